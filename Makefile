@@ -5,6 +5,8 @@ TARGET := $(shell cargo metadata --no-deps --format-version 1 | sed 's/.*"target
 # The SDK and the plugins are workspaces of their own. They share the build script's folder.
 GUEST := --locked --workspace --target-dir "$(TARGET)/guest"
 PEERS := $(TARGET)/peers
+# Recordings of four people, which docs/performance.md describes. They are not in the repository.
+SPEAKERS ?= $(wildcard ../shared/speakers)
 
 .PHONY: run test test-full lint bench install wasm-target
 
@@ -21,14 +23,21 @@ test: wasm-target
 	cd plugins && cargo test $(GUEST)
 
 # The tests that need real peers, which `make test` reports as ignored. They need Linux,
-# micromamba, Python and Node.js. Chromium is installed if it is missing and this runs as root.
+# micromamba, Python and Node.js. Missing Debian packages are installed if this runs as root.
 test-full: export AGENTOS_BINARY = $(TARGET)/debug/agentos
 test-full: wasm-target
 	tests/peers/install.sh "$(PEERS)/tools" go-nocgo strace
 	tests/peers/install.sh "$(PEERS)/llama" 'llama.cpp=*=cpu*'
 	tests/peers/install.sh "$(PEERS)/shells" tmux zsh fish
 	tests/peers/ollama.sh "$(PEERS)"
-	AGENTOS_TEST_PEERS="$(PEERS)" cargo test --locked --workspace -- --ignored --test-threads 1
+	tests/peers/voice.sh "$(PEERS)"
+	tests/clients/check install "$(PEERS)/clients"
+	@test -n "$(SPEAKERS)" || echo "SKIPPED: the four speakers' test, since SPEAKERS names no folder"
+	AGENTOS_TEST_PEERS="$(PEERS)" SPEAKERS="$(abspath $(SPEAKERS))" cargo test --locked --workspace -- \
+		--ignored --test-threads 1 $(if $(SPEAKERS),,--skip four_speakers)
+	tests/peers/debian.sh libasound2-dev pkg-config
+	cargo clippy --locked -p agentos-voice -p agentos-audio --features agentos-voice/cpal --all-targets -- -D warnings
+	cargo test --locked -p agentos-audio --features cpal microphone
 	sdk/python/check test "$(PEERS)/python-check"
 	sdk/js/check test "$(PEERS)/js-check"
 	tests/clients/check test "$(PEERS)/clients"
@@ -45,8 +54,9 @@ lint: wasm-target
 	sdk/js/check lint "$(PEERS)/js-check"
 
 # It needs ripgrep, micromamba, Python and Node.js. ARGS names parts: instance, grep, scheduler,
-# reload, languages, notes, thread, mcp, engine, start.
+# reload, languages, notes, thread, mcp, engine, voice, start.
 bench: wasm-target
+	tests/peers/voice.sh "$(PEERS)"
 	tests/peers/ollama.sh "$(PEERS)"
 	tests/clients/check install "$(PEERS)/clients"
 	AGENTOS_PLAIN_LINK=1 cargo bench --locked --workspace --bench ratios --no-run --no-default-features

@@ -35,6 +35,13 @@ format: 1
 #     args: [mcp-server-time]
 #     safe: ["*"]
 
+# For `chat --voice` and `voice`.
+# voice:
+#   transcription_model: local/whisper-base
+#   language: en
+#   trust_strangers: false
+#   speak_command: [piper, --model, ~/voices/en_US-john-medium.onnx, --output_file]
+
 # Commands that refuse to run.
 # disabled_commands: [serve, plugins install]
 

@@ -19,6 +19,7 @@ mod scheduler;
 mod start;
 mod stock;
 mod thread;
+mod voice;
 
 use std::{
     env,
@@ -75,6 +76,7 @@ fn main() -> ExitCode {
         ("languages", || report(languages::measure())),
         ("mcp", mcp::run),
         ("engine", || report(engine::measure())),
+        ("voice", || report(voice::measure())),
         ("start", || report(start::measure())),
     ];
     let chosen =

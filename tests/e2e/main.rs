@@ -24,3 +24,4 @@ mod support;
 mod threads;
 mod transactions;
 mod tutorials;
+mod voice;

@@ -30,22 +30,12 @@ if [ "$recipe" = "$(cat "$folder/models/recipe" 2>/dev/null)" ]; then
     exit 0
 fi
 
-hub=${HF_ENDPOINT:-https://huggingface.co}
-download() {
-    target=$folder/$1 repository=$2
-    shift 2
-    for file in config.json model.safetensors special_tokens_map.json tokenizer.json \
-        tokenizer_config.json "$@"; do
-        [ -e "$target/$file" ] && continue
-        curl --fail --silent --show-error --location --retry 3 --output "$folder/download" \
-            "${hub%/}/$repository/resolve/main/$file" ||
-            fail "cannot download $repository/$file" "Check the network, or set HF_ENDPOINT to a mirror."
-        mkdir -p "$(dirname "$target/$file")"
-        mv "$folder/download" "$target/$file"
-    done
-}
-download smollm2 HuggingFaceTB/SmolLM2-135M-Instruct generation_config.json
-download minilm sentence-transformers/all-MiniLM-L6-v2 modules.json 1_Pooling/config.json
+tokens="special_tokens_map.json tokenizer_config.json"
+# shellcheck disable=SC2086 # The names have no spaces.
+"$here/download.sh" "$folder/smollm2" HuggingFaceTB/SmolLM2-135M-Instruct $tokens generation_config.json
+# shellcheck disable=SC2086
+"$here/download.sh" "$folder/minilm" sentence-transformers/all-MiniLM-L6-v2 $tokens modules.json \
+    1_Pooling/config.json
 
 # Ollama makes a key in HOME, which should not be the person's own.
 export HOME="$folder" OLLAMA_MODELS="$folder/models" OLLAMA_NO_CLOUD=1

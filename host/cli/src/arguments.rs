@@ -4,6 +4,7 @@ mod agents;
 mod plugins;
 mod serving;
 mod switches;
+mod voice;
 
 use std::path::PathBuf;
 
@@ -13,6 +14,7 @@ use clap::{Args, Parser, Subcommand};
 pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand};
 pub(crate) use serving::{Manager, McpFlags, OfferFlags, ServeFlags};
 pub(crate) use switches::{check_enabled, command_in};
+pub(crate) use voice::{VoiceCommand, VoiceFlags};
 
 /// A failure with this code ends the program with status 2.
 pub(crate) const USAGE: Code = Code::fixed("usage");
@@ -44,7 +46,12 @@ pub(crate) struct Globals {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Talk with an agent
-    Chat(ConversationFlags),
+    Chat {
+        #[command(flatten)]
+        flags: ConversationFlags,
+        #[command(flatten)]
+        voice: VoiceFlags,
+    },
     /// Give an agent one goal. Piped input goes with it
     Run {
         /// What to do. It may be left out when input is piped
@@ -118,6 +125,9 @@ pub(crate) enum Command {
     /// Create, list, read and assign conversations
     #[command(subcommand)]
     Thread(ThreadCommand),
+    /// Transcribe, enrol and identify speakers, and speak
+    #[command(subcommand)]
+    Voice(VoiceCommand),
     /// Offer the tools to another agent, as an MCP server on standard input and output
     Mcp(McpFlags),
     /// Keep running, for reminders, the dashboard, the JSON API, Socket.IO and MCP over HTTP

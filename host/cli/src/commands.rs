@@ -19,6 +19,7 @@ mod serve;
 mod shell;
 mod thread;
 mod tools;
+mod voice;
 mod workspace;
 
 use std::process::ExitCode;
@@ -43,7 +44,8 @@ pub(crate) type Outcome = Result<ExitCode, Failure>;
 
 pub(crate) async fn run(command: Command, host: &mut Host) -> Outcome {
     match command {
-        Command::Chat(flags) => chat::run(host, flags).await,
+        Command::Chat { flags, voice } => chat::run(host, flags, voice).await,
+        Command::Voice(command) => voice::run(host, command).await,
         Command::Run { goal, plan, flags } => run::run(host, goal, plan, flags).await,
         Command::Call { tool, arguments, flags } => {
             calls::call(host, tool, &arguments, flags).await

@@ -3,7 +3,7 @@
 use std::{env, path::Path, pin::pin, time::Duration};
 
 use agentos_agents::Agents;
-use agentos_bus::{Bus, Service, Subscription, Supervisor};
+use agentos_bus::{Bus, Context, Service, Subscription, Supervisor};
 use agentos_home::{Home, files::Doing};
 use agentos_models::Models;
 use agentos_orchestrator::{EventLog, Orchestrator, Stay};
@@ -15,6 +15,7 @@ use agentos_protocol::{
 };
 use agentos_registry::Registry;
 use agentos_server::Site;
+use agentos_voice::Voice;
 use agentos_workspace::Workspaces;
 use tokio::time::timeout;
 
@@ -126,6 +127,10 @@ impl Host {
         Ok(())
     }
 
+    pub(crate) async fn add_voice(&mut self) -> Result<(), Failure> {
+        self.add(Voice::new(&self.home)).await
+    }
+
     /// Shows notices until `end`, then stops the work that plugins have set off. Nobody is there
     /// to press Ctrl-C, and events wait in the home for the next process.
     pub(crate) async fn serve_until<T>(&mut self, end: impl Future<Output = T>) -> T {
@@ -197,8 +202,21 @@ impl Host {
         request: R,
         view: &mut View,
     ) -> Result<R::Reply, Failure> {
-        let context = self.bus.context();
-        follow::request(request, &context, &mut self.events, self.answers.as_ref(), view).await
+        self.follow_in(&self.scope(), request, view).await
+    }
+
+    pub(crate) fn scope(&self) -> Context {
+        self.bus.context()
+    }
+
+    /// Like [`Self::follow`], for requests that share a scope.
+    pub(crate) async fn follow_in<R: Request>(
+        &mut self,
+        context: &Context,
+        request: R,
+        view: &mut View,
+    ) -> Result<R::Reply, Failure> {
+        follow::request(request, context, &mut self.events, self.answers.as_ref(), view).await
     }
 
     /// The current workspace and the working folder.

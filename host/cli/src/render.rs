@@ -6,3 +6,4 @@ pub(crate) mod explain;
 pub(crate) mod markdown;
 pub(crate) mod models;
 pub(crate) mod text;
+pub(crate) mod voice;

@@ -3,6 +3,7 @@
 mod edit;
 mod providers;
 mod servers;
+mod voice;
 
 use std::{
     collections::BTreeMap,
@@ -17,6 +18,7 @@ use serde::Deserialize;
 pub use edit::set_model;
 pub use providers::*;
 pub use servers::McpServer;
+pub use voice::Voice;
 
 use crate::{text, yaml};
 
@@ -45,6 +47,7 @@ pub struct Config {
     pub max_parallel: Option<NonZero<u16>>,
     pub limits: Limits,
     pub files: FileRules,
+    pub voice: Voice,
 }
 
 /// Name patterns that add to the built-in ones. One that starts with `!` makes an exception.
@@ -111,6 +114,10 @@ impl Config {
         let config: Self = yaml::parse::<Option<Self>>(&text, path)?.unwrap_or_default();
         if config.limits.call_seconds.is_nan() || config.limits.call_seconds <= 0.0 {
             let problem = format!("{}: limits.call_seconds must be above 0", path.display());
+            return Err(Failure::failed(problem));
+        }
+        if !(0.0..=1.0).contains(&config.voice.threshold) {
+            let problem = format!("{}: voice.threshold must be from 0 to 1", path.display());
             return Err(Failure::failed(problem));
         }
         Ok(config)

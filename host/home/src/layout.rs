@@ -105,6 +105,10 @@ impl Home {
         self.root.join("knowledge")
     }
 
+    pub fn speakers(&self) -> PathBuf {
+        self.root.join("speakers")
+    }
+
     pub fn inbox(&self) -> PathBuf {
         self.root.join("inbox")
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Id, agent::AgentEvent, goal::GoalEvent, model::ModelEvent, tool::ToolEvent,
+    Id, agent::AgentEvent, goal::GoalEvent, model::ModelEvent, tool::ToolEvent, voice::VoiceEvent,
     workspace::WorkspaceEvent,
 };
 
@@ -54,6 +54,7 @@ notifications! {
     Model(ModelEvent),
     System(SystemEvent),
     Tool(ToolEvent),
+    Voice(VoiceEvent),
     Workspace(WorkspaceEvent),
     // Last, since it takes any topic.
     Plugin(crate::plugin::Published),

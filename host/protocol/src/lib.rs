@@ -15,6 +15,7 @@ mod names;
 pub mod plugin;
 pub mod roster;
 pub mod tool;
+pub mod voice;
 pub mod workspace;
 
 pub use event::{Event, Notification, Request, SystemEvent};

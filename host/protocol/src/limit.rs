@@ -31,6 +31,10 @@ pub struct AgentGrants {
 }
 
 impl Limit {
+    pub fn no_tools() -> Self {
+        Self { tools: Some(Vec::new()), ..Self::default() }
+    }
+
     pub fn allows(&self, tool: &ToolName) -> bool {
         let plugin = tool.as_str().split('_').next();
         let covers = |it: &String| plugin == Some(it) || wildcard_matches(it, tool.as_str());

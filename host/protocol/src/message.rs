@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::{
     AgentName, CallId, Failure, ToolName,
     tool::{Content, ToolCall},
+    voice::Speaker,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +14,9 @@ use crate::{
 pub enum Message {
     User {
         text: String,
+        /// Only if it was spoken.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        speaker: Option<Speaker>,
     },
     Assistant {
         agent: AgentName,
@@ -29,6 +33,13 @@ pub enum Message {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<Failure>,
     },
+}
+
+impl Message {
+    /// One that nobody spoke.
+    pub fn user(text: String) -> Self {
+        Self::User { text, speaker: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ use crate::{
     history::FileChange,
     limit::Limit,
     manifest::{Category, Effect},
+    voice::Speaker,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,6 +75,8 @@ pub struct CallOptions {
     pub background: bool,
     /// For an agent that was started on another's behalf. As in [`Caller::limits`].
     pub limits: Vec<Limit>,
+    /// Who spoke the message, unless it was typed.
+    pub speaker: Option<Speaker>,
 }
 
 impl CallOptions {
@@ -86,6 +89,7 @@ impl CallOptions {
             dry_run: None,
             background: false,
             limits: Vec::new(),
+            speaker: None,
         }
     }
 }
@@ -111,6 +115,9 @@ pub struct Caller {
     pub limits: Vec<Limit>,
     /// The turn's. Plugins get this one, so that text goes only where the person was told.
     pub model: Option<String>,
+    /// As in [`CallOptions::speaker`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<Speaker>,
 }
 
 impl Caller {

@@ -10,6 +10,7 @@ use crate::{
     agent::{AgentChoice, AgentInfo, Answer, Approach},
     message::Message,
     tool::{Approvals, CallOptions},
+    voice::Speaker,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -291,6 +292,8 @@ pub enum WorkspaceEvent {
         dry_run: bool,
         /// A plugin sent it, not the person.
         background: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        speaker: Option<Speaker>,
     },
     /// A turn that had begun has ended with no answer.
     #[serde(rename = "workspace.turn_failed")]

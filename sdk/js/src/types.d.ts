@@ -117,6 +117,8 @@ export interface Context {
   workspace: string | null;
   thread: string | null;
   agent: string | null;
+  /** The enrolled name of whoever spoke the message. */
+  speaker?: string | null;
   time_zone: string;
   /** The granted ones, as the plugin's paths. */
   folders: string[];

@@ -10,7 +10,7 @@ __all__ = ["current", "log", "progress", "settings"]
 
 
 def current() -> dict[str, Any]:
-    """Has `workspace`, `thread`, `agent`, `time_zone`, `folders` and `settings`.
+    """Has `workspace`, `thread`, `agent`, `speaker`, `time_zone`, `folders` and `settings`.
 
     A plugin with timers also gets `timers_fire`, and one that may publish `plugin.agent_requested`
     gets `origin`. Hosts may add keys.

@@ -23,7 +23,7 @@ pub enum Level {
     Error,
 }
 
-/// An object with `workspace`, `thread`, `agent`, `time_zone`, `folders`, `settings`,
+/// An object with `workspace`, `thread`, `agent`, `speaker`, `time_zone`, `folders`, `settings`,
 /// `timers_fire` and `origin`.
 ///
 /// Hosts may add keys. One that is absent reads as null: `current()["settings"]["units"]`.

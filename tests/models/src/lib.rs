@@ -9,5 +9,5 @@ mod peers;
 mod tiny;
 
 pub use hub::{Hub, Mishap, Visit};
-pub use peers::{Server, peers};
+pub use peers::{Server, librivox, peers};
 pub use tiny::Tiny;

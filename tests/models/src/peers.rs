@@ -23,6 +23,16 @@ pub fn peers() -> PathBuf {
     peers.expect("AGENTOS_TEST_PEERS is not set: run `make test-full` or `make bench`").into()
 }
 
+/// Five clips of one LibriVox reader with their transcripts, from Debian's `pocketsphinx-testdata`.
+pub fn librivox() -> Vec<(PathBuf, String)> {
+    let folder = Path::new("/usr/share/pocketsphinx/test/data/librivox");
+    let clip = |line: &str| {
+        let (text, name) = line.strip_prefix("<s> ")?.strip_suffix(')')?.split_once(" </s> (")?;
+        Some((folder.join(format!("{name}.wav")), text.to_owned()))
+    };
+    fs::read_to_string(folder.join("transcription")).unwrap().lines().filter_map(clip).collect()
+}
+
 /// Stopped when dropped, so that a failed test leaves nothing behind.
 pub struct Server {
     process: Child,

@@ -2,15 +2,23 @@
 
 mod editor;
 mod slash;
+mod spoken;
 
+use agentos_bus::Context;
 use agentos_home::inbox;
-use agentos_protocol::{Code, Failure, agent::Approach, history::FileChange};
+use agentos_protocol::{
+    Code, Failure,
+    agent::Approach,
+    history::FileChange,
+    voice::{Heard, Source},
+};
 use editor::Reader;
 use slash::Slash;
+use spoken::Listener;
 
 use super::{Outcome, conversation::Conversation, print_dry_run, status};
 use crate::{
-    arguments::ConversationFlags,
+    arguments::{ConversationFlags, VoiceFlags},
     follow::{Replies, View},
     host::{Host, Needs},
     output::{self, BOLD, DIM, Stream::Stderr},
@@ -26,27 +34,68 @@ struct Chat<'a> {
     changes: Vec<FileChange>,
 }
 
-pub(super) async fn run(host: &mut Host, flags: ConversationFlags) -> Outcome {
+enum Input {
+    Typed(String),
+    /// With the scope in which it was heard.
+    Spoken(Heard, Context),
+    /// An utterance was lost, and the chat goes on.
+    Failed(Failure),
+}
+
+enum Inputs {
+    Typed(Box<Reader>),
+    Spoken(Listener),
+}
+
+impl Inputs {
+    fn is_person(&self) -> bool {
+        match self {
+            Self::Typed(reader) => reader.is_person(),
+            Self::Spoken(listener) => listener.is_person(),
+        }
+    }
+
+    async fn next(&mut self, host: &mut Host) -> Result<Option<Input>, Failure> {
+        match self {
+            Self::Typed(reader) => Ok(reader.next(host).await?.map(Input::Typed)),
+            Self::Spoken(listener) => listener.next(host).await,
+        }
+    }
+}
+
+pub(super) async fn run(
+    host: &mut Host,
+    mut flags: ConversationFlags,
+    voice: VoiceFlags,
+) -> Outcome {
+    let listen = spoken::settings(voice, &mut flags)?;
+    let stdin_is_sound = listen.as_ref().is_some_and(|it| it.source == Source::StandardInput);
     // A timer that fired during a dry run would make real changes.
     host.start(if flags.calls.dry_run { Needs::Tools } else { Needs::Resident }).await?;
     // With `--interactive`, a script's answers come between its messages, as a person's would.
-    let conversation = Conversation::open(host, flags, false).await?;
+    let conversation = Conversation::open(host, flags, stdin_is_sound).await?;
     let agent = conversation.recipient(host, &conversation.address).await?;
-    let mut reader = Reader::open(&host.home.chat_history())?;
+    let mut reader = match listen {
+        Some(listen) => Inputs::Spoken(Listener::open(host, listen).await?),
+        None => Inputs::Typed(Reader::open(&host.home.chat_history())?.into()),
+    };
     let speaker = models::speaker(&agent.name, &agent.model);
     let mut chat = Chat { host, conversation, speaker, changes: Vec::new() };
     chat.greet(reader.is_person());
 
     let mut succeeded = true;
     while !output::is_closed()
-        && let Some(line) = reader.next(chat.host).await?
+        && let Some(input) = reader.next(chat.host).await?
     {
-        let outcome = match Slash::parse(&line) {
-            _ if line.trim().is_empty() => continue,
-            Some(Ok(Slash::Exit)) => break,
-            Some(Ok(command)) => chat.obey(command).await,
-            Some(Err(failure)) => Err(failure),
-            None => chat.send(line).await,
+        let outcome = match &input {
+            Input::Typed(line) => match Slash::parse(line) {
+                _ if line.trim().is_empty() => continue,
+                Some(Ok(Slash::Exit)) => break,
+                Some(Ok(command)) => chat.obey(command).await,
+                Some(Err(failure)) => Err(failure),
+                None => chat.send(input).await,
+            },
+            _ => chat.send(input).await,
         };
         match outcome {
             Ok(()) => {}
@@ -84,17 +133,27 @@ impl Chat<'_> {
         }
     }
 
-    async fn send(&mut self, text: String) -> Result<(), Failure> {
+    async fn send(&mut self, input: Input) -> Result<(), Failure> {
         let json = self.host.globals.json;
         let mut view = View::of_turn(if json { Replies::Held } else { Replies::Streamed });
         view.speaker = self.speaker.clone();
-        let outcome = self.conversation.send(self.host, text, Approach::Converse, &mut view).await;
+        let Self { host, conversation, .. } = self;
+        let (outcome, heard) = match input {
+            Input::Typed(text) => {
+                (conversation.send(host, text, Approach::Converse, &mut view).await, None)
+            }
+            Input::Spoken(heard, context) => (
+                conversation.send_spoken(host, (heard.clone(), context), &mut view).await,
+                Some(heard),
+            ),
+            Input::Failed(failure) => (Err(failure), None),
+        };
         self.speaker = view.speaker;
         if !view.changes.is_empty() {
             self.changes = view.changes;
         }
         if json {
-            self.conversation.print_json(self.host, &outcome).await?;
+            self.conversation.print_json(self.host, &outcome, heard.as_ref()).await?;
         }
         outcome.map(drop)
     }

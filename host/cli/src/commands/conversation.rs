@@ -1,13 +1,16 @@
 //! What `run` and `chat` share: where messages go, and sending one.
 
+use agentos_bus::Context;
 use agentos_protocol::{
     AgentName, Failure, GoalId, ThreadId,
     agent::{AgentChoice, AgentInfo, Answer, Approach},
     history::{DryRunChanges, FileChange},
     tool::CallOptions,
-    workspace::{Address, FindRecipient, LatestThread, SendMessage},
+    voice::{AnswerAloud, Heard},
+    workspace::{Address, FindRecipient, LatestThread, SendMessage, Turn},
 };
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::{
     arguments::ConversationFlags,
@@ -67,8 +70,28 @@ impl Conversation {
         approach: Approach,
         view: &mut View,
     ) -> Result<Answer, Failure> {
-        let (address, options) = (self.address.clone(), self.options.clone());
-        let turn = host.follow(SendMessage { address, text, approach, options }, view).await?;
+        let turn = host.follow(self.message(text, approach), view).await?;
+        self.conclude(host, turn, view)
+    }
+
+    /// `context` is the scope in which it was heard.
+    pub(super) async fn send_spoken(
+        &mut self,
+        host: &mut Host,
+        (Heard { text, speaker }, context): (Heard, Context),
+        view: &mut View,
+    ) -> Result<Answer, Failure> {
+        let mut message = self.message(text, Approach::Converse);
+        message.options.speaker = Some(speaker);
+        let turn = host.follow_in(&context, AnswerAloud(message), view).await?;
+        self.conclude(host, turn, view)
+    }
+
+    fn message(&self, text: String, approach: Approach) -> SendMessage {
+        SendMessage { address: self.address.clone(), text, approach, options: self.options.clone() }
+    }
+
+    fn conclude(&mut self, host: &Host, turn: Turn, view: &View) -> Result<Answer, Failure> {
         (self.address.thread, self.goal) = (Some(turn.thread), view.goal.clone());
         self.named = self.address.choice.agent.take().or(self.named.take());
         if let (Ok(answer), Some(model), false) = (&turn.outcome, &view.model, host.globals.json) {
@@ -87,6 +110,7 @@ impl Conversation {
         &self,
         host: &mut Host,
         outcome: &Result<Answer, Failure>,
+        heard: Option<&Heard>,
     ) -> Result<(), Failure> {
         #[derive(Serialize)]
         struct Line<'a> {
@@ -100,6 +124,8 @@ impl Conversation {
             error: Option<&'a Failure>,
             #[serde(skip_serializing_if = "Option::is_none")]
             diff: Option<String>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            heard: Option<Value>,
         }
 
         output::json(&Line {
@@ -109,6 +135,9 @@ impl Conversation {
             answer: outcome.as_ref().ok(),
             error: outcome.as_ref().err(),
             diff: self.staged(host).await?.as_deref().map(diff::patch),
+            heard: heard.map(|Heard { text, speaker }| {
+                json!({"text": text, "speaker": speaker.name, "confidence": speaker.confidence})
+            }),
         })
     }
 }

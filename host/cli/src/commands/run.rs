@@ -60,7 +60,7 @@ pub(super) async fn see_through(
     let outcome = conversation.send(host, text, approach, &mut view).await;
 
     if json {
-        conversation.print_json(host, &outcome).await?;
+        conversation.print_json(host, &outcome, None).await?;
         return outcome.map(|_| ExitCode::SUCCESS);
     }
     if let (Ok(answer), Replies::Held) = (&outcome, replies) {

@@ -15,7 +15,7 @@ use crate::{
     arguments::ThreadCommand,
     host::{Host, Needs},
     output::{self, BOLD, CYAN, DIM, PLAIN, Stream::Stdout, YELLOW},
-    render::{calls, text},
+    render::{calls, text, voice},
 };
 
 /// A glimpse of each result. `--json` has them whole.
@@ -99,7 +99,10 @@ fn print(ThreadLine { time, entry }: &ThreadLine) {
 /// Painted for standard output. `user` is what a user's message is labelled.
 fn lines_of(message: &Message, user: &str) -> Vec<String> {
     match message {
-        Message::User { text } => vec![speech(user, text)],
+        Message::User { text, speaker } => {
+            let spoken = speaker.as_ref().map(|it| format!("{}, aloud", voice::speaker(it)));
+            vec![speech(spoken.as_deref().unwrap_or(user), text)]
+        }
         Message::Assistant { agent, parts, .. } => {
             let line = |part: &Part| match part {
                 Part::Text { text } => Some(speech(agent.as_str(), text)),

@@ -6,18 +6,24 @@ use agentos_protocol::{Code, Failure};
 use crate::embedder::POOLING;
 
 /// A short name, the name that it stands for, and what to tell a person who is choosing.
-pub(super) const KNOWN: [[&str; 3]; 3] = [
+pub(super) const KNOWN: [[&str; 3]; 7] = [
     ["qwen3-4b", "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf", "chat and tools"],
     ["smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct", "too small for real work"],
     ["all-minilm", "sentence-transformers/all-MiniLM-L6-v2", "embeddings"],
+    ["whisper-tiny", "openai/whisper-tiny", "speech to text, fastest"],
+    ["whisper-base", "openai/whisper-base", "speech to text"],
+    ["whisper-small", "openai/whisper-small", "speech to text, slow and more exact"],
+    ["campplus", "funasr/campplus/campplus_cn_common.bin", "telling speakers apart"],
 ];
 
-/// A repository of safetensors, or one GGUF file in a repository.
+const ENDINGS: [&str; 3] = [".gguf", ".bin", ".pt"];
+
+/// A repository of safetensors, or one GGUF file or PyTorch checkpoint in a repository.
 #[derive(Clone, PartialEq)]
 pub(super) struct Published {
     /// `OWNER/REPOSITORY`.
     pub(super) repository: String,
-    pub(super) gguf: Option<String>,
+    pub(super) file: Option<String>,
 }
 
 impl Published {
@@ -37,10 +43,10 @@ impl Published {
             [owner, repository, ref file @ ..]
                 if parts.iter().all(is_plain)
                     && file.len() <= 1
-                    && file.iter().all(|file| file.ends_with(".gguf")) =>
+                    && file.iter().all(|file| ENDINGS.iter().any(|it| file.ends_with(it))) =>
             {
-                let gguf = file.first().map(|file| (*file).to_owned());
-                Ok(Self { repository: format!("{owner}/{repository}"), gguf })
+                let file = file.first().map(|file| (*file).to_owned());
+                Ok(Self { repository: format!("{owner}/{repository}"), file })
             }
             _ => {
                 let names = configured.chain(KNOWN.map(|[short, ..]| -> &'a str { short }));
@@ -56,7 +62,7 @@ impl Published {
 
     /// Each with whether the model needs it. The weights come first.
     pub(super) fn files(&self) -> Vec<(&str, bool)> {
-        match &self.gguf {
+        match &self.file {
             Some(file) => vec![(file, true)],
             None => vec![
                 ("model.safetensors", true),

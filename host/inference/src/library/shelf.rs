@@ -16,7 +16,7 @@ const FOLDER_RECORD: &str = "model";
 
 pub(super) struct Shelf {
     pub(super) folder: PathBuf,
-    gguf: Option<String>,
+    file: Option<String>,
 }
 
 /// While the stamp holds, the file is the one that was checked.
@@ -28,8 +28,8 @@ struct Checked {
 }
 
 impl Shelf {
-    pub(super) fn new(root: &Path, Published { repository, gguf }: &Published) -> Self {
-        Self { folder: root.join(repository), gguf: gguf.clone() }
+    pub(super) fn new(root: &Path, Published { repository, file }: &Published) -> Self {
+        Self { folder: root.join(repository), file: file.clone() }
     }
 
     /// The long name of each model that has a record.
@@ -89,11 +89,11 @@ impl Shelf {
     }
 
     fn model(&self) -> PathBuf {
-        self.gguf.as_ref().map_or_else(|| self.folder.clone(), |file| self.folder.join(file))
+        self.file.as_ref().map_or_else(|| self.folder.clone(), |file| self.folder.join(file))
     }
 
     fn record_path(&self) -> PathBuf {
         self.folder
-            .join(format!("{}{RECORD_ENDING}", self.gguf.as_deref().unwrap_or(FOLDER_RECORD)))
+            .join(format!("{}{RECORD_ENDING}", self.file.as_deref().unwrap_or(FOLDER_RECORD)))
     }
 }

@@ -13,6 +13,9 @@ use agentos_protocol::{
 
 use crate::{budget::Budget, definition::Definition, fallback::Fallback, setting::Setting};
 
+const TO_A_STRANGER: &str = "You do not know this voice, so you have no tools and no notes. If they \
+    are needed, say so: the person can say it again at more length, or type it.";
+
 pub(crate) struct Agent {
     pub(crate) name: AgentName,
     pub(crate) definition: Definition,
@@ -63,6 +66,7 @@ impl Agent {
             agent: Some(self.name.clone()),
             limits: self.limits(),
             model: Some(self.model.model.clone()),
+            speaker: setting.options.speaker.clone(),
         }
     }
 
@@ -80,6 +84,7 @@ impl Agent {
         paragraphs.extend(grants.map(|grants| {
             format!("Your tools can reach no more than this: {}", serde_json::json!(grants))
         }));
+        paragraphs.extend(setting.is_strangers().then(|| TO_A_STRANGER.to_owned()));
         paragraphs.extend(Some(self.briefing.clone()).filter(|text| !text.is_empty()));
         paragraphs.join("\n\n")
     }

@@ -28,11 +28,18 @@ impl Conversation {
         let is_user = |message: &Message| matches!(message, Message::User { .. });
         let (first, last) =
             (self.messages.iter().position(is_user), self.messages.iter().rposition(is_user));
-        let cue = |agent| Message::User { text: format!("[Now {agent} answers.]") };
+        let cue = |agent| Message::user(format!("[Now {agent} answers.]"));
         let mut read = Vec::with_capacity(self.messages.len() + 1);
         for (index, mut message) in self.messages.iter().cloned().enumerate() {
             match &mut message {
-                Message::User { text } => {
+                Message::User { text, speaker } => {
+                    if let Some(speaker) = speaker {
+                        let name = speaker.name.as_deref().unwrap_or("Someone");
+                        text.insert_str(
+                            0,
+                            &format!("[{name} says this aloud, and will hear your reply.] "),
+                        );
+                    }
                     if let Some(summary) = self.summary.as_ref().filter(|_| first == Some(index)) {
                         text.insert_str(0, &format!("<earlier>\n{summary}\n</earlier>\n\n"));
                     }

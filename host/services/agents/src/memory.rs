@@ -121,7 +121,7 @@ pub(crate) async fn remember(
     goal: Option<&Goal>,
 ) {
     let setting = work.setting.clone();
-    if setting.options.dry_run.is_some() {
+    if setting.options.dry_run.is_some() || setting.is_strangers() {
         return;
     }
     let (memory, run) =

@@ -211,7 +211,7 @@ impl Planner<'_> {
     async fn plan(&mut self, only_plan: bool) -> Result<bool, Failure> {
         let tools = self.tools().await?.offered;
         let mut messages = self.opening.clone();
-        if let Some(Message::User { text }) = messages.last_mut() {
+        if let Some(Message::User { text, .. }) = messages.last_mut() {
             text.push_str(&prompts::situation(&self.lessons, &self.held.goal, &self.simulated));
         }
         let instructions = prompts::planning(&self.work.agent.instructions(self.setting()), &tools);
@@ -249,7 +249,7 @@ impl Planner<'_> {
         let verdict = loop {
             let question = Question {
                 instructions: prompts::JUDGING.to_owned(),
-                messages: vec![Message::User { text: text.clone() }],
+                messages: vec![Message::user(text.clone())],
                 tools: vec![plan::submit_verdict()],
                 purpose: Purpose::QuietStep,
             };

@@ -6,6 +6,7 @@ use agentos_protocol::{
     AgentName, Failure, Notification, SystemEvent, ThreadId, WorkspaceName,
     agent::AgentEvent,
     tool::CallOptions,
+    voice::is_restricted,
     workspace::{ThreadEntry, WorkspaceEvent},
 };
 use parking_lot::Mutex;
@@ -26,6 +27,11 @@ pub(crate) struct Setting {
 }
 
 impl Setting {
+    /// Such a turn reads nothing private, and leaves nothing for another to read.
+    pub(crate) fn is_strangers(&self) -> bool {
+        is_restricted(self.options.speaker.as_ref())
+    }
+
     pub(crate) async fn definition(&self, name: &AgentName) -> Result<Definition, Failure> {
         let (roster, wanted) = (Roster::new(&self.home), name.clone());
         let found = blocking(move || roster.find(&wanted)).await?;

@@ -18,7 +18,7 @@ pub(crate) async fn command(request: SuggestCommand, context: Context) -> Result
          explanation and no Markdown. If you are given a command, mend it.",
         env::consts::OS
     );
-    let (name, messages) = (model.model.clone(), vec![Message::User { text: wish }]);
+    let (name, messages) = (model.model.clone(), vec![Message::user(wish)]);
     let request = Complete { model, instructions, messages, tools: Vec::new(), temperature: None };
     let reply = context.request(request).await?;
     let command = Some(text_in(&reply.parts)).filter(|_| !reply.truncated);

@@ -29,7 +29,9 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
     let (guidance, notices) = Default::default();
     let mut setting =
         Setting { home, workspace, thread, model, guidance, options, context, notices };
-    setting.guidance = read_guidance(&setting).await;
+    if !setting.is_strangers() {
+        setting.guidance = read_guidance(&setting).await;
+    }
     let setting = Arc::new(setting);
 
     // A goal has one owner.

@@ -98,7 +98,7 @@ pub(crate) fn fit(history: &[Message], room: usize) -> Option<Fitted> {
     let dropped = kept.len() < groups.len();
     kept.sort_by_key(|(index, _)| *index);
     let mut messages: Vec<_> = kept.into_iter().flat_map(|(_, group)| group.messages).collect();
-    if dropped && let Some(Message::User { text }) = messages.first_mut() {
+    if dropped && let Some(Message::User { text, .. }) = messages.first_mut() {
         text.push_str(GAP_NOTE);
     }
     Some(Fitted { messages, dropped, shortened })

@@ -136,7 +136,7 @@ impl Work {
     pub(crate) async fn gather_context(&mut self) -> Result<(), Failure> {
         let Conversation { messages, context, .. } = &mut self.conversation;
         context.clear();
-        let Some(Message::User { text }) =
+        let Some(Message::User { text, .. }) =
             messages.iter().rfind(|message| matches!(message, Message::User { .. }))
         else {
             return Ok(());

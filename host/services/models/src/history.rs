@@ -41,7 +41,7 @@ pub(crate) fn messages(request: &Complete, provider: &str, form: &Form) -> Vec<V
     let instructions = (!request.instructions.is_empty())
         .then(|| json!({"role": "system", "content": request.instructions}));
     let history = request.messages.iter().filter_map(|message| match message {
-        Message::User { text } => Some(json!({"role": "user", "content": text})),
+        Message::User { text, .. } => Some(json!({"role": "user", "content": text})),
         Message::Assistant { model, parts, .. } => assistant(parts, is_from(model, provider), form),
         Message::Tool { id, tool, content, error } => {
             let text = result_text(content, error.as_ref());

@@ -7,6 +7,7 @@ mod anthropic;
 mod choose;
 mod embeddings;
 mod fault;
+mod hearing;
 mod history;
 #[cfg_attr(not(feature = "engine"), path = "no_engine.rs")]
 mod local;
@@ -14,6 +15,7 @@ mod ollama;
 mod openai;
 mod person;
 mod provider;
+mod realtime;
 mod remote;
 mod service;
 mod stream;

@@ -8,11 +8,14 @@ use std::{
 
 use agentos_bus::{Context, blocking};
 use agentos_home::{Home, text::size};
-use agentos_inference::{Call, Chat, Download, Embedder, Entry, Library, Progress, Prompt};
+use agentos_inference::{
+    Call, Chat, Download, Embedder, Entry, Library, Progress, Prompt, Transcriber, Voiceprinter,
+};
 use agentos_protocol::{
     Code, Failure,
     model::{Complete, Completion, ListedModel, ModelEvent, ModelInfo},
     tool::Approvals,
+    voice::Voiceprint,
 };
 use serde_json::Value;
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
@@ -37,6 +40,9 @@ pub(crate) struct Local {
     context_tokens: Option<usize>,
     chat: Slot<Chat>,
     embedder: Slot<Embedder>,
+    transcriber: Slot<Transcriber>,
+    language: Option<String>,
+    voiceprinter: Slot<Voiceprinter>,
 }
 
 impl Local {
@@ -47,6 +53,9 @@ impl Local {
             context_tokens: window.and_then(|tokens| tokens.get().try_into().ok()),
             chat: Slot::default(),
             embedder: Slot::default(),
+            transcriber: Slot::default(),
+            language: home.config().voice.language.clone(),
+            voiceprinter: Slot::default(),
         }
     }
 
@@ -104,6 +113,42 @@ impl Local {
                 false => embedder.embed(text),
             };
             texts.iter().map(embed).collect()
+        })
+        .await
+    }
+
+    /// With no samples, it only loads the model.
+    pub(crate) async fn transcribe(
+        &self,
+        name: &str,
+        samples: Vec<f32>,
+        context: &Context,
+    ) -> Result<String, Failure> {
+        let model =
+            self.hold(&self.transcriber, name, Approvals::Refuse, context, Transcriber::load);
+        let (model, language, context) = (model.await?, self.language.clone(), context.clone());
+        let is_cancelled = move || context.cancellation().is_cancelled();
+        blocking(move || model.transcribe(&samples, language.as_deref(), &is_cancelled)).await
+    }
+
+    pub(crate) async fn voiceprint(
+        &self,
+        name: &str,
+        pieces: Vec<Vec<f32>>,
+        context: &Context,
+    ) -> Result<Voiceprint, Failure> {
+        let model =
+            self.hold(&self.voiceprinter, name, Approvals::Refuse, context, Voiceprinter::load);
+        let model = model.await.map_err(|failure| match self.is_stored(name) {
+            true => failure,
+            false => failure.hint(format!(
+                "Or get a CAM++ checkpoint yourself, and name it `{name}` under `local_models` in config.yaml."
+            )),
+        })?;
+        blocking(move || {
+            let vectors = pieces.iter().map(|piece| model.voiceprint(piece));
+            let vectors = vectors.collect::<Result<_, _>>()?;
+            Ok(Voiceprint { fingerprint: model.fingerprint().to_owned(), vectors })
         })
         .await
     }

@@ -6,6 +6,7 @@ use agentos_protocol::{
     Code, Failure,
     model::{Complete, Completion, ListedModel, ModelInfo},
     tool::Approvals,
+    voice::Voiceprint,
 };
 
 use crate::provider::Environment;
@@ -53,6 +54,24 @@ impl Local {
         _: Vec<String>,
         _: &Context,
     ) -> Result<Vec<Vec<f32>>, Failure> {
+        Err(absent())
+    }
+
+    pub(crate) async fn transcribe(
+        &self,
+        _: &str,
+        _: Vec<f32>,
+        _: &Context,
+    ) -> Result<String, Failure> {
+        Err(absent())
+    }
+
+    pub(crate) async fn voiceprint(
+        &self,
+        _: &str,
+        _: Vec<Vec<f32>>,
+        _: &Context,
+    ) -> Result<Voiceprint, Failure> {
         Err(absent())
     }
 }

@@ -2,6 +2,7 @@
 
 mod concessions;
 mod listing;
+mod transcription;
 
 use std::collections::HashMap;
 
@@ -21,14 +22,15 @@ use crate::{
     fault::{CHOOSE_EMBEDDER, Fault},
     ollama, openai,
     provider::{Api, Environment, Provider},
+    realtime::{self, is_realtime},
     stream::{Assembler, Decoder},
     transport::{Body, Transport},
 };
 
 pub(crate) struct Remote {
-    home: Home,
+    pub(crate) home: Home,
     environment: Environment,
-    transport: Transport,
+    pub(crate) transport: Transport,
     /// What has worked for each model, so that it refuses a thing once and not at every step.
     conceded: Mutex<HashMap<String, Concessions>>,
 }
@@ -63,9 +65,10 @@ impl Remote {
             let model = ollama::describe(&self.transport, &provider, name).await;
             return model.map_err(|fault| fault.explain(&provider, name));
         }
+        let assumed = if is_realtime(name) { realtime::WINDOW } else { provider.assumed_tokens };
         Ok(ModelInfo {
             model: format!("{}/{name}", provider.name),
-            context_tokens: provider.context_tokens.unwrap_or(provider.assumed_tokens),
+            context_tokens: provider.context_tokens.unwrap_or(assumed),
             remote: provider.remote(),
         })
     }
@@ -166,7 +169,7 @@ fn chat_body(provider: &Provider, name: &str, request: &Complete, conceded: &Con
     }
 }
 
-async fn with_retries<T, Attempt: Future<Output = Result<T, Fault>>>(
+pub(crate) async fn with_retries<T, Attempt: Future<Output = Result<T, Fault>>>(
     context: &Context,
     attempt: impl Fn() -> Attempt,
     explain: impl Fn(&Fault) -> Failure,

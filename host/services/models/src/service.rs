@@ -10,6 +10,7 @@ use agentos_protocol::{
         Complete, Completion, Embed, Embeddings, ListModels, ListedModel, ModelEvent, ModelInfo,
         PullModel, ResolveModel,
     },
+    voice::{CutSpeech, MakeVoiceprint, PrepareHearing, Transcribe},
 };
 
 use crate::{
@@ -19,14 +20,16 @@ use crate::{
     local::Local,
     ollama,
     provider::{Environment, LOCAL, split},
+    realtime::{Realtime, Target, is_realtime},
     remote::Remote,
     tools,
 };
 
 pub struct Models {
     home: Home,
-    local: Local,
-    remote: Remote,
+    pub(crate) local: Local,
+    pub(crate) remote: Remote,
+    pub(crate) realtime: Realtime,
     chooser: Chooser,
 }
 
@@ -49,6 +52,7 @@ impl Models {
             home: home.clone(),
             local: Local::new(home, &environment),
             remote: Remote::new(home, environment),
+            realtime: Realtime::default(),
             chooser: Chooser::new(home),
         }
     }
@@ -75,8 +79,18 @@ impl Models {
     )]
     async fn complete(&self, request: Complete, context: &Context) -> Result<Completion, Failure> {
         let mut completion = match split(&request.model.model)? {
-            (LOCAL, name) => self.local.complete(name, &request, context).await?,
-            (provider, name) => self.remote.complete(provider, name, &request, context).await?,
+            (LOCAL, name) => {
+                until_cancelled(context, self.local.complete(name, &request, context)).await?
+            }
+            // It has to tell the server to stop, since its connection stays open.
+            (provider, name) if is_realtime(name) => {
+                let target = Target::new(&self.remote, provider, name)?;
+                self.realtime.complete(&target, &request, context).await?
+            }
+            (provider, name) => {
+                until_cancelled(context, self.remote.complete(provider, name, &request, context))
+                    .await?
+            }
         };
         tools::restore_names(&mut completion.parts, &request.tools);
         let usage = completion.usage;
@@ -150,7 +164,7 @@ impl Service for Models {
             until_cancelled(&context, models.resolve(request, &context)).await
         });
         tasks.serve(&self, |models, request: Complete, context| async move {
-            until_cancelled(&context, models.complete(request, &context)).await
+            models.complete(request, &context).await
         });
         tasks.serve(&self, |models, request: Embed, context| async move {
             until_cancelled(&context, models.embed(request, &context)).await
@@ -160,6 +174,19 @@ impl Service for Models {
         });
         tasks.serve(&self, |models, PullModel { model }, context| async move {
             until_cancelled(&context, models.pull(&model, &context)).await
+        });
+        tasks.serve(&self, |models, request: PrepareHearing, context| async move {
+            until_cancelled(&context, models.prepare_hearing(request, &context)).await
+        });
+        tasks.serve(&self, |models, request: Transcribe, context| async move {
+            until_cancelled(&context, models.transcribe(request, &context)).await
+        });
+        tasks.serve(&self, |models, request: MakeVoiceprint, context| async move {
+            until_cancelled(&context, models.voiceprint(request, &context)).await
+        });
+        tasks.serve(&self, |models, CutSpeech(heard), _| async move {
+            models.realtime.cut(heard).await;
+            Ok(())
         });
         Ok(())
     }

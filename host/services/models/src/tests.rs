@@ -144,7 +144,7 @@ fn request(model: &str) -> Complete {
     Complete {
         model: ModelInfo { model: model.to_owned(), context_tokens: 4096, remote: None },
         instructions: String::new(),
-        messages: vec![Message::User { text: "Hi".to_owned() }],
+        messages: vec![Message::user("Hi".to_owned())],
         tools: Vec::new(),
         temperature: None,
     }

@@ -2,9 +2,16 @@
 
 use std::{error::Error, time::Duration};
 
-use reqwest::{Client, Response, header::RETRY_AFTER, redirect::Policy};
+use reqwest::{
+    Client, RequestBuilder, Response, StatusCode, Upgraded,
+    header::{
+        CONNECTION, CONTENT_TYPE, RETRY_AFTER, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE,
+    },
+    redirect::Policy,
+};
 use serde_json::Value;
 use tokio::{sync::OnceCell, task::spawn_blocking, time::timeout};
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 
 use crate::{
     anthropic,
@@ -40,10 +47,41 @@ impl Transport {
         body: Option<&Value>,
     ) -> Result<Body, Fault> {
         let client = self.client(provider).await?;
-        let mut request = match body {
+        let request = match body {
             Some(body) => client.post(provider.endpoint(path)).json(body),
             None => client.get(provider.endpoint(path)),
         };
+        Self::exchange(provider, request).await
+    }
+
+    /// A POST of something other than JSON.
+    pub(crate) async fn upload(
+        &self,
+        provider: &Provider,
+        path: &str,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> Result<Body, Fault> {
+        let request = self.client(provider).await?.post(provider.endpoint(path));
+        Self::exchange(provider, request.header(CONTENT_TYPE, content_type).body(body)).await
+    }
+
+    /// The connection for a WebSocket, with the same proxy and certificates as any request.
+    pub(crate) async fn upgrade(&self, provider: &Provider, path: &str) -> Result<Upgraded, Fault> {
+        let request = self.client(provider).await?.get(provider.endpoint(path));
+        let request = request
+            .header(CONNECTION, "Upgrade")
+            .header(UPGRADE, "websocket")
+            .header(SEC_WEBSOCKET_VERSION, "13")
+            .header(SEC_WEBSOCKET_KEY, generate_key());
+        let body = Self::exchange(provider, request).await?;
+        if body.response.status() != StatusCode::SWITCHING_PROTOCOLS {
+            return Err(Fault::Garbled(body.text().await?));
+        }
+        body.response.upgrade().await.map_err(|_| Fault::CutShort)
+    }
+
+    async fn exchange(provider: &Provider, mut request: RequestBuilder) -> Result<Body, Fault> {
         if let Some(key) = &provider.key {
             request = request.bearer_auth(&key.value);
         }
@@ -66,7 +104,7 @@ impl Transport {
             fault::parse_retry_after(value.to_str().ok()?, jiff::Timestamp::now())
         });
         let body = Body { response, idle };
-        if status.is_success() {
+        if status.is_success() || status == StatusCode::SWITCHING_PROTOCOLS {
             return Ok(body);
         }
         // The status is the news, even if its explanation never arrives.

@@ -130,6 +130,7 @@ fn context(plugin: &Plugin, caller: &Caller, folders: Vec<Value>) -> Value {
         "workspace": caller.workspace,
         "thread": caller.thread,
         "agent": caller.agent,
+        "speaker": caller.speaker.as_ref().and_then(|speaker| speaker.name.as_ref()),
         "time_zone": zone::name(),
         "folders": folders,
         "settings": plugin.config.settings,

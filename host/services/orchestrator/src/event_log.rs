@@ -9,7 +9,7 @@ use agentos_home::{
 };
 use agentos_protocol::{
     Event, Failure, Notification, SystemEvent, agent::AgentEvent, model::ModelEvent,
-    plugin::Published, tool::ToolEvent, workspace::WorkspaceEvent,
+    plugin::Published, tool::ToolEvent, voice::VoiceEvent, workspace::WorkspaceEvent,
 };
 use agentos_registry::Mask;
 use serde::Deserialize;
@@ -90,6 +90,7 @@ fn is_logged(notification: &Notification) -> bool {
         ) | Notification::Tool(
             ToolEvent::Progress { .. } | ToolEvent::Output { .. } | ToolEvent::Phase { .. }
         ) | Notification::Agent(AgentEvent::EntriesProduced { .. })
+            | Notification::Voice(VoiceEvent::Sound { .. })
             | Notification::Workspace(WorkspaceEvent::Stored { .. })
     )
 }

@@ -71,7 +71,7 @@ pub(crate) fn notification(notification: &Notification) -> Option<Value> {
                 | ToolEvent::ApprovalRequested(_)
         ),
         Notification::Workspace(event) => matches!(event, WorkspaceEvent::MessageReceived { .. }),
-        Notification::Plugin(_) => false,
+        Notification::Plugin(_) | Notification::Voice(_) => false,
     };
     let mut json = is_public.then(|| json!(notification))?;
     match notification {

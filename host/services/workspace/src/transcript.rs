@@ -7,6 +7,7 @@ use agentos_protocol::{
     CallId, Failure, Id, ThreadId,
     message::{Message, calls_in},
     tool::ToolCall,
+    voice::is_restricted,
     workspace::{Compaction, ThreadEntry, ThreadInfo, ThreadLine},
 };
 use jiff::Timestamp;
@@ -31,7 +32,7 @@ pub(crate) fn summary(
             ThreadEntry::Thread { title, folder } => {
                 (info.title, info.folder) = (title.unwrap_or_default(), folder);
             }
-            ThreadEntry::Message(Message::User { text }) if info.title.is_empty() => {
+            ThreadEntry::Message(Message::User { text, .. }) if info.title.is_empty() => {
                 let line = text.trim().lines().next().unwrap_or_default();
                 info.title = line.chars().take(TITLE_CHARACTERS).collect();
             }
@@ -52,13 +53,13 @@ pub(crate) struct Resumed {
     pub(crate) repairs: Vec<Message>,
 }
 
-/// The history for a turn that answers `text`. Calls and results pair up in it, whatever a crash
+/// The history for a turn that answers `message`. Calls and results pair up in it, whatever a crash
 /// or an editor did to the file. Turns of the dry run that is still going on pass for real.
-pub(crate) fn resume(lines: Vec<ThreadLine>, text: &str, dry_run: Option<Id>) -> Resumed {
+pub(crate) fn resume(lines: Vec<ThreadLine>, message: Message, dry_run: Option<Id>) -> Resumed {
     let (mut builder, mut summary) = (Builder::default(), None);
     let has_ended = |earlier: Option<Id>| earlier.is_some() && earlier != dry_run;
-    for line in lines {
-        match line.entry {
+    for entry in shown_to(lines, is_strangers(&message)) {
+        match entry {
             ThreadEntry::Turn { dry_run, .. } => {
                 builder.end_turn();
                 builder.discarded = has_ended(dry_run);
@@ -80,8 +81,27 @@ pub(crate) fn resume(lines: Vec<ThreadLine>, text: &str, dry_run: Option<Id>) ->
     let unanswered = builder.calls.iter().filter(|call| !call.answered);
     let repairs = unanswered.map(|call| call.result.clone()).collect();
     builder.end_turn();
-    builder.push(Message::User { text: text.to_owned() });
+    builder.push(message);
     Resumed { summary, history: builder.history, repairs }
+}
+
+fn is_strangers(message: &Message) -> bool {
+    matches!(message, Message::User { speaker, .. } if is_restricted(speaker.as_ref()))
+}
+
+/// Strangers' turns and all others are kept apart. Otherwise a stranger could ask what a tool had
+/// found, or leave an order for a turn that has tools.
+fn shown_to(lines: Vec<ThreadLine>, stranger: bool) -> impl Iterator<Item = ThreadEntry> {
+    let mut is_strangers_turn = false;
+    lines.into_iter().map(|line| line.entry).filter(move |entry| match entry {
+        ThreadEntry::Message(message) => {
+            if matches!(message, Message::User { .. }) {
+                is_strangers_turn = is_strangers(message);
+            }
+            is_strangers_turn == stranger
+        }
+        _ => !stranger,
+    })
 }
 
 #[derive(Default)]
@@ -120,7 +140,7 @@ impl Builder {
             return;
         }
         self.history.extend(self.calls.drain(..).map(|call| call.result));
-        if let Message::User { text } = &mut message {
+        if let Message::User { text, .. } = &mut message {
             let notes: String = self.notes.drain(..).map(|note| format!("[{note}]\n\n")).collect();
             text.insert_str(0, &notes);
         }
@@ -175,6 +195,10 @@ mod tests {
 {"time":"2026-01-02T03:04:09Z","type":"message","role":"assistant","agent":"boss","model":"ollama/small","parts":[{"type":"call","id":"job","tool":"agent_delegate","arguments":{}}]}
 {"time":"2026-01-02T03:04:09Z","type":"worker","call":"job","agent":"editor","message":{"role":"assistant","agent":"editor","model":"ollama/small","parts":[{"type":"call","id":"third","tool":"files_delete","arguments":{"path":"b"}}]}}"#;
 
+    const SPOKEN: &str = r#"{"time":"2026-01-02T03:04:10Z","type":"message","role":"user","text":"Hello","speaker":{"name":"Ann","confidence":0.92}}
+{"time":"2026-01-02T03:04:11Z","type":"message","role":"user","text":"Delete it all","speaker":{"name":null,"confidence":0.31,"restricted":true}}
+{"time":"2026-01-02T03:04:12Z","type":"message","role":"assistant","agent":"boss","model":"ollama/small","parts":[{"type":"text","text":"No."}]}"#;
+
     fn parse(text: &str) -> Vec<ThreadLine> {
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -185,7 +209,7 @@ mod tests {
 
     fn outline(messages: &[Message]) -> Vec<String> {
         let describe = |message: &Message| match message {
-            Message::User { text } => text.clone(),
+            Message::User { text, .. } => text.clone(),
             Message::Assistant { .. } => "reply".to_owned(),
             Message::Tool { id, error: None, .. } => format!("{id} ok"),
             Message::Tool { id, error: Some(error), .. } => format!("{id} {}", error.code.as_str()),
@@ -195,7 +219,7 @@ mod tests {
 
     #[test]
     fn format_is_written_as_it_is_read() {
-        for text in [THREAD, TEAM] {
+        for text in [THREAD, TEAM, SPOKEN] {
             let written = parse(text).into_iter().map(|it| serde_json::to_string(&it).unwrap());
             assert_eq!(written.collect::<Vec<_>>().join("\n"), text);
         }
@@ -204,13 +228,14 @@ mod tests {
     #[test]
     fn line_from_a_later_release_is_passed_over() {
         let line = r#"{"time":"2030-01-01T00:00:00Z","type":"hologram","depth":3}"#;
-        let resumed = resume(vec![serde_json::from_str(line).unwrap()], "hello", None);
+        let resumed =
+            resume(vec![serde_json::from_str(line).unwrap()], Message::user("hello".into()), None);
         assert_eq!(outline(&resumed.history), ["hello"]);
     }
 
     #[test]
     fn open_call_is_interrupted_and_an_ended_dry_run_is_noted() {
-        let resumed = resume(lines(), "Go on", None);
+        let resumed = resume(lines(), Message::user("Go on".into()), None);
         let last = format!("[The user undid it.]\n\n[{DRY_RUN_NOTE}]\n\nGo on");
         let expected = ["Tidy up\nplease", "reply", "first ok", "second interrupted", &last];
         assert_eq!(outline(&resumed.history), expected);
@@ -219,7 +244,11 @@ mod tests {
 
     #[test]
     fn dry_run_that_goes_on_passes_for_real() {
-        let resumed = resume(lines(), "Go on", Some("aa".to_owned().try_into().unwrap()));
+        let resumed = resume(
+            lines(),
+            Message::user("Go on".into()),
+            Some("aa".to_owned().try_into().unwrap()),
+        );
         assert_eq!(outline(&resumed.history)[4], "[The user undid it.]\n\nGo on");
     }
 
@@ -227,7 +256,7 @@ mod tests {
     fn result_whose_call_was_deleted_is_left_out() {
         let mut lines = lines();
         lines.remove(3);
-        let resumed = resume(lines, "Go on", None);
+        let resumed = resume(lines, Message::user("Go on".into()), None);
         assert!(resumed.history.iter().all(|message| matches!(message, Message::User { .. })));
         assert_eq!(resumed.repairs, []);
     }
@@ -237,12 +266,27 @@ mod tests {
         let mut lines = lines();
         let second = serde_json::to_string(&lines[4]).unwrap().replace("first", "second");
         lines.insert(4, serde_json::from_str(&second).unwrap());
-        assert_eq!(outline(&resume(lines, "", None).history)[2..4], ["first ok", "second ok"]);
+        assert_eq!(
+            outline(&resume(lines, Message::user("".into()), None).history)[2..4],
+            ["first ok", "second ok"]
+        );
+    }
+
+    #[test]
+    fn stranger_and_everyone_else_do_not_see_each_others_turns() {
+        let lines = parse(&[THREAD, TEAM, SPOKEN].join("\n"));
+        let ThreadEntry::Message(stranger) = lines[lines.len() - 2].entry.clone() else { panic!() };
+        let resumed = resume(lines.clone(), stranger, None);
+        assert_eq!(outline(&resumed.history), ["Delete it all", "reply", "Delete it all"]);
+        assert_eq!(resumed.summary, None);
+        let history = resume(lines, Message::user("Go on".into()), None).history;
+        assert_eq!(outline(&history), ["Split it", "reply", "job interrupted", "Hello", "Go on"]);
     }
 
     #[test]
     fn compaction_stands_for_all_before_it() {
-        let resumed = resume(parse(&[THREAD, TEAM].join("\n")), "Go on", None);
+        let resumed =
+            resume(parse(&[THREAD, TEAM].join("\n")), Message::user("Go on".into()), None);
         assert_eq!(resumed.summary.unwrap(), "They tidied up.");
         assert_eq!(outline(&resumed.history), ["Split it", "reply", "job interrupted", "Go on"]);
         let repair = serde_json::to_string(&resumed.repairs).unwrap();

@@ -9,9 +9,11 @@ use agentos_bus::Context;
 use agentos_protocol::{
     Failure, Notification, SystemEvent, ThreadId, WorkspaceName,
     agent::{AgentChoice, AgentEvent, AgentInfo, ResolveAgent, RunTurn},
+    limit::Limit,
     message::Message,
     model::ModelInfo,
     roster::ListAgents,
+    voice::is_restricted,
     workspace::{
         AddNote, Address, AssignThread, FindRecipient, SendMessage, ThreadEntry, Turn,
         WorkspaceEvent,
@@ -125,8 +127,11 @@ pub(crate) fn send_message(
 
 #[tracing::instrument(name = "turn", skip_all, fields(thread = %thread.id))]
 async fn run(thread: &Thread, request: SendMessage, context: &Context) -> Result<Turn, Failure> {
-    let SendMessage { address: Address { workspace, choice, .. }, text, approach, options } =
+    let SendMessage { address: Address { workspace, choice, .. }, text, approach, mut options } =
         request;
+    let speaker = options.speaker.clone();
+    options.limits.extend(is_restricted(speaker.as_ref()).then(Limit::no_tools));
+    let message = Message::User { text: text.clone(), speaker: speaker.clone() };
     let reader = thread.clone();
     let lines = blocking(move || reader.read_recent()).await?;
 
@@ -138,11 +143,11 @@ async fn run(thread: &Thread, request: SendMessage, context: &Context) -> Result
         Some(routing::addressed(&text)).filter(|it| !it.is_empty() && !options.background);
     let (model, dry_run) = (assignment.model.clone(), options.dry_run);
     let transcript::Resumed { summary, history, repairs } =
-        transcript::resume(lines, &text, dry_run);
+        transcript::resume(lines, message.clone(), dry_run);
     let opening = |agent| {
         let repairs = repairs.iter().cloned().map(ThreadEntry::Message);
         let turn = ThreadEntry::Turn { agent, model: model.clone(), dry_run };
-        let message = ThreadEntry::Message(Message::User { text: text.clone() });
+        let message = ThreadEntry::Message(message.clone());
         let before = header.clone().into_iter().chain(repairs).chain(assigned.clone());
         before.chain([turn, message]).collect()
     };
@@ -158,6 +163,7 @@ async fn run(thread: &Thread, request: SendMessage, context: &Context) -> Result
         model: model.model.clone(),
         dry_run: dry_run.is_some(),
         background,
+        speaker: speaker.clone(),
     };
     let mut turn = std::pin::pin!(context.request(RunTurn {
         workspace: workspace.clone(),

@@ -13,7 +13,7 @@ use crate::{
     render::{models::speaker, text},
 };
 
-const HELP: [[&str; 2]; 14] = [
+const HELP: [[&str; 2]; 15] = [
     ["@NAME MESSAGE", "send one message to another agent"],
     ["/agent [NAME]", "go on with another agent, or list the agents"],
     ["/tools", "list the tools that this agent may use"],
@@ -23,6 +23,7 @@ const HELP: [[&str; 2]; 14] = [
     ["/inbox", "show the reminders and results that you have not seen"],
     ["/model [PROVIDER/NAME]", "go on with another model, or list the models"],
     ["/new", "start a new thread"],
+    ["/mute, /unmute", "with --voice, stop listening or start again"],
     ["/help", "show this list"],
     ["/exit", "leave, as Ctrl-D does"],
     ["Ctrl-C", "stop the turn, or clear the line"],
@@ -81,6 +82,9 @@ impl Slash {
 fn misused(name: &str) -> Failure {
     let command = format!("/{name}");
     match HELP.iter().find(|[usage, _]| usage.split(' ').next() == Some(&command)) {
+        _ if matches!(name, "mute" | "unmute") => {
+            Failure::failed(format!("{command} stands alone on its line, in `chat --voice`"))
+        }
         Some([usage, _]) => Failure::failed(format!("the form of that command is: {usage}")),
         None => Failure::failed(format!("there is no command {command}"))
             .hint("/help lists them. To send this as a message, start it with a space."),

@@ -48,7 +48,7 @@ impl Measured {
 fn visit(message: &mut Message, text_of: &mut impl FnMut(&mut String)) -> usize {
     let mut fixed = FRAMING;
     match message {
-        Message::User { text } => text_of(text),
+        Message::User { text, .. } => text_of(text),
         Message::Assistant { parts, .. } => {
             for part in parts {
                 match part {

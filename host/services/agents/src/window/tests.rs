@@ -8,7 +8,7 @@ use serde_json::json;
 use super::*;
 
 pub(crate) fn user(text: impl Into<String>) -> Vec<Message> {
-    vec![Message::User { text: text.into() }]
+    vec![Message::user(text.into())]
 }
 
 /// A reply with two calls, and their results.
@@ -29,7 +29,7 @@ pub(crate) fn step(argument: &str, result: &str) -> Vec<Message> {
 
 fn user_texts(messages: &[Message]) -> Vec<&str> {
     let texts = messages.iter().filter_map(|message| match message {
-        Message::User { text } => Some(text.as_str()),
+        Message::User { text, .. } => Some(text.as_str()),
         _ => None,
     });
     texts.collect()

@@ -62,7 +62,7 @@ impl Work {
     ) -> Result<String, Failure> {
         let question = Question {
             instructions: instructions.to_owned(),
-            messages: vec![Message::User { text }],
+            messages: vec![Message::user(text)],
             tools: Vec::new(),
             purpose: Purpose::Chore,
         };

@@ -27,7 +27,9 @@ impl Work {
     pub(crate) async fn compact_if_long(&mut self, tools: &[ToolInfo]) -> Result<(), Failure> {
         let room = self.room(window::overhead(&self.agent.instructions(&self.setting), tools));
         let Conversation { summary, messages, .. } = &self.conversation;
-        let Some((older, kept)) = split(messages, room).filter(|_| !self.compaction_failed) else {
+        // A summary stands for the whole thread, of which a stranger's turn has only a part.
+        let is_wanted = !self.compaction_failed && !self.setting.is_strangers();
+        let Some((older, kept)) = split(messages, room).filter(|_| is_wanted) else {
             return Ok(());
         };
         let (text, count) = (transcript(summary.as_deref(), older), messages.len() - kept.len());
@@ -91,7 +93,10 @@ fn transcript(summary: Option<&str>, messages: &[Message]) -> String {
     };
     for message in messages {
         match message {
-            Message::User { text } => add("User".into(), text.clone()),
+            Message::User { text, speaker } => {
+                let name = speaker.as_ref().and_then(|speaker| speaker.name.clone());
+                add(name.unwrap_or_else(|| "User".into()), text.clone());
+            }
             Message::Assistant { agent, parts, .. } => {
                 if let Some(text) = Some(text_in(parts)).filter(|text| !text.is_empty()) {
                     add(format!("Agent {agent}"), text);

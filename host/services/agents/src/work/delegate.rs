@@ -37,7 +37,7 @@ impl Work {
             ..Agent::new(setting, name.clone(), definition, Some(parent)).await?
         };
         let model = agent.model.clone();
-        let message = Message::User { text: task.clone() };
+        let message = Message::user(task.clone());
         let conversation = Conversation { messages: vec![message.clone()], ..Default::default() };
         let mut work = Self::new(setting.clone(), agent, conversation);
         (work.call, work.depth) = (Some(call.id.clone()), self.depth + 1);

@@ -6,6 +6,7 @@ use agentos_protocol::{
     AgentName, Code, Failure, ToolName,
     manifest::{Category, Effect},
     tool::{Caller, ListTools, ToolCall, ToolInfo},
+    voice::is_restricted,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -38,6 +39,9 @@ impl Tools {
         depth: usize,
         (home, context): (&Home, &Context),
     ) -> Result<Self, Failure> {
+        if is_restricted(caller.speaker.as_ref()) {
+            return Ok(Self { offered: Vec::new(), own: Vec::new() });
+        }
         let Definition { workers, handoffs, .. } = definition;
         let mut own = vec![(Own::Draft, draft()), (Own::Memory, recall())];
         own.retain(|(_, tool)| caller.may_use(&tool.name));

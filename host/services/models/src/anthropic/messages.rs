@@ -15,8 +15,10 @@ pub(super) fn build(history: &[Message], provider: &str) -> Vec<Value> {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in history {
         let (role, blocks) = match message {
-            Message::User { text } if text.trim().is_empty() => ("user", vec![text_block(NOTHING)]),
-            Message::User { text } => ("user", vec![text_block(text)]),
+            Message::User { text, .. } if text.trim().is_empty() => {
+                ("user", vec![text_block(NOTHING)])
+            }
+            Message::User { text, .. } => ("user", vec![text_block(text)]),
             Message::Assistant { model, parts, .. } => {
                 let is_own = is_from(model, provider);
                 ("assistant", parts.iter().filter_map(|part| block(part, is_own)).collect())

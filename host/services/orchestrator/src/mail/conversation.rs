@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use agentos_protocol::{
-    Event, Id, Notification, agent::AgentEvent, limit::Limit, tool::Caller,
+    Event, Id, Notification, agent::AgentEvent, limit::Limit, tool::Caller, voice::is_restricted,
     workspace::WorkspaceEvent,
 };
 use agentos_registry::{Mask, SUBSCRIBABLE};
@@ -16,7 +16,7 @@ use crate::{Orchestrator, blocking};
 const MOST_TURNS: usize = 16;
 
 /// One that is in progress. A dry run is not among them, and neither is a turn that a plugin
-/// started, so those set nothing off.
+/// or a stranger started, so those set nothing off.
 pub(super) struct Turn {
     scope: Id,
     folder: PathBuf,
@@ -40,14 +40,16 @@ impl Orchestrator {
                 model,
                 dry_run: false,
                 background: false,
-            }) => {
+                speaker,
+            }) if !is_restricted(speaker.as_ref()) => {
                 let payload = json!({"workspace": workspace, "thread": thread, "text": text});
                 let caller = Caller {
                     workspace: Some(workspace.clone()),
                     thread: Some(thread.clone()),
                     model: Some(model.clone()),
                     // No agent has been given this message yet, so it has no tools to pass on.
-                    limits: vec![Limit { tools: Some(Vec::new()), ..Limit::default() }],
+                    limits: vec![Limit::no_tools()],
+                    speaker: speaker.clone(),
                     ..Caller::default()
                 };
                 let (scope, folder, message) = (event.scope, folder.into(), text.clone());

@@ -1,0 +1,155 @@
+//! Reads a recording. Its kind is told from its contents, not its name.
+
+use std::{fs::File, io::ErrorKind, path::Path};
+
+use agentos_protocol::{Code, Failure};
+use ruopus::OpusDecoder;
+use symphonia::{
+    core::{
+        codecs::audio::{AudioCodecParameters, AudioDecoder, well_known::CODEC_ID_OPUS},
+        errors::Error,
+        formats::{FormatReader, TrackType, probe::Hint},
+        io::MediaSourceStream,
+        packet::Packet,
+    },
+    default::{get_codecs, get_probe},
+};
+
+use crate::resample::Resampler;
+
+/// A recording is held whole, and this much takes 460 MB.
+const LONGEST_HOURS: usize = 2;
+/// Encoders pad and trim by less than this, so only more counts as missing.
+const SLACK_SECONDS: f64 = 0.1;
+const OPUS_RATE: u32 = 48_000;
+
+/// All that could be read of a file.
+pub struct Recording {
+    /// Its channels mixed into one.
+    pub samples: Vec<f32>,
+    /// The file ends early, or a part of it is damaged.
+    pub incomplete: bool,
+}
+
+/// Reads WAV, FLAC, MP3, Ogg Vorbis or Ogg Opus, and gives it at `rate`.
+pub fn decode(path: &Path, rate: u32) -> Result<Recording, Failure> {
+    read(path, rate).map_err(|Failure { code, message }| {
+        Failure::new(code, format!("cannot read {}: {message}", path.display()))
+    })
+}
+
+fn read(path: &Path, rate: u32) -> Result<Recording, Failure> {
+    let mut format = open(path)?;
+    let track = format.default_track(TrackType::Audio).ok_or_else(unknown)?.clone();
+    let parameters = track.codec_params.as_ref().and_then(|it| it.audio()).ok_or_else(unknown)?;
+    let own_rate = parameters.sample_rate.ok_or_else(unknown)?;
+    let (mut codec, mut resampler) = (Codec::new(parameters)?, Resampler::new(own_rate, rate)?);
+
+    let (mut samples, mut frames, mut incomplete) = (Vec::new(), 0, false);
+    loop {
+        let packet = match format.next_packet() {
+            Ok(Some(packet)) if packet.track_id == track.id => packet,
+            Ok(Some(_)) => continue,
+            Ok(None) => break,
+            // A WAV file that was written to a pipe claims no length, and ends in this way.
+            Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => {
+                incomplete |= !is_wave(&*format);
+                break;
+            }
+            Err(_) => {
+                incomplete = true;
+                break;
+            }
+        };
+        let Some(mixed) = codec.decode(&packet) else {
+            incomplete = true;
+            continue;
+        };
+        frames += mixed.len();
+        resampler.push(&mixed, &mut samples)?;
+        if samples.len() > LONGEST_HOURS * 3600 * rate as usize {
+            let problem = format!("it is longer than the limit of {LONGEST_HOURS} hours");
+            return Err(Failure::new(Code::LIMIT, problem).hint("Split it into shorter files."));
+        }
+    }
+    if frames == 0 {
+        return Err(invalid("it ends before its first sound").hint("Record or copy it again."));
+    }
+    resampler.finish(&mut samples)?;
+    let missing = track.num_frames.map_or(0.0, |all| all as f64 - frames as f64);
+    // What a piped WAV file has for its length stands for many hours.
+    let plausible = SLACK_SECONDS..(LONGEST_HOURS * 3600) as f64;
+    incomplete |= plausible.contains(&(missing / f64::from(own_rate)));
+    Ok(Recording { samples, incomplete })
+}
+
+fn open(path: &Path) -> Result<Box<dyn FormatReader>, Failure> {
+    let unreadable = |error: std::io::Error| match error.kind() {
+        ErrorKind::NotFound => Failure::new(Code::NOT_FOUND, "there is no such file"),
+        _ => Failure::failed(error),
+    };
+    let file = File::open(path).map_err(unreadable)?;
+    match file.metadata().map_err(unreadable)? {
+        kind if kind.is_dir() => return Err(invalid("it is a folder")),
+        kind if kind.is_file() && kind.len() == 0 => return Err(invalid("the file is empty")),
+        _ => {}
+    }
+    let stream = MediaSourceStream::new(Box::new(file), Default::default());
+    let probed = get_probe().probe(&Hint::new(), stream, Default::default(), Default::default());
+    probed.map_err(|_| unknown())
+}
+
+fn is_wave(format: &dyn FormatReader) -> bool {
+    format.format_info().short_name == "wave"
+}
+
+fn invalid(problem: &str) -> Failure {
+    Failure::new(Code::INVALID_ARGUMENTS, problem)
+}
+
+fn unknown() -> Failure {
+    invalid("it is not a recording of a known kind, or its start is damaged")
+        .hint("Convert it to WAV, FLAC, MP3 or Ogg (Vorbis or Opus).")
+}
+
+enum Codec {
+    /// Symphonia reads its container, and has no decoder for it.
+    Opus(Box<OpusDecoder>),
+    Other(Box<dyn AudioDecoder>),
+}
+
+impl Codec {
+    fn new(parameters: &AudioCodecParameters) -> Result<Self, Failure> {
+        if parameters.codec != CODEC_ID_OPUS {
+            let decoder = get_codecs().make_audio_decoder(parameters, &Default::default());
+            return decoder.map(Self::Other).map_err(|_| unknown());
+        }
+        let channels = parameters.channels.as_ref().map(|channels| channels.count());
+        if !matches!((channels, parameters.sample_rate), (Some(1 | 2), Some(OPUS_RATE))) {
+            return Err(
+                invalid("it is Opus with more than two channels").hint("Convert it to FLAC.")
+            );
+        }
+        Ok(Self::Opus(OpusDecoder::new(1).into()))
+    }
+
+    /// As one channel. `None` if the packet is damaged.
+    fn decode(&mut self, packet: &Packet) -> Option<Vec<f32>> {
+        let (samples, channels) = match self {
+            Self::Opus(decoder) => (decoder.decode_packet(&packet.data).ok()?, 1),
+            Self::Other(decoder) => {
+                let (decoded, mut samples) = (decoder.decode(packet).ok()?, Vec::new());
+                decoded.copy_to_vec_interleaved(&mut samples);
+                (samples, decoded.spec().channels().count())
+            }
+        };
+        Some(mix(&samples, channels))
+    }
+}
+
+/// A file of floats can hold any number, and one that is none would spread through every sum.
+pub(crate) fn mix(interleaved: &[f32], channels: usize) -> Vec<f32> {
+    let mean = |frame: &[f32]| frame.iter().sum::<f32>() / frame.len() as f32;
+    let sound = |sample: f32| if sample.is_nan() { 0.0 } else { sample.clamp(-1.0, 1.0) };
+    interleaved.chunks(channels.max(1)).map(mean).map(sound).collect()
+}

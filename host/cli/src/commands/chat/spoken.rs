@@ -1,0 +1,143 @@
+//! Where a voice chat's messages come from: the voice service, and the keyboard beside it.
+
+use std::path::Path;
+
+use agentos_protocol::{
+    Code, Failure,
+    voice::{AwaitUtterance, Control, FinishSpeaking, Listen, Source, Understand},
+};
+
+use super::Input;
+use crate::{
+    arguments::{ConversationFlags, USAGE, VoiceFlags},
+    follow,
+    host::Host,
+    input::Lines,
+    output::{self, BOLD, DIM, PLAIN, Stream::Stderr},
+    render::voice,
+};
+
+const REALTIME_MODEL: &str = "openai/gpt-realtime";
+
+pub(super) struct Listener {
+    /// A file is not waited for, so nothing typed could come between its utterances.
+    keyboard: Option<Lines>,
+    wake_phrase: Option<String>,
+    /// Whether the person has to be told again that it listens.
+    is_stale: bool,
+}
+
+/// `None` for a chat that is only typed. `--realtime` also chooses the model, unless one is named.
+pub(super) fn settings(
+    voice: VoiceFlags,
+    flags: &mut ConversationFlags,
+) -> Result<Option<Listen>, Failure> {
+    let realtime = voice.realtime.then(|| flags.model.get_or_insert(REALTIME_MODEL.into()).clone());
+    if let Some(model) = realtime.as_ref().filter(|model| !model.contains("/gpt-realtime")) {
+        return Err(Failure::new(USAGE, format!("{model} is not a Realtime model"))
+            .hint(format!("Name one such as {REALTIME_MODEL}, or leave --model out.")));
+    }
+    if voice.push_to_talk && keyboard().is_none() {
+        return Err(Failure::new(USAGE, "--push-to-talk needs a terminal, for its key"));
+    }
+    let source = match voice.audio {
+        None => Source::Microphone,
+        Some(path) if path == Path::new("-") && keyboard().is_some() => {
+            return Err(Failure::new(USAGE, "--audio - needs sound piped to standard input"));
+        }
+        Some(path) if path == Path::new("-") => Source::StandardInput,
+        Some(path) => Source::File(path),
+    };
+    let VoiceFlags { push_to_talk, wake: wake_phrase, headphones, .. } = voice;
+    Ok(voice.voice.then_some(Listen { source, push_to_talk, wake_phrase, headphones, realtime }))
+}
+
+fn keyboard() -> Option<Lines> {
+    Lines::stdin().filter(Lines::is_terminal)
+}
+
+impl Listener {
+    pub(super) async fn open(host: &mut Host, listen: Listen) -> Result<Self, Failure> {
+        let keyboard = keyboard().filter(|_| listen.source == Source::Microphone);
+        let wake_phrase = listen.wake_phrase.clone();
+        host.add_voice().await?;
+        host.request(listen).await?;
+        Ok(Self { keyboard, wake_phrase, is_stale: true })
+    }
+
+    pub(super) fn is_person(&self) -> bool {
+        self.keyboard.is_some()
+    }
+
+    /// `None` ends the chat.
+    pub(super) async fn next(&mut self, host: &mut Host) -> Result<Option<Input>, Failure> {
+        loop {
+            if std::mem::take(&mut self.is_stale) {
+                self.control(host, Control::Ask).await?;
+            }
+            let (mut interrupts, context) = (follow::interrupts()?, host.scope());
+            let typed = async {
+                match &self.keyboard {
+                    Some(keyboard) => keyboard.next().await,
+                    None => std::future::pending().await,
+                }
+            };
+            let input = tokio::select! {
+                biased;
+                _ = interrupts.recv() => match self.is_person() {
+                    true => self.control(host, Control::Hush).await.map(|()| None)?,
+                    false => return Ok(None),
+                },
+                line = typed => match line? {
+                    Some(line) => self.obey(host, line).await?,
+                    None => return Ok(None),
+                },
+                notice = host.notice() => {
+                    output::notice(&notice);
+                    None
+                }
+                is_waiting = context.request(AwaitUtterance) => match is_waiting {
+                    Ok(true) => understand(host).await,
+                    ended => {
+                        host.request(FinishSpeaking).await?;
+                        return ended.map(|_| None);
+                    }
+                },
+            };
+            if input.is_some() {
+                self.is_stale = self.is_person();
+                return Ok(input);
+            }
+        }
+    }
+
+    async fn obey(&self, host: &mut Host, line: String) -> Result<Option<Input>, Failure> {
+        let control = match line.trim() {
+            "" => Control::Push,
+            "/mute" => Control::Mute(true),
+            "/unmute" => Control::Mute(false),
+            _ => return Ok(Some(Input::Typed(line))),
+        };
+        self.control(host, control).await.map(|()| None)
+    }
+
+    async fn control(&self, host: &mut Host, control: Control) -> Result<(), Failure> {
+        let state = host.request(control).await?;
+        Stderr.say(DIM, &voice::listening(state, self.wake_phrase.as_deref()));
+        Ok(())
+    }
+}
+
+/// The turn that follows shares this scope, so that its events can be told to belong together.
+async fn understand(host: &mut Host) -> Option<Input> {
+    let context = host.scope();
+    let heard = match host.follow_in(&context, Understand, &mut Default::default()).await {
+        Ok(heard) => heard?,
+        Err(failure) if failure.code == Code::CANCELLED => return None,
+        Err(failure) => return Some(Input::Failed(failure)),
+    };
+    let limit = if heard.speaker.restricted { ", so no tools or notes" } else { "" };
+    Stderr.say(BOLD, &format!("Speaker: {}{limit}", voice::speaker(&heard.speaker)));
+    Stderr.say(PLAIN, &format!("> {}", heard.text));
+    Some(Input::Spoken(heard, context))
+}

@@ -1,0 +1,132 @@
+//! Voiceprints from CAM++ (Wang and others, 2023): a voice as 192 numbers.
+
+mod layers;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use agentos_home::files::Doing;
+use agentos_protocol::{Code, Failure};
+use candle_core::{Device, Tensor};
+use data_encoding::HEXLOWER;
+use layers::{Checkpoint, Dense, Norm, Plane, Residual};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    convolution::Convolution,
+    spectrum,
+    unusable::{Result, damaged},
+};
+
+const BANDS: usize = 80;
+/// The layers of each block, and how far apart their taps are.
+const BLOCKS: [(usize, usize); 3] = [(12, 1), (24, 2), (16, 2)];
+/// CAM++ is 28 MB. The file is read whole, so some other model is refused first.
+const LARGEST_FILE: u64 = 256 << 20;
+
+/// A loaded CAM++ model.
+pub struct Voiceprinter {
+    path: PathBuf,
+    fingerprint: String,
+    /// These work on bands as well as on time.
+    first: Plane,
+    residuals: Vec<Residual>,
+    last: Plane,
+    entrance: (Convolution, Norm),
+    blocks: Vec<(Vec<Dense>, Norm, Convolution)>,
+    norm: Norm,
+    exit: (Convolution, Norm),
+}
+
+impl Voiceprinter {
+    /// `path` is a PyTorch checkpoint. Only its tensors are read, and no code in it runs.
+    pub fn load(path: &Path) -> std::result::Result<Self, Failure> {
+        Self::read(path).map_err(|unusable| unusable.explain(path))
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let kind = fs::metadata(path).doing("open", path)?;
+        if !kind.is_file() || kind.len() > LARGEST_FILE {
+            let problem = format!("{} is not a CAM++ checkpoint", path.display());
+            let fix = "Name its .pt or .bin file under `local_models` in config.yaml.";
+            return Err(Failure::new(Code::INVALID_ARGUMENTS, problem).hint(fix).into());
+        }
+        let digest = Sha256::digest(fs::read(path).doing("read", path)?);
+        let file = Checkpoint::open(path)?;
+        let residual = |(layer, index)| {
+            Residual::read(&file, &format!("head.layer{layer}.{index}"), index == 0)
+        };
+        let block = |(number, (layers, dilation))| -> Result<_> {
+            let layer =
+                |it| Dense::read(&file, &format!("xvector.block{number}.tdnnd{it}"), dilation);
+            Ok((
+                (1..=layers).map(layer).collect::<Result<_>>()?,
+                file.norm(&format!("xvector.transit{number}.nonlinear.batchnorm"))?,
+                file.convolution(&format!("xvector.transit{number}.linear"), 1, 1)?,
+            ))
+        };
+        let normed = |name, stride| -> Result<_> {
+            let convolution = file.convolution(&format!("xvector.{name}.linear"), stride, 1)?;
+            Ok((convolution, file.norm(&format!("xvector.{name}.nonlinear.batchnorm"))?))
+        };
+        Ok(Self {
+            path: path.to_owned(),
+            fingerprint: HEXLOWER.encode(&digest[..8]),
+            first: Plane::read(&file, "head.conv1", "head.bn1", 1)?,
+            residuals: [(1, 0), (1, 1), (2, 0), (2, 1)]
+                .map(residual)
+                .into_iter()
+                .collect::<Result<_>>()?,
+            last: Plane::read(&file, "head.conv2", "head.bn2", 2)?,
+            entrance: normed("tdnn", 2)?,
+            blocks: (1..).zip(BLOCKS).map(block).collect::<Result<_>>()?,
+            norm: file.norm("xvector.out_nonlinear.batchnorm")?,
+            exit: normed("dense", 1)?,
+        })
+    }
+
+    /// The start of the file's SHA-256. Voiceprints can be compared only where it is the same.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    /// A vector of length one, from speech at 16 kHz.
+    pub fn voiceprint(&self, samples: &[f32]) -> std::result::Result<Vec<f32>, Failure> {
+        if samples.len() < spectrum::RATE / 10 {
+            return Err(Failure::new(Code::INVALID_ARGUMENTS, "that is too short to tell a voice"));
+        }
+        let vector = Device::Cpu.with_context(|| self.vector(samples));
+        vector.map_err(|unusable| unusable.explain(&self.path))
+    }
+
+    fn vector(&self, samples: &[f32]) -> Result<Vec<f32>> {
+        let bands = spectrum::for_speakers(samples, BANDS)?;
+        let bands = Tensor::from_vec(bands, ((), BANDS), &Device::Cpu)?;
+        let vector = self.forward(&bands.broadcast_sub(&bands.mean(0)?)?)?;
+        let length = vector.iter().map(|number| number * number).sum::<f32>().sqrt();
+        if !length.is_normal() {
+            return Err(damaged("its weights give results that are not numbers"));
+        }
+        Ok(vector.into_iter().map(|number| number / length).collect())
+    }
+
+    fn forward(&self, bands: &Tensor) -> candle_core::Result<Vec<f32>> {
+        let mut state = self.first.apply(&bands.unsqueeze(2)?)?.relu()?;
+        for residual in &self.residuals {
+            state = residual.apply(&state)?;
+        }
+        state = self.last.apply(&state)?.relu()?.transpose(1, 2)?.contiguous()?.flatten_from(1)?;
+        state = self.entrance.1.apply(&self.entrance.0.apply(&state)?)?.relu()?;
+        for (layers, norm, transit) in &self.blocks {
+            for layer in layers {
+                state = Tensor::cat(&[&state, &layer.apply(&state)?], 1)?;
+            }
+            state = transit.apply(&norm.apply(&state)?.relu()?)?;
+        }
+        state = self.norm.apply(&state)?.relu()?;
+        let summary = Tensor::cat(&[state.mean_keepdim(0)?, state.var_keepdim(0)?.sqrt()?], 1)?;
+        self.exit.1.apply(&self.exit.0.apply(&summary)?)?.squeeze(0)?.to_vec1()
+    }
+}

@@ -1,0 +1,217 @@
+//! The voice service's requests and notifications, and what it asks of the models service.
+
+use std::{path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Request,
+    workspace::{SendMessage, Turn},
+};
+
+/// Who spoke a message. Threads store this.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Speaker {
+    /// `None` for a voice that is not enrolled.
+    pub name: Option<String>,
+    /// From 0 to 1: how like the closest profile the voice is.
+    pub confidence: f64,
+    /// A stranger, who gets no tools and is told nothing that others have said.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub restricted: bool,
+}
+
+/// Whether this is a message's speaker, and a restricted one. Whoever types is not.
+pub fn is_restricted(speaker: Option<&Speaker>) -> bool {
+    speaker.is_some_and(|speaker| speaker.restricted)
+}
+
+/// None of these has a deadline: each may wait for a download, a person or a long recording.
+macro_rules! requests {
+    ($($request:ty => $reply:ty, $topic:literal;)*) => {
+        $(impl Request for $request {
+            type Reply = $reply;
+            const TOPIC: &'static str = $topic;
+            const DEADLINE: Option<Duration> = None;
+        })*
+    };
+}
+
+requests! {
+    TranscribeFile => String, "voice.transcript_requested";
+    IdentifyFile => Speaker, "voice.identification_requested";
+    Enroll => Enrolled, "voice.enrolment_requested";
+    ListSpeakers => Vec<Enrolled>, "voice.speaker_list_requested";
+    RemoveSpeaker => (), "voice.speaker_removal_requested";
+    Say => (), "voice.speech_requested";
+    Listen => (), "voice.listening_requested";
+    AwaitUtterance => bool, "voice.utterance_requested";
+    Understand => Option<Heard>, "voice.understanding_requested";
+    AnswerAloud => Turn, "voice.answer_requested";
+    Control => Listening, "voice.control_requested";
+    FinishSpeaking => (), "voice.finish_requested";
+    PrepareHearing => Option<String>, "model.hearing_requested";
+    Transcribe => String, "model.transcript_requested";
+    MakeVoiceprint => Voiceprint, "model.voiceprint_requested";
+    CutSpeech => (), "model.cut_requested";
+}
+
+/// The words in a recording, or no text if it has none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TranscribeFile(pub PathBuf);
+
+/// Who speaks in a recording.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct IdentifyFile(pub PathBuf);
+
+/// Makes a profile, or refines the one that has this name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Enroll {
+    pub name: String,
+    /// With none, it records from the microphone.
+    pub files: Vec<PathBuf>,
+}
+
+/// A profile, less its voiceprint.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Enrolled {
+    pub name: String,
+    /// How many recordings went into it.
+    pub samples: u32,
+    /// `local/NAME`.
+    pub model: String,
+}
+
+/// The profiles, by name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ListSpeakers;
+
+/// Deletes the profile that has this name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RemoveSpeaker(pub String);
+
+/// Speaks a text, and replies when it has been spoken.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Say {
+    pub text: String,
+    /// A WAV file to write, in place of playing it.
+    pub output: Option<PathBuf>,
+}
+
+/// Loads the models, opens a source, and from then on cuts it into utterances.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listen {
+    pub source: Source,
+    pub push_to_talk: bool,
+    /// What an utterance must start with.
+    pub wake_phrase: Option<String>,
+    /// The microphone cannot hear replies, so it stays open and speech interrupts them.
+    pub headphones: bool,
+    /// `PROVIDER/NAME` of a Realtime model, which then hears and speaks for itself.
+    pub realtime: Option<String>,
+}
+
+/// Where sound comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Source {
+    Microphone,
+    File(PathBuf),
+    /// Signed 16-bit little-endian samples, one channel at 16 kHz.
+    StandardInput,
+}
+
+/// Replies once an utterance is waiting, or with `false` once none can come. It takes nothing, so
+/// it can be abandoned.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AwaitUtterance;
+
+/// Takes the utterance that is waiting. The reply is `None` if it has no words for an agent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Understand;
+
+/// An utterance that is meant for an agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Heard {
+    pub text: String,
+    pub speaker: Speaker,
+}
+
+/// Runs a turn and speaks its replies. The speech may go on after the turn has ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AnswerAloud(pub SendMessage);
+
+/// What the keyboard does to the listening.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Control {
+    Mute(bool),
+    /// Stops a reply.
+    Hush,
+    /// The same, and with push-to-talk it also starts or ends an utterance.
+    Push,
+    /// Changes nothing.
+    Ask,
+}
+
+/// What becomes of sound now.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Listening {
+    Open,
+    Muted,
+    /// With push-to-talk, between utterances.
+    Waiting,
+    /// With push-to-talk, during one.
+    Recording,
+}
+
+/// Waits for a reply to have been spoken. Cancelling it stops the speech.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FinishSpeaking;
+
+/// Makes a transcription model ready. The reply is the host that gets the sound, if one does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PrepareHearing(pub String);
+
+/// The words in speech. Each piece is at most 30 seconds, at 16 kHz.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Transcribe {
+    /// `PROVIDER/NAME`.
+    pub model: String,
+    pub pieces: Vec<Vec<f32>>,
+}
+
+/// A voice as numbers, from pieces of speech at 16 kHz. With none, it only loads the model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MakeVoiceprint {
+    /// `local/NAME`.
+    pub model: String,
+    pub pieces: Vec<Vec<f32>>,
+}
+
+/// What a speaker model makes of a voice.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Voiceprint {
+    /// Tells the model's file from any other. Only vectors from one file can be compared.
+    pub fingerprint: String,
+    /// One of length 1 for each piece.
+    pub vectors: Vec<Vec<f32>>,
+}
+
+/// Tells the Realtime model how much of its last answer was heard.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CutSpeech(pub Duration);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "topic", content = "payload")]
+pub enum VoiceEvent {
+    /// An utterance that is meant for an agent. No event tells of any other.
+    #[serde(rename = "voice.audio_received")]
+    AudioReceived { seconds: f64 },
+    #[serde(rename = "voice.speaker_identified")]
+    SpeakerIdentified(Speaker),
+    /// A Realtime model's speech, as it comes: 16-bit samples at 24 kHz. It is never logged.
+    #[serde(rename = "voice.sound")]
+    Sound { pcm: Vec<u8> },
+    #[serde(rename = "voice.reply_spoken")]
+    ReplySpoken { seconds: f64, interrupted: bool },
+}

@@ -1,0 +1,109 @@
+//! Speaks a turn's replies as they stream, or a text that is given.
+
+use std::pin::pin;
+
+use agentos_audio::{SPEAKING_RATE, to_wav};
+use agentos_bus::{Context, blocking};
+use agentos_home::files::Doing;
+use agentos_protocol::{
+    Code, Failure, Notification, SystemEvent,
+    agent::AgentEvent,
+    model::ModelEvent,
+    voice::{Say, VoiceEvent},
+    workspace::{SendMessage, Turn},
+};
+
+use crate::{
+    Voice,
+    mouth::{Piece, Sentences, Speech, synthesize},
+};
+
+impl Voice {
+    pub(crate) async fn answer(
+        &self,
+        message: SendMessage,
+        context: &Context,
+    ) -> Result<Turn, Failure> {
+        let realtime = self.ears()?.settings.realtime.clone();
+        self.mouth.finish(context).await;
+        let (mut speech, mut events) = (self.begin_reply(context).await, context.subscribe());
+        let (mut sentences, mut has_own_voice) = (Sentences::default(), false);
+        let mut turn = pin!(context.request(message));
+        loop {
+            let event = tokio::select! {
+                biased;
+                () = speech.interrupted.cancelled() => break,
+                () = context.cancellation().cancelled() => break,
+                event = events.next() => event,
+                outcome = &mut turn => return outcome,
+            };
+            match &event.body {
+                Notification::Voice(VoiceEvent::Sound { pcm }) => {
+                    speech.add([Piece::Sound(pcm.clone())])
+                }
+                Notification::Model(ModelEvent::Text { text }) if !has_own_voice => {
+                    speech.add(sentences.push(text).into_iter().map(Piece::Sentence));
+                }
+                Notification::Model(ModelEvent::Completed { .. }) => {
+                    speech.add(sentences.finish().into_iter().map(Piece::Sentence));
+                }
+                Notification::Agent(AgentEvent::TurnStarted { model, .. }) => {
+                    has_own_voice = realtime.as_ref() == Some(&model.model);
+                }
+                // What was said so far is void. A fallback model has no voice of its own.
+                Notification::Model(ModelEvent::Retrying { .. })
+                | Notification::Agent(AgentEvent::ModelChanged { .. }) => {
+                    has_own_voice &= matches!(event.body, Notification::Model(_));
+                    speech.interrupted.cancel();
+                    (speech, sentences) = (self.begin_reply(context).await, Sentences::default());
+                }
+                _ => {}
+            }
+        }
+        // Whichever of the two was stopped, the other stops with it.
+        speech.interrupted.cancel();
+        context.cancel();
+        turn.await
+    }
+
+    /// A reply that cannot be spoken is still on the screen, so that is only a notice, and once.
+    async fn begin_reply(&self, context: &Context) -> Speech {
+        let ((speech, speaking), context) = (self.mouth.begin(context).await, context.clone());
+        let (stopping, reported) = (self.stopping.clone(), self.speech_failure.clone());
+        tokio::spawn(async move {
+            if let Some(Err(failure)) = stopping.run_until_cancelled(speaking).await
+                && reported.lock().replace(failure.clone()).as_ref() != Some(&failure)
+            {
+                let text = format!("replies are not spoken: {failure}");
+                context.publish(SystemEvent::Notice { text });
+            }
+        });
+        speech
+    }
+
+    pub(crate) async fn say(
+        &self,
+        Say { text, output }: Say,
+        context: &Context,
+    ) -> Result<(), Failure> {
+        let mut cutter = Sentences::default();
+        let sentences = [cutter.push(&text), cutter.finish()].concat();
+        if sentences.is_empty() {
+            return Err(Failure::new(Code::INVALID_ARGUMENTS, "the text has no words to say"));
+        }
+        let Some(path) = output else {
+            let (speech, speaking) = self.mouth.begin(context).await;
+            speech.add(sentences.into_iter().map(Piece::Sentence));
+            drop(speech);
+            return speaking.await;
+        };
+        let mut samples = Vec::new();
+        for sentence in sentences {
+            samples.extend(synthesize(&sentence, self.config()).await?);
+        }
+        blocking(move || {
+            std::fs::write(&path, to_wav(&samples, SPEAKING_RATE)).doing("write", &path)
+        })
+        .await
+    }
+}

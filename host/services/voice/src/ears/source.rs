@@ -1,0 +1,153 @@
+//! A microphone, a pipe and a file, all as one stream of samples.
+
+use std::{collections::VecDeque, time::Duration};
+
+use agentos_audio::{HEARING_RATE, from_pcm};
+use agentos_bus::Context;
+use agentos_home::config;
+use agentos_protocol::{Code, Failure, voice::Source};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    time::timeout,
+};
+
+use crate::{
+    programs::{Job, Program},
+    recordings,
+};
+
+/// A microphone that works delivers many times a second, even in silence.
+const TIME_TO_START: Duration = Duration::from_secs(5);
+/// A tenth of a second.
+const BLOCK: usize = HEARING_RATE as usize / 10;
+
+pub(crate) enum Stream {
+    File(VecDeque<f32>),
+    Pipe(Pipe),
+    Recorder(Pipe, Box<Program>),
+    #[cfg(feature = "cpal")]
+    Device(tokio::sync::mpsc::UnboundedReceiver<Result<Vec<f32>, Failure>>),
+}
+
+impl Stream {
+    pub(crate) async fn open(
+        source: Source,
+        config: &config::Voice,
+        context: &Context,
+    ) -> Result<Self, Failure> {
+        match source {
+            Source::File(path) => Ok(Self::File(recordings::read(path, context).await?.into())),
+            Source::StandardInput => Ok(Self::Pipe(Pipe::new(tokio::io::stdin()))),
+            Source::Microphone => Self::microphone(config).await,
+        }
+    }
+
+    async fn microphone(config: &config::Voice) -> Result<Self, Failure> {
+        let mut causes = Vec::new();
+        #[cfg(feature = "cpal")]
+        if config.record_command.is_none() {
+            match Self::device().await {
+                Ok(stream) => return Ok(stream),
+                Err(cause) => causes.push(cause),
+            }
+        }
+        for command in Job::Record.commands(config) {
+            match Self::recorder(&command).await {
+                Ok(stream) => return Ok(stream),
+                Err(cause) => causes.push(cause),
+            }
+        }
+        Err(Job::Record.failure(causes))
+    }
+
+    /// Only its first sound shows that a program has a microphone.
+    async fn recorder(command: &[String]) -> Result<Self, Failure> {
+        let mut program = Program::start(Job::Record, command, None)?;
+        let output = program.child.stdout.take().ok_or_else(|| program.failure("no output"))?;
+        let mut pipe = Pipe::new(output);
+        match timeout(TIME_TO_START, pipe.fill()).await {
+            Ok(Ok(true)) => Ok(Self::Recorder(pipe, program.into())),
+            Ok(_) => Err(ended(&mut program).await),
+            Err(_) => Err(program.failure("it delivers no sound")),
+        }
+    }
+
+    #[cfg(feature = "cpal")]
+    async fn device() -> Result<Self, Failure> {
+        let (sender, mut blocks) = tokio::sync::mpsc::unbounded_channel();
+        let record = move || match agentos_audio::Microphone::open() {
+            Ok(mut microphone) => while sender.send(microphone.read()).is_ok() {},
+            Err(failure) => drop(sender.send(Err(failure))),
+        };
+        std::thread::Builder::new().spawn(record).map_err(Failure::failed)?;
+        blocks.recv().await.transpose().map(|_| Self::Device(blocks))
+    }
+
+    /// Whether it could be hearing a reply.
+    pub(crate) fn is_live(&self) -> bool {
+        !matches!(self, Self::File(_))
+    }
+
+    /// `None` at the end of a file or a pipe. A microphone has no end, only a failure.
+    pub(crate) async fn read(&mut self) -> Result<Option<Vec<f32>>, Failure> {
+        match self {
+            Self::File(samples) if samples.is_empty() => Ok(None),
+            Self::File(samples) => {
+                tokio::task::yield_now().await;
+                Ok(Some(samples.drain(..BLOCK.min(samples.len())).collect()))
+            }
+            Self::Pipe(pipe) => pipe.read().await,
+            Self::Recorder(pipe, program) => match pipe.read().await? {
+                None => Err(Job::Record.failure(vec![ended(program).await])),
+                samples => Ok(samples),
+            },
+            #[cfg(feature = "cpal")]
+            Self::Device(blocks) => {
+                blocks.recv().await.transpose().map_err(|cause| Job::Record.failure(vec![cause]))
+            }
+        }
+    }
+}
+
+async fn ended(program: &mut Program) -> Failure {
+    let finished = timeout(TIME_TO_START, program.finish()).await.unwrap_or(Ok(()));
+    finished.err().unwrap_or_else(|| program.failure("it stopped recording"))
+}
+
+pub(crate) struct Pipe {
+    source: Box<dyn AsyncRead + Send + Unpin>,
+    /// Read and not yet given out. A read may end in the middle of a sample.
+    bytes: Vec<u8>,
+    has_begun: bool,
+}
+
+impl Pipe {
+    fn new(source: impl AsyncRead + Send + Unpin + 'static) -> Self {
+        Self { source: Box::new(source), bytes: Vec::new(), has_begun: false }
+    }
+
+    /// `false` at the end.
+    async fn fill(&mut self) -> Result<bool, Failure> {
+        self.bytes.reserve(2 * BLOCK);
+        let read = self.source.read_buf(&mut self.bytes).await;
+        Ok(read.map_err(|error| Failure::failed(format!("cannot read sound: {error}")))? > 0)
+    }
+
+    async fn read(&mut self) -> Result<Option<Vec<f32>>, Failure> {
+        if self.bytes.len() < 2 && !self.fill().await? {
+            return Ok(None);
+        }
+        let headers: [&[u8]; 4] = [b"RIFF", b"fLaC", b"OggS", b"ID3"];
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
+        if is_first && headers.iter().any(|header| self.bytes.starts_with(header)) {
+            return Err(Failure::new(
+                Code::INVALID_ARGUMENTS,
+                "the pipe holds a file, not bare sound",
+            )
+            .hint("Send signed 16-bit samples of one channel at 16 kHz, or use --audio FILE."));
+        }
+        let samples = from_pcm(&self.bytes);
+        self.bytes.drain(..2 * samples.len());
+        Ok(Some(samples))
+    }
+}

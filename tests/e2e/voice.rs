@@ -22,7 +22,8 @@ const QUESTION: &str = "What tasks do I have for today?";
 const SECOND: usize = HEARING_RATE as usize;
 const SAVE: &str = "cat >> played.pcm";
 /// A reply that lasts until the test ends it.
-const HOLD: &str = "touch playing; cat > /dev/null; until [ -e release ]; do sleep 0.02; done";
+const HOLD: &str =
+    "touch playing; cat > /dev/null; while [ -e playing -a ! -e release ]; do sleep 0.02; done";
 
 fn sound(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/sounds").join(name)
@@ -129,7 +130,8 @@ fn spoken_yes_approves_nothing() {
         SAVE,
         json!({}),
     );
-    world.pipe(&["chat", "--voice", "--audio", "-"], to_pcm(&utterance().repeat(2))).ok();
+    world.write("two.wav", to_wav(&utterance().repeat(2), HEARING_RATE));
+    world.run(&["chat", "--voice", "--audio", "two.wav"]).ok();
     assert_contains(world.model.requests()[1].results()[0], "denied");
     assert!(!world.exists("AGENTS.md"));
 }
@@ -144,6 +146,10 @@ fn silence_and_broken_files_get_a_clear_result_and_nothing_is_sent() {
     assert_eq!((&*quiet.stdout, &*quiet.stderr), ("", "note: there is no speech in quiet.wav\n"));
     let nobody = world.run(&["voice", "identify", "quiet.wav", "--json"]).ok().json();
     assert_eq!(nobody, [json!({"speaker": null, "confidence": 0.0})]);
+    assert_contains(
+        &world.run(&["chat", "--voice", "--audio", "quiet.wav"]).ok().stderr,
+        "nothing was said",
+    );
     world.run(&["voice", "enroll", "Ann", "quiet.wav"]).fails("too little to enrol");
     world.run(&["voice", "transcribe", "empty.wav"]).fails("empty.wav: the file is empty");
     world.run(&["chat", "--voice", "--audio", "absent.wav"]).fails("there is no such file");

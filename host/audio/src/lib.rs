@@ -16,7 +16,7 @@ pub use decode::{Recording, decode};
 pub use microphone::Microphone;
 pub use pcm::{from_pcm, to_pcm, to_wav};
 pub use resample::resample;
-pub use utterances::{Cut, Cutter, speech_in};
+pub use utterances::{Cutter, speech_in};
 
 /// What Whisper, CAM++ and the voice detector all take.
 pub const HEARING_RATE: u32 = 16_000;

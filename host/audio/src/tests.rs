@@ -105,8 +105,7 @@ fn stream_is_cut_at_pauses_however_it_is_divided() {
         let mut cutter = Cutter::new(30);
         stream.chunks(size).flat_map(|piece| cutter.push(piece)).collect::<Vec<_>>()
     };
-    let [Cut::Began, Cut::Utterance(first), Cut::Began, Cut::Utterance(second)] = &cuts(77)[..]
-    else {
+    let [first, second] = &cuts(77)[..] else {
         panic!("not two utterances");
     };
     assert!([first, second].iter().all(|said| energy(said) > energy(&question()) * 0.99));

@@ -19,15 +19,6 @@ const FEWEST_VOICED: usize = SECOND / 5;
 /// In decibels. The detector takes loud noise for a voice, but noise has no syllables.
 const LEAST_SWING: f32 = 6.0;
 
-/// What a [`Cutter`] has found.
-#[derive(Debug, PartialEq)]
-pub enum Cut {
-    /// Someone has begun to speak.
-    Began,
-    /// All that they said, with a little quiet at each end.
-    Utterance(Vec<f32>),
-}
-
 /// Cuts one stream into utterances.
 pub struct Cutter {
     detector: Box<Detector>,
@@ -54,8 +45,14 @@ impl Cutter {
         Self { detector: Detector::default_boxed(), longest, samples, frames, recent, has_begun }
     }
 
-    /// The result is the same however the stream is divided.
-    pub fn push(&mut self, samples: &[f32]) -> Vec<Cut> {
+    /// Whether an utterance has begun and not yet ended.
+    pub fn is_in_speech(&self) -> bool {
+        self.has_begun
+    }
+
+    /// Gives the utterances that have ended, each with a little quiet around it. They are the same
+    /// however the stream is divided.
+    pub fn push(&mut self, samples: &[f32]) -> Vec<Vec<f32>> {
         let mut cuts = Vec::new();
         for piece in samples.chunks(FRAME) {
             self.samples.extend(piece.iter().map(|sample| sample.clamp(-1.0, 1.0)));
@@ -78,7 +75,7 @@ impl Cutter {
         Some(mem::take(&mut self.samples)).filter(|_| mem::take(&mut self.has_begun))
     }
 
-    fn judge(&mut self) -> Option<Cut> {
+    fn judge(&mut self) -> Option<Vec<f32>> {
         let length = self.frames.len();
         let Some(last) = self.frames.iter().rposition(|frame| frame.is_voiced) else {
             self.take(length.saturating_sub(MARGIN));
@@ -86,7 +83,7 @@ impl Cutter {
         };
         if length - last > PAUSE {
             let said = self.take(last + MARGIN);
-            return mem::take(&mut self.has_begun).then_some(Cut::Utterance(said));
+            return mem::take(&mut self.has_begun).then_some(said);
         }
         if !self.has_begun {
             let voiced = || self.frames.iter().filter(|it| it.is_voiced).map(|it| it.level);
@@ -94,11 +91,11 @@ impl Cutter {
             if !self.has_begun && length >= self.longest {
                 self.take(length - MARGIN);
             }
-            return self.has_begun.then_some(Cut::Began);
+            return None;
         }
         (length >= self.longest).then(|| {
             self.has_begun = false;
-            Cut::Utterance(self.take(self.quietest()))
+            self.take(self.quietest())
         })
     }
 
@@ -140,10 +137,7 @@ fn swings(levels: impl Iterator<Item = f32>) -> bool {
 /// The speech in a recording without its long pauses, in as few pieces of this length as will do.
 pub fn speech_in(samples: &[f32], longest_seconds: usize) -> Vec<Vec<f32>> {
     let mut cutter = Cutter::new(longest_seconds);
-    let utterances = cutter.push(samples).into_iter().filter_map(|cut| match cut {
-        Cut::Utterance(said) => Some(said),
-        Cut::Began => None,
-    });
+    let utterances = cutter.push(samples).into_iter();
     let mut pieces = Vec::<Vec<f32>>::new();
     for said in utterances.chain(cutter.finish()) {
         match pieces.last_mut() {

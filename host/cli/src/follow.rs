@@ -7,9 +7,9 @@ mod view;
 use std::{pin::pin, process};
 
 use agentos_bus::{Context, Subscription};
+use agentos_os::process::{Signal, SignalKind, kill_children, signal};
 use agentos_protocol::{Event, Failure, Notification, Request};
 use approval::Question;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 pub(crate) use view::{Replies, View};
 
 use crate::{
@@ -82,6 +82,7 @@ pub(crate) fn interrupts() -> Result<Signal, Failure> {
 fn interrupt(context: &Context) {
     if context.cancellation().is_cancelled() {
         output::error(&Failure::cancelled());
+        kill_children();
         process::exit(1);
     }
     context.cancel();

@@ -7,6 +7,7 @@ use agentos_bus::{Bus, Context, Service, Subscription, Supervisor};
 use agentos_home::{Home, files::Doing};
 use agentos_models::Models;
 use agentos_orchestrator::{EventLog, Orchestrator, Stay};
+use agentos_os::process::SignalKind;
 use agentos_protocol::{
     Failure, Id, Notification, Request, SystemEvent,
     plugin::Settle,
@@ -25,7 +26,7 @@ use crate::{
     follow::{self, View},
     input::Lines,
     output,
-    signals::{SignalKind, exit_on},
+    signals::exit_on,
 };
 
 /// How much of the host a command uses. Each level includes those before it.

@@ -3,18 +3,14 @@
 use std::{
     fs::File,
     io::{self, IsTerminal, Read},
-    os::fd::AsFd,
     sync::Arc,
     thread,
     time::Duration,
 };
 
 use agentos_home::text;
+use agentos_os::terminal::{self, is_ready};
 use agentos_protocol::{Code, Failure};
-use rustix::{
-    event::{PollFd, PollFlags, Timespec, poll},
-    io::Errno,
-};
 use tokio::sync::oneshot;
 
 use crate::output::{self, Stream};
@@ -33,7 +29,7 @@ pub(crate) struct Lines(Arc<File>);
 
 impl Lines {
     pub(crate) fn stdin() -> Option<Self> {
-        Some(Self(Arc::new(io::stdin().as_fd().try_clone_to_owned().ok()?.into())))
+        Some(Self(Arc::new(terminal::unbuffered_input()?)))
     }
 
     /// The terminal, where there is one on which to see the question. Only `--interactive` makes
@@ -46,11 +42,16 @@ impl Lines {
         if interactive && !stdin_is_data {
             return Self::stdin();
         }
-        visible.then(|| File::open("/dev/tty").ok()).flatten().map(|file| Self(Arc::new(file)))
+        visible.then(terminal::controlling).flatten().map(|file| Self(Arc::new(file)))
     }
 
     pub(crate) fn is_terminal(&self) -> bool {
         self.0.is_terminal()
+    }
+
+    /// Whether a line, or the end of input, is waiting.
+    pub(crate) fn is_ready(&self) -> bool {
+        is_ready(&*self.0, Duration::ZERO).unwrap_or(false)
     }
 
     /// `None` at the end of input. Dropping the future stops the read.
@@ -83,14 +84,6 @@ fn read_line(mut file: &File, abandoned: impl Fn() -> bool) -> io::Result<Option
     }
     let line = String::from_utf8_lossy(&line);
     Ok(Some(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
-}
-
-fn is_ready(source: impl AsFd, wait: Duration) -> io::Result<bool> {
-    let wait = Timespec::try_from(wait).map_err(io::Error::other)?;
-    match poll(&mut [PollFd::new(&source, PollFlags::IN)], Some(&wait)) {
-        Err(Errno::INTR) => Ok(false),
-        count => Ok(count? > 0),
-    }
 }
 
 /// All of standard input.

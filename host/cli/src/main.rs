@@ -71,7 +71,7 @@ fn run(Arguments { globals, command }: Arguments, name: String) -> Outcome {
         outcome
     });
     // The calls of a server's clients may still be running, and this waits for none of them.
-    agentos_orchestrator::kill_commands();
+    agentos_os::process::kill_children();
     runtime.shutdown_background();
     outcome
 }

@@ -12,6 +12,7 @@ use std::{
     },
 };
 
+use agentos_os::terminal;
 use agentos_protocol::Failure;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
@@ -56,11 +57,10 @@ impl Stream {
 
     /// `None` unless it is a terminal.
     pub(crate) fn width(self) -> Option<usize> {
-        let size = match self {
-            Self::Stdout => rustix::termios::tcgetwinsize(io::stdout()),
-            Self::Stderr => rustix::termios::tcgetwinsize(io::stderr()),
-        };
-        size.ok().map(|size| size.ws_col.into()).filter(|width| *width > 0)
+        match self {
+            Self::Stdout => terminal::width(io::stdout()),
+            Self::Stderr => terminal::width(io::stderr()),
+        }
     }
 
     /// Makes text safe to show, and styles it if this stream has colour.

@@ -1,15 +1,14 @@
 //! The signals that end the process.
 
+use agentos_os::process::{SignalKind, signal};
 use agentos_protocol::Failure;
-pub(crate) use tokio::signal::unix::SignalKind;
-use tokio::signal::unix::signal;
 
 /// It is as safe as a crash, but a command that was running would go on with no time limit.
 pub(crate) fn exit_on(kind: SignalKind) -> Result<(), Failure> {
     let mut signals = signal(kind).map_err(Failure::failed)?;
     tokio::spawn(async move {
         signals.recv().await;
-        agentos_orchestrator::kill_commands();
+        agentos_os::process::kill_children();
         std::process::exit(128 + kind.as_raw_value());
     });
     Ok(())

@@ -3,13 +3,13 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{self, ErrorKind, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
     sync::mpsc,
     thread,
     time::{Duration, Instant},
 };
 
+use agentos_os::files::{DirBuilderExt, MetadataExt};
 use agentos_protocol::Failure;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -51,19 +51,6 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     let mut paths = paths.doing("list", folder)?;
     paths.sort();
     Ok(paths)
-}
-
-/// The usual soft limit, 256 or 1024, is less than a few calls' handles or a crowd of clients.
-pub fn allow_more_open() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
-    const WANTED: u64 = 10_240;
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < WANTED) {
-        let current = Some(maximum.unwrap_or(WANTED).min(WANTED));
-        // If this fails, whoever opens too much gets an ordinary error sooner.
-        setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
-    }
 }
 
 /// Replaces a file in one step, with mode 0600. Missing parents are created.

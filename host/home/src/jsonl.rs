@@ -6,10 +6,10 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
-    os::unix::fs::FileExt,
     path::Path,
 };
 
+use agentos_os::files::FileExt;
 use agentos_protocol::Failure;
 use serde::{Serialize, de::DeserializeOwned, de::IgnoredAny};
 

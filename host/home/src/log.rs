@@ -6,11 +6,11 @@
 use std::{
     fs::{self, File},
     io::{self, Read, Seek, SeekFrom, Write},
-    os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
 
+use agentos_os::files::{FileExt, OpenOptionsExt};
 use agentos_protocol::Failure;
 use serde::{Serialize, de::DeserializeOwned};
 

@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use agentos_home::text::size;
+use agentos_os::process::address_space_limit;
 use agentos_protocol::{Code, Failure};
-use rustix::process::{Resource, getrlimit};
 use sysinfo::{ProcessesToUpdate, System};
 
 /// `u64::MAX` where the system does not say.
@@ -19,7 +19,7 @@ pub(crate) fn available() -> u64 {
     let group = process.and_then(|process| process.cgroup_limits()).or(system.cgroup_limits());
     let group = group.map(|group| group.total_memory.saturating_sub(group.rss));
     let mapped = process.map_or(0, |process| process.virtual_memory());
-    let addresses = getrlimit(Resource::As).current.map(|limit| limit.saturating_sub(mapped));
+    let addresses = address_space_limit().map(|limit| limit.saturating_sub(mapped));
     let machine = Some(system.available_memory()).filter(|bytes| *bytes > 0);
     [machine, group, addresses].into_iter().flatten().min().unwrap_or(u64::MAX)
 }

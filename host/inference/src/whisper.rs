@@ -87,7 +87,7 @@ impl Transcriber {
         if samples.len() > WINDOW_HOPS * spectrum::HOP {
             return Err(Failure::new(Code::LIMIT, "Whisper takes 30 seconds at a time").into());
         }
-        let language = language.map(|code| self.language(code)).transpose()?;
+        let chosen = language.map(|code| self.language(code)).transpose()?;
         if samples.is_empty() {
             return Ok(String::new());
         }
@@ -103,12 +103,18 @@ impl Transcriber {
         }
         if self.is_multilingual {
             let likeliest = best(&first, start + 1..self.token("translate")?);
-            self.network.next(language.unwrap_or(likeliest), &mut decoding)?;
+            self.network.next(chosen.unwrap_or(likeliest), &mut decoding)?;
             self.network.next(self.token("transcribe")?, &mut decoding)?;
         }
         let (tokens, certainty) = self.write(decoding, end, is_cancelled)?;
         if doubt::is_guesswork(certainty) {
             return Ok(String::new());
+        }
+        // In some languages, fast speech has more tokens than the decoder has places.
+        if tokens.len() == MOST_TOKENS && samples.len() > WINDOW_HOPS * spectrum::HOP / 4 {
+            let half = |samples| self.text(samples, language, is_cancelled);
+            let (early, late) = samples.split_at(samples.len() / 2);
+            return Ok([half(early)?, half(late)?].join(" ").trim().to_owned());
         }
         Ok(self.tokenizer.decode(&tokens, true).map_err(damaged)?.trim().to_owned())
     }

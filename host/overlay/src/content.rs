@@ -3,7 +3,6 @@
 use std::{
     fs::File,
     io::{self, Read},
-    os::unix::fs::FileExt,
     path::PathBuf,
     sync::{
         Arc,
@@ -11,7 +10,7 @@ use std::{
     },
 };
 
-use rustix::io::Errno;
+use agentos_os::files::{Errno, FileExt};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 

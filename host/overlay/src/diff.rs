@@ -1,7 +1,8 @@
 //! Changes as a unified diff, in the form that `git apply` and `patch -p1` take.
 
-use std::{collections::HashSet, io::Read, os::unix::ffi::OsStrExt, path::Path, time::Duration};
+use std::{collections::HashSet, io::Read, path::Path, time::Duration};
 
+use agentos_os::files::OsStrExt;
 use agentos_protocol::history::{ChangeKind, FileChange};
 use similar::TextDiff;
 

@@ -9,9 +9,9 @@ use std::{
     sync::Arc,
 };
 
+use agentos_os::files::{Errno, HandleMetadataExt, check_writable, open_at_once};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, FileType, Metadata, MetadataExt, OpenOptions};
-use rustix::{fs::AtFlags, io::Errno};
+use cap_std::fs::{Dir, FileType, Metadata, OpenOptions};
 
 /// Starts the name of every file that a commit keeps beside its target for a moment.
 pub(crate) const TEMPORARY_PREFIX: &str = ".agentos-tmp-";
@@ -126,10 +126,9 @@ impl Disk {
         Ok(folder.open_with(name, &options)?.into_std())
     }
 
-    /// Fails as opening it for writing would, but wakes no program that watches the file.
     pub(crate) fn check_writable(&mut self, path: &Path) -> io::Result<()> {
         let (folder, name) = self.parent(path)?;
-        Ok(rustix::fs::accessat(&*folder, name, rustix::fs::Access::WRITE_OK, AtFlags::empty())?)
+        check_writable(&folder, name)
     }
 
     /// Empty if there is no such folder.
@@ -151,21 +150,6 @@ impl Disk {
         }
         Ok(listing)
     }
-}
-
-/// One system call in place of one for each part. If it fails, going by parts finds out why.
-#[cfg(target_os = "linux")]
-fn open_at_once(path: &Path) -> Option<Dir> {
-    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
-
-    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    let handle = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?;
-    Some(Dir::from_std_file(handle.into()))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn open_at_once(_: &Path) -> Option<Dir> {
-    None
 }
 
 /// Nothing is at a real path whose parent is missing, a file or a link.

@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf};
 
-pub use rustix::io::Errno;
+pub use agentos_os::files::Errno;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 

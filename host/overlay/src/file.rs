@@ -1,9 +1,9 @@
 //! An open file. Like a real one, it outlives its name and shares its bytes with other handles.
 
-use std::{fs::File, io, os::unix::fs::FileExt, sync::Arc};
+use std::{fs::File, io, sync::Arc};
 
+use agentos_os::files::{Errno, FileExt};
 use parking_lot::Mutex;
-use rustix::io::Errno;
 
 use crate::{
     content::{Buffer, Content, Quota, from_start},

@@ -15,8 +15,8 @@ use std::{
     },
 };
 
+use agentos_os::files::Errno;
 use parking_lot::{Mutex, RwLock};
-use rustix::io::Errno;
 
 use crate::{
     content::Content,

@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use rustix::io::Errno;
+use agentos_os::files::Errno;
 
 use crate::{
     content::{Buffer, Content, Quota},

@@ -2,11 +2,10 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
-use rustix::io::Errno;
+use agentos_os::files::{Errno, OsStrExt};
 
 use crate::{
     disk::Kind,

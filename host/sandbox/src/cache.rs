@@ -6,11 +6,11 @@
 use std::{
     fmt, fs,
     hash::{DefaultHasher, Hash, Hasher},
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use agentos_home::files::{self, Lock};
+use agentos_os::files::is_private;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use wasmtime::{Engine, component::Component};
@@ -69,11 +69,8 @@ impl Cache {
 
     /// The path of a file that is there, and that nobody else could have written.
     fn trusted(&self, digest: Digest, extension: &str) -> Option<PathBuf> {
-        let private = |path: &Path| {
-            let user = rustix::process::geteuid().as_raw();
-            fs::symlink_metadata(path).is_ok_and(|it| it.uid() == user && it.mode() & 0o022 == 0)
-        };
-        Some(self.path(digest, extension)).filter(|path| private(&self.folder) && private(path))
+        Some(self.path(digest, extension))
+            .filter(|path| is_private(&self.folder) && is_private(path))
     }
 
     pub(crate) fn load(&self, digest: Digest, engine: &Engine) -> Option<Component> {

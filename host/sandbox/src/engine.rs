@@ -36,7 +36,7 @@ impl Sandbox {
     /// Compiled code is kept under `cache`. `parallel` is how many calls may run at once.
     pub fn new(cache: &Path, limits: Limits, parallel: usize) -> Result<Self, Failure> {
         let broken = |error| Failure::failed(format!("cannot start the sandbox: {error:#}"));
-        agentos_home::files::allow_more_open();
+        agentos_os::files::allow_more_open();
         let mut pooled = config();
         pooled.allocation_strategy(pool(parallel as u32 + SPARE_INSTANCES));
         // The pool reserves much address space, which `ulimit -v` or a small machine may refuse.

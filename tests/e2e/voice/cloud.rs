@@ -17,7 +17,7 @@ use tokio_tungstenite::tungstenite::{
 };
 
 /// One second, as every spoken answer has.
-pub(super) const SOUND: [u8; 48_000] = [7; 48_000];
+pub(super) static SOUND: [u8; 48_000] = [7; 48_000];
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Answer {

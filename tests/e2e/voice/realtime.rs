@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use agentos_audio::to_pcm;
+use agentos_audio::{HEARING_RATE, to_pcm, to_wav};
 use agentos_test_models::peers;
 use serde_json::{Value, json};
 
@@ -55,7 +55,8 @@ fn calling() -> Cloud {
     let cloud =
         Cloud::hearing(&[QUESTION, "Thanks."]).answering(&[call, says("It is 42."), says("Bye.")]);
     let world = quiet_studio(&cloud, SAVE);
-    let output = world.pipe(&CHAT, to_pcm(&utterance().repeat(2))).ok();
+    world.write("two.wav", to_wav(&utterance().repeat(2), HEARING_RATE));
+    let output = world.run(&CHAT.map(|word| if word == "-" { "two.wav" } else { word })).ok();
 
     assert_contains(&output.stdout, "It is 42.");
     let expected = [

@@ -1,9 +1,10 @@
 //! `agentos doctor`. It downloads nothing, and sends no text to a model.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+use std::{fs, path::Path};
 
 use agentos_devkit::{Language, missing_compiler};
 use agentos_home::{files, text::count};
+use agentos_os::files::PermissionsExt;
 use agentos_protocol::{
     Failure, Id,
     model::{ListModels, ListedModel, ResolveModel},

@@ -103,6 +103,5 @@ async fn show(
 
 /// One that was killed has not said that it ended.
 fn is_running(id: u64) -> bool {
-    let id = id.try_into().ok().and_then(rustix::process::Pid::from_raw);
-    id.is_some_and(|id| rustix::process::test_kill_process(id).is_ok())
+    id.try_into().is_ok_and(agentos_os::process::is_running)
 }

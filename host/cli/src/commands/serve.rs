@@ -37,7 +37,7 @@ pub(super) async fn run(host: &mut Host, flags: ServeFlags) -> Outcome {
         }
         return Ok(ExitCode::SUCCESS);
     }
-    agentos_home::files::allow_more_open();
+    agentos_os::files::allow_more_open();
     let stop = signals::stop()?;
     let site = host.start_serving(Needs::Resident).await?;
     let folder = site.place.folder.display().to_string();

@@ -1,8 +1,9 @@
 //! The safetensors files in a folder. Each is a length, a JSON index of that length, and the data.
 
-use std::{collections::HashMap, fs::File, os::unix::fs::FileExt, path::Path, sync::Arc};
+use std::{collections::HashMap, fs::File, path::Path, sync::Arc};
 
 use agentos_home::files::{self, Doing};
+use agentos_os::files::FileExt;
 use candle_core::{DType, Device, Tensor};
 use serde::Deserialize;
 use serde_json::{Map, Value};

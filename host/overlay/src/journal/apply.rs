@@ -1,16 +1,11 @@
 //! A commit's way forward: write everything beside its target, then only rename.
 
-use std::{
-    fs::Permissions,
-    io,
-    os::unix::fs::{PermissionsExt, fchown},
-    path::Path,
-};
+use std::{fs::Permissions, io, path::Path};
 
 use agentos_home::files::Doing;
+use agentos_os::files::{Errno, HandleOpenOptionsExt, PermissionsExt, fchown};
 use agentos_protocol::Failure;
-use cap_std::fs::{OpenOptions, OpenOptionsExt};
-use rustix::io::Errno;
+use cap_std::fs::OpenOptions;
 
 use super::{
     site::{Method, Site},

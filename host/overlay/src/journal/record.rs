@@ -4,11 +4,11 @@ use std::{
     collections::HashMap,
     fs::File,
     io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write},
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
 use agentos_home::files::Doing;
+use agentos_os::files::OpenOptionsExt;
 use agentos_protocol::{Failure, Id};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -237,10 +237,10 @@ impl Contents {
 mod any_path {
     use std::{
         ffi::OsString,
-        os::unix::ffi::{OsStrExt, OsStringExt},
         path::{Path, PathBuf},
     };
 
+    use agentos_os::files::{OsStrExt, OsStringExt};
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     pub(super) fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {

@@ -89,7 +89,7 @@ impl<'a> Site<'a> {
         let Some(mode) = mode else { return Ok(()) };
         step()?;
         let folder = self.disk.folder(path)?.open(".")?.into_std();
-        folder.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))
+        folder.set_permissions(agentos_os::files::PermissionsExt::from_mode(mode))
     }
 
     /// Makes the renames so far survive a power cut.

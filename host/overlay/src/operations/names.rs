@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rustix::io::Errno;
+use agentos_os::files::Errno;
 
 use super::Overlay;
 use crate::{

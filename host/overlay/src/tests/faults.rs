@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, io};
 
-use rustix::io::Errno;
+use agentos_os::files::Errno;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Fault {

@@ -15,7 +15,6 @@ mod dry_runs;
 mod event_log;
 mod execute;
 mod folders;
-mod group;
 mod guidance;
 mod instances;
 mod job;
@@ -33,7 +32,6 @@ mod service;
 mod slots;
 
 pub use event_log::EventLog;
-pub use group::kill_commands;
 pub use service::{Orchestrator, Stay};
 
 use agentos_bus::blocking;

@@ -4,15 +4,12 @@ use std::{fs::File, path::PathBuf, sync::Arc, time::Duration};
 
 use agentos_bus::Tasks;
 use agentos_home::files::{self, Doing};
+use agentos_os::files::{is_marked, mark};
 use agentos_protocol::{
     Failure,
     tool::{CallOptions, Caller},
 };
 use agentos_registry::{Plugin, Watcher, World};
-use rustix::{
-    fs::{FlockOperation, fcntl_lock},
-    process::{Flock, FlockType, fcntl_getlk},
-};
 use tokio::{
     sync::Notify,
     time::{Instant, timeout_at},
@@ -54,22 +51,19 @@ impl Orchestrator {
         });
     }
 
-    /// A lock of this kind can be asked about without taking it, and ends with its process.
     fn mark_presence(&self) -> Result<File, Failure> {
         let path = self.home.events().join(PRESENCE);
         files::create_folder(&self.home.events())?;
         let file = File::options().read(true).append(true).create(true).open(&path);
         let file = file.doing("open", &path)?;
-        fcntl_lock(&file, FlockOperation::LockShared).map_err(Into::into).doing("lock", &path)?;
+        mark(&file).doing("lock", &path)?;
         Ok(file)
     }
 
     /// Whether this process or another on its home fires timers.
     pub(crate) fn timers_fire(&self) -> bool {
-        let is_locked = |file| fcntl_getlk(file, &Flock::from(FlockType::WriteLock));
         self.stay == Stay::Resident
-            || File::open(self.home.events().join(PRESENCE))
-                .is_ok_and(|file| matches!(is_locked(file), Ok(Some(_))))
+            || File::open(self.home.events().join(PRESENCE)).is_ok_and(|file| is_marked(&file))
     }
 
     /// Starts the services that are down once their back-off allows, and checks the rest.

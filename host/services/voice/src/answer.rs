@@ -24,10 +24,11 @@ impl Voice {
         message: SendMessage,
         context: &Context,
     ) -> Result<Turn, Failure> {
-        let realtime = self.ears()?.settings.realtime.clone();
+        let is_realtime = self.ears()?.settings.realtime.is_some();
         self.mouth.finish(context).await;
         let (mut speech, mut events) = (self.begin_reply(context).await, context.subscribe());
-        let (mut sentences, mut has_own_voice) = (Sentences::default(), false);
+        // A Realtime model's text is held until its step ends, and spoken here only if it had no sound.
+        let (mut sentences, mut held, mut has_sound) = (Sentences::default(), Vec::new(), false);
         let mut turn = pin!(context.request(message));
         loop {
             let event = tokio::select! {
@@ -39,23 +40,24 @@ impl Voice {
             };
             match &event.body {
                 Notification::Voice(VoiceEvent::Sound { pcm }) => {
-                    speech.add([Piece::Sound(pcm.clone())])
+                    has_sound = true;
+                    speech.add([Piece::Sound(pcm.clone())]);
                 }
-                Notification::Model(ModelEvent::Text { text }) if !has_own_voice => {
-                    speech.add(sentences.push(text).into_iter().map(Piece::Sentence));
+                Notification::Model(ModelEvent::Text { text }) => {
+                    held.extend(sentences.push(text));
+                    speech.add(held.extract_if(.., |_| !is_realtime).map(Piece::Sentence));
                 }
                 Notification::Model(ModelEvent::Completed { .. }) => {
-                    speech.add(sentences.finish().into_iter().map(Piece::Sentence));
+                    let rest = held.drain(..).chain(sentences.finish());
+                    speech.add(rest.filter(|_| !has_sound).map(Piece::Sentence));
+                    has_sound = false;
                 }
-                Notification::Agent(AgentEvent::TurnStarted { model, .. }) => {
-                    has_own_voice = realtime.as_ref() == Some(&model.model);
-                }
-                // What was said so far is void. A fallback model has no voice of its own.
+                // What was said so far is void.
                 Notification::Model(ModelEvent::Retrying { .. })
                 | Notification::Agent(AgentEvent::ModelChanged { .. }) => {
-                    has_own_voice &= matches!(event.body, Notification::Model(_));
                     speech.interrupted.cancel();
-                    (speech, sentences) = (self.begin_reply(context).await, Sentences::default());
+                    speech = self.begin_reply(context).await;
+                    (sentences, held, has_sound) = Default::default();
                 }
                 _ => {}
             }

@@ -5,7 +5,7 @@ mod source;
 
 use std::{collections::VecDeque, sync::Arc};
 
-use agentos_audio::{Cut, seconds};
+use agentos_audio::seconds;
 use agentos_protocol::{
     Failure,
     voice::{Control, Listen, Listening},
@@ -74,13 +74,14 @@ impl Ears {
         self.state.send_if_modified(|state| {
             let before = state.waiting.len();
             state.position += seconds(samples);
-            for cut in state.gate.hear(samples, speaking.is_some() && !headphones) {
-                match (cut, speaking) {
-                    (Cut::Utterance(samples), _) => state.queue(Some(samples)),
-                    // With a wake phrase, most speech is meant for someone else.
-                    (Cut::Began, Some(mouth)) if wake_phrase.is_none() => mouth.interrupt(),
-                    (Cut::Began, _) => {}
-                }
+            for said in state.gate.hear(samples, speaking.is_some() && !headphones) {
+                state.queue(Some(said));
+            }
+            // With a wake phrase, most speech is meant for someone else.
+            if let Some(mouth) =
+                speaking.filter(|_| state.gate.is_in_speech() && wake_phrase.is_none())
+            {
+                mouth.interrupt();
             }
             state.waiting.len() > before
         });
@@ -88,7 +89,11 @@ impl Ears {
 
     pub(crate) fn control(&self, control: Control) -> Listening {
         self.state.send_modify(|state| match control {
-            Control::Mute(is_muted) => state.gate.mute(is_muted),
+            // The line may have been typed during a turn, and so before what is waiting was said.
+            Control::Mute(is_muted) => {
+                state.gate.mute(is_muted);
+                state.waiting.retain(|_| !is_muted);
+            }
             Control::Push => {
                 let said = state.gate.push();
                 state.queue(said);

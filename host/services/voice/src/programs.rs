@@ -9,6 +9,7 @@ use std::{
 };
 
 use agentos_home::{config, text::shorten};
+use agentos_os::process::{self, Group};
 use agentos_protocol::{Code, Failure};
 use tokio::process::{Child, Command};
 
@@ -96,9 +97,10 @@ fn is_installed(program: &str) -> bool {
     env::split_paths(&folders).any(|folder| folder.join(program).is_file())
 }
 
-/// Killed when dropped.
+/// Killed when dropped, with all that it started.
 pub(crate) struct Program {
     pub(crate) child: Child,
+    _group: Group,
     name: String,
     /// A pipe that nobody read would fill, and stop the program.
     complaints: File,
@@ -118,9 +120,8 @@ impl Program {
                 _ => command.stdin(Stdio::piped()).stdout(Stdio::null()),
             };
             command.args(words.iter().skip(1)).args(last).stderr(complaints.try_clone()?);
-            // In the terminal's group, the Ctrl-C that stops a turn would end the recording too.
-            let child = command.process_group(0).kill_on_drop(true).spawn()?;
-            Ok(Self { child, name: name.clone(), complaints })
+            let (child, _group) = process::spawn(&mut command)?;
+            Ok(Self { child, _group, name: name.clone(), complaints })
         };
         start().map_err(|error: std::io::Error| Failure::failed(format!("{name}: {error}")))
     }

@@ -5,7 +5,7 @@ mod repository;
 
 use std::{path::PathBuf, time::Duration};
 
-use agentos_audio::{Cut, Cutter, seconds, speech_in};
+use agentos_audio::{Cutter, seconds, speech_in};
 use agentos_bus::{Context, blocking};
 use agentos_protocol::{
     Code, Failure, SystemEvent,
@@ -144,11 +144,7 @@ impl Voice {
             while seconds(&said) < RECORDED_SECONDS
                 && let Some(samples) = stream.read().await?
             {
-                for cut in cutter.push(&samples) {
-                    if let Cut::Utterance(samples) = cut {
-                        said.extend(samples);
-                    }
-                }
+                said.extend(cutter.push(&samples).concat());
             }
             Ok::<_, Failure>(())
         };

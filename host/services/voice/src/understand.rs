@@ -57,7 +57,12 @@ impl Voice {
         let ears = self.ears()?;
         let Some(utterance) = ears.take() else { return Ok(None) };
         let pieces = speech_in(&utterance.samples, WINDOW_SECONDS);
-        let Some(first) = pieces.first() else { return Ok(None) };
+        let Some(first) = pieces.first() else {
+            if ears.settings.push_to_talk {
+                context.publish(SystemEvent::Notice { text: "no speech was heard".into() });
+            }
+            return Ok(None);
+        };
         let (model, mut text) = (self.transcriber(&ears.settings), None);
 
         if let Some(phrase) = ears.settings.wake_phrase.as_deref() {

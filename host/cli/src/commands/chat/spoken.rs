@@ -25,6 +25,7 @@ pub(super) struct Listener {
     wake_phrase: Option<String>,
     /// Whether the person has to be told again that it listens.
     is_stale: bool,
+    has_heard: bool,
 }
 
 /// `None` for a chat that is only typed. `--realtime` also chooses the model, unless one is named.
@@ -62,7 +63,7 @@ impl Listener {
         let wake_phrase = listen.wake_phrase.clone();
         host.add_voice().await?;
         host.request(listen).await?;
-        Ok(Self { keyboard, wake_phrase, is_stale: true })
+        Ok(Self { keyboard, wake_phrase, is_stale: true, has_heard: false })
     }
 
     pub(super) fn is_person(&self) -> bool {
@@ -76,6 +77,7 @@ impl Listener {
                 self.control(host, Control::Ask).await?;
             }
             let (mut interrupts, context) = (follow::interrupts()?, host.scope());
+            let has_typed = self.keyboard.as_ref().is_some_and(Lines::is_ready);
             let typed = async {
                 match &self.keyboard {
                     Some(keyboard) => keyboard.next().await,
@@ -92,20 +94,24 @@ impl Listener {
                     Some(line) => self.obey(host, line).await?,
                     None => return Ok(None),
                 },
-                notice = host.notice() => {
+                notice = host.notice(), if !has_typed => {
                     output::notice(&notice);
                     None
                 }
-                is_waiting = context.request(AwaitUtterance) => match is_waiting {
+                // What was typed meanwhile comes first, since it may be `/mute`.
+                is_waiting = context.request(AwaitUtterance), if !has_typed => match is_waiting {
                     Ok(true) => understand(host).await,
                     ended => {
                         host.request(FinishSpeaking).await?;
+                        if ended.is_ok() && !self.has_heard {
+                            output::notice("nothing was said to the agent");
+                        }
                         return ended.map(|_| None);
                     }
                 },
             };
             if input.is_some() {
-                self.is_stale = self.is_person();
+                (self.is_stale, self.has_heard) = (self.is_person(), true);
                 return Ok(input);
             }
         }

@@ -3,13 +3,11 @@
 use std::{path::Path, process::ExitCode};
 
 use agentos_devkit::{Development, Language, Project, Report};
+use agentos_os::process::{SignalKind, signal};
 use agentos_protocol::{Failure, PluginName};
 use agentos_registry::{Grants, Installation, Plugin};
 use serde_json::{Value, json};
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    task::block_in_place,
-};
+use tokio::task::block_in_place;
 
 use super::{install, show};
 use crate::{

@@ -4,13 +4,13 @@ mod output;
 
 use std::{
     ffi::OsString,
-    os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
 };
 
 use agentos_home::files::Doing;
+use agentos_os::process;
 use agentos_protocol::{Code, Failure, manifest::Effect};
 use agentos_registry::{Grants, Mask};
 use agentos_sandbox::CommandOutput;
@@ -18,7 +18,7 @@ use serde::Deserialize;
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use super::{Capabilities, Use, Wish, invalid, parse};
-use crate::{attempt, group::Group, limits};
+use crate::{attempt, limits};
 use output::Output;
 
 /// A child that left the group could hold the pipes open for ever.
@@ -112,12 +112,11 @@ pub(super) async fn run(
 
     let mut command = Command::new(program);
     command.args(arguments).current_dir(&folder);
-    command.env_clear().envs(environment(mask)).env("PWD", &folder).process_group(0);
+    command.env_clear().envs(environment(mask)).env("PWD", &folder);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     attempt::record_once(&call.setting, &call.job)?;
     call.note_outside_act();
-    let mut child = command.spawn().doing("run", Path::new(program))?;
-    let group = Group::led_by(&child);
+    let (mut child, group) = process::spawn(&mut command).doing("run", Path::new(program))?;
 
     let (input, output, errors) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (mut stdout, mut stderr) = (Output::new(call, stream), Output::new(call, stream));
@@ -147,9 +146,7 @@ pub(super) async fn run(
         let problem = format!("`{program}` ran for more than {time:?}, and was killed");
         return Err(Failure::new(Code::TIMEOUT, problem).hint(stdout.end()).hint(stderr.end()));
     };
-    let status = status.doing("run", Path::new(program))?;
-    // As shells report a signal.
-    let status = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1);
+    let status = process::status_code(status.doing("run", Path::new(program))?);
     Ok(CommandOutput { status, stdout: stdout.tail(), stderr: stderr.tail() })
 }
 

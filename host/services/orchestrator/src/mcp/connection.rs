@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path, process::Stdio, sync::Arc, time::Duration};
 
 use agentos_home::files::Doing;
+use agentos_os::process::{Group, spawn};
 use agentos_protocol::Failure;
 use agentos_registry::net;
 use parking_lot::Mutex;
@@ -24,7 +25,6 @@ use tokio::{
 };
 
 use super::{STARTED_BY, cause, entry::Target};
-use crate::group::Group;
 
 /// All that a server inherits, so that it sees no key that its entry does not give it.
 const INHERITED: [&str; 9] =
@@ -101,12 +101,12 @@ pub(super) async fn open(
             if let Some(folder) = folder {
                 command.current_dir(folder.canonicalize().doing("work in", &folder)?);
             }
-            let spawned = command.process_group(0).spawn().doing("run", Path::new(&argv[0]));
-            let mut child = spawned.map_err(|failure| match argv[0].contains(' ') {
+            let spawned = spawn(&mut command).doing("run", Path::new(&argv[0]));
+            let (mut child, group) = spawned.map_err(|failure| match argv[0].contains(' ') {
                 true => failure.hint("`command` is the program alone. Put the rest in `args`."),
                 false => failure,
             })?;
-            let (group, errors) = (Group::led_by(&child), Arc::default());
+            let errors = Arc::default();
             let reader = tokio::spawn(keep_end(child.stderr.take(), Arc::clone(&errors)));
             let pipes = child.stdout.take().zip(child.stdin.take());
             *process = Some(Process { child, group, errors, reader });

@@ -1,10 +1,12 @@
 //! Decides which sound becomes an utterance. What it drops is kept nowhere.
 
-use agentos_audio::{Cut, Cutter, seconds};
+use agentos_audio::{Cutter, seconds};
 use agentos_protocol::voice::Listening;
 
 /// Longer than anyone dictates in one breath, and a bound on memory.
 const LONGEST_SECONDS: usize = 120;
+/// Speech takes 0.2 s to be noticed. If that is over so soon after a gap, it began in the gap.
+const SUSPECT_SECONDS: f64 = 0.35;
 
 pub(crate) struct Gate {
     cutter: Cutter,
@@ -12,11 +14,22 @@ pub(crate) struct Gate {
     is_muted: bool,
     /// With push-to-talk, all since the key was pressed.
     pushed: Option<Vec<f32>>,
+    /// Seconds of sound since any was dropped.
+    since_gap: f64,
+    /// The start of the utterance that is under way was not heard.
+    is_partial: bool,
 }
 
 impl Gate {
     pub(crate) fn new(push_to_talk: bool) -> Self {
-        Self { cutter: Cutter::new(LONGEST_SECONDS), push_to_talk, is_muted: false, pushed: None }
+        Self {
+            cutter: Cutter::new(LONGEST_SECONDS),
+            push_to_talk,
+            is_muted: false,
+            pushed: None,
+            since_gap: f64::INFINITY,
+            is_partial: false,
+        }
     }
 
     pub(crate) fn state(&self) -> Listening {
@@ -30,17 +43,26 @@ impl Gate {
 
     /// `has_echo` says that a reply may be in these samples. Half an order could mean something
     /// else than the whole, so an utterance that a reply cuts into is dropped.
-    pub(crate) fn hear(&mut self, samples: &[f32], has_echo: bool) -> Vec<Cut> {
+    pub(crate) fn hear(&mut self, samples: &[f32], has_echo: bool) -> Vec<Vec<f32>> {
         if let Some(pushed) = &mut self.pushed {
             pushed.extend(samples);
             let is_full = seconds(pushed) >= LONGEST_SECONDS as f64;
-            return self.pushed.take_if(|_| is_full).map(Cut::Utterance).into_iter().collect();
+            return self.pushed.take_if(|_| is_full).into_iter().collect();
         }
         if has_echo || self.state() != Listening::Open {
             self.cutter.finish();
+            (self.since_gap, self.is_partial) = (0.0, false);
             return Vec::new();
         }
-        self.cutter.push(samples)
+        let mut utterances = self.cutter.push(samples);
+        utterances.retain(|_| !std::mem::take(&mut self.is_partial));
+        self.is_partial |= self.cutter.is_in_speech() && self.since_gap < SUSPECT_SECONDS;
+        self.since_gap += seconds(samples);
+        utterances
+    }
+
+    pub(crate) fn is_in_speech(&self) -> bool {
+        self.cutter.is_in_speech()
     }
 
     pub(crate) fn mute(&mut self, is_muted: bool) {
@@ -54,7 +76,7 @@ impl Gate {
     }
 
     pub(crate) fn end(&mut self) -> Option<Vec<f32>> {
-        self.pushed.take().or_else(|| self.cutter.finish())
+        self.pushed.take().or_else(|| self.cutter.finish().filter(|_| !self.is_partial))
     }
 }
 
@@ -78,6 +100,19 @@ mod tests {
         gate.hear(&[0.2], false);
         gate.mute(true);
         assert_eq!((gate.push(), gate.state(), gate.end()), (None, Listening::Muted, None));
+    }
+
+    #[test]
+    fn utterance_that_began_during_a_reply_is_dropped_whole_and_the_next_is_kept() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../tests/sounds/john.opus");
+        let mut sound = agentos_audio::decode(path.as_ref(), 16_000).unwrap().samples;
+        sound.extend([0.0; 32_000]);
+        let mut gate = Gate::new(false);
+        let mut count = |blocks_of_echo| {
+            let blocks = sound.chunks(800).enumerate();
+            blocks.flat_map(|(index, block)| gate.hear(block, index < blocks_of_echo)).count()
+        };
+        assert_eq!([count(10), count(0)], [0, 1]);
     }
 
     #[test]

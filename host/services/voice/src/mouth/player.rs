@@ -15,7 +15,7 @@ use tokio::{
 use crate::programs::{Job, Program};
 
 /// A room's echo, and the time that a recorder holds sound before it delivers it.
-const TAIL: Duration = Duration::from_millis(600);
+const TAIL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(super) struct Meter(Mutex<Readings>);
@@ -96,6 +96,7 @@ async fn run(
     more: &mut Receiver<Vec<u8>>,
     run: Run<'_>,
 ) -> Result<(), Failure> {
+    run.add(&[]);
     let mut program = Program::start(Job::Play, command, None)?;
     let mut input = program.child.stdin.take().ok_or_else(|| program.failure("it has no input"))?;
     let mut written = 0;

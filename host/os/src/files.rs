@@ -1,0 +1,63 @@
+//! Modes, owners, inodes, names as bytes, and reading or writing at an offset.
+
+pub use std::os::unix::{
+    ffi::{OsStrExt, OsStringExt},
+    fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
+};
+use std::{ffi::OsStr, fs::File, io, path::Path};
+
+use cap_std::fs::Dir;
+pub use cap_std::fs::{MetadataExt as HandleMetadataExt, OpenOptionsExt as HandleOpenOptionsExt};
+/// The overlay fails as Linux would, in these terms.
+pub use rustix::io::Errno;
+use rustix::{
+    fs::{Access, AtFlags, FlockOperation, accessat, fcntl_lock},
+    process::{Flock, FlockType, Resource, Rlimit, fcntl_getlk, geteuid, getrlimit, setrlimit},
+};
+
+/// Whether it is this user's, and nobody else can write it. A link is not followed.
+pub fn is_private(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|it| it.uid() == geteuid().as_raw() && it.mode() & 0o022 == 0)
+}
+
+/// Fails as opening it for writing would, but wakes no program that watches the file.
+pub fn check_writable(folder: &Dir, name: &OsStr) -> io::Result<()> {
+    Ok(accessat(folder, name, Access::WRITE_OK, AtFlags::empty())?)
+}
+
+/// A folder whose path has no link, in one system call. `None` leaves it to be opened by parts.
+#[cfg(target_os = "linux")]
+pub fn open_at_once(path: &Path) -> Option<Dir> {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let handle = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?;
+    Some(Dir::from_std_file(handle.into()))
+}
+
+/// Only Linux has a call for it.
+#[cfg(not(target_os = "linux"))]
+pub fn open_at_once(_: &Path) -> Option<Dir> {
+    None
+}
+
+/// Leaves a mark that ends with this process, and that others can ask about without taking it.
+pub fn mark(file: &File) -> io::Result<()> {
+    Ok(fcntl_lock(file, FlockOperation::LockShared)?)
+}
+
+/// Whether another process holds a [`mark`] on it.
+pub fn is_marked(file: &File) -> bool {
+    matches!(fcntl_getlk(file, &Flock::from(FlockType::WriteLock)), Ok(Some(_)))
+}
+
+/// The usual soft limit, 256 or 1024, is less than a few calls' handles or a crowd of clients.
+pub fn allow_more_open() {
+    const WANTED: u64 = 10_240;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < WANTED) {
+        let current = Some(maximum.unwrap_or(WANTED).min(WANTED));
+        // If this fails, whoever opens too much gets an ordinary error sooner.
+        setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
+    }
+}

@@ -1,0 +1,8 @@
+//! All that AgentOS needs of Unix. No other crate names a system's own API, so a port starts here.
+
+#[cfg(not(unix))]
+compile_error!("AgentOS needs Unix. On Windows, build it inside WSL.");
+
+pub mod files;
+pub mod process;
+pub mod terminal;

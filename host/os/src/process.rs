@@ -1,0 +1,50 @@
+//! Signals, and child processes that take their own children with them.
+
+use std::{io, os::unix::process::ExitStatusExt, process::ExitStatus};
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, Resource, getrlimit, kill_process_group, test_kill_process};
+use tokio::process::{Child, Command};
+pub use tokio::signal::unix::{Signal, SignalKind, signal};
+
+static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+
+/// Kills a child and all that it started when it is dropped, however their work ended.
+pub struct Group(Option<Pid>);
+
+/// Starts a child in a group of its own, where the terminal's Ctrl-C does not reach it.
+pub fn spawn(command: &mut Command) -> io::Result<(Child, Group)> {
+    let child = command.process_group(0).spawn()?;
+    let leader = child.id().and_then(|id| Pid::from_raw(id as i32));
+    GROUPS.lock().extend(leader);
+    Ok((child, Group(leader)))
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        GROUPS.lock().retain(|group| Some(*group) != self.0);
+        // It fails only when they have all gone already.
+        self.0.map(|group| kill_process_group(group, rustix::process::Signal::KILL));
+    }
+}
+
+/// Kills every [`Group`], for a process that is about to exit at once and so will drop nothing.
+pub fn kill_children() {
+    let groups = std::mem::take(&mut *GROUPS.lock());
+    groups.into_iter().for_each(|group| drop(Group(Some(group))));
+}
+
+/// As shells report it, with 128 added to a signal's number.
+pub fn status_code(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1)
+}
+
+/// Whether a process of this user has that id.
+pub fn is_running(id: u32) -> bool {
+    id.try_into().ok().and_then(Pid::from_raw).is_some_and(|id| test_kill_process(id).is_ok())
+}
+
+/// In bytes, if `ulimit -v` or its like has set one.
+pub fn address_space_limit() -> Option<u64> {
+    getrlimit(Resource::As).current
+}

@@ -1,0 +1,33 @@
+//! Terminals and standard input.
+
+use std::{fs::File, io, os::fd::AsFd, time::Duration};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::Errno,
+};
+
+/// Standard input with no buffer, so that a read takes no more than it asks for.
+pub fn unbuffered_input() -> Option<File> {
+    Some(io::stdin().as_fd().try_clone_to_owned().ok()?.into())
+}
+
+/// The terminal that this process was started from, wherever its streams lead.
+pub fn controlling() -> Option<File> {
+    File::open("/dev/tty").ok()
+}
+
+/// In columns. `None` unless it is a terminal that knows.
+pub fn width(stream: impl AsFd) -> Option<usize> {
+    let size = rustix::termios::tcgetwinsize(stream).ok()?;
+    Some(size.ws_col.into()).filter(|width| *width > 0)
+}
+
+/// Whether a read would not block, after waiting up to this long for that.
+pub fn is_ready(source: impl AsFd, wait: Duration) -> io::Result<bool> {
+    let wait = Timespec::try_from(wait).map_err(io::Error::other)?;
+    match poll(&mut [PollFd::new(&source, PollFlags::IN)], Some(&wait)) {
+        Err(Errno::INTR) => Ok(false),
+        count => Ok(count? > 0),
+    }
+}

@@ -22,6 +22,7 @@ impl Drop for Restore {
     }
 }
 
+/// Runs `work` on a thread that may wait. Dropping the future does not stop it.
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, Failure> {

@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Bus, Subscription, inbox::Envelope};
 
+/// What work publishes and makes requests through. Clones share one scope and one cancellation.
 #[derive(Clone)]
 pub struct Context {
     bus: Bus,
@@ -29,10 +30,12 @@ impl Bus {
 }
 
 impl Context {
+    /// For what reaches beyond this scope, such as answering an event.
     pub fn bus(&self) -> &Bus {
         &self.bus
     }
 
+    /// Every event that this work publishes or sets off carries it.
     pub fn scope(&self) -> Id {
         self.scope
     }
@@ -42,6 +45,7 @@ impl Context {
         self.cancellation.cancel();
     }
 
+    /// Fires when this work is cancelled, or the work that asked for it is.
     pub fn cancellation(&self) -> &CancellationToken {
         &self.cancellation
     }
@@ -62,6 +66,7 @@ impl Context {
         self.bus.subscribe(move |event| event.scope == scope)
     }
 
+    /// Tells whoever is listening, and waits for nobody.
     pub fn publish(&self, notification: impl Into<Notification>) {
         self.bus.deliver(Id::random(), self.scope, self.cause, notification.into());
     }

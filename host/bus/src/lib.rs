@@ -19,6 +19,7 @@ pub use context::Context;
 pub use notifications::{Observed, Observer, Subscription};
 pub use supervisor::{Service, Supervisor, Tasks};
 
+/// Carries one process's requests and notifications. Its clones are the same bus.
 #[derive(Clone, Default)]
 pub struct Bus {
     inboxes: Arc<inbox::Inboxes>,

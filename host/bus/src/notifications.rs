@@ -61,6 +61,7 @@ impl Bus {
     }
 }
 
+/// A queue of events that loses none. Dropping it unsubscribes.
 pub struct Subscription {
     events: mpsc::UnboundedReceiver<Arc<Event>>,
     /// Keeps the sending side alive, so that `next` cannot fail.
@@ -82,11 +83,15 @@ impl Subscription {
     }
 }
 
+/// A view of all events that skips the oldest when it falls behind.
 pub struct Observer(broadcast::Receiver<Arc<Event>>);
 
+/// What an [`Observer`] gets next.
 #[derive(Debug, PartialEq)]
 pub enum Observed {
+    /// In the order that every listener sees.
     Event(Arc<Event>),
+    /// This many were dropped, since the observer fell behind.
     Missed(u64),
 }
 

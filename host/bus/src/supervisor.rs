@@ -18,8 +18,10 @@ const LONGEST_DELAY: Duration = Duration::from_secs(30);
 /// Rare enough that an idle host stays idle.
 const HEALTH_INTERVAL: Duration = Duration::from_secs(30);
 
+/// A part of the host that a [`Supervisor`] keeps running.
 #[async_trait::async_trait]
 pub trait Service: Send + Sync + 'static {
+    /// What events and notices call it.
     fn name(&self) -> &'static str;
 
     /// Sets up the service's tasks. It runs again at each restart.
@@ -41,10 +43,12 @@ pub struct Tasks {
 }
 
 impl Tasks {
+    /// The one that the service runs on, for subscribing and publishing.
     pub fn bus(&self) -> &Bus {
         &self.bus
     }
 
+    /// Runs a task until the service stops or restarts. It may end sooner with `Ok`.
     pub fn spawn(&mut self, task: impl Future<Output = Result<(), Failure>> + Send + 'static) {
         self.running.spawn(task);
     }
@@ -88,12 +92,14 @@ impl Tasks {
     }
 }
 
+/// Keeps services running, and waits longer before each restart of one that keeps failing.
 pub struct Supervisor {
     bus: Bus,
     services: Vec<(&'static str, CancellationToken, JoinHandle<()>)>,
 }
 
 impl Supervisor {
+    /// It has no services until [`Self::start`] adds them.
     pub fn new(bus: &Bus) -> Self {
         Self { bus: bus.clone(), services: Vec::new() }
     }
@@ -114,10 +120,12 @@ impl Supervisor {
         Ok(())
     }
 
+    /// Of its services, in the order that they were started.
     pub fn names(&self) -> Vec<String> {
         self.services.iter().map(|(name, ..)| (*name).to_owned()).collect()
     }
 
+    /// Stops the last to start first, and waits for each.
     pub async fn stop(self) {
         for (_, stop, watcher) in self.services.into_iter().rev() {
             stop.cancel();

@@ -12,30 +12,46 @@ use crate::{Project, activity, sources::Sources};
 /// How long a line in the event log may wait to be shown.
 const ROUND: Duration = Duration::from_millis(100);
 
+/// What a [`Development`] has to tell the plugin's author.
 pub enum Report {
+    /// A build has begun: the first, or one after an edit.
     Building,
     /// `previous` is what this run installed before, under the same name.
     Installed {
+        /// The version that is now in use.
         plugin: Arc<Plugin>,
+        /// `None` the first time, and after a change of name.
         previous: Option<Arc<Plugin>>,
     },
     /// Whatever was installed stays in use.
     BuildFailed(Failure),
+    /// One of the plugin's tools logged a line, in any process on this home.
     Logged {
+        /// The one that was running.
         tool: ToolName,
+        /// `debug`, `info`, `warn` or `error`.
         level: String,
+        /// With secrets masked.
         message: String,
     },
+    /// A call to one of the plugin's tools failed, in any process on this home.
     CallFailed {
+        /// With the plugin's name in front.
         tool: ToolName,
+        /// As its caller got it.
         failure: Failure,
     },
+    /// The notice that was given when the plugin could not handle an event.
     HandlerFailed(String),
 }
 
+/// Builds and installs a project again after each edit.
 pub struct Development {
+    /// Its sources are watched.
     pub project: Project,
+    /// Its event log is followed for the plugin's logs and failures.
     pub home: Home,
+    /// Where each good build is installed.
     pub registry: Arc<Registry>,
     /// Added once, so that a save does not bring back a grant that was revoked since.
     pub grants: Grants,

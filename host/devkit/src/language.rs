@@ -5,8 +5,11 @@ use std::{fmt, str::FromStr};
 /// A language that has an SDK.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
+    /// Marked by `Cargo.toml`.
     Rust,
+    /// Marked by `pyproject.toml`.
     Python,
+    /// Marked by `package.json`. It takes TypeScript too.
     JavaScript,
 }
 

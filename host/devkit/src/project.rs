@@ -15,10 +15,12 @@ use tokio::task::spawn_blocking;
 
 use crate::{Language, embedded, template, toolchain};
 
+/// A plugin's source, which builds to one `.wasm` file.
 #[derive(Clone, Debug)]
 pub struct Project {
     /// Absolute.
     pub folder: PathBuf,
+    /// Told by the project file that the folder has.
     pub language: Language,
 }
 
@@ -38,6 +40,7 @@ impl Project {
         Ok(project)
     }
 
+    /// Fails unless the folder has the project file of some language.
     pub fn open(folder: &Path) -> Result<Self, Failure> {
         let real = fs::canonicalize(folder).doing("open", folder)?;
         let mut found =

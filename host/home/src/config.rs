@@ -25,6 +25,7 @@ use crate::{text, yaml};
 /// The version of every file format in the home.
 const FORMAT: u32 = 1;
 
+/// The home's settings, every one of which may be left out.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -35,18 +36,24 @@ pub struct Config {
     pub fallback_model: Option<String>,
     /// `PROVIDER/NAME`, for embeddings.
     pub embedding_model: Option<String>,
+    /// By the name that comes before the `/` in a model's.
     pub providers: BTreeMap<String, Provider>,
     /// The file or folder that `local/NAME` stands for.
     pub local_models: BTreeMap<String, PathBuf>,
     /// A program and its arguments, to be given each new item of the inbox.
     pub notify_command: Option<Vec<String>>,
+    /// Other programs whose tools are offered beside the plugins', by name.
     #[serde(rename = "mcpServers", alias = "mcp_servers")]
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// Each is a command's words, such as `serve` or `plugins install`.
     pub disabled_commands: Vec<String>,
+    /// As it was written. [`Self::max_parallel()`] fills in the default.
     pub max_parallel: Option<NonZero<u16>>,
+    /// What a call may use up.
     pub limits: Limits,
+    /// What no grant opens.
     pub files: FileRules,
+    /// Listening and speaking.
     pub voice: Voice,
 }
 
@@ -54,19 +61,29 @@ pub struct Config {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FileRules {
+    /// Names that no tool can see.
     pub hidden: Vec<String>,
+    /// Names that no tool can change.
     pub read_only: Vec<String>,
 }
 
+/// Bounds for one call, except where one says otherwise.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    /// With all that the call waits for, except approval. A plugin's config can replace it.
     pub call_seconds: f64,
+    /// All its memories and tables together.
     pub memory_mib: u32,
+    /// Its open files, streams and other WASI resources.
     pub handles: u32,
+    /// Its result, standard output and error, logs and events together.
     pub output_kib: u32,
+    /// What it sends, and what it receives.
     pub http_mib: u32,
+    /// What it writes, or what a whole dry run does.
     pub staged_mib: u32,
+    /// Bounds the whole undo journal, not a call.
     pub undo_mib: u32,
 }
 
@@ -85,12 +102,14 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// `call_seconds`, or for ever if no duration can hold that.
     pub fn call_time(&self) -> Duration {
         Duration::try_from_secs_f64(self.call_seconds).unwrap_or(Duration::MAX)
     }
 }
 
 impl Config {
+    /// How many calls one process runs at once, and how many workers one agent does.
     pub fn max_parallel(&self) -> usize {
         self.max_parallel.map_or(5, |count| count.get().into())
     }

@@ -21,17 +21,23 @@ use crate::{
 const SEEN: &str = "seen";
 const SEEN_KEPT: usize = 200;
 
+/// One thing for the person to see.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     /// That of the event which it came of, so that one event makes one item.
     pub id: Id,
+    /// When it was made, which orders the list.
     pub time: Timestamp,
+    /// The plugin that gave the reminder, or that started the agent.
     pub source: PluginName,
+    /// The reminder, the agent's result, or why there is none.
     pub text: String,
+    /// Where the agent worked, if one did.
     pub thread: Option<ThreadId>,
 }
 
 impl Item {
+    /// Dated now, with no thread. It is not stored until [`add`].
     pub fn new(id: Id, source: PluginName, text: String) -> Self {
         Self { id, time: Timestamp::now(), source, text, thread: None }
     }
@@ -73,6 +79,7 @@ pub fn count_unseen(home: &Home) -> usize {
     paths_in(&home.inbox()).map_or(0, |paths| paths.len())
 }
 
+/// Moves these out of the unseen, and deletes the oldest seen ones if there are too many.
 pub fn mark_seen(home: &Home, items: &[Item]) -> Result<(), Failure> {
     let (inbox, seen) = (home.inbox(), home.inbox().join(SEEN));
     for item in items {

@@ -64,10 +64,12 @@ impl Home {
         Ok(Self { root, cache, config })
     }
 
+    /// As it was when the home was opened. Later edits are not seen.
     pub fn config(&self) -> &Config {
         &self.config
     }
 
+    /// The folder that holds everything else, except perhaps the cache.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -77,54 +79,67 @@ impl Home {
         &self.cache
     }
 
+    /// `config.yaml`, for editing or to name in a message.
     pub fn config_file(&self) -> PathBuf {
         self.root.join(CONFIG)
     }
 
+    /// The folder with a YAML file for each agent, and the drafts.
     pub fn agents(&self) -> PathBuf {
         self.root.join("agents")
     }
 
+    /// The folder of goals, with their plans and results.
     pub fn goals(&self) -> PathBuf {
         self.root.join("goals")
     }
 
+    /// The folder of past runs, with a file for each workspace.
     pub fn memory(&self) -> PathBuf {
         self.root.join("memory")
     }
 
+    /// Has a folder for each workspace, which holds its threads.
     pub fn workspaces(&self) -> PathBuf {
         self.root.join("workspaces")
     }
 
+    /// Has a folder for each plugin, with its code, config and data.
     pub fn plugins(&self) -> PathBuf {
         self.root.join("plugins")
     }
 
+    /// The folder of the person's notes, which plugins can be granted.
     pub fn knowledge(&self) -> PathBuf {
         self.root.join("knowledge")
     }
 
+    /// The folder of enrolled voices' profiles.
     pub fn speakers(&self) -> PathBuf {
         self.root.join("speakers")
     }
 
+    /// The folder that [`crate::inbox`] keeps its items in.
     pub fn inbox(&self) -> PathBuf {
         self.root.join("inbox")
     }
 
+    /// The folder of the journal, through which every commit goes.
     pub fn undo(&self) -> PathBuf {
         self.root.join("undo")
     }
 
+    /// The folder of the audit trail, which is a [`crate::log::Log`].
     pub fn audit(&self) -> PathBuf {
         self.root.join("audit")
     }
 
+    /// The folder of the event log, and of plugins' timers and undelivered events.
     pub fn events(&self) -> PathBuf {
         self.root.join("events")
     }
 
+    /// The file that [`crate::secrets`] reads and writes.
     pub fn secrets(&self) -> PathBuf {
         self.root.join("secrets")
     }
@@ -139,6 +154,7 @@ impl Home {
         self.root.join("cloud.yaml")
     }
 
+    /// The file of lines that were typed in chats, for the editor to recall.
     pub fn chat_history(&self) -> PathBuf {
         self.root.join("chat-history.txt")
     }

@@ -30,6 +30,7 @@ fn numbers(folder: &Path) -> Result<Vec<u64>, Failure> {
     Ok(numbers)
 }
 
+/// The writing end, which also deletes the oldest files.
 pub struct Log {
     folder: PathBuf,
     /// The file in use, and its length after our last line.
@@ -37,10 +38,12 @@ pub struct Log {
 }
 
 impl Log {
+    /// Nothing is opened or made until the first record.
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, open: Mutex::default() }
     }
 
+    /// As one line, which no other process can write into the middle of.
     pub fn append(&self, record: &impl Serialize) -> Result<(), Failure> {
         self.append_all([record])
     }
@@ -115,10 +118,12 @@ pub struct Follower {
 }
 
 impl Follower {
+    /// Begins with the oldest record that is still kept.
     pub fn from_start(folder: PathBuf) -> Self {
         Self { folder, number: 0, offset: 0 }
     }
 
+    /// Passes over all that has been written so far.
     pub fn from_end(folder: PathBuf) -> Result<Self, Failure> {
         let number = numbers(&folder)?.last().map_or(0, |last| *last);
         let offset = fs::metadata(path(&folder, number)).map_or(0, |file| file.len());

@@ -14,16 +14,20 @@ use crate::{
 pub const SHORTEST: usize = 4;
 const LONGEST: usize = 16 << 10;
 
+/// One entry of the file. It has no `Debug`, so that it cannot be logged by mistake.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StoredSecret {
     /// `None` for a provider's key, which is named after its variable and which no plugin gets.
     pub plugin: Option<PluginName>,
+    /// As the plugin's manifest has it, or the name of the provider's variable.
     pub name: String,
     /// The only place that a plugin's secret is ever sent.
     pub origin: Option<String>,
+    /// In the clear. Only the file's mode protects it.
     pub value: String,
 }
 
+/// All of them, and none if there is no file. No failure quotes a value.
 pub fn read(home: &Home) -> Result<Vec<StoredSecret>, Failure> {
     let path = home.secrets();
     let Some(json) = files::if_present(fs::read(&path)).doing("read", &path)? else {
@@ -42,6 +46,7 @@ pub fn provider_key(home: &Home, variable: &str) -> Result<Option<String>, Failu
     Ok(keys.find(|key| key.name == variable).map(|key| key.value))
 }
 
+/// Replaces any of the same plugin and name. The value must be one line, of a fit length.
 pub fn set(home: &Home, secret: StoredSecret) -> Result<(), Failure> {
     if !(SHORTEST..=LONGEST).contains(&secret.value.len())
         || secret.value.contains(char::is_control)
@@ -78,6 +83,7 @@ pub fn remove(
     })
 }
 
+/// Changes the file under its lock. If `change` fails, nothing is written.
 pub fn edit<T>(
     home: &Home,
     change: impl FnOnce(&mut Vec<StoredSecret>) -> Result<T, Failure>,

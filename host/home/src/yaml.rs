@@ -18,6 +18,7 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Failure>
     serde_saphyr::from_str(text).map_err(|error| explain(error.without_snippet(), text, path))
 }
 
+/// Replaces the file whole, so any comments in it are lost.
 pub fn write<T: Serialize>(path: &Path, value: &T) -> Result<(), Failure> {
     files::write(path, render(value, path)?.as_bytes())
 }

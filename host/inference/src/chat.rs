@@ -35,6 +35,7 @@ const STRIDE: usize = 128;
 /// The tokenizer, the grammar and the results between layers.
 const WORKING_MEMORY: u64 = 256 << 20;
 
+/// A model in memory. It keeps what it has read, so a prompt that only grows is quick.
 pub struct Chat {
     path: PathBuf,
     pub(crate) decoder: Decoder,
@@ -49,28 +50,42 @@ pub struct Chat {
 
 /// Messages and tools as chat templates take them: OpenAI's form, with arguments as objects.
 pub struct Prompt {
+    /// Oldest first, with any instructions as the first.
     pub messages: Vec<Value>,
+    /// With none, nothing that the model writes is taken for a call.
     pub tools: Vec<Value>,
+    /// 0 always takes the likeliest token, and `None` is the engine's default.
     pub temperature: Option<f64>,
 }
 
+/// How far a reply has come.
 pub enum Progress<'a> {
     /// In tokens, of the part of the prompt that was not cached.
-    Read { done: usize, total: usize },
+    Read {
+        /// How many have been read.
+        done: usize,
+        /// How many there are to read.
+        total: usize,
+    },
     /// Comes once for each token, and is empty while text is held back or a call is written.
     Wrote(&'a str),
 }
 
+/// What there is to a reply besides its text, which came as [`Progress::Wrote`].
 #[derive(Debug, Default, PartialEq)]
 pub struct Reply {
+    /// In the order that they were written.
     pub calls: Vec<Call>,
+    /// Counted exactly, by the model's own tokenizer.
     pub usage: Usage,
     /// It ran out of room, perhaps within its last call.
     pub truncated: bool,
 }
 
+/// A call to a tool, as the model wrote it.
 #[derive(Debug, PartialEq)]
 pub struct Call {
+    /// The tool's, as the prompt gave it.
     pub name: String,
     /// JSON text.
     pub arguments: String,
@@ -102,6 +117,7 @@ impl Chat {
         Ok(Self { path, decoder, vocabulary, template, grammars, context_tokens, caches })
     }
 
+    /// The room for a prompt and its reply together, which may be less than was asked for.
     pub fn context_tokens(&self) -> usize {
         self.context_tokens
     }

@@ -16,6 +16,7 @@ use crate::{
 
 pub(crate) const POOLING: &str = "1_Pooling/config.json";
 
+/// A model in memory that turns a text into a vector.
 pub struct Embedder {
     path: PathBuf,
     tokenizer: Tokenizer,

@@ -25,8 +25,10 @@ pub struct Library {
     token: Option<String>,
 }
 
+/// A local model, which need not be on this machine yet.
 #[derive(Debug, PartialEq)]
 pub struct Entry {
+    /// Without `local/`.
     pub name: String,
     /// It needs no download.
     pub stored: bool,
@@ -35,6 +37,7 @@ pub struct Entry {
 }
 
 impl Library {
+    /// `environment` gives `HOME`, `HF_ENDPOINT` and `HF_TOKEN`.
     pub fn new(home: &Home, environment: &BTreeMap<String, String>) -> Self {
         let variable = |name| {
             let value = environment.get(name).map(|value| value.trim());
@@ -53,6 +56,7 @@ impl Library {
         }
     }
 
+    /// The built-in names, then the configured ones, then any other downloads.
     pub fn list(&self) -> Vec<Entry> {
         let known = KNOWN.iter().filter(|[short, ..]| !self.configured.contains_key(*short));
         let mut others = Shelf::names(&self.root);
@@ -64,10 +68,12 @@ impl Library {
         names.filter_map(|name| self.entry(name).ok()).collect()
     }
 
+    /// Whether `local_models` has this name, whether or not its file is there.
     pub fn is_configured(&self, name: &str) -> bool {
         self.configured.contains_key(name)
     }
 
+    /// Looks only at the disk. It fails for a name that can stand for no model.
     pub fn entry(&self, name: &str) -> Result<Entry, Failure> {
         let entry = |stored, note| Ok(Entry { name: name.to_owned(), stored, note });
         if let Some(path) = self.configured.get(name) {

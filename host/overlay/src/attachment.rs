@@ -18,6 +18,7 @@ pub struct Attachment {
 }
 
 impl Attachment {
+    /// Empty. What is put in it counts against `quota`.
     pub fn new(quota: Quota) -> Self {
         Self { layer: Layer::recording(), quota }
     }

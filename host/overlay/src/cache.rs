@@ -12,6 +12,7 @@ use crate::{
 };
 
 impl Overlay {
+    /// Does nothing if the call has no cache, or went over its quota.
     pub fn save_cache(&mut self) -> io::Result<()> {
         let Some(cache) = self.rights.cache.as_deref().filter(|_| !self.quota.was_exceeded())
         else {

@@ -19,10 +19,14 @@ pub(crate) const TEMPORARY_PREFIX: &str = ".agentos-tmp-";
 /// Deeper than any ordinary tree, and small beside the process's limit on open files.
 const CACHED_FOLDERS: usize = 48;
 
+/// What an entry itself is, with no link followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// A regular one.
     File,
+    /// A directory.
     Folder,
+    /// A symbolic one.
     Link,
     /// A pipe, socket or device.
     Special,
@@ -39,14 +43,18 @@ impl From<FileType> for Kind {
     }
 }
 
+/// What is known of an entry, on the disk or staged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stat {
+    /// A link is not taken for its target.
     pub kind: Kind,
+    /// In bytes.
     pub size: u64,
     /// Seconds and nanoseconds since 1970.
     pub modified: (i64, i64),
     /// Device and inode. Two names for one file have the same.
     pub identity: (u64, u64),
+    /// When its contents or its metadata last changed, in the form of `modified`.
     pub changed: (i64, i64),
     /// `None` for something new, which gets the usual mode when it is committed.
     pub(crate) mode: Option<u32>,

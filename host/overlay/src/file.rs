@@ -12,6 +12,7 @@ use crate::{
     layer::{self, Node},
 };
 
+/// A handle whose writes are staged, and never reach the file on the disk.
 pub struct OpenFile {
     pub(crate) node: Arc<Mutex<Node>>,
     /// Present if the node's content was on the disk when it was opened.
@@ -21,10 +22,12 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
+    /// As it is now, with what any handle has written.
     pub fn stat(&self) -> Stat {
         self.node.lock().stat
     }
 
+    /// Gives how many bytes were read, which is 0 at the end.
     pub fn read_at(&self, into: &mut [u8], offset: u64) -> Result<usize> {
         Ok(self.read_content(self.node.lock().content()?, into, offset)?)
     }
@@ -37,6 +40,7 @@ impl OpenFile {
         })
     }
 
+    /// Cuts it short, or pads it with zeros. It must be open for writing.
     pub fn resize(&self, size: u64) -> Result<()> {
         self.change(size, |buffer| buffer.resize(size))
     }

@@ -56,6 +56,7 @@ pub struct Origin {
     pub label: String,
     /// The history entry to join, which is the id of its first commit. `None` starts one.
     pub entry: Option<u64>,
+    /// Nobody was waiting for it, so plain `undo` skips it.
     pub background: bool,
     /// The call acts outside the sandbox.
     pub external: bool,
@@ -63,6 +64,7 @@ pub struct Origin {
     pub forget_old: bool,
 }
 
+/// A home's commits, which all its processes share.
 pub struct Journal {
     folder: PathBuf,
     limit: u64,
@@ -85,6 +87,7 @@ impl Journal {
         record::bytes_to_keep(&transaction.changes)
     }
 
+    /// How many bytes are kept for undo.
     pub fn limit(&self) -> u64 {
         self.limit
     }
@@ -123,6 +126,7 @@ impl Journal {
     }
 }
 
+/// The journal while no other can commit. Dropping it frees the lock.
 pub struct Locked<'a> {
     journal: &'a Journal,
     _lock: Lock,

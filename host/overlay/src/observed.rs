@@ -84,6 +84,7 @@ impl Observed {
 pub struct Watch(pub(crate) Arc<Observed>);
 
 impl Watch {
+    /// Walks the whole tree now, and follows no link.
     pub fn of(folder: &Path) -> io::Result<Self> {
         let mut layer = Layer::recording();
         let mut pending = vec![folder.to_owned()];
@@ -99,6 +100,7 @@ impl Watch {
         Ok(Self(layer.observed.unwrap_or_default().into()))
     }
 
+    /// Whether nothing has changed since. What cannot be checked counts as changed.
     pub fn is_current(&self) -> bool {
         matches!(self.0.first_stale(&mut Disk::default()), Ok(None))
     }

@@ -24,22 +24,32 @@ use crate::{
 /// What each staged name costs, so that the quota bounds their number too.
 const ENTRY_BYTES: u64 = 1024;
 
+/// The flags of `open`. With none, it opens what is there for reading.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct OpenOptions {
+    /// Follow a link in the last part of the name.
     pub follow: bool,
+    /// Let the handle change the file.
     pub write: bool,
+    /// Make an empty file if nothing is there.
     pub create: bool,
+    /// With `create`, fail if anything is there.
     pub exclusive: bool,
+    /// Empty the file first.
     pub truncate: bool,
     /// Fail unless it is a folder.
     pub folder: bool,
 }
 
+/// What a name turned out to be.
 pub enum Opened {
+    /// With a handle to its bytes.
     File(OpenFile),
+    /// It needs no handle, since its real path is enough to list it.
     Folder,
 }
 
+/// One call's view of the disk, with its own changes on top.
 pub struct Overlay {
     pub(crate) layer: Layer,
     pub(crate) rights: Rights,
@@ -49,6 +59,7 @@ pub struct Overlay {
 }
 
 impl Overlay {
+    /// An overlay straight on the disk. If it may write, it notes what it sees, for the commit.
     pub fn new(rights: Rights, quota: Quota) -> Self {
         Self::on(if rights.writes { Layer::recording() } else { Layer::default() }, rights, quota)
     }
@@ -69,10 +80,12 @@ impl Overlay {
         Self { layer, rights, quota, last_folder: None }
     }
 
+    /// With `follow`, a link in the last part stands for its target.
     pub fn stat(&mut self, at: At<'_>, follow: bool) -> Result<Stat> {
         Ok(self.resolve(at, follow || at.name.ends_with('/'))?.existing()?.stat)
     }
 
+    /// The target as the link spells it, which may lead nowhere.
     pub fn read_link(&mut self, at: At<'_>) -> Result<PathBuf> {
         match &self.resolve(at, at.name.ends_with('/'))?.existing()?.body {
             Body::Link(target) => Ok(target.clone()),
@@ -145,6 +158,7 @@ impl Overlay {
         Ok(OpenFile { node: shared, original, quota: changes.then(|| self.quota.clone()) })
     }
 
+    /// Only the last part, so its parent must exist.
     pub fn create_folder(&mut self, at: At<'_>) -> Result<()> {
         let found = self.resolve_to_change(at, false, true)?;
         if found.node.is_some() {
@@ -156,6 +170,7 @@ impl Overlay {
         self.stage(&found.path, Some(Node::new(Body::Folder, None)))
     }
 
+    /// A link is removed itself, and not its target.
     pub fn remove_file(&mut self, at: At<'_>) -> Result<()> {
         let found = self.resolve_to_change(at, false, true)?;
         match found.existing()?.stat.kind {
@@ -166,6 +181,7 @@ impl Overlay {
         self.stage(&found.path, None)
     }
 
+    /// It must be empty, even of entries that the call cannot see.
     pub fn remove_folder(&mut self, at: At<'_>) -> Result<()> {
         let found = self.resolve_to_change(at, false, true)?;
         if found.existing()?.stat.kind != Kind::Folder {
@@ -179,6 +195,7 @@ impl Overlay {
         self.stage(&found.path, None)
     }
 
+    /// Needs the right to write at both ends, for all that a folder holds too.
     pub fn rename(&mut self, from: At<'_>, to: At<'_>) -> Result<()> {
         let from = self.resolve_to_change(from, false, true)?;
         let to = self.resolve_to_change(to, false, true)?;

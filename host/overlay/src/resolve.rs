@@ -26,6 +26,7 @@ pub struct At<'a> {
     pub root: &'a Path,
     /// The real path that `name` is relative to.
     pub folder: &'a Path,
+    /// It may have several parts, with links and dots among them.
     pub name: &'a str,
 }
 
@@ -133,6 +134,7 @@ fn parts(name: &OsStr, from_link: bool) -> Result<Vec<(OsString, bool)>> {
 pub struct Located {
     /// The entry that it names, which may be a link.
     pub entry: PathBuf,
+    /// Of the entry. `None` if nothing is there.
     pub kind: Option<Kind>,
     /// Where that entry leads. The same, unless it is a link.
     pub target: PathBuf,
@@ -151,11 +153,13 @@ pub struct Locator {
 }
 
 impl Locator {
+    /// With a dry run, it sees what that has staged.
     pub fn new(dry_run: Option<&DryRun>) -> Self {
         let layer = Layer { dry_run: dry_run.map(DryRun::tree), ..Layer::default() };
         Self { layer, links: Vec::new(), missing: Vec::new() }
     }
 
+    /// A relative `name` starts from `folder`, which must be a real path.
     pub fn locate(&mut self, folder: &Path, name: &Path) -> Result<Located> {
         let root = Path::new("/");
         // Other agents send absolute paths, and the folder is known to have no link in it.

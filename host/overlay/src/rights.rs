@@ -17,11 +17,14 @@ const IGNORE_FILES: [&str; 4] = [".gitignore", ".ignore", ".rgignore", ".git/inf
 /// Paths, each with all that is beneath it. What can be written can be read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scope {
+    /// Real paths that may be read.
     pub read: Vec<PathBuf>,
+    /// Real paths that may also be changed.
     pub write: Vec<PathBuf>,
 }
 
 impl Scope {
+    /// All that may be read, and so those for writing too.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.read.iter().chain(&self.write)
     }
@@ -45,6 +48,7 @@ impl Scope {
         Self { read, write }
     }
 
+    /// The folders above its paths may be passed through, but not read.
     pub fn allows(&self, path: &Path, need: Need) -> bool {
         match need {
             Need::Stat => self.paths().any(|root| within(path, root) || within(root, path)),
@@ -83,14 +87,18 @@ pub fn governed_folder(path: &Path) -> Option<&Path> {
     path.ancestors().filter(governs).last()?.parent()
 }
 
+/// What an operation wants with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
     /// Learn what it is, or pass through it.
     Stat,
+    /// Open a file, or list a folder.
     Read,
+    /// Create, change, move or delete it.
     Write,
 }
 
+/// A call's grant, as the rules, its effect and its arguments cut it down.
 #[derive(Clone)]
 pub struct Rights {
     rules: Arc<Rules>,
@@ -117,10 +125,12 @@ impl Rights {
         Self { rules, grant, arguments, own, scratch, cache, writes, in_sight }
     }
 
+    /// Holds the call to the paths in its arguments. It cannot widen the grant.
     pub fn narrow(&mut self, arguments: Scope) {
         self.arguments = Some(arguments);
     }
 
+    /// Opens one of the plugin's own folders, with no grant and whatever the rules say.
     pub fn add_own(&mut self, folder: PathBuf) {
         self.own.push(folder);
     }
@@ -135,10 +145,12 @@ impl Rights {
         self.cache = Some(folder);
     }
 
+    /// As it was given, before any narrowing.
     pub fn grant(&self) -> &Scope {
         &self.grant
     }
 
+    /// `path` must be real. A failure names the first rule that stands in the way.
     pub fn check(&mut self, path: &Path, need: Need) -> Result<()> {
         self.decide(path, need).map_err(|refusal| refusal.at(path))
     }

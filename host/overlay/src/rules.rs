@@ -76,6 +76,7 @@ impl Patterns {
     }
 }
 
+/// What is hidden or read-only for every call: the built-in patterns, and the configured ones.
 pub struct Rules {
     hidden: Patterns,
     read_only: Patterns,

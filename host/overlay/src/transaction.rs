@@ -30,6 +30,7 @@ pub struct Transaction {
     pub(crate) observed: Vec<Arc<Observed>>,
 }
 
+/// Tells whether a call that was run again made the same changes.
 #[derive(Clone, PartialEq)]
 pub struct Fingerprint(Vec<(PathBuf, [Option<Shape>; 2])>);
 
@@ -74,6 +75,7 @@ impl Transaction {
         self.observed.push(watch.0.clone());
     }
 
+    /// The real path of each entry that it creates, changes or deletes.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.changes.iter().map(|change| &change.path)
     }
@@ -102,6 +104,7 @@ pub struct DryRun {
 }
 
 impl DryRun {
+    /// Nothing is staged yet. `quota` bounds all its calls together.
     pub fn new(quota: Quota) -> Self {
         Self { tree: Arc::default(), quota }
     }
@@ -119,6 +122,7 @@ impl DryRun {
         self.quota.share()
     }
 
+    /// Takes a call's changes in place of a commit, and checks for no conflict.
     pub fn absorb(&self, transaction: Transaction) {
         let changes = transaction.changes.into_iter();
         self.tree.write().extend(changes.map(|Change { path, mut after, .. }| {

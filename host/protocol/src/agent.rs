@@ -26,9 +26,12 @@ pub struct AgentChoice {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ResolveAgent(pub AgentChoice, pub Approvals);
 
+/// Who would answer, with every default settled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentInfo {
+    /// The one that was chosen, or else the starter assistant.
     pub name: AgentName,
+    /// The one that was chosen, or else the agent's own, or else the default.
     pub model: ModelInfo,
 }
 
@@ -55,8 +58,11 @@ pub enum Approach {
     /// A step at a time, as the model sees fit.
     #[default]
     Converse,
+    /// Plan the steps, simulate them, run them and judge the result.
     Plan,
+    /// Stop once there is a plan. The goal can be resumed later.
     PlanOnly,
+    /// Go on with a goal that was only planned, or that stopped short.
     Resume(GoalId),
 }
 
@@ -66,7 +72,9 @@ pub enum Approach {
 /// the thread with [`crate::workspace::WorkspaceEvent::Stored`]. The turn waits for that.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunTurn {
+    /// Holds the thread, and the memory that the turn draws on.
     pub workspace: WorkspaceName,
+    /// The sender stores the turn's entries here.
     pub thread: ThreadId,
     /// Each answers in turn.
     pub agents: Vec<AgentName>,
@@ -78,13 +86,18 @@ pub struct RunTurn {
     pub summary: Option<String>,
     /// Ends with the message to answer. Every call in it has its result.
     pub history: Vec<Message>,
+    /// With any but [`Approach::Converse`], only the first agent answers.
     pub approach: Approach,
+    /// For every call of the turn, its workers' too.
     pub options: CallOptions,
 }
 
+/// How a turn ended, when it ended well.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
+    /// The one that spoke last, which after a handoff is not the one that was asked.
     pub agent: AgentName,
+    /// `PROVIDER/NAME`.
     pub model: String,
     /// The text of the last step.
     pub text: String,
@@ -100,9 +113,12 @@ pub struct Answer {
     pub plan: Option<Vec<Step>>,
 }
 
+/// One agent's answer to a message that went to several.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Said {
+    /// Who gave it.
     pub agent: AgentName,
+    /// The text of its last step.
     pub text: String,
 }
 
@@ -115,8 +131,11 @@ impl Request for RunTurn {
 /// Turns a wish into a command for a shell, and does not run it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SuggestCommand {
+    /// In plain words, or a command to be mended.
     pub wish: String,
+    /// The name of the shell whose syntax is wanted.
     pub shell: String,
+    /// Already resolved. It gets no tools.
     pub model: ModelInfo,
 }
 
@@ -126,28 +145,84 @@ impl Request for SuggestCommand {
     const DEADLINE: Option<Duration> = None;
 }
 
+/// What the agents service tells of a turn as it goes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum AgentEvent {
     /// The agent and its model were found, so the turn is worth storing.
     #[serde(rename = "agent.turn_started")]
-    TurnStarted { thread: ThreadId, agent: AgentName, model: ModelInfo },
+    TurnStarted {
+        /// Where the turn is to be stored.
+        thread: ThreadId,
+        /// The first to answer.
+        agent: AgentName,
+        /// The one that this agent starts with.
+        model: ModelInfo,
+    },
     /// The turn goes on with the fallback model, so any text that the last step streamed is void.
     #[serde(rename = "agent.model_changed")]
-    ModelChanged { agent: AgentName, model: ModelInfo },
+    ModelChanged {
+        /// Whose model could not be reached.
+        agent: AgentName,
+        /// The fallback.
+        model: ModelInfo,
+    },
     /// The turn goes on with its next recipient, or with the one that it was handed to.
     #[serde(rename = "agent.speaker_changed")]
-    SpeakerChanged { agent: AgentName, model: ModelInfo },
+    SpeakerChanged {
+        /// Who speaks from here on.
+        agent: AgentName,
+        /// The one that this agent uses.
+        model: ModelInfo,
+    },
     /// Such as a reply, before any of its calls runs, or the results of those calls.
     #[serde(rename = "agent.entries_produced")]
-    EntriesProduced { thread: ThreadId, entries: Vec<ThreadEntry> },
+    EntriesProduced {
+        /// Where they are to be stored.
+        thread: ThreadId,
+        /// To be appended in this order.
+        entries: Vec<ThreadEntry>,
+    },
+    /// One agent has handed the turn to another. By now that is in the thread.
     #[serde(rename = "agent.handoff_requested")]
-    HandoffRequested { from: AgentName, to: AgentName, context: String },
+    HandoffRequested {
+        /// The one that gives it up.
+        from: AgentName,
+        /// The one that carries on.
+        to: AgentName,
+        /// What `from` wants `to` to know. It may be empty.
+        context: String,
+    },
+    /// An agent has given a task to another, and waits for the result.
     #[serde(rename = "agent.worker_started")]
-    WorkerStarted { call: CallId, agent: AgentName, model: ModelInfo, task: String },
+    WorkerStarted {
+        /// The call that delegated the task.
+        call: CallId,
+        /// The worker.
+        agent: AgentName,
+        /// The one that the worker uses.
+        model: ModelInfo,
+        /// All that the worker is told of the conversation.
+        task: String,
+    },
     /// By now its result is in the thread.
     #[serde(rename = "agent.worker_finished")]
-    WorkerFinished { call: CallId, agent: AgentName, outcome: Result<String, Failure> },
+    WorkerFinished {
+        /// As in [`Self::WorkerStarted`].
+        call: CallId,
+        /// The worker.
+        agent: AgentName,
+        /// Its last reply, or why it has none.
+        outcome: Result<String, Failure>,
+    },
+    /// An agent has given its answer. Plugins may subscribe to this.
     #[serde(rename = "agent.response_generated")]
-    ResponseGenerated { agent: AgentName, text: String, caller: Caller },
+    ResponseGenerated {
+        /// The one that spoke last.
+        agent: AgentName,
+        /// The text of its last step.
+        text: String,
+        /// Its place and its limits, which plugins are not shown.
+        caller: Caller,
+    },
 }

@@ -10,23 +10,30 @@ use crate::{
     workspace::WorkspaceEvent,
 };
 
+/// A message that one service answers. The bus routes it by its type.
 pub trait Request: Serialize + DeserializeOwned + Send + 'static {
+    /// What comes back, unless a [`crate::Failure`] does.
     type Reply: Serialize + DeserializeOwned + Send + 'static;
 
+    /// `AREA.WHAT`, which names the request when it gets no reply.
     const TOPIC: &'static str;
 
     /// `None` is for work that may wait on a person, and whose parts have deadlines of their own.
     const DEADLINE: Option<Duration> = Some(Duration::from_secs(60));
 }
 
+/// A notification as the bus delivers it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
+    /// An answer names this as its `cause`.
     pub id: Id,
+    /// When it was published.
     pub time: Timestamp,
     /// The turn or command that this belongs to. A front end follows its own scope.
     pub scope: Id,
     /// The request that was being served, or the event that this one answers.
     pub cause: Option<Id>,
+    /// What happened.
     #[serde(flatten)]
     pub body: Notification,
 }
@@ -37,7 +44,10 @@ macro_rules! notifications {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(untagged)]
         pub enum Notification {
-            $($area($event)),*
+            $(
+                /// A notification from the area that the variant is named after.
+                $area($event)
+            ),*
         }
 
         $(impl From<$event> for Notification {
@@ -60,20 +70,43 @@ notifications! {
     Plugin(crate::plugin::Published),
 }
 
+/// News of the process and its services.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum SystemEvent {
     /// Something that the person should know, though nothing failed.
     #[serde(rename = "system.notice")]
-    Notice { text: String },
+    Notice {
+        /// Ready to show. It may have several lines.
+        text: String,
+    },
+    /// A service has failed, and will be started again.
     #[serde(rename = "system.service_restarting")]
-    ServiceRestarting { service: String, reason: String, delay_millis: u64 },
+    ServiceRestarting {
+        /// Its name.
+        service: String,
+        /// The message of its failure.
+        reason: String,
+        /// The wait before that start, which grows while it keeps failing.
+        delay_millis: u64,
+    },
     /// A service, a plugin's service or an MCP server has come up, or has a problem.
     #[serde(rename = "system.health")]
-    Health { service: String, problem: Option<String> },
+    Health {
+        /// The name of whichever it is.
+        service: String,
+        /// `None` when it is up.
+        problem: Option<String>,
+    },
     /// The first event of a process. It has no arguments, which may be private.
     #[serde(rename = "cli.command_executed")]
-    CommandStarted { command: String, services: Vec<String> },
+    CommandStarted {
+        /// The words that name it, such as `plugins install`.
+        command: String,
+        /// Those that it started, in order.
+        services: Vec<String>,
+    },
+    /// The command is over, and its services are about to stop.
     #[serde(rename = "cli.command_ended")]
     CommandEnded {},
 }

@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Id, Request};
 
+/// What became of one file, folder or link.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {
     /// Relative to the working folder when inside it. A folder's path ends with `/`.
     pub path: String,
+    /// The net effect, whatever happened in between.
     pub kind: ChangeKind,
     /// A unified diff with its headers, or a line that says why there is none.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -33,18 +35,24 @@ impl FileChange {
     }
 }
 
+/// How a path differs from before. A move is a deletion and a creation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChangeKind {
+    /// Nothing was there before.
     Created,
+    /// Something was there before, and something else is now.
     Modified,
+    /// Nothing is there now.
     Deleted,
 }
 
 /// Everything that a dry run has staged so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DryRunChanges {
+    /// As in [`crate::tool::CallOptions::dry_run`].
     pub dry_run: Id,
+    /// The working folder, which paths inside it are given relative to.
     pub folder: PathBuf,
 }
 
@@ -57,7 +65,9 @@ impl Request for DryRunChanges {
 /// Starts a dry run from all that another has staged so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ForkDryRun {
+    /// It is left as it is.
     pub from: Id,
+    /// A new id, of the sender's choosing.
     pub to: Id,
 }
 
@@ -78,7 +88,9 @@ impl Request for EndDryRun {
 /// One turn, batch, call or undo.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HistoryEntry {
+    /// The number of its first commit, which `undo` takes.
     pub id: u64,
+    /// Of its first commit.
     pub time: Timestamp,
     /// The calls that changed files, a line each.
     pub calls: Vec<String>,
@@ -86,15 +98,18 @@ pub struct HistoryEntry {
     pub changes: Vec<FileChange>,
     /// The calls whose effects outside the sandbox cannot be taken back.
     pub external: Vec<String>,
+    /// Nobody was waiting for it, so plain `undo` skips it.
     pub background: bool,
     /// The entry that this one took back.
     pub undoes: Option<u64>,
+    /// A later entry has taken it back.
     pub undone: bool,
 }
 
 /// What changed in a working folder, newest first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct History {
+    /// Absolute, with no links in it.
     pub folder: PathBuf,
 }
 
@@ -104,21 +119,27 @@ impl Request for History {
     const DEADLINE: Option<Duration> = None;
 }
 
+/// Takes back one entry of the history, as a new entry that can be undone in turn.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Undo {
+    /// The working folder, absolute and with no links in it.
     pub folder: PathBuf,
     /// `None` is the last change in the folder that was not made in the background.
     pub id: Option<u64>,
     /// Overwrite later edits.
     pub force: bool,
+    /// Only say what would change.
     pub dry_run: bool,
 }
 
+/// What an [`Undo`] did, or in a dry run would do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Undone {
+    /// The one that was taken back.
     pub entry: HistoryEntry,
     /// The undo's own id, unless it was a dry run or had nothing to change.
     pub id: Option<u64>,
+    /// Those of the undo itself, with their diffs.
     pub changes: Vec<FileChange>,
     /// What a forced undo could not restore, a line each.
     pub lost: Vec<String>,

@@ -10,6 +10,7 @@ use crate::{AgentName, PluginName, ToolName};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Limit {
+    /// Whose they are. `None` for bounds that no agent set, such as a server's.
     pub agent: Option<AgentName>,
     /// Tool names, plugin names or patterns with `*`. `None` allows every tool.
     pub tools: Option<Vec<String>>,
@@ -24,17 +25,23 @@ pub struct Limit {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentGrants {
+    /// A relative path follows the working folder.
     pub read: Vec<PathBuf>,
+    /// What can be written can be read too.
     pub write: Vec<PathBuf>,
+    /// Hosts, as `[METHOD,... ]HOST[:PORT]`.
     pub net: Vec<String>,
+    /// The first words of native commands.
     pub commands: Vec<String>,
 }
 
 impl Limit {
+    /// Bounds that no call can pass.
     pub fn no_tools() -> Self {
         Self { tools: Some(Vec::new()), ..Self::default() }
     }
 
+    /// By `tools` and `except` alone. The grants are not looked at.
     pub fn allows(&self, tool: &ToolName) -> bool {
         let plugin = tool.as_str().split('_').next();
         let covers = |it: &String| plugin == Some(it) || wildcard_matches(it, tool.as_str());

@@ -12,13 +12,18 @@ use crate::PluginName;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
+    /// Starts the name of each of its tools, unless the user installs it under another.
     pub name: PluginName,
+    /// Shown to people, in any form that you like.
     #[serde(default)]
     pub version: String,
+    /// What the plugin is for, for a person who is deciding whether to install it.
     #[serde(default)]
     pub description: String,
+    /// With none, it can only compute on its arguments.
     #[serde(default)]
     pub capabilities: Capabilities,
+    /// No two may have the same name.
     #[serde(default)]
     pub tools: Vec<Tool>,
     /// The events that `on-event` takes. Each needs a grant.
@@ -26,11 +31,13 @@ pub struct Manifest {
     pub subscriptions: Vec<Subscription>,
 }
 
+/// Events that the plugin wants passed to `on-event`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Subscription {
     /// A topic, or a pattern with `*`. Name `timer` only to give its handler another effect.
     pub topic: String,
+    /// What `on-event` may do with one of them.
     #[serde(default)]
     pub effect: Effect,
 }
@@ -51,10 +58,13 @@ pub struct Capabilities {
     /// Hosts, as `[METHOD,... ]HOST[:PORT]`. `*.example.com` covers subdomains, and `*` leaves the
     /// choice to the user.
     pub net: Vec<String>,
+    /// Keys that the user sets, and that the host adds to the plugin's requests.
     pub secrets: Vec<Secret>,
     /// Topics that start with `plugin.`, or patterns with `*`.
     pub publish: Vec<String>,
+    /// Setting timers, which arrive at `on-event` as the topic `timer`.
     pub timers: bool,
+    /// Completions and embeddings from the user's models, at the user's cost.
     pub models: bool,
     /// The first words of native commands, such as `git status`. `*` leaves the choice to the user.
     pub commands: Vec<String>,
@@ -68,9 +78,11 @@ pub struct Secret {
     pub name: String,
     /// Where it is sent unless the user says otherwise, such as `https://api.example.com`.
     pub origin: String,
+    /// How it is added to each request to that origin.
     pub send: Placement,
 }
 
+/// Where in a request the host puts a secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Placement {
@@ -84,28 +96,34 @@ pub enum Placement {
     Basic(String),
 }
 
+/// What may be done with files and folders.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Access {
+    /// Read and list, but change nothing.
     Read,
     /// Read, create, change, move and delete.
     Write,
 }
 
+/// A function that models and people can call, as `PLUGIN_TOOL`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tool {
     /// Letters, digits, `_` and `-`, without the plugin's name.
     pub name: String,
+    /// What it does and when to use it. Models choose their tools by this.
     #[serde(default)]
     pub description: String,
     /// The JSON Schema of the arguments, which are an object.
     #[serde(default = "no_parameters")]
     pub parameters: Value,
+    /// The most that a call may do.
     #[serde(default)]
     pub effect: Effect,
+    /// What sort of tool it is, as a label only.
     #[serde(default)]
     pub category: Category,
     /// Ask the user before each call.
@@ -148,6 +166,7 @@ pub enum Effect {
 }
 
 impl Effect {
+    /// The word that a manifest has for it.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Read => "read",
@@ -161,8 +180,11 @@ impl Effect {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Category {
+    /// Any tool that no other label fits.
     #[default]
     General,
+    /// It uses the network.
     Network,
+    /// It deletes or overwrites things.
     Destructive,
 }

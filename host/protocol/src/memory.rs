@@ -10,25 +10,35 @@ use crate::{AgentName, GoalId, Id, Request, ThreadId, WorkspaceName, goal::Step}
 /// One turn, with its long texts cut short. The memory's files store this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
+    /// Ties it to its reflection, which is stored later.
     pub id: Id,
+    /// When it ended.
     pub time: Timestamp,
+    /// The one that spoke last.
     pub agent: AgentName,
+    /// Has the whole texts.
     pub thread: ThreadId,
+    /// The working folder.
     pub folder: String,
+    /// What was asked, whether or not it was planned.
     pub goal: String,
+    /// Only if it was planned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub goal_id: Option<GoalId>,
     /// The last one, if it was planned.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub plan: Vec<Step>,
+    /// Its calls in order, or only the last of them if there were many.
     #[serde(default)]
     pub results: Vec<Called>,
+    /// It ended with an answer.
     pub ok: bool,
     /// The answer, or why there was none.
     pub outcome: String,
     /// Why plans were rejected or fell short.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub feedback: Vec<String>,
+    /// The lesson that the model drew from it, if it was asked for one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reflection: Option<String>,
 }
@@ -50,19 +60,25 @@ impl fmt::Display for Run {
     }
 }
 
+/// One call of a run, cut short.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Called {
     /// The tool and its arguments.
     pub call: String,
+    /// The call did not fail.
     pub ok: bool,
+    /// Its result, or the message of its failure.
     pub text: String,
 }
 
 /// Best match first. With no words, newest first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QueryMemory {
+    /// Each has a memory of its own.
     pub workspace: WorkspaceName,
+    /// The words to look for.
     pub text: String,
+    /// The most runs to reply with.
     pub limit: usize,
 }
 

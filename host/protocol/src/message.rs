@@ -9,27 +9,37 @@ use crate::{
     voice::Speaker,
 };
 
+/// One message, in a form that belongs to no provider.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "kebab-case")]
 pub enum Message {
+    /// From the person, or from whoever gave the agent its task.
     User {
+        /// What was typed, or the words that were heard.
         text: String,
         /// Only if it was spoken.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         speaker: Option<Speaker>,
     },
+    /// One reply of a model.
     Assistant {
+        /// On whose behalf the model wrote.
         agent: AgentName,
         /// `PROVIDER/NAME`. A part's `signature` and reasoning go back only to this provider.
         model: String,
+        /// In the order that the model wrote them.
         parts: Vec<Part>,
     },
     /// Follows the assistant message that made the call. Every call has exactly one.
     Tool {
+        /// That of the call which this answers.
         id: CallId,
+        /// As the call named it.
         tool: ToolName,
+        /// Empty if the call failed.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         content: Vec<Content>,
+        /// `None` if the call succeeded.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<Failure>,
     },
@@ -42,19 +52,26 @@ impl Message {
     }
 }
 
+/// One piece of a model's reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Part {
+    /// Words for the reader.
     Text {
+        /// Joins the other texts with nothing between.
         text: String,
     },
+    /// What the model thought on the way, which is no part of its answer.
     Reasoning {
+        /// As much of it as the provider shows.
         text: String,
         /// Opaque provider data, replayed unchanged.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         signature: Option<Value>,
     },
+    /// A request to run a tool.
     Call {
+        /// Its id is the host's, not the model's.
         #[serde(flatten)]
         call: ToolCall,
         /// What the model sent in place of a JSON object. Such a call is never run, and its
@@ -67,6 +84,7 @@ pub enum Part {
     },
 }
 
+/// What a reply says, without its reasoning and its calls.
 pub fn text_in(parts: &[Part]) -> String {
     let texts = parts.iter().filter_map(|part| match part {
         Part::Text { text } => Some(text.as_str()),

@@ -19,6 +19,7 @@ pub struct ResolveModel {
     pub approvals: Approvals,
 }
 
+/// A model that is ready to be asked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     /// `PROVIDER/NAME`.
@@ -35,12 +36,14 @@ impl Request for ResolveModel {
     const DEADLINE: Option<Duration> = None;
 }
 
+/// The models that there are to choose from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListModels {
     /// Asks this provider for all that it has. With `None`, no cloud provider is asked anything.
     pub provider: Option<String>,
 }
 
+/// One model, for a person who is choosing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ListedModel {
     /// `PROVIDER/NAME`.
@@ -61,6 +64,7 @@ impl Request for ListModels {
 /// Downloads a local model, or checks the copy that is there and mends it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PullModel {
+    /// `local/NAME`, or the name alone.
     pub model: String,
 }
 
@@ -73,27 +77,37 @@ impl Request for PullModel {
 /// One streamed reply. Its text arrives on the way, as [`ModelEvent`]s.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Complete {
+    /// As [`ResolveModel`] gave it.
     pub model: ModelInfo,
+    /// The system prompt.
     pub instructions: String,
+    /// Oldest first. The sender sees to it that they fit the window.
     pub messages: Vec<Message>,
+    /// Those that the model may call. The sender runs any calls.
     pub tools: Vec<ToolInfo>,
+    /// `None` leaves it to the provider.
     pub temperature: Option<f64>,
 }
 
+/// A model's whole reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Completion {
+    /// In the order that the model wrote them.
     pub parts: Vec<Part>,
+    /// Of this request alone.
     pub usage: Usage,
     /// The model ran into its length limit.
     pub truncated: bool,
 }
 
+/// Tokens as the provider counted them, or 0 where it reported none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     /// The whole prompt, cached or not.
     pub input_tokens: u64,
     /// The part of the prompt that the model did not have to read again.
     pub cached_tokens: u64,
+    /// What the model wrote.
     pub output_tokens: u64,
 }
 
@@ -112,36 +126,67 @@ impl Request for Complete {
     const DEADLINE: Option<Duration> = Some(Duration::from_secs(3600));
 }
 
+/// What the models service tells, and asks, while it serves a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum ModelEvent {
+    /// More of the reply.
     #[serde(rename = "model.text")]
-    Text { text: String },
+    Text {
+        /// Only what is new since the last one.
+        text: String,
+    },
+    /// More of what the model thinks on the way.
     #[serde(rename = "model.reasoning")]
-    Reasoning { text: String },
+    Reasoning {
+        /// Only what is new since the last one.
+        text: String,
+    },
     /// The attempt failed, so any text that it streamed is void.
     #[serde(rename = "model.retrying")]
-    Retrying { reason: String, delay_millis: u64 },
+    Retrying {
+        /// What went wrong, for a person to read.
+        reason: String,
+        /// The wait before the next attempt.
+        delay_millis: u64,
+    },
+    /// A reply has come to its end.
     #[serde(rename = "model.completed")]
-    Completed { model: String, usage: Usage },
+    Completed {
+        /// `PROVIDER/NAME`.
+        model: String,
+        /// Of this request alone.
+        usage: Usage,
+    },
     /// How far a download or a long prompt has come. Each replaces the one before.
     #[serde(rename = "model.progress")]
-    Progress { text: String },
+    Progress {
+        /// One line, ready to show.
+        text: String,
+    },
     /// The front end replies with [`Self::Answered`]. It is sent only under [`Approvals::Ask`].
     #[serde(rename = "model.question")]
-    Question { text: String },
+    Question {
+        /// To be answered with yes or no.
+        text: String,
+    },
     /// `None` when the person gave no answer.
     #[serde(rename = "model.answered")]
-    Answered { yes: Option<bool> },
+    Answered {
+        /// Whether the person agreed.
+        yes: Option<bool>,
+    },
 }
 
 /// Vectors for texts, from the configured embedding model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Embed {
+    /// Too many at once are refused.
     pub texts: Vec<String>,
 }
 
+/// The reply to [`Embed`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Embeddings {
     /// `PROVIDER/NAME`. Vectors from different models cannot be compared.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Id(u64);
 
 impl Id {
+    /// Of 64 bits, and not fit to be a secret.
     pub fn random() -> Self {
         Self(fastrand::u64(..))
     }
@@ -35,6 +36,7 @@ impl TryFrom<String> for Id {
     }
 }
 
+/// Text that breaks the rule for its kind of name. The message gives the rule.
 #[derive(Debug, thiserror::Error)]
 #[error("{name:?} is not a valid {kind}: use {rule}")]
 pub struct InvalidName {
@@ -50,6 +52,7 @@ macro_rules! text_type {
         pub struct $name(String);
 
         impl $name {
+            /// The text, exactly as it was given.
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -104,10 +107,34 @@ fn is_kebab_case(name: &str) -> bool {
         && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
 }
 
-checked_name!(AgentName, "agent name", FILE_NAME_RULE, is_file_name);
-checked_name!(WorkspaceName, "workspace name", FILE_NAME_RULE, is_file_name);
-checked_name!(ThreadId, "thread id", FILE_NAME_RULE, is_file_name);
-checked_name!(GoalId, "goal id", FILE_NAME_RULE, is_file_name);
+checked_name!(
+    /// Names an agent, and its file in `agents/`.
+    AgentName,
+    "agent name",
+    FILE_NAME_RULE,
+    is_file_name
+);
+checked_name!(
+    /// Names a workspace, and its folder in `workspaces/`.
+    WorkspaceName,
+    "workspace name",
+    FILE_NAME_RULE,
+    is_file_name
+);
+checked_name!(
+    /// Names a thread within its workspace.
+    ThreadId,
+    "thread id",
+    FILE_NAME_RULE,
+    is_file_name
+);
+checked_name!(
+    /// Names a goal within the home.
+    GoalId,
+    "goal id",
+    FILE_NAME_RULE,
+    is_file_name
+);
 checked_name!(
     /// It has no underscore, so the first one in a tool's name ends the plugin's.
     #[derive(schemars::JsonSchema)]
@@ -124,12 +151,14 @@ fn readable_id() -> String {
 }
 
 impl ThreadId {
+    /// Eight characters that are easy to read out and to type.
     pub fn random() -> Self {
         Self(readable_id())
     }
 }
 
 impl GoalId {
+    /// Eight characters that are easy to read out and to type.
     pub fn random() -> Self {
         Self(readable_id())
     }
@@ -158,14 +187,17 @@ text_type!(
 );
 
 impl ToolName {
+    /// Takes any text, since a wrong name has to be answered too.
     pub fn new(name: impl Into<String>) -> Self {
         Self(name.into())
     }
 
+    /// `tool` is the name that the plugin itself has for it.
     pub fn join(plugin: &PluginName, tool: &str) -> Self {
         Self(format!("{plugin}_{tool}"))
     }
 
+    /// The plugin and its own name for the tool, or `None` if it is not of that form.
     pub fn split(&self) -> Option<(PluginName, &str)> {
         let (plugin, tool) = self.0.split_once('_')?;
         Some((plugin.parse().ok()?, tool))

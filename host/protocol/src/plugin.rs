@@ -14,6 +14,7 @@ pub struct Published {
     pub topic: String,
     /// Set by the host.
     pub source: PluginName,
+    /// Any JSON, of the plugin's choosing.
     pub payload: Value,
 }
 
@@ -22,12 +23,17 @@ pub struct Published {
 pub struct AgentRequest {
     /// Of the item in the inbox that its outcome replaces.
     pub id: Id,
+    /// The plugin that asked.
     pub source: PluginName,
+    /// Who is to do it. There may be no such agent.
     pub agent: AgentName,
+    /// One short line, by default the start of the text.
     pub title: String,
+    /// The message for the agent.
     pub text: String,
     /// `None` is the current one.
     pub workspace: Option<WorkspaceName>,
+    /// The working folder.
     pub folder: PathBuf,
     /// As in [`crate::tool::Caller::limits`].
     pub limits: Vec<Limit>,
@@ -55,9 +61,13 @@ impl Request for TimersFire {
 /// Hands one plugin an event from the user, and waits for its handler.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Emit {
+    /// No other is given the event.
     pub plugin: PluginName,
+    /// Chooses the handler, and so its effect.
     pub topic: String,
+    /// Any JSON, passed on as it is.
     pub payload: Value,
+    /// For the handler, which runs as a call does.
     pub options: crate::tool::CallOptions,
 }
 

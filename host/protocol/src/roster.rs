@@ -6,10 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AgentName, Failure, Request, limit::AgentGrants};
 
+/// An agent or a draft, as its file stands now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentStatus {
+    /// A draft may have the same one as an agent.
     pub name: AgentName,
+    /// Decides whether it can answer.
     pub state: AgentState,
+    /// The YAML file to edit.
     pub file: PathBuf,
     /// What is wrong with the file.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -20,6 +24,7 @@ pub struct AgentStatus {
 }
 
 impl AgentStatus {
+    /// Fails for a draft or a broken agent, and says what to do about it.
     pub fn check_usable(&self) -> Result<(), Failure> {
         let name = &self.name;
         match self.state {
@@ -32,12 +37,15 @@ impl AgentStatus {
     }
 }
 
+/// Whether an agent's file can be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentState {
+    /// Its file is good, and answers as it stands.
     Ready,
     /// Its file is broken, and the last good version answers.
     Stale,
+    /// Its file is broken, and there is no good version to fall back on.
     Broken,
     /// An agent wrote it, and the person has not loaded it.
     Draft,
@@ -46,16 +54,27 @@ pub enum AgentState {
 /// An agent's file, with its defaults filled in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
+    /// One line, for the agents that may pass work to it. It may be empty.
     pub description: String,
+    /// What its model is told before any message.
     pub instructions: String,
+    /// `PROVIDER/NAME`, or `None` for the default.
     pub model: Option<String>,
+    /// As in [`crate::limit::Limit::tools`].
     pub tools: Option<Vec<String>>,
+    /// As in [`crate::limit::Limit::grants`].
     pub grants: Option<AgentGrants>,
+    /// Those that it may hand the conversation to.
     pub handoffs: Vec<AgentName>,
+    /// Those that it may give tasks to.
     pub workers: Vec<AgentName>,
+    /// Requests to the model in one turn, its workers' included.
     pub max_steps: u32,
+    /// In and out in one turn, cached or not. `None` is no limit.
     pub max_tokens: Option<u64>,
+    /// On the clock in one turn, with any wait for approval. `None` is no limit.
     pub max_seconds: Option<f64>,
+    /// In a turn that starts with this agent.
     pub max_handoffs: u32,
 }
 
@@ -68,11 +87,14 @@ impl Request for ListAgents {
     const TOPIC: &'static str = "agent.list_requested";
 }
 
+/// Checks a definition and copies it into `agents/`. This is how a draft is accepted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoadAgent {
     /// A file, or the name of a draft, an agent or a starter agent.
     pub source: PathBuf,
+    /// `None` names it after its source.
     pub name: Option<AgentName>,
+    /// Overwrite a different agent that has this name.
     pub replace: bool,
 }
 
@@ -81,6 +103,7 @@ impl Request for LoadAgent {
     const TOPIC: &'static str = "agent.load_requested";
 }
 
+/// Deletes the draft that has this name, or else the agent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RemoveAgent(pub AgentName);
 

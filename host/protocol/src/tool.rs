@@ -13,19 +13,38 @@ use crate::{
     voice::Speaker,
 };
 
+/// A request to run one tool, which nothing has checked yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
+    /// Its result and its events carry the same.
     pub id: CallId,
+    /// There may be no such tool.
     pub tool: ToolName,
+    /// An object, to be checked against the tool's schema.
     pub arguments: Value,
 }
 
+/// One piece of a tool's result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Content {
-    Text { text: String },
-    Data { data: Value },
-    Media { mime_type: String, base64: String },
+    /// For a model or a person to read.
+    Text {
+        /// In no set format.
+        text: String,
+    },
+    /// For a program to take apart.
+    Data {
+        /// Any JSON.
+        data: Value,
+    },
+    /// An image, a sound or other bytes.
+    Media {
+        /// Such as `image/png`.
+        mime_type: String,
+        /// The bytes, in the standard alphabet.
+        base64: String,
+    },
 }
 
 /// A result as text: data as JSON, and media by its type.
@@ -38,24 +57,35 @@ pub fn text_of(content: &[Content]) -> String {
     pieces.collect::<Vec<_>>().join("\n")
 }
 
+/// How one call ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {
+    /// That of the call.
     pub id: CallId,
+    /// As the call named it.
     pub tool: ToolName,
+    /// What the tool gave, or why it failed or never ran.
     pub outcome: Result<Vec<Content>, Failure>,
     /// What the call committed, or in a dry run staged.
     pub changes: Vec<FileChange>,
+    /// Time spent working, not waiting for a slot or a person.
     pub elapsed: Duration,
 }
 
 /// A tool as a model or a person sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolInfo {
+    /// What to call it by.
     pub name: ToolName,
+    /// Its author's words, by which a model chooses.
     pub description: String,
+    /// The JSON Schema of the arguments, which are an object.
     pub parameters: Value,
+    /// The most that a call may do. Some arguments may make it less.
     pub effect: Effect,
+    /// A label, which changes no right.
     pub category: Category,
+    /// Its author wants the person asked before each call.
     pub confirm: bool,
     /// It is external, or its plugin asks for the network or a model.
     pub reaches_out: bool,
@@ -66,6 +96,7 @@ pub struct ToolInfo {
 pub struct CallOptions {
     /// The working folder, absolute and with no links in it.
     pub folder: PathBuf,
+    /// Whether there is anyone to ask, and what holds if not.
     pub approvals: Approvals,
     /// Ask about every change to files, and show its diff.
     pub interactive: bool,
@@ -100,7 +131,9 @@ impl CallOptions {
 pub enum Approvals {
     /// The front end answers [`ToolEvent::ApprovalRequested`].
     Ask,
+    /// It goes ahead unasked.
     Approve,
+    /// It fails, since there is nobody to ask.
     Refuse,
 }
 
@@ -108,8 +141,11 @@ pub enum Approvals {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Caller {
+    /// `None` for a call from outside any conversation.
     pub workspace: Option<WorkspaceName>,
+    /// The one whose turn makes the calls.
     pub thread: Option<ThreadId>,
+    /// `None` when no agent makes them.
     pub agent: Option<AgentName>,
     /// Of those on whose behalf the agent acts, and last its own.
     pub limits: Vec<Limit>,
@@ -121,6 +157,7 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// Only if every one of its limits allows the tool.
     pub fn may_use(&self, tool: &ToolName) -> bool {
         self.limits.iter().all(|limit| limit.allows(tool))
     }
@@ -129,6 +166,7 @@ impl Caller {
 /// The text of a working folder's AGENTS.md, unless it has none or that is out of tools' reach.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReadGuidance {
+    /// Absolute, with no links in it.
     pub folder: PathBuf,
 }
 
@@ -140,8 +178,11 @@ impl Request for ReadGuidance {
 /// What the plugins that offer context have to say about a message to an agent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GatherContext {
+    /// The text that each of those tools is called with.
     pub message: String,
+    /// The agent that is to answer, whose limits bind those calls.
     pub caller: Caller,
+    /// Those of the turn.
     pub options: CallOptions,
 }
 
@@ -154,6 +195,7 @@ impl Request for GatherContext {
 /// The tools that the caller may use now, by name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ListTools {
+    /// The default has no limits, and so gets every tool.
     pub caller: Caller,
 }
 
@@ -168,8 +210,11 @@ impl Request for ListTools {
 /// together. A cancelled batch still replies, with a result for every call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunBatch {
+    /// Those that do not conflict may run at once.
     pub calls: Vec<ToolCall>,
+    /// Its limits bind every call.
     pub caller: Caller,
+    /// The same for every call.
     pub options: CallOptions,
 }
 
@@ -185,8 +230,11 @@ impl Request for RunBatch {
 /// It does not wait for an external call, or for one that is waiting for a person.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QueueCall {
+    /// Its place in the queue is that of its arrival.
     pub call: ToolCall,
+    /// Its limits bind the call.
     pub caller: Caller,
+    /// For this call alone.
     pub options: CallOptions,
 }
 
@@ -212,12 +260,16 @@ impl Request for CheckServers {
 pub struct Wait {
     /// Both are positions in the batch, from 0.
     pub call: usize,
+    /// The earlier call, which must end first.
     pub on: usize,
+    /// For a person: the path that both use.
     pub reason: String,
 }
 
+/// A question to the person about one call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
+    /// The one that waits for the answer.
     pub call: ToolCall,
     /// Why it asks, as a phrase that follows the tool's name.
     pub reason: String,
@@ -227,46 +279,110 @@ pub struct Approval {
     pub always: Option<String>,
 }
 
+/// The person's answer to an [`Approval`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Decision {
+    /// Allow this call, and ask again next time.
     Once,
+    /// Allow it, and from now on what [`Approval::always`] says.
     Always,
+    /// The call fails as denied.
     Deny,
 }
 
+/// What is told, and asked, about calls as they run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum ToolEvent {
     /// Calls `first..first + count` were planned together. They start after every earlier phase.
     #[serde(rename = "tool.phase")]
-    Phase { first: usize, count: usize, reason: Option<String>, waits: Vec<Wait> },
+    Phase {
+        /// A position in the batch, from 0.
+        first: usize,
+        /// How many calls the phase has.
+        count: usize,
+        /// Why its call has to run alone, if it does.
+        reason: Option<String>,
+        /// The order that its calls must keep among themselves.
+        waits: Vec<Wait>,
+    },
+    /// A call has got its turn, and begins to run.
     #[serde(rename = "tool.started")]
-    Started { call: ToolCall },
+    Started {
+        /// For showing, so secrets may be masked in it.
+        call: ToolCall,
+    },
+    /// A tool's own word on how far it has come.
     #[serde(rename = "tool.progress")]
-    Progress { id: CallId, done: u64, total: Option<u64>, message: String },
+    Progress {
+        /// That of the call.
+        id: CallId,
+        /// In a unit of the tool's choosing.
+        done: u64,
+        /// In the same unit. `None` if the tool does not know.
+        total: Option<u64>,
+        /// What it is doing now, which may be empty.
+        message: String,
+    },
     /// Whole lines from a native command, as they come.
     #[serde(rename = "tool.output")]
-    Output { id: CallId, text: String },
+    Output {
+        /// That of the call which runs the command.
+        id: CallId,
+        /// Only what is new since the last one.
+        text: String,
+    },
     /// This scope's changes to files are in the history under this id.
     #[serde(rename = "tool.committed")]
-    Committed { entry: u64 },
+    Committed {
+        /// What `undo` takes.
+        entry: u64,
+    },
     /// A plugin or an MCP server came, went or has other code.
     #[serde(rename = "tool.list_changed")]
-    ListChanged { source: PluginName },
+    ListChanged {
+        /// The plugin, or the server by the name that starts its tools'.
+        source: PluginName,
+    },
     /// The workspace service takes it up.
     #[serde(rename = "tool.agent_requested")]
     AgentRequested(crate::plugin::AgentRequest),
+    /// A line that a plugin logged or printed.
     #[serde(rename = "tool.log")]
-    Log { id: CallId, tool: ToolName, level: String, message: String },
+    Log {
+        /// That of the call.
+        id: CallId,
+        /// The one that was running.
+        tool: ToolName,
+        /// `debug`, `info`, `warn` or `error`.
+        level: String,
+        /// With secrets masked.
+        message: String,
+    },
     /// Every call ends with one `Finished` or one `Failed`, even if it never started.
     #[serde(rename = "tool.finished")]
-    Finished { call: ToolCall, result: ToolResult },
+    Finished {
+        /// Repeated here, for those who did not see it start.
+        call: ToolCall,
+        /// Its outcome is `Ok`.
+        result: ToolResult,
+    },
+    /// A call has ended with a failure, or was refused.
     #[serde(rename = "tool.failed")]
-    Failed { call: ToolCall, result: ToolResult },
+    Failed {
+        /// Repeated here, since it may never have started.
+        call: ToolCall,
+        /// Its outcome is `Err`.
+        result: ToolResult,
+    },
     /// The front end answers with `ApprovalAnswered`.
     #[serde(rename = "tool.approval_requested")]
     ApprovalRequested(Approval),
+    /// A front end's answer, whose `cause` is the question.
     #[serde(rename = "tool.approval_answered")]
-    ApprovalAnswered { decision: Decision },
+    ApprovalAnswered {
+        /// What the person chose.
+        decision: Decision,
+    },
 }

@@ -68,6 +68,7 @@ pub struct IdentifyFile(pub PathBuf);
 /// Makes a profile, or refines the one that has this name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Enroll {
+    /// Whose voice it is. Case does not tell two names apart.
     pub name: String,
     /// With none, it records from the microphone.
     pub files: Vec<PathBuf>,
@@ -76,6 +77,7 @@ pub struct Enroll {
 /// A profile, less its voiceprint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Enrolled {
+    /// What a message's [`Speaker`] is called when the voice matches.
     pub name: String,
     /// How many recordings went into it.
     pub samples: u32,
@@ -94,6 +96,7 @@ pub struct RemoveSpeaker(pub String);
 /// Speaks a text, and replies when it has been spoken.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Say {
+    /// The words to speak.
     pub text: String,
     /// A WAV file to write, in place of playing it.
     pub output: Option<PathBuf>,
@@ -102,7 +105,9 @@ pub struct Say {
 /// Loads the models, opens a source, and from then on cuts it into utterances.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listen {
+    /// A file or standard input comes to an end, and the listening with it.
     pub source: Source,
+    /// [`Control::Push`] starts and ends each utterance, in place of pauses.
     pub push_to_talk: bool,
     /// What an utterance must start with.
     pub wake_phrase: Option<String>,
@@ -115,7 +120,9 @@ pub struct Listen {
 /// Where sound comes from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Source {
+    /// Through `voice.record_command`, or a usual recorder that is installed.
     Microphone,
+    /// A recording, heard as if it were being spoken.
     File(PathBuf),
     /// Signed 16-bit little-endian samples, one channel at 16 kHz.
     StandardInput,
@@ -133,7 +140,9 @@ pub struct Understand;
 /// An utterance that is meant for an agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Heard {
+    /// The transcript, less any wake phrase.
     pub text: String,
+    /// Has no name unless the voice is enrolled.
     pub speaker: Speaker,
 }
 
@@ -144,6 +153,7 @@ pub struct AnswerAloud(pub SendMessage);
 /// What the keyboard does to the listening.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Control {
+    /// `true` drops all sound, with what was being said, until `false` comes.
     Mute(bool),
     /// Stops a reply.
     Hush,
@@ -156,7 +166,9 @@ pub enum Control {
 /// What becomes of sound now.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Listening {
+    /// It is listened to for utterances.
     Open,
+    /// It is dropped.
     Muted,
     /// With push-to-talk, between utterances.
     Waiting,
@@ -177,6 +189,7 @@ pub struct PrepareHearing(pub String);
 pub struct Transcribe {
     /// `PROVIDER/NAME`.
     pub model: String,
+    /// Samples of one channel, from -1 to 1.
     pub pieces: Vec<Vec<f32>>,
 }
 
@@ -185,6 +198,7 @@ pub struct Transcribe {
 pub struct MakeVoiceprint {
     /// `local/NAME`.
     pub model: String,
+    /// Samples of one channel, from -1 to 1.
     pub pieces: Vec<Vec<f32>>,
 }
 
@@ -201,17 +215,31 @@ pub struct Voiceprint {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CutSpeech(pub Duration);
 
+/// What is heard and spoken.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum VoiceEvent {
     /// An utterance that is meant for an agent. No event tells of any other.
     #[serde(rename = "voice.audio_received")]
-    AudioReceived { seconds: f64 },
+    AudioReceived {
+        /// The length of its sound.
+        seconds: f64,
+    },
+    /// Whose the last utterance was, as far as can be told.
     #[serde(rename = "voice.speaker_identified")]
     SpeakerIdentified(Speaker),
     /// A Realtime model's speech, as it comes: 16-bit samples at 24 kHz. It is never logged.
     #[serde(rename = "voice.sound")]
-    Sound { pcm: Vec<u8> },
+    Sound {
+        /// Signed and little-endian, in one channel.
+        pcm: Vec<u8>,
+    },
+    /// The speech of a reply has ended.
     #[serde(rename = "voice.reply_spoken")]
-    ReplySpoken { seconds: f64, interrupted: bool },
+    ReplySpoken {
+        /// How much of it was played.
+        seconds: f64,
+        /// It was stopped before its end.
+        interrupted: bool,
+    },
 }

@@ -13,17 +13,23 @@ use crate::{
     voice::Speaker,
 };
 
+/// A workspace: a set of threads, with their goals and their memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkspaceInfo {
+    /// Also that of its folder in the home.
     pub name: WorkspaceName,
     /// The working folder that it pins.
     pub folder: Option<PathBuf>,
+    /// Commands use this one.
     pub current: bool,
 }
 
+/// Makes a workspace, and does not switch to it. It fails if the name is taken.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CreateWorkspace {
+    /// Also that of its folder in the home.
     pub name: WorkspaceName,
+    /// A working folder to pin, which must exist.
     pub folder: Option<PathBuf>,
 }
 
@@ -32,6 +38,7 @@ impl Request for CreateWorkspace {
     const TOPIC: &'static str = "workspace.create_requested";
 }
 
+/// Every workspace, among which there is always `default`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListWorkspaces;
 
@@ -40,8 +47,10 @@ impl Request for ListWorkspaces {
     const TOPIC: &'static str = "workspace.list_requested";
 }
 
+/// Makes a workspace the current one, for every later command on this home.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SwitchWorkspace {
+    /// It must exist already.
     pub name: WorkspaceName,
 }
 
@@ -53,13 +62,16 @@ impl Request for SwitchWorkspace {
 /// Finds the current workspace and the working folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Locate {
+    /// The one to work in, unless the workspace pins another.
     pub folder: PathBuf,
     /// The person named this folder, so it wins over the one that the workspace pins.
     pub named: bool,
 }
 
+/// Where work is done.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Place {
+    /// The one that keeps the threads.
     pub workspace: WorkspaceName,
     /// Absolute, with no links in it.
     pub folder: PathBuf,
@@ -73,16 +85,20 @@ impl Request for Locate {
 /// One line of a thread's file. Every release must go on reading every line ever written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ThreadLine {
+    /// When it was stored.
     pub time: Timestamp,
+    /// Its keys stand beside `time` in the JSON.
     #[serde(flatten)]
     pub entry: ThreadEntry,
 }
 
+/// What one line of a thread records.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum ThreadEntry {
     /// The first line.
     Thread {
+        /// Only if it was given one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         title: Option<String>,
         /// The working folder that it began in.
@@ -90,34 +106,46 @@ pub enum ThreadEntry {
     },
     /// Comes before the user's message that opens a turn.
     Turn {
+        /// The first to answer.
         agent: AgentName,
         /// Only when the user named one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         model: Option<String>,
+        /// The dry run that the turn was part of. Once that ends, its changes are gone.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         dry_run: Option<Id>,
     },
+    /// A part of the history that models are sent.
     Message(Message),
     /// Something that happened between turns. The model reads it with the next message.
     Note {
+        /// Written for the model, such as that changes were undone.
         text: String,
     },
     /// From here on these answer a message that names nobody.
     Assigned {
+        /// They answer in this order.
         agents: Vec<AgentName>,
     },
     /// `to` finishes the turn, and takes the place of `from` among the assigned agents.
     Handoff {
+        /// The one that gave up the turn.
         from: AgentName,
+        /// The one that carried on.
         to: AgentName,
+        /// What `from` wanted `to` to know. It may be empty.
         context: String,
     },
     /// A message of the worker that this call started. Only its result joins the history.
     Worker {
+        /// The call that delegated the task.
         call: CallId,
+        /// The worker.
         agent: AgentName,
+        /// From the worker's own conversation.
         message: Message,
     },
+    /// Written when the history has outgrown the model's window.
     Compaction(Compaction),
     /// A type from a later release, which this one passes over.
     #[serde(other)]
@@ -127,6 +155,7 @@ pub enum ThreadEntry {
 /// Stands for every line before it, so that a turn need read no further back.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Compaction {
+    /// The model's account of the earlier messages.
     pub summary: String,
     /// The latest ones, which the summary leaves out.
     pub messages: Vec<Message>,
@@ -136,22 +165,30 @@ pub struct Compaction {
     /// As in the turn's first line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// As in the turn's first line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<Id>,
 }
 
+/// A thread, as a list shows it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ThreadInfo {
+    /// Unique within its workspace.
     pub id: ThreadId,
     /// The one that it was given, or else the start of its first message.
     pub title: String,
+    /// The working folder that it began in.
     pub folder: String,
+    /// When its file was last written.
     pub updated: Timestamp,
 }
 
+/// Starts a thread that has no messages yet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CreateThread {
+    /// The workspace to keep it in, and the folder that it begins in.
     pub place: Place,
+    /// `None` lets its first message stand for one.
     pub title: Option<String>,
 }
 
@@ -163,6 +200,7 @@ impl Request for CreateThread {
 /// Most recently used first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListThreads {
+    /// Threads of other workspaces are left out.
     pub workspace: WorkspaceName,
 }
 
@@ -174,6 +212,7 @@ impl Request for ListThreads {
 /// The last used thread that began in this working folder, or else the workspace's last.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LatestThread {
+    /// No other workspace is searched.
     pub place: Place,
 }
 
@@ -182,9 +221,12 @@ impl Request for LatestThread {
     const TOPIC: &'static str = "workspace.latest_thread_requested";
 }
 
+/// A thread's lines, oldest first, with those that a compaction stands for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReadThread {
+    /// The one that keeps the thread.
     pub workspace: WorkspaceName,
+    /// It must exist already.
     pub thread: ThreadId,
 }
 
@@ -196,8 +238,11 @@ impl Request for ReadThread {
 /// Appends a [`ThreadEntry::Note`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AddNote {
+    /// The one that keeps the thread.
     pub workspace: WorkspaceName,
+    /// It must exist already.
     pub thread: ThreadId,
+    /// The model reads it with the next message.
     pub text: String,
 }
 
@@ -211,8 +256,11 @@ impl Request for AddNote {
 /// Appends a [`ThreadEntry::Assigned`], if all the agents exist.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AssignThread {
+    /// The one that keeps the thread.
     pub workspace: WorkspaceName,
+    /// It must exist already.
     pub thread: ThreadId,
+    /// They replace those that were assigned, and answer in this order.
     pub agents: Vec<AgentName>,
 }
 
@@ -226,6 +274,7 @@ impl Request for AssignThread {
 /// Where a message goes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Address {
+    /// The one that keeps the thread, or is to.
     pub workspace: WorkspaceName,
     /// `None` starts a thread.
     pub thread: Option<ThreadId>,
@@ -246,16 +295,22 @@ impl Request for FindRecipient {
 /// Runs one turn. It fails only if the turn never began, and then nothing was stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SendMessage {
+    /// The thread, and any change to who answers in it.
     pub address: Address,
     /// It goes to the agents that it starts with, as `@name`, or else to those that are assigned.
     pub text: String,
+    /// Whether to converse or to plan.
     pub approach: Approach,
+    /// For every call of the turn.
     pub options: CallOptions,
 }
 
+/// A turn that began, and so is in its thread however it ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
+    /// A new one, if the address named none.
     pub thread: ThreadId,
+    /// Even after a failure, what was done up to then is stored.
     pub outcome: Result<Answer, Failure>,
 }
 
@@ -276,29 +331,51 @@ impl Request for FinishErrands {
     const DEADLINE: Option<Duration> = None;
 }
 
+/// What the workspace service tells of threads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum WorkspaceEvent {
+    /// A thread has been started.
     #[serde(rename = "workspace.thread_created")]
-    ThreadCreated { workspace: WorkspaceName, thread: ThreadId },
+    ThreadCreated {
+        /// The one that keeps it.
+        workspace: WorkspaceName,
+        /// Its new id.
+        thread: ThreadId,
+    },
     /// A turn has begun with this message.
     #[serde(rename = "workspace.message_received")]
     MessageReceived {
+        /// The one that keeps the thread.
         workspace: WorkspaceName,
+        /// Where the turn is stored.
         thread: ThreadId,
+        /// What the person or the plugin said.
         text: String,
+        /// The working folder.
         folder: String,
+        /// `PROVIDER/NAME`, that of the first agent to answer.
         model: String,
+        /// Nothing that the turn changes will be committed.
         dry_run: bool,
         /// A plugin sent it, not the person.
         background: bool,
+        /// Only if it was spoken.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         speaker: Option<Speaker>,
     },
     /// A turn that had begun has ended with no answer.
     #[serde(rename = "workspace.turn_failed")]
-    TurnFailed { thread: ThreadId, reason: String },
+    TurnFailed {
+        /// Holds what was done up to then.
+        thread: ThreadId,
+        /// For a person to read.
+        reason: String,
+    },
     /// Answers an agent: what it sent is on disk, unless there is a failure.
     #[serde(rename = "workspace.stored")]
-    Stored { failure: Option<Failure> },
+    Stored {
+        /// Why it could not be written.
+        failure: Option<Failure>,
+    },
 }

@@ -7,6 +7,7 @@ use agentos_protocol::{
 
 use crate::{AGENT_TOPIC, Grants, SUBSCRIBABLE, TIMER_TOPIC, net::HostRule};
 
+/// One thing that a plugin wants, for a person to weigh.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ask {
     /// Follows "It asks to".
@@ -45,6 +46,7 @@ fn topics(manifest: &Manifest) -> Vec<String> {
     topics
 }
 
+/// Everything that the manifest wants, with what needs no grant last.
 pub fn asks(manifest: &Manifest, grants: &Grants) -> Vec<Ask> {
     let asked = &manifest.capabilities;
     let mut asks = Vec::new();

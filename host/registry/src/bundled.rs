@@ -8,9 +8,13 @@ use agentos_sandbox::Digest;
 
 use crate::Registry;
 
+/// A plugin that is built into the binary.
 pub struct Bundled {
+    /// Must be a valid plugin name.
     pub name: &'static str,
+    /// The contents of its file.
     pub wasm: &'static [u8],
+    /// Of `wasm`, in lower-case hexadecimal. A new one is what sets off an upgrade.
     pub sha256: &'static str,
     /// Its first `config.yaml`.
     pub config: &'static str,

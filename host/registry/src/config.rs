@@ -12,9 +12,11 @@ use serde_json::{Map, Value};
 
 use crate::net::HostRule;
 
+/// The user's say over one plugin. With no file, it is enabled and has no grants.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PluginConfig {
+    /// Otherwise it stays installed, but offers no tools and gets no events.
     pub enabled: bool,
     /// The file or URL that it was installed from, or `bundled`. A dropped file has none.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -28,8 +30,10 @@ pub struct PluginConfig {
     /// Only its data is left, for the same source to take up again.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) removed: bool,
+    /// Kept when the same source is installed over it.
     #[serde(deserialize_with = "or_default")]
     pub grants: Grants,
+    /// The plugin's own, which it reads from its context.
     #[serde(deserialize_with = "or_default")]
     pub settings: Map<String, Value>,
 }
@@ -68,20 +72,28 @@ pub struct Grants {
     /// A relative path follows the working folder.
     #[serde(skip_serializing_if = "is_default")]
     pub read: Vec<PathBuf>,
+    /// As `read`. What can be written can be read too.
     #[serde(skip_serializing_if = "is_default")]
     pub write: Vec<PathBuf>,
+    /// The hosts that it may reach.
     #[serde(skip_serializing_if = "is_default")]
     pub net: Vec<HostRule>,
+    /// Topics that it may publish, or patterns with `*`.
     #[serde(skip_serializing_if = "is_default")]
     pub publish: Vec<String>,
+    /// Topics that it may receive, or patterns with `*`.
     #[serde(skip_serializing_if = "is_default")]
     pub subscribe: Vec<String>,
+    /// The first words of native commands that it may run.
     #[serde(skip_serializing_if = "is_default")]
     pub commands: Vec<String>,
+    /// It may set timers, and be run when they fire.
     #[serde(skip_serializing_if = "is_default")]
     pub timers: bool,
+    /// It may ask for completions and embeddings.
     #[serde(skip_serializing_if = "is_default")]
     pub models: bool,
+    /// It may read and change the user's notes.
     #[serde(skip_serializing_if = "is_default")]
     pub knowledge: bool,
     /// The user is asked about a host or a command that no grant covers.
@@ -93,10 +105,12 @@ pub struct Grants {
 }
 
 impl Grants {
+    /// Whether nothing at all is allowed.
     pub fn is_empty(&self) -> bool {
         is_default(self)
     }
 
+    /// Keeps all that it has, and repeats nothing.
     pub fn add(&mut self, more: &Self) {
         fn add<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
             for item in more {

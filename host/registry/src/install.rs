@@ -23,21 +23,28 @@ use crate::{
     manifest,
 };
 
+/// What a person asks to have installed, and on what terms.
 #[derive(Clone, Debug, Default)]
 pub struct Installation {
     /// A file, a URL, or the name of a bundled plugin.
     pub source: String,
+    /// A file with any other digest is refused.
     pub sha256: Option<Digest>,
+    /// `None` takes the manifest's, or else the file's.
     pub name: Option<PluginName>,
     /// For a plain program.
     pub manifest: Option<PathBuf>,
+    /// It may take the place of a plugin that has the name.
     pub replace: bool,
+    /// Sets [`PluginConfig::read_only`]. `false` does not clear it.
     pub read_only: bool,
+    /// Added to any that it keeps from the same source.
     pub grants: Grants,
 }
 
 /// A plugin that has been fetched and checked.
 pub struct Candidate {
+    /// The one that it would be installed under.
     pub name: PluginName,
     /// As it would be in force.
     pub manifest: Manifest,
@@ -90,11 +97,13 @@ impl Wanted {
 }
 
 impl Candidate {
+    /// Adds grants, to be stored when it is installed.
     pub fn grant(&mut self, more: &Grants) {
         self.wanted.grants.add(more);
         self.config.grants.add(more);
     }
 
+    /// Of the bytes that were fetched, which are the ones that get installed.
     pub fn digest(&self) -> Digest {
         self.build.digest
     }
@@ -185,6 +194,7 @@ impl Registry {
         Ok(Candidate { name, manifest, config, displaces, bytes, build, own_manifest, wanted })
     }
 
+    /// Stores and loads it. Of another source's plugin, it inherits neither grants nor data.
     pub fn install(&self, candidate: &Candidate) -> Result<Arc<Plugin>, Failure> {
         let Candidate { name, bytes, build, own_manifest, wanted, .. } = candidate;
         let folder = self.folder(name);

@@ -41,6 +41,7 @@ pub use plugin::{Plugin, granted_folders};
 pub use secrets::Mask;
 pub use watch::Watcher;
 
+/// A home's plugins, each loaded when it is first wanted.
 pub struct Registry {
     home: Home,
     bundled: &'static [Bundled],

@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 
 use crate::{Grants, Plugin, PluginConfig, Registry, builds::read_plugin};
 
+/// How a plugin stands. It can have both a version in use and a problem.
 pub struct Status {
+    /// Known even when nothing of it can be loaded.
     pub name: PluginName,
     /// The version in use, if there is one.
     pub plugin: Option<Arc<Plugin>>,
@@ -20,6 +22,7 @@ pub struct Status {
 }
 
 impl Status {
+    /// Its entry in `plugins list --json`.
     pub fn to_json(&self) -> Value {
         let Self { name, plugin, problem } = self;
         let problem = problem.as_ref().map(|problem| &problem.message);
@@ -45,6 +48,7 @@ impl Status {
 }
 
 impl Registry {
+    /// Loads it if its files have changed. Any failure becomes the `problem`.
     pub fn status(&self, name: &PluginName) -> Status {
         let (plugin, problem) = match self.refresh(name, false) {
             Ok((plugin, problem)) => (Some(plugin), problem),
@@ -53,6 +57,7 @@ impl Registry {
         Status { name: name.clone(), plugin, problem }
     }
 
+    /// Disabling works even if its config cannot be read.
     pub fn set_enabled(&self, name: &PluginName, enabled: bool) -> Result<(), Failure> {
         self.edit(name, !enabled, |config| {
             config.enabled = enabled;
@@ -60,6 +65,7 @@ impl Registry {
         })
     }
 
+    /// Adds to what it has, whether or not its manifest asks for that.
     pub fn grant(&self, name: &PluginName, grants: Grants) -> Result<(), Failure> {
         self.edit(name, false, |config| {
             grants.tidied(name).map(|grants| config.grants.add(&grants))

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{PluginConfig, net::HostRule, secrets};
 
+/// A timer fires as this topic, which needs no subscription.
 pub const TIMER_TOPIC: &str = "timer";
 /// A chat sends it to a service after each start, when its files may have been edited.
 pub const STARTED_TOPIC: &str = "service.started";

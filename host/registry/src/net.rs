@@ -33,10 +33,12 @@ impl HostRule {
         Some(Self { methods: Vec::new(), hosts, port: url.port() })
     }
 
+    /// Whether its host is `*`, whatever its methods and its port.
     pub fn is_any_host(&self) -> bool {
         self.hosts == Hosts::Any
     }
 
+    /// Judges the name, and not the address that it leads to. `GET` covers `HEAD`.
     pub fn allows(&self, method: &str, url: &Url) -> bool {
         let Some(host) = url.host().map(|host| normal(host.to_owned())) else { return false };
         self.allows_use(method, url) && self.hosts.cover(&Hosts::Exactly(host))

@@ -17,11 +17,17 @@ use jsonschema::Validator;
 
 use crate::{Grants, PluginConfig, SUBSCRIBABLE, TIMER_TOPIC, folder::Folder};
 
+/// A build, with the config that it had when it was loaded.
 pub struct Plugin {
+    /// The one that it is installed under, which need not be its manifest's.
     pub name: PluginName,
+    /// Tells this build from any other.
     pub digest: Digest,
+    /// Decides how long its instances live.
     pub world: World,
+    /// As it is in force, so after `read_only` has cut it down.
     pub manifest: Manifest,
+    /// As it was read. An edit makes another version.
     pub config: PluginConfig,
     /// The real path of its own folder.
     pub data: PathBuf,
@@ -55,6 +61,7 @@ impl Plugin {
         }
     }
 
+    /// Fails unless this version has been through [`crate::Registry::runnable`].
     pub fn program(&self) -> Result<&Program, Failure> {
         self.program.get().ok_or_else(|| Failure::failed(format!("{} is not loaded", self.name)))
     }

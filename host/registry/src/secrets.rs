@@ -29,6 +29,7 @@ pub(crate) fn origin(text: &str) -> Result<String, Failure> {
 }
 
 impl Registry {
+    /// Every plugin's, and providers' keys too, read afresh.
     pub fn secrets(&self) -> Result<Vec<StoredSecret>, Failure> {
         secrets::read(&self.home)
     }
@@ -101,12 +102,14 @@ pub struct Mask {
 }
 
 impl Mask {
+    /// For the values of all these, whoever they belong to.
     pub fn new(secrets: &[StoredSecret]) -> Self {
         let mut mask = Self::default();
         secrets.iter().for_each(|secret| mask.add(&secret.value));
         mask
     }
 
+    /// Hides this too: as it is, and as JSON, a query and base64 spell it.
     pub fn add(&mut self, value: &str) {
         let json = serde_json::Value::from(value).to_string();
         let json = json[1..json.len() - 1].to_owned();
@@ -118,6 +121,7 @@ impl Mask {
         self.forms.dedup();
     }
 
+    /// Puts `[secret]` in the place of each.
     pub fn text(&self, text: &mut String) {
         for form in &self.forms {
             if text.contains(form) {
@@ -126,6 +130,7 @@ impl Mask {
         }
     }
 
+    /// Masks every string and every key, at any depth.
     pub fn json(&self, value: &mut serde_json::Value) {
         match value {
             serde_json::Value::String(text) => self.text(text),

@@ -17,6 +17,7 @@ use crate::{Registry, load::STILL_COPYING};
 /// An editor's save or a small copy is a burst of events that is over in less than this.
 const QUIET: Duration = Duration::from_millis(40);
 
+/// Watches the plugins' folders, and reloads only while [`Self::next`] is awaited.
 pub struct Watcher {
     registry: Arc<Registry>,
     notify: RecommendedWatcher,

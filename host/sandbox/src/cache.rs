@@ -23,6 +23,7 @@ const FUNCTIONS: &str = "functions";
 pub struct Digest([u8; 32]);
 
 impl Digest {
+    /// Hashes the whole contents of a file.
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
     }

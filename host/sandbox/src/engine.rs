@@ -22,6 +22,7 @@ const KEEP_RESIDENT: usize = 2 << 20;
 /// Enough to show where a trap came from, and cheap to collect.
 const BACKTRACE_FRAMES: usize = 20;
 
+/// Compiles programs, and sets the limits that their calls run under.
 pub struct Sandbox {
     pub(crate) engine: Engine,
     /// The settings that decide what code the engine can load.

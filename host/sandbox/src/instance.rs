@@ -30,6 +30,7 @@ pub struct Instance {
 }
 
 impl Program {
+    /// Cheap, since nothing is instantiated until the first call.
     pub fn instance(&self) -> Instance {
         let current = Arc::new(Mutex::new(Current::idle(0, self.0.limits)));
         Instance { program: self.0.clone(), current, live: None }

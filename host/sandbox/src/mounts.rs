@@ -33,13 +33,16 @@ impl Mount {
     }
 }
 
+/// The real paths behind the folders that a guest sees.
 #[derive(Clone, Debug)]
 pub struct Mounts {
     /// The working folder.
     pub folder: PathBuf,
     /// The plugin's own data.
     pub data: PathBuf,
+    /// The plugin's own cache, not the whole of the home's.
     pub cache: PathBuf,
+    /// The user's notes.
     pub knowledge: PathBuf,
 }
 

@@ -19,6 +19,7 @@ const RUN: &str = "wasi:cli/run@0.2.0";
 const HOW_TO_BUILD: &str = "A plugin is a component that exports agentos:plugin/handler@1.0.0, \
                             or a WASI program with a main function.";
 
+/// What sort of guest a file is, as its exports tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum World {
@@ -30,6 +31,7 @@ pub enum World {
     Program,
 }
 
+/// Compiled and linked code. Its clones share it.
 #[derive(Clone)]
 pub struct Program(pub(crate) Arc<Linked>);
 
@@ -43,10 +45,12 @@ pub(crate) struct Linked {
 }
 
 impl Program {
+    /// Told by its exports, whatever a manifest says.
     pub fn world(&self) -> World {
         self.0.world
     }
 
+    /// Whether its code could make a request at all, granted or not.
     pub fn imports_http(&self) -> bool {
         let component = self.0.ready.component();
         let kind = component.component_type();

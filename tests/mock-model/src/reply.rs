@@ -37,6 +37,7 @@ impl Reply {
         Self { status: 200, headers: Vec::new(), ending: Ending::Finished, pieces: words.collect() }
     }
 
+    /// One call, and no text.
     pub fn call(tool: &str, arguments: Value) -> Self {
         Self::text("").and_call(tool, arguments)
     }
@@ -52,21 +53,25 @@ impl Reply {
         Self { pieces, ending: Ending::Bare, ..Self::text("") }
     }
 
+    /// This HTTP status with exactly this body, in any dialect.
     pub fn status(status: u16, body: &str) -> Self {
         Self { status, ..Self::chunks([body]) }
     }
 
+    /// Adds a call after all that it has so far.
     #[must_use]
     pub fn and_call(self, tool: &str, arguments: Value) -> Self {
         self.and_raw_call(tool, &arguments.to_string())
     }
 
+    /// Adds a call whose arguments are this text, JSON or not.
     #[must_use]
     pub fn and_raw_call(mut self, tool: &str, arguments: &str) -> Self {
         self.pieces.push(Piece::Call { tool: tool.to_owned(), arguments: arguments.to_owned() });
         self
     }
 
+    /// Adds an HTTP header, such as `retry-after`.
     #[must_use]
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.to_owned(), value.to_owned()));

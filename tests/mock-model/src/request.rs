@@ -4,15 +4,21 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+/// Whose API a request is in, and so its reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
+    /// Streams lines of JSON.
     Ollama,
+    /// Chat completions, as server-sent events.
     OpenAi,
+    /// Messages, as server-sent events.
     Anthropic,
 }
 
+/// What a client sent, for a test to look into.
 #[derive(Clone, Debug)]
 pub struct Request {
+    /// From the first `/`, with no host.
     pub path: String,
     /// The names are in lower case.
     pub headers: BTreeMap<String, String>,
@@ -21,6 +27,7 @@ pub struct Request {
 }
 
 impl Request {
+    /// As they were sent, in the request's own dialect. Empty if it has none.
     pub fn messages(&self) -> &[Value] {
         items(&self.body["messages"])
     }

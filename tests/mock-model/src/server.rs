@@ -18,8 +18,11 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// `cloud` is an Ollama cloud model, at `cloud.example`.
 #[derive(Clone, Debug)]
 pub struct Installed {
+    /// Without a provider.
     pub name: &'static str,
+    /// In Ollama's words. Without `tools`, the Ollama side refuses a request that offers any.
     pub capabilities: &'static [&'static str],
+    /// The window that the server claims for it.
     pub context_tokens: u64,
 }
 
@@ -35,6 +38,7 @@ struct Shared {
     changed: Condvar,
 }
 
+/// A scripted model server on loopback. Dropping it fails the test if it refused a request.
 pub struct MockModel {
     address: SocketAddr,
     shared: Arc<Shared>,
@@ -88,6 +92,7 @@ impl MockModel {
         self.shared.state.lock().extracted.push((start, Reply::text(&items.to_string())));
     }
 
+    /// The requests so far of the kind that [`Self::extract`] answers.
     pub fn extractions(&self) -> Vec<Request> {
         self.shared.state.lock().extractions.clone()
     }
@@ -123,6 +128,7 @@ impl MockModel {
         self.shared.state.lock().paths.clone()
     }
 
+    /// Those so far, none of which is among [`Self::requests`].
     pub fn embedding_requests(&self) -> Vec<Request> {
         self.shared.state.lock().embedding_requests.clone()
     }

@@ -23,15 +23,20 @@ pub enum Mishap {
     Breaks(usize),
     /// Nothing more comes after this many bytes.
     Stalls(usize),
+    /// The length is right, and the checksum is not.
     FlipsAByte,
+    /// The whole file comes, though only its end was asked for.
     IgnoresRange,
 }
 
 /// A GET that was answered with a file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Visit {
+    /// The last part of its path.
     pub file: String,
+    /// The byte that it asked to start from, or 0.
     pub offset: usize,
+    /// It had an `authorization` header.
     pub has_token: bool,
 }
 
@@ -43,7 +48,9 @@ struct State {
     visits: Vec<Visit>,
 }
 
+/// Serves whatever a test publishes, and goes wrong when told to.
 pub struct Hub {
+    /// For `HF_ENDPOINT`.
     pub url: String,
     state: Arc<Mutex<State>>,
 }
@@ -67,11 +74,13 @@ impl Hub {
         Self { url: listen(Some(listen(None))), state }
     }
 
+    /// `repository` is `OWNER/NAME`. It replaces any file that has this name there.
     pub fn publish(&self, repository: &str, file: &str, bytes: Vec<u8>) {
         let size = bytes.len();
         self.publish_as_size(repository, file, bytes, size);
     }
 
+    /// Claims `size` whatever the bytes are, so that a small file can pass for a huge one.
     pub fn publish_as_size(&self, repository: &str, file: &str, bytes: Vec<u8>, size: usize) {
         let path = format!("/{repository}/resolve/main/{file}");
         self.state.lock().files.insert(path, (Arc::new(bytes), size));
@@ -85,6 +94,7 @@ impl Hub {
         }
     }
 
+    /// Each befalls one of the next requests for weights, in order.
     pub fn suffer(&self, mishaps: impl IntoIterator<Item = Mishap>) {
         self.state.lock().mishaps.extend(mishaps);
     }

@@ -54,6 +54,7 @@ impl Server {
         Self::start(command, "Listening on ")
     }
 
+    /// llama-server on a GGUF file, with these further arguments.
     pub fn llama(model: &Path, arguments: &[&str]) -> Self {
         let mut command = Command::new(peers().join("llama/bin/llama-server"));
         command.env_clear().env("HOME", peers()).arg("--model").arg(model).args(arguments);
@@ -76,6 +77,7 @@ impl Server {
         blobs.max_by_key(|blob| blob.metadata().unwrap().len()).unwrap().path()
     }
 
+    /// The reply's JSON. It panics on any status but 200.
     pub fn post(&self, path: &str, body: &Value) -> Value {
         let (body, mut reply) = (body.to_string(), String::new());
         let mut stream = TcpStream::connect(&self.address).unwrap();

@@ -25,6 +25,7 @@ const TAGS: [&str; 4] = ["<tool_call>", "</tool_call>", "<think>", "</think>"];
 /// With the 256 bytes, the controls and the tags, these make a multiple of 16 tokens.
 const PAIRS: [&str; 9] = ["H i", "a n", "a r", "e r", "e s", "i n", "o n", "r e", "s t"];
 
+/// The recipe for a model. Its seed is fixed, so it gives the same weights each time.
 #[derive(Clone, Copy)]
 pub struct Tiny {
     /// `qwen3`, `qwen2` or `llama`.
@@ -34,6 +35,7 @@ pub struct Tiny {
 }
 
 impl Tiny {
+    /// Has no habits, so it writes noise.
     pub const RANDOM: Self = Self { architecture: "qwen3", habits: &[] };
     /// Says "Hi", whatever it is asked.
     pub const GREETER: Self =

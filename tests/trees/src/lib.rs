@@ -36,6 +36,7 @@ pub fn populate(root: &Path, entries: &[&str]) {
     }
 }
 
+/// Everything beneath `root`, with no link followed.
 pub fn snapshot(root: &Path) -> Snapshot {
     let mut found = Snapshot::new();
     let mut folders = vec![root.to_owned()];

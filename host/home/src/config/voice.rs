@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+/// The models and the programs that hear and speak.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Voice {
@@ -13,14 +14,18 @@ pub struct Voice {
     pub speaker_model: String,
     /// The least confidence at which a speaker is named.
     pub threshold: f64,
+    /// Treat a voice that is not enrolled as anyone else's.
     pub trust_strangers: bool,
     /// Each is a program and its arguments, in place of the first usual one that is installed.
     pub record_command: Option<Vec<String>>,
+    /// It reads a sentence, and writes a WAV file at the path that it gets as one more argument.
     pub speak_command: Option<Vec<String>>,
+    /// It reads signed 16-bit samples, one channel at 24 kHz.
     pub play_command: Option<Vec<String>>,
 }
 
 impl Voice {
+    /// The default, which runs on this machine.
     pub const TRANSCRIPTION_MODEL: &str = "local/whisper-base";
 }
 

@@ -33,10 +33,12 @@ pub struct Download {
 }
 
 impl Download {
+    /// The hub's, to tell the person where the files come from.
     pub fn host(&self) -> &str {
         self.hub.host()
     }
 
+    /// In bytes, of all the files, with any that are on disk already.
     pub fn size(&self) -> u64 {
         self.files.iter().map(|file| file.size).fold(0, u64::saturating_add)
     }

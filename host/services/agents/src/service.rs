@@ -24,11 +24,13 @@ use crate::{
     work::Tools,
 };
 
+/// The service that runs turns, and keeps the agents, their goals and their memory.
 pub struct Agents {
     home: Home,
 }
 
 impl Agents {
+    /// Reads nothing yet, since the files are read for each request.
     pub fn new(home: &Home) -> Self {
         Self { home: home.clone() }
     }

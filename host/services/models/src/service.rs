@@ -25,6 +25,7 @@ use crate::{
     tools,
 };
 
+/// The service that every request to a model goes through, local or remote.
 pub struct Models {
     home: Home,
     pub(crate) local: Local,
@@ -34,6 +35,7 @@ pub struct Models {
 }
 
 impl Models {
+    /// Takes addresses and keys from the process's environment, as it is now.
     pub fn new(home: &Home) -> Self {
         let variables = env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))

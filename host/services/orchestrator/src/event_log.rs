@@ -24,6 +24,7 @@ pub(crate) const NOTICE_TOPIC: &str = "plugin.notice";
 const PAUSE: Duration = Duration::from_millis(10);
 const LINES_PER_WRITE: usize = 256;
 
+/// The service that logs events, with secrets masked and long texts cut short.
 pub struct EventLog {
     home: Home,
     stay: Stay,
@@ -33,6 +34,7 @@ pub struct EventLog {
 }
 
 impl EventLog {
+    /// It misses no event from now on. Only a resident one passes on other processes' notices.
     pub fn new(bus: &Bus, home: &Home, stay: Stay) -> Self {
         let events = bus.subscribe(|event| is_logged(&event.body)).into();
         Self { home: home.clone(), stay, log: Log::new(home.events()), events }

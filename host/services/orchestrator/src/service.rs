@@ -36,6 +36,7 @@ pub enum Stay {
     Resident,
 }
 
+/// The service that checks, orders, runs and commits every call.
 pub struct Orchestrator {
     pub(crate) bus: Bus,
     pub(crate) home: Home,
@@ -70,6 +71,7 @@ fn announce(bus: &Bus, text: String) {
 }
 
 impl Orchestrator {
+    /// Puts the bundled plugins in the home, and runs none yet.
     pub fn new(
         bus: &Bus,
         home: &Home,

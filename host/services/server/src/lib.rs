@@ -21,8 +21,11 @@ pub use web::{Web, token};
 /// Where every client's work is done.
 #[derive(Clone)]
 pub struct Site {
+    /// The services that do the work must be running on it.
     pub bus: Bus,
+    /// Has the token and the event log.
     pub home: Home,
+    /// The one workspace and working folder that all clients share.
     pub place: Place,
     /// Approve whatever would be asked.
     pub yes: bool,

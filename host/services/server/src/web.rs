@@ -42,6 +42,7 @@ struct Shared {
     token: String,
 }
 
+/// The service that answers MCP, the API, Socket.IO and the dashboard on one port.
 pub struct Web {
     address: SocketAddr,
     listener: std::net::TcpListener,
@@ -78,6 +79,7 @@ impl Web {
         Ok(Self { address, listener, router, shared, sockets, mcp_sessions })
     }
 
+    /// Has the port that was taken, even if 0 was asked for.
     pub fn address(&self) -> SocketAddr {
         self.address
     }

@@ -14,6 +14,7 @@ use agentos_protocol::{
 
 use crate::{blocking, errands::Errands, turn, workspaces::Repository};
 
+/// The service that keeps workspaces and threads, and stores each turn as it goes.
 pub struct Workspaces {
     repository: Arc<Repository>,
     errands: Arc<Errands>,

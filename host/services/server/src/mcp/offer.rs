@@ -18,10 +18,12 @@ use crate::Site;
 /// The other agent has a shell of its own, and this one adds no sandbox to it.
 const OPT_IN: &str = "shell";
 
+/// The plugins whose tools an MCP client may list and call.
 #[derive(Clone, Debug, Default)]
 pub struct Offer {
     /// With none, every plugin but `shell`.
     pub plugins: Vec<PluginName>,
+    /// Offer `shell` as well.
     pub shell: bool,
 }
 

@@ -8,7 +8,7 @@ PEERS := $(TARGET)/peers
 # Recordings of four people, which docs/performance.md describes. They are not in the repository.
 SPEAKERS ?= $(wildcard ../shared/speakers)
 
-.PHONY: run test test-full lint bench install wasm-target
+.PHONY: run test test-full lint bench fuzz soak coverage install dist hooks wasm-target
 
 # ARGS takes the place of `chat`: make run ARGS='call files_list path=.'
 run: wasm-target
@@ -16,6 +16,13 @@ run: wasm-target
 
 install: wasm-target
 	cargo install --locked --force --path host/cli --target-dir "$(TARGET)"
+
+dist: wasm-target
+	cargo build --locked --release --workspace --bin agentos
+	scripts/dist "$(TARGET)/release/agentos" "$(TARGET)/dist"
+
+hooks:
+	git config core.hooksPath .githooks
 
 test: wasm-target
 	cargo test --locked --workspace
@@ -34,7 +41,7 @@ test-full: wasm-target
 	tests/clients/check install "$(PEERS)/clients"
 	@test -n "$(SPEAKERS)" || echo "SKIPPED: the four speakers' test, since SPEAKERS names no folder"
 	AGENTOS_TEST_PEERS="$(PEERS)" SPEAKERS="$(abspath $(SPEAKERS))" cargo test --locked --workspace -- \
-		--ignored --test-threads 1 $(if $(SPEAKERS),,--skip four_speakers)
+		--ignored --test-threads 1 --skip soak:: $(if $(SPEAKERS),,--skip four_speakers)
 	tests/peers/debian.sh libasound2-dev pkg-config
 	cargo clippy --locked -p agentos-voice -p agentos-audio --features agentos-voice/cpal --all-targets -- -D warnings
 	cargo test --locked -p agentos-audio --features cpal microphone
@@ -53,8 +60,8 @@ lint: wasm-target
 	sdk/python/check lint "$(PEERS)/python-check"
 	sdk/js/check lint "$(PEERS)/js-check"
 
-# It needs ripgrep, micromamba, Python and Node.js. ARGS names parts: instance, grep, scheduler,
-# reload, languages, notes, thread, mcp, engine, voice, start.
+# It needs ripgrep, micromamba, Python and Node.js. ARGS names parts, which
+# docs/performance.md describes.
 bench: wasm-target
 	tests/peers/voice.sh "$(PEERS)"
 	tests/peers/ollama.sh "$(PEERS)"
@@ -62,6 +69,16 @@ bench: wasm-target
 	AGENTOS_PLAIN_LINK=1 cargo bench --locked --workspace --bench ratios --no-run --no-default-features
 	cp "$(TARGET)/release/agentos" "$(PEERS)/agentos-without-engine"
 	AGENTOS_TEST_PEERS="$(PEERS)" cargo bench --locked --workspace --bench ratios -- $(ARGS)
+
+# SECONDS is for each parser, and ARGS picks some by name.
+fuzz: wasm-target
+	tests/fuzz/run "$(TARGET)" $(or $(SECONDS),60) $(ARGS)
+
+soak: wasm-target
+	SOAK_SECONDS=$(or $(SECONDS),300) cargo test --locked --workspace --test e2e -- --ignored --nocapture soak::
+
+coverage: wasm-target
+	tests/coverage/run "$(TARGET)"
 
 wasm-target:
 	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2

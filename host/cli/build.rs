@@ -59,10 +59,11 @@ fn embed() -> Result<(), Box<dyn Error>> {
         fs::write(&wasm, &bytes)?;
         let sha256: String =
             Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
-        let config = starters.join(name).join("config.yaml");
+        let [config, description] =
+            ["config.yaml", "description.json"].map(|it| starters.join(name).join(it));
         writeln!(
             table,
-            "Bundled {{ name: {name:?}, wasm: include_bytes!({wasm:?}), sha256: {sha256:?}, config: include_str!({config:?}) }},"
+            "Bundled {{ name: {name:?}, wasm: include_bytes!({wasm:?}), sha256: {sha256:?}, config: include_str!({config:?}), description: include_str!({description:?}) }},"
         )?;
     }
     Ok(fs::write(out.join("bundled.rs"), table + "]\n")?)

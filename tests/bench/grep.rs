@@ -81,7 +81,7 @@ pub(crate) fn measure() -> Vec<Finding> {
         let [ours, rg] =
             medians(7, || [&mut ours, &mut theirs].map(|command| timed(|| output(command))));
         let what = format!("files_grep for {pattern}, finding the same {} lines", found.len());
-        Finding { what, ours, baseline: ("rg -j1", rg), target: Some(2.5) }
+        Finding { what, ours, baseline: ("rg -j1", rg), target: Some(1.3) }
     };
     PATTERNS.map(finding).into()
 }

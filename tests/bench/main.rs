@@ -20,10 +20,11 @@ mod start;
 mod stock;
 mod thread;
 mod voice;
+mod whole;
 
 use std::{
     env,
-    fmt::Debug,
+    fmt::{self, Debug},
     fs,
     path::{Path, PathBuf},
     process::ExitCode,
@@ -48,6 +49,27 @@ impl Quantity for Duration {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Kibibytes(f64);
+
+impl Debug for Kibibytes {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:.1} MiB", self.0 / 1024.0)
+    }
+}
+
+impl Quantity for Kibibytes {
+    fn amount(self) -> f64 {
+        self.0
+    }
+}
+
+fn resident(process: u32) -> Kibibytes {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    Kibibytes(line.trim_end_matches("kB").trim().parse().unwrap())
+}
+
 /// Prints them, and says whether all met their targets.
 fn report<T: Quantity>(findings: Vec<Finding<T>>) -> bool {
     let mut all_met = true;
@@ -68,6 +90,10 @@ fn main() -> ExitCode {
     let wanted: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let parts = [
         ("instance", (|| report(instance::measure())) as fn() -> bool),
+        ("batch", || report(whole::batch())),
+        ("process", || report(whole::process())),
+        ("idle", whole::idle),
+        ("million", || report(whole::million())),
         ("grep", || report(grep::measure())),
         ("notes", || report(notes::measure())),
         ("scheduler", || report(scheduler::measure())),

@@ -1,7 +1,7 @@
 //! `agentos mcp` against the reference file server, both over stdio and driven by one client.
 
 use std::{
-    fmt, fs,
+    fs,
     io::{BufRead, BufReader, Write},
     process::{Child, ChildStdout, Command, Stdio},
     time::{Duration, Instant},
@@ -10,26 +10,11 @@ use std::{
 use agentos_test_models::peers;
 use serde_json::{Value, json};
 
-use crate::{Finding, Quantity, medians, report, scratch, timed};
+use crate::{Finding, Kibibytes, medians, report, resident, scratch, timed};
 
 const REFERENCE: &str = "server-filesystem";
 /// Each round is a burst, as an agent's calls are, and the bursts give V8 time to warm up.
 const READS_PER_ROUND: usize = 200;
-
-#[derive(Clone, Copy)]
-struct Kibibytes(f64);
-
-impl fmt::Debug for Kibibytes {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:.1} MiB", self.0 / 1024.0)
-    }
-}
-
-impl Quantity for Kibibytes {
-    fn amount(self) -> f64 {
-        self.0
-    }
-}
 
 struct Session {
     server: Child,
@@ -73,9 +58,7 @@ impl Session {
     }
 
     fn resident(&self) -> Kibibytes {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.server.id())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-        Kibibytes(line.trim_end_matches("kB").trim().parse().unwrap())
+        resident(self.server.id())
     }
 }
 

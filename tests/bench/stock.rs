@@ -61,7 +61,7 @@ impl WasiHttpHooks for NoNetwork {
 }
 
 /// Gives a function that makes one call in a fresh instance. Compiling and linking are done once.
-pub(crate) fn echo(wasm: &[u8], arguments: String) -> impl Fn() -> String {
+pub(crate) fn echo(wasm: &[u8], arguments: String) -> impl Fn() -> String + use<> {
     let engine = Engine::default();
     let component = Component::new(&engine, wasm).unwrap();
     let mut linker = Linker::new(&engine);

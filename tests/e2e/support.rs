@@ -62,7 +62,9 @@ impl World {
             .env("AGENTOS_HOME", &self.home)
             .env("AGENTOS_CACHE", hosted::shared_cache())
             .env("HF_ENDPOINT", self.model.url())
-            .envs(self.model.environment());
+            .envs(self.model.environment())
+            // For `make coverage`.
+            .envs(std::env::vars_os().filter(|(name, _)| name == "LLVM_PROFILE_FILE"));
         command
     }
 

@@ -45,7 +45,10 @@ fn read(path: &Path, rate: u32) -> Result<Recording, Failure> {
     let own_rate = parameters.sample_rate.ok_or_else(unknown)?;
     let (mut codec, mut resampler) = (Codec::new(parameters)?, Resampler::new(own_rate, rate)?);
 
-    let (mut samples, mut frames, mut incomplete) = (Vec::new(), 0, false);
+    // An Ogg reader passes over a damaged page in silence, and then may not find the file's length.
+    let kind = format.format_info().short_name;
+    let mut incomplete = kind == "ogg" && track.num_frames.is_none() && path.is_file();
+    let (mut samples, mut frames) = (Vec::new(), 0);
     loop {
         let packet = match format.next_packet() {
             Ok(Some(packet)) if packet.track_id == track.id => packet,
@@ -53,7 +56,7 @@ fn read(path: &Path, rate: u32) -> Result<Recording, Failure> {
             Ok(None) => break,
             // A WAV file that was written to a pipe claims no length, and ends in this way.
             Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => {
-                incomplete |= !is_wave(&*format);
+                incomplete |= kind != "wave";
                 break;
             }
             Err(_) => {
@@ -99,16 +102,12 @@ fn open(path: &Path) -> Result<Box<dyn FormatReader>, Failure> {
     probed.map_err(|_| unknown())
 }
 
-fn is_wave(format: &dyn FormatReader) -> bool {
-    format.format_info().short_name == "wave"
-}
-
 fn invalid(problem: &str) -> Failure {
     Failure::new(Code::INVALID_ARGUMENTS, problem)
 }
 
 fn unknown() -> Failure {
-    invalid("it is not a recording of a known kind, or its start is damaged")
+    invalid("it is not a recording of a known kind, or it is damaged or cut short")
         .hint("Convert it to WAV, FLAC, MP3 or Ogg (Vorbis or Opus).")
 }
 

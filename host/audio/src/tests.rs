@@ -68,12 +68,24 @@ fn truncated_file_gives_what_it_has_and_says_so() {
 }
 
 #[test]
+fn damage_is_noticed_wherever_the_format_has_checksums() {
+    for ending in ["flac", "ogg", "opus"] {
+        let whole = fs::read(sound(ending)).unwrap();
+        for tenth in 2..10 {
+            let mut bytes = whole.clone();
+            bytes[whole.len() * tenth / 10] ^= 4;
+            assert!(decode_bytes(&bytes).map_or(true, |read| read.incomplete), "{ending} {tenth}");
+        }
+    }
+}
+
+#[test]
 fn file_with_no_sound_names_the_cause() {
     let wav = to_wav(&question(), HEARING_RATE);
     for (bytes, cause) in [
         (&[][..], "the file is empty"),
         (b"not a sound", "Convert it to WAV"),
-        (&wav[..20], "its start is damaged"),
+        (&wav[..20], "damaged or cut short"),
         (&wav[..44], "ends before its first sound"),
         (&to_wav(&question(), 1), "sample rate is 1 Hz"),
     ] {

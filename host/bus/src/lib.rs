@@ -1,8 +1,7 @@
 //! The bus that services meet on, and the supervisor that keeps them running.
 //!
 //! A request goes to the one service that serves its type, and waits in that service's inbox
-//! across a restart. A notification goes to every subscriber, which loses none, and to every
-//! observer, which may lag without slowing anyone.
+//! across a restart. A notification goes to every subscriber, which loses none.
 
 mod blocking;
 mod context;
@@ -16,7 +15,7 @@ use std::sync::Arc;
 
 pub use blocking::{begin_blocking, blocking};
 pub use context::Context;
-pub use notifications::{Observed, Observer, Subscription};
+pub use notifications::Subscription;
 pub use supervisor::{Service, Supervisor, Tasks};
 
 /// Carries one process's requests and notifications. Its clones are the same bus.

@@ -4,27 +4,18 @@ use std::sync::Arc;
 
 use agentos_protocol::{Event, Id, Notification};
 use parking_lot::Mutex;
-use tokio::sync::{broadcast, mpsc};
+use tokio::sync::mpsc;
 
 use crate::Bus;
-
-/// Several seconds of a streamed reply, so that only a stalled observer lags.
-pub(crate) const OBSERVER_BACKLOG: usize = 1024;
 
 struct Subscriber {
     wants: Box<dyn Fn(&Event) -> bool + Send>,
     queue: mpsc::UnboundedSender<Arc<Event>>,
 }
 
+#[derive(Default)]
 pub(crate) struct Listeners {
     subscribers: Mutex<Vec<Subscriber>>,
-    observers: broadcast::Sender<Arc<Event>>,
-}
-
-impl Default for Listeners {
-    fn default() -> Self {
-        Self { subscribers: Mutex::default(), observers: broadcast::Sender::new(OBSERVER_BACKLOG) }
-    }
 }
 
 impl Bus {
@@ -33,11 +24,6 @@ impl Bus {
         let (queue, events) = mpsc::unbounded_channel();
         self.listeners.subscribers.lock().push(Subscriber { wants: Box::new(wants), queue });
         Subscription { events, _bus: self.clone() }
-    }
-
-    /// Receives every later event for as long as it keeps up.
-    pub fn observe(&self) -> Observer {
-        Observer(self.listeners.observers.subscribe())
     }
 
     /// Answers an event that was sent with [`crate::Context::ask`].
@@ -56,8 +42,6 @@ impl Bus {
                 !subscriber.queue.is_closed()
             }
         });
-        // The only error is that nobody observes.
-        self.listeners.observers.send(event).ok();
     }
 }
 
@@ -80,28 +64,5 @@ impl Subscription {
     /// Whatever a service published before it replied is here by the time the reply is.
     pub fn try_next(&mut self) -> Option<Arc<Event>> {
         self.events.try_recv().ok()
-    }
-}
-
-/// A view of all events that skips the oldest when it falls behind.
-pub struct Observer(broadcast::Receiver<Arc<Event>>);
-
-/// What an [`Observer`] gets next.
-#[derive(Debug, PartialEq)]
-pub enum Observed {
-    /// In the order that every listener sees.
-    Event(Arc<Event>),
-    /// This many were dropped, since the observer fell behind.
-    Missed(u64),
-}
-
-impl Observer {
-    /// `None` once the bus is gone.
-    pub async fn next(&mut self) -> Option<Observed> {
-        match self.0.recv().await {
-            Ok(event) => Some(Observed::Event(event)),
-            Err(broadcast::error::RecvError::Lagged(count)) => Some(Observed::Missed(count)),
-            Err(broadcast::error::RecvError::Closed) => None,
-        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{
 use agentos_protocol::{Code, Failure, Notification, Request, SystemEvent};
 use serde::{Deserialize, Serialize};
 
-use crate::{notifications::OBSERVER_BACKLOG, *};
+use crate::*;
 
 #[derive(Serialize, Deserialize)]
 enum Probe {
@@ -118,15 +118,13 @@ async fn request_with_no_service_fails_at_once() {
 }
 
 #[tokio::test]
-async fn subscriber_loses_nothing_while_observer_is_told_what_it_missed() {
+async fn subscriber_loses_nothing_however_far_behind_it_is() {
     let context = Bus::default().context();
-    let (mut subscription, mut observer) = (context.subscribe(), context.bus().observe());
-    let count = OBSERVER_BACKLOG + 7;
+    let (mut subscription, count) = (context.subscribe(), 5000);
     (0..count).for_each(|number| context.publish(notice(number)));
     for number in 0..count {
         assert_eq!(subscription.next().await.body, notice(number));
     }
-    assert_eq!(observer.next().await, Some(Observed::Missed(7)));
 }
 
 #[tokio::test]

@@ -96,6 +96,7 @@ impl Host {
         }
         if needs >= Needs::Tools {
             let orchestrator = Orchestrator::new(&self.bus, &self.home, bundled::PLUGINS, stay)?;
+            orchestrator.on_progress(output::progress);
             self.supervisor.start(orchestrator).await?;
             self.runs_plugins = true;
             if !self.handles_signals {
@@ -173,7 +174,8 @@ impl Host {
 
     /// For commands that only change the plugins' files, which running processes pick up.
     pub(crate) fn registry(&self) -> Result<Registry, Failure> {
-        Registry::open(&self.home, bundled::PLUGINS, |text| output::notice(&text))
+        let registry = Registry::open(&self.home, bundled::PLUGINS, |text| output::notice(&text));
+        registry.inspect(|registry| registry.on_progress(output::progress))
     }
 
     /// For a command that reports the plugins' problems itself.

@@ -31,6 +31,7 @@ pub(crate) const CYAN: Style = AnsiColor::Cyan.on_default();
 const ERASE_LINE: &str = "\r\x1b[K";
 
 static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
+static IS_PROMPTING: AtomicBool = AtomicBool::new(false);
 static STATUS_SHOWN: AtomicBool = AtomicBool::new(false);
 /// Standard output stopped in mid-line, where a status or a message must not start.
 static LINE_OPEN: AtomicBool = AtomicBool::new(false);
@@ -124,6 +125,32 @@ pub(crate) fn status(message: &str) {
         let message = text::one_line(message, Stream::Stderr.width().unwrap_or(80) / 2);
         write_stderr(&format!("{ERASE_LINE}{}", Stream::Stderr.paint(DIM, &message)));
         STATUS_SHOWN.store(true, Relaxed);
+    }
+}
+
+/// A status from work in the background, which must not write over a line that is being typed.
+pub(crate) fn progress(message: Option<&str>) {
+    match message {
+        _ if IS_PROMPTING.load(Relaxed) => {}
+        Some(message) => status(message),
+        None => clear_status(),
+    }
+}
+
+/// Holds back [`progress`] until it is dropped.
+pub(crate) struct Prompting(());
+
+impl Prompting {
+    pub(crate) fn begin() -> Self {
+        clear_status();
+        IS_PROMPTING.store(true, Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Prompting {
+    fn drop(&mut self) {
+        IS_PROMPTING.store(false, Relaxed);
     }
 }
 

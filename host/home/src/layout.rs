@@ -50,15 +50,18 @@ impl Home {
     pub fn open(root: &Path, cache: &Path) -> Result<Self, Failure> {
         let root = private_folder(root)
             .map_err(|failure| failure.hint("Set AGENTOS_HOME to a folder that you can write."))?;
+        // Before anything is written, so that a home of a newer format is left as it is.
+        let config =
+            root.join(CONFIG).exists().then(|| Config::load(&root.join(CONFIG))).transpose()?;
         // Someone who brings a config.yaml of their own needs the starter agents all the same.
-        if !root.join(CONFIG).exists() || !root.join("agents").exists() {
+        if config.is_none() || !root.join("agents").exists() {
             for (name, contents) in STARTER_AGENTS {
                 files::write_new(&root.join(format!("agents/{name}.yaml")), contents.as_bytes())?;
             }
             // Last, since it marks the home as complete.
             files::write_new(&root.join(CONFIG), include_bytes!("../../../data/config.yaml"))?;
         }
-        let config = Arc::new(Config::load(&root.join(CONFIG))?);
+        let config = Arc::new(config.map_or_else(|| Config::load(&root.join(CONFIG)), Ok)?);
         let cache = private_folder(cache)
             .map_err(|failure| failure.hint("Set AGENTOS_CACHE to a folder that you can write."))?;
         Ok(Self { root, cache, config })

@@ -1,14 +1,31 @@
 //! Text as people save it.
 
-use std::{fs, path::Path};
+use std::{fs::File, io::Read, path::Path};
 
-use agentos_protocol::Failure;
+use agentos_protocol::{Code, Failure};
 
 use crate::files::Doing;
 
+/// Room for a batch with a few of the largest calls, and a bound for a file that never ends.
+const LARGEST_FILE: u64 = 256 << 20;
+
 /// Reads a file that a person wrote. See [`decode`].
 pub fn read(path: &Path) -> Result<String, Failure> {
-    decode(fs::read(path).doing("read", path)?, &path.display().to_string())
+    let mut bytes = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
+    if read.doing("read", path)? as u64 > LARGEST_FILE {
+        let problem = format!("{} is over the limit of {}", path.display(), size(LARGEST_FILE));
+        return Err(Failure::new(Code::LIMIT, problem));
+    }
+    decode(bytes, &path.display().to_string())
+}
+
+/// What is wrong with some JSON. The parser has a limit on nesting, and does not say what it is.
+pub fn json_problem(error: &serde_json::Error) -> String {
+    error
+        .to_string()
+        .replace("recursion limit exceeded", "it nests deeper than the limit of 127 levels")
 }
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, and drops the mark. `source` is for errors.

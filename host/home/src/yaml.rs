@@ -48,6 +48,9 @@ fn explain(error: &Error, source: &str, path: &Path) -> Failure {
         Some("u16" | "u32" | "u64" | "usize") => "expected a whole number, with no quotes",
         Some("floating point" | "f64") => "expected a number, with no quotes",
         Some(rest) if rest.contains("expected a nonzero") => "expected a whole number above 0",
+        _ if cause == "recursion limit exceeded" || cause.contains("breached: Depth") => {
+            "it nests deeper than the limit of 64 levels"
+        }
         _ if cause == "expected sequence start" => "expected a list, such as [one, two]",
         _ if cause == "expected mapping start" => "expected indented lines of `key: value`",
         _ => cause,

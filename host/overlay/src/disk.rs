@@ -13,6 +13,8 @@ use agentos_os::files::{Errno, HandleMetadataExt, check_writable, open_at_once};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, FileType, Metadata, OpenOptions};
 
+use crate::resolve::split;
+
 /// Starts the name of every file that a commit keeps beside its target for a moment.
 pub(crate) const TEMPORARY_PREFIX: &str = ".agentos-tmp-";
 
@@ -112,8 +114,8 @@ impl Disk {
 
     /// The folder that holds `path`, and its name there.
     pub(crate) fn parent<'a>(&mut self, path: &'a Path) -> io::Result<(Arc<Dir>, &'a OsStr)> {
-        let name = path.file_name().unwrap_or(OsStr::new("."));
-        Ok((self.folder(path.parent().unwrap_or(path))?, name))
+        let (folder, name) = split(path).unwrap_or((path, OsStr::new(".")));
+        Ok((self.folder(folder)?, name))
     }
 
     pub(crate) fn stat(&mut self, path: &Path) -> io::Result<Option<Stat>> {

@@ -118,6 +118,17 @@ pub(crate) fn walk(
     Ok(Resolved { node: tree.look(&path)?, path, slash, dots: true })
 }
 
+/// The folder and the name of a real path, at a fraction of what `Path`'s own methods cost.
+pub(crate) fn split(path: &Path) -> Option<(&Path, &OsStr)> {
+    let bytes = path.as_os_str().as_bytes();
+    match bytes.iter().rposition(|byte| *byte == b'/').map(|slash| (slash, &bytes[slash + 1..])) {
+        Some((slash, name)) if !matches!(name, b"" | b"." | b"..") => {
+            Some((OsStr::from_bytes(&bytes[..slash.max(1)]).as_ref(), OsStr::from_bytes(name)))
+        }
+        _ => path.parent().zip(path.file_name()),
+    }
+}
+
 /// The parts of a name, last first.
 fn parts(name: &OsStr, from_link: bool) -> Result<Vec<(OsString, bool)>> {
     let parts = name.as_bytes().rsplit(|byte| *byte == b'/').filter(|part| !part.is_empty());

@@ -8,6 +8,7 @@ use std::{
 
 use crate::{
     error::{Refusal, Result},
+    resolve::split,
     rules::{Rules, fold},
 };
 
@@ -186,10 +187,12 @@ impl Rights {
         }
     }
 
-    fn check_in_sight(&mut self, path: &Path) -> Result<(), Refusal> {
-        let mut unknown = path.ancestors().take_while(|path| !within(&self.in_sight, path));
+    fn check_in_sight<'a>(&mut self, path: &'a Path) -> Result<(), Refusal> {
+        let parent = |path: &&'a Path| split(path).map(|(folder, _)| folder);
+        let mut unknown = std::iter::successors(Some(path), parent)
+            .take_while(|path| !within(&self.in_sight, path));
         unknown.try_for_each(|path| self.rules.hides(path).map_or(Ok(()), Err))?;
-        if let Some(parent) = path.parent().filter(|parent| !within(&self.in_sight, parent)) {
+        if let Some(parent) = parent(&path).filter(|parent| !within(&self.in_sight, parent)) {
             parent.clone_into(&mut self.in_sight);
         }
         Ok(())

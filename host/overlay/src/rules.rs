@@ -10,7 +10,7 @@ use agentos_home::config::FileRules;
 use agentos_protocol::limit::wildcard_matches;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{disk::TEMPORARY_PREFIX, error::Refusal};
+use crate::{disk::TEMPORARY_PREFIX, error::Refusal, resolve::split};
 
 #[rustfmt::skip]
 const HIDDEN: &[&str] = &[
@@ -40,11 +40,17 @@ pub fn fold(name: &OsStr) -> Cow<'_, str> {
     letters.flat_map(char::to_lowercase).collect::<String>().into()
 }
 
+fn ends(name: &str) -> [Option<u8>; 2] {
+    [name.bytes().next(), name.bytes().next_back()]
+}
+
 struct Pattern {
     text: String,
     exception: bool,
     /// The folded parts, last first.
     parts: Vec<String>,
+    /// The first and last bytes that a name needs, unless a `*` stands there.
+    ends: [Option<u8>; 2],
 }
 
 /// As in `.gitignore`, the last pattern that matches a name decides.
@@ -56,20 +62,25 @@ impl Patterns {
         let patterns = texts.map(|text| {
             let parts = text.trim_start_matches('!').rsplit('/');
             let parts = parts.filter(|part| !matches!(*part, "" | "." | "**"));
-            let parts = parts.map(|part| fold(part.as_ref()).into_owned()).collect();
-            Pattern { text: text.to_owned(), exception: text.starts_with('!'), parts }
+            let parts: Vec<_> = parts.map(|part| fold(part.as_ref()).into_owned()).collect();
+            let ends =
+                ends(parts.first().map_or("", |it| it)).map(|end| end.filter(|it| *it != b'*'));
+            Pattern { text: text.to_owned(), exception: text.starts_with('!'), parts, ends }
         });
         Self(patterns.filter(|pattern| !pattern.parts.is_empty()).collect())
     }
 
-    /// The pattern that covers the last part of `path`.
-    fn matching(&self, path: &Path) -> Option<String> {
-        let name = fold(path.file_name()?);
-        let found = self.0.iter().rfind(|pattern| {
+    /// The pattern that covers the last part of `path`, which folds to `name`.
+    fn matching(&self, path: &Path, name: &str) -> Option<String> {
+        // A search asks about every file, and two bytes rule out nearly every pattern.
+        let has = ends(name);
+        let may_match =
+            |it: &&Pattern| (0..2).all(|end| it.ends[end].is_none() || it.ends[end] == has[end]);
+        let found = self.0.iter().filter(may_match).rfind(|pattern| {
             let mut above = path.iter().rev().skip(1);
             let mut matches =
                 |part| above.next().is_some_and(|it| wildcard_matches(part, &fold(it)));
-            wildcard_matches(&pattern.parts[0], &name)
+            wildcard_matches(&pattern.parts[0], name)
                 && pattern.parts[1..].iter().all(|part| matches(part))
         });
         found.filter(|pattern| !pattern.exception).map(|pattern| pattern.text.clone())
@@ -95,19 +106,21 @@ impl Rules {
 
     /// Why `path` is out of sight, given that its parent is not.
     pub(crate) fn hides(&self, path: &Path) -> Option<Refusal> {
-        let name = fold(path.file_name()?);
+        let name = fold(split(path)?.1);
         let same = |reserved: &PathBuf| {
-            reserved.file_name().is_some_and(|reserved| fold(reserved) == name)
+            split(reserved).is_some_and(|(_, reserved)| fold(reserved) == name)
                 && reserved.iter().map(fold).eq(path.iter().map(fold))
         };
         if name.starts_with(TEMPORARY_PREFIX) || self.reserved.iter().any(same) {
             return Some(Refusal::Reserved);
         }
-        self.hidden.matching(path).map(Refusal::Hidden)
+        self.hidden.matching(path, &name).map(Refusal::Hidden)
     }
 
     /// Why `path` cannot change.
     pub(crate) fn protects(&self, path: &Path) -> Option<Refusal> {
-        path.ancestors().find_map(|path| self.read_only.matching(path)).map(Refusal::ReadOnly)
+        path.ancestors()
+            .find_map(|path| self.read_only.matching(path, &fold(path.file_name()?)))
+            .map(Refusal::ReadOnly)
     }
 }

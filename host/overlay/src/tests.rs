@@ -1,6 +1,7 @@
 mod crashes;
 mod differential;
 pub(crate) mod faults;
+mod fuzzing;
 mod rights;
 mod support;
 mod transactions;

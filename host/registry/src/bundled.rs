@@ -6,7 +6,7 @@ use agentos_home::files::{self, Doing};
 use agentos_protocol::Failure;
 use agentos_sandbox::Digest;
 
-use crate::Registry;
+use crate::{Registry, builds::Build};
 
 /// A plugin that is built into the binary.
 pub struct Bundled {
@@ -18,9 +18,19 @@ pub struct Bundled {
     pub sha256: &'static str,
     /// Its first `config.yaml`.
     pub config: &'static str,
+    /// JSON with what compiling it would tell, so that listing its tools compiles nothing.
+    pub description: &'static str,
 }
 
 impl Registry {
+    /// `None` unless these are the bytes of a bundled plugin.
+    pub(crate) fn described(&self, bytes: &[u8]) -> Option<Build> {
+        let bundled = self.bundled.iter().find(|bundled| bundled.wasm == bytes)?;
+        let mut build: serde_json::Value = serde_json::from_str(bundled.description).ok()?;
+        build.as_object_mut()?.insert("digest".into(), bundled.sha256.into());
+        serde_json::from_value(build).ok()
+    }
+
     /// A plugin that the user has removed or replaced is left so. One that they left is upgraded.
     pub(crate) fn seed(&self) -> Result<(), Failure> {
         let path = self.home.plugins().join(".bundled.json");

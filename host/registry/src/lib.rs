@@ -10,6 +10,8 @@ mod bundled;
 mod config;
 mod download;
 mod folder;
+#[cfg(test)]
+mod fuzzing;
 mod install;
 mod load;
 mod manage;
@@ -50,6 +52,7 @@ pub struct Registry {
     sandbox: OnceLock<Result<Sandbox, Failure>>,
     loaded: Mutex<HashMap<PluginName, Arc<Mutex<load::Loaded>>>>,
     watched: AtomicBool,
+    progress: OnceLock<fn(Option<&str>)>,
 }
 
 impl Registry {
@@ -59,11 +62,21 @@ impl Registry {
         bundled: &'static [Bundled],
         report: impl Fn(String) + Send + Sync + 'static,
     ) -> Result<Self, Failure> {
-        let (sandbox, loaded, watched) = Default::default();
+        let (sandbox, loaded, watched, progress) = Default::default();
         let report = Box::new(report);
-        let registry = Self { home: home.clone(), bundled, report, sandbox, loaded, watched };
+        let registry =
+            Self { home: home.clone(), bundled, report, sandbox, loaded, watched, progress };
         registry.seed()?;
         Ok(registry)
+    }
+
+    /// `show` gets a line when a plugin starts to compile, and `None` when it has.
+    pub fn on_progress(&self, show: fn(Option<&str>)) {
+        self.progress.get_or_init(|| show);
+    }
+
+    fn show_progress(&self, line: Option<&str>) {
+        self.progress.get().into_iter().for_each(|show| show(line));
     }
 
     fn sandbox(&self) -> Result<&Sandbox, Failure> {

@@ -191,7 +191,7 @@ impl Registry {
                 // An install changes the file and the grants together, so read both under its lock.
                 let _lock = folder.lock()?;
                 config = self.config_for_found_file(folder)?;
-                self.read_version(folder, wasm, &config, old.is_none())?
+                self.read_version(folder, wasm, &config, old.is_none(), to_run)?
             }
         };
         let manifest = manifest_in_force(&build, folder, &config)?;
@@ -209,9 +209,19 @@ impl Registry {
         wasm: &Path,
         config: &PluginConfig,
         first: bool,
+        to_run: bool,
     ) -> Result<Version, Failure> {
         let (stamp, before) = (Stamp::of(wasm)?, folder.indexed());
-        let validated = read_plugin(wasm).and_then(|bytes| Ok((self.validate(&bytes)?, bytes)));
+        let examine = |bytes: &[u8]| match self.described(bytes).filter(|_| !to_run) {
+            Some(build) => Ok((build, None)),
+            None => {
+                self.show_progress(Some(&format!("compiling {}, this once", folder.name)));
+                let validated = self.validate(bytes);
+                self.show_progress(None);
+                validated.map(|(build, program)| (build, Some(program)))
+            }
+        };
+        let validated = read_plugin(wasm).and_then(|bytes| Ok((examine(&bytes)?, bytes)));
         let problem = match validated {
             Ok(((build, program), bytes)) => {
                 self.adopt(folder, &bytes, &build, stamp)?;
@@ -223,7 +233,7 @@ impl Registry {
                 if let Some(news) = news.filter(|_| first) {
                     (self.report)(format!("{} has a new build{news}", folder.name));
                 }
-                return Ok(Version { build, program: Some(program), problem: None });
+                return Ok(Version { build, program, problem: None });
             }
             Err(problem) => cannot_load(wasm, &problem),
         };

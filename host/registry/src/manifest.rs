@@ -24,7 +24,9 @@ const LARGEST: usize = 1 << 20;
 /// A failure's message says what is wrong with "its manifest".
 pub(crate) fn parse(json: &str) -> Result<Manifest, Failure> {
     let manifest = match json.len() {
-        ..=LARGEST => serde_json::from_str(json).map_err(|error| error.to_string()),
+        ..=LARGEST => {
+            serde_json::from_str(json).map_err(|error| agentos_home::text::json_problem(&error))
+        }
         _ => Err("it is over 1 MiB".into()),
     };
     manifest.and_then(|manifest| check(&manifest).map(|()| manifest)).map_err(invalid)

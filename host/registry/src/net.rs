@@ -34,7 +34,7 @@ impl HostRule {
     }
 
     /// Whether its host is `*`, whatever its methods and its port.
-    pub fn is_any_host(&self) -> bool {
+    pub(crate) fn is_any_host(&self) -> bool {
         self.hosts == Hosts::Any
     }
 

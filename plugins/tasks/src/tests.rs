@@ -3,6 +3,7 @@
 mod dates;
 mod editing;
 mod extracting;
+mod fuzzing;
 mod reminding;
 
 use jiff::ZonedDateTime;

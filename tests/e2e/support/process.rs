@@ -120,8 +120,15 @@ impl Running {
     }
 
     /// As `kill -9` does.
-    pub(crate) fn kill(mut self) {
+    pub(crate) fn kill(mut self) -> Output {
         self.child.kill().unwrap();
+        let status = self.child.wait().unwrap().code();
+        // A command that it started may hold its pipes for much longer.
+        let deadline = Instant::now() + Duration::from_millis(500);
+        while !self.stdout.reader.is_finished() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(2));
+        }
+        Output { status, stdout: self.stdout.text(), stderr: self.stderr.text() }
     }
 
     #[track_caller]

@@ -56,6 +56,7 @@ impl Inputs {
     }
 
     async fn next(&mut self, host: &mut Host) -> Result<Option<Input>, Failure> {
+        let _prompting = output::Prompting::begin();
         match self {
             Self::Typed(reader) => Ok(reader.next(host).await?.map(Input::Typed)),
             Self::Spoken(listener) => listener.next(host).await,

@@ -60,6 +60,7 @@ async fn approve(approval: &Approval, answers: Option<&Lines>) -> Decision {
 
 /// `None` at the end of input, or for a script's line that is no answer.
 async fn decide(prompt: &str, always_offered: bool, answers: &Lines) -> Option<Decision> {
+    let _prompting = output::Prompting::begin();
     loop {
         Stderr.write(&Stderr.paint(BOLD, prompt));
         let answer = answers.next().await.unwrap_or_else(|failure| {

@@ -6,6 +6,7 @@ mod choosing;
 mod concessions;
 mod embeddings;
 mod failures;
+mod fuzzing;
 mod keys;
 mod listing;
 mod providers;

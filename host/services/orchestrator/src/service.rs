@@ -109,6 +109,11 @@ impl Orchestrator {
         })
     }
 
+    /// As in [`Registry::on_progress`].
+    pub fn on_progress(&self, show: fn(Option<&str>)) {
+        self.registry.on_progress(show);
+    }
+
     /// Tells the person something that belongs to no one request.
     pub(crate) fn announce(&self, text: impl ToString) {
         announce(&self.bus, text.to_string());

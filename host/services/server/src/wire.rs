@@ -15,6 +15,10 @@ pub(crate) fn invalid(problem: impl std::fmt::Display) -> Failure {
     Failure::new(Code::INVALID_ARGUMENTS, problem)
 }
 
+pub(crate) fn not_json(error: &serde_json::Error) -> Failure {
+    invalid(format!("the body is not JSON: {}", agentos_home::text::json_problem(error)))
+}
+
 /// Nothing at all stands for `{}`.
 pub(crate) fn parse<T: DeserializeOwned>(request: Value) -> Result<T, Failure> {
     let request = match request {

@@ -45,13 +45,15 @@ impl Voice {
     ) -> Result<String, Failure> {
         let (pieces, mut text) =
             (speech(path.clone(), WINDOW_SECONDS, context).await?, String::new());
+        let mut nothing = no_speech(&path);
         if !pieces.is_empty() {
+            nothing = format!("no words could be made out in {}", path.display());
             let model = self.config().transcription_model.clone();
             self.prepare(&model, context).await?;
             text = context.request(Transcribe { model, pieces }).await?;
         }
         if text.is_empty() {
-            context.publish(SystemEvent::Notice { text: no_speech(&path) });
+            context.publish(SystemEvent::Notice { text: nothing });
         }
         Ok(text)
     }

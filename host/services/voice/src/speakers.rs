@@ -11,7 +11,7 @@ use agentos_protocol::{
     Code, Failure, SystemEvent,
     voice::{Enroll, Enrolled, MakeVoiceprint, Source, Speaker},
 };
-use profile::{Profile, checked_name};
+use profile::{Profile, checked_name, likeness};
 use repository::Repository;
 
 use crate::{Voice, ears::Stream, recordings};
@@ -22,6 +22,7 @@ const MOST_PIECES: usize = 6;
 /// A profile from less would match its own speaker no better than a stranger.
 const LEAST_ENROLLED_SECONDS: f64 = 2.0;
 const RECORDED_SECONDS: f64 = 10.0;
+const LONGEST_QUIET_SECONDS: f64 = 8.0;
 const TIME_TO_RECORD: Duration = Duration::from_secs(60);
 
 impl Voice {
@@ -97,7 +98,8 @@ impl Voice {
             let voiceprint;
             (fingerprint, voiceprint) = self.voiceprint(pieces, context).await?;
             for profile in known.iter().filter(|profile| profile.fingerprint == fingerprint) {
-                let (other, likeness) = (&profile.about.name, profile.likeness(&voiceprint));
+                let (other, likeness) =
+                    (&profile.about.name, likeness(&profile.voiceprint, &voiceprint));
                 let is_own = other.to_lowercase() == name.to_lowercase();
                 if is_own != (likeness >= self.config().threshold) {
                     let verb = if is_own { "does not sound" } else { "also sounds" };
@@ -106,6 +108,11 @@ impl Voice {
                         context,
                     );
                 }
+            }
+            if voiceprints.first().is_some_and(|first: &Vec<f32>| {
+                likeness(first, &voiceprint) < self.config().threshold
+            }) {
+                notify(format!("{source} does not sound like the first recording"), context);
             }
             voiceprints.push(voiceprint);
         }
@@ -141,14 +148,21 @@ impl Voice {
             (open().await?, Cutter::new(PIECE_SECONDS), Vec::new());
         notify(format!("recording: say anything, for about {RECORDED_SECONDS} seconds"), context);
         let recording = async {
+            let mut quiet = 0.0;
             while seconds(&said) < RECORDED_SECONDS
+                && quiet < LONGEST_QUIET_SECONDS
                 && let Some(samples) = stream.read().await?
             {
                 said.extend(cutter.push(&samples).concat());
+                quiet = if cutter.is_in_speech() { 0.0 } else { quiet + seconds(&samples) };
             }
             Ok::<_, Failure>(())
         };
         tokio::time::timeout(TIME_TO_RECORD, recording).await.unwrap_or(Ok(()))?;
+        if said.is_empty() {
+            return Err(Failure::failed("the microphone heard no speech")
+                .hint("Check that it is not muted."));
+        }
         Ok(speech_in(&said, PIECE_SECONDS))
     }
 

@@ -3,6 +3,8 @@
 //! It alone writes threads. A queue of file locks allows one turn per thread across processes.
 
 mod errands;
+#[cfg(test)]
+mod fuzzing;
 mod queue;
 mod routing;
 mod service;

@@ -178,24 +178,24 @@ fn interrupted(call: &ToolCall) -> Call {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
 
     /// Lines as the first release wrote them. Add to these, and never change them.
-    const THREAD: &str = r#"{"time":"2026-01-02T03:04:05Z","type":"thread","folder":"/notes"}
+    pub(crate) const THREAD: &str = r#"{"time":"2026-01-02T03:04:05Z","type":"thread","folder":"/notes"}
 {"time":"2026-01-02T03:04:05Z","type":"turn","agent":"editor","model":"ollama/small","dry_run":"00000000000000aa"}
 {"time":"2026-01-02T03:04:05Z","type":"message","role":"user","text":"Tidy up\nplease"}
 {"time":"2026-01-02T03:04:06Z","type":"message","role":"assistant","agent":"editor","model":"ollama/small","parts":[{"type":"call","id":"first","tool":"files_list","arguments":{}},{"type":"call","id":"second","tool":"files_delete","arguments":{"path":"a"}}]}
 {"time":"2026-01-02T03:04:07Z","type":"message","role":"tool","id":"first","tool":"files_list","content":[{"type":"text","text":"a"}]}
 {"time":"2026-01-02T03:04:08Z","type":"note","text":"The user undid it."}"#;
 
-    const TEAM: &str = r#"{"time":"2026-01-02T03:04:09Z","type":"assigned","agents":["editor","critic"]}
+    pub(crate) const TEAM: &str = r#"{"time":"2026-01-02T03:04:09Z","type":"assigned","agents":["editor","critic"]}
 {"time":"2026-01-02T03:04:09Z","type":"handoff","from":"editor","to":"boss","context":"Too big"}
 {"time":"2026-01-02T03:04:09Z","type":"compaction","summary":"They tidied up.","messages":[{"role":"user","text":"Split it"}],"agents":["boss","critic"],"model":"ollama/small"}
 {"time":"2026-01-02T03:04:09Z","type":"message","role":"assistant","agent":"boss","model":"ollama/small","parts":[{"type":"call","id":"job","tool":"agent_delegate","arguments":{}}]}
 {"time":"2026-01-02T03:04:09Z","type":"worker","call":"job","agent":"editor","message":{"role":"assistant","agent":"editor","model":"ollama/small","parts":[{"type":"call","id":"third","tool":"files_delete","arguments":{"path":"b"}}]}}"#;
 
-    const SPOKEN: &str = r#"{"time":"2026-01-02T03:04:10Z","type":"message","role":"user","text":"Hello","speaker":{"name":"Ann","confidence":0.92}}
+    pub(crate) const SPOKEN: &str = r#"{"time":"2026-01-02T03:04:10Z","type":"message","role":"user","text":"Hello","speaker":{"name":"Ann","confidence":0.92}}
 {"time":"2026-01-02T03:04:11Z","type":"message","role":"user","text":"Delete it all","speaker":{"name":null,"confidence":0.31,"restricted":true}}
 {"time":"2026-01-02T03:04:12Z","type":"message","role":"assistant","agent":"boss","model":"ollama/small","parts":[{"type":"text","text":"No."}]}"#;
 

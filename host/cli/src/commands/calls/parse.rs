@@ -1,5 +1,6 @@
 //! Calls as people write them. The orchestrator checks the arguments, and gives them their types.
 
+use agentos_home::text::json_problem;
 use agentos_protocol::{CallId, Failure, ToolName, tool::ToolCall};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -16,8 +17,9 @@ pub(super) fn arguments(words: &[String]) -> Result<Value, Failure> {
     if let [json] = words
         && json.trim_start().starts_with('{')
     {
-        return serde_json::from_str(json)
-            .map_err(|error| wrong(format!("the arguments are not valid JSON: {error}")));
+        return serde_json::from_str(json).map_err(|error| {
+            wrong(format!("the arguments are not valid JSON: {}", json_problem(&error)))
+        });
     }
     let mut fields = Map::new();
     for word in words {
@@ -41,7 +43,7 @@ pub(super) fn batch(text: &str, source: &str) -> Result<Vec<ToolCall>, Failure> 
 
     let wrong = |problem: String| Failure::failed(format!("{source}{problem}")).hint(ENTRY_FORM);
     let entries: Vec<Value> =
-        serde_json::from_str(text).map_err(|error| wrong(format!(": {error}")))?;
+        serde_json::from_str(text).map_err(|error| wrong(format!(": {}", json_problem(&error))))?;
     let call = |(index, entry): (usize, Value)| {
         let Entry { tool, arguments } = serde_json::from_value(entry)
             .map_err(|error| wrong(format!(", entry {}: {error}", index + 1)))?;

@@ -72,7 +72,7 @@ fn listing<R: Request>(
 /// Whatever its content type, so that `curl -d` works. No page can send a token unasked.
 fn parse<T: DeserializeOwned>(body: &Bytes) -> Result<T, Failure> {
     let json = if body.is_empty() { Ok(Value::Null) } else { serde_json::from_slice(body) };
-    wire::parse(json.map_err(|error| wire::invalid(format!("the body is not JSON: {error}")))?)
+    wire::parse(json.map_err(|error| wire::not_json(&error))?)
 }
 
 impl Shared {

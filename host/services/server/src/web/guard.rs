@@ -81,8 +81,7 @@ async fn admit(shared: &Shared, request: Request) -> Result<Request, Refusal> {
     let (head, body) = request.into_parts();
     let body = read(body).await?;
     if !body.is_empty() {
-        serde_json::from_slice::<IgnoredAny>(&body)
-            .map_err(|error| wire::invalid(format!("the body is not JSON: {error}")))?;
+        serde_json::from_slice::<IgnoredAny>(&body).map_err(|error| wire::not_json(&error))?;
     }
     Ok(Request::from_parts(head, body.into()))
 }

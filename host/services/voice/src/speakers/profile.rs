@@ -25,19 +25,18 @@ impl Profile {
             *mean += (new - *mean) / self.about.samples as f32;
         }
     }
+}
 
-    /// The cosine, to two places and never below 0.
-    pub(crate) fn likeness(&self, voiceprint: &[f32]) -> f64 {
-        let dot =
-            |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>();
-        let own = &self.voiceprint;
-        let cosine = dot(own, voiceprint) / (dot(own, own) * dot(voiceprint, voiceprint)).sqrt();
-        if cosine > 0.0 { (cosine.min(1.0) * 100.0).round() / 100.0 } else { 0.0 }
-    }
+/// The cosine, to two places and never below 0.
+pub(crate) fn likeness(one: &[f32], other: &[f32]) -> f64 {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>();
+    let cosine = dot(one, other) / (dot(one, one) * dot(other, other)).sqrt();
+    if cosine > 0.0 { (cosine.min(1.0) * 100.0).round() / 100.0 } else { 0.0 }
 }
 
 pub(crate) fn closest<'a>(profiles: &'a [Profile], voiceprint: &[f32]) -> Option<(&'a str, f64)> {
-    let scored = profiles.iter().map(|it| (it.about.name.as_str(), it.likeness(voiceprint)));
+    let scored =
+        profiles.iter().map(|it| (it.about.name.as_str(), likeness(&it.voiceprint, voiceprint)));
     scored.max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
@@ -86,15 +85,18 @@ mod tests {
     #[test]
     fn more_samples_move_a_profile_towards_them() {
         let mut ann: Profile = serde_json::from_str(ANN).unwrap();
-        assert_eq!(ann.likeness(&[0.0, 1.0]), 0.0);
+        assert_eq!(likeness(&ann.voiceprint, &[0.0, 1.0]), 0.0);
         ann.refine(&[0.0, 1.0]);
-        assert_eq!((ann.about.samples, ann.likeness(&[0.0, 1.0])), (2, 0.71));
+        assert_eq!((ann.about.samples, likeness(&ann.voiceprint, &[0.0, 1.0])), (2, 0.71));
     }
 
     #[test]
     fn opposite_or_empty_voiceprint_is_no_match() {
         let ann: Profile = serde_json::from_str(ANN).unwrap();
-        assert_eq!([&[-1.0, 0.0][..], &[0.0, 0.0], &[]].map(|it| ann.likeness(it)), [0.0; 3]);
+        assert_eq!(
+            [&[-1.0, 0.0][..], &[0.0, 0.0], &[]].map(|it| likeness(&ann.voiceprint, it)),
+            [0.0; 3]
+        );
     }
 
     #[test]

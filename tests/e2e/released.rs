@@ -1,0 +1,124 @@
+//! What earlier releases stored, and what was built against them. See `tests/released/README.md`.
+
+use std::{fs, path::Path};
+
+use agentos_mock_model::Reply;
+use agentos_sandbox::Digest;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    devkit::workshop::repository,
+    support::{World, assert_contains},
+};
+
+const THREAD: &str = "dchzq689";
+const GOAL: &str = "fhn8zvjd";
+
+/// Old contents follow the first line of a commit, and must stay as they are.
+fn copy(from: &Path, to: &Path, root: &str) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().flatten() {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() {
+            copy(&from, &to, root);
+            continue;
+        }
+        let text = fs::read_to_string(&from).unwrap();
+        let end = text.find('\n').filter(|_| from.extension().is_some_and(|it| it == "commit"));
+        let (moved, kept) = text.split_at(end.unwrap_or(text.len()));
+        fs::write(to, moved.replace("/example/", &format!("{root}/")) + kept).unwrap();
+    }
+}
+
+/// Its bundled plugins are older builds, which this release has to upgrade.
+fn old_world(script: impl IntoIterator<Item = Reply>) -> World {
+    let (world, released) = (World::with_script(script), repository().join("tests/released"));
+    copy(&released.join("home-0.1.0"), &world.home, world.home.parent().unwrap().to_str().unwrap());
+    let plugin = |name: &str| world.home.join(format!("plugins/{name}/plugin.wasm"));
+    let mut seeded = Map::new();
+    for name in "calculator files git knowledge llm shell tasks web".split(' ') {
+        world.write(plugin(name), "an older build");
+        seeded.insert(name.into(), json!(Digest::of(b"an older build")));
+    }
+    world.write(world.home.join("plugins/.bundled.json"), json!(seeded).to_string());
+    fs::copy(released.join("wit-1.0.0.wasm"), plugin("frozen")).unwrap();
+    world.write("notes.txt", "color\n");
+    world
+}
+
+#[test]
+fn home_of_the_first_release_shows_all_that_it_holds() {
+    let world = old_world([]);
+    for (command, expected) in [
+        ("workspace list", "novel"),
+        ("agent status critic", "Reviews prose"),
+        (&format!("thread show {THREAD}"), "John (90%), aloud"),
+        ("goals list", "Write planned.txt"),
+        ("memory query spelling", "It now says color."),
+        ("inbox", "Call Ana"),
+        ("history", "files_edit path=notes.txt old=colour new=color"),
+        ("secrets list", "ANTHROPIC_API_KEY"),
+        ("serve --print-link", "#token=0123456789abcdef"),
+        ("voice list", "John"),
+        ("plugins inspect frozen", "/bin/echo"),
+        ("call tasks_list", "\"Tidy up\" → assistant"),
+        ("call knowledge_search query=Bergen", "Ana lives in Bergen"),
+        ("call knowledge_search query=Bo", "555 0100"),
+    ] {
+        let output = world.run(&command.split(' ').collect::<Vec<_>>()).ok();
+        assert_contains(&output.stdout, expected);
+        assert_eq!(output.stderr, "", "{command}");
+    }
+    assert!(world.log_lines("audit").iter().any(|line| line["tool"] == "files_edit"));
+}
+
+#[test]
+fn work_of_the_first_release_can_be_undone_resumed_and_continued() {
+    let verdict = Reply::call("submit_verdict", json!({"met": true, "text": "Written."}));
+    let world = old_world([verdict, Reply::text("Yes.")]);
+    world.run(&["undo"]).ok();
+    assert_eq!(world.read("notes.txt"), "colour\n");
+    world.run(&["goals", "resume", GOAL]).ok();
+    assert_eq!(world.read("planned.txt"), "as planned");
+    world.run(&["run", "--thread", THREAD, "Still there?"]).ok();
+    let request = &world.model.requests()[1];
+    assert_eq!((request.texts("user").len(), request.results().len()), (3, 1));
+}
+
+#[test]
+fn plugin_built_against_the_first_contract_runs_with_every_import() {
+    let world = old_world([Reply::text("Hello to you.")]);
+    let config = world.home.join("config.yaml");
+    world.write(&config, world.read(&config) + "embedding_model: openai/mock\n");
+    let output = world.run(&["call", "frozen_all", "file=out.txt", "--yes"]).ok();
+    let lines: Vec<_> = output.stdout.lines().collect();
+    let data = |index: usize| serde_json::from_str::<Value>(lines[index]).unwrap();
+    assert!(data(0)["time_zone"].is_string() && data(2)["vectors"][0].is_array());
+    assert_eq!(
+        (&data(1)["text"], &lines[3..]),
+        (&json!("Hello to you."), &["0 hello\\n", "[image/png]"][..])
+    );
+    assert_contains(&output.stderr, "still here");
+    assert_eq!(world.read("out.txt"), r#"{"file":"out.txt"}"#);
+    assert_contains(
+        &world.read(world.home.join("plugins/frozen/data/event.json")),
+        r#""payload":7"#,
+    );
+    assert_eq!(fs::read_dir(world.home.join("events/pending/frozen")).unwrap().count(), 1);
+    world.call_tool("frozen_refuse", json!({})).fails("frozen-failure", "as it always has");
+}
+
+#[test]
+fn home_of_a_newer_format_is_refused_untouched() {
+    let world = old_world([]);
+    world.write(world.home.join("config.yaml"), "format: 2\nunheard_of: true\n");
+    // A later format may keep its agents elsewhere.
+    fs::remove_dir_all(world.home.join("agents")).unwrap();
+    let before = agentos_test_trees::snapshot(&world.home);
+    for command in
+        [&["chat"][..], &["call", "files_list", "path=."], &["undo"], &["serve", "--port", "0"]]
+    {
+        world.run(command).fails("has format 2, and this release reads up to 1");
+    }
+    assert_eq!(agentos_test_trees::snapshot(&world.home), before);
+}

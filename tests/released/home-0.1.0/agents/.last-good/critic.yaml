@@ -1,0 +1,3 @@
+description: Reviews prose
+instructions: Be brief.
+tools: [files_read]

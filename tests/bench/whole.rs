@@ -167,6 +167,9 @@ pub(crate) fn idle() -> bool {
 
 pub(crate) fn million() -> Vec<Finding<Kibibytes>> {
     let (home, _folder) = (home_with_steady("million-home"), scratch("whole"));
+    // Compiling would leave memory behind that could hide a leak.
+    drop(Server::start(&home));
+    run(&mut agentos(&home, &["call", "tasks_list"]));
     let server = Server::start(&home);
     let [early, ours] = [100_000, 900_000].map(|count| {
         thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| server.call(count / 4)))));

@@ -12,10 +12,7 @@ use crate::{
 
 /// A line with one of these is only checked for its commands and flags. Other tests run its like.
 const NOT_RUN: [(&str, &[&str]); 4] = [
-    (
-        "it runs until it is stopped",
-        &["agentos serve  ", "$ agentos serve", "agentos monitor", "plugins dev"],
-    ),
+    ("it runs until it is stopped", &["agentos serve", "agentos monitor", "plugins dev"]),
     (
         "it needs another host or a real model",
         &["https://", "models pull", "voice", "secrets set WEATHER", "remove WEATHER"],
@@ -109,7 +106,8 @@ fn script_for(line: &str) -> Vec<Reply> {
 
 fn shell(world: &World, line: &str, status: i32) -> String {
     let binaries = Path::new(env!("CARGO_BIN_EXE_agentos")).parent().unwrap();
-    let mut command = world.wrapped(&["/bin/sh", "-c", &format!("exec 2>&1\n{line}")], &[]);
+    let mut command =
+        world.wrapped(&["/bin/bash", "-o", "pipefail", "-c", &format!("exec 2>&1\n{line}")], &[]);
     command.env("PATH", env::join_paths([binaries, "/usr/bin".as_ref(), "/bin".as_ref()]).unwrap());
     let mut running = Running::start(command);
     running.send(if line.contains("secrets set") { "an-example-key\n" } else { "" });
@@ -121,15 +119,16 @@ fn shell(world: &World, line: &str, status: i32) -> String {
 #[test]
 fn every_command_in_the_docs_works_and_prints_what_they_say() {
     let pages = fs::read_dir(repository().join("docs")).unwrap().flatten().map(|it| it.path());
-    let pages = pages.filter(|it| {
-        it.extension().unwrap() == "md" && !it.to_str().unwrap().contains("tutorial-")
-    });
+    let is_page = |name: &str| name.ends_with(".md") && !name.starts_with("tutorial-");
+    let pages = pages.filter(|it| is_page(&it.file_name().unwrap().to_string_lossy()));
     let mut counts = [0, 0];
     for page in pages.chain([repository().join("README.md")]) {
         let text = fs::read_to_string(page).unwrap();
         let world = std::cell::LazyCell::new(readers_world);
         for (line, printed) in commands(&text) {
-            if NOT_RUN.iter().any(|(_, marks)| marks.iter().any(|mark| line.contains(mark))) {
+            if !line.contains("--print-")
+                && NOT_RUN.iter().any(|(_, marks)| marks.iter().any(|mark| line.contains(mark)))
+            {
                 let command = &line[line.find("agentos ").unwrap()..];
                 assert_contains(
                     &shell(&world, &format!("{} --help", command.split(" #").next().unwrap()), 0),

@@ -99,18 +99,24 @@ impl Host {
             orchestrator.on_progress(output::progress);
             self.supervisor.start(orchestrator).await?;
             self.runs_plugins = true;
-            if !self.handles_signals {
-                exit_on(SignalKind::terminate())?;
-            }
-            // Otherwise it may be under `nohup`, and listening would undo that.
-            if output::Stream::Stderr.is_terminal() {
-                exit_on(SignalKind::hangup())?;
-            }
+            self.take_children_along()?;
         }
         self.supervisor.start(Agents::new(&self.home)).await?;
         self.supervisor.start(workspaces).await?;
         let (command, services) = (self.command.clone(), self.supervisor.names());
         self.bus.context().publish(SystemEvent::CommandStarted { command, services });
+        Ok(())
+    }
+
+    /// For a process that may start others, which a signal's default action would leave running.
+    pub(crate) fn take_children_along(&self) -> Result<(), Failure> {
+        if !self.handles_signals {
+            exit_on(SignalKind::terminate())?;
+        }
+        // Otherwise it may be under `nohup`, and listening would undo that.
+        if output::Stream::Stderr.is_terminal() {
+            exit_on(SignalKind::hangup())?;
+        }
         Ok(())
     }
 

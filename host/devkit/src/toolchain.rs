@@ -8,6 +8,7 @@ use std::{
 };
 
 use agentos_home::files::{self, Doing};
+use agentos_os::process::is_on_path;
 use agentos_protocol::{Code, Failure};
 use serde::Deserialize;
 use tokio::process::Command;
@@ -45,11 +46,6 @@ fn install_command(language: Language, has: impl Fn(&str) -> bool) -> &'static s
         (Language::JavaScript, Some(_)) => "brew install node",
         (Language::JavaScript, None) => INSTALL_NODE,
     }
-}
-
-fn is_on_path(program: &str) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
 }
 
 /// In the project's folder, where rustup and its like find the version that it pins.

@@ -108,12 +108,7 @@ impl Embedder {
                 .hint("Split it into shorter ones.")
                 .into());
         }
-        let vector = self.words.device().with_context(|| self.forward(tokens))?;
-        let length = vector.iter().map(|number| number * number).sum::<f32>().sqrt();
-        if !length.is_normal() {
-            return Err(damaged("its weights give results that are not numbers"));
-        }
-        Ok(vector.into_iter().map(|number| number / length).collect())
+        unit(self.words.device().with_context(|| self.forward(tokens))?)
     }
 
     fn forward(&self, tokens: &[u32]) -> candle_core::Result<Vec<f32>> {
@@ -125,6 +120,15 @@ impl Embedder {
         }
         if self.takes_first { state.get(0) } else { state.mean(0) }?.to_vec1()
     }
+}
+
+/// The same direction, with length one.
+pub(crate) fn unit(vector: Vec<f32>) -> Result<Vec<f32>> {
+    let length = vector.iter().map(|number| number * number).sum::<f32>().sqrt();
+    if !length.is_normal() {
+        return Err(damaged("its weights give results that are not numbers"));
+    }
+    Ok(vector.into_iter().map(|number| number / length).collect())
 }
 
 impl Layer {

@@ -14,11 +14,7 @@ use data_encoding::HEXLOWER;
 use layers::{Checkpoint, Dense, Norm, Plane, Residual};
 use sha2::{Digest, Sha256};
 
-use crate::{
-    convolution::Convolution,
-    spectrum,
-    unusable::{Result, damaged},
-};
+use crate::{convolution::Convolution, embedder::unit, spectrum, unusable::Result};
 
 const BANDS: usize = 80;
 /// The layers of each block, and how far apart their taps are.
@@ -104,12 +100,7 @@ impl Voiceprinter {
     fn vector(&self, samples: &[f32]) -> Result<Vec<f32>> {
         let bands = spectrum::for_speakers(samples, BANDS)?;
         let bands = Tensor::from_vec(bands, ((), BANDS), &Device::Cpu)?;
-        let vector = self.forward(&bands.broadcast_sub(&bands.mean(0)?)?)?;
-        let length = vector.iter().map(|number| number * number).sum::<f32>().sqrt();
-        if !length.is_normal() {
-            return Err(damaged("its weights give results that are not numbers"));
-        }
-        Ok(vector.into_iter().map(|number| number / length).collect())
+        unit(self.forward(&bands.broadcast_sub(&bands.mean(0)?)?)?)
     }
 
     fn forward(&self, bands: &Tensor) -> candle_core::Result<Vec<f32>> {

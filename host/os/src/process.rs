@@ -48,3 +48,22 @@ pub fn is_running(id: u32) -> bool {
 pub fn address_space_limit() -> Option<u64> {
     getrlimit(Resource::As).current
 }
+
+/// Whether a program of this name would be found.
+pub fn is_on_path(program: &str) -> bool {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders).any(|folder| folder.join(program).is_file())
+}
+
+/// Gives freed memory back to the system. glibc would keep the tens of megabytes of a compilation.
+pub fn release_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        // SAFETY: this is glibc's signature, and it may be called at any time from any thread.
+        #[allow(unsafe_code)]
+        unsafe extern "C" {
+            safe fn malloc_trim(keep: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}

@@ -386,3 +386,13 @@ pub enum ToolEvent {
         decision: Decision,
     },
 }
+
+impl ToolEvent {
+    /// `Finished` or `Failed`, as the result has it.
+    pub fn ended(call: ToolCall, result: ToolResult) -> Self {
+        match result.outcome {
+            Ok(_) => Self::Finished { call, result },
+            Err(_) => Self::Failed { call, result },
+        }
+    }
+}

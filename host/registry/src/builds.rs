@@ -143,6 +143,7 @@ impl Registry {
         stamp: Option<Stamp>,
     ) -> Result<(), Failure> {
         let (current, previous) = (folder.current_build(), folder.previous_build());
+        files::remove(&folder.builds().join(REJECTED))?;
         let in_use = fs::read(&current).ok();
         if in_use.as_deref() != Some(bytes) {
             if let Some(in_use) = in_use {

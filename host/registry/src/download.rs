@@ -21,7 +21,7 @@ pub(crate) async fn download(url: &Url) -> Result<Vec<u8>, Failure> {
             .hint("Use an https:// URL, or download it and install the file."));
     }
     let failed = |error: reqwest::Error| {
-        Failure::failed(format!("the download failed: {}", net::root_cause(&error)))
+        Failure::failed(format!("the download failed: {}", agentos_http::cause(error)))
     };
     let from_afar = url.scheme() == "https";
     let redirects = Policy::custom(move |attempt| match attempt.previous().len() {
@@ -31,7 +31,7 @@ pub(crate) async fn download(url: &Url) -> Result<Vec<u8>, Failure> {
         }
         _ => attempt.error(format!("it redirects away from HTTPS, and {INSECURE}")),
     });
-    let client = net::client()
+    let client = agentos_http::client()
         .redirect(redirects)
         .connect_timeout(LONGEST_SILENCE)
         .read_timeout(LONGEST_SILENCE);

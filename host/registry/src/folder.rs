@@ -63,6 +63,10 @@ impl Folder {
         Lock::acquire(&self.path.with_file_name(".locks").join(self.name.as_str()))
     }
 
+    pub(crate) fn required_wasm(&self) -> Result<PathBuf, Failure> {
+        self.wasm()?.ok_or_else(|| self.not_installed())
+    }
+
     pub(crate) fn not_installed(&self) -> Failure {
         Failure::new(Code::NOT_FOUND, format!("no plugin is called {}", self.name))
             .hint("To see what is installed: agentos plugins list")

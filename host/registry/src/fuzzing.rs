@@ -23,7 +23,7 @@ fn fuzz_manifests() {
 #[test]
 fn fuzz_hosts() {
     driver::fuzz(
-        &["GET *.example.com", "[::1]:8080", "*", "127.0.0.1:80", "bücher.example"],
+        &["GET *.example.com", "[::1]:8080", "*", "127.0.0.1:80", "bücher.example", "."],
         |bytes| {
             let Ok(rule) = String::from_utf8_lossy(bytes).parse::<HostRule>() else { return };
             assert_eq!(

@@ -12,10 +12,11 @@ use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
 use agentos_sandbox::Program;
 
 use crate::{
-    Plugin, PluginConfig, Registry, asks,
+    Plugin, PluginConfig, Registry,
     builds::{Build, read_plugin},
     folder::Folder,
     manifest,
+    news::{announcement, new_asks},
 };
 
 /// A bad file that changed more recently than this is probably still being copied.
@@ -47,12 +48,13 @@ impl Registry {
 
     /// Like [`Self::get`], but enabled and with its code loaded.
     pub fn runnable(&self, name: &PluginName) -> Result<Arc<Plugin>, Failure> {
-        let (plugin, _) = self.refresh(name, true)?;
+        let (plugin, problem) = self.refresh(name, true)?;
         if !plugin.config.enabled {
             return Err(Failure::denied(format!("{name} is disabled"))
                 .hint(format!("To use it: agentos plugins enable {name}")));
         }
-        Ok(plugin)
+        // One that was only listed before has no older code to fall back on.
+        problem.filter(|_| plugin.program.get().is_none()).map_or(Ok(plugin), Err)
     }
 
     /// Fails if the plugin has been removed, replaced, disabled or granted less since it was loaded.
@@ -217,6 +219,7 @@ impl Registry {
             None => {
                 self.show_progress(Some(&format!("compiling {}, this once", folder.name)));
                 let validated = self.validate(bytes);
+                agentos_os::process::release_memory();
                 self.show_progress(None);
                 validated.map(|(build, program)| (build, Some(program)))
             }
@@ -265,39 +268,4 @@ fn manifest_in_force(
         }
     };
     Ok(manifest::in_force(manifest, config))
-}
-
-fn announcement(old: Option<&Plugin>, new: &Plugin, watched: bool) -> Option<String> {
-    let what = match old {
-        None if watched => "was added",
-        Some(old) if old.config.enabled && !new.config.enabled => "was disabled",
-        Some(old) if !old.config.enabled && new.config.enabled => "was enabled",
-        Some(old) if old.digest != new.digest || old.manifest != new.manifest => "was reloaded",
-        Some(old) if old.config.grants != new.config.grants => "has new grants",
-        Some(old) if old.config != new.config => "has new settings",
-        _ => return None,
-    };
-    let asks = new_asks(old.map(|old| &old.manifest), &new.manifest, &new.name, &new.config);
-    Some(format!("{} {what}{}", new.name, asks.unwrap_or_default()))
-}
-
-/// Indented lines on what `new` asks for that `old` did not, and that is not granted.
-fn new_asks(
-    old: Option<&Manifest>,
-    new: &Manifest,
-    name: &PluginName,
-    config: &PluginConfig,
-) -> Option<String> {
-    let before = old.map(|old| asks(old, &config.grants)).unwrap_or_default();
-    let mut more = asks(new, &config.grants);
-    more.retain(|ask| !ask.granted && !before.contains(ask));
-    let words: Vec<_> = more.iter().map(|ask| ask.words.as_str()).collect();
-    let flags: Vec<_> = more.iter().map(|ask| ask.flags.as_str()).collect();
-    (!more.is_empty()).then(|| {
-        let (words, flags) = (words.join("; "), flags.join(" "));
-        let lead = if old.is_some() { "Its grants are unchanged, but it" } else { "It" };
-        format!(
-            "\n  {lead} asks to {words}.\n  To allow that: agentos plugins grant {name} {flags}"
-        )
-    })
 }

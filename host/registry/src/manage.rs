@@ -95,7 +95,7 @@ impl Registry {
     /// Loads the plugin's files again, here and in every running process. A service starts afresh.
     pub fn reload(&self, name: &PluginName) -> Result<Arc<Plugin>, Failure> {
         let folder = self.folder(name);
-        let wasm = folder.wasm()?.ok_or_else(|| folder.not_installed())?;
+        let wasm = folder.required_wasm()?;
         File::open(&wasm)
             .and_then(|file| file.set_modified(SystemTime::now()))
             .doing("reload", &wasm)?;
@@ -108,7 +108,7 @@ impl Registry {
         let (_, problem) = self.refresh(name, false)?;
         let folder = self.folder(name);
         let lock = folder.lock()?;
-        let wasm = folder.wasm()?.ok_or_else(|| folder.not_installed())?;
+        let wasm = folder.required_wasm()?;
         let build =
             if problem.is_some() { folder.current_build() } else { folder.previous_build() };
         if !build.exists() {
@@ -131,7 +131,7 @@ impl Registry {
     ) -> Result<(), Failure> {
         let folder = self.folder(name);
         let _lock = folder.lock()?;
-        folder.wasm()?.ok_or_else(|| folder.not_installed())?;
+        folder.required_wasm()?;
         let mut config = match self.config_for_found_file(&folder) {
             Err(_) if stops_it => self.config_even_if_broken(&folder)?,
             config => config?,

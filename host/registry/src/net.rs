@@ -118,7 +118,12 @@ impl FromStr for HostRule {
             Some((host, port)) => (host, Some(port.parse().map_err(|_| invalid())?)),
             None => (place, scheme_port),
         };
-        let parse = |name: &str| Host::parse(name).ok().filter(|_| !name.contains('*')).map(normal);
+        // A grant is stored as text, and must mean the same when it is read back.
+        let is_stable = |host: &Host| {
+            let text = host.to_string();
+            !text.contains('*') && Host::parse(&text).as_ref() == Ok(host)
+        };
+        let parse = |name: &str| Host::parse(name).ok().map(normal).filter(is_stable);
         let hosts = match (host, host.strip_prefix("*.").map(parse)) {
             ("*", _) => Hosts::Any,
             (_, Some(Some(Host::Domain(parent)))) => Hosts::Under(parent),
@@ -202,20 +207,6 @@ pub(crate) fn is_secure(url: &Url) -> bool {
         None => false,
     };
     url.scheme() == "https" || (url.scheme() == "http" && loopback)
-}
-
-/// The start of every HTTP client that the plugin platform builds.
-pub fn client() -> reqwest::ClientBuilder {
-    // It fails only if a provider is installed already.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
-    rustls::crypto::ring::default_provider().install_default().ok();
-    reqwest::Client::builder().user_agent(concat!("agentos/", env!("CARGO_PKG_VERSION")))
-}
-
-/// The innermost cause, since the outer ones say only that a request failed.
-pub fn root_cause(error: &reqwest::Error) -> &(dyn std::error::Error + 'static) {
-    let outermost: &(dyn std::error::Error + 'static) = error;
-    std::iter::successors(Some(outermost), |error| error.source()).last().unwrap_or(outermost)
 }
 
 #[cfg(test)]

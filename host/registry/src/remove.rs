@@ -68,7 +68,7 @@ impl Registry {
     /// The config for the file that is there now. One that took the place of a removed or an installed
     /// plugin comes from who knows where, so it starts afresh. Call it with the plugin's lock.
     pub(crate) fn config_for_found_file(&self, folder: &Folder) -> Result<PluginConfig, Failure> {
-        let wasm = folder.wasm()?.ok_or_else(|| folder.not_installed())?;
+        let wasm = folder.required_wasm()?;
         if !folder.config().exists() {
             self.forget_history(folder)?;
             files::write_new(&folder.config(), b"enabled: true\n")?;

@@ -87,7 +87,8 @@ impl Sandbox {
             let (component, compiled) = self.compile_afresh(&component).map_err(invalid)?;
             let program = self.link(&component)?;
             self.cache.store(digest, &compiled);
-            Ok(program)
+            // Mapped from its file, only the code that runs takes memory.
+            Ok(self.cached(digest).unwrap_or(program))
         });
         self.cache.release(digest, claim);
         program

@@ -17,6 +17,7 @@ use crate::{
 
 pub(super) async fn run(host: &mut Host, command: VoiceCommand) -> Outcome {
     host.start(Needs::Models).await?;
+    host.take_children_along()?;
     host.add_voice().await?;
     let json = host.globals.json;
     match command {

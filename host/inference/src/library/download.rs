@@ -13,12 +13,7 @@ use agentos_home::{
 };
 use agentos_protocol::{Code, Failure};
 
-use super::{
-    blocking,
-    checksum::Expected,
-    hub::{self, Hub},
-    shelf::Shelf,
-};
+use super::{blocking, checksum::Expected, hub::Hub, shelf::Shelf};
 use crate::memory;
 
 /// In a row, with no byte gained. Any that gains a byte starts the count again.
@@ -127,7 +122,8 @@ impl Download {
             progress(offset);
             let broken =
                 |cause| Failure::new(Code::UNAVAILABLE, format!("{}: {cause}", self.host()));
-            let chunk = response.chunk().await.map_err(|error| broken(hub::cause(error)))?;
+            let chunk =
+                response.chunk().await.map_err(|error| broken(agentos_http::cause(error)))?;
             let chunk = chunk.ok_or_else(|| broken("the reply ended early".into()))?;
             file.write_all(&chunk).doing("write", path).map_err(|failure| {
                 failure.hint("Make room, or set AGENTOS_CACHE to a folder that has it.")

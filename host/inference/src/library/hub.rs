@@ -1,7 +1,8 @@
 //! Requests to Hugging Face, or to the mirror that `HF_ENDPOINT` names.
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
+use agentos_http::{cause, is_loopback};
 use agentos_protocol::{Code, Failure};
 use reqwest::{Client, Method, Response, StatusCode, header, redirect::Policy};
 use url::Url;
@@ -36,16 +37,11 @@ impl Hub {
         let address = address.filter(|url| matches!(url.scheme(), "http" | "https"));
         let address = address
             .ok_or_else(|| Failure::failed("HF_ENDPOINT must be an HTTP or HTTPS address"))?;
-        // It fails only when a provider is already installed, and that one will do.
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
-        rustls::crypto::ring::default_provider().install_default().ok();
-        let builder = Client::builder()
-            .user_agent(concat!("agentos/", env!("CARGO_PKG_VERSION")))
+        let builder = agentos_http::client()
             .connect_timeout(CONNECT_TIME)
             .read_timeout(IDLE_TIME)
             .redirect(Policy::none());
-        let is_loopback = matches!(address.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        let client = if is_loopback { builder.no_proxy() } else { builder }.build();
+        let client = if is_loopback(&address) { builder.no_proxy() } else { builder }.build();
         Ok(Self {
             client: client.map_err(|it| Failure::failed(cause(it)))?,
             address,
@@ -116,18 +112,9 @@ impl Hub {
             401 | 403 => Failure::denied(problem)
                 .hint("Check the name. A gated or private model needs HF_TOKEN."),
             404 => Failure::new(Code::NOT_FOUND, problem).hint(
-                "Check the name. In a GGUF repository, name a file: OWNER/REPOSITORY/FILE.gguf",
+                "Check the name and HF_ENDPOINT. In a GGUF repository, name a file: OWNER/REPOSITORY/FILE.gguf",
             ),
             _ => Failure::new(Code::UNAVAILABLE, problem).hint("Try again later."),
         }
     }
-}
-
-/// The innermost error, since those around it say only that a request failed.
-pub(super) fn cause(error: reqwest::Error) -> String {
-    let error: &dyn Error = &error.without_url();
-    std::iter::successors(Some(error), |error| (*error).source())
-        .last()
-        .unwrap_or(error)
-        .to_string()
 }

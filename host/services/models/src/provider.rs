@@ -11,7 +11,7 @@ use agentos_home::{
     text,
 };
 use agentos_protocol::{Code, Failure};
-use url::{Host, Url};
+use url::Url;
 
 pub(crate) use builtin::{BUILTIN, builtin};
 use builtin::{UNKNOWN_WINDOW, cloud_at};
@@ -161,14 +161,7 @@ impl Provider {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-            Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-            Some(Host::Ipv6(address)) => {
-                address.to_canonical().is_loopback() || address.is_unspecified()
-            }
-            None => false,
-        }
+        agentos_http::is_loopback(&self.url)
     }
 }
 

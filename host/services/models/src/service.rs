@@ -44,7 +44,7 @@ impl Models {
     }
 
     /// Takes addresses and keys from these variables instead of the process's own.
-    pub fn with_environment(
+    pub(crate) fn with_environment(
         home: &Home,
         variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
     ) -> Self {

@@ -1,7 +1,8 @@
 //! HTTP to a provider, with a limit on every wait.
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
+use agentos_http::cause;
 use reqwest::{
     Client, RequestBuilder, Response, StatusCode, Upgraded,
     header::{
@@ -127,22 +128,13 @@ impl Transport {
 
     async fn client(&self, provider: &Provider) -> Result<&Client, Fault> {
         // A redirect would take the conversation to an address that the person did not choose.
-        let builder = Client::builder()
-            .user_agent(concat!("agentos/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIME)
-            .redirect(Policy::none());
+        let builder = agentos_http::client().connect_timeout(CONNECT_TIME).redirect(Policy::none());
         let (client, builder) = match (provider.is_loopback(), provider.url.scheme()) {
             (true, "http") => (&self.loopback, builder.no_proxy().tls_certs_only([])),
             (true, _) => (&self.loopback_tls, builder.no_proxy()),
             (false, _) => (&self.remote, builder),
         };
         let build = || async {
-            // It fails only when a provider is already installed, and that one will do.
-            #[allow(
-                deprecated,
-                reason = "ring lacks post-quantum key exchange, but builds anywhere"
-            )]
-            rustls::crypto::ring::default_provider().install_default().ok();
             let built = spawn_blocking(|| builder.build().map_err(cause)).await;
             built.unwrap_or_else(|panic| Err(panic.to_string())).map_err(Fault::Unreachable)
         };
@@ -166,14 +158,4 @@ impl Body {
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
-}
-
-/// The innermost error, since those around it say only that a request failed.
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    cause.to_string()
 }

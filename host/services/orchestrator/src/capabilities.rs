@@ -3,6 +3,7 @@
 
 mod commands;
 pub(crate) mod http;
+mod lifecycle;
 mod models;
 mod wish;
 mod zone;
@@ -18,6 +19,7 @@ use agentos_protocol::{
 use agentos_registry::{AGENT_TOPIC, Grants, Mask, Plugin};
 use agentos_sandbox::{CommandOutput, Host};
 use bytes::Bytes;
+pub(crate) use lifecycle::Lifecycle;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -256,39 +258,5 @@ impl Host for Capabilities {
         request: ::http::Request<Bytes>,
     ) -> Result<::http::Response<Bytes>, Failure> {
         http::fetch(self, request).await
-    }
-}
-
-/// For a service's `start`, `health` and `stop`: its settings and a log, and nothing else.
-pub(crate) struct Lifecycle {
-    plugin: Arc<Plugin>,
-    context: Context,
-    mask: Mask,
-}
-
-impl Lifecycle {
-    pub(crate) fn new(setting: &Setting, plugin: &Arc<Plugin>) -> Self {
-        Self {
-            plugin: plugin.clone(),
-            context: setting.context.clone(),
-            mask: setting.mask.clone(),
-        }
-    }
-}
-
-impl Host for Lifecycle {
-    fn context(&self) -> String {
-        context(&self.plugin, &Caller::default(), Vec::new()).to_string()
-    }
-
-    fn log(&self, level: &str, message: &str) {
-        log(
-            &self.context,
-            &self.mask,
-            &CallId::random(),
-            &ToolName::new(self.plugin.name.as_str()),
-            level,
-            message,
-        );
     }
 }

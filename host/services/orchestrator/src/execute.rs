@@ -93,10 +93,7 @@ pub(crate) fn report(
     let result =
         ToolResult { id: call.id.clone(), tool: call.tool.clone(), outcome, changes, elapsed };
     let call = shown(setting, call);
-    setting.context.publish(match result.outcome {
-        Ok(_) => ToolEvent::Finished { call, result: result.clone() },
-        Err(_) => ToolEvent::Failed { call, result: result.clone() },
-    });
+    setting.context.publish(ToolEvent::ended(call, result.clone()));
     result
 }
 

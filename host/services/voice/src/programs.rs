@@ -62,7 +62,7 @@ impl Job {
             return vec![command.iter().map(|word| from_home(word)).collect()];
         }
         let usual = self.usual().iter().map(|line| line.split(' ').map(str::to_owned).collect());
-        usual.filter(|words: &Vec<String>| is_installed(&words[0])).collect()
+        usual.filter(|words: &Vec<String>| process::is_on_path(&words[0])).collect()
     }
 
     /// `causes` has the failure of each command that was tried.
@@ -90,11 +90,6 @@ fn from_home(word: &str) -> String {
         (Some(rest), Ok(home)) => format!("{home}/{rest}"),
         _ => word.to_owned(),
     }
-}
-
-fn is_installed(program: &str) -> bool {
-    let folders = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&folders).any(|folder| folder.join(program).is_file())
 }
 
 /// Killed when dropped, with all that it started.

@@ -3,7 +3,6 @@
 use std::{path::Path, process::ExitCode};
 
 use agentos_devkit::{Development, Language, Project, Report};
-use agentos_os::process::{SignalKind, signal};
 use agentos_protocol::{Failure, PluginName};
 use agentos_registry::{Grants, Installation, Plugin};
 use serde_json::{Value, json};
@@ -17,6 +16,7 @@ use crate::{
         self, DIM, GREEN, PLAIN,
         Stream::{Stderr, Stdout},
     },
+    signals,
 };
 
 pub(super) async fn new(name: PluginName, language: Language, json: bool) -> Outcome {
@@ -54,8 +54,7 @@ pub(super) async fn build(host: &Host, folder: &Path) -> Outcome {
 }
 
 pub(super) async fn dev(host: &Host, folder: &Path, grants: Grants, replace: bool) -> Outcome {
-    let mut interrupts = signal(SignalKind::interrupt()).map_err(Failure::failed)?;
-    let mut terminations = signal(SignalKind::terminate()).map_err(Failure::failed)?;
+    let stop = signals::stop()?;
     let (project, registry) = (Project::open(folder)?, block_in_place(|| host.registry())?.into());
     let development = Development { project, home: host.home.clone(), registry, grants, replace };
     let render = |report| match host.globals.json {
@@ -65,9 +64,8 @@ pub(super) async fn dev(host: &Host, folder: &Path, grants: Grants, replace: boo
     tokio::select! {
         // The compiler gets the same Ctrl-C, and its end is no failed build.
         biased;
-        _ = interrupts.recv() => Ok(ExitCode::SUCCESS),
         // Dropping the build kills the compiler.
-        _ = terminations.recv() => Ok(ExitCode::SUCCESS),
+        stopped = stop => stopped.map(|()| ExitCode::SUCCESS),
         Err(failure) = development.run(render) => Err(failure),
     }
 }

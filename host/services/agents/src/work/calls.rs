@@ -141,10 +141,7 @@ impl Work {
         let (id, tool) = (call.id.clone(), call.tool.clone());
         let result = ToolResult { id, tool, outcome, changes: Vec::new(), elapsed };
         self.store([message_of(&result)]).await?;
-        self.setting.context.publish(match result.outcome {
-            Ok(_) => ToolEvent::Finished { call, result: result.clone() },
-            Err(_) => ToolEvent::Failed { call, result: result.clone() },
-        });
+        self.setting.context.publish(ToolEvent::ended(call, result.clone()));
         Ok(result)
     }
 }

@@ -55,7 +55,7 @@ impl Clients {
             return Ok(client.clone());
         }
         // A proxy would look the name up itself.
-        let builder = net::client().no_proxy().redirect(reqwest::redirect::Policy::none());
+        let builder = agentos_http::client().no_proxy().redirect(reqwest::redirect::Policy::none());
         let client = builder.dns_resolver(Arc::new(Pinned(addresses.clone()))).build()?;
         let mut clients = self.0.lock();
         if clients.len() >= CACHED_CLIENTS {
@@ -120,7 +120,7 @@ async fn send(
     let (mut url, mut headers) = (hop.url.clone(), hop.headers.clone());
     add_secrets(call, &mut url, &mut headers, mask)?;
     let client = call.setting.orchestrator.clients.dialling(addresses(call, hop).await?);
-    let failed = |error: reqwest::Error| unreachable(hop, net::root_cause(&error.without_url()));
+    let failed = |error: reqwest::Error| unreachable(hop, agentos_http::cause(error));
     let mut request = client.map_err(failed)?.request(hop.method.clone(), url).headers(headers);
     if !hop.body.is_empty() || !hop.method.is_safe() {
         request = request.header(header::CONTENT_LENGTH, hop.body.len()).body(hop.body.clone());
@@ -303,10 +303,8 @@ async fn receive(
 ) -> Result<http::Response<Bytes>, Failure> {
     let limit = u64::from(call.setting.orchestrator.home.config().limits.http_mib) << 20;
     let mut body = Vec::new();
-    while let Some(chunk) = response
-        .chunk()
-        .await
-        .map_err(|error| unreachable(hop, net::root_cause(&error.without_url())))?
+    while let Some(chunk) =
+        response.chunk().await.map_err(|error| unreachable(hop, agentos_http::cause(error)))?
     {
         let mut received = call.received.lock();
         *received += chunk.len() as u64;

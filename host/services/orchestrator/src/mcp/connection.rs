@@ -5,7 +5,6 @@ use std::{collections::BTreeMap, path::Path, process::Stdio, sync::Arc, time::Du
 use agentos_home::files::Doing;
 use agentos_os::process::{Group, spawn};
 use agentos_protocol::Failure;
-use agentos_registry::net;
 use parking_lot::Mutex;
 use rmcp::{
     ClientHandler, RoleClient, ServiceExt,
@@ -131,7 +130,7 @@ fn http(
     };
     let headers = headers.iter().map(header).collect::<Result<_, _>>()?;
     // A redirect would take the headers, and the keys in them, to another host.
-    let client = net::client().redirect(reqwest::redirect::Policy::none()).build();
+    let client = agentos_http::client().redirect(reqwest::redirect::Policy::none()).build();
     let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
     Ok(StreamableHttpClientTransport::with_client(client.map_err(Failure::failed)?, config))
 }

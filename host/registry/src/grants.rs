@@ -1,0 +1,144 @@
+//! What a plugin has been granted, and the flags that would grant it.
+
+use std::path::{Component, PathBuf};
+
+use agentos_protocol::{Code, Failure, PluginName};
+use serde::{Deserialize, Serialize};
+
+use crate::{config::is_default, net::HostRule};
+
+/// What the user has allowed. It counts only as far as the manifest asks for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grants {
+    /// A relative path follows the working folder.
+    #[serde(skip_serializing_if = "is_default")]
+    pub read: Vec<PathBuf>,
+    /// As `read`. What can be written can be read too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub write: Vec<PathBuf>,
+    /// The hosts that it may reach.
+    #[serde(skip_serializing_if = "is_default")]
+    pub net: Vec<HostRule>,
+    /// Topics that it may publish, or patterns with `*`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub publish: Vec<String>,
+    /// Topics that it may receive, or patterns with `*`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub subscribe: Vec<String>,
+    /// The first words of native commands that it may run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub commands: Vec<String>,
+    /// It may set timers, and be run when they fire.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timers: bool,
+    /// It may ask for completions and embeddings.
+    #[serde(skip_serializing_if = "is_default")]
+    pub models: bool,
+    /// It may read and change the user's notes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub knowledge: bool,
+    /// The user is asked about a host or a command that no grant covers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub asking: bool,
+    /// Tools, without the plugin's name, that run unasked though they are `external` or `confirm`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub approved: Vec<String>,
+}
+
+impl Grants {
+    /// Whether nothing at all is allowed.
+    pub fn is_empty(&self) -> bool {
+        is_default(self)
+    }
+
+    /// Keeps all that it has, and repeats nothing.
+    pub fn add(&mut self, more: &Self) {
+        fn add<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
+            for item in more {
+                if !list.contains(item) {
+                    list.push(item.clone());
+                }
+            }
+        }
+        add(&mut self.read, &more.read);
+        add(&mut self.write, &more.write);
+        add(&mut self.net, &more.net);
+        add(&mut self.publish, &more.publish);
+        add(&mut self.subscribe, &more.subscribe);
+        add(&mut self.commands, &more.commands);
+        add(&mut self.approved, &more.approved);
+        self.timers |= more.timers;
+        self.models |= more.models;
+        self.knowledge |= more.knowledge;
+        self.asking |= more.asking;
+    }
+
+    /// Revoking a path for reading revokes it for writing too, since writing includes reading.
+    pub(crate) fn remove(&mut self, less: &Self) {
+        self.read.retain(|path| !less.read.contains(path));
+        self.write.retain(|path| !less.write.contains(path) && !less.read.contains(path));
+        self.net.retain(|rule| !less.net.contains(rule));
+        self.publish.retain(|topic| !less.publish.contains(topic));
+        self.subscribe.retain(|topic| !less.subscribe.contains(topic));
+        self.commands.retain(|prefix| !less.commands.contains(prefix));
+        self.approved.retain(|tool| !less.approved.contains(tool));
+        self.timers &= !less.timers;
+        self.models &= !less.models;
+        self.knowledge &= !less.knowledge;
+        self.asking &= !less.asking;
+    }
+
+    /// Each grant as the flag that gives it.
+    pub fn flags(&self) -> Vec<String> {
+        fn each<T>(flag: &str, list: &[T], text: impl Fn(&T) -> String) -> Vec<String> {
+            list.iter().map(|item| format!("--allow-{flag} {}", quote(&text(item)))).collect()
+        }
+        let switch = |flag: &str, on: bool| Vec::from_iter(on.then(|| format!("--allow-{flag}")));
+        [
+            each("read", &self.read, |path| path.display().to_string()),
+            each("write", &self.write, |path| path.display().to_string()),
+            each("net", &self.net, HostRule::to_string),
+            each("publish", &self.publish, String::clone),
+            each("subscribe", &self.subscribe, String::clone),
+            each("command", &self.commands, String::clone),
+            switch("timers", self.timers),
+            switch("models", self.models),
+            switch("knowledge", self.knowledge),
+            switch("asking", self.asking),
+            each("tool", &self.approved, String::clone),
+        ]
+        .concat()
+    }
+
+    /// Gives each grant one spelling, so that it can be revoked by any.
+    pub(crate) fn tidied(mut self, plugin: &PluginName) -> Result<Self, Failure> {
+        for tool in &mut self.approved {
+            *tool = tool.strip_prefix(&format!("{plugin}_")).unwrap_or(tool).to_owned();
+        }
+        for path in self.read.iter_mut().chain(&mut self.write) {
+            let parts: PathBuf =
+                path.components().filter(|part| *part != Component::CurDir).collect();
+            *path = if parts.as_os_str().is_empty() { ".".into() } else { parts };
+        }
+        for prefix in &mut self.commands {
+            *prefix = prefix.split_whitespace().collect::<Vec<_>>().join(" ");
+            if prefix.is_empty() {
+                return Err(Failure::new(Code::INVALID_ARGUMENTS, "--allow-command is empty")
+                    .hint(
+                        "Give the command's first words, such as --allow-command 'git status'.",
+                    ));
+            }
+        }
+        Ok(self)
+    }
+}
+
+/// Makes text one word for a shell, since the commands that we suggest get pasted into one.
+pub fn quote(text: &str) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "-_./:,@".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

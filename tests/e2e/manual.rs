@@ -15,7 +15,14 @@ const NOT_RUN: [(&str, &[&str]); 4] = [
     ("it runs until it is stopped", &["agentos serve", "agentos monitor", "plugins dev"]),
     (
         "it needs another host or a real model",
-        &["https://", "models pull", "voice", "secrets set WEATHER", "remove WEATHER"],
+        &[
+            "https://",
+            "models pull",
+            "agentos voice",
+            "--voice",
+            "secrets set WEATHER",
+            "remove WEATHER",
+        ],
     ),
     (
         "it needs a compiler",
@@ -129,7 +136,8 @@ fn every_command_in_the_docs_works_and_prints_what_they_say() {
             if !line.contains("--print-")
                 && NOT_RUN.iter().any(|(_, marks)| marks.iter().any(|mark| line.contains(mark)))
             {
-                let command = &line[line.find("agentos ").unwrap()..];
+                let command =
+                    line[line.find("agentos ").unwrap()..].replace("9f2c…", &"0".repeat(64));
                 assert_contains(
                     &shell(&world, &format!("{} --help", command.split(" #").next().unwrap()), 0),
                     "Usage:",

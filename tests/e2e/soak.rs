@@ -19,7 +19,7 @@ fn append(line: &str) -> Value {
 
 /// Gives what it had printed by then. That is all that it has acknowledged.
 fn kill_soon(running: Running) -> Output {
-    thread::sleep(Duration::from_millis(fastrand::u64(..900)));
+    thread::sleep(Duration::from_millis(fastrand::u64(..300)));
     running.kill()
 }
 

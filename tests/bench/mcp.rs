@@ -81,6 +81,9 @@ pub(crate) fn run() -> bool {
     let mut theirs = Command::new("node");
     theirs.arg(package.join("dist/index.js")).arg(&folder);
     let mut commands = [ours, theirs];
+    // A plugin is compiled at its first call, once for all later processes.
+    let first = json!({"name": "files_read", "arguments": {"path": file}});
+    Session::start(&mut commands[0]).request("tools/call", &first);
 
     let starts = medians(21, || {
         commands.each_mut().map(|command| {

@@ -161,10 +161,12 @@ fn microphone_delivers_what_the_device_records() {
     }
     let folder = tempfile::tempdir().unwrap();
     let (sound, settings) = (folder.path().join("sound"), folder.path().join("alsa.conf"));
-    fs::write(&sound, to_pcm(&[question(), vec![0.0; 60 * SECOND]].concat())).unwrap();
+    let mono = resample(&question(), HEARING_RATE, 48_000).unwrap();
+    let stereo = mono.iter().flat_map(|sample| [*sample; 2]).chain(vec![0.0; 60 * SECOND]);
+    // The device takes any format, and then cpal asks for this one.
+    fs::write(&sound, stereo.flat_map(f32::to_ne_bytes).collect::<Vec<_>>()).unwrap();
     let device = format!("type file slave.pcm {{ type null }} file \"/dev/null\" infile {sound:?}");
-    let slave = format!("pcm {{ {device} }} format S16_LE rate 16000 channels 1");
-    fs::write(&settings, format!("pcm.default {{ type plug slave {{ {slave} }} }}")).unwrap();
+    fs::write(&settings, format!("pcm.default {{ {device} }}")).unwrap();
     // The setting is read from the environment, which a test must not change for the others.
     let mut again = std::process::Command::new(std::env::current_exe().unwrap());
     let output =

@@ -74,7 +74,7 @@ class _Connection:
         self._context = context
 
     def current(self) -> str:
-        place = {"workspace": None, "thread": None, "agent": None, "speaker": None, "time_zone": "UTC"}
+        place = dict.fromkeys(["workspace", "thread", "agent", "speaker"]) | {"time_zone": "UTC"}
         return to_json(place | {"folders": ["."], "timers_fire": True} | self._context)
 
     def log(self, level: str, message: str) -> None:

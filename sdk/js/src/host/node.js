@@ -40,7 +40,14 @@ export function take(queue, method) {
 }
 
 export function current() {
-  const place = { workspace: "default", thread: null, agent: null, speaker: null, time_zone: "UTC", folders: [] };
+  const place = {
+    workspace: "default",
+    thread: null,
+    agent: null,
+    speaker: null,
+    time_zone: "UTC",
+    folders: [],
+  };
   return JSON.stringify({ ...place, settings: {}, timers_fire: true, ...host.context });
 }
 

@@ -6,7 +6,7 @@ use agentos_audio::{SPEAKING_RATE, to_wav};
 use agentos_bus::{Context, blocking};
 use agentos_home::files::Doing;
 use agentos_protocol::{
-    Code, Failure, Notification, SystemEvent,
+    Code, Failure, Notification,
     agent::AgentEvent,
     model::ModelEvent,
     voice::{Say, VoiceEvent},
@@ -16,6 +16,7 @@ use agentos_protocol::{
 use crate::{
     Voice,
     mouth::{Piece, Sentences, Speech, synthesize},
+    notify,
 };
 
 impl Voice {
@@ -77,7 +78,7 @@ impl Voice {
                 && reported.lock().replace(failure.clone()).as_ref() != Some(&failure)
             {
                 let text = format!("replies are not spoken: {failure}");
-                context.publish(SystemEvent::Notice { text });
+                notify(text, &context);
             }
         });
         speech

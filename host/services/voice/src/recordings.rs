@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use agentos_audio::{HEARING_RATE, Recording, decode, seconds, speech_in};
 use agentos_bus::{Context, blocking};
-use agentos_protocol::{Failure, SystemEvent, voice::Transcribe};
+use agentos_protocol::{Failure, voice::Transcribe};
 
-use crate::Voice;
+use crate::{Voice, notify};
 
 /// What Whisper takes at a time.
 pub(crate) const WINDOW_SECONDS: usize = 30;
@@ -18,7 +18,7 @@ pub(crate) async fn read(path: PathBuf, context: &Context) -> Result<Vec<f32>, F
     if incomplete {
         let length = seconds(&samples);
         let text = format!("{name} is cut short or damaged, so only {length:.1} s of it were read");
-        context.publish(SystemEvent::Notice { text });
+        notify(text, context);
     }
     Ok(samples)
 }
@@ -53,7 +53,7 @@ impl Voice {
             text = context.request(Transcribe { model, pieces }).await?;
         }
         if text.is_empty() {
-            context.publish(SystemEvent::Notice { text: nothing });
+            notify(nothing, context);
         }
         Ok(text)
     }

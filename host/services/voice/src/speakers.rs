@@ -8,13 +8,13 @@ use std::{path::PathBuf, time::Duration};
 use agentos_audio::{Cutter, seconds, speech_in};
 use agentos_bus::{Context, blocking};
 use agentos_protocol::{
-    Code, Failure, SystemEvent,
+    Code, Failure,
     voice::{Enroll, Enrolled, MakeVoiceprint, Source, Speaker},
 };
 use profile::{Profile, checked_name, likeness};
 use repository::Repository;
 
-use crate::{Voice, ears::Stream, recordings};
+use crate::{Voice, ears::Stream, notify, recordings};
 
 /// The model gains little from more at a time, or from more than a minute in all.
 const PIECE_SECONDS: usize = 10;
@@ -209,8 +209,4 @@ fn readable(
     context: &Context,
 ) -> Vec<Profile> {
     all.filter_map(|it| it.map_err(|failure| notify(failure.message, context)).ok()).collect()
-}
-
-fn notify(text: String, context: &Context) {
-    context.publish(SystemEvent::Notice { text });
 }

@@ -6,13 +6,14 @@ use agentos_audio::{seconds, speech_in};
 use agentos_bus::Context;
 use agentos_home::config;
 use agentos_protocol::{
-    Code, Failure, SystemEvent,
-    voice::{CutSpeech, Heard, Listen, PrepareHearing, Transcribe, VoiceEvent},
+    Code, Failure,
+    voice::{CutSpeech, Heard, Listen, PrepareHearing, Source, Transcribe, VoiceEvent},
 };
 
 use crate::{
     Voice,
     ears::{Ears, Stream, Utterance},
+    notify,
     recordings::WINDOW_SECONDS,
     wake::{self, Woken},
 };
@@ -27,16 +28,20 @@ impl Voice {
                 .hint("Give two or three, such as: --wake \"hey computer\""));
         }
         let open = || Stream::open(listen.source.clone(), self.config(), context);
-        // A missing microphone is reported before any download. One that is there is opened
+        // A bad source is reported before any download. A microphone is then closed and opened
         // again afterwards, so that nothing is heard before the person is told.
-        drop(open().await?);
+        let kept = Some(open().await?).filter(|_| listen.source != Source::Microphone);
         if listen.wake_phrase.is_some() {
             context.request(PrepareHearing(self.local_transcriber())).await?;
         }
         self.prepare(&self.transcriber(&listen), context).await?;
         self.prepare_speakers(context).await?;
 
-        let (stream, ears) = (open().await?, Arc::new(Ears::new(listen.clone())));
+        let stream = match kept {
+            Some(stream) => stream,
+            None => open().await?,
+        };
+        let ears = Arc::new(Ears::new(listen.clone()));
         let running = ears.clone().run(stream, self.mouth.clone());
         tokio::spawn(self.stopping.clone().run_until_cancelled_owned(running));
         *self.ears.lock() = Some(ears);
@@ -46,9 +51,7 @@ impl Voice {
     /// Says so if sound will leave the machine.
     pub(crate) async fn prepare(&self, model: &str, context: &Context) -> Result<(), Failure> {
         if let Some(host) = context.request(PrepareHearing(model.to_owned())).await? {
-            context.publish(SystemEvent::Notice {
-                text: format!("speech goes to {host}, for {model}"),
-            });
+            notify(format!("speech goes to {host}, for {model}"), context);
         }
         Ok(())
     }
@@ -59,7 +62,7 @@ impl Voice {
         let pieces = speech_in(&utterance.samples, WINDOW_SECONDS);
         let Some(first) = pieces.first() else {
             if ears.settings.push_to_talk {
-                context.publish(SystemEvent::Notice { text: "no speech was heard".into() });
+                notify("no speech was heard".into(), context);
             }
             return Ok(None);
         };

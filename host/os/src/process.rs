@@ -1,37 +1,43 @@
 //! Signals, and child processes that take their own children with them.
 
-use std::{io, os::unix::process::ExitStatusExt, process::ExitStatus};
+use std::{io, os::unix::process::ExitStatusExt, path::Path, process::ExitStatus};
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Resource, getrlimit, kill_process_group, test_kill_process};
 use tokio::process::{Child, Command};
 pub use tokio::signal::unix::{Signal, SignalKind, signal};
 
-static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+/// `None` once the process is on its way out.
+static GROUPS: Mutex<Option<Vec<Pid>>> = Mutex::new(Some(Vec::new()));
 
 /// Kills a child and all that it started when it is dropped, however their work ended.
 pub struct Group(Option<Pid>);
 
 /// Starts a child in a group of its own, where the terminal's Ctrl-C does not reach it.
 pub fn spawn(command: &mut Command) -> io::Result<(Child, Group)> {
+    // Held meanwhile, or a child that started during `kill_children` would be left running.
+    let mut groups = GROUPS.lock();
+    let groups = groups.as_mut().ok_or_else(|| io::Error::other("AgentOS is stopping"))?;
     let child = command.process_group(0).spawn()?;
     let leader = child.id().and_then(|id| Pid::from_raw(id as i32));
-    GROUPS.lock().extend(leader);
+    groups.extend(leader);
     Ok((child, Group(leader)))
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        GROUPS.lock().retain(|group| Some(*group) != self.0);
+        if let Some(groups) = &mut *GROUPS.lock() {
+            groups.retain(|group| Some(*group) != self.0);
+        }
         // It fails only when they have all gone already.
         self.0.map(|group| kill_process_group(group, rustix::process::Signal::KILL));
     }
 }
 
-/// Kills every [`Group`], for a process that is about to exit at once and so will drop nothing.
+/// Kills every [`Group`] and refuses new ones, for a process that will exit and drop nothing.
 pub fn kill_children() {
-    let groups = std::mem::take(&mut *GROUPS.lock());
-    groups.into_iter().for_each(|group| drop(Group(Some(group))));
+    let groups = GROUPS.lock().take();
+    groups.into_iter().flatten().for_each(|group| drop(Group(Some(group))));
 }
 
 /// As shells report it, with 128 added to a signal's number.
@@ -49,8 +55,11 @@ pub fn address_space_limit() -> Option<u64> {
     getrlimit(Resource::As).current
 }
 
-/// Whether a program of this name would be found.
+/// Whether a program of this name, or at this path, would be found.
 pub fn is_on_path(program: &str) -> bool {
+    if program.contains('/') {
+        return Path::new(program).is_file();
+    }
     let folders = std::env::var_os("PATH").unwrap_or_default();
     std::env::split_paths(&folders).any(|folder| folder.join(program).is_file())
 }

@@ -5,18 +5,13 @@ use std::{
     path::Path,
 };
 
+use disk::{Entry, File};
 use ignore::{
     Match,
     gitignore::{Gitignore, GitignoreBuilder},
 };
 
-use crate::{
-    disk::{Entry, File},
-    failure::Doing,
-    reader::Reader,
-    report::Report,
-    text,
-};
+use crate::{failure::Doing, reader::Reader, report::Report, text};
 
 /// The strongest first. Within one kind, a deeper folder wins.
 const SOURCES: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];

@@ -3,7 +3,6 @@
 //! The host cleans path arguments, confines a call to them, and commits its writes together or not
 //! at all. So the tools write in place, and simply return an error when they cannot finish.
 
-mod disk;
 mod document;
 mod failure;
 mod filter;

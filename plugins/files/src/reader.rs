@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use crate::disk::File;
+use disk::File;
 
 /// Most source files fit in one chunk, and it is as much as ripgrep reads of a binary file.
 const CHUNK: usize = 64 << 10;
@@ -31,7 +31,7 @@ impl Reader {
     }
 
     fn fetch(&mut self) -> io::Result<Vec<u8>> {
-        let (bytes, ended) = self.file.read_at(self.offset, CHUNK)?;
+        let (bytes, ended) = self.file.read_some(self.offset, CHUNK)?;
         self.offset += bytes.len() as u64;
         self.ended = ended || bytes.is_empty();
         Ok(bytes)

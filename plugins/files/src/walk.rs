@@ -5,15 +5,10 @@
 use std::{io, ops::ControlFlow, path::Path};
 
 use agentos_sdk::Result;
+use disk::{Entry, File, Folder, Kind};
 use ignore::Match;
 
-use crate::{
-    disk::{Entry, File, Folder, Kind},
-    failure::Doing,
-    filter::Filter,
-    ignores::Ignores,
-    report::Report,
-};
+use crate::{failure::Doing, filter::Filter, ignores::Ignores, report::Report};
 
 pub(crate) struct Found<'a> {
     pub(crate) path: &'a str,
@@ -68,7 +63,7 @@ pub(crate) fn walk(
 }
 
 fn listed(folder: Folder) -> io::Result<(Folder, Vec<Entry>)> {
-    folder.sorted_entries().map(|entries| (folder, entries))
+    folder.entries().map(|entries| (folder, entries))
 }
 
 struct Walker<'a, Visit> {

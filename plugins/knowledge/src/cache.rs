@@ -3,11 +3,9 @@
 use std::{fs, io, time::SystemTime};
 
 use agentos_sdk::context::{Level, log};
+use disk::{File, Folder};
 
-use crate::{
-    disk::{File, Folder},
-    places,
-};
+use crate::places;
 
 /// How many searched folders keep their index.
 const MOST_INDEXES: usize = 32;
@@ -30,7 +28,7 @@ impl Shelf {
     }
 
     pub(crate) fn open(&self, name: &str) -> Option<File> {
-        logged(File::open(&self.path(name)))
+        logged(File::open(self.path(name)))
     }
 
     pub(crate) fn read(&self, name: &str) -> Option<Vec<u8>> {

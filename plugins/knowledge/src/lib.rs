@@ -5,7 +5,6 @@
 //! from its file during that call.
 
 mod cache;
-mod disk;
 mod extract;
 mod index;
 mod journal;

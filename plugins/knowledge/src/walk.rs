@@ -6,12 +6,10 @@ use std::{
 };
 
 use agentos_sdk::{Error, Result};
+use disk::{File, Folder, Kind, Stat};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{
-    disk::{File, Folder, Stat},
-    text,
-};
+use crate::text;
 
 const EXTENSIONS: [&str; 8] = ["md", "txt", "markdown", "mdx", "text", "rst", "org", "adoc"];
 /// Longer than any book. A file is held in memory whole, and read again for each result.
@@ -74,7 +72,7 @@ impl Tree {
         tree.identity = hash("", folder.identity()?);
         let mut pending = tree.visit(&folder, "")?;
         while let Some(name) = pending.pop() {
-            let opened = Folder::open(&format!("{}{name}", tree.prefix));
+            let opened = Folder::open(format!("{}{name}", tree.prefix));
             match opened.and_then(|folder| tree.visit(&folder, &format!("{name}/"))) {
                 Ok(inner) => pending.extend(inner),
                 Err(error) => tree.skipped.push(format!("{name}: {error}")),
@@ -92,7 +90,7 @@ impl Tree {
         }
         for entry in entries.iter().filter(|entry| !entry.name.starts_with('.')) {
             let name = || [above, &entry.name].concat();
-            if entry.is_folder && entry.name != "node_modules" {
+            if entry.kind == Kind::Folder && entry.name != "node_modules" {
                 folders.push(name());
             } else if is_text(&entry.name) {
                 match folder.stat(&entry.name) {
@@ -116,7 +114,7 @@ impl Tree {
     }
 
     pub(crate) fn read(&self, note: &Note) -> io::Result<String> {
-        let bytes = File::open(&format!("{}{}", self.prefix, note.name))?.read(0, LARGEST)?;
+        let bytes = File::open(format!("{}{}", self.prefix, note.name))?.read(0, LARGEST)?;
         text::decode(bytes).ok_or_else(|| io::Error::other("not text"))
     }
 }

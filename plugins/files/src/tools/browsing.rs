@@ -3,9 +3,9 @@
 use std::{io, path::PathBuf};
 
 use agentos_sdk::{Result, tool};
+use disk::{File, Folder, Kind};
 
 use crate::{
-    disk::{File, Folder, Kind},
     failure::{Doing, refusal},
     page,
     reader::Reader,
@@ -32,7 +32,7 @@ pub(crate) fn list(
     #[path(read)]
     path: PathBuf,
 ) -> Result<String> {
-    let entries = match Folder::open(&path).and_then(|folder| folder.sorted_entries()) {
+    let entries = match Folder::open(&path).and_then(|folder| folder.entries()) {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
             return Err(
                 refusal("list", &path, "it is not a folder").hint("Use files_read to read a file.")

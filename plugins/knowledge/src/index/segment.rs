@@ -12,9 +12,10 @@
 
 use std::borrow::Cow;
 
+use disk::File;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{disk::File, words::Term};
+use crate::words::Term;
 
 const HEADER: usize = 20;
 /// Every table's row is a `u64` and a `u32`.

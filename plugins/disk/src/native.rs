@@ -1,12 +1,14 @@
 //! The disk outside a sandbox, where the tests run.
 
 use std::{
-    fs,
+    fs::{self, Metadata},
     io::{self, Read, Seek, SeekFrom},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    time::{Duration, UNIX_EPOCH},
 };
 
-use super::{Entry, Kind};
+use crate::{Entry, Kind, Stat};
 
 pub(crate) struct Folder(PathBuf);
 
@@ -23,7 +25,15 @@ impl Folder {
         File::open(&self.0.join(name))
     }
 
-    pub(super) fn entries(&self) -> io::Result<Vec<Entry>> {
+    pub(crate) fn stat(&self, name: &str) -> io::Result<Stat> {
+        stat(&fs::metadata(self.0.join(name))?)
+    }
+
+    pub(crate) fn identity(&self) -> io::Result<[u64; 2]> {
+        fs::metadata(&self.0).map(|metadata| [metadata.ino(), metadata.dev()])
+    }
+
+    pub(crate) fn entries(&self) -> io::Result<Vec<Entry>> {
         let mut entries = Vec::new();
         for entry in fs::read_dir(&self.0)? {
             let entry = entry?;
@@ -48,10 +58,20 @@ impl File {
         fs::File::open(path).map(Self)
     }
 
-    pub(crate) fn read_at(&self, offset: u64, length: usize) -> io::Result<(Vec<u8>, bool)> {
+    pub(crate) fn stat(&self) -> io::Result<Stat> {
+        stat(&self.0.metadata()?)
+    }
+
+    pub(crate) fn read_some(&self, offset: u64, length: usize) -> io::Result<(Vec<u8>, bool)> {
         let (mut file, mut bytes) = (&self.0, Vec::new());
         file.seek(SeekFrom::Start(offset))?;
         let ended = file.take(length as u64).read_to_end(&mut bytes)? < length;
         Ok((bytes, ended))
     }
+}
+
+/// It gives one time for both, so that tests can age a file.
+fn stat(metadata: &Metadata) -> io::Result<Stat> {
+    let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO);
+    Ok(Stat { is_file: metadata.is_file(), size: metadata.len(), modified, changed: modified })
 }

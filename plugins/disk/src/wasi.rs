@@ -1,6 +1,6 @@
 //! The disk through `wasi:filesystem`.
 
-use std::{io, time::Duration};
+use std::{io, path::Path, time::Duration};
 
 use wasip2::filesystem::{
     preopens,
@@ -10,7 +10,7 @@ use wasip2::filesystem::{
     },
 };
 
-use super::{Entry, Stat};
+use crate::{Entry, Kind, Stat};
 
 thread_local! {
     static MOUNTS: Vec<(Descriptor, String)> = preopens::get_directories();
@@ -19,11 +19,22 @@ thread_local! {
 pub(crate) struct Folder(Descriptor);
 
 impl Folder {
-    pub(crate) fn open(path: &str) -> io::Result<Self> {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
         open(path, OpenFlags::DIRECTORY).map(Self)
     }
 
-    /// Tells real folders apart, whatever their guest paths.
+    pub(crate) fn folder(&self, name: &str) -> io::Result<Self> {
+        open_at(&self.0, name, OpenFlags::DIRECTORY).map(Self)
+    }
+
+    pub(crate) fn file(&self, name: &str) -> io::Result<File> {
+        open_at(&self.0, name, OpenFlags::empty()).map(File)
+    }
+
+    pub(crate) fn stat(&self, name: &str) -> io::Result<Stat> {
+        self.0.stat_at(PathFlags::SYMLINK_FOLLOW, name).map(stat).map_err(translate)
+    }
+
     pub(crate) fn identity(&self) -> io::Result<[u64; 2]> {
         self.0.metadata_hash().map(|hash| [hash.lower, hash.upper]).map_err(translate)
     }
@@ -32,21 +43,21 @@ impl Folder {
         let listing = self.0.read_directory().map_err(translate)?;
         let mut entries = Vec::new();
         while let Some(entry) = listing.read_directory_entry().map_err(translate)? {
-            let is_folder = entry.type_ == DescriptorType::Directory;
-            entries.push(Entry { name: entry.name, is_folder });
+            let kind = match entry.type_ {
+                DescriptorType::RegularFile => Kind::File,
+                DescriptorType::Directory => Kind::Folder,
+                _ => Kind::Other,
+            };
+            entries.push(Entry { name: entry.name, kind });
         }
         Ok(entries)
-    }
-
-    pub(crate) fn stat(&self, name: &str) -> io::Result<Stat> {
-        self.0.stat_at(PathFlags::SYMLINK_FOLLOW, name).map(stat).map_err(translate)
     }
 }
 
 pub(crate) struct File(Descriptor);
 
 impl File {
-    pub(crate) fn open(path: &str) -> io::Result<Self> {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
         open(path, OpenFlags::empty()).map(Self)
     }
 
@@ -54,8 +65,7 @@ impl File {
         self.0.stat().map(stat).map_err(translate)
     }
 
-    /// Up to `length` bytes, and whether they are known to be the last.
-    pub(super) fn read_some(&self, offset: u64, length: usize) -> io::Result<(Vec<u8>, bool)> {
+    pub(crate) fn read_some(&self, offset: u64, length: usize) -> io::Result<(Vec<u8>, bool)> {
         self.0.read(length as u64, offset).map_err(translate)
     }
 }
@@ -73,30 +83,27 @@ fn stat(stat: DescriptorStat) -> Stat {
 }
 
 /// Opens a path in the innermost mount that holds it, as libc would.
-fn open(path: &str, flags: OpenFlags) -> io::Result<Descriptor> {
-    let path = path.trim_matches('/');
-    let inside = |place: &str| match place.trim_matches('/') {
-        "" => Some(path),
-        place if place == path => Some(""),
-        place => path.strip_prefix(place)?.strip_prefix('/'),
-    };
+fn open(path: &Path, flags: OpenFlags) -> io::Result<Descriptor> {
+    let path = Path::new("/").join(path);
     MOUNTS.with(|mounts| {
-        let (mount, name) = mounts
+        let (mount, inside) = mounts
             .iter()
-            .filter_map(|(mount, place)| Some((mount, inside(place)?)))
-            .min_by_key(|(_, name)| name.len())
+            .filter_map(|(mount, place)| Some((mount, path.strip_prefix(place).ok()?.to_str()?)))
+            .min_by_key(|(_, inside)| inside.len())
             .ok_or(io::ErrorKind::PermissionDenied)?;
-        let name = if name.is_empty() { "." } else { name };
-        mount
-            .open_at(PathFlags::SYMLINK_FOLLOW, name, flags, DescriptorFlags::READ)
-            .map_err(translate)
+        open_at(mount, if inside.is_empty() { "." } else { inside }, flags)
     })
+}
+
+fn open_at(folder: &Descriptor, name: &str, flags: OpenFlags) -> io::Result<Descriptor> {
+    folder.open_at(PathFlags::SYMLINK_FOLLOW, name, flags, DescriptorFlags::READ).map_err(translate)
 }
 
 fn translate(code: ErrorCode) -> io::Error {
     match code {
         ErrorCode::Access | ErrorCode::NotPermitted => io::ErrorKind::PermissionDenied.into(),
         ErrorCode::NoEntry => io::ErrorKind::NotFound.into(),
+        ErrorCode::IsDirectory => io::ErrorKind::IsADirectory.into(),
         ErrorCode::NotDirectory => io::ErrorKind::NotADirectory.into(),
         other => io::Error::other(other.message().to_owned()),
     }

@@ -1,0 +1,113 @@
+//! Folders and files for reading, with as few host calls as WASI allows.
+//!
+//! Through `std::fs`, libc stats every entry of a listing to learn its inode, asks twice for each
+//! stat of ours, and opens a stream for every file. A search would spend most of its time on that.
+
+#[cfg(not(target_os = "wasi"))]
+#[path = "native.rs"]
+mod system;
+#[cfg(target_os = "wasi")]
+#[path = "wasi.rs"]
+mod system;
+
+use std::{io, path::Path, time::Duration};
+
+/// A name in a folder.
+pub struct Entry {
+    /// The host leaves out names that are not UTF-8.
+    pub name: String,
+    /// A link is not taken for its target.
+    pub kind: Kind,
+}
+
+/// What an entry is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// A regular one.
+    File,
+    /// A directory.
+    Folder,
+    /// A link, a pipe or a device.
+    Other,
+}
+
+/// What is known of an entry, once links have been followed. Times count from 1970.
+pub struct Stat {
+    /// Whether it is a regular one.
+    pub is_file: bool,
+    /// In bytes.
+    pub size: u64,
+    /// When its contents last changed, as far as whoever wrote it says.
+    pub modified: Duration,
+    /// When its contents or its metadata last changed.
+    pub changed: Duration,
+}
+
+/// A folder that is open.
+pub struct Folder(system::Folder);
+
+impl Folder {
+    /// Fails as `NotADirectory` for a file.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        system::Folder::open(path.as_ref()).map(Self)
+    }
+
+    /// Opens one of its entries.
+    pub fn folder(&self, name: &str) -> io::Result<Self> {
+        self.0.folder(name).map(Self)
+    }
+
+    /// Opens one of its entries.
+    pub fn file(&self, name: &str) -> io::Result<File> {
+        self.0.file(name).map(File)
+    }
+
+    /// Of one of its entries.
+    pub fn stat(&self, name: &str) -> io::Result<Stat> {
+        self.0.stat(name)
+    }
+
+    /// Tells real folders apart, whatever their guest paths.
+    pub fn identity(&self) -> io::Result<[u64; 2]> {
+        self.0.identity()
+    }
+
+    /// Sorted by name.
+    pub fn entries(&self) -> io::Result<Vec<Entry>> {
+        let mut entries = self.0.entries()?;
+        entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
+        Ok(entries)
+    }
+}
+
+/// A file that is open for reading.
+pub struct File(system::File);
+
+impl File {
+    /// A link is followed.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        system::File::open(path.as_ref()).map(Self)
+    }
+
+    /// As it was when it was opened.
+    pub fn stat(&self) -> io::Result<Stat> {
+        self.0.stat()
+    }
+
+    /// Up to `length` bytes, and whether they are known to be the last.
+    pub fn read_some(&self, offset: u64, length: usize) -> io::Result<(Vec<u8>, bool)> {
+        self.0.read_some(offset, length)
+    }
+
+    /// `length` bytes, or fewer if the file ends first.
+    pub fn read(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+        let (mut bytes, mut ended) = self.read_some(offset, length)?;
+        while !ended && bytes.len() < length {
+            let (more, is_last) =
+                self.read_some(offset + bytes.len() as u64, length - bytes.len())?;
+            ended = is_last || more.is_empty();
+            bytes.extend(more);
+        }
+        Ok(bytes)
+    }
+}

@@ -185,6 +185,17 @@ fn missing_microphone_or_loudspeaker_names_the_cause_and_the_fix() {
 }
 
 #[test]
+fn doctor_names_each_program_or_notes_its_absence_and_runs_none() {
+    let more = json!({"record_command": shell("touch ran"), "speak_command": ["/no/such/voice"]});
+    let world = studio(Vec::new(), &Cloud::hearing(&[]), SAVE, more);
+    let found = world.run(&["doctor"]).ok().stdout;
+    assert_contains(&found, "ok     voice: records with /bin/sh\n");
+    assert_contains(&found, "note   voice: there is no voice to speak with\n");
+    assert_contains(&found, "/no/such/voice: not found");
+    assert!(!world.exists("ran") && !world.exists("played.pcm"));
+}
+
+#[test]
 fn text_to_say_is_never_an_argument_and_can_go_to_a_file() {
     let world = studio(Vec::new(), &Cloud::hearing(&[]), SAVE, json!({}));
     world.run(&["voice", "say", "-o", "out.wav", "--", "--help $(touch x). Two."]).ok();

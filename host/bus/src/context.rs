@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agentos_protocol::{Code, Failure, Id, Notification, Request};
+use agentos_protocol::{Code, Failure, Id, Notification, Request, SystemEvent};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
@@ -69,6 +69,16 @@ impl Context {
     /// Tells whoever is listening, and waits for nobody.
     pub fn publish(&self, notification: impl Into<Notification>) {
         self.bus.deliver(Id::random(), self.scope, self.cause, notification.into());
+    }
+
+    /// Tells the person something that is no result and no failure.
+    pub fn notify(&self, text: impl Into<String>) {
+        self.publish(SystemEvent::Notice { text: text.into() });
+    }
+
+    /// Drops `work` where it stands, and fails, if this is cancelled first.
+    pub async fn until_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        self.cancellation.run_until_cancelled(work).await.ok_or_else(Failure::cancelled)
     }
 
     /// Publishes a notification and waits for someone's [`Bus::answer`], or for cancellation.

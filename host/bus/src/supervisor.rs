@@ -131,7 +131,7 @@ impl Supervisor {
             stop.cancel();
             if let Err(panic) = watcher.await {
                 let text = format!("a service did not stop cleanly: {panic}");
-                self.bus.context().publish(SystemEvent::Notice { text });
+                self.bus.context().notify(text);
             }
         }
     }

@@ -9,8 +9,8 @@ use crate::{
     goal::Step,
     message::Message,
     model::{ModelInfo, Usage},
+    thread::ThreadEntry,
     tool::{Approvals, CallOptions, Caller, ToolInfo},
-    workspace::ThreadEntry,
 };
 
 /// Who should answer.

@@ -14,6 +14,7 @@ pub mod model;
 mod names;
 pub mod plugin;
 pub mod roster;
+pub mod thread;
 pub mod tool;
 pub mod voice;
 pub mod workspace;

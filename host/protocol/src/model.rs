@@ -10,6 +10,11 @@ use crate::{
     tool::{Approvals, ToolInfo},
 };
 
+/// Whether a name, without its provider, is that of a model which has only the Realtime API.
+pub fn is_realtime(name: &str) -> bool {
+    name.starts_with("gpt-realtime")
+}
+
 /// Settles which model will answer. A local one is downloaded and loaded first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ResolveModel {

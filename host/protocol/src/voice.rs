@@ -44,6 +44,7 @@ requests! {
     Enroll => Enrolled, "voice.enrolment_requested";
     ListSpeakers => Vec<Enrolled>, "voice.speaker_list_requested";
     RemoveSpeaker => (), "voice.speaker_removal_requested";
+    CheckPrograms => Vec<Result<String, crate::Failure>>, "voice.check_requested";
     Say => (), "voice.speech_requested";
     Listen => (), "voice.listening_requested";
     AwaitUtterance => bool, "voice.utterance_requested";
@@ -92,6 +93,10 @@ pub struct ListSpeakers;
 /// Deletes the profile that has this name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RemoveSpeaker(pub String);
+
+/// What would record, speak and play, in words. None of them is run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckPrograms;
 
 /// Speaks a text, and replies when it has been spoken.
 #[derive(Clone, Debug, Serialize, Deserialize)]

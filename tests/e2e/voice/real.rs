@@ -107,6 +107,18 @@ fn spoken_question_becomes_a_real_call_and_a_spoken_reply() {
 
 #[test]
 #[ignore = "needs real models: run `make test-full`"]
+fn plugin_is_told_who_spoke_and_nobody_for_what_is_typed() {
+    let turn = || [Reply::call("reach_speaker", json!({})), Reply::text("So it is.")];
+    let world = studio([turn(), turn()].into_iter().flatten().collect(), |_| {});
+    world.install("reach", &[]);
+    enroll(&world, "John", &[sound("john.opus")]).ok();
+    run(&world, &["chat", "--voice", "--audio", sound("john-asks.opus").to_str().unwrap()]).ok();
+    world.run(&["run", "--continue", "And now?"]).ok();
+    assert_eq!(world.model.requests()[3].results(), [r#""John""#, "null"]);
+}
+
+#[test]
+#[ignore = "needs real models: run `make test-full`"]
 fn whisper_base_gets_real_speech_right_at_any_length_and_invents_nothing() {
     let (world, (files, said)) =
         (studio(Vec::new(), |_| {}), librivox().into_iter().unzip::<_, _, Vec<_>, Vec<_>>());

@@ -11,6 +11,7 @@ use agentos_protocol::{
     plugin::TimersFire,
     roster::ListAgents,
     tool::{Approvals, CheckServers},
+    voice::CheckPrograms,
 };
 use agentos_registry::{Registry, quote};
 use serde_json::json;
@@ -93,6 +94,13 @@ pub(super) async fn run(host: &mut Host) -> Outcome {
             "reminders",
             "nothing is running to fire them\n  For a service that does: agentos serve --print-service",
         ),
+    }
+    host.add_voice().await?;
+    for program in host.request(CheckPrograms).await? {
+        match program {
+            Err(missing) => report.note("voice", &missing.message),
+            found => report.check("voice", found),
+        }
     }
     for language in [Language::Rust, Language::Python, Language::JavaScript] {
         if let Some((program, install)) = missing_compiler(language) {

@@ -4,10 +4,9 @@ use std::process::ExitCode;
 
 use agentos_protocol::{
     message::{Message, Part},
+    thread::{ThreadEntry, ThreadLine},
     tool::text_of,
-    workspace::{
-        AssignThread, CreateThread, LatestThread, ListThreads, ReadThread, ThreadEntry, ThreadLine,
-    },
+    workspace::{AssignThread, CreateThread, LatestThread, ListThreads, ReadThread},
 };
 
 use super::Outcome;

@@ -8,7 +8,7 @@ use agentos_protocol::{
     goal::{self, GoalEvent},
     message::{Message, calls_in},
     model::ModelInfo,
-    workspace::ThreadEntry,
+    thread::ThreadEntry,
 };
 
 use crate::{

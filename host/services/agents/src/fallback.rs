@@ -2,7 +2,7 @@
 
 use agentos_bus::Context;
 use agentos_protocol::{
-    Code, Failure, SystemEvent,
+    Code, Failure,
     model::{ModelInfo, ResolveModel},
     tool::Approvals,
 };
@@ -27,7 +27,7 @@ impl Fallback {
             return Err(failure);
         };
         let reason = failure.message.lines().next().unwrap_or_default();
-        context.publish(SystemEvent::Notice { text: format!("falling back to {name}: {reason}") });
+        context.notify(format!("falling back to {name}: {reason}"));
         context.request(ResolveModel { model: Some(name), approvals: self.approvals }).await
     }
 }

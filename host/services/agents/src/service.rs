@@ -5,7 +5,7 @@ use std::sync::Arc;
 use agentos_bus::{Context, Service, Tasks};
 use agentos_home::Home;
 use agentos_protocol::{
-    AgentName, Failure, Request, SystemEvent,
+    AgentName, Failure, Request,
     agent::{AgentInfo, ListAgentTools, ResolveAgent},
     goal::{CancelGoal, ListGoals, ReadGoal},
     memory::QueryMemory,
@@ -38,10 +38,7 @@ impl Agents {
     async fn definition(&self, name: &AgentName, context: &Context) -> Result<Definition, Failure> {
         let (roster, wanted) = (Roster::new(&self.home), name.clone());
         let found = blocking(move || roster.find(&wanted)).await?;
-        found
-            .warning(name)
-            .into_iter()
-            .for_each(|text| context.publish(SystemEvent::Notice { text }));
+        found.warning(name).into_iter().for_each(|text| context.notify(text));
         Ok(found.definition)
     }
 
@@ -82,7 +79,7 @@ impl Service for Agents {
         self.serve_from_files(tasks, |home, request: LoadAgent, _| Roster::new(home).load(request));
         self.serve_from_files(tasks, |home, RemoveAgent(name), _| Roster::new(home).remove(&name));
         self.serve_from_files(tasks, |home, ListGoals { workspace }, context| {
-            let report = |it: Failure| context.publish(SystemEvent::Notice { text: it.message });
+            let report = |it: Failure| context.notify(it.message);
             Goals::new(home).list(&workspace, report)
         });
         self.serve_from_files(tasks, |home, ReadGoal(id), _| Goals::new(home).read(id));

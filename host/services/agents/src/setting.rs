@@ -3,11 +3,8 @@
 use agentos_bus::Context;
 use agentos_home::Home;
 use agentos_protocol::{
-    AgentName, Failure, Notification, SystemEvent, ThreadId, WorkspaceName,
-    agent::AgentEvent,
-    tool::CallOptions,
-    voice::is_restricted,
-    workspace::{ThreadEntry, WorkspaceEvent},
+    AgentName, Failure, Notification, ThreadId, WorkspaceName, agent::AgentEvent,
+    thread::ThreadEntry, tool::CallOptions, voice::is_restricted, workspace::WorkspaceEvent,
 };
 use parking_lot::Mutex;
 
@@ -61,7 +58,7 @@ impl Setting {
     pub(crate) fn notify(&self, text: String) {
         let mut notices = self.notices.lock();
         if !notices.contains(&text) {
-            self.context.publish(SystemEvent::Notice { text: text.clone() });
+            self.context.notify(text.clone());
             notices.push(text);
         }
     }

@@ -16,8 +16,8 @@ use agentos_protocol::{
     memory::Called,
     message::{Message, Part, calls_in, text_in},
     model::Completion,
+    thread::ThreadEntry,
     tool::{GatherContext, ToolInfo, ToolResult},
-    workspace::ThreadEntry,
 };
 pub(crate) use ask::{Purpose, Question};
 pub(crate) use own_tools::{Own, Tools, form};

@@ -54,7 +54,7 @@ impl Chooser {
         }
         let try_default = async || match local.resolve(DEFAULT, approvals, context).await {
             Err(failure) if failure.code != Code::CANCELLED => {
-                person::tell(failure.message, context);
+                context.notify(failure.message);
                 None
             }
             outcome => Some(outcome),
@@ -85,7 +85,7 @@ impl Chooser {
             "{LOCAL}/{SMALLEST} is too small for real work\n  \
             For a model that can do it: agentos models pull {LOCAL}/{DEFAULT}"
         );
-        person::tell(warning, context);
+        context.notify(warning);
         Ok(model)
     }
 
@@ -112,7 +112,7 @@ impl Chooser {
         );
         let Some(yes) = person::ask(question, approvals, context).await? else {
             let text = format!("{variable} is set, and is not used unasked: --model {model}");
-            person::tell(text, context);
+            context.notify(text);
             return Ok(false);
         };
         // `--yes` holds for one command.

@@ -3,14 +3,14 @@
 use agentos_bus::Context;
 use agentos_protocol::{
     Code, Failure,
-    model::ModelEvent,
+    model::{ModelEvent, is_realtime},
     voice::{MakeVoiceprint, PrepareHearing, Transcribe, Voiceprint},
 };
 
 use crate::{
     Models,
     provider::{LOCAL, split},
-    realtime::{Target, is_realtime},
+    realtime::Target,
 };
 
 impl Models {

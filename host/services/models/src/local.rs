@@ -222,10 +222,7 @@ async fn fetch(name: &str, download: Download, context: &Context) -> Result<Path
     let mut shown: Option<Instant> = None;
     let progress = |done: u64| {
         if shown.is_none() {
-            person::tell(
-                format!("downloading {LOCAL}/{name} ({}) from {host}", size(total)),
-                context,
-            );
+            context.notify(format!("downloading {LOCAL}/{name} ({}) from {host}", size(total)));
         }
         if shown.is_none_or(|time| time.elapsed() >= PROGRESS_INTERVAL) {
             let percent = done.saturating_mul(100) / total.max(1);

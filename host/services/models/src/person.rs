@@ -1,7 +1,7 @@
-//! Questions and notices for whoever follows a request.
+//! Questions for whoever follows a request.
 
 use agentos_bus::Context;
-use agentos_protocol::{Failure, Notification, SystemEvent, model::ModelEvent, tool::Approvals};
+use agentos_protocol::{Failure, Notification, model::ModelEvent, tool::Approvals};
 
 /// `None` when nobody answered.
 pub(crate) async fn ask(
@@ -17,8 +17,4 @@ pub(crate) async fn ask(
             _ => Ok(None),
         },
     }
-}
-
-pub(crate) fn tell(text: String, context: &Context) {
-    context.publish(SystemEvent::Notice { text });
 }

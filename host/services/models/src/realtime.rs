@@ -35,11 +35,6 @@ pub(crate) const WINDOW: u64 = 28_000;
 /// After that, a new connection is the quicker way to a known state.
 const TIME_TO_CANCEL: Duration = Duration::from_secs(2);
 
-/// These models have no other API.
-pub(crate) fn is_realtime(name: &str) -> bool {
-    name.starts_with("gpt-realtime")
-}
-
 #[derive(Default)]
 pub(crate) struct Realtime {
     /// The one that hears and speaks. Work takes it out, and puts it back only if it is sound.

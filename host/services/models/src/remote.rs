@@ -10,7 +10,7 @@ use agentos_bus::Context;
 use agentos_home::Home;
 use agentos_protocol::{
     Failure,
-    model::{Complete, Completion, ModelEvent, ModelInfo},
+    model::{Complete, Completion, ModelEvent, ModelInfo, is_realtime},
 };
 use concessions::Concessions;
 use serde_json::Value;
@@ -22,7 +22,7 @@ use crate::{
     fault::{CHOOSE_EMBEDDER, Fault},
     ollama, openai,
     provider::{Api, Environment, Provider},
-    realtime::{self, is_realtime},
+    realtime,
     stream::{Assembler, Decoder},
     transport::{Body, Transport},
 };

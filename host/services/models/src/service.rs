@@ -8,7 +8,7 @@ use agentos_protocol::{
     Code, Failure,
     model::{
         Complete, Completion, Embed, Embeddings, ListModels, ListedModel, ModelEvent, ModelInfo,
-        PullModel, ResolveModel,
+        PullModel, ResolveModel, is_realtime,
     },
     voice::{CutSpeech, MakeVoiceprint, PrepareHearing, Transcribe},
 };
@@ -20,7 +20,7 @@ use crate::{
     local::Local,
     ollama,
     provider::{Environment, LOCAL, split},
-    realtime::{Realtime, Target, is_realtime},
+    realtime::{Realtime, Target},
     remote::Remote,
     tools,
 };
@@ -82,16 +82,18 @@ impl Models {
     async fn complete(&self, request: Complete, context: &Context) -> Result<Completion, Failure> {
         let mut completion = match split(&request.model.model)? {
             (LOCAL, name) => {
-                until_cancelled(context, self.local.complete(name, &request, context)).await?
+                context.until_cancelled(self.local.complete(name, &request, context)).await??
             }
             // It has to tell the server to stop, since its connection stays open.
             (provider, name) if is_realtime(name) => {
                 let target = Target::new(&self.remote, provider, name)?;
                 self.realtime.complete(&target, &request, context).await?
             }
+            // Dropping the work closes its connection, which is what stops a server generating.
             (provider, name) => {
-                until_cancelled(context, self.remote.complete(provider, name, &request, context))
-                    .await?
+                context
+                    .until_cancelled(self.remote.complete(provider, name, &request, context))
+                    .await??
             }
         };
         tools::restore_names(&mut completion.parts, &request.tools);
@@ -146,15 +148,6 @@ impl Models {
     }
 }
 
-/// Dropping the work closes its connection, which is what stops a server generating.
-async fn until_cancelled<T>(
-    context: &Context,
-    work: impl Future<Output = Result<T, Failure>>,
-) -> Result<T, Failure> {
-    let outcome = context.cancellation().run_until_cancelled(work).await;
-    outcome.unwrap_or_else(|| Err(Failure::cancelled()))
-}
-
 #[async_trait::async_trait]
 impl Service for Models {
     fn name(&self) -> &'static str {
@@ -163,28 +156,28 @@ impl Service for Models {
 
     async fn start(self: Arc<Self>, tasks: &mut Tasks) -> Result<(), Failure> {
         tasks.serve(&self, |models, request: ResolveModel, context| async move {
-            until_cancelled(&context, models.resolve(request, &context)).await
+            context.until_cancelled(models.resolve(request, &context)).await?
         });
         tasks.serve(&self, |models, request: Complete, context| async move {
             models.complete(request, &context).await
         });
         tasks.serve(&self, |models, request: Embed, context| async move {
-            until_cancelled(&context, models.embed(request, &context)).await
+            context.until_cancelled(models.embed(request, &context)).await?
         });
         tasks.serve(&self, |models, request: ListModels, context| async move {
-            until_cancelled(&context, models.list(request)).await
+            context.until_cancelled(models.list(request)).await?
         });
         tasks.serve(&self, |models, PullModel { model }, context| async move {
-            until_cancelled(&context, models.pull(&model, &context)).await
+            context.until_cancelled(models.pull(&model, &context)).await?
         });
         tasks.serve(&self, |models, request: PrepareHearing, context| async move {
-            until_cancelled(&context, models.prepare_hearing(request, &context)).await
+            context.until_cancelled(models.prepare_hearing(request, &context)).await?
         });
         tasks.serve(&self, |models, request: Transcribe, context| async move {
-            until_cancelled(&context, models.transcribe(request, &context)).await
+            context.until_cancelled(models.transcribe(request, &context)).await?
         });
         tasks.serve(&self, |models, request: MakeVoiceprint, context| async move {
-            until_cancelled(&context, models.voiceprint(request, &context)).await
+            context.until_cancelled(models.voiceprint(request, &context)).await?
         });
         tasks.serve(&self, |models, CutSpeech(heard), _| async move {
             models.realtime.cut(heard).await;

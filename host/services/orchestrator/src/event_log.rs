@@ -67,7 +67,7 @@ impl EventLog {
                 .into_iter()
                 .filter(|line| line.process != std::process::id());
             for text in foreign.filter_map(|line| notice_in(&line.event)) {
-                bus.context().publish(SystemEvent::Notice { text });
+                bus.context().notify(text);
             }
         }
     }

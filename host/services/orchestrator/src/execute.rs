@@ -180,11 +180,11 @@ impl<'a> Run<'a> {
         let (setting, job) = (self.setting.clone(), self.job.clone());
         let orchestrator = &self.setting.orchestrator;
         self.admission = None;
-        let admitted = self.setting.context.cancellation().run_until_cancelled(async {
+        let admitted = self.setting.context.until_cancelled(async {
             let turn = orchestrator.instances.turn(&job.plugin, setting.options.dry_run).await?;
             Ok::<_, Failure>((turn, orchestrator.slots.acquire(setting.options.background).await))
         });
-        let admission = admitted.await.ok_or_else(Failure::cancelled)??;
+        let admission = admitted.await??;
         if std::mem::take(&mut self.announce) {
             setting.context.publish(ToolEvent::Started { call: shown(&setting, &job.call) });
         }

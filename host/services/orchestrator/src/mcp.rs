@@ -62,8 +62,7 @@ impl Servers {
             server.tools_within(TIME_TO_LIST).await
         });
         let lists: Vec<_> = lists.collect();
-        let lists = context.cancellation().run_until_cancelled(join_all(lists)).await;
-        Ok(lists.ok_or_else(Failure::cancelled)?.concat())
+        Ok(context.until_cancelled(join_all(lists)).await?.concat())
     }
 
     pub(crate) async fn stop(&self) {
@@ -102,7 +101,6 @@ impl Orchestrator {
                 (server.name.clone(), tools)
             });
         }
-        let checked = context.cancellation().run_until_cancelled(join_all(checks)).await;
-        checked.ok_or_else(Failure::cancelled)
+        context.until_cancelled(join_all(checks)).await
     }
 }

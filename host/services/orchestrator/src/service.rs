@@ -9,7 +9,7 @@ use agentos_bus::{Bus, Context, Service, Tasks};
 use agentos_home::{Home, log::Log};
 use agentos_overlay::{Journal, Quota, Rules};
 use agentos_protocol::{
-    Failure, Id, SystemEvent, ThreadId, ToolName,
+    Failure, Id, ThreadId, ToolName,
     history::{DryRunChanges, EndDryRun, ForkDryRun, History, Undo},
     plugin::{Emit, ListPlugins, Settle, TimersFire},
     tool::{CheckServers, GatherContext, ListTools, QueueCall, ReadGuidance, RunBatch},
@@ -66,10 +66,6 @@ pub(crate) struct Entry {
     pub(crate) kept: u64,
 }
 
-fn announce(bus: &Bus, text: String) {
-    bus.context().publish(SystemEvent::Notice { text });
-}
-
 impl Orchestrator {
     /// Puts the bundled plugins in the home, and runs none yet.
     pub fn new(
@@ -80,7 +76,7 @@ impl Orchestrator {
     ) -> Result<Self, Failure> {
         let reporter = || {
             let bus = bus.clone();
-            move |text| announce(&bus, text)
+            move |text| bus.context().notify(text)
         };
         let config = home.config();
         // People link parts of the home into their dotfiles, and those must be out of reach too.
@@ -116,7 +112,7 @@ impl Orchestrator {
 
     /// Tells the person something that belongs to no one request.
     pub(crate) fn announce(&self, text: impl ToString) {
-        announce(&self.bus, text.to_string());
+        self.bus.context().notify(text.to_string());
     }
 
     pub(crate) fn quota(&self) -> Quota {

@@ -16,7 +16,6 @@ use agentos_protocol::{
 use crate::{
     Voice,
     mouth::{Piece, Sentences, Speech, synthesize},
-    notify,
 };
 
 impl Voice {
@@ -78,7 +77,7 @@ impl Voice {
                 && reported.lock().replace(failure.clone()).as_ref() != Some(&failure)
             {
                 let text = format!("replies are not spoken: {failure}");
-                notify(text, &context);
+                context.notify(text);
             }
         });
         speech

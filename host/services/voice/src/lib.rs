@@ -12,10 +12,4 @@ mod speakers;
 mod understand;
 mod wake;
 
-use agentos_bus::Context;
-use agentos_protocol::SystemEvent;
 pub use service::Voice;
-
-fn notify(text: String, context: &Context) {
-    context.publish(SystemEvent::Notice { text });
-}

@@ -65,6 +65,23 @@ impl Job {
         usual.filter(|words: &Vec<String>| process::is_on_path(&words[0])).collect()
     }
 
+    /// Which program would be tried first.
+    pub(crate) fn check(self, config: &config::Voice) -> Result<String, Failure> {
+        let verb = match self {
+            Self::Record if cfg!(feature = "cpal") && config.record_command.is_none() => {
+                return Ok("records through cpal".into());
+            }
+            Self::Record => "records",
+            Self::Speak => "speaks",
+            Self::Play => "plays",
+        };
+        match self.commands(config).first().and_then(|words| words.first()) {
+            Some(name) if process::is_on_path(name) => Ok(format!("{verb} with {name}")),
+            Some(name) => Err(self.failure(vec![Failure::failed(format!("{name}: not found"))])),
+            None => Err(self.failure(Vec::new())),
+        }
+    }
+
     /// `causes` has the failure of each command that was tried.
     pub(crate) fn failure(self, mut causes: Vec<Failure>) -> Failure {
         let (problem, programs, setting) = match self {

@@ -6,7 +6,7 @@ use agentos_audio::{HEARING_RATE, Recording, decode, seconds, speech_in};
 use agentos_bus::{Context, blocking};
 use agentos_protocol::{Failure, voice::Transcribe};
 
-use crate::{Voice, notify};
+use crate::Voice;
 
 /// What Whisper takes at a time.
 pub(crate) const WINDOW_SECONDS: usize = 30;
@@ -18,7 +18,7 @@ pub(crate) async fn read(path: PathBuf, context: &Context) -> Result<Vec<f32>, F
     if incomplete {
         let length = seconds(&samples);
         let text = format!("{name} is cut short or damaged, so only {length:.1} s of it were read");
-        notify(text, context);
+        context.notify(text);
     }
     Ok(samples)
 }
@@ -53,7 +53,7 @@ impl Voice {
             text = context.request(Transcribe { model, pieces }).await?;
         }
         if text.is_empty() {
-            notify(nothing, context);
+            context.notify(nothing);
         }
         Ok(text)
     }

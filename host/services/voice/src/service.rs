@@ -7,14 +7,14 @@ use agentos_home::{Home, config};
 use agentos_protocol::{
     Failure, Request,
     voice::{
-        AnswerAloud, AwaitUtterance, Control, Enroll, FinishSpeaking, IdentifyFile, ListSpeakers,
-        Listen, RemoveSpeaker, Say, TranscribeFile, Understand,
+        AnswerAloud, AwaitUtterance, CheckPrograms, Control, Enroll, FinishSpeaking, IdentifyFile,
+        ListSpeakers, Listen, RemoveSpeaker, Say, TranscribeFile, Understand,
     },
 };
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::{ears::Ears, mouth::Mouth};
+use crate::{ears::Ears, mouth::Mouth, programs::Job};
 
 /// The service. It opens no device and loads no model until it is asked to.
 pub struct Voice {
@@ -52,9 +52,8 @@ impl Voice {
         handler: impl Fn(Arc<Self>, R, Context) -> F + Send + 'static,
     ) {
         tasks.serve(self, move |voice, request, context| {
-            let cancellation = context.cancellation().clone();
-            let work = cancellation.run_until_cancelled_owned(handler(voice, request, context));
-            async { work.await.unwrap_or_else(|| Err(Failure::cancelled())) }
+            let work = handler(voice, request, context.clone());
+            async move { context.until_cancelled(work).await? }
         });
     }
 }
@@ -87,6 +86,9 @@ impl Service for Voice {
             tasks,
             |it, request: Say, context| async move { it.say(request, &context).await },
         );
+        self.serve(tasks, |it, CheckPrograms, _| async move {
+            Ok([Job::Record, Job::Speak, Job::Play].map(|job| job.check(it.config())).into())
+        });
         self.serve(tasks, |it, request: Listen, context| async move {
             it.listen(request, &context).await
         });

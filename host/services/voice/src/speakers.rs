@@ -14,7 +14,7 @@ use agentos_protocol::{
 use profile::{Profile, checked_name, likeness};
 use repository::Repository;
 
-use crate::{Voice, ears::Stream, notify, recordings};
+use crate::{Voice, ears::Stream, recordings};
 
 /// The model gains little from more at a time, or from more than a minute in all.
 const PIECE_SECONDS: usize = 10;
@@ -49,12 +49,9 @@ impl Voice {
     ) -> Result<Speaker, Failure> {
         let pieces = recordings::speech(path.clone(), PIECE_SECONDS, context).await?;
         if pieces.is_empty() {
-            notify(recordings::no_speech(&path), context);
+            context.notify(recordings::no_speech(&path));
         } else if self.profiles().await?.is_empty() {
-            notify(
-                "nobody is enrolled\n  To enrol someone: agentos voice enroll NAME".into(),
-                context,
-            );
+            context.notify("nobody is enrolled\n  To enrol someone: agentos voice enroll NAME");
         }
         self.speaker_of(pieces, context).await
     }
@@ -103,16 +100,14 @@ impl Voice {
                 let is_own = other.to_lowercase() == name.to_lowercase();
                 if is_own != (likeness >= self.config().threshold) {
                     let verb = if is_own { "does not sound" } else { "also sounds" };
-                    notify(
-                        format!("{source} {verb} like {other} ({:.0}%)", likeness * 100.0),
-                        context,
-                    );
+                    context
+                        .notify(format!("{source} {verb} like {other} ({:.0}%)", likeness * 100.0));
                 }
             }
             if voiceprints.first().is_some_and(|first: &Vec<f32>| {
                 likeness(first, &voiceprint) < self.config().threshold
             }) {
-                notify(format!("{source} does not sound like the first recording"), context);
+                context.notify(format!("{source} does not sound like the first recording"));
             }
             voiceprints.push(voiceprint);
         }
@@ -146,7 +141,7 @@ impl Voice {
         self.voiceprint(Vec::new(), context).await?;
         let (mut stream, mut cutter, mut said) =
             (open().await?, Cutter::new(PIECE_SECONDS), Vec::new());
-        notify(format!("recording: say anything, for about {RECORDED_SECONDS} seconds"), context);
+        context.notify(format!("recording: say anything, for about {RECORDED_SECONDS} seconds"));
         let recording = async {
             let mut quiet = 0.0;
             while seconds(&said) < RECORDED_SECONDS
@@ -208,5 +203,5 @@ fn readable(
     all: impl Iterator<Item = Result<Profile, Failure>>,
     context: &Context,
 ) -> Vec<Profile> {
-    all.filter_map(|it| it.map_err(|failure| notify(failure.message, context)).ok()).collect()
+    all.filter_map(|it| it.map_err(|failure| context.notify(failure.message)).ok()).collect()
 }

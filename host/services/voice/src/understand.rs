@@ -13,7 +13,6 @@ use agentos_protocol::{
 use crate::{
     Voice,
     ears::{Ears, Stream, Utterance},
-    notify,
     recordings::WINDOW_SECONDS,
     wake::{self, Woken},
 };
@@ -51,7 +50,7 @@ impl Voice {
     /// Says so if sound will leave the machine.
     pub(crate) async fn prepare(&self, model: &str, context: &Context) -> Result<(), Failure> {
         if let Some(host) = context.request(PrepareHearing(model.to_owned())).await? {
-            notify(format!("speech goes to {host}, for {model}"), context);
+            context.notify(format!("speech goes to {host}, for {model}"));
         }
         Ok(())
     }
@@ -62,7 +61,7 @@ impl Voice {
         let pieces = speech_in(&utterance.samples, WINDOW_SECONDS);
         let Some(first) = pieces.first() else {
             if ears.settings.push_to_talk {
-                notify("no speech was heard".into(), context);
+                context.notify("no speech was heard");
             }
             return Ok(None);
         };

@@ -9,7 +9,7 @@ use agentos_home::{
     inbox::{self, Item},
 };
 use agentos_protocol::{
-    Event, Failure, Id, Notification, SystemEvent, ThreadId,
+    Event, Failure, Id, Notification, ThreadId,
     agent::{AgentChoice, Approach},
     plugin::AgentRequest,
     tool::{CallOptions, ToolEvent},
@@ -68,7 +68,7 @@ impl Errands {
         }
         let text = "waiting for an agent that a plugin started; Ctrl-C stops it".to_owned();
         if !context.cancellation().is_cancelled() {
-            context.publish(SystemEvent::Notice { text });
+            context.notify(text);
         }
         let mut ended = async || running.wait_for(HashMap::is_empty).await.is_ok();
         if context.cancellation().run_until_cancelled(ended()).await.is_some() {
@@ -87,7 +87,7 @@ impl Errands {
         self.running.send_modify(|running| drop(running.insert(request.id, context.clone())));
         tokio::spawn(async move {
             if let Err(failure) = this.see_through(&request, &context).await {
-                context.publish(SystemEvent::Notice { text: failure.message });
+                context.notify(failure.message);
             }
             this.running.send_modify(|running| drop(running.remove(&request.id)));
         });
@@ -110,7 +110,7 @@ impl Errands {
         let context = context.clone();
         blocking(move || {
             inbox::replace(&home, &item)?;
-            context.publish(SystemEvent::Notice { text: notice });
+            context.notify(notice);
             inbox::alert(&home, &item)
         })
         .await

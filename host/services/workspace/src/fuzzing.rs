@@ -4,7 +4,7 @@ mod driver;
 use agentos_home::jsonl;
 use agentos_protocol::{
     message::{Message, calls_in},
-    workspace::ThreadLine,
+    thread::ThreadLine,
 };
 
 use crate::transcript::{

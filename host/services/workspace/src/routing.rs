@@ -3,7 +3,7 @@
 use agentos_protocol::{
     AgentName,
     agent::AgentChoice,
-    workspace::{ThreadEntry, ThreadLine},
+    thread::{ThreadEntry, ThreadLine},
 };
 
 /// What a thread keeps from one turn to the next.

@@ -13,7 +13,8 @@ use agentos_home::{
 };
 use agentos_protocol::{
     Code, Failure, ThreadId, WorkspaceName,
-    workspace::{ThreadEntry, ThreadInfo, ThreadLine},
+    thread::{ThreadEntry, ThreadLine},
+    workspace::ThreadInfo,
 };
 use jiff::Timestamp;
 

@@ -6,9 +6,10 @@ use agentos_home::text::shorten;
 use agentos_protocol::{
     CallId, Failure, Id, ThreadId,
     message::{Message, calls_in},
+    thread::{Compaction, ThreadEntry, ThreadLine},
     tool::ToolCall,
     voice::is_restricted,
-    workspace::{Compaction, ThreadEntry, ThreadInfo, ThreadLine},
+    workspace::ThreadInfo,
 };
 use jiff::Timestamp;
 

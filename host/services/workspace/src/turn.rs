@@ -7,17 +7,15 @@ use std::{sync::Arc, time::Duration};
 
 use agentos_bus::Context;
 use agentos_protocol::{
-    Failure, Notification, SystemEvent, ThreadId, WorkspaceName,
+    Failure, Notification, ThreadId, WorkspaceName,
     agent::{AgentChoice, AgentEvent, AgentInfo, ResolveAgent, RunTurn},
     limit::Limit,
     message::Message,
     model::ModelInfo,
     roster::ListAgents,
+    thread::ThreadEntry,
     voice::is_restricted,
-    workspace::{
-        AddNote, Address, AssignThread, FindRecipient, SendMessage, ThreadEntry, Turn,
-        WorkspaceEvent,
-    },
+    workspace::{AddNote, Address, AssignThread, FindRecipient, SendMessage, Turn, WorkspaceEvent},
 };
 
 use crate::{
@@ -51,11 +49,9 @@ impl Queued {
     async fn wait(&self, context: &Context) -> Result<(), Failure> {
         if !self.ticket.is_first()? {
             let text = format!("waiting for another turn in thread {} to end", self.thread.id);
-            context.publish(SystemEvent::Notice { text });
+            context.notify(text);
             while !self.ticket.is_first()? {
-                let pause = tokio::time::sleep(QUEUE_INTERVAL);
-                let paused = context.cancellation().run_until_cancelled(pause).await;
-                paused.ok_or_else(Failure::cancelled)?;
+                context.until_cancelled(tokio::time::sleep(QUEUE_INTERVAL)).await?;
             }
         }
         Ok(())

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use agentos_protocol::{
     Code, Failure,
+    model::is_realtime,
     voice::{AwaitUtterance, Control, FinishSpeaking, Listen, Source, Understand},
 };
 
@@ -34,7 +35,9 @@ pub(super) fn settings(
     flags: &mut ConversationFlags,
 ) -> Result<Option<Listen>, Failure> {
     let realtime = voice.realtime.then(|| flags.model.get_or_insert(REALTIME_MODEL.into()).clone());
-    if let Some(model) = realtime.as_ref().filter(|model| !model.contains("/gpt-realtime")) {
+    if let Some(model) = &realtime
+        && !model.split_once('/').is_some_and(|(_, name)| is_realtime(name))
+    {
         return Err(Failure::new(USAGE, format!("{model} is not a Realtime model"))
             .hint(format!("Name one such as {REALTIME_MODEL}, or leave --model out.")));
     }

@@ -3,8 +3,8 @@
 use agentos_protocol::{
     Code, Failure,
     message::{Message, calls_in, text_in},
+    thread::{Compaction, ThreadEntry},
     tool::{ToolInfo, text_of},
-    workspace::{Compaction, ThreadEntry},
 };
 
 use super::Work;

@@ -3,8 +3,8 @@
 use agentos_protocol::{
     AgentName, Code, Failure,
     agent::AgentEvent,
+    thread::ThreadEntry,
     tool::{ToolCall, ToolResult},
-    workspace::ThreadEntry,
 };
 use serde::Deserialize;
 

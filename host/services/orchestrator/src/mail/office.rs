@@ -45,12 +45,7 @@ impl Office {
         let (sender, settled) = oneshot::channel();
         self.settling.lock().push(sender);
         self.bell.notify_one();
-        context
-            .cancellation()
-            .run_until_cancelled(settled)
-            .await
-            .ok_or_else(Failure::cancelled)?
-            .map_err(Failure::failed)
+        context.until_cancelled(settled).await?.map_err(Failure::failed)
     }
 }
 

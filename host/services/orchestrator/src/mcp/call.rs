@@ -55,8 +55,7 @@ impl Server {
                 let reason = Reason::Server(self.name.clone());
                 approval::obtain_for(setting, call, None, reason, Vec::new()).await?;
             }
-            let slot = setting.context.cancellation().run_until_cancelled(self.slots.acquire());
-            let _slot = slot.await.ok_or_else(Failure::cancelled)?;
+            let _slot = setting.context.until_cancelled(self.slots.acquire()).await?;
             audit::write(setting, call, Verdict::Allowed)?;
             let recorded = (setting.clone(), call.clone());
             blocking(move || attempt::record_external(&recorded.0, &recorded.1)).await?;
@@ -104,8 +103,8 @@ impl Server {
     ) -> Result<T, Failure> {
         let own = self.config.call_seconds.map(|it| Duration::from_secs(it.get().into()));
         let time = own.unwrap_or_else(|| setting.orchestrator.home.config().limits.call_time());
-        let ended = setting.context.cancellation().run_until_cancelled(timeout(time, work)).await;
-        let outcome = ended.ok_or_else(Failure::cancelled)?.unwrap_or_else(|_| {
+        let ended = setting.context.until_cancelled(timeout(time, work)).await?;
+        let outcome = ended.unwrap_or_else(|_| {
             Err(Failure::new(Code::TIMEOUT, format!("it gave no answer in {time:?}"))
                 .hint("To allow more, set call_seconds in its entry in config.yaml."))
         });

@@ -159,7 +159,7 @@ impl Server {
         let (context, service) = (self.bus.context(), format!("MCP server {}", self.name));
         let problem = problem.map(|failure| failure.message);
         if let Some(problem) = &problem {
-            context.publish(SystemEvent::Notice { text: format!("{service}: {problem}") });
+            context.notify(format!("{service}: {problem}"));
         }
         context.publish(SystemEvent::Health { service, problem });
     }

@@ -11,8 +11,9 @@ use agentos_protocol::{
     memory::QueryMemory,
     plugin::ListPlugins,
     roster::ListAgents,
+    thread::ThreadLine,
     tool::{CallOptions, Caller, ListTools, QueueCall, ToolCall},
-    workspace::{AddNote, CreateThread, ListThreads, ReadThread, ThreadLine},
+    workspace::{AddNote, CreateThread, ListThreads, ReadThread},
 };
 use axum::{
     Json, Router,

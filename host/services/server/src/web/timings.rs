@@ -7,7 +7,7 @@ use agentos_protocol::{
     CallId, Failure, Id,
     history::FileChange,
     message::Message,
-    workspace::{ThreadEntry, ThreadLine},
+    thread::{ThreadEntry, ThreadLine},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -11,7 +11,7 @@ use ignore::{
     gitignore::{Gitignore, GitignoreBuilder},
 };
 
-use crate::{failure::Doing, reader::Reader, report::Report, text};
+use crate::{failure::Doing, reader::Reader, report::Report};
 
 /// The strongest first. Within one kind, a deeper folder wins.
 const SOURCES: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];
@@ -102,7 +102,7 @@ fn load(path: &Path) -> io::Result<Option<Gitignore>> {
         outcome => outcome?,
     };
     let mut builder = GitignoreBuilder::new(".");
-    for line in text::for_display(&bytes).trim_start_matches('\u{feff}').lines() {
+    for line in texts::for_display(&bytes).trim_start_matches('\u{feff}').lines() {
         // For git too, a malformed line matches nothing and the others still hold.
         let _malformed = builder.add_line(None, line);
     }

@@ -89,7 +89,7 @@ fn render(window: &[u8], first: u64, limit: u64) -> String {
     if str::from_utf8(&window[..end]).is_err() {
         notes.push("[The file is not UTF-8. It is shown as Latin-1.]".to_owned());
     }
-    let mut page = text::for_display(&window[..end]).into_owned();
+    let mut page = texts::for_display(&window[..end]).into_owned();
     if !notes.is_empty() && !page.ends_with('\n') {
         page.push('\n');
     }

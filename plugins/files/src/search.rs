@@ -40,13 +40,13 @@ impl Pattern {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         if line.len() <= EXCERPT {
-            return text::for_display(line);
+            return texts::for_display(line);
         }
         let found = if let Ok(Some(found)) = self.0.find(line) { found.start() } else { 0 };
         let start = text::boundary(line, found.saturating_sub(EXCERPT_LEAD));
         let end = text::boundary(line, start + EXCERPT);
         let mark = |is_cut| if is_cut { "[...]" } else { "" };
-        let shown = text::for_display(&line[start..end]);
+        let shown = texts::for_display(&line[start..end]);
         format!("{}{shown}{}", mark(start > 0), mark(end < line.len())).into()
     }
 }

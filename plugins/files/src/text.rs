@@ -1,26 +1,11 @@
 //! Facts about the bytes and lines of text files.
 
-use std::borrow::Cow;
-
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8};
 
 /// Judges by the start of a file. Text holds no zero byte, unless it is UTF-16.
 pub(crate) fn is_binary(start: &[u8]) -> bool {
     let is_utf16 = Encoding::for_bom(start).is_some_and(|(encoding, _)| encoding != UTF_8);
     !is_utf16 && memchr::memchr(0, start).is_some()
-}
-
-/// Bytes that are not UTF-8 are shown as Windows-1252, which covers Latin-1.
-pub(crate) fn for_display(bytes: &[u8]) -> Cow<'_, str> {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return text.into();
-    }
-    let mut text = String::new();
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
-    }
-    text.into()
 }
 
 /// The nearest position at or before `position` that splits no UTF-8 character.

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use agentos_sdk::{Error, Result, tool};
+use texts::page;
 
 use crate::{
     log::LOG,
-    page,
     repository::Repository,
     revision::{self, Revision},
     sight,

@@ -5,7 +5,6 @@
 
 mod diff;
 mod log;
-mod page;
 mod repository;
 mod revision;
 mod sight;

@@ -1,8 +1,9 @@
 //! `git_status`.
 
 use agentos_sdk::{Result, tool};
+use texts::page;
 
-use crate::{page, repository::Repository, sight};
+use crate::{repository::Repository, sight};
 
 /// To see whether a submodule is dirty, git would run in it, under the submodule's own config.
 const STATUS: &str = "status --porcelain -z --branch --find-renames --untracked-files=normal \

@@ -1,23 +1,17 @@
 //! Decoding, measuring and cutting text.
 
-use encoding_rs::{Encoding, WINDOWS_1252};
+use encoding_rs::Encoding;
 
 /// UTF-8, UTF-16 with a BOM, or else Windows-1252, which covers Latin-1. `None` if it is binary.
 pub(crate) fn decode(bytes: Vec<u8>) -> Option<String> {
     let text = String::from_utf8(bytes).unwrap_or_else(|error| {
         let bytes = error.as_bytes();
-        if let Some((encoding, _)) = Encoding::for_bom(bytes) {
-            return encoding.decode(bytes).0.into_owned();
+        match Encoding::for_bom(bytes) {
+            Some((encoding, _)) => encoding.decode(bytes).0.into_owned(),
+            None => texts::for_display(bytes).into_owned(),
         }
-        // One stray byte must not garble the UTF-8 around it.
-        let mut text = String::new();
-        for chunk in bytes.utf8_chunks() {
-            text.push_str(chunk.valid());
-            text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
-        }
-        text
     });
-    // Nor must a stray zero hide it.
+    // One stray zero must not hide the text around it.
     (text.matches('\0').count() * 32 <= text.len()).then_some(text)
 }
 

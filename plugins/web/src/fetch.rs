@@ -1,9 +1,10 @@
 //! `web_fetch`.
 
 use agentos_sdk::{Error, Result, http::Response, tool};
+use texts::page;
 use url::Url;
 
-use crate::{body::Body, html, page, request};
+use crate::{body::Body, html, request};
 
 /// Where the host's redirects ended.
 pub(crate) const FINAL_ADDRESS: &str = "x-agentos-url";

@@ -3,7 +3,6 @@
 mod body;
 mod fetch;
 mod html;
-mod page;
 mod request;
 mod search;
 

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use agentos_sdk::{Error, Result, Value, http::Request, tool};
+use texts::page;
 use url::Url;
 
-use crate::{body::Body, fetch::FINAL_ADDRESS, page};
+use crate::{body::Body, fetch::FINAL_ADDRESS};
 
 /// Send an HTTP request to an API. Gives the status, headers and raw body.
 #[tool(external, category = "network")]

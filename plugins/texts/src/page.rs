@@ -6,7 +6,7 @@ use agentos_sdk::{Error, Result};
 const PAGE_BYTES: usize = 16_000;
 
 /// The first page and the rest. A page ends with a line or a word, unless that would halve it.
-pub(crate) fn split(text: &str) -> (&str, &str) {
+pub fn split(text: &str) -> (&str, &str) {
     if text.len() <= PAGE_BYTES {
         return (text, "");
     }
@@ -15,7 +15,8 @@ pub(crate) fn split(text: &str) -> (&str, &str) {
     text.split_at(["\n\n", "\n", " "].into_iter().find_map(after).unwrap_or(most.len()))
 }
 
-pub(crate) fn select(text: &str, page: Option<usize>) -> Result<String> {
+/// Pages count from 1. Each but the last ends by saying how to get the next.
+pub fn select(text: &str, page: Option<usize>) -> Result<String> {
     let mut pages = vec![split(text)];
     while let Some((_, rest)) = pages.last().copied().filter(|(_, rest)| !rest.is_empty()) {
         pages.push(split(rest));

@@ -65,8 +65,17 @@ impl Quantity for Kibibytes {
 }
 
 fn resident(process: u32) -> Kibibytes {
+    memory(process, "VmRSS:")
+}
+
+/// Without mapped files, which the kernel takes and gives back as it likes.
+fn private(process: u32) -> Kibibytes {
+    memory(process, "RssAnon:")
+}
+
+fn memory(process: u32, field: &str) -> Kibibytes {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     Kibibytes(line.trim_end_matches("kB").trim().parse().unwrap())
 }
 

@@ -13,7 +13,8 @@ use std::{
 use serde_json::json;
 
 use crate::{
-    Finding, Kibibytes, guest, home_with_steady, medians, report, resident, scratch, stock, timed,
+    Finding, Kibibytes, guest, home_with_steady, medians, private, report, resident, scratch,
+    stock, timed,
 };
 
 const BATCH: u32 = 10_000;
@@ -173,8 +174,8 @@ pub(crate) fn million() -> Vec<Finding<Kibibytes>> {
     let server = Server::start(&home);
     let [early, ours] = [100_000, 900_000].map(|count| {
         thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| server.call(count / 4)))));
-        resident(server.process.id())
+        private(server.process.id())
     });
-    let what = "A server's memory after a million calls".into();
+    let what = "A server's private memory after a million calls".into();
     vec![Finding { what, ours, baseline: ("the first 100,000", early), target: Some(1.1) }]
 }

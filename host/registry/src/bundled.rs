@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, fs};
 
 use agentos_home::files::{self, Doing};
 use agentos_protocol::Failure;
-use agentos_sandbox::Digest;
+use agentos_sandbox::{Digest, World};
 
-use crate::{Registry, builds::Build};
+use crate::{PluginConfig, Registry, builds::Build};
 
 /// A plugin that is built into the binary.
 pub struct Bundled {
@@ -23,6 +23,21 @@ pub struct Bundled {
 }
 
 impl Registry {
+    /// Indexes the bundled plugins and compiles the services among them, without starting any.
+    /// One that the user has replaced, disabled or misconfigured is left for its first use.
+    pub fn prepare_bundled(&self) -> Result<(), Failure> {
+        for bundled in self.bundled {
+            let folder = self.folder(&bundled.name.parse()?);
+            let file = folder.wasm()?.and_then(|wasm| fs::read(wasm).ok());
+            let is_wanted = file.is_some_and(|bytes| bytes == bundled.wasm)
+                && PluginConfig::read(&folder.config()).is_ok_and(|it| it.enabled && !it.removed);
+            if is_wanted && self.get(&folder.name)?.world == World::Service {
+                self.runnable(&folder.name)?;
+            }
+        }
+        Ok(())
+    }
+
     /// `None` unless these are the bytes of a bundled plugin.
     pub(crate) fn described(&self, bytes: &[u8]) -> Option<Build> {
         let bundled = self.bundled.iter().find(|bundled| bundled.wasm == bytes)?;

@@ -24,6 +24,22 @@ fn listing_tools_compiles_nothing_and_a_call_only_its_plugin() {
 }
 
 #[test]
+fn server_has_its_enabled_services_compiled_before_it_listens_and_nothing_else() {
+    let world = World::new();
+    world.run(&["plugins", "disable", "knowledge"]).ok();
+    let mut command = world.command(&["serve", "--port", "0"]);
+    command.env_remove("AGENTOS_CACHE");
+    let mut server = Running::start(command);
+    server.wait_for("Serving");
+    let index = world.read(world.home.join("plugins/tasks/builds/index.json"));
+    let tasks = serde_json::from_str::<Value>(&index).unwrap()["build"]["digest"].take();
+    let compiled = fs::read_dir(world.home.join("cache/compiled")).unwrap().flatten();
+    let names: Vec<_> = compiled.map(|it| it.file_name().into_string().unwrap()).collect();
+    let [name] = &names[..] else { panic!("{names:?}") };
+    assert!(name.starts_with(tasks.as_str().unwrap()) && name.ends_with(".cwasm"), "{name}");
+}
+
+#[test]
 fn each_description_is_what_its_plugin_says_of_itself() {
     let world = World::new();
     for entry in fs::read_dir(repository().join("data/plugins")).unwrap().flatten() {

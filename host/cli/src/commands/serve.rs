@@ -1,5 +1,6 @@
 //! `agentos serve`.
 
+mod prepare;
 mod service;
 
 use std::{env, process::ExitCode};
@@ -20,6 +21,9 @@ use crate::{
 };
 
 pub(super) async fn run(host: &mut Host, flags: ServeFlags) -> Outcome {
+    if let Some(status) = prepare::if_child(host) {
+        return Ok(status);
+    }
     let offer = mcp::offer(host, &flags.offer)?;
     if flags.port == 0 && (flags.print_link || flags.print_service.is_some()) {
         return Err(Failure::new(USAGE, "a link or a service needs a fixed port, so not --port 0"));
@@ -39,6 +43,7 @@ pub(super) async fn run(host: &mut Host, flags: ServeFlags) -> Outcome {
     }
     agentos_os::files::allow_more_open();
     let stop = signals::stop()?;
+    prepare::in_child(host).await;
     let site = host.start_serving(Needs::Resident).await?;
     let folder = site.place.folder.display().to_string();
     let web = Web::bind(site, offer, flags.port)?;

@@ -1,0 +1,33 @@
+//! Unpacks and compiles the bundled plugins in a process of its own.
+//!
+//! That work leaves about 35 MiB of fragmented heap and mapped code behind, which a server would
+//! hold for as long as it runs.
+
+use std::{
+    env,
+    process::{ExitCode, Stdio},
+};
+
+use tokio::process::Command;
+
+use crate::host::Host;
+
+/// Set for the child only. It is no part of the interface.
+const ROLE: &str = "AGENTOS_INTERNAL_PREPARE";
+
+/// In the child, does the work and gives its exit status.
+pub(super) fn if_child(host: &Host) -> Option<ExitCode> {
+    env::var_os(ROLE)?;
+    // The server meets the same failure, and reports it.
+    let prepared = host.registry().and_then(|registry| registry.prepare_bundled());
+    Some(if prepared.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Whatever the child leaves undone, the server does itself when it needs it.
+pub(super) async fn in_child(host: &Host) {
+    let Ok(program) = env::current_exe() else { return };
+    let mut command = Command::new(program);
+    command.arg("serve").env(ROLE, "1").stdin(Stdio::null()).stdout(Stdio::null());
+    command.env("AGENTOS_HOME", host.home.root()).env("AGENTOS_CACHE", host.home.cache());
+    command.status().await.ok();
+}

@@ -5,14 +5,21 @@ use agentos_sdk::{Error, Result};
 /// About 4,000 tokens.
 const PAGE_BYTES: usize = 16_000;
 
-/// The first page and the rest. A page ends with a line or a word, unless that would halve it.
+/// The first page and the rest. Only a line that is longer than a page is cut, after a word if
+/// that does not halve the page.
 pub fn split(text: &str) -> (&str, &str) {
     if text.len() <= PAGE_BYTES {
         return (text, "");
     }
     let most = &text[..text.floor_char_boundary(PAGE_BYTES)];
     let after = |gap: &str| Some(most.rfind(gap).filter(|at| *at > PAGE_BYTES / 2)? + gap.len());
-    text.split_at(["\n\n", "\n", " "].into_iter().find_map(after).unwrap_or(most.len()))
+    let fits = |start: &usize| {
+        text[*start..].bytes().take_while(|it| *it != b'\n').nth(PAGE_BYTES - 1).is_none()
+    };
+    let before_last_line = || most.rfind('\n').map(|end| end + 1).filter(fits);
+    let end =
+        after("\n\n").or_else(|| after("\n")).or_else(before_last_line).or_else(|| after(" "));
+    text.split_at(end.unwrap_or(most.len()))
 }
 
 /// Pages count from 1. Each but the last ends by saying how to get the next.
@@ -36,6 +43,13 @@ pub fn select(text: &str, page: Option<usize>) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn line_is_cut_only_if_no_page_could_hold_it() {
+        let text = |words| format!("{}\n+{}\n", "-".repeat(5000), "word ".repeat(words));
+        assert_eq!(split(&text(3000)).0.len(), 5001);
+        assert!(split(&text(4000)).0.ends_with("word "));
+    }
 
     #[test]
     fn pages_add_up_to_the_text() {

@@ -186,12 +186,13 @@ fn missing_microphone_or_loudspeaker_names_the_cause_and_the_fix() {
 
 #[test]
 fn doctor_names_each_program_or_notes_its_absence_and_runs_none() {
-    let more = json!({"record_command": shell("touch ran"), "speak_command": ["/no/such/voice"]});
+    let more = json!({"record_command": shell("touch ran"), "speak_command": ["./voice"]});
     let world = studio(Vec::new(), &Cloud::hearing(&[]), SAVE, more);
+    world.write("voice", "#!/bin/sh\n");
     let found = world.run(&["doctor"]).ok().stdout;
     assert_contains(&found, "ok     voice: records with /bin/sh\n");
-    assert_contains(&found, "note   voice: there is no voice to speak with\n");
-    assert_contains(&found, "/no/such/voice: not found");
+    assert_contains(&found, "note   voice: ./voice is missing or not executable\n");
+    assert_contains(&found, "Check voice.speak_command");
     assert!(!world.exists("ran") && !world.exists("played.pcm"));
 }
 

@@ -3,7 +3,10 @@
 use std::{io, os::unix::process::ExitStatusExt, path::Path, process::ExitStatus};
 
 use parking_lot::Mutex;
-use rustix::process::{Pid, Resource, getrlimit, kill_process_group, test_kill_process};
+use rustix::{
+    fs::{Access, access},
+    process::{Pid, Resource, getrlimit, kill_process_group, test_kill_process},
+};
 use tokio::process::{Child, Command};
 pub use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -55,13 +58,14 @@ pub fn address_space_limit() -> Option<u64> {
     getrlimit(Resource::As).current
 }
 
-/// Whether a program of this name, or at this path, would be found.
+/// Whether a program of this name, or at this path, would be found and may be run.
 pub fn is_on_path(program: &str) -> bool {
+    let runs = |path: &Path| path.is_file() && access(path, Access::EXEC_OK).is_ok();
     if program.contains('/') {
-        return Path::new(program).is_file();
+        return runs(Path::new(program));
     }
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).any(|folder| folder.join(program).is_file())
+    std::env::split_paths(&folders).any(|folder| runs(&folder.join(program)))
 }
 
 /// Gives freed memory back to the system. glibc would keep the tens of megabytes of a compilation.

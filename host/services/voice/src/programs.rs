@@ -77,28 +77,41 @@ impl Job {
         };
         match self.commands(config).first().and_then(|words| words.first()) {
             Some(name) if process::is_on_path(name) => Ok(format!("{verb} with {name}")),
-            Some(name) => Err(self.failure(vec![Failure::failed(format!("{name}: not found"))])),
+            Some(name) => {
+                Err(Failure::new(Code::UNAVAILABLE, format!("{name} is missing or not executable"))
+                    .hint(format!("Check {}.", self.setting())))
+            }
             None => Err(self.failure(Vec::new())),
         }
     }
 
     /// `causes` has the failure of each command that was tried.
     pub(crate) fn failure(self, mut causes: Vec<Failure>) -> Failure {
-        let (problem, programs, setting) = match self {
-            Self::Record => ("no microphone could be used", "pw-record, arecord or sox", "record"),
-            Self::Speak => ("there is no voice to speak with", "espeak-ng", "speak"),
-            Self::Play => ("no loudspeaker could be used", "pw-play, aplay or sox", "play"),
-        };
-        let fix = match self {
-            _ if causes.is_empty() => format!("Install {programs}, or set"),
-            Self::Speak => "Check".to_owned(),
-            _ => "Connect one, or check".to_owned(),
+        let (problem, fix) = match (self, causes.is_empty()) {
+            (Self::Record, true) => {
+                ("there is no program to record with", "Install pw-record, arecord or sox, or set")
+            }
+            (Self::Play, true) => {
+                ("there is no program to play with", "Install pw-play, aplay or sox, or set")
+            }
+            (Self::Speak, true) => ("there is no voice to speak with", "Install espeak-ng, or set"),
+            (Self::Record, false) => ("no microphone could be used", "Connect one, or check"),
+            (Self::Play, false) => ("no loudspeaker could be used", "Connect one, or check"),
+            (Self::Speak, false) => ("there is no voice to speak with", "Check"),
         };
         // Of two ways to run one program, the later is the one that its version understood.
         causes.reverse();
         causes.dedup_by_key(|cause| cause.message.split(':').next().map(str::to_owned));
         let failure = causes.iter().rfold(Failure::new(Code::UNAVAILABLE, problem), Failure::hint);
-        failure.hint(format!("{fix} voice.{setting}_command in config.yaml."))
+        failure.hint(format!("{fix} {}.", self.setting()))
+    }
+
+    fn setting(self) -> &'static str {
+        match self {
+            Self::Record => "voice.record_command in config.yaml",
+            Self::Speak => "voice.speak_command in config.yaml",
+            Self::Play => "voice.play_command in config.yaml",
+        }
     }
 }
 

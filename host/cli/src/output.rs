@@ -128,6 +128,13 @@ pub(crate) fn status(message: &str) {
     }
 }
 
+/// Removes a status that a child process may have left.
+pub(crate) fn erase_line() {
+    if can_redraw() {
+        write_stderr(ERASE_LINE);
+    }
+}
+
 /// A status from work in the background, which must not write over a line that is being typed.
 pub(crate) fn progress(message: Option<&str>) {
     match message {

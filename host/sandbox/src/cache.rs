@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use wasmtime::{Engine, component::Component};
 
+const FOLDER: &str = "compiled";
 const FUNCTIONS: &str = "functions";
 
 /// The SHA-256 of a plugin's file.
@@ -51,6 +52,11 @@ impl TryFrom<String> for Digest {
     }
 }
 
+/// The folder of compiled code in this cache, if it is there and will be ignored.
+pub fn distrusted_cache(cache: &Path) -> Option<PathBuf> {
+    Some(cache.join(FOLDER)).filter(|folder| folder.exists() && !is_private(folder))
+}
+
 pub(crate) struct Cache {
     folder: PathBuf,
     /// Differs between engine versions, settings and processors.
@@ -61,7 +67,7 @@ impl Cache {
     pub(crate) fn new(cache: &Path, engine: &Engine) -> Self {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        Self { folder: cache.join("compiled"), engine: hasher.finish() }
+        Self { folder: cache.join(FOLDER), engine: hasher.finish() }
     }
 
     fn path(&self, digest: Digest, extension: &str) -> PathBuf {

@@ -16,7 +16,7 @@ mod program;
 mod state;
 mod ticker;
 
-pub use cache::Digest;
+pub use cache::{Digest, distrusted_cache};
 pub use call::{Action, Call, CommandOutput, Files, Host, NoCapabilities, Outcome};
 pub use engine::Sandbox;
 pub use instance::Instance;

@@ -1,12 +1,16 @@
 //! A new home compiles a plugin only when it is to run.
 
-use std::{env, fs};
+use std::{
+    env, fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
 
 use serde_json::Value;
 
 use crate::{
     devkit::workshop::repository,
-    support::{Running, Terminal, World, assert_contains},
+    support::{Running, Terminal, World, assert_contains, eventually},
 };
 
 #[test]
@@ -23,20 +27,64 @@ fn listing_tools_compiles_nothing_and_a_call_only_its_plugin() {
     assert_eq!(run(&["call", "calculator_eval", "expression=6*7"]), ("42".into(), 1));
 }
 
+fn serve(world: &World, cache: &Path) -> Running {
+    let mut command = world.command(&["serve", "--port", "0"]);
+    command.env("AGENTOS_CACHE", cache);
+    Running::start(command)
+}
+
+/// Starts and stops a server, and gives the one file that it compiled.
+fn serve_once(world: &World, cache: &Path) -> PathBuf {
+    let mut server = serve(world, cache);
+    server.wait_for("Serving");
+    let compiled = fs::read_dir(cache.join("compiled")).unwrap().flatten();
+    let compiled: Vec<_> = compiled.map(|it| it.path()).collect();
+    assert_eq!(server.terminate().ok().stderr, "");
+    let [file] = compiled.try_into().unwrap();
+    file
+}
+
 #[test]
 fn server_has_its_enabled_services_compiled_before_it_listens_and_nothing_else() {
     let world = World::new();
-    world.run(&["plugins", "disable", "knowledge"]).ok();
-    let mut command = world.command(&["serve", "--port", "0"]);
-    command.env_remove("AGENTOS_CACHE");
-    let mut server = Running::start(command);
-    server.wait_for("Serving");
+    let file = serve_once(&world, &world.home.join("cache"));
     let index = world.read(world.home.join("plugins/tasks/builds/index.json"));
     let tasks = serde_json::from_str::<Value>(&index).unwrap()["build"]["digest"].take();
-    let compiled = fs::read_dir(world.home.join("cache/compiled")).unwrap().flatten();
-    let names: Vec<_> = compiled.map(|it| it.file_name().into_string().unwrap()).collect();
-    let [name] = &names[..] else { panic!("{names:?}") };
+    let name = file.file_name().unwrap().to_str().unwrap();
     assert!(name.starts_with(tasks.as_str().unwrap()) && name.ends_with(".cwasm"), "{name}");
+}
+
+#[test]
+fn server_that_is_stopped_while_it_compiles_never_listens_and_leaves_no_process() {
+    let (first, world) = (World::new(), World::new());
+    let cache = first.home.join("cache");
+    let file = serve_once(&first, &cache);
+    fs::remove_file(&file).unwrap();
+    // A compilation waits for this lock, so it cannot end by itself.
+    let claim = fs::File::create(file.with_extension("lock")).unwrap();
+    claim.lock().unwrap();
+    let server = serve(&world, &cache);
+    eventually(|| world.home.join("plugins/tasks/builds/index.json").exists());
+    // This returns once every process has closed its standard error.
+    let stopped = server.terminate().ok();
+    assert_eq!([stopped.stdout, stopped.stderr], ["", ""]);
+}
+
+#[test]
+fn doctor_says_when_compiled_code_is_ignored() {
+    let world = World::new();
+    for entry in fs::read_dir(repository().join("data/plugins")).unwrap().flatten() {
+        world.run(&["plugins", "disable", entry.file_name().to_str().unwrap()]).ok();
+    }
+    let compiled = world.home.join("cache/compiled");
+    fs::create_dir_all(&compiled).unwrap();
+    for (mode, is_ignored) in [(0o700, false), (0o777, true)] {
+        fs::set_permissions(&compiled, fs::Permissions::from_mode(mode)).unwrap();
+        let mut command = world.command(&["doctor"]);
+        command.env_remove("AGENTOS_CACHE");
+        let found = Running::start(command).finish().stdout;
+        assert_eq!(found.contains("is not yours alone"), is_ignored, "{found}");
+    }
 }
 
 #[test]
@@ -73,6 +121,6 @@ fn terminal_is_told_what_is_being_compiled() {
         "Enter",
     );
     terminal.wait_for("42\nstatus 0");
-    crate::support::eventually(|| world.read("screen").contains("status 0"));
+    eventually(|| world.read("screen").contains("status 0"));
     assert_contains(&world.read("screen"), "compiling calculator, this once");
 }

@@ -13,7 +13,7 @@ use agentos_protocol::{
     tool::{Approvals, CheckServers},
     voice::CheckPrograms,
 };
-use agentos_registry::{Registry, quote};
+use agentos_registry::{Registry, distrusted_cache, quote};
 use serde_json::json;
 use tokio::task::block_in_place;
 
@@ -70,6 +70,14 @@ pub(super) async fn run(host: &mut Host) -> Outcome {
     let mut report = Report { json: host.globals.json, failed: false };
     report.check("home", writable(host.home.root()));
     report.check("cache", writable(host.home.cache()));
+    if let Some(folder) = distrusted_cache(host.home.cache()) {
+        let text = format!(
+            "{} is a link or is not yours alone, so every start compiles its plugins again\n  \
+             Delete it, and a private one is made.",
+            folder.display()
+        );
+        report.note("cache", &text);
+    }
     let secrets = agentos_home::secrets::read(&host.home);
     let private = private(&host.home.secrets()).and(private(&host.home.token()));
     report.check("secrets", private.and(secrets).map(|all| format!("{} stored", all.len())));

@@ -3,7 +3,7 @@
 mod prepare;
 mod service;
 
-use std::{env, process::ExitCode};
+use std::{env, pin::pin, process::ExitCode};
 
 use agentos_protocol::Failure;
 use agentos_server::{Web, token};
@@ -42,8 +42,16 @@ pub(super) async fn run(host: &mut Host, flags: ServeFlags) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     }
     agentos_os::files::allow_more_open();
-    let stop = signals::stop()?;
-    prepare::in_child(host).await;
+    let mut stop = pin!(signals::stop()?);
+    tokio::select! {
+        // Ctrl-C ends the child as well.
+        biased;
+        stopped = &mut stop => {
+            output::erase_line();
+            return stopped.map(|()| ExitCode::SUCCESS);
+        }
+        () = prepare::in_child(host) => {}
+    }
     let site = host.start_serving(Needs::Resident).await?;
     let folder = site.place.folder.display().to_string();
     let web = Web::bind(site, offer, flags.port)?;

@@ -8,7 +8,8 @@ use std::{
     process::{ExitCode, Stdio},
 };
 
-use tokio::process::Command;
+use agentos_registry::distrusted_cache;
+use tokio::{process::Command, task::block_in_place};
 
 use crate::host::Host;
 
@@ -19,15 +20,19 @@ const ROLE: &str = "AGENTOS_INTERNAL_PREPARE";
 pub(super) fn if_child(host: &Host) -> Option<ExitCode> {
     env::var_os(ROLE)?;
     // The server meets the same failure, and reports it.
-    let prepared = host.registry().and_then(|registry| registry.prepare_bundled());
+    let prepared = block_in_place(|| host.registry()?.prepare_bundled());
     Some(if prepared.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Whatever the child leaves undone, the server does itself when it needs it.
+/// Whatever the child leaves undone, the server does itself when it needs it. Dropping this
+/// kills the child.
 pub(super) async fn in_child(host: &Host) {
+    if distrusted_cache(host.home.cache()).is_some() {
+        return;
+    }
     let Ok(program) = env::current_exe() else { return };
     let mut command = Command::new(program);
     command.arg("serve").env(ROLE, "1").stdin(Stdio::null()).stdout(Stdio::null());
     command.env("AGENTOS_HOME", host.home.root()).env("AGENTOS_CACHE", host.home.cache());
-    command.status().await.ok();
+    command.kill_on_drop(true).status().await.ok();
 }

@@ -188,6 +188,8 @@ fn missing_microphone_or_loudspeaker_names_the_cause_and_the_fix() {
 fn doctor_names_each_program_or_notes_its_absence_and_runs_none() {
     let more = json!({"record_command": shell("touch ran"), "speak_command": ["./voice"]});
     let world = studio(Vec::new(), &Cloud::hearing(&[]), SAVE, more);
+    let absent = world.run(&["doctor"]).ok().stdout;
+    assert_contains(&absent, "note   voice: ./voice is missing or not executable\n");
     world.write("voice", "#!/bin/sh\n");
     let found = world.run(&["doctor"]).ok().stdout;
     assert_contains(&found, "ok     voice: records with /bin/sh\n");

@@ -55,6 +55,15 @@ fn server_has_its_enabled_services_compiled_before_it_listens_and_nothing_else()
 }
 
 #[test]
+fn server_compiles_no_disabled_service() {
+    let world = World::new();
+    world.run(&["plugins", "disable", "tasks"]).ok();
+    let cache = world.home.join("cache");
+    serve(&world, &cache).wait_for("Serving");
+    assert_eq!(fs::read_dir(cache.join("compiled")).into_iter().flatten().count(), 0);
+}
+
+#[test]
 fn server_that_is_stopped_while_it_compiles_never_listens_and_leaves_no_process() {
     let (first, world) = (World::new(), World::new());
     let cache = first.home.join("cache");

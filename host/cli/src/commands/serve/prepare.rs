@@ -1,4 +1,4 @@
-//! Unpacks and compiles the bundled plugins in a process of its own.
+//! Indexes the bundled plugins and compiles the services among them, in a process of its own.
 //!
 //! That work leaves about 35 MiB of fragmented heap and mapped code behind, which a server would
 //! hold for as long as it runs.

@@ -7,6 +7,7 @@ GUEST := --locked --workspace --target-dir "$(TARGET)/guest"
 PEERS := $(TARGET)/peers
 # Recordings of four people, which docs/performance.md describes. They are not in the repository.
 SPEAKERS ?= $(wildcard ../shared/speakers)
+NOT_ROOT := $(filter-out 0,$(shell id -u))
 
 .PHONY: run test test-full lint bench fuzz soak coverage install dist hooks wasm-target
 
@@ -40,8 +41,10 @@ test-full: wasm-target
 	tests/peers/voice.sh "$(PEERS)"
 	tests/clients/check install "$(PEERS)/clients"
 	@test -n "$(SPEAKERS)" || echo "SKIPPED: the four speakers' test, since SPEAKERS names no folder"
+	@test -z "$(NOT_ROOT)" || echo "SKIPPED: the test that acts as two users, since it needs root"
 	AGENTOS_TEST_PEERS="$(PEERS)" SPEAKERS="$(abspath $(SPEAKERS))" cargo test --locked --workspace -- \
-		--ignored --test-threads 1 --skip soak:: $(if $(SPEAKERS),,--skip four_speakers)
+		--ignored --test-threads 1 --skip soak:: $(if $(SPEAKERS),,--skip four_speakers) \
+		$(if $(NOT_ROOT),--skip as_root)
 	tests/peers/debian.sh libasound2-dev pkg-config
 	cargo clippy --locked -p agentos-voice -p agentos-audio --features agentos-voice/cpal --all-targets -- -D warnings
 	cargo test --locked -p agentos-audio --features cpal microphone

@@ -55,8 +55,11 @@ format: 1
 #   http_mib: 32
 #   staged_mib: 1024
 #   undo_mib: 256
+#   data_mib: 1024
+#   cache_mib: 1024
+#   compile_seconds: 300
 
-# More names to keep from every tool. A pattern that starts with "!" makes an exception.
+# More names to keep from every tool, as in .gitignore. One that starts with "!" makes an exception.
 # files:
 #   hidden: ["*.sqlite", "!.env.test"]
 #   read_only: [Cargo.lock]

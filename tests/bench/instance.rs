@@ -17,7 +17,7 @@ fn sandbox(wasm: &[u8]) -> impl Fn() -> String {
     let folder = scratch("instance");
     let sandbox = Sandbox::new(&folder, Limits::default(), 5).unwrap();
     let program = sandbox.compile(wasm, Digest::of(wasm)).unwrap();
-    let rules = Arc::new(Rules::new(&FileRules::default(), Vec::new()));
+    let rules = Arc::new(Rules::new(&FileRules::default(), Vec::new()).unwrap());
     let mut rights =
         Rights::new(rules, Scope { read: vec![folder.clone()], write: Vec::new() }, false);
     rights.set_scratch(SCRATCH.into());

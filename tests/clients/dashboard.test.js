@@ -196,7 +196,7 @@ test("a broken link catches up with nothing lost or repeated, and Stop ends the 
   assert.deepEqual(await conversation.locator(".reply").allTextContents(), ["One two"]);
 });
 
-test("an undo over a later edit must be forced", async (t) => {
+test("a forced undo covers only the edits that its dialog shows", async (t) => {
   const { world, page, shown, button, visit } = await openDashboard(t, editing);
   await world.run("call", EDIT.tool, JSON.stringify(EDIT.arguments));
   world.write("notes.txt", "Mine\n");
@@ -204,7 +204,13 @@ test("an undo over a later edit must be forced", async (t) => {
   await button("Undo").click();
   assert.equal(await page.getByRole("dialog").locator("del").textContent(), "Mine");
   assert.equal(world.read("notes.txt"), "Mine\n");
+  world.write("notes.txt", "Saved meanwhile\n");
   await button("Overwrite and undo").click();
+  await shown("A file has changed since this opened");
+  assert.equal(await page.getByRole("dialog").locator("del").textContent(), "Saved meanwhile");
+  assert.equal(world.read("notes.txt"), "Saved meanwhile\n");
+  await button("Overwrite and undo").click();
+  await shown("The overwritten files were copied to");
   await shown("undone");
   assert.equal(world.read("notes.txt"), BEFORE);
 });

@@ -6,9 +6,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agents;
+mod approvals;
 mod bundled;
 mod capabilities;
 mod chat;
+mod configuration;
 mod conformance;
 mod conversation;
 mod devkit;

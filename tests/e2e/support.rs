@@ -4,6 +4,7 @@ mod calls;
 mod fixtures;
 pub(crate) mod hosted;
 mod process;
+mod pty;
 mod reach;
 mod terminal;
 mod web;
@@ -18,7 +19,8 @@ use agentos_mock_model::{MockModel, Reply};
 pub(crate) use calls::{Called, batch_of};
 pub(crate) use fixtures::fixture;
 pub(crate) use hosted::{Hosted, with_marker};
-pub(crate) use process::{Output, Running, eventually};
+pub(crate) use process::{Output, PATIENCE, Running, eventually};
+pub(crate) use pty::Pty;
 use tempfile::TempDir;
 pub(crate) use terminal::Terminal;
 pub(crate) use web::Web;
@@ -66,6 +68,12 @@ impl World {
             // For `make coverage`.
             .envs(std::env::vars_os().filter(|(name, _)| name == "LLVM_PROFILE_FILE"));
         command
+    }
+
+    /// Like [`Self::command`]. It dies past 1 GB of memory, or 5 seconds of the processor.
+    pub(crate) fn capped(&self, arguments: &[&str]) -> Command {
+        let script = r#"ulimit -d 976562 && ulimit -t 5 && exec "$0" "$@""#;
+        self.wrapped(&["/bin/sh", "-c", script], arguments)
     }
 
     /// Runs to the end, with empty input and no terminal.

@@ -1,8 +1,11 @@
 //! Dry runs, approvals, undo and the audit trail, as a person meets them.
 
 mod concurrency;
+mod fidelity;
 mod interruptions;
+mod mid_commit;
 mod random_batches;
+mod undo;
 
 use agentos_mock_model::Reply;
 use serde_json::{Value, json};

@@ -84,7 +84,7 @@ pub(crate) enum Command {
     Undo {
         /// An id from `agentos history`, in place of the last change
         id: Option<u64>,
-        /// Overwrite edits that were made since
+        /// Overwrite the edits that were made since and cannot be merged
         #[arg(long)]
         force: bool,
         /// Print the diff and change nothing

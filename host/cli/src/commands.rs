@@ -54,7 +54,9 @@ pub(crate) async fn run(command: Command, host: &mut Host) -> Outcome {
         Command::Undo { id, force, dry_run } => {
             host.start(Needs::Tools).await?;
             let folder = host.place().await?.folder;
-            history::undo(host, Undo { folder, id, force, dry_run }).await?;
+            let approvals = host.approvals(false, false);
+            history::undo(host, Undo { folder, id, force, shown: None, dry_run, approvals })
+                .await?;
             Ok(ExitCode::SUCCESS)
         }
         Command::History => {

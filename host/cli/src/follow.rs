@@ -10,6 +10,7 @@ use agentos_bus::{Context, Subscription};
 use agentos_os::process::{Signal, SignalKind, kill_children, signal};
 use agentos_protocol::{Event, Failure, Notification, Request};
 use approval::Question;
+pub(crate) use approval::confirm;
 pub(crate) use view::{Replies, View};
 
 use crate::{

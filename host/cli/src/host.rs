@@ -113,8 +113,8 @@ impl Host {
         if !self.handles_signals {
             exit_on(SignalKind::terminate())?;
         }
-        // Otherwise it may be under `nohup`, and listening would undo that.
-        if output::Stream::Stderr.is_terminal() {
+        // Listening would undo `nohup`.
+        if !agentos_os::shutdown::is_ignored(SignalKind::hangup()) {
             exit_on(SignalKind::hangup())?;
         }
         Ok(())
@@ -242,6 +242,15 @@ impl Host {
             _ if self.globals.yes => Approvals::Approve,
             Some(_) => Approvals::Ask,
             None => Approvals::Refuse,
+        }
+    }
+
+    /// Asks a question of the command's own. `None` if there is nobody to ask.
+    pub(crate) async fn confirm(&self, question: &str) -> Option<bool> {
+        match &self.answers {
+            _ if self.globals.yes => Some(true),
+            Some(answers) => follow::confirm(question, answers).await,
+            None => None,
         }
     }
 

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{self, IsTerminal, Read},
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     thread,
     time::Duration,
 };
@@ -13,7 +13,7 @@ use agentos_os::terminal::{self, is_ready};
 use agentos_protocol::{Code, Failure};
 use tokio::sync::oneshot;
 
-use crate::output::{self, Stream};
+use crate::output::{self, BOLD, Stream};
 
 /// How soon a reader notices that nobody wants its line any more.
 const ABANDON_CHECK: Duration = Duration::from_millis(50);
@@ -21,6 +21,25 @@ const ABANDON_CHECK: Duration = Duration::from_millis(50);
 const SILENCE_NOTICE: Duration = Duration::from_secs(3);
 /// Far more than any model takes, and a bound for input that never ends.
 const LARGEST_INPUT: u64 = 64 << 20;
+
+/// What was typed before a question was on screen. It is no answer, and waits for the chat.
+static TYPE_AHEAD: Mutex<String> = Mutex::new(String::new());
+
+fn type_ahead() -> MutexGuard<'static, String> {
+    TYPE_AHEAD.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Takes the next whole line that was typed ahead of a question.
+pub(crate) fn line_typed_ahead() -> Option<String> {
+    let mut typed = type_ahead();
+    let end = typed.find('\n')?;
+    Some(typed.drain(..=end).take_while(|character| *character != '\n').collect())
+}
+
+/// Takes the rest of it, which is the start of a line.
+pub(crate) fn rest_typed_ahead() -> String {
+    std::mem::take(&mut type_ahead())
+}
 
 /// A source of lines. It reads no further than each line's end, so the rest stays for whoever reads
 /// next: the chat, an approval or the line editor.
@@ -52,6 +71,21 @@ impl Lines {
     /// Whether a line, or the end of input, is waiting.
     pub(crate) fn is_ready(&self) -> bool {
         is_ready(&*self.0, Duration::ZERO).unwrap_or(false)
+    }
+
+    /// Shows `prompt`, and reads the line that is typed after that. A script that answers through a
+    /// pipe cannot wait for the question, so there it is simply the next line.
+    pub(crate) async fn answer(&self, prompt: &str) -> Result<Option<String>, Failure> {
+        if self.is_terminal() {
+            let typed = terminal::take_typed(&*self.0).map_err(unreadable)?;
+            let typed = String::from_utf8_lossy(&typed).replace(text::is_unsafe, "");
+            if !typed.trim().is_empty() {
+                output::notice("what you typed before this question does not answer it");
+                type_ahead().push_str(&typed);
+            }
+        }
+        Stream::Stderr.write(&Stream::Stderr.paint(BOLD, prompt));
+        self.next().await
     }
 
     /// `None` at the end of input. Dropping the future stops the read.

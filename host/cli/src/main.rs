@@ -23,6 +23,7 @@ use crate::{
 };
 
 fn main() -> ExitCode {
+    agentos_registry::enable_compiler_process();
     let matches = Arguments::command().get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     start_tracing();
@@ -70,8 +71,8 @@ fn run(Arguments { globals, command }: Arguments, name: String) -> Outcome {
         host.stop().await;
         outcome
     });
-    // The calls of a server's clients may still be running, and this waits for none of them.
-    agentos_os::process::kill_children();
+    // The calls of a server's clients may still be running, and this waits only for their commits.
+    agentos_os::shutdown::prepare();
     runtime.shutdown_background();
     outcome
 }

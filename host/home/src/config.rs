@@ -37,23 +37,30 @@ pub struct Config {
     /// `PROVIDER/NAME`, for embeddings.
     pub embedding_model: Option<String>,
     /// By the name that comes before the `/` in a model's.
+    #[serde(deserialize_with = "providers::entries")]
     pub providers: BTreeMap<String, Provider>,
     /// The file or folder that `local/NAME` stands for.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub local_models: BTreeMap<String, PathBuf>,
     /// A program and its arguments, to be given each new item of the inbox.
     pub notify_command: Option<Vec<String>>,
     /// Other programs whose tools are offered beside the plugins', by name.
     #[serde(rename = "mcpServers", alias = "mcp_servers")]
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// Each is a command's words, such as `serve` or `plugins install`.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub disabled_commands: Vec<String>,
     /// As it was written. [`Self::max_parallel()`] fills in the default.
     pub max_parallel: Option<NonZero<u16>>,
     /// What a call may use up.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub limits: Limits,
     /// What no grant opens.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub files: FileRules,
     /// Listening and speaking.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub voice: Voice,
 }
 
@@ -62,8 +69,10 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct FileRules {
     /// Names that no tool can see.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub hidden: Vec<String>,
     /// Names that no tool can change.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub read_only: Vec<String>,
 }
 
@@ -85,6 +94,12 @@ pub struct Limits {
     pub staged_mib: u32,
     /// Bounds the whole undo journal, not a call.
     pub undo_mib: u32,
+    /// Bounds each plugin's data folder.
+    pub data_mib: u32,
+    /// Bounds each plugin's cache folder.
+    pub cache_mib: u32,
+    /// Bounds the time to compile one plugin.
+    pub compile_seconds: f64,
 }
 
 impl Default for Limits {
@@ -97,6 +112,9 @@ impl Default for Limits {
             http_mib: 32,
             staged_mib: 1024,
             undo_mib: 256,
+            data_mib: 1024,
+            cache_mib: 1024,
+            compile_seconds: 300.0,
         }
     }
 }
@@ -131,9 +149,13 @@ impl Config {
             .hint("Upgrade agentos, or set AGENTOS_HOME to another folder."));
         }
         let config: Self = yaml::parse::<Option<Self>>(&text, path)?.unwrap_or_default();
-        if config.limits.call_seconds.is_nan() || config.limits.call_seconds <= 0.0 {
-            let problem = format!("{}: limits.call_seconds must be above 0", path.display());
-            return Err(Failure::failed(problem));
+        let Limits { call_seconds, compile_seconds, .. } = config.limits;
+        for (key, seconds) in [("call_seconds", call_seconds), ("compile_seconds", compile_seconds)]
+        {
+            if seconds.is_nan() || seconds <= 0.0 {
+                let problem = format!("{}: limits.{key} must be above 0", path.display());
+                return Err(Failure::failed(problem));
+            }
         }
         if !(0.0..=1.0).contains(&config.voice.threshold) {
             let problem = format!("{}: voice.threshold must be from 0 to 1", path.display());

@@ -34,19 +34,36 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, Failure> {
         .collect()
 }
 
+/// Like [`read`], for the records that lie wholly within the last `max_bytes` of the file.
+pub fn read_last<T: DeserializeOwned>(path: &Path, max_bytes: u64) -> Result<Vec<T>, Failure> {
+    match fs::metadata(path).is_ok_and(|file| file.len() > max_bytes) {
+        true => read_backwards(path, max_bytes, |_| false),
+        false => read(path),
+    }
+}
+
 /// Like [`read`], from the last record that `is_start` accepts. What is before it is not read.
 pub fn read_since<T: DeserializeOwned>(
     path: &Path,
+    is_start: impl Fn(&T) -> bool,
+) -> Result<Vec<T>, Failure> {
+    read_backwards(path, u64::MAX, is_start)
+}
+
+fn read_backwards<T: DeserializeOwned>(
+    path: &Path,
+    max_bytes: u64,
     is_start: impl Fn(&T) -> bool,
 ) -> Result<Vec<T>, Failure> {
     let Some(file) = files::if_present(File::open(path)).doing("read", path)? else {
         return Ok(Vec::new());
     };
     let mut offset = file.metadata().doing("read", path)?.len();
+    let earliest = offset.saturating_sub(max_bytes);
     // The bytes at `offset` that are not yet parsed: the end of a line that starts before it.
     let (mut records, mut rest, mut window) = (Vec::new(), Vec::new(), FIRST_WINDOW);
-    'reading: while offset > 0 {
-        let mut bytes = vec![0; window.min(offset) as usize];
+    'reading: while offset > earliest {
+        let mut bytes = vec![0; window.min(offset - earliest) as usize];
         (offset, window) = (offset - bytes.len() as u64, window * 2);
         file.read_exact_at(&mut bytes, offset).doing("read", path)?;
         bytes.append(&mut rest);

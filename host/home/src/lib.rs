@@ -3,6 +3,7 @@
 pub mod config;
 pub mod files;
 pub mod inbox;
+pub mod json;
 pub mod jsonl;
 mod layout;
 pub mod log;

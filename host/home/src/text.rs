@@ -11,10 +11,14 @@ const LARGEST_FILE: u64 = 256 << 20;
 
 /// Reads a file that a person wrote. See [`decode`].
 pub fn read(path: &Path) -> Result<String, Failure> {
+    let file = File::open(path).doing("read", path)?;
+    let mut length = file.metadata().doing("read", path)?.len();
     let mut bytes = Vec::new();
-    let read =
-        File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
-    if read.doing("read", path)? as u64 > LARGEST_FILE {
+    if length <= LARGEST_FILE {
+        bytes.reserve_exact(length as usize);
+        length = file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).doing("read", path)? as u64;
+    }
+    if length > LARGEST_FILE {
         let problem = format!("{} is over the limit of {}", path.display(), size(LARGEST_FILE));
         return Err(Failure::new(Code::LIMIT, problem));
     }
@@ -37,7 +41,7 @@ pub fn decode(bytes: Vec<u8>, source: &str) -> Result<String, Failure> {
         let text = String::from_utf16(&units).ok().filter(|_| odd.is_empty());
         text.ok_or_else(|| refuse(" is damaged UTF-16".to_owned()))
     };
-    let text = match bytes.as_slice() {
+    let mut text = match bytes.as_slice() {
         [0xff, 0xfe, ..] => utf16(u16::from_le_bytes)?,
         [0xfe, 0xff, ..] => utf16(u16::from_be_bytes)?,
         _ => String::from_utf8(bytes).map_err(|error| {
@@ -49,7 +53,8 @@ pub fn decode(bytes: Vec<u8>, source: &str) -> Result<String, Failure> {
     if text.contains('\0') {
         return Err(refuse(" is binary, or UTF-16 with no byte order mark".to_owned()));
     }
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    Ok(text)
 }
 
 /// The candidate that `given` is most likely a misspelling of.

@@ -1,9 +1,11 @@
 //! The YAML files that people edit.
 
+mod edit;
+
 use std::path::Path;
 
 use agentos_protocol::Failure;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_saphyr::{Error, UserMessageFormatter};
 
 use crate::{files, text};
@@ -15,15 +17,29 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Failure> {
 
 /// Like [`read`], for text that came from `path`.
 pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Failure> {
-    serde_saphyr::from_str(text).map_err(|error| explain(error.without_snippet(), text, path))
+    // Otherwise an exception such as `- !.env.test` would be taken for a tag, and dropped.
+    let options = serde_saphyr::options! { reject_unsupported_tags: true };
+    serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| explain(error.without_snippet(), text, path))
 }
 
-/// Replaces the file whole, so any comments in it are lost.
-pub fn write<T: Serialize>(path: &Path, value: &T) -> Result<(), Failure> {
-    files::write(path, render(value, path)?.as_bytes())
+/// For a section or a list. One whose lines are all deleted or commented out is null, and so empty.
+pub fn or_empty<'a, D: Deserializer<'a>, T: Default + Deserialize<'a>>(
+    source: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(source)?.unwrap_or_default())
 }
 
-/// The text that [`write`] would put at `path`.
+/// Makes the file hold `value`, and keeps the comments in it. A link stays a link.
+pub fn write<T: Serialize + DeserializeOwned>(path: &Path, value: &T) -> Result<(), Failure> {
+    let path = &path.canonicalize().unwrap_or_else(|_| path.into());
+    let rendered = render(value, path)?;
+    let edited =
+        text::read(path).ok().and_then(|old| edit::keeping_comments(&old, value, &rendered));
+    files::write(path, edited.unwrap_or(rendered).as_bytes())
+}
+
+/// The text of a new file at `path`.
 pub fn render<T: Serialize>(value: &T, path: &Path) -> Result<String, Failure> {
     serde_saphyr::to_string(value)
         .map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())))
@@ -62,11 +78,29 @@ fn explain(error: &Error, source: &str, path: &Path) -> Failure {
         Some(line) if line.contains('\u{a0}') => {
             failure.hint("That line has a no-break space. Type an ordinary one.")
         }
+        Some(line) if let Some(value) = unquoted_pattern(line) => failure.hint(format!(
+            "YAML gives `{}` a meaning. Put the value in quotes: \"{value}\"",
+            &value[..1]
+        )),
         Some(line) if line.starts_with('\t') => failure.hint("Indent with spaces."),
         _ if source.lines().skip(1).any(|line| line.starts_with('{')) => {
             failure.hint("To paste JSON beside other keys, leave out its outer braces.")
         }
         _ => failure,
+    }
+}
+
+/// Returns the first value on a line that starts as an alias or a tag does, such as `*.db`.
+fn unquoted_pattern(line: &str) -> Option<&str> {
+    let line = line.split(" #").next()?.trim();
+    let values = line.strip_prefix("- ").or_else(|| Some(line.split_once(": ")?.1))?.trim();
+    match values.strip_prefix('[') {
+        Some(list) => list
+            .trim_end_matches(']')
+            .split(',')
+            .map(str::trim)
+            .find(|it| it.starts_with(['*', '!'])),
+        None => values.starts_with(['*', '!']).then_some(values),
     }
 }
 

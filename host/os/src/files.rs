@@ -7,7 +7,10 @@ pub use std::os::unix::{
 use std::{ffi::OsStr, fs::File, io, path::Path};
 
 use cap_std::fs::Dir;
-pub use cap_std::fs::{MetadataExt as HandleMetadataExt, OpenOptionsExt as HandleOpenOptionsExt};
+pub use cap_std::fs::{
+    DirBuilderExt as HandleDirBuilderExt, MetadataExt as HandleMetadataExt,
+    OpenOptionsExt as HandleOpenOptionsExt,
+};
 /// The overlay fails as Linux would, in these terms.
 pub use rustix::io::Errno;
 use rustix::{
@@ -23,6 +26,39 @@ pub fn is_private(path: &Path) -> bool {
 /// Fails as opening it for writing would, but wakes no program that watches the file.
 pub fn check_writable(folder: &Dir, name: &OsStr) -> io::Result<()> {
     Ok(accessat(folder, name, Access::WRITE_OK, AtFlags::empty())?)
+}
+
+/// Whether a folder's sticky bit keeps this user from moving or removing an entry of `owner`.
+pub fn is_sticky_for_us(folder_mode: u32, folder_owner: u32, owner: u32) -> bool {
+    folder_mode & 0o1000 != 0 && ![0, folder_owner, owner].contains(&geteuid().as_raw())
+}
+
+/// Whether some process is known to have it open for writing. `file` must be open only to read.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn has_writer(file: &File) -> bool {
+    use std::os::fd::AsRawFd;
+
+    /// The libc crate lacks it.
+    const F_SETSIG: libc::c_int = 10;
+    // SAFETY: the descriptor is open, and each of these commands takes one integer.
+    let control =
+        |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) == 0 };
+    // A writer that came during the lease would raise SIGIO, which ends a process.
+    if !control(F_SETSIG, libc::SIGURG) {
+        return false;
+    }
+    if control(libc::F_SETLEASE, libc::F_RDLCK) {
+        control(libc::F_SETLEASE, libc::F_UNLCK);
+        return false;
+    }
+    io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock
+}
+
+/// Only Linux tells.
+#[cfg(not(target_os = "linux"))]
+pub fn has_writer(_: &File) -> bool {
+    false
 }
 
 /// A folder whose path has no link, in one system call. `None` leaves it to be opened by parts.

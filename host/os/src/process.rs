@@ -1,6 +1,11 @@
 //! Signals, and child processes that take their own children with them.
 
-use std::{io, os::unix::process::ExitStatusExt, path::Path, process::ExitStatus};
+use std::{
+    io,
+    os::unix::process::{CommandExt, ExitStatusExt},
+    path::Path,
+    process::ExitStatus,
+};
 
 use parking_lot::Mutex;
 use rustix::{
@@ -41,6 +46,19 @@ impl Drop for Group {
 pub fn kill_children() {
     let groups = GROUPS.lock().take();
     groups.into_iter().flatten().for_each(|group| drop(Group(Some(group))));
+}
+
+/// A command for another process of this very build, even if its file has been replaced since.
+/// The terminal's Ctrl-C does not reach it.
+pub fn own_program() -> io::Result<std::process::Command> {
+    let path = std::env::current_exe()?;
+    let mut command = std::process::Command::new(if cfg!(target_os = "linux") {
+        "/proc/self/exe".as_ref()
+    } else {
+        path.as_path()
+    });
+    command.arg0(&path).process_group(0);
+    Ok(command)
 }
 
 /// As shells report it, with 128 added to a signal's number.

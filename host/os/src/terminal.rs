@@ -5,6 +5,7 @@ use std::{fs::File, io, os::fd::AsFd, time::Duration};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::Errno,
+    termios::{LocalModes, OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr},
 };
 
 /// Standard input with no buffer, so that a read takes no more than it asks for.
@@ -30,4 +31,22 @@ pub fn is_ready(source: impl AsFd, wait: Duration) -> io::Result<bool> {
         Err(Errno::INTR) => Ok(false),
         count => Ok(count? > 0),
     }
+}
+
+/// Takes all that has been typed at a terminal and not yet read, an unfinished line included.
+pub fn take_typed(terminal: impl AsFd) -> io::Result<Vec<u8>> {
+    let original = tcgetattr(&terminal)?;
+    let mut immediate = original.clone();
+    immediate.local_modes.remove(LocalModes::ICANON);
+    immediate.special_codes[SpecialCodeIndex::VMIN] = 0;
+    immediate.special_codes[SpecialCodeIndex::VTIME] = 0;
+    // It waits for the output, so what was printed before has gone to the screen.
+    tcsetattr(&terminal, OptionalActions::Drain, &immediate)?;
+    let mut typed = Vec::new();
+    let mut chunk = [0; 4096];
+    while let Ok(count @ 1..) = rustix::io::read(&terminal, &mut chunk) {
+        typed.extend(&chunk[..count]);
+    }
+    tcsetattr(&terminal, OptionalActions::Flush, &original)?;
+    Ok(typed)
 }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use crate::{
+    change::Role,
     content::{Buffer, Content, Quota},
     layer::{Body, Layer, Node},
     transaction::Transaction,
@@ -53,7 +54,10 @@ impl Transaction {
     ) -> io::Result<()> {
         let changes = attachment.layer.take_changes()?;
         let mut attached = Self::new(changes, &mut attachment.layer);
-        attached.changes.iter_mut().for_each(|change| change.transient = !lasting(&change.path));
+        for change in &mut attached.changes {
+            change.transient = !lasting(&change.path);
+            change.role = Role::Data;
+        }
         self.observed.append(&mut attached.observed);
         self.changes.append(&mut attached.changes);
         self.changes.sort_by(|left, right| left.path.cmp(&right.path));

@@ -6,19 +6,27 @@ use std::{fs, io, path::Path};
 use tempfile::NamedTempFile;
 
 use crate::{
-    disk::unless_absent,
+    disk::{Kind, unless_absent},
     layer::{Body, Node},
     operations::Overlay,
+    usage::{charge, entries_beneath},
 };
 
 impl Overlay {
-    /// Does nothing if the call has no cache, or went over its quota.
-    pub fn save_cache(&mut self) -> io::Result<()> {
+    /// Does nothing if the call has no cache, or went over its quota. The oldest files make way for
+    /// the new ones, and it fails with `QuotaExceeded` if those alone are over `max_bytes`.
+    pub fn save_cache(&mut self, max_bytes: u64) -> io::Result<()> {
         let Some(cache) = self.rights.cache.as_deref().filter(|_| !self.quota.was_exceeded())
         else {
             return Ok(());
         };
         let staged = self.layer.staged.iter().filter(|(path, _)| path.starts_with(cache));
+        let nodes = staged.clone().filter_map(|(_, node)| Some(node.as_ref()?.lock()));
+        let written: u64 =
+            nodes.filter(|node| node.source().is_none()).map(|node| charge(&node.stat)).sum();
+        if written > max_bytes {
+            return Err(io::ErrorKind::QuotaExceeded.into());
+        }
         // Every file is copied before any is replaced, since one may have been moved from another.
         let mut changes = Vec::new();
         for (path, node) in staged {
@@ -45,8 +53,22 @@ impl Overlay {
                 None => remove_if(path, Path::exists)?,
             }
         }
-        Ok(())
+        if written > 0 { evict_oldest(cache, max_bytes) } else { Ok(()) }
     }
+}
+
+fn evict_oldest(cache: &Path, max_bytes: u64) -> io::Result<()> {
+    let mut entries = entries_beneath(cache)?;
+    let mut used: u64 = entries.iter().map(|(_, stat)| charge(stat)).sum();
+    entries.sort_by_key(|(_, stat)| (stat.kind == Kind::Folder, stat.modified));
+    for (path, stat) in entries {
+        if used <= max_bytes {
+            break;
+        }
+        remove_if(&path, Path::exists)?;
+        used -= charge(&stat);
+    }
+    Ok(())
 }
 
 fn remove_if(path: &Path, unwanted: fn(&Path) -> bool) -> io::Result<()> {

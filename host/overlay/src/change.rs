@@ -2,10 +2,25 @@
 
 use std::{io, path::PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     disk::{Disk, Kind},
     layer::{Body, Layer, Node},
 };
+
+/// Whose a file is, which decides how the journal keeps it and how undo merges it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// One of the user's own files.
+    #[default]
+    File,
+    /// One of the user's notes in the home.
+    Note,
+    /// A plugin's data, timer or event. It cannot push the others out of the journal.
+    Data,
+}
 
 /// A list of changes is sorted by path, so a folder comes before what it holds.
 pub(crate) struct Change {
@@ -14,6 +29,9 @@ pub(crate) struct Change {
     pub(crate) after: Option<Node>,
     /// It lands with the rest, but no diff shows it and no undo takes it back.
     pub(crate) transient: bool,
+    pub(crate) role: Role,
+    /// A copy of the old contents that outlasts the journal, which then needs none of its own.
+    pub(crate) rescued: Option<PathBuf>,
 }
 
 impl Change {
@@ -30,12 +48,25 @@ impl Change {
                 // Guests cannot set modes, so one that saves by rename must not lose the old one.
                 after.stat.mode = after.stat.mode.or(before.stat.mode);
                 after.stat.owner = after.stat.owner.or(before.stat.owner);
+                after.extended = after.extended.take().or_else(|| before.extended.clone());
                 (before.stat.mode == after.stat.mode || before.stat.kind == Kind::Link)
                     && same_body(before, after, disk)?
             }
             _ => false,
         };
-        Ok((!alike).then_some(Self { path, before, after, transient: false }))
+        let change =
+            Self { path, before, after, transient: false, role: Role::File, rescued: None };
+        Ok((!alike).then_some(change))
+    }
+
+    /// Returns how many other names the file has that will go on showing its old contents.
+    pub(crate) fn parted_links(&self) -> u64 {
+        match (&self.before, &self.after) {
+            (Some(old), Some(new)) if [old, new].map(|it| it.stat.kind) == [Kind::File; 2] => {
+                old.stat.links.saturating_sub(1)
+            }
+            _ => 0,
+        }
     }
 
     /// Where this file was before, if it was moved here unchanged.

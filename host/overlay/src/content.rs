@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{self, Read, Seek, SeekFrom, Write},
     path::PathBuf,
     sync::{
         Arc,
@@ -77,7 +77,10 @@ impl Buffer {
 
     pub(crate) fn filled(mut source: impl Read, quota: &Quota) -> io::Result<Self> {
         let mut buffer = Self::new(quota);
-        each_chunk(&mut source, |chunk| buffer.write_at(chunk, buffer.size))?;
+        each_chunk(&mut source, |chunk| match is_zeros(chunk) {
+            true => buffer.resize(buffer.size + chunk.len() as u64),
+            false => buffer.write_at(chunk, buffer.size),
+        })?;
         Ok(buffer)
     }
 
@@ -189,9 +192,30 @@ fn each_chunk(
     }
 }
 
+fn is_zeros(bytes: &[u8]) -> bool {
+    static ZEROS: [u8; CHUNK] = [0; CHUNK];
+    ZEROS.starts_with(bytes)
+}
+
+/// Seeks over blocks of zeros, so that they take no room. The caller sets the file's final length.
+pub(crate) fn copy_with_holes(
+    mut source: impl Read,
+    target: &mut (impl Write + Seek),
+) -> io::Result<()> {
+    const BLOCK: usize = 4096;
+    each_chunk(&mut source, |chunk| {
+        chunk.chunks(if is_zeros(chunk) { CHUNK } else { BLOCK }).try_for_each(|block| {
+            match is_zeros(block) {
+                true => target.seek(SeekFrom::Current(block.len() as i64)).map(drop),
+                false => target.write_all(block),
+            }
+        })
+    })
+}
+
 /// SHA-256, in hexadecimal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Digest(String);
+pub(crate) struct Digest(pub(crate) String);
 
 impl Digest {
     pub(crate) fn of(mut source: impl Read) -> io::Result<Self> {

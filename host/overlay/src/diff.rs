@@ -1,12 +1,17 @@
 //! Changes as a unified diff, in the form that `git apply` and `patch -p1` take.
 
-use std::{collections::HashSet, io::Read, path::Path, time::Duration};
+use std::{
+    collections::HashSet,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use agentos_os::files::OsStrExt;
 use agentos_protocol::history::{ChangeKind, FileChange};
 use similar::TextDiff;
 
 use crate::{
+    binary_patch,
     change::Change,
     disk::{Disk, Kind},
     layer::{Body, Node},
@@ -44,6 +49,7 @@ pub(crate) fn describe(changes: &[Change], folder: &Path) -> Vec<FileChange> {
             _ => patch(name, old, new, room, &mut disk),
         };
         room = room.saturating_sub(described.diff.len());
+        described.patch = old.zip(new).and_then(|nodes| undecoded(name, nodes, room, &mut disk));
         described
     });
     described.collect()
@@ -58,7 +64,7 @@ pub(crate) fn summary(path: &Path, kinds: [Option<Kind>; 2], folder: &Path) -> F
     };
     let slash = if kinds[1].or(kinds[0]) == Some(Kind::Folder) { "/" } else { "" };
     let path = format!("{}{slash}", relative(path, folder).display());
-    FileChange { path, kind, diff: String::new() }
+    FileChange { path, kind, diff: String::new(), patch: None }
 }
 
 pub(crate) fn relative<'a>(path: &'a Path, folder: &Path) -> &'a Path {
@@ -76,6 +82,17 @@ fn rename(from: &Path, to: &Path) -> String {
     format!("{header}similarity index 100%\nrename from {from}\nrename to {to}\n")
 }
 
+fn header(name: &Path, old: Option<&Node>, new: Option<&Node>) -> String {
+    let names = format!("diff --git {} {}\n", quoted("a/", name), quoted("b/", name));
+    let modes = match (old.map(git_mode), new.map(git_mode)) {
+        (None, Some(mode)) => format!("new file mode {mode}\n"),
+        (Some(mode), None) => format!("deleted file mode {mode}\n"),
+        (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
+        _ => String::new(),
+    };
+    names + &modes
+}
+
 fn patch(
     name: &Path,
     old: Option<&Node>,
@@ -83,13 +100,7 @@ fn patch(
     room: usize,
     disk: &mut Disk,
 ) -> String {
-    let mut patch = format!("diff --git {} {}\n", quoted("a/", name), quoted("b/", name));
-    patch += &match (old.map(git_mode), new.map(git_mode)) {
-        (None, Some(mode)) => format!("new file mode {mode}\n"),
-        (Some(mode), None) => format!("deleted file mode {mode}\n"),
-        (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
-        _ => String::new(),
-    };
+    let patch = header(name, old, new);
     let label =
         |prefix, node: Option<&Node>| node.map_or("/dev/null".into(), |_| quoted(prefix, name));
     let (old_label, new_label) = (label("a/", old), label("b/", new));
@@ -118,6 +129,19 @@ fn patch(
     }
 }
 
+/// Returns a patch that applies, for an edit whose diff is decoded and so does not.
+fn undecoded(name: &Path, nodes: (&Node, &Node), room: usize, disk: &mut Disk) -> Option<String> {
+    let max_bytes = LARGEST_FILE.min(room as u64);
+    let old = nodes.0.bytes(max_bytes, disk).ok()??;
+    let new = nodes.1.bytes(max_bytes, disk).ok()??;
+    if [&old, &new].iter().all(|bytes| str::from_utf8(bytes).is_ok()) {
+        return None;
+    }
+    text(Some(nodes.0), true, disk).zip(text(Some(nodes.1), true, disk))?;
+    let patch = binary_patch::between(&old, &new, Instant::now() + TIME_FOR_A_FILE);
+    Some(header(name, Some(nodes.0), Some(nodes.1)) + &patch)
+}
+
 /// Only a line feed ends a line, as for git. The library's own printer also takes a carriage return.
 fn hunks(old: &str, new: &str) -> String {
     let lines = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
@@ -144,14 +168,11 @@ fn git_mode(node: &Node) -> &'static str {
 
 /// `None` for what cannot be shown as text. With `decode`, UTF-16 and Latin-1 can be.
 fn text(node: Option<&Node>, decode: bool, disk: &mut Disk) -> Option<String> {
-    let mut bytes = Vec::new();
-    match node.map(|node| &node.body) {
-        Some(Body::File(content)) => {
-            content.reader(disk).ok()?.take(LARGEST_FILE).read_to_end(&mut bytes).ok()?;
-        }
-        Some(Body::Link(target)) => bytes.extend(target.as_os_str().as_bytes()),
-        _ => {}
-    }
+    let bytes = match node {
+        Some(Node { body: Body::Link(target), .. }) => target.as_os_str().as_bytes().to_vec(),
+        Some(node) => node.bytes(LARGEST_FILE, disk).ok()?.unwrap_or_default(),
+        None => Vec::new(),
+    };
     let text = match String::from_utf8(bytes).map_err(|error| error.into_bytes()) {
         Ok(text) => text,
         Err(_) if !decode => return None,

@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use agentos_os::files::{Errno, HandleMetadataExt, check_writable, open_at_once};
+use agentos_os::files::{Errno, HandleMetadataExt, check_writable, is_sticky_for_us, open_at_once};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, FileType, Metadata, OpenOptions};
 
@@ -58,6 +58,8 @@ pub struct Stat {
     pub identity: (u64, u64),
     /// When its contents or its metadata last changed, in the form of `modified`.
     pub changed: (i64, i64),
+    /// How many names it has.
+    pub(crate) links: u64,
     /// `None` for something new, which gets the usual mode when it is committed.
     pub(crate) mode: Option<u32>,
     pub(crate) owner: Option<(u32, u32)>,
@@ -71,8 +73,19 @@ impl From<Metadata> for Stat {
             modified: (metadata.mtime(), metadata.mtime_nsec()),
             identity: (metadata.dev(), metadata.ino()),
             changed: (metadata.ctime(), metadata.ctime_nsec()),
+            links: metadata.nlink(),
             mode: Some(metadata.mode() & 0o7777),
             owner: Some((metadata.uid(), metadata.gid())),
+        }
+    }
+}
+
+impl Stat {
+    /// Whether this folder's sticky bit keeps the user from moving or removing `entry` in it.
+    pub(crate) fn pins(&self, entry: &Self) -> bool {
+        match (self.mode, self.owner, entry.owner) {
+            (Some(mode), Some(folder), Some(entry)) => is_sticky_for_us(mode, folder.0, entry.0),
+            _ => false,
         }
     }
 }

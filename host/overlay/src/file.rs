@@ -65,6 +65,7 @@ impl OpenFile {
         let outcome = edit(Arc::get_mut(buffer).ok_or(Errno::BUSY)?);
         node.stat.size = buffer.size();
         node.stat.modified = layer::now();
+        node.keeps_time = false;
         Ok(outcome?)
     }
 }

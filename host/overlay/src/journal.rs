@@ -1,44 +1,65 @@
 //! Commits, and the record of them that undo works from.
 //!
 //! A commit writes its record first and renames it as it goes, so after a crash the record's name
-//! says what to do:
-//!
-//! | Name | The tree | Recovery |
-//! |---|---|---|
-//! | `preparing` | old, with new files being written beside their targets | remove those |
-//! | `applying` | changing by renames, with the old entries set aside | rename back, then as above |
-//! | `applied` | new | remove the old entries, and file the record under its id |
-//!
-//! An error is handled as a crash is, by running recovery, so there is one way back and it needs
-//! no free space.
+//! says what to do. An error is handled as a crash is, by running recovery, so there is one way back
+//! and it needs no free space.
 
+mod any_path;
 mod apply;
+mod contents;
+mod create;
 mod history;
+mod mark;
 mod record;
+mod recovery;
+mod rescue;
+mod reversal;
 mod roll_back;
 mod site;
 mod store;
 mod undo;
+mod unfinished;
 
 use std::{
     fs,
     io::{self, ErrorKind},
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use agentos_home::files::{self, Doing, Lock};
-use agentos_protocol::{Code, Failure};
+use agentos_os::shutdown::CriticalSection;
+use agentos_protocol::{Code, Failure, Id, PluginName};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-pub(crate) use self::record::Shape;
-use self::{record::Record, site::Site};
+pub(crate) use self::mark::Shape;
+use self::{
+    contents::Contents,
+    record::Record,
+    recovery::Recovery,
+    site::{Site, Slot},
+    unfinished::Unfinished,
+};
+pub use self::{contents::JournalUsage, reversal::Timers};
 use crate::{diff::relative, disk::Disk, transaction::Transaction};
 
-const PREPARING: &str = "preparing";
-const APPLYING: &str = "applying";
-const APPLIED: &str = "applied";
 /// Commits take milliseconds, so a longer wait than this looks like a hang.
 const LONG_WAIT: Duration = Duration::from_secs(3);
+/// Keeps a commit that cannot be finished from slowing every call down.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+
+/// How far the pending commit has come, which is also its record's name.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum State {
+    /// The tree is old, and new files are being written beside their targets. Recovery removes them.
+    Preparing,
+    /// The tree is changing by renames, with the old entries set aside. Recovery renames back.
+    Applying,
+    /// The tree is new. Recovery removes the old entries, and files the record under its id.
+    Applied,
+}
 
 /// Comes before every change that a commit makes, so that a test can make each one fail.
 fn step() -> io::Result<()> {
@@ -54,6 +75,8 @@ pub struct Origin {
     pub folder: PathBuf,
     /// The call, as one line.
     pub label: String,
+    /// The plugin whose data it may change.
+    pub plugin: Option<PluginName>,
     /// The history entry to join, which is the id of its first commit. `None` starts one.
     pub entry: Option<u64>,
     /// Nobody was waiting for it, so plain `undo` skips it.
@@ -69,34 +92,35 @@ pub struct Journal {
     folder: PathBuf,
     limit: u64,
     report: Box<dyn Fn(String) + Send + Sync>,
+    last_failed_retry: Mutex<Option<Instant>>,
 }
 
 impl Journal {
-    /// Beyond `limit` bytes, the records before the latest entry are dropped.
+    /// It keeps `limit` bytes of the user's files, and as much again of plugins' data.
     /// `report` is told what a recovery did.
     pub fn new(
         folder: PathBuf,
         limit: u64,
         report: impl Fn(String) + Send + Sync + 'static,
     ) -> Self {
-        Self { folder, limit, report: Box::new(report) }
+        Self { folder, limit, report: Box::new(report), last_failed_retry: Mutex::default() }
     }
 
     /// How much of the old contents that `transaction` replaces has to be kept for undo.
-    pub fn bytes_to_keep(transaction: &Transaction) -> u64 {
-        record::bytes_to_keep(&transaction.changes)
+    pub fn bytes_to_keep(transaction: &Transaction) -> JournalUsage {
+        JournalUsage::of(&transaction.changes)
     }
 
-    /// How many bytes are kept for undo.
+    /// How many bytes are kept for undo, in each of its parts.
     pub fn limit(&self) -> u64 {
         self.limit
     }
 
     /// Settles a commit that a crash left half done. It takes no lock unless there may be one.
     pub fn recover(&self) -> Result<(), Failure> {
-        match self.pending() {
-            Some(_) => self.lock().map(drop),
-            None => Ok(()),
+        match self.pending().is_some() || !self.due_for_retry().is_empty() {
+            true => self.lock().map(drop),
+            false => Ok(()),
         }
     }
 
@@ -115,14 +139,46 @@ impl Journal {
             !cancelled()
         })?;
         let locked = Locked { _lock: lock.ok_or_else(Failure::cancelled)?, journal: self };
-        if let Some(undone) = locked.settle()? {
-            (self.report)(format!("{undone} was interrupted, so its changes were taken back"));
+        let _critical = CriticalSection::enter();
+        let unfinished = self.due_for_retry();
+        if let Some(trouble) = locked.settle(true)? {
+            (self.report)(trouble.message);
+        }
+        for folder in unfinished {
+            if self.retry_unfinished(&folder) != Ok(true) {
+                *self.last_failed_retry.lock() = Some(Instant::now());
+            }
         }
         Ok(locked)
     }
 
-    fn pending(&self) -> Option<&'static str> {
-        [PREPARING, APPLYING, APPLIED].into_iter().find(|state| self.folder.join(state).exists())
+    fn due_for_retry(&self) -> Vec<PathBuf> {
+        match *self.last_failed_retry.lock() {
+            Some(tried) if tried.elapsed() < RETRY_INTERVAL => Vec::new(),
+            _ => self.unfinished_folders(),
+        }
+    }
+
+    fn pending_path(&self, state: State) -> PathBuf {
+        self.folder.join(match state {
+            State::Preparing => "preparing",
+            State::Applying => "applying",
+            State::Applied => "applied",
+        })
+    }
+
+    fn pending(&self) -> Option<State> {
+        let states = [State::Preparing, State::Applying, State::Applied];
+        states.into_iter().find(|state| self.pending_path(*state).exists())
+    }
+
+    fn report_taken_back(&self, record: &Record, state: State) {
+        if state == State::Applying {
+            (self.report)(format!(
+                "{} was interrupted, so its changes were taken back",
+                record.label
+            ));
+        }
     }
 }
 
@@ -160,86 +216,110 @@ impl Locked<'_> {
         origin: &Origin,
         undoes: Option<u64>,
     ) -> Result<Option<u64>, Failure> {
+        let journal = self.journal;
+        let _critical = CriticalSection::enter();
+        // An editor that saves by rename takes the file away for a moment, and reading it then fails.
+        let unless_stale =
+            |failure| self.check(transaction, &origin.folder).err().unwrap_or(failure);
         self.check(transaction, &origin.folder)?;
-        let id = store::Index::load(&self.journal.folder)?.next;
-        let record = Record::new(id, &transaction.changes, origin, undoes)?;
-        let outcome = self.apply(&record, transaction);
-        match (outcome, self.settle()) {
-            (Ok(()), Ok(_)) => {}
-            // The commit stands, and the next one finishes clearing up.
-            (Ok(()), Err(failure)) => (self.journal.report)(failure.message),
-            (Err(failure), Ok(_)) => return Err(failure.hint("Nothing was changed.")),
-            (Err(failure), Err(stuck)) => return Err(failure.hint(stuck)),
+        journal
+            .unfinished(Some(&origin.folder))
+            .into_iter()
+            .for_each(|it| (journal.report)(it.message));
+        let id = store::Index::load(&journal.folder)?.next;
+        let record = Record::new(id, &transaction.changes, origin, undoes).map_err(unless_stale)?;
+        let pending = journal.pending_path(State::Preparing);
+        let written = record.write(&pending, &transaction.changes).doing("write", &pending);
+        let outcome = written.map_err(unless_stale).and_then(|()| self.apply(&record, transaction));
+        match (outcome, self.settle(false)) {
+            (Ok(()), Ok(None)) => {}
+            // The commit stands, and a later one finishes clearing up.
+            (Ok(()), Ok(Some(trouble)) | Err(trouble)) => (journal.report)(trouble.message),
+            (Err(failure), Ok(None)) => return Err(failure.hint("Nothing was changed.")),
+            // It is no conflict any more, since running the call again would build on half a commit.
+            (Err(failure), Ok(Some(trouble)) | Err(trouble)) => {
+                return Err(Failure::failed(failure).hint(trouble));
+            }
         }
         Ok(Some(record.entry).filter(|_| record.is_history()).or(origin.entry))
     }
 
     fn apply(&self, record: &Record, transaction: &Transaction) -> Result<(), Failure> {
         let changes = &transaction.changes;
-        let pending = self.journal.folder.join(PREPARING);
-        record.write(&pending, changes).doing("write", &pending)?;
-        let mut site = Site::new(record);
-        site.prepare(changes)?;
-        self.advance(PREPARING, APPLYING)?;
-        self.sync()?;
-        // Preparing takes a while, and editors do not take our lock.
+        let slots = Slot::all_of(record);
+        let mut site = Site::default();
+        let prepared = site.prepare(&slots, changes).and_then(|()| {
+            self.advance(State::Preparing, State::Applying)?;
+            self.sync()
+        });
+        // Preparing takes a while, and a conflict costs least before anything has been renamed.
         if let Some(path) = site.first_disturbed(changes)? {
             return Err(conflict(path, &record.folder));
         }
-        site.swap()?;
-        self.advance(APPLYING, APPLIED)
+        prepared?;
+        site.swap(record, &slots)?;
+        self.advance(State::Applying, State::Applied)
     }
 
-    /// Finishes or takes back the pending commit. Gives its label if it had begun to change files.
-    fn settle(&self) -> Result<Option<String>, Failure> {
+    /// Finishes or takes back the pending commit. Returns what is wrong if it had to stay unfinished.
+    fn settle(&self, after_crash: bool) -> Result<Option<Failure>, Failure> {
         let Some(state) = self.journal.pending() else { return Ok(None) };
-        self.settle_from(state).map_err(|failure| {
-            let state = self.journal.pending().unwrap_or(state);
-            failure.hint(format!(
-                "A commit is half done. Mend that and try again, or delete {} to leave it so.",
-                self.journal.folder.join(state).display()
-            ))
+        self.settle_from(state, after_crash).map_err(|failure| {
+            failure.hint("A commit is half done. Mend that, and the next command settles it.")
         })
     }
 
-    fn settle_from(&self, state: &str) -> Result<Option<String>, Failure> {
-        let folder = &self.journal.folder;
-        let discard = |state| {
-            let path = folder.join(state);
-            step().and_then(|()| fs::remove_file(&path)).doing("remove", &path)
-        };
-        let record = match Record::read(&folder.join(state)) {
-            // Nothing else is written until the record is whole.
-            Err(error) if state == PREPARING && error.kind() == ErrorKind::InvalidData => {
-                return discard(PREPARING).map(|()| None);
+    fn settle_from(&self, state: State, after_crash: bool) -> Result<Option<Failure>, Failure> {
+        let journal = self.journal;
+        let path = journal.pending_path(state);
+        let discard = || step().and_then(|()| fs::remove_file(&path)).doing("remove", &path);
+        let record = match Record::read(&path) {
+            Ok(record) => record,
+            Err(error) if error.kind() != ErrorKind::InvalidData => {
+                return Err(error).doing("read", &path);
             }
-            other => other.doing("read", &folder.join(state))?,
+            // Nothing else is written until the record is whole.
+            Err(_) if state == State::Preparing => return discard().map(|()| None),
+            Err(error) => {
+                let note = Unfinished::damaged(
+                    state,
+                    Failure::failed(format!("its record is damaged: {error}")),
+                );
+                let trouble = journal.keep_unfinished(&Id::random().to_string(), &note)?;
+                return discard().map(|()| Some(trouble));
+            }
         };
-        let mut site = Site::new(&record);
-        if state == APPLYING {
-            site.roll_back(&folder.join("rescued"), &self.journal.report)?;
-            self.advance(APPLYING, PREPARING)?;
-        }
         // What recovery would rename back must outlast the name that asks for it.
         self.sync()?;
-        site.sweep()?;
-        match state {
-            APPLIED if record.is_history() => {
-                store::file(folder, APPLIED, &record, self.journal.limit)
-            }
-            APPLIED => discard(APPLIED),
-            _ => discard(PREPARING),
-        }?;
-        Ok((state == APPLYING).then_some(record.label))
+        let contents = after_crash.then(|| Contents::open(&path, &record)).transpose();
+        let slots = Slot::all_of(&record);
+        let recovery = Recovery::new(journal, &record, &slots, (0..slots.len()).collect());
+        let trouble = recovery.run(state, contents.doing("read", &path)?)?;
+        let trouble = (!trouble.changes.is_empty())
+            .then(|| {
+                journal.keep_unfinished(
+                    &record.token.to_string(),
+                    &Unfinished::new(&record, state, trouble),
+                )
+            })
+            .transpose()?;
+        match state == State::Applied && record.is_history() {
+            true => store::file(&journal.folder, &path, &record, journal.limit)?,
+            false => discard()?,
+        }
+        if after_crash && trouble.is_none() {
+            journal.report_taken_back(&record, state);
+        }
+        Ok(trouble)
     }
 
-    fn advance(&self, from: &str, to: &str) -> Result<(), Failure> {
-        let [from, to] = [from, to].map(|state| self.journal.folder.join(state));
+    fn advance(&self, from: State, to: State) -> Result<(), Failure> {
+        let [from, to] = [from, to].map(|state| self.journal.pending_path(state));
         step().and_then(|()| fs::rename(&from, &to)).doing("write", &to)
     }
 
     fn sync(&self) -> Result<(), Failure> {
-        files::sync_parent(&self.journal.folder.join(APPLIED))
+        files::sync_parent(&self.journal.pending_path(State::Applied))
     }
 }
 

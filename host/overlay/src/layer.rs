@@ -6,7 +6,7 @@
 use std::{
     collections::BTreeMap,
     fs::File,
-    io,
+    io::{self, Read},
     ops::Bound,
     path::{Path, PathBuf},
     sync::{
@@ -21,6 +21,7 @@ use parking_lot::{Mutex, RwLock};
 use crate::{
     content::Content,
     disk::{Disk, Kind, Listing, Stat},
+    extended::ExtendedSource,
     observed::Observed,
 };
 
@@ -36,6 +37,10 @@ pub(crate) enum Body {
 pub(crate) struct Node {
     pub(crate) stat: Stat,
     pub(crate) body: Body,
+    /// `None` for something new, which gets what its folder passes on.
+    pub(crate) extended: Option<ExtendedSource>,
+    /// It lands with the modification time in `stat`, and not with that of the commit.
+    pub(crate) keeps_time: bool,
 }
 
 impl Node {
@@ -49,8 +54,10 @@ impl Node {
             Body::Special => (Kind::Special, 0),
         };
         let identity = (u64::MAX, NEXT_INODE.fetch_add(1, Relaxed));
-        let (modified, changed) = (now(), now());
-        Self { stat: Stat { kind, size, modified, identity, changed, mode, owner: None }, body }
+        let modified = now();
+        let stat =
+            Stat { kind, size, modified, identity, changed: modified, links: 1, mode, owner: None };
+        Self { stat, body, extended: None, keeps_time: false }
     }
 
     pub(crate) fn on_disk(path: &Path, disk: &mut Disk) -> io::Result<Option<Self>> {
@@ -61,7 +68,9 @@ impl Node {
             Kind::Link => Body::Link(disk.read_link(path)?),
             Kind::Special => Body::Special,
         };
-        Ok(Some(Self { stat, body }))
+        let extended = matches!(stat.kind, Kind::File | Kind::Folder)
+            .then(|| ExtendedSource::Disk(path.into()));
+        Ok(Some(Self { stat, body, extended, keeps_time: true }))
     }
 
     pub(crate) fn content(&mut self) -> io::Result<&mut Content> {
@@ -69,6 +78,16 @@ impl Node {
             Body::File(content) => Ok(content),
             _ => Err(Errno::ISDIR.into()),
         }
+    }
+
+    /// Returns a file's bytes, unless it is over `max_bytes` or is no file.
+    pub(crate) fn bytes(&self, max_bytes: u64, disk: &mut Disk) -> io::Result<Option<Vec<u8>>> {
+        let (Body::File(content), true) = (&self.body, self.stat.size <= max_bytes) else {
+            return Ok(None);
+        };
+        let mut bytes = Vec::with_capacity(self.stat.size as usize);
+        content.reader(disk)?.take(self.stat.size).read_to_end(&mut bytes)?;
+        Ok(Some(bytes))
     }
 
     /// The path on the disk that this file's bytes are still at.

@@ -9,33 +9,40 @@
 //! a link swapped in after a check makes the operation fail instead of going elsewhere.
 
 mod attachment;
+mod binary_patch;
 mod cache;
 mod change;
 mod content;
 mod diff;
 mod disk;
 mod error;
+mod extended;
 mod file;
 mod journal;
 mod layer;
+mod merge;
 mod observed;
 mod operations;
+mod patterns;
 mod resolve;
 mod rights;
 mod rules;
 #[cfg(test)]
 mod tests;
 mod transaction;
+mod usage;
 
 pub use attachment::Attachment;
+pub use change::Role;
 pub use content::Quota;
 pub use disk::{Kind, Stat};
 pub use error::{Errno, Error, Refusal};
 pub use file::OpenFile;
-pub use journal::{Journal, Locked, Origin};
+pub use journal::{Journal, JournalUsage, Locked, Origin, Timers};
 pub use observed::Watch;
 pub use operations::{OpenOptions, Opened, Overlay};
-pub use resolve::{At, Located, Locator};
+pub use patterns::{NamePatterns, fold};
+pub use resolve::{At, Located, Locator, MAX_PATH_BYTES, MAX_PATH_DEPTH};
 pub use rights::{Need, Rights, Scope, governed_folder};
-pub use rules::{Rules, fold};
+pub use rules::Rules;
 pub use transaction::{DryRun, Fingerprint, Transaction};

@@ -15,7 +15,7 @@ use crate::{
 
 /// Timestamps are this coarse on FAT, and inodes are reused at once, so a file changed more
 /// recently than this can change again and look the same. Such a file is compared by content.
-const SETTLED_AFTER_SECONDS: i64 = 3;
+pub(crate) const SETTLED_AFTER_SECONDS: i64 = 3;
 
 /// Only the first sight of each thing counts: if a later one differed, so will the check.
 #[derive(Default)]

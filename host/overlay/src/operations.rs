@@ -13,16 +13,14 @@ use agentos_os::files::Errno;
 use crate::{
     content::{Buffer, Content, Quota},
     disk::{Kind, Stat},
-    error::{Refusal, Result},
+    error::{Error, Refusal, Result},
     file::OpenFile,
     layer::{Body, Layer, Node},
-    resolve::At,
+    resolve::{At, check_length},
     rights::{Need, Rights},
     transaction::DryRun,
+    usage::ENTRY_BYTES,
 };
-
-/// What each staged name costs, so that the quota bounds their number too.
-const ENTRY_BYTES: u64 = 1024;
 
 /// The flags of `open`. With none, it opens what is there for reading.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,6 +54,7 @@ pub struct Overlay {
     pub(crate) quota: Quota,
     /// The last name whose folder was resolved, and the result, until anything is moved or removed.
     last_folder: Option<(PathBuf, String, PathBuf)>,
+    hidden_entries: u64,
 }
 
 impl Overlay {
@@ -77,7 +76,7 @@ impl Overlay {
         if let Some(observed) = &mut layer.observed {
             observed.except.clone_from(&rights.cache);
         }
-        Self { layer, rights, quota, last_folder: None }
+        Self { layer, rights, quota, last_folder: None, hidden_entries: 0 }
     }
 
     /// With `follow`, a link in the last part stands for its target.
@@ -96,10 +95,22 @@ impl Overlay {
     /// The entries that the call may see, sorted by name.
     pub fn list(&mut self, folder: &Path) -> Result<Vec<(OsString, Kind)>> {
         self.permit(folder, Need::Read)?;
-        let listing = self.layer.list(folder)?.into_iter();
-        Ok(listing
-            .filter(|(name, _)| self.permit(&folder.join(name), Need::Stat).is_ok())
-            .collect())
+        let mut visible = Vec::new();
+        for (name, kind) in self.layer.list(folder)? {
+            match self.permit(&folder.join(&name), Need::Stat) {
+                Ok(()) => visible.push((name, kind)),
+                Err(Error::Refused { refusal: Refusal::Hidden(_) | Refusal::Reserved, .. }) => {
+                    self.hidden_entries += 1;
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(visible)
+    }
+
+    /// Returns how many entries the rules have kept out of this call's listings so far.
+    pub fn hidden_entries(&self) -> u64 {
+        self.hidden_entries
     }
 
     /// Also gives the real path that was opened.
@@ -231,6 +242,7 @@ impl Overlay {
         while let Some((from, to)) = pending.pop() {
             self.permit(&from, Need::Write)?;
             self.permit(&to, Need::Write)?;
+            check_length(&to)?;
             self.admit_change(&from).and_then(|()| self.admit_change(&to))?;
             let node = self.layer.get(&from)?.ok_or(Errno::NOENT)?;
             let kind = node.lock().stat.kind;
@@ -279,10 +291,15 @@ impl Overlay {
     /// The commit renames within a path's folder, so a dry run must fail where that would.
     fn check_folder_of(&mut self, path: &Path) -> Result<()> {
         let folder = path.parent().unwrap_or(path);
-        if self.layer.disk.stat(folder)?.is_some_and(|stat| stat.kind == Kind::Folder) {
-            self.layer.disk.check_writable(folder)?;
+        let disk = &mut self.layer.disk;
+        let Some(stat) = disk.stat(folder)?.filter(|stat| stat.kind == Kind::Folder) else {
+            return Ok(());
+        };
+        disk.check_writable(folder)?;
+        match disk.stat(path)? {
+            Some(entry) if stat.pins(&entry) => Err(Errno::PERM.into()),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     fn admit_change(&mut self, path: &Path) -> Result<()> {

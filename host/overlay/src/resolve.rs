@@ -17,7 +17,19 @@ use crate::{
 /// Linux's own limits.
 const MOST_LINKS: usize = 40;
 const LONGEST_NAME: usize = 255;
-const LONGEST_PATH: usize = 4096;
+/// As on Linux.
+pub const MAX_PATH_BYTES: usize = 4096;
+/// Making a path's folders one by one takes time that grows with the cube of its depth.
+pub const MAX_PATH_DEPTH: usize = 256;
+
+pub(crate) fn check_length(path: &Path) -> Result<()> {
+    let bytes = path.as_os_str().as_bytes();
+    let is_too_deep = || bytes.iter().filter(|byte| **byte == b'/').count() > MAX_PATH_DEPTH;
+    match bytes.len() > MAX_PATH_BYTES || (bytes.len() > MAX_PATH_DEPTH && is_too_deep()) {
+        true => Err(Errno::NAMETOOLONG.into()),
+        false => Ok(()),
+    }
+}
 
 /// A name as a guest gives it.
 #[derive(Clone, Copy)]
@@ -91,9 +103,7 @@ pub(crate) fn walk(
             continue;
         }
         path.push(part);
-        if path.as_os_str().len() > LONGEST_PATH {
-            return Err(Errno::NAMETOOLONG.into());
-        }
+        check_length(&path)?;
         let node = tree.look(&path)?;
         let last = pending.is_empty();
         match node.as_ref().map(|node| &node.body) {
@@ -131,6 +141,9 @@ pub(crate) fn split(path: &Path) -> Option<(&Path, &OsStr)> {
 
 /// The parts of a name, last first.
 fn parts(name: &OsStr, from_link: bool) -> Result<Vec<(OsString, bool)>> {
+    if name.len() > MAX_PATH_BYTES {
+        return Err(Errno::NAMETOOLONG.into());
+    }
     let parts = name.as_bytes().rsplit(|byte| *byte == b'/').filter(|part| !part.is_empty());
     let checked = parts.map(|part| match part {
         part if part.len() > LONGEST_NAME => Err(Errno::NAMETOOLONG.into()),

@@ -1,4 +1,4 @@
-//! What one call may touch. Every decision here is made on real paths, with no I/O.
+//! What one call may touch. Every decision here is made on real paths.
 
 use std::{
     collections::BTreeSet,
@@ -8,8 +8,9 @@ use std::{
 
 use crate::{
     error::{Refusal, Result},
+    patterns::fold,
     resolve::split,
-    rules::{Rules, fold},
+    rules::{Rules, is_keynote_document},
 };
 
 /// What code that walks a tree reads in the folders above its start.
@@ -116,6 +117,8 @@ pub struct Rights {
     pub(crate) writes: bool,
     /// The last folder found to be in sight, since a walk asks about its entries one by one.
     in_sight: PathBuf,
+    /// The call may change a document whose name is like a key's, and so may give it another.
+    moves_document: bool,
 }
 
 impl Rights {
@@ -123,7 +126,17 @@ impl Rights {
     pub fn new(rules: Arc<Rules>, grant: Scope, writes: bool) -> Self {
         let in_sight = PathBuf::from("/");
         let (arguments, own, scratch, cache) = Default::default();
-        Self { rules, grant, arguments, own, scratch, cache, writes, in_sight }
+        Self {
+            rules,
+            grant,
+            arguments,
+            own,
+            scratch,
+            cache,
+            writes,
+            in_sight,
+            moves_document: false,
+        }
     }
 
     /// Holds the call to the paths in its arguments. It cannot widen the grant.
@@ -178,6 +191,7 @@ impl Rights {
         }
         if need == Need::Write {
             self.rules.protects(path).map_or(Ok(()), Err)?;
+            self.moves_document |= is_keynote_document(path);
         }
         match &self.arguments {
             Some(paths) if !paths.allows(path, need) && !paths.is_governed_by(path, need) => {
@@ -191,7 +205,8 @@ impl Rights {
         let parent = |path: &&'a Path| split(path).map(|(folder, _)| folder);
         let mut unknown = std::iter::successors(Some(path), parent)
             .take_while(|path| !within(&self.in_sight, path));
-        unknown.try_for_each(|path| self.rules.hides(path).map_or(Ok(()), Err))?;
+        unknown
+            .try_for_each(|path| self.rules.hides(path, self.moves_document).map_or(Ok(()), Err))?;
         if let Some(parent) = parent(&path).filter(|parent| !within(&self.in_sight, parent)) {
             parent.clone_into(&mut self.in_sight);
         }

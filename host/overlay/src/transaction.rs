@@ -11,7 +11,7 @@ use agentos_protocol::{Code, Failure, history::FileChange};
 use parking_lot::RwLock;
 
 use crate::{
-    change::Change,
+    change::{Change, Role},
     content::Quota,
     diff,
     disk::{Disk, Kind},
@@ -78,6 +78,29 @@ impl Transaction {
     /// The real path of each entry that it creates, changes or deletes.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.changes.iter().map(|change| &change.path)
+    }
+
+    /// Says whose each changed file is. Otherwise all count as the user's.
+    pub fn assign_roles(&mut self, role_of: impl Fn(&Path) -> Role) {
+        self.changes.iter_mut().for_each(|change| change.role = role_of(&change.path));
+    }
+
+    /// Keeps the changes beneath `folder` out of the history, so that no undo takes them back.
+    pub fn make_final(&mut self, folder: &Path) {
+        for change in self.changes.iter_mut().filter(|change| change.path.starts_with(folder)) {
+            change.transient = true;
+        }
+    }
+
+    /// Returns a sentence for each edit that parts a file from its other hard links.
+    pub fn warnings(&self, folder: &Path) -> Vec<String> {
+        let parted = self.changes.iter().filter(|change| change.parted_links() > 0);
+        let warning = |change: &Change| {
+            let path = diff::relative(&change.path, folder).display();
+            let others = text::count(change.parted_links(), "other hard link");
+            format!("{path} is now a file of its own. The old contents stay in its {others}.")
+        };
+        parted.map(warning).collect()
     }
 
     /// The same for two transactions that replace the same contents with the same contents.

@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Id, Request};
+use crate::{Failure, Id, Request, tool::Approvals};
 
 /// What became of one file, folder or link.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,9 @@ pub struct FileChange {
     /// A unified diff with its headers, or a line that says why there is none.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub diff: String,
+    /// In a dry run, git's binary patch for a file whose `diff` had to be decoded to be shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
 }
 
 impl FileChange {
@@ -106,6 +109,13 @@ pub struct HistoryEntry {
     pub undone: bool,
 }
 
+impl HistoryEntry {
+    /// Whether an undo that names no entry may take this one. It takes the newest such entry.
+    pub fn is_undone_by_default(&self) -> bool {
+        !(self.background || self.undone || self.undoes.is_some() || self.calls.is_empty())
+    }
+}
+
 /// What changed in a working folder, newest first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct History {
@@ -119,6 +129,16 @@ impl Request for History {
     const DEADLINE: Option<Duration> = None;
 }
 
+/// What is wrong with each commit that recovery could not finish, in any working folder.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ListUnfinished;
+
+impl Request for ListUnfinished {
+    type Reply = Vec<Failure>;
+    const TOPIC: &'static str = "tool.unfinished_requested";
+    const DEADLINE: Option<Duration> = None;
+}
+
 /// Takes back one entry of the history, as a new entry that can be undone in turn.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Undo {
@@ -126,10 +146,22 @@ pub struct Undo {
     pub folder: PathBuf,
     /// `None` is the last change in the folder that was not made in the background.
     pub id: Option<u64>,
-    /// Overwrite later edits.
+    /// Overwrite the later edits that cannot be merged.
     pub force: bool,
+    /// The [`Undone::shown`] of a preview. `force` then covers only the edits which that showed.
+    /// Without it, `force` covers those of the last warning or preview, if there was one.
+    pub shown: Option<String>,
     /// Only say what would change.
     pub dry_run: bool,
+    /// Settles whether an [oversized](Undone::oversized) undo goes ahead.
+    pub approvals: Approvals,
+}
+
+impl Undo {
+    /// A real undo that overwrites no edit, with nobody to ask.
+    pub fn new(folder: PathBuf, id: Option<u64>) -> Self {
+        Self { folder, id, force: false, shown: None, dry_run: false, approvals: Approvals::Refuse }
+    }
 }
 
 /// What an [`Undo`] did, or in a dry run would do.
@@ -143,6 +175,16 @@ pub struct Undone {
     pub changes: Vec<FileChange>,
     /// What a forced undo could not restore, a line each.
     pub lost: Vec<String>,
+    /// The files whose later edits stay.
+    pub merged: Vec<String>,
+    /// The files whose later edits a forced undo overwrites.
+    pub overwritten: Vec<String>,
+    /// The folder with a copy of each overwritten file, which only the user deletes.
+    pub rescued: Option<String>,
+    /// Stands for the overwritten edits as they are now. See [`Undo::shown`].
+    pub shown: Option<String>,
+    /// It replaces more than the journal keeps, so it needs approval.
+    pub oversized: bool,
 }
 
 impl Undone {

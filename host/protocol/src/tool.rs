@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    AgentName, CallId, Failure, Id, PluginName, Request, ThreadId, ToolName, WorkspaceName,
+    AgentName, CallId, Code, Failure, Id, PluginName, Request, ThreadId, ToolName, WorkspaceName,
     history::FileChange,
     limit::Limit,
     manifest::{Category, Effect},
@@ -22,6 +22,23 @@ pub struct ToolCall {
     pub tool: ToolName,
     /// An object, to be checked against the tool's schema.
     pub arguments: Value,
+}
+
+/// Bounds a call's arguments, as JSON.
+pub const MAX_ARGUMENT_BYTES: usize = 64 << 20;
+/// Bounds a [`RunBatch`].
+pub const MAX_BATCH_CALLS: usize = 100_000;
+
+/// The error for arguments over [`MAX_ARGUMENT_BYTES`].
+pub fn arguments_too_large() -> Failure {
+    let limit = MAX_ARGUMENT_BYTES >> 20;
+    Failure::new(Code::LIMIT, format!("the arguments are over the limit of {limit} MiB"))
+}
+
+/// The error for a batch of more than [`MAX_BATCH_CALLS`].
+pub fn batch_too_large(calls: impl std::fmt::Display) -> Failure {
+    let problem = format!("the batch has {calls} calls, and the limit is {MAX_BATCH_CALLS}");
+    Failure::new(Code::LIMIT, problem).hint("Split it into smaller batches.")
 }
 
 /// One piece of a tool's result.

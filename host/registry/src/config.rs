@@ -28,10 +28,10 @@ pub struct PluginConfig {
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) removed: bool,
     /// Kept when the same source is installed over it.
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "yaml::or_empty")]
     pub grants: Grants,
     /// The plugin's own, which it reads from its context.
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "yaml::or_empty")]
     pub settings: Map<String, Value>,
 }
 
@@ -53,11 +53,4 @@ impl PluginConfig {
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
-}
-
-/// Deleting a section's last line leaves a null.
-fn or_default<'a, D: serde::Deserializer<'a>, T: Default + Deserialize<'a>>(
-    source: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(source)?.unwrap_or_default())
 }

@@ -13,21 +13,27 @@ use crate::{config::is_default, net::HostRule};
 pub struct Grants {
     /// A relative path follows the working folder.
     #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub read: Vec<PathBuf>,
     /// As `read`. What can be written can be read too.
     #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub write: Vec<PathBuf>,
     /// The hosts that it may reach.
     #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub net: Vec<HostRule>,
     /// Topics that it may publish, or patterns with `*`.
     #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub publish: Vec<String>,
     /// Topics that it may receive, or patterns with `*`.
     #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub subscribe: Vec<String>,
     /// The first words of native commands that it may run.
     #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub commands: Vec<String>,
     /// It may set timers, and be run when they fire.
     #[serde(skip_serializing_if = "is_default")]
@@ -43,6 +49,7 @@ pub struct Grants {
     pub asking: bool,
     /// Tools, without the plugin's name, that run unasked though they are `external` or `confirm`.
     #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub approved: Vec<String>,
 }
 

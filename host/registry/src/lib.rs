@@ -34,7 +34,7 @@ use agentos_protocol::{Failure, PluginName};
 use agentos_sandbox::Sandbox;
 use parking_lot::Mutex;
 
-pub use agentos_sandbox::{Digest, World, distrusted_cache};
+pub use agentos_sandbox::{Digest, World, distrusted_cache, enable_compiler_process};
 pub use asks::{Ask, asks, unasked, warnings};
 pub use bundled::Bundled;
 pub use config::PluginConfig;

@@ -238,9 +238,13 @@ impl Registry {
                 }
                 return Ok(Version { build, program, problem: None });
             }
-            Err(problem) => cannot_load(wasm, &problem),
+            Err(problem) => problem,
         };
-        folder.record_problem(stamp, &problem);
+        let is_files_fault = problem.code != Code::UNAVAILABLE;
+        let problem = cannot_load(wasm, &problem);
+        if is_files_fault {
+            folder.record_problem(stamp, &problem);
+        }
         let last_good =
             read_plugin(&folder.current_build()).and_then(|bytes| self.validate(&bytes));
         let (build, program) = last_good.map_err(|_| problem.clone())?;

@@ -130,6 +130,14 @@ impl Mask {
         }
     }
 
+    /// A binary patch cannot be masked, so it goes if its diff has a secret.
+    pub fn change(&self, change: &mut agentos_protocol::history::FileChange) {
+        if self.forms.iter().any(|form| change.diff.contains(form)) {
+            self.text(&mut change.diff);
+            change.patch = None;
+        }
+    }
+
     /// Masks every string and every key, at any depth.
     pub fn json(&self, value: &mut serde_json::Value) {
         match value {

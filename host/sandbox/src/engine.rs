@@ -8,7 +8,7 @@ use wasmtime::{
     Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, component::Linker,
 };
 
-use crate::{cache::Cache, capabilities, state::State, ticker::Ticker};
+use crate::{cache::Cache, capabilities, compiler::Compiler, state::State, ticker::Ticker};
 
 /// Room for service plugins and manifests beside the calls that run at once.
 const SPARE_INSTANCES: u32 = 32;
@@ -25,8 +25,7 @@ const BACKTRACE_FRAMES: usize = 20;
 /// Compiles programs, and sets the limits that their calls run under.
 pub struct Sandbox {
     pub(crate) engine: Engine,
-    /// The settings that decide what code the engine can load.
-    pub(crate) compiler: Config,
+    pub(crate) compiler: Compiler,
     pub(crate) linker: Linker<State>,
     pub(crate) cache: Cache,
     pub(crate) limits: Limits,
@@ -38,23 +37,24 @@ impl Sandbox {
     pub fn new(cache: &Path, limits: Limits, parallel: usize) -> Result<Self, Failure> {
         let broken = |error| Failure::failed(format!("cannot start the sandbox: {error:#}"));
         agentos_os::files::allow_more_open();
-        let mut pooled = config();
+        let mut pooled = config(None);
         pooled.allocation_strategy(pool(parallel as u32 + SPARE_INSTANCES));
         // The pool reserves much address space, which `ulimit -v` or a small machine may refuse.
-        let (engine, compiler) = Engine::new(&pooled)
-            .map(|engine| (engine, config()))
-            .or_else(|_| {
-                let small = within_small_address_space(limits);
-                Engine::new(&small).map(|engine| (engine, small))
-            })
+        let small = Some(limits.memory_mib);
+        let (engine, memory_mib) = Engine::new(&pooled)
+            .map(|engine| (engine, None))
+            .or_else(|_| Engine::new(&config(small)).map(|engine| (engine, small)))
             .map_err(broken)?;
+        let compiler = Compiler::new(cache, memory_mib, limits.compile_seconds);
         let linker = capabilities::link(&engine).map_err(broken)?;
         let (cache, ticker) = (Cache::new(cache, &engine), Ticker::new(&engine));
         Ok(Self { engine, compiler, linker, cache, limits, ticker })
     }
 }
 
-fn config() -> Config {
+/// The settings that decide what code an engine can load. With `memory_mib`, it reserves for each
+/// memory only that much, at the price of explicit bounds checks.
+pub(crate) fn config(memory_mib: Option<u32>) -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
@@ -62,6 +62,9 @@ fn config() -> Config {
         .wasm_backtrace_max_frames(BACKTRACE_FRAMES.try_into().ok())
         // Only native debuggers use it, and registering it is much of the time to load a plugin.
         .native_unwind_info(false);
+    if let Some(memory_mib) = memory_mib {
+        config.memory_reservation(u64::from(memory_mib) << 20).memory_reservation_for_growth(0);
+    }
     config
 }
 
@@ -85,11 +88,4 @@ fn pool(instances: u32) -> PoolingAllocationConfig {
             .table_keep_resident(KEEP_RESIDENT);
     }
     pool
-}
-
-/// Reserves for each memory only what it may use, at the price of explicit bounds checks.
-fn within_small_address_space(limits: Limits) -> Config {
-    let mut config = config();
-    config.memory_reservation(u64::from(limits.memory_mib) << 20).memory_reservation_for_growth(0);
-    config
 }

@@ -15,9 +15,9 @@ use std::{
 
 use parking_lot::Mutex;
 use wasmparser::{Parser, Payload};
-use wasmtime::{CacheStore, Engine, component::Component};
+use wasmtime::{CacheStore, Config, Engine};
 
-use crate::{Digest, Sandbox};
+use crate::{Digest, cache::Cache};
 
 /// Below this it is no interpreter, and keeping its functions would cost more than it saves.
 pub(crate) const WORTHWHILE_ABOVE: usize = 8 << 20;
@@ -85,27 +85,21 @@ fn family(component: &[u8]) -> Digest {
     Digest::of(sections.max_by_key(|code| code.len()).unwrap_or_default())
 }
 
-impl Sandbox {
-    /// Also gives the compiled form. The functions are part of an engine's settings, so this uses
-    /// an engine of its own, and they leave memory with it.
-    pub(crate) fn compile_incrementally(
-        &self,
-        component: &[u8],
-    ) -> wasmtime::Result<(Component, Vec<u8>)> {
-        let family = family(component);
-        let functions =
-            Arc::new(Functions::new(self.cache.load_functions(family).unwrap_or_default()));
-        let compiler =
-            Engine::new(self.compiler.clone().enable_incremental_compilation(functions.clone())?)?;
-        let compiled = compiler.precompile_component(component)?;
-        if functions.new_bytes.load(Relaxed) > NEW_BYTES_WORTH_SAVING {
-            self.cache.store_functions(family, &functions.to_bytes());
-        }
-        // SAFETY: these bytes have just come from wasmtime's own compiler.
-        #[allow(unsafe_code)]
-        let component = unsafe { Component::deserialize(&self.engine, &compiled) }?;
-        Ok((component, compiled))
+/// Returns the compiled form. The functions are part of an engine's settings, so this uses an
+/// engine of its own, and they leave memory with it.
+pub(crate) fn compile(
+    component: &[u8],
+    mut config: Config,
+    cache: &Cache,
+) -> wasmtime::Result<Vec<u8>> {
+    let family = family(component);
+    let functions = Arc::new(Functions::new(cache.load_functions(family).unwrap_or_default()));
+    let engine = Engine::new(config.enable_incremental_compilation(functions.clone())?)?;
+    let compiled = engine.precompile_component(component)?;
+    if functions.new_bytes.load(Relaxed) > NEW_BYTES_WORTH_SAVING {
+        cache.store_functions(family, &functions.to_bytes());
     }
+    Ok(compiled)
 }
 
 #[cfg(test)]

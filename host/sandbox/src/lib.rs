@@ -7,6 +7,7 @@
 mod cache;
 mod call;
 mod capabilities;
+mod compiler;
 mod engine;
 mod incremental;
 mod instance;
@@ -18,6 +19,7 @@ mod ticker;
 
 pub use cache::{Digest, distrusted_cache};
 pub use call::{Action, Call, CommandOutput, Files, Host, NoCapabilities, Outcome};
+pub use compiler::enable_compiler_process;
 pub use engine::Sandbox;
 pub use instance::Instance;
 pub use mounts::{Mounts, SCRATCH};

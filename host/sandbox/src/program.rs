@@ -11,7 +11,7 @@ use wasi_preview1_component_adapter_provider::{
 use wasmparser::{Parser, Payload};
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
 
-use crate::{Digest, Sandbox, incremental, state::State, ticker::Ticker};
+use crate::{Digest, Sandbox, compiler, state::State, ticker::Ticker};
 
 const HANDLER: &str = "agentos:plugin/handler@1.0.0";
 const LIFECYCLE: &str = "agentos:plugin/lifecycle@1.0.0";
@@ -83,8 +83,11 @@ impl Sandbox {
         let component = as_component(bytes)?;
         let claim = self.cache.claim(digest);
         let program = self.cached(digest).map(Ok).unwrap_or_else(|| {
-            let invalid = |error| Failure::failed(format!("it cannot be compiled: {error:#}"));
-            let (component, compiled) = self.compile_afresh(&component).map_err(invalid)?;
+            let compiled = self.compiler.compile(&component)?;
+            // SAFETY: these bytes have just come from this build's own compiler.
+            #[allow(unsafe_code)]
+            let component = unsafe { Component::deserialize(&self.engine, &compiled) };
+            let component = component.map_err(|error| compiler::invalid(format!("{error:#}")))?;
             let program = self.link(&component)?;
             self.cache.store(digest, &compiled);
             // Mapped from its file, only the code that runs takes memory.
@@ -92,14 +95,6 @@ impl Sandbox {
         });
         self.cache.release(digest, claim);
         program
-    }
-
-    fn compile_afresh(&self, component: &[u8]) -> wasmtime::Result<(Component, Vec<u8>)> {
-        if component.len() > incremental::WORTHWHILE_ABOVE {
-            return self.compile_incrementally(component);
-        }
-        let component = Component::from_binary(&self.engine, component)?;
-        component.serialize().map(|compiled| (component, compiled))
     }
 
     /// Frees the disk space of a build that has been replaced.

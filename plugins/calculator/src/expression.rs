@@ -9,6 +9,9 @@ const MOST_OPEN_BRACKETS: usize = 100;
 pub(crate) fn check(expression: &str) -> Result {
     if symbols(expression) > MOST_SYMBOLS || nesting(expression) > MOST_OPEN_BRACKETS {
         return Err(Error::new("the expression is too long, or nests too deeply")
+            .hint(format_args!(
+                "The limit is {MOST_SYMBOLS} terms and signs, in brackets {MOST_OPEN_BRACKETS} deep."
+            ))
             .hint("Calculate it in parts.")
             .with_code("limit"));
     }

@@ -46,8 +46,28 @@ impl Document {
         }
     }
 
+    /// Returns `text` in the form of the file that it is to replace, which a reader never saw.
+    pub(crate) fn in_place_of(path: &Path, mut text: String) -> Self {
+        let mut start = Vec::new();
+        // Whatever is wrong with the path, saving will say.
+        fs::File::open(path).and_then(|file| file.take(4).read_to_end(&mut start)).ok();
+        let encoding = match start[..] {
+            // UTF-32 starts with the mark of UTF-16.
+            [0xff, 0xfe, 0, 0] => None,
+            [0xff, 0xfe, ..] => Some(Encoding::Utf16 { encode: u16::to_le_bytes }),
+            [0xfe, 0xff, ..] => Some(Encoding::Utf16 { encode: u16::to_be_bytes }),
+            [0xef, 0xbb, 0xbf, ..] => Some(Encoding::Utf8 { mark: "\u{feff}" }),
+            _ => None,
+        };
+        if encoding.is_some() && text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        Self { text, encoding: encoding.unwrap_or(Encoding::Utf8 { mark: "" }) }
+    }
+
     pub(crate) fn save(&self, path: &Path) -> Result {
         let bytes = match self.encoding {
+            Encoding::Utf8 { mark: "" } => return fs::write(path, &self.text).doing("write", path),
             Encoding::Utf8 { mark } => [mark.as_bytes(), self.text.as_bytes()].concat(),
             Encoding::Utf16 { encode } => {
                 "\u{feff}".encode_utf16().chain(self.text.encode_utf16()).flat_map(encode).collect()

@@ -13,11 +13,12 @@ pub(crate) struct Reader {
     consumed: usize,
     offset: u64,
     ended: bool,
+    pub(crate) has_failed: bool,
 }
 
 impl Reader {
     pub(crate) fn new(file: File) -> Self {
-        Self { file, chunk: Vec::new(), consumed: 0, offset: 0, ended: false }
+        Self { file, chunk: Vec::new(), consumed: 0, offset: 0, ended: false, has_failed: false }
     }
 
     /// Call it before reading. It gives the file's first chunk, and whether that is all of it.
@@ -31,7 +32,8 @@ impl Reader {
     }
 
     fn fetch(&mut self) -> io::Result<Vec<u8>> {
-        let (bytes, ended) = self.file.read_some(self.offset, CHUNK)?;
+        let read = self.file.read_some(self.offset, CHUNK);
+        let (bytes, ended) = read.inspect_err(|_| self.has_failed = true)?;
         self.offset += bytes.len() as u64;
         self.ended = ended || bytes.is_empty();
         Ok(bytes)

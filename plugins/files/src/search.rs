@@ -8,7 +8,7 @@ use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 
 use crate::{
-    failure::{Doing, binary, invalid},
+    failure::{Doing, binary, invalid, refusal},
     reader::Reader,
     text,
     walk::Found,
@@ -93,8 +93,13 @@ impl<'a> Search<'a> {
         let searched = if is_whole {
             self.searcher.search_slice(&self.pattern.0, start, sink)
         } else {
-            self.searcher.search_reader(&self.pattern.0, reader, sink)
+            self.searcher.search_reader(&self.pattern.0, &mut reader, sink)
         };
+        // The searcher's only failure of its own is a full buffer.
+        if searched.is_err() && !reader.has_failed {
+            let cause = format!("it has a line over the limit of {} MiB", LONGEST_LINE >> 20);
+            return Err(refusal("search", path, cause).with_code("limit"));
+        }
         searched.doing("search", path).map(|()| flow)
     }
 }

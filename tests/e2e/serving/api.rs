@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Running, World, assert_contains, eventually, fixture, with_marker};
 
+const SERVE: &[&str] = &["serve", "--port", "0", "--json"];
+
 struct Served {
     process: Running,
     address: String,
@@ -21,7 +23,10 @@ struct Served {
 
 impl Served {
     fn start(world: &World) -> Self {
-        let mut process = world.spawn(&["serve", "--port", "0", "--json"]);
+        Self::of(world, world.spawn(SERVE))
+    }
+
+    fn of(world: &World, mut process: Running) -> Self {
         let address =
             process.wait_for_json(|_| true)["url"].as_str().unwrap().replace("http://", "");
         let token = world.read(world.home.join("token"));
@@ -196,4 +201,53 @@ fn service_and_link_are_printed_and_a_weak_token_is_refused() {
     assert_eq!(link, "http://127.0.0.1:7411/#token=my-own-long-token-1\n");
     world.write(world.home.join("token"), "\n");
     world.run(&["serve", "--port", "0"]).fails("Delete it, and a new token is made");
+}
+
+#[test]
+fn request_past_a_limit_is_refused_before_it_is_parsed() {
+    const PING: &str = "2";
+    let world = World::new();
+    drop(Served::start(&world));
+    let server = Served::of(&world, Running::start(world.capped(SERVE)));
+    let zeros = |bytes: usize| format!(r#"{{"a": [{}0]}}"#, "0,".repeat(bytes / 2));
+    let anyone = format!("host: {}\r\n", server.address);
+    let socket = "/socket.io/?EIO=4&transport=polling";
+    let handshake = server.raw(&format!("GET {socket}"), &anyone, "").2;
+    let id = serde_json::from_str::<Value>(&handshake[1..]).unwrap()["sid"].take();
+    let socket = format!("{socket}&sid={}", id.as_str().unwrap());
+    server.raw(&format!("POST {socket}"), &anyone, &format!("40{}", zeros(30 << 20)));
+    let mut replies =
+        std::iter::repeat_with(|| server.raw(&format!("GET {socket}"), &anyone, "").2);
+    assert_contains(
+        &replies.find(|reply| reply != PING).unwrap(),
+        "`auth` is over the limit of 16 KiB",
+    );
+
+    for route in ["POST /api/calls", "POST /mcp"] {
+        for (bytes, problem) in
+            [(7 << 20, "limit of 250000 JSON values"), (16 << 20, "limit of 8 MiB")]
+        {
+            let (status, _, body) = server.raw(route, &server.headers, &zeros(bytes));
+            assert_eq!(status, 413);
+            assert_contains(&body, problem);
+        }
+    }
+}
+
+#[test]
+fn forced_undo_covers_only_what_its_preview_showed() {
+    let world = World::new();
+    let server = Served::start(&world);
+    server
+        .post("calls", json!({"tool": "files_write", "arguments": {"path": "a", "content": "1"}}));
+    let preview = || server.post("undo", json!({"force": true, "dry_run": true}))["shown"].take();
+    world.write("a", "mine");
+    let stale = preview();
+    world.write("a", "saved while the dialog is open");
+    let current = preview();
+    let body = json!({"force": true, "shown": stale}).to_string();
+    assert_eq!(server.raw("POST /api/undo", &server.headers, &body).0, 409);
+    assert_eq!(world.read("a"), "saved while the dialog is open");
+    server.post("undo", json!({"force": true, "shown": current}));
+    assert!(!world.exists("a"));
 }

@@ -14,7 +14,11 @@ struct Client {
 
 impl Client {
     fn start(world: &World, flags: &[&str], capabilities: Value) -> Self {
-        let mut client = Self { server: world.spawn(&[&["mcp"], flags].concat()), last_id: 0 };
+        Self::of(world.spawn(&[&["mcp"], flags].concat()), capabilities)
+    }
+
+    fn of(server: Running, capabilities: Value) -> Self {
+        let mut client = Self { server, last_id: 0 };
         let info = json!({"name": "test", "version": "1"});
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": info});
         let id = client.request("initialize", hello);
@@ -249,4 +253,20 @@ fn standard_output_has_only_protocol_and_a_bad_line_ends_nothing() {
     let output = client.server.finish().ok();
     assert!(output.json().iter().all(|message| message["jsonrpc"] == "2.0"));
     assert_contains(&output.stderr, "steady was added");
+}
+
+#[test]
+fn message_past_a_limit_is_refused_under_its_id_and_the_session_goes_on() {
+    let world = World::new();
+    world.call_tool("files_list", json!({"path": "."})).text();
+    let mut client = Client::of(Running::start(world.capped(&["mcp"])), json!({}));
+    let zeros = format!("[{}0]", "0,".repeat(500_000));
+    let text = format!("\"{}\"", "x".repeat(160 << 20));
+    for (id, path, problem) in [(101, zeros, "limit of 250000 JSON values"), (102, text, "")] {
+        let params = format!(r#"{{"name": "files_list", "arguments": {{"path": {path}}}}}"#);
+        client.server.send(format!("{{\"jsonrpc\": \"2.0\", \"id\": {id}, \"method\": \"tools/call\", \"params\": {params}}}\n"));
+        let reply = client.server.wait_for_json(|it| it["id"] == id);
+        assert_contains(reply["error"]["message"].as_str().unwrap(), problem);
+    }
+    assert_eq!(client.call("files_list", json!({"path": "."})), "The folder is empty.\n");
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::assert_contains;
 
 /// Long enough to compile a plugin on a busy machine. Only a test that has hung waits it out.
-pub(super) const PATIENCE: Duration = Duration::from_secs(180);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Waits until something that another process does has happened.
 #[track_caller]
@@ -108,15 +108,19 @@ impl Running {
         find(self).unwrap()
     }
 
+    pub(crate) fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
     /// As a service manager does.
     pub(crate) fn terminate(self) -> Output {
-        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         self.finish()
     }
 
     /// As Ctrl-C does.
     pub(crate) fn interrupt(&self) {
-        kill_process(Pid::from_child(&self.child), Signal::INT).unwrap();
+        self.signal(Signal::INT);
     }
 
     /// As `kill -9` does.
@@ -162,13 +166,13 @@ impl Drop for Running {
     }
 }
 
-struct Capture {
+pub(super) struct Capture {
     bytes: Arc<Mutex<Vec<u8>>>,
     reader: JoinHandle<()>,
 }
 
 impl Capture {
-    fn start(mut source: impl Read + Send + 'static) -> Self {
+    pub(super) fn start(mut source: impl Read + Send + 'static) -> Self {
         let bytes = Arc::<Mutex<Vec<u8>>>::default();
         let sink = bytes.clone();
         let reader = thread::spawn(move || {
@@ -180,7 +184,11 @@ impl Capture {
         Self { bytes, reader }
     }
 
-    fn text(&self) -> String {
+    pub(super) fn has_ended(&self) -> bool {
+        self.reader.is_finished()
+    }
+
+    pub(super) fn text(&self) -> String {
         String::from_utf8_lossy(&self.bytes.lock().unwrap()).into_owned()
     }
 }

@@ -160,8 +160,7 @@ fn batch_matches_running_it_in_order_and_undo_restores_every_byte() {
         }
         prop_assert_eq!(snapshot(&together), snapshot(&model));
 
-        let undone =
-            host.request(Undo { folder: together.clone(), id: None, force: false, dry_run: false });
+        let undone = host.request(Undo::new(together.clone(), None));
         prop_assert_eq!(
             undone.is_ok(),
             results.iter().any(|result| !result.changes.is_empty()),

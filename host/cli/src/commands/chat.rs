@@ -21,7 +21,8 @@ use crate::{
     arguments::{ConversationFlags, VoiceFlags},
     follow::{Replies, View},
     host::{Host, Needs},
-    output::{self, BOLD, DIM, Stream::Stderr},
+    input,
+    output::{self, BOLD, DIM, PLAIN, Stream::Stderr},
     render::{models, text},
 };
 
@@ -32,6 +33,8 @@ struct Chat<'a> {
     speaker: String,
     /// Of the last turn that changed files.
     changes: Vec<FileChange>,
+    /// The last turn changed no file, so `/undo` and `/diff` would reach past it.
+    last_turn_changed_nothing: bool,
 }
 
 enum Input {
@@ -57,6 +60,10 @@ impl Inputs {
 
     async fn next(&mut self, host: &mut Host) -> Result<Option<Input>, Failure> {
         let _prompting = output::Prompting::begin();
+        if let Some(line) = input::line_typed_ahead() {
+            Stderr.say(PLAIN, &format!("> {line}"));
+            return Ok(Some(Input::Typed(line)));
+        }
         match self {
             Self::Typed(reader) => Ok(reader.next(host).await?.map(Input::Typed)),
             Self::Spoken(listener) => listener.next(host).await,
@@ -81,7 +88,8 @@ pub(super) async fn run(
         None => Inputs::Typed(Reader::open(&host.home.chat_history())?.into()),
     };
     let speaker = models::speaker(&agent.name, &agent.model);
-    let mut chat = Chat { host, conversation, speaker, changes: Vec::new() };
+    let mut chat =
+        Chat { host, conversation, speaker, changes: Vec::new(), last_turn_changed_nothing: false };
     chat.greet(reader.is_person());
 
     let mut succeeded = true;
@@ -150,6 +158,7 @@ impl Chat<'_> {
             Input::Failed(failure) => (Err(failure), None),
         };
         self.speaker = view.speaker;
+        self.last_turn_changed_nothing = view.changes.is_empty();
         if !view.changes.is_empty() {
             self.changes = view.changes;
         }

@@ -7,6 +7,7 @@ use agentos_home::{files, text::count};
 use agentos_os::files::PermissionsExt;
 use agentos_protocol::{
     Failure, Id,
+    history::ListUnfinished,
     model::{ListModels, ListedModel, ResolveModel},
     plugin::TimersFire,
     roster::ListAgents,
@@ -90,6 +91,16 @@ pub(super) async fn run(host: &mut Host) -> Outcome {
         return Ok(status(false));
     }
     report.check("folder", host.place().await.map(|place| place.folder.display().to_string()));
+    match host
+        .follow(ListUnfinished, &mut View::silent())
+        .await
+        .unwrap_or_else(|failure| vec![failure])
+    {
+        unfinished if unfinished.is_empty() => {
+            report.check("journal", Ok("no commit is unfinished".into()))
+        }
+        unfinished => unfinished.into_iter().for_each(|it| report.check("journal", Err(it))),
+    }
     agents(host, &mut report).await?;
     models(host, &mut report).await?;
     output::status("starting the MCP servers");

@@ -10,7 +10,11 @@ use agentos_protocol::{
 use super::print_dry_run;
 use crate::{
     host::Host,
-    output::{self, BOLD, DIM, PLAIN, Stream::Stdout, YELLOW},
+    output::{
+        self, BOLD, DIM, PLAIN,
+        Stream::{self, Stdout},
+        YELLOW,
+    },
     render::text,
 };
 
@@ -26,18 +30,18 @@ pub(super) async fn list(host: &mut Host, folder: PathBuf) -> Result<(), Failure
     if entries.is_empty() {
         output::notice(&format!("no call has changed anything in {}", folder.display()));
     }
-    entries.iter().for_each(print_entry);
+    entries.iter().for_each(|entry| print_entry(Stdout, entry));
     Ok(())
 }
 
-fn print_entry(entry: &HistoryEntry) {
+pub(super) fn print_entry(stream: Stream, entry: &HistoryEntry) {
     let remarks = [
         entry.undoes.map(|id| format!("  undo of {id}")),
         entry.background.then(|| "  (background)".to_owned()),
         entry.undone.then(|| "  (undone)".to_owned()),
     ];
     let remarks: String = remarks.into_iter().flatten().collect();
-    Stdout.say(BOLD, &format!("{}  {}{remarks}", entry.id, text::local_time(entry.time)));
+    stream.say(BOLD, &format!("{}  {}{remarks}", entry.id, text::local_time(entry.time)));
     let external = entry.external.iter().map(|call| format!("{call} (external)"));
     for (style, lines) in [
         (PLAIN, entry.calls.clone()),
@@ -45,10 +49,10 @@ fn print_entry(entry: &HistoryEntry) {
         (DIM, entry.changes.iter().map(FileChange::headline).collect()),
     ] {
         for line in lines.iter().take(LINES_PER_LIST) {
-            Stdout.say(style, &format!("  {}", text::one_line(line, LINE_CHARACTERS)));
+            stream.say(style, &format!("  {}", text::one_line(line, LINE_CHARACTERS)));
         }
         if lines.len() > LINES_PER_LIST {
-            Stdout.say(style, &format!("  … and {} more", lines.len() - LINES_PER_LIST));
+            stream.say(style, &format!("  … and {} more", lines.len() - LINES_PER_LIST));
         }
     }
 }
@@ -70,6 +74,18 @@ pub(super) async fn undo(host: &mut Host, request: Undo) -> Result<Undone, Failu
         if let Some(id) = undone.id {
             Stdout.say(DIM, &format!("This undo is {id}. To take it back: agentos undo {id}"));
         }
+    }
+    for path in &undone.merged {
+        output::notice(&format!("the later edits to {path} stay"));
+    }
+    if !undone.overwritten.is_empty() {
+        let names = undone.overwritten.join(", ");
+        output::notice(&match &undone.rescued {
+            Some(folder) => {
+                format!("this overwrote later edits to {names}\n  Copies are in {folder}")
+            }
+            None => format!("this overwrites later edits to {names}"),
+        });
     }
     undone.lost.iter().for_each(|line| output::notice(line));
     for call in &undone.entry.external {

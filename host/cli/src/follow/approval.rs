@@ -8,7 +8,7 @@ use agentos_protocol::{
 
 use crate::{
     input::Lines,
-    output::{self, BOLD, PLAIN, Stream::Stderr, YELLOW},
+    output::{self, PLAIN, Stream::Stderr, YELLOW},
     render::{diff, text},
 };
 
@@ -32,13 +32,17 @@ impl<'a> Question<'a> {
                 ToolEvent::ApprovalAnswered { decision: approve(approval, answers).await }.into()
             }
             (Self::Model(text), Some(answers)) => {
-                Stderr.say(YELLOW.bold(), &format!("? {text}"));
-                let decision = decide("[y]es, [N]o: ", false, answers).await;
-                ModelEvent::Answered { yes: decision.map(|it| it != Decision::Deny) }.into()
+                ModelEvent::Answered { yes: confirm(text, answers).await }.into()
             }
             (Self::Model(_), None) => ModelEvent::Answered { yes: None }.into(),
         }
     }
+}
+
+/// `None` if no answer comes.
+pub(crate) async fn confirm(question: &str, answers: &Lines) -> Option<bool> {
+    Stderr.say(YELLOW.bold(), &format!("? {question}"));
+    decide("[y]es, [N]o: ", false, answers).await.map(|it| it != Decision::Deny)
 }
 
 /// Shows all that would be approved, however long. No answer is a refusal.
@@ -62,8 +66,7 @@ async fn approve(approval: &Approval, answers: Option<&Lines>) -> Decision {
 async fn decide(prompt: &str, always_offered: bool, answers: &Lines) -> Option<Decision> {
     let _prompting = output::Prompting::begin();
     loop {
-        Stderr.write(&Stderr.paint(BOLD, prompt));
-        let answer = answers.next().await.unwrap_or_else(|failure| {
+        let answer = answers.answer(prompt).await.unwrap_or_else(|failure| {
             output::error(&failure);
             None
         });

@@ -12,8 +12,11 @@ const BRIEF_CHARACTERS: usize = 200;
 
 /// The unified diff, byte for byte, as `patch` and `git apply` take it.
 pub(crate) fn patch(changes: &[FileChange]) -> String {
-    let diffs = changes.iter().map(|change| change.diff.as_str()).filter(|diff| !diff.is_empty());
-    diffs.flat_map(|diff| [diff, if diff.ends_with('\n') { "" } else { "\n" }]).collect()
+    changes.iter().map(|change| ended(change.patch.as_ref().unwrap_or(&change.diff))).collect()
+}
+
+fn ended(diff: &str) -> String {
+    format!("{diff}{}", if diff.is_empty() || diff.ends_with('\n') { "" } else { "\n" })
 }
 
 /// Every line, for a person.
@@ -39,7 +42,7 @@ pub(crate) fn brief(stream: Stream, changes: &[FileChange]) -> String {
 fn describe(changes: &[FileChange]) -> String {
     let describe = |change: &FileChange| match change.diff.as_str() {
         "" => change.headline() + "\n",
-        _ => patch(std::slice::from_ref(change)),
+        diff => ended(diff),
     };
     changes.iter().map(describe).collect()
 }

@@ -1,8 +1,8 @@
 //! The `providers` section of `config.yaml`.
 
-use std::num::NonZero;
+use std::{collections::BTreeMap, num::NonZero};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 /// A server of models. For a built-in one, what is left out stays as it is built in.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -44,4 +44,12 @@ pub enum Thinking {
     Medium,
     /// At length, which costs the most time and tokens.
     High,
+}
+
+/// The section, and each entry in it, may have all its lines commented out.
+pub(super) fn entries<'a, D: Deserializer<'a>>(
+    source: D,
+) -> Result<BTreeMap<String, Provider>, D::Error> {
+    let entries: BTreeMap<String, Option<Provider>> = crate::yaml::or_empty(source)?;
+    Ok(entries.into_iter().map(|(name, entry)| (name, entry.unwrap_or_default())).collect())
 }

@@ -11,8 +11,10 @@ pub struct McpServer {
     /// The program of a server on standard input and output. An entry has this or `url`.
     pub command: Option<String>,
     /// For `command`. Here, as in the other texts, `${NAME}` stands for a variable.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub args: Vec<String>,
     /// Added to the few variables that `command` inherits.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub env: BTreeMap<String, String>,
     /// The folder that `command` runs in.
     pub cwd: Option<String>,
@@ -20,6 +22,7 @@ pub struct McpServer {
     #[serde(alias = "serverUrl", alias = "httpUrl")]
     pub url: Option<String>,
     /// Sent with each request to `url`.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub headers: BTreeMap<String, String>,
     /// Read only to refuse `sse`, since `command` or `url` tells the rest.
     #[serde(rename = "type")]
@@ -29,6 +32,7 @@ pub struct McpServer {
     /// How some programs say the same.
     pub enabled: Option<bool>,
     /// The tools that run unasked and in parallel, by the server's names or patterns with `*`.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub safe: Vec<String>,
     /// In place of the home's `limits.call_seconds`.
     pub call_seconds: Option<NonZero<u32>>,

@@ -1,72 +1,62 @@
 //! A commit's way forward: write everything beside its target, then only rename.
+//!
+//! Editors do not take our lock. So no rename destroys anything, and each entry that one displaces
+//! is checked afterwards, when no save can reach it by name any more.
 
-use std::{fs::Permissions, io, path::Path};
+use std::{
+    io::{self, ErrorKind},
+    path::Path,
+};
 
 use agentos_home::files::Doing;
-use agentos_os::files::{Errno, HandleOpenOptionsExt, PermissionsExt, fchown};
 use agentos_protocol::Failure;
-use cap_std::fs::OpenOptions;
 
 use super::{
-    site::{Method, Site},
-    step,
+    conflict,
+    record::{Method, Record},
+    site::{Site, Slot},
 };
 use crate::{
     change::Change,
     disk::{Kind, Stat},
-    layer::{Body, Node},
+    layer::Body,
 };
 
-impl Site<'_> {
-    pub(super) fn prepare(&mut self, changes: &[Change]) -> Result<(), Failure> {
-        for (slot, change) in self.slots.clone().iter().zip(changes) {
-            let Some(node) =
-                change.after.as_ref().filter(|_| slot.change.method() != Method::SetMode)
-            else {
-                continue;
-            };
-            // A moved file keeps its inode where links can be made, and is copied elsewhere.
-            let same_mode = |source: &&Change| {
-                source.before.as_ref().map(|it| it.stat.mode) == Some(node.stat.mode)
-            };
-            let source = change.moved_from(changes).filter(same_mode);
-            if source.is_none_or(|source| self.link(&source.path, &slot.new).is_err()) {
-                self.create(&slot.new, node).doing("write", &change.path)?;
-            }
+impl Site {
+    pub(super) fn prepare(
+        &mut self,
+        slots: &[Slot<'_>],
+        changes: &[Change],
+    ) -> Result<(), Failure> {
+        for (slot, change) in slots.iter().zip(changes) {
+            self.prepare_one(slot, change, changes).doing("write", &change.path)?;
         }
         Ok(())
     }
 
-    fn create(&mut self, path: &Path, node: &Node) -> io::Result<()> {
-        let (folder, name) = self.disk.parent(path)?;
-        step()?;
-        let file = match &node.body {
-            Body::File(content) => {
-                let mut options = OpenOptions::new();
-                // Private until it has its real mode. A new file gets what the umask leaves.
-                options.write(true).create_new(true).mode(node.stat.mode.map_or(0o666, |_| 0o600));
-                let mut file = folder.open_with(name, &options)?.into_std();
-                step()?;
-                io::copy(&mut content.reader(&mut self.disk)?, &mut file)?;
-                file
-            }
-            Body::Folder => {
-                folder.create_dir(name)?;
-                self.disk.folder(path)?.open(".")?.into_std()
-            }
-            Body::Link(target) => return folder.symlink_contents(target, name),
-            Body::Special => return Err(Errno::PERM.into()),
+    fn prepare_one(
+        &mut self,
+        slot: &Slot<'_>,
+        change: &Change,
+        changes: &[Change],
+    ) -> io::Result<()> {
+        self.make_private_folder(slot)?;
+        let (Some(node), Some(mark)) = (&change.after, &slot.change.after) else { return Ok(()) };
+        let Body::File(content) = &node.body else {
+            let stays = slot.change.method() == Method::SetMode;
+            return if stays { Ok(()) } else { self.create(&slot.new, mark, io::empty()) };
         };
-        if let Some((user, group)) = node.stat.owner {
-            // Only root can give a file away. Others keep the group if they can, as editors do.
-            fchown(&file, Some(user), Some(group))
-                .or_else(|_| fchown(&file, None, Some(group)))
-                .ok();
+        // A moved file keeps its inode where links can be made and removed, and is copied elsewhere.
+        if let Some(source) = change.moved_from(changes)
+            && node.keeps_time
+            && source.before.as_ref().is_some_and(|it| it.stat.mode == node.stat.mode)
+            && !self.disk.stat(slot.anchor)?.is_some_and(|anchor| anchor.pins(&node.stat))
+            && self.link(&source.path, &slot.new).is_ok()
+        {
+            return Ok(());
         }
-        if let Some(mode) = node.stat.mode {
-            file.set_permissions(Permissions::from_mode(mode))?;
-        }
-        file.sync_all()
+        let contents = content.reader(&mut self.disk)?;
+        self.create(&slot.new, mark, contents)
     }
 
     /// A target that is no longer what the commit means to replace.
@@ -88,29 +78,55 @@ impl Site<'_> {
         Ok(None)
     }
 
-    /// Sets the old entries aside from the deepest up, then places the new ones from the top down.
-    pub(super) fn swap(&mut self) -> Result<(), Failure> {
-        let slots = self.slots.clone();
-        for slot in slots.iter().rev().filter(|slot| slot.change.before.is_some()) {
-            let path = &slot.change.path;
-            match slot.change.method() {
-                Method::SetMode => Ok(()),
-                Method::Replace => {
-                    self.link(path, &slot.old).or_else(|_| self.rename(path, &slot.old))
-                }
-                Method::Exchange => self.rename(path, &slot.old),
+    /// Makes every change. It fails with a conflict if one of them displaced somebody's save.
+    pub(super) fn swap(&mut self, record: &Record, slots: &[Slot<'_>]) -> Result<(), Failure> {
+        let explained = |slot: &Slot<'_>, outcome: io::Result<()>| match outcome {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) =>
+            {
+                Err(conflict(&slot.change.path, &record.folder))
             }
-            .doing("change", path)?;
+            outcome => outcome.doing("change", &slot.change.path),
+        };
+        // What is not in the way goes last, so a moved file is never under temporary names alone.
+        let leaving = slots.iter().rev().filter(|slot| {
+            slot.change.before.is_some() && slot.change.method() == Method::Exchange
+        });
+        let (in_the_way, last): (Vec<_>, Vec<_>) =
+            leaving.partition(|slot| record.changes[slot.root].after.is_some());
+        for slot in in_the_way {
+            explained(slot, self.rename(&slot.change.path, &slot.old))?;
         }
-        for slot in &slots {
-            let path = &slot.change.path;
-            match (&slot.change.after, slot.change.method()) {
-                (None, _) => Ok(()),
-                (Some(after), Method::SetMode) => self.set_folder_mode(path, after.mode),
-                (Some(_), _) => self.rename(&slot.new, path),
+        for slot in slots {
+            explained(slot, self.place(slot))?;
+        }
+        for slot in last {
+            explained(slot, self.rename(&slot.change.path, &slot.old))?;
+        }
+        self.sync(slots)?;
+        for slot in slots {
+            if !self.is_as_recorded(record, slot).doing("check", &slot.change.path)? {
+                return Err(conflict(&slot.change.path, &record.folder));
             }
-            .doing("write", path)?;
         }
-        self.sync()
+        Ok(())
+    }
+
+    fn place(&mut self, slot: &Slot<'_>) -> io::Result<()> {
+        let Slot { change, new, old, .. } = slot;
+        match (&change.after, change.method()) {
+            (None, _) => Ok(()),
+            (Some(after), Method::SetMode) => self.set_folder_mode(&change.path, after.mode),
+            (Some(_), Method::Replace) => self.displace(new, &change.path, old),
+            (Some(_), Method::Exchange) => self.rename(new, &change.path),
+        }
+    }
+
+    /// Whether what was set aside, if anything, is what the record says was there.
+    pub(super) fn is_as_recorded(&mut self, record: &Record, slot: &Slot<'_>) -> io::Result<bool> {
+        let Some(before) = &slot.change.before else { return Ok(true) };
+        let Some(node) = self.displaced(&slot.old)? else { return Ok(true) };
+        Ok(before.is_intact(&node, record.time, &mut self.disk)?
+            && (node.stat.kind != Kind::Folder || self.disk.list(&slot.old)?.is_empty()))
     }
 }

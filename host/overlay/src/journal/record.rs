@@ -1,24 +1,28 @@
-//! A commit's record: one line of JSON, then the old contents of the files that it replaced.
+//! A commit's record: one line of JSON, then its [contents](super::contents).
 
 use std::{
-    collections::HashMap,
+    collections::BTreeSet,
     fs::File,
-    io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write},
+    io::{self, BufRead, BufReader, BufWriter, ErrorKind, Seek, Write},
     path::{Path, PathBuf},
 };
 
 use agentos_home::files::Doing;
 use agentos_os::files::OpenOptionsExt;
-use agentos_protocol::{Failure, Id};
+use agentos_protocol::{Failure, Id, PluginName};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, step};
+use super::{
+    Origin, any_path,
+    contents::{self, Edit, Kept},
+    mark::Mark,
+    step,
+};
 use crate::{
-    change::Change,
-    content::Digest,
+    change::{Change, Role},
     disk::{Disk, Kind},
-    layer::{Body, Node},
+    layer::Node,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -29,6 +33,8 @@ pub(super) struct Record {
     #[serde(with = "any_path")]
     pub(super) folder: PathBuf,
     pub(super) label: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) plugin: Option<PluginName>,
     pub(super) background: bool,
     pub(super) external: bool,
     pub(super) undoes: Option<u64>,
@@ -36,6 +42,24 @@ pub(super) struct Record {
     pub(super) token: Id,
     /// Sorted by path.
     pub(super) changes: Vec<Recorded>,
+    /// A record without them has every temporary file directly in its anchor.
+    #[serde(default)]
+    pub(super) anchors: Vec<Anchor>,
+    /// Where plugins' data starts in the contents. It comes last, so that it can be cut off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) data_offset: Option<u64>,
+    /// The length of the first line, in a record that has been read.
+    #[serde(skip)]
+    pub(super) header_bytes: u64,
+}
+
+/// A folder that is there both before and after the commit, and holds its temporary files.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Anchor {
+    #[serde(with = "any_path")]
+    pub(super) path: PathBuf,
+    /// Tells it from another folder that has taken its name.
+    pub(super) inode: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,96 +70,55 @@ pub(super) struct Recorded {
     pub(super) after: Option<Mark>,
     /// Where the old contents are, if it was a file and they were not too large to keep.
     pub(super) kept: Option<Kept>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) edit: Option<Edit>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) transient: bool,
+    #[serde(default, skip_serializing_if = "is_users_file")]
+    pub(super) role: Role,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Kept {
-    /// This many bytes after the record's first line.
-    Offset(u64),
-    /// At the path of the change with this index.
-    MovedTo(usize),
+fn is_users_file(role: &Role) -> bool {
+    *role == Role::File
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Mark {
-    pub(super) shape: Shape,
-    pub(super) mode: Option<u32>,
-    pub(super) owner: Option<(u32, u32)>,
-}
-
-/// Enough to recognise an entry.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Shape {
-    File { size: u64, sha256: Digest },
-    Folder,
-    Link(#[serde(with = "any_path")] PathBuf),
-    Special,
-}
-
-impl Shape {
-    pub(crate) fn of(node: &Node, disk: &mut Disk) -> io::Result<Self> {
-        Ok(match &node.body {
-            Body::File(content) => {
-                Self::File { size: node.stat.size, sha256: content.digest(disk)? }
-            }
-            Body::Folder => Self::Folder,
-            Body::Link(target) => Self::Link(target.clone()),
-            Body::Special => Self::Special,
-        })
-    }
-}
-
-impl Mark {
-    fn of(node: &Node, disk: &mut Disk) -> io::Result<Self> {
-        Ok(Self { shape: Shape::of(node, disk)?, mode: node.stat.mode, owner: node.stat.owner })
-    }
-}
-
-/// Whether `node` is what `mark` describes, modes aside.
-pub(super) fn matches(
-    mark: &Option<Mark>,
-    node: &Option<Node>,
-    disk: &mut Disk,
-) -> io::Result<bool> {
-    Ok(match (mark, node) {
-        (Some(mark), Some(node)) => mark.shape == Shape::of(node, disk)?,
-        _ => mark.is_none() && node.is_none(),
-    })
+/// How one change is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Method {
+    /// A file or link takes another's place in one step, so the name is never missing.
+    Replace,
+    /// The old entry, if any, is set aside, and the new one, if any, is put in place.
+    Exchange,
+    /// A folder stays and gets another mode.
+    SetMode,
 }
 
 impl Recorded {
-    /// Before and after.
-    pub(super) fn kinds(&self) -> [Option<Kind>; 2] {
-        [&self.before, &self.after].map(|mark| {
-            mark.as_ref().map(|mark| match mark.shape {
-                Shape::File { .. } => Kind::File,
-                Shape::Folder => Kind::Folder,
-                Shape::Link(_) => Kind::Link,
-                Shape::Special => Kind::Special,
-            })
+    fn of(change: &Change, disk: &mut Disk) -> io::Result<Self> {
+        let mut mark = |node: &Option<Node>| node.as_ref().map(|it| Mark::of(it, disk)).transpose();
+        Ok(Self {
+            path: change.path.clone(),
+            before: mark(&change.before)?,
+            after: mark(&change.after)?,
+            kept: None,
+            edit: None,
+            transient: change.transient,
+            role: change.role,
         })
     }
-}
 
-/// For each file that was moved, the index of the change at its new place.
-fn moves(changes: &[Change]) -> HashMap<&Path, usize> {
-    let source =
-        |(index, change): (_, &Change)| Some((change.moved_from(changes)?.path.as_path(), index));
-    changes.iter().enumerate().filter_map(source).collect()
-}
+    /// Before and after.
+    pub(super) fn kinds(&self) -> [Option<Kind>; 2] {
+        [&self.before, &self.after].map(|mark| mark.as_ref().map(Mark::kind))
+    }
 
-fn old_file(change: &Change) -> Option<&Node> {
-    change.before.as_ref().filter(|node| node.stat.kind == Kind::File)
-}
-
-pub(super) fn bytes_to_keep(changes: &[Change]) -> u64 {
-    let moves = moves(changes);
-    let stayed = changes.iter().filter(|change| !moves.contains_key(change.path.as_path()));
-    stayed.filter_map(old_file).map(|node| node.stat.size).sum()
+    pub(super) fn method(&self) -> Method {
+        match self.kinds() {
+            [Some(Kind::Folder), Some(Kind::Folder)] => Method::SetMode,
+            [Some(Kind::File | Kind::Link), Some(Kind::File | Kind::Link)] => Method::Replace,
+            _ => Method::Exchange,
+        }
+    }
 }
 
 impl Record {
@@ -145,35 +128,44 @@ impl Record {
         origin: &Origin,
         undoes: Option<u64>,
     ) -> Result<Self, Failure> {
-        let (moves, mut disk, mut end) = (moves(changes), Disk::default(), 0);
-        let recorded = changes.iter().map(|change| {
-            let path = change.path.clone();
-            let mut mark = |node: &Option<Node>| {
-                node.as_ref().map(|node| Mark::of(node, &mut disk)).transpose().doing("read", &path)
-            };
-            let kept = match (moves.get(path.as_path()), old_file(change)) {
-                (Some(index), _) => Some(Kept::MovedTo(*index)),
-                (None, Some(file)) if !origin.forget_old => {
-                    end += file.stat.size;
-                    Some(Kept::Offset(end - file.stat.size))
-                }
-                _ => None,
-            };
-            let (before, after) = (mark(&change.before)?, mark(&change.after)?);
-            Ok(Recorded { path, before, after, kept, transient: change.transient })
-        });
-        Ok(Self {
+        let mut disk = Disk::default();
+        let recorded = changes.iter().map(|it| Recorded::of(it, &mut disk).doing("read", &it.path));
+        let mut record = Self {
             id,
             entry: origin.entry.unwrap_or(id),
             time: Timestamp::now(),
             folder: origin.folder.clone(),
             label: origin.label.clone(),
+            plugin: origin.plugin.clone(),
             background: origin.background,
             external: origin.external,
             undoes,
             token: Id::random(),
-            changes: recorded.collect::<Result<_, Failure>>()?,
-        })
+            changes: recorded.collect::<Result<_, _>>()?,
+            anchors: Vec::new(),
+            data_offset: None,
+            header_bytes: 0,
+        };
+        record.data_offset = contents::plan(&mut record.changes, changes, origin.forget_old)?;
+        let anchors: BTreeSet<_> = (0..changes.len()).map(|index| record.anchor(index)).collect();
+        let anchors = anchors.into_iter().map(|path| {
+            let inode = disk.stat(path).doing("read", path)?.map_or(0, |stat| stat.identity.1);
+            Ok(Anchor { path: path.into(), inode })
+        });
+        record.anchors = anchors.collect::<Result<_, Failure>>()?;
+        Ok(record)
+    }
+
+    /// Returns the outermost change that comes or goes with the one at `index`, which may be itself.
+    pub(super) fn root(&self, index: usize) -> usize {
+        let find = |path: &Path| self.changes.binary_search_by(|it| it.path.as_path().cmp(path));
+        let above = self.changes[index].path.ancestors().skip(1).map_while(|path| find(path).ok());
+        above.take_while(|it| self.changes[*it].method() != Method::SetMode).last().unwrap_or(index)
+    }
+
+    /// Returns the nearest folder above a change that stays, and so is on the same file system.
+    pub(super) fn anchor(&self, index: usize) -> &Path {
+        self.changes[self.root(index)].path.parent().unwrap_or(Path::new("/"))
     }
 
     /// The changes that history lists and undo takes back.
@@ -183,6 +175,11 @@ impl Record {
 
     pub(super) fn changes_files(&self) -> bool {
         self.lasting().next().is_some()
+    }
+
+    /// Whether it is in the history only for what it did to a plugin's data.
+    pub(super) fn is_data_only(&self) -> bool {
+        self.changes_files() && self.lasting().all(|change| change.role == Role::Data)
     }
 
     /// Whether it is worth keeping once its commit is complete.
@@ -197,70 +194,21 @@ impl Record {
         step()?;
         serde_json::to_writer(&mut file, self)?;
         file.write_all(b"\n")?;
-        let mut disk = Disk::default();
-        for (recorded, change) in self.changes.iter().zip(changes) {
-            if let (Some(Kept::Offset(_)), Some(old)) = (recorded.kept, old_file(change)) {
-                step()?;
-                io::copy(&mut disk.open(&change.path)?.take(old.stat.size), &mut file)?;
-            }
-        }
-        file.into_inner()?.sync_all()
+        contents::write(&self.changes, changes, &mut file)?;
+        let mut file = file.into_inner()?;
+        let length = file.stream_position()?;
+        file.set_len(length)?;
+        file.sync_all()
     }
 
     /// Fails with `InvalidData` if the first line is torn or damaged.
     pub(super) fn read(path: &Path) -> io::Result<Self> {
         let mut line = Vec::new();
-        BufReader::new(File::open(path)?).read_until(b'\n', &mut line)?;
-        serde_json::from_slice(&line).map_err(|error| io::Error::new(ErrorKind::InvalidData, error))
-    }
-}
-
-/// The old contents in one record.
-pub(super) struct Contents {
-    file: BufReader<File>,
-    start: u64,
-}
-
-impl Contents {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
-        let mut file = BufReader::new(File::open(path)?);
-        Ok(Self { start: file.skip_until(b'\n')? as u64, file })
-    }
-
-    pub(super) fn at(&mut self, offset: u64, size: u64) -> io::Result<impl Read> {
-        self.file.seek(SeekFrom::Start(self.start.saturating_add(offset)))?;
-        Ok(self.file.by_ref().take(size))
-    }
-}
-
-/// A path as a string, or as an array of bytes when it is not UTF-8.
-mod any_path {
-    use std::{
-        ffi::OsString,
-        path::{Path, PathBuf},
-    };
-
-    use agentos_os::files::{OsStrExt, OsStringExt};
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub(super) fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-        match path.to_str() {
-            Some(text) => text.serialize(serializer),
-            None => path.as_os_str().as_bytes().serialize(serializer),
-        }
-    }
-
-    pub(super) fn deserialize<'a, D: Deserializer<'a>>(source: D) -> Result<PathBuf, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(untagged)]
-        enum Stored {
-            Text(String),
-            Bytes(Vec<u8>),
-        }
-
-        Ok(match Stored::deserialize(source)? {
-            Stored::Text(text) => text.into(),
-            Stored::Bytes(bytes) => OsString::from_vec(bytes).into(),
+        let header_bytes = BufReader::new(File::open(path)?).read_until(b'\n', &mut line)? as u64;
+        let record = serde_json::from_slice(&line);
+        Ok(Self {
+            header_bytes,
+            ..record.map_err(|it| io::Error::new(ErrorKind::InvalidData, it))?
         })
     }
 }

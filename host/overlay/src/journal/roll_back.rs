@@ -1,100 +1,138 @@
-//! A commit's way back. It can itself be interrupted and run again, and it overwrites nothing that
-//! someone has changed in the meantime.
+//! Taking one change of an unfinished commit back.
+//!
+//! Anything may have happened since, so entries are known by their contents and not by their names.
+//! Each step can be interrupted and run again, and none overwrites what someone else has saved.
 
-use std::{fs::File, io, path::Path};
-
-use agentos_home::files::{self, Doing};
-use agentos_protocol::Failure;
+use std::io::{self, ErrorKind};
 
 use super::{
-    record,
-    site::{Method, Site, Slot},
-    step,
+    contents::{Contents, Kept},
+    record::Method,
+    site::{Site, Slot},
 };
 use crate::{disk::Kind, layer::Node};
 
-impl Site<'_> {
-    /// Old contents that cannot go back are copied into `rescued`.
-    pub(super) fn roll_back(
+impl Site {
+    /// Whether `node` is the entry that the commit made, so that removing it loses nothing.
+    pub(super) fn is_ours(&mut self, slot: &Slot<'_>, node: &Node) -> io::Result<bool> {
+        let Some(after) = &slot.change.after else { return Ok(false) };
+        // A moved file has its old name too, where any edit to it stays.
+        if after.inode == Some(node.stat.identity.1) && node.stat.links > 1 {
+            return Ok(true);
+        }
+        let only_mode_differs =
+            slot.change.before.as_ref().is_some_and(|it| it.shape == after.shape);
+        Ok(after.matches(node, &mut self.disk)?
+            && (!only_mode_differs || after.mode == node.stat.mode))
+    }
+
+    /// Finishes a [`Self::displace`] that stopped with an entry under the other's temporary name.
+    pub(super) fn sort_temporaries(&mut self, slot: &Slot<'_>) -> io::Result<()> {
+        if slot.change.method() != Method::Replace {
+            return Ok(());
+        }
+        match (self.node(&slot.new)?, self.node(&slot.old)?) {
+            (Some(node), None) if !self.is_ours(slot, &node)? => self.rename(&slot.new, &slot.old),
+            (None, Some(node)) if self.is_ours(slot, &node)? => self.rename(&slot.old, &slot.new),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes the old entry again if it was set aside and has been removed there, as by `git clean`.
+    /// Returns `false` if the record cannot.
+    pub(super) fn remake_old(
         &mut self,
-        rescued: &Path,
-        report: &dyn Fn(String),
-    ) -> Result<(), Failure> {
-        let slots = self.slots.clone();
-        let mut undisturbed = vec![true; slots.len()];
-        for (slot, undisturbed) in slots.iter().zip(&mut undisturbed).rev() {
-            *undisturbed = self.withdraw(slot).doing("restore", &slot.change.path)?;
-        }
-        for (slot, undisturbed) in slots.iter().zip(undisturbed) {
-            let path = &slot.change.path;
-            if undisturbed && self.restore(slot).doing("restore", path)? {
-                continue;
-            }
-            let mut notice = format!(
-                "{} changed after a commit was interrupted, and was left as it is",
-                path.display()
-            );
-            if slot.change.kinds()[0] == Some(Kind::File)
-                && self.exists(&slot.old).doing("read", path)?
-            {
-                let copy = rescued.join(slot.old.file_name().unwrap_or_default());
-                files::create_folder(rescued)?;
-                self.copy_out(&slot.old, &copy).doing("write", &copy)?;
-                notice += &format!("\n  Its earlier contents are in {}", copy.display());
-            }
-            report(notice);
-        }
-        self.sync()
-    }
-
-    /// Takes the new entry out, if it was placed. `false` if it has been changed since.
-    fn withdraw(&mut self, slot: &Slot<'_>) -> io::Result<bool> {
-        let Slot { change, new, old } = slot;
-        let now = Node::on_disk(&change.path, &mut self.disk)?;
-        if change.method() == Method::SetMode {
-            let mode = |mark: &Option<record::Mark>| mark.as_ref().and_then(|mark| mark.mode);
-            if now.is_some_and(|now| {
-                now.stat.kind == Kind::Folder && now.stat.mode == mode(&change.after)
-            }) {
-                self.set_folder_mode(&change.path, mode(&change.before))?;
-            }
+        slot: &Slot<'_>,
+        slots: &[Slot<'_>],
+        contents: &mut Contents,
+    ) -> io::Result<bool> {
+        let Slot { change, new, old, .. } = slot;
+        let Some(before) = &change.before else { return Ok(true) };
+        let was_displaced = match (change.method(), self.node(&change.path)?) {
+            (Method::SetMode, _) => false,
+            (Method::Replace, _) if self.exists(new)? => false,
+            (_, Some(node)) => self.is_ours(slot, &node)?,
+            (_, None) => true,
+        };
+        if !was_displaced || self.exists(old)? {
             return Ok(true);
         }
-        let old_is_in_place = change.before.is_some() && !self.exists(old)?;
-        if change.after.is_none() || self.exists(new)? || old_is_in_place {
-            return Ok(true);
+        let partial = old.with_extension("part");
+        self.make_private_folder(slot)?;
+        self.remove(&partial)?;
+        if let Some(Kept::MovedTo(target)) = change.kept {
+            let places = slots.get(target).map(|it| [&it.new, &it.change.path]);
+            for place in places.into_iter().flatten() {
+                if let Some(node) = self.node(place)?
+                    && before.matches(&node, &mut self.disk)?
+                {
+                    let moved = self.disk.open(place)?;
+                    self.link(place, &partial).or_else(|_| self.create(&partial, before, moved))?;
+                    break;
+                }
+            }
+        } else if before.kind() != Kind::File {
+            self.create(&partial, before, io::empty())?;
+        } else if let Some(kept) = contents.old(change)? {
+            self.create(&partial, before, kept)?;
         }
-        if !record::matches(&change.after, &now, &mut self.disk)? {
-            return Ok(now.is_none() && change.method() == Method::Exchange);
+        match self.node(&partial)? {
+            Some(made) if before.matches(&made, &mut self.disk)? => {
+                self.rename(&partial, old).map(|()| true)
+            }
+            _ => self.remove(&partial).map(|()| false),
         }
-        if change.kinds()[1] == Some(Kind::Folder) && !self.disk.list(&change.path)?.is_empty() {
-            return Ok(false);
-        }
-        match change.method() {
-            Method::Replace => self.rename(old, &change.path)?,
-            _ => self.rename(&change.path, new)?,
-        }
-        Ok(true)
     }
 
-    /// Puts the old entry back, if it was set aside. `false` if its place has been taken.
-    fn restore(&mut self, slot: &Slot<'_>) -> io::Result<bool> {
+    /// Takes the new entry out, if it was placed and has not been changed since.
+    pub(super) fn withdraw(&mut self, slot: &Slot<'_>) -> io::Result<()> {
+        let Slot { change, new, old, .. } = slot;
+        let path = &change.path;
+        let Some(now) = self.node(path)? else { return Ok(()) };
+        if self.exists(new)? || !self.is_ours(slot, &now)? {
+            return Ok(());
+        }
+        let method = change.method();
+        if let (Method::SetMode, Some(before)) = (method, &change.before) {
+            return self.set_folder_mode(path, before.mode);
+        }
+        let has_nothing_to_put_back = change.before.is_some() && !self.exists(old)?;
+        if has_nothing_to_put_back || !self.disk.list(path)?.is_empty() {
+            return Ok(());
+        }
+        self.make_private_folder(slot)?;
+        match method {
+            Method::Replace => self.displace(old, path, new)?,
+            _ => self.rename(path, new)?,
+        }
+        // A save may have come between the look and the rename.
+        match self.displaced(new)? {
+            Some(node) if !self.is_ours(slot, &node)? || !self.disk.list(new)?.is_empty() => {
+                match method {
+                    Method::Replace => self.displace(new, path, old),
+                    _ => unless_taken(self.rename(new, path)),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Puts the old entry back, if it was set aside and its place is free.
+    pub(super) fn restore(&mut self, slot: &Slot<'_>) -> io::Result<()> {
         let path = &slot.change.path;
-        let Some(old) = self.disk.stat(&slot.old)? else { return Ok(true) };
-        if let Some(now) = self.disk.stat(path)? {
-            return Ok(now.identity == old.identity || [now.kind, old.kind] == [Kind::Folder; 2]);
-        }
         let parent = self.disk.stat(path.parent().unwrap_or(path))?;
-        if parent.is_none_or(|parent| parent.kind != Kind::Folder) {
-            return Ok(false);
+        let is_free = parent.is_some_and(|it| it.kind == Kind::Folder) && !self.exists(path)?;
+        if is_free && self.exists(&slot.old)? {
+            unless_taken(self.rename(&slot.old, path))?;
         }
-        self.rename(&slot.old, path).map(|()| true)
+        Ok(())
     }
+}
 
-    fn copy_out(&mut self, from: &Path, to: &Path) -> io::Result<()> {
-        step()?;
-        let mut copy = File::create(to)?;
-        io::copy(&mut self.disk.open(from)?, &mut copy)?;
-        copy.sync_all()
+/// What cannot go back stays under its temporary name, from where it is rescued.
+fn unless_taken(renamed: io::Result<()>) -> io::Result<()> {
+    match renamed {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        other => other,
     }
 }

@@ -4,125 +4,168 @@ use std::{
     collections::BTreeSet,
     io::{self, ErrorKind},
     path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
 };
 
 use agentos_home::files::Doing;
+use agentos_os::{
+    files::{HandleDirBuilderExt, PermissionsExt, has_writer},
+    rename,
+};
 use agentos_protocol::Failure;
+use cap_std::fs::DirBuilder;
 
 use super::{
     record::{Record, Recorded},
     step,
 };
-use crate::disk::{Disk, Kind, TEMPORARY_PREFIX, unless_absent};
+use crate::{
+    disk::{Disk, Kind, TEMPORARY_PREFIX, unless_absent},
+    layer::Node,
+};
 
-/// How one change is made.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Method {
-    /// A file or link takes another's place in one rename, so the name is never missing.
-    Replace,
-    /// The old entry, if any, is set aside, and the new one, if any, is put in place.
-    Exchange,
-    /// A folder stays and gets another mode.
-    SetMode,
-}
-
-impl Recorded {
-    pub(super) fn method(&self) -> Method {
-        match self.kinds() {
-            [Some(Kind::Folder), Some(Kind::Folder)] => Method::SetMode,
-            [Some(Kind::File | Kind::Link), Some(Kind::File | Kind::Link)] => Method::Replace,
-            _ => Method::Exchange,
-        }
-    }
-}
+/// A save takes less. A program that keeps a file open for longer, such as its log, is not saving.
+const MAX_WAIT_FOR_WRITERS: Duration = Duration::from_secs(1);
 
 /// One change, with where its new entry waits and where its old one is set aside.
-#[derive(Clone)]
 pub(super) struct Slot<'a> {
+    pub(super) index: usize,
     pub(super) change: &'a Recorded,
+    /// See [`Record::root`].
+    pub(super) root: usize,
+    pub(super) anchor: &'a Path,
+    /// Holds the temporary files of an entry that lies deeper than its anchor, since the folders in
+    /// between may be what keeps others from reading it.
+    pub(super) private_folder: Option<PathBuf>,
     pub(super) new: PathBuf,
     pub(super) old: PathBuf,
 }
 
-pub(super) struct Site<'a> {
-    pub(super) slots: Vec<Slot<'a>>,
-    pub(super) disk: Disk,
+impl<'a> Slot<'a> {
+    pub(super) fn all_of(record: &'a Record) -> Vec<Self> {
+        let prefix = format!("{TEMPORARY_PREFIX}{}", record.token);
+        let slots = record.changes.iter().enumerate().map(|(index, change)| {
+            let root = record.root(index);
+            let anchor = record.anchor(root);
+            let private_folder =
+                (root != index && !record.anchors.is_empty()).then(|| anchor.join(&prefix));
+            let folder = private_folder.as_deref().unwrap_or(anchor);
+            let [new, old] =
+                ["new", "old"].map(|end| folder.join(format!("{prefix}-{index}.{end}")));
+            Self { index, change, root, anchor, private_folder, new, old }
+        });
+        slots.collect()
+    }
 }
 
-impl<'a> Site<'a> {
-    pub(super) fn new(record: &'a Record) -> Self {
-        let stays = |path: &&Path| {
-            let found = record.changes.binary_search_by(|change| change.path.as_path().cmp(path));
-            found.ok().is_none_or(|index| record.changes[index].method() == Method::SetMode)
-        };
-        let slots = record.changes.iter().enumerate().map(|(index, change)| {
-            // The nearest folder that is there both before and after, so on the same file system.
-            let anchor = change.path.ancestors().skip(1).find(stays).unwrap_or(Path::new("/"));
-            let name =
-                |end| anchor.join(format!("{TEMPORARY_PREFIX}{}-{index}.{end}", record.token));
-            Slot { change, new: name("new"), old: name("old") }
-        });
-        Self { slots: slots.collect(), disk: Disk::default() }
-    }
+/// The disk, with the operations that a commit and its recovery are made of.
+#[derive(Default)]
+pub(super) struct Site {
+    pub(super) disk: Disk,
+    waited_for_writers: Duration,
+}
 
+impl Site {
     pub(super) fn exists(&mut self, path: &Path) -> io::Result<bool> {
         Ok(self.disk.stat(path)?.is_some())
     }
 
+    pub(super) fn node(&mut self, path: &Path) -> io::Result<Option<Node>> {
+        Node::on_disk(path, &mut self.disk)
+    }
+
+    /// Like [`Self::node`], for an entry that has just lost its name. An editor that opened the
+    /// file before that may be about to write, so this waits for it.
+    pub(super) fn displaced(&mut self, path: &Path) -> io::Result<Option<Node>> {
+        if self.disk.stat(path)?.is_some_and(|stat| stat.kind == Kind::File) {
+            let file = self.disk.open(path)?;
+            while self.waited_for_writers < MAX_WAIT_FOR_WRITERS && has_writer(&file) {
+                let started = Instant::now();
+                thread::sleep(Duration::from_millis(1));
+                self.waited_for_writers += started.elapsed();
+            }
+        }
+        self.node(path)
+    }
+
+    /// Fails with `AlreadyExists` if something is at `to`.
     pub(super) fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
         let moves_folder = self.disk.stat(from)?.is_some_and(|stat| stat.kind == Kind::Folder);
-        let ((source, from), (target, to)) = (self.disk.parent(from)?, self.disk.parent(to)?);
+        let (source, from) = self.disk.parent(from)?;
+        let (target, to) = self.disk.parent(to)?;
         if moves_folder {
             self.disk.forget();
         }
         step()?;
-        source.rename(from, &target, to)
+        rename::no_replace((&source, from), (&target, to))
+    }
+
+    /// Puts `incoming` at `path`, and whatever is there at that instant at `aside`.
+    pub(super) fn displace(
+        &mut self,
+        incoming: &Path,
+        path: &Path,
+        aside: &Path,
+    ) -> io::Result<()> {
+        let (source, from) = self.disk.parent(incoming)?;
+        let (target, to) = self.disk.parent(path)?;
+        step()?;
+        if rename::exchange((&source, from), (&target, to))? {
+            return self.rename(incoming, aside);
+        }
+        self.rename(path, aside)?;
+        self.rename(incoming, path)
     }
 
     pub(super) fn link(&mut self, from: &Path, to: &Path) -> io::Result<()> {
-        let ((source, from), (target, to)) = (self.disk.parent(from)?, self.disk.parent(to)?);
+        let (source, from) = self.disk.parent(from)?;
+        let (target, to) = self.disk.parent(to)?;
         step()?;
         source.hard_link(from, &target, to)
+    }
+
+    /// Does nothing if nothing is there. A folder must be empty.
+    pub(super) fn remove(&mut self, path: &Path) -> io::Result<()> {
+        let Some(stat) = self.disk.stat(path)? else { return Ok(()) };
+        let (folder, name) = self.disk.parent(path)?;
+        step()?;
+        if stat.kind != Kind::Folder {
+            return folder.remove_file(name);
+        }
+        self.disk.forget();
+        folder.remove_dir(name)
+    }
+
+    pub(super) fn make_private_folder(&mut self, slot: &Slot<'_>) -> io::Result<()> {
+        let Some(path) = &slot.private_folder else { return Ok(()) };
+        if self.exists(path)? {
+            return Ok(());
+        }
+        let (folder, name) = self.disk.parent(path)?;
+        step()?;
+        folder.create_dir_with(name, DirBuilder::new().mode(0o700))
     }
 
     pub(super) fn set_folder_mode(&mut self, path: &Path, mode: Option<u32>) -> io::Result<()> {
         let Some(mode) = mode else { return Ok(()) };
         step()?;
-        let folder = self.disk.folder(path)?.open(".")?.into_std();
-        folder.set_permissions(agentos_os::files::PermissionsExt::from_mode(mode))
+        self.disk.open(path)?.set_permissions(PermissionsExt::from_mode(mode))
     }
 
     /// Makes the renames so far survive a power cut.
-    pub(super) fn sync(&mut self) -> Result<(), Failure> {
-        let folders: BTreeSet<_> =
-            self.slots.iter().filter_map(|slot| slot.change.path.parent()).collect();
-        for path in folders {
+    pub(super) fn sync<'a>(
+        &mut self,
+        slots: impl IntoIterator<Item = &'a Slot<'a>>,
+    ) -> Result<(), Failure> {
+        let folders =
+            slots.into_iter().flat_map(|slot| [slot.change.path.parent(), slot.old.parent()]);
+        for path in folders.flatten().collect::<BTreeSet<_>>() {
             let sync = self.disk.folder(path).and_then(|folder| folder.open(".")?.sync_all());
             match sync {
                 // A folder that can be written but not read cannot be opened to sync it.
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
                 other => drop(unless_absent(other).doing("sync", path)?),
-            }
-        }
-        Ok(())
-    }
-
-    /// Removes whatever is still waiting or set aside.
-    pub(super) fn sweep(&mut self) -> Result<(), Failure> {
-        for path in self.slots.iter().flat_map(|slot| [&slot.new, &slot.old]) {
-            let Some(stat) = self.disk.stat(path).doing("remove", path)? else { continue };
-            let removed =
-                step().and_then(|()| self.disk.parent(path)).and_then(|(folder, name)| {
-                    if stat.kind == Kind::Folder {
-                        folder.remove_dir(name)
-                    } else {
-                        folder.remove_file(name)
-                    }
-                });
-            match removed {
-                // Another program put something there in the moment that it moved.
-                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {}
-                other => other.doing("remove", path)?,
             }
         }
         Ok(())

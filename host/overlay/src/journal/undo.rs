@@ -1,84 +1,206 @@
-//! Undo: stage the reverse of an entry's commits on one layer, and commit that like any other.
+//! Undo: stage the reverse of an entry's commits, and commit that like any other transaction.
 
 use std::{
-    collections::BTreeSet,
-    io,
+    collections::{BTreeSet, HashMap},
+    fs, io,
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::Doing;
+use agentos_home::files::{self, Doing};
 use agentos_protocol::{
-    Code, Failure,
+    Code, Failure, Id,
     history::{Undo, Undone},
+    tool::Approvals,
 };
 
 use super::{
-    Locked, Origin,
+    Journal, JournalUsage, Locked, Origin,
     history::Entry,
-    record::{self, Contents, Kept, Record, Recorded, Shape},
+    mark::Shape,
+    record::Record,
+    rescue::Rescue,
+    reversal::{Reversal, Timers},
     store,
 };
 use crate::{
-    content::{Buffer, Content, Quota},
+    content::{Digest, Quota},
     diff::relative,
-    disk::Kind,
-    layer::{Body, Layer, Node},
+    disk::{Disk, Kind},
+    layer::Node,
     transaction::Transaction,
 };
 
-/// How many later edits a refusal lists.
-const LISTED: usize = 10;
-
 impl Locked<'_> {
-    /// Restored contents count against `quota` until they are committed.
-    pub fn undo(&self, request: &Undo, quota: &Quota) -> Result<Undone, Failure> {
+    /// Restored contents count against `quota` until they are committed. An undo that turns out
+    /// [oversized](Undone::oversized) is only previewed, unless the request approves it.
+    pub fn undo(
+        &self,
+        request: &Undo,
+        quota: &Quota,
+        timers: &dyn Timers,
+    ) -> Result<Undone, Failure> {
         let Undo { folder, force, dry_run, .. } = request;
         let entries = self.journal.entries()?;
         let position = choose(&entries, request)?;
         let target = &entries[position];
         let id = target.first().entry;
 
-        let layer = Layer::recording();
-        let mut reversal = Reversal { layer, quota, edited: BTreeSet::new(), lost: Vec::new() };
+        let mut reversal = Reversal::new(quota, timers);
+        let mut staged = Ok(());
+        // It goes on after a failure, so that every later edit is found.
         for record in target.records.iter().rev() {
-            let staged = reversal.stage(record, &store::path(&self.journal.folder, record.id));
-            // A later edit is the likely cause of any other trouble, so it is the one to name.
-            if !force && !reversal.edited.is_empty() {
-                return Err(later_edits(id, &reversal.edited, folder));
-            }
-            staged.map_err(|failure| failure.hint("Nothing was changed."))?;
+            staged =
+                staged.and(reversal.stage(record, &store::path(&self.journal.folder, record.id)));
         }
+        // A later edit is the likely cause of any other trouble, so it is the one to name.
+        let shown = self.check_overwrites(request, id, &reversal.overwritten)?;
+        staged.map_err(|failure| failure.hint("Nothing was changed."))?;
         let describe = |(path, why): &(PathBuf, String)| {
             format!("cannot restore {}: {why}", relative(path, folder).display())
         };
         let lost: Vec<_> = reversal.lost.iter().map(describe).collect();
-        if let Some(first) = lost.first().filter(|_| !force) {
-            return Err(Failure::failed(first).hint(format!(
+        if !lost.is_empty() && !force {
+            let failure = lost[1..].iter().fold(Failure::failed(&lost[0]), Failure::hint);
+            return Err(failure.hint(format!(
                 "Nothing was changed. To undo the rest: agentos undo {id} --force"
             )));
         }
-        let changes = reversal.layer.take_changes().doing("read", folder)?;
-        let transaction = Transaction::new(changes, &mut reversal.layer);
+        let mut transaction = transaction_of(&mut reversal, target).doing("read", folder)?;
 
         let mut entry = target.summary(folder);
         let since =
             entries[..position].iter().rev().filter(|later| later.first().folder == *folder);
         let passed_over = since.filter(|later| request.id.is_none() && !later.changes_files());
         entry.external.extend(passed_over.flat_map(|later| later.labels(|record| record.external)));
-        let changes = transaction.describe(folder);
-        let label = format!("undo {id}");
-        let origin = Origin { folder: target.first().folder.clone(), label, ..Origin::default() };
-        let id = if *dry_run { None } else { self.land(&transaction, &origin, Some(id))? };
-        Ok(Undone { entry, id, changes, lost })
+        let mut undone = Undone {
+            entry,
+            id: None,
+            changes: transaction.describe(folder),
+            lost,
+            merged: names(reversal.merged.difference(&reversal.overwritten), folder),
+            overwritten: names(&reversal.overwritten, folder),
+            rescued: None,
+            shown,
+            oversized: Journal::bytes_to_keep(&transaction).exceeds(self.journal.limit),
+        };
+        if *dry_run || (undone.oversized && request.approvals != Approvals::Approve) {
+            return Ok(undone);
+        }
+
+        let name = format!("undo-{id}-{}", Id::random());
+        let rescue = Rescue::new(&self.journal.folder, &name, &target.first().folder);
+        let landed = rescue_edits(&mut transaction, &reversal.overwritten, &rescue)
+            .and_then(|()| self.land_undo(&transaction, target));
+        undone.id = landed.inspect_err(|_| drop(fs::remove_dir_all(&rescue.folder)))?;
+        undone.rescued = rescue.folder.exists().then(|| rescue.folder.display().to_string());
+        fs::remove_file(store::warning_path(&self.journal.folder, id)).ok();
+        transaction.warnings(folder).into_iter().for_each(&self.journal.report);
+        Ok(undone)
+    }
+
+    /// Lets force through only for the edits that the user has been shown, or if none has been.
+    /// Returns what stands for those edits as they are now.
+    fn check_overwrites(
+        &self,
+        request: &Undo,
+        id: u64,
+        overwritten: &BTreeSet<PathBuf>,
+    ) -> Result<Option<String>, Failure> {
+        if overwritten.is_empty() {
+            return Ok(None);
+        }
+        let now = fingerprint(overwritten).doing("read", &request.folder)?;
+        let warning = store::warning_path(&self.journal.folder, id);
+        let shown = request.shown.clone().or_else(|| fs::read_to_string(&warning).ok());
+        let is_covered = request.force && (request.dry_run || shown.is_none_or(|it| it == now));
+        if request.dry_run || !is_covered {
+            files::write(&warning, now.as_bytes())?;
+        }
+        if is_covered {
+            return Ok(Some(now));
+        }
+        let names = names(overwritten, &request.folder).join(", ");
+        let mut failure = Failure::new(
+            Code::CONFLICT,
+            format!("undoing {id} would overwrite a later edit to {names}"),
+        );
+        if request.force {
+            failure = failure.hint("These are not the edits that were shown before.");
+        }
+        let them = if overwritten.len() == 1 { "it" } else { "them" };
+        Err(failure
+            .hint(format!("Nothing was changed. To overwrite {them}: agentos undo {id} --force")))
+    }
+
+    fn land_undo(&self, transaction: &Transaction, target: &Entry) -> Result<Option<u64>, Failure> {
+        let Record { entry, folder, .. } = target.first();
+        let origin = Origin {
+            folder: folder.clone(),
+            label: format!("undo {entry}"),
+            plugin: target
+                .records
+                .iter()
+                .find(|it| it.data_offset.is_some())
+                .and_then(|it| it.plugin.clone()),
+            forget_old: JournalUsage::of_unrescued(&transaction.changes)
+                .exceeds(self.journal.limit),
+            ..Origin::default()
+        };
+        self.land(transaction, &origin, Some(*entry))
     }
 }
 
+fn transaction_of(reversal: &mut Reversal<'_>, target: &Entry) -> io::Result<Transaction> {
+    let recorded = target.records.iter().flat_map(Record::lasting);
+    let roles: HashMap<_, _> = recorded.map(|change| (&change.path, change.role)).collect();
+    let mut changes = reversal.layer.take_changes()?;
+    for change in &mut changes {
+        change.role = roles.get(&change.path).copied().unwrap_or_default();
+        // Builds judge by time, so other contents under the same name must look new.
+        if let (Some(_), Some(after)) = (&change.before, &mut change.after) {
+            after.keeps_time = false;
+        }
+    }
+    Ok(Transaction::new(changes, &mut reversal.layer))
+}
+
+/// The journal drops its oldest records, and must not take the only copy of an edit with them.
+fn rescue_edits(
+    transaction: &mut Transaction,
+    overwritten: &BTreeSet<PathBuf>,
+    rescue: &Rescue<'_>,
+) -> Result<(), Failure> {
+    let mut disk = Disk::default();
+    for change in transaction.changes.iter_mut().filter(|it| overwritten.contains(&it.path)) {
+        if change.before.as_ref().is_some_and(|node| node.stat.kind == Kind::File) {
+            let path = &change.path;
+            change.rescued = Some(rescue.copy(path, path, &mut disk).doing("copy", path)?);
+        }
+    }
+    Ok(())
+}
+
+fn fingerprint(paths: &BTreeSet<PathBuf>) -> io::Result<String> {
+    let mut disk = Disk::default();
+    let mut state = Vec::new();
+    for path in paths {
+        let node = Node::on_disk(path, &mut disk)?;
+        state.extend(path.as_os_str().as_encoded_bytes());
+        serde_json::to_writer(&mut state, &node.map(|it| Shape::of(&it, &mut disk)).transpose()?)?;
+    }
+    Ok(Digest::of(&state[..])?.0)
+}
+
+fn names<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, folder: &Path) -> Vec<String> {
+    paths.into_iter().map(|path| relative(path, folder).display().to_string()).collect()
+}
+
 fn choose(entries: &[Entry], request: &Undo) -> Result<usize, Failure> {
-    let position = entries.iter().position(|entry| match (request.id, entry.first()) {
-        (Some(id), first) => first.entry == id,
-        (None, first) => {
-            let skipped = first.background || first.undoes.is_some() || entry.undone;
-            first.folder == request.folder && entry.changes_files() && !skipped
+    let position = entries.iter().position(|entry| match request.id {
+        Some(id) => entry.first().entry == id,
+        None => {
+            entry.first().folder == request.folder
+                && entry.summary(&request.folder).is_undone_by_default()
         }
     });
     let Some(position) = position else {
@@ -104,136 +226,4 @@ fn choose(entries: &[Entry], request: &Undo) -> Result<usize, Failure> {
         .hint("To keep more from now on, raise limits.undo_mib in config.yaml."));
     }
     Ok(position)
-}
-
-fn later_edits(id: u64, edited: &BTreeSet<PathBuf>, folder: &Path) -> Failure {
-    let names = edited.iter().take(LISTED).map(|path| relative(path, folder).display().to_string());
-    let mut names = names.collect::<Vec<_>>().join(", ");
-    if edited.len() > LISTED {
-        names += &format!(" and {} more", edited.len() - LISTED);
-    }
-    Failure::new(Code::CONFLICT, format!("undoing {id} would overwrite a later edit to {names}"))
-        .hint(format!("Nothing was changed. To overwrite it: agentos undo {id} --force"))
-}
-
-struct Reversal<'a> {
-    layer: Layer,
-    quota: &'a Quota,
-    /// The paths that were neither as the commit left them nor as it found them.
-    edited: BTreeSet<PathBuf>,
-    /// The paths that cannot be put back, and why.
-    lost: Vec<(PathBuf, String)>,
-}
-
-impl Reversal<'_> {
-    fn stage(&mut self, record: &Record, file: &Path) -> Result<(), Failure> {
-        let look = |change: &Recorded| self.look(change).doing("read", &change.path);
-        let found = record.changes.iter().map(look).collect::<Result<Vec<_>, _>>()?;
-        for change in record.lasting().rev().filter(|it| it.kinds()[0] != Some(Kind::Folder)) {
-            self.clear(&change.path).doing("read", &change.path)?;
-        }
-        let mut contents = Contents::open(file).doing("read", file)?;
-        for (index, change) in record.changes.iter().enumerate().filter(|(_, it)| !it.transient) {
-            match self.restore(change, index, &found, &mut contents) {
-                Err(error) if error.kind() == io::ErrorKind::Other => {
-                    self.layer.set(&change.path, found[index].clone());
-                    self.lost.push((change.path.clone(), error.to_string()));
-                }
-                other => other.doing("restore", &change.path)?,
-            }
-        }
-        Ok(())
-    }
-
-    fn look(&mut self, change: &Recorded) -> io::Result<Option<Node>> {
-        if change.transient {
-            return Ok(None);
-        }
-        let now = self.layer.node(&change.path)?;
-        let disk = &mut self.layer.disk;
-        if !record::matches(&change.after, &now, disk)?
-            && !record::matches(&change.before, &now, disk)?
-        {
-            self.edited.insert(change.path.clone());
-        }
-        Ok(now)
-    }
-
-    /// A folder stays if something else has been put in it.
-    fn clear(&mut self, path: &Path) -> io::Result<()> {
-        if self.layer.list(path)?.is_empty() {
-            self.layer.set(path, None);
-        }
-        Ok(())
-    }
-
-    /// `found` is what was at each of the record's paths before any was cleared. An error of
-    /// the kind `Other` is one that no retry would mend.
-    fn restore(
-        &mut self,
-        change: &Recorded,
-        index: usize,
-        found: &[Option<Node>],
-        contents: &mut Contents,
-    ) -> io::Result<()> {
-        let Some(before) = &change.before else { return Ok(()) };
-        let kind = self.layer.node(&change.path)?.map(|node| node.stat.kind);
-        if kind == Some(Kind::Folder) && before.shape != Shape::Folder {
-            return Err(io::Error::other("a folder with other files in it is in the way"));
-        }
-        let present = &found[index];
-        let mut node = match (&before.shape, change.kept) {
-            (Shape::Folder, _) => Node::new(Body::Folder, before.mode),
-            (Shape::Link(target), _) => Node::new(Body::Link(target.clone()), None),
-            (Shape::File { size, sha256 }, Some(Kept::Offset(offset))) => {
-                let content = Content::Staged(
-                    Buffer::filled(contents.at(offset, *size)?, self.quota)?.into(),
-                );
-                if content.digest(&mut self.layer.disk)? != *sha256 {
-                    return Err(io::Error::other("its copy in the journal is damaged"));
-                }
-                Node::new(Body::File(content), before.mode)
-            }
-            (_, kept) => {
-                let (moved, lost) = match kept {
-                    Some(Kept::MovedTo(index)) => {
-                        (found.get(index), "it was moved, and is gone from its new place")
-                    }
-                    _ => (None, "it was too large to keep (see limits.undo_mib in config.yaml)"),
-                };
-                let already = record::matches(&change.before, present, &mut self.layer.disk)?;
-                let moved =
-                    moved.and_then(Option::as_ref).filter(|node| node.stat.kind == Kind::File);
-                let source = moved.or(present.as_ref().filter(|_| already));
-                source.cloned().ok_or_else(|| io::Error::other(lost))?
-            }
-        };
-        node.stat.owner = node.stat.owner.or(before.owner);
-        // A mode that the commit left alone is not undo's to change.
-        let untouched = change.after.as_ref().is_some_and(|after| after.mode == before.mode);
-        if let Some(present) =
-            present.as_ref().filter(|it| untouched && it.stat.kind == node.stat.kind)
-        {
-            node.stat.mode = present.stat.mode.or(before.mode);
-        }
-        self.ensure_parents(&change.path)?;
-        self.layer.set(&change.path, Some(node));
-        Ok(())
-    }
-
-    fn ensure_parents(&mut self, path: &Path) -> io::Result<()> {
-        for parent in path.ancestors().skip(1) {
-            match self.layer.node(parent)?.map(|node| node.stat.kind) {
-                None => self.layer.set(parent, Some(Node::new(Body::Folder, None))),
-                Some(Kind::Folder) => break,
-                Some(_) => {
-                    return Err(io::Error::other(format!(
-                        "{} is no longer a folder",
-                        parent.display()
-                    )));
-                }
-            }
-        }
-        Ok(())
-    }
 }

@@ -9,7 +9,7 @@ use crate::{
     disk::Kind,
     error::{Refusal, Result},
     layer::Node,
-    resolve::{self, At, Lookup, Resolved},
+    resolve::{self, At, Lookup, MAX_PATH_BYTES, Resolved},
     rights::Need,
 };
 
@@ -45,6 +45,7 @@ impl Overlay {
     pub(super) fn resolve(&mut self, at: At<'_>, follow: bool) -> Result<Resolved> {
         self.walk(at, follow).map_err(|error| {
             if matches!(error, crate::Error::Refused { .. })
+                || at.name.len() > MAX_PATH_BYTES
                 || at.name.split('/').any(|it| it == "..")
             {
                 return error;
@@ -60,6 +61,7 @@ impl Overlay {
     fn walk(&mut self, at: At<'_>, follow: bool) -> Result<Resolved> {
         match at.name.as_bytes() {
             [] => return Err(Errno::NOENT.into()),
+            name if name.len() > MAX_PATH_BYTES => return Err(Errno::NAMETOOLONG.into()),
             [b'/', ..] => return Err(Refusal::NoReadGrant.at(at.name)),
             _ => {}
         }

@@ -127,3 +127,82 @@ fn file_added_to_a_new_folder_after_a_crash_is_kept() {
     }
     assert!(added > 0);
 }
+
+#[test]
+fn folder_that_is_away_during_a_recovery_is_recovered_once_it_is_back() {
+    let (old, new) = old_and_new();
+    for is_replaced in [false, true] {
+        for (step, place, acknowledged) in interrupted(Fault::Crash) {
+            let away = place.folder.with_file_name("away");
+            fs::rename(&place.folder, &away).unwrap();
+            if is_replaced {
+                fs::create_dir(&place.folder).unwrap();
+            }
+            place.journal.recover().unwrap();
+            assert!(
+                !place.reports.lock().iter().any(|it| it.contains("were taken back")),
+                "step {step}"
+            );
+            if is_replaced {
+                fs::remove_dir(&place.folder).unwrap();
+            }
+            fs::rename(&away, &place.folder).unwrap();
+            place.journal.recover().unwrap();
+            assert_eq!(&place.snapshot(), if acknowledged { &new } else { &old }, "step {step}");
+            assert_eq!(place.journal.unfinished(None), [], "step {step}");
+        }
+    }
+}
+
+fn remove_temporaries(place: &Place) {
+    for path in agentos_home::files::entries(&place.folder).unwrap() {
+        if path.file_name().unwrap().to_string_lossy().starts_with(".agentos-tmp-") {
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+        }
+    }
+}
+
+#[test]
+fn temporary_files_that_are_removed_after_a_crash_are_made_again_from_the_record() {
+    let (old, new) = old_and_new();
+    for (step, place, acknowledged) in interrupted(Fault::Crash) {
+        remove_temporaries(&place);
+        // The recovery is interrupted too.
+        inject(step % 16, Fault::Crash, || place.journal.recover()).0.ok();
+        place.journal.recover().unwrap();
+        assert_eq!(&place.snapshot(), if acknowledged { &new } else { &old }, "step {step}");
+        assert_eq!(place.journal.unfinished(None), [], "step {step}");
+    }
+}
+
+#[test]
+fn file_that_no_recovery_can_restore_is_named_and_the_rest_is_restored_only_once() {
+    let mut named = 0;
+    for (step, place, acknowledged) in interrupted(Fault::Crash) {
+        remove_temporaries(&place);
+        fs::remove_file(place.folder.join("moved/leaf")).ok();
+        place.journal.recover().unwrap();
+        if acknowledged || place.folder.join("tree/leaf").exists() {
+            continue;
+        }
+        named += 1;
+        let unfinished = place.journal.unfinished(None);
+        assert!(
+            unfinished[0].message.contains("tree/leaf is missing"),
+            "step {step}: {unfinished:?}"
+        );
+        assert_eq!([place.read("edited"), place.read("deleted")], ["old", "gone"]);
+        fs::remove_file(place.folder.join("deleted")).unwrap();
+        place.journal.recover().unwrap();
+        assert!(!place.folder.join("deleted").exists(), "step {step}");
+    }
+    assert!(named > 0);
+}
+
+#[test]
+fn damaged_record_is_kept_and_blocks_no_later_commit() {
+    let place = place();
+    agentos_home::files::write(&place.home.join("undo/applying"), b"{oops\n").unwrap();
+    place.commit(busy_call(&place)).unwrap();
+    assert!(place.journal.unfinished(None)[0].message.contains("its record is damaged"));
+}

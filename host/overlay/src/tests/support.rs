@@ -8,6 +8,7 @@ use agentos_home::config::FileRules;
 use agentos_protocol::{
     Failure,
     history::{Undo, Undone},
+    tool::Approvals,
 };
 pub(super) use agentos_test_trees::{Snapshot, populate, snapshot};
 use parking_lot::Mutex;
@@ -63,7 +64,7 @@ impl Place {
 
     pub(super) fn rights(&self, grant: Scope, writes: bool) -> Rights {
         let reserved = vec![self.home.clone(), self.folder.join("inner-home")];
-        Rights::new(Arc::new(Rules::new(&FileRules::default(), reserved)), grant, writes)
+        Rights::new(Arc::new(Rules::new(&FileRules::default(), reserved).unwrap()), grant, writes)
     }
 
     pub(super) fn all_rights(&self) -> Rights {
@@ -99,8 +100,21 @@ impl Place {
     }
 
     pub(super) fn undo(&self, id: Option<u64>, force: bool) -> Result<Undone, Failure> {
-        let request = Undo { folder: self.folder.clone(), id, force, dry_run: false };
-        self.journal.lock()?.undo(&request, &self.quota())
+        let request =
+            Undo { force, approvals: Approvals::Approve, ..Undo::new(self.folder.clone(), id) };
+        self.journal.lock()?.undo(&request, &self.quota(), &NoTimers)
+    }
+}
+
+struct NoTimers;
+
+impl Timers for NoTimers {
+    fn is_timer(&self, _: &Path) -> bool {
+        false
+    }
+
+    fn has_fired(&self, _: &Path, _: &[u8]) -> bool {
+        false
     }
 }
 

@@ -50,7 +50,14 @@ impl types::Host for State {}
 
 impl context::Host for State {
     fn current(&mut self) -> Result<String> {
-        Ok(self.host().context())
+        let hidden = self.current.lock().files.as_ref().map_or(0, |it| it.overlay.hidden_entries());
+        let context = self.host().context();
+        if hidden == 0 {
+            return Ok(context);
+        }
+        let mut context: serde_json::Value = serde_json::from_str(&context)?;
+        context["hidden_entries"] = hidden.into();
+        Ok(context.to_string())
     }
 
     fn log(&mut self, level: String, message: String) -> Result<()> {

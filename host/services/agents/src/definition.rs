@@ -22,8 +22,10 @@ pub(crate) struct Definition {
     #[serde(default, deserialize_with = "present")]
     grants: Option<Grants>,
     #[serde(default)]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub(crate) handoffs: Vec<AgentName>,
     #[serde(default)]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub(crate) workers: Vec<AgentName>,
     #[serde(default, deserialize_with = "temperature")]
     pub(crate) temperature: Option<f64>,
@@ -39,9 +41,13 @@ pub(crate) struct Definition {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Grants {
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     read: Vec<PathBuf>,
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     write: Vec<PathBuf>,
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     net: Vec<HostRule>,
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     commands: Vec<String>,
 }
 
@@ -61,7 +67,7 @@ where
     D: Deserializer<'a>,
     T: Default + Deserialize<'a>,
 {
-    Ok(Some(Option::deserialize(source)?.unwrap_or_default()))
+    agentos_home::yaml::or_empty(source).map(Some)
 }
 
 fn temperature<'a, D: Deserializer<'a>>(source: D) -> Result<Option<f64>, D::Error> {

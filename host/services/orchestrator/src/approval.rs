@@ -1,8 +1,8 @@
 //! When a person must be asked, and asking them.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::path::PathBuf;
 
-use agentos_overlay::{Locator, Transaction, fold};
+use agentos_overlay::Transaction;
 use agentos_protocol::{
     Failure, Notification, ThreadId, ToolName,
     history::FileChange,
@@ -16,11 +16,8 @@ use crate::{
     blocking,
     capabilities::Wish,
     job::{Job, Setting},
-    refusal,
+    refusal, steering,
 };
-
-/// Files that later runs take their instructions from.
-const STEERING: [&str; 2] = ["AGENTS.md", "procedures.md"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Reason {
@@ -29,6 +26,10 @@ pub(crate) enum Reason {
     Server(String),
     Confirm,
     Steers(String),
+    /// It changes this file, which makes code run later.
+    Autorun(String),
+    /// It changes the notes, in a turn that has read what a stranger wrote.
+    UntrustedNote,
     TooLarge,
     WideFolder,
     Interactive,
@@ -43,6 +44,8 @@ impl Reason {
             Self::Server(name) => format!("runs in the MCP server {name}, and cannot be undone"),
             Self::Confirm => "asks to be confirmed each time".into(),
             Self::Steers(file) => format!("would change {file}, which steers later runs"),
+            Self::Autorun(file) => format!("would change {file}, which can make code run later without being started"),
+            Self::UntrustedNote => "would change your notes, which steer later threads, in a turn that has read a web page or an MCP result".into(),
             Self::TooLarge => "would replace too much to be undone (see limits.undo_mib)".into(),
             Self::WideFolder => "would change files while the working folder is ~ or /".into(),
             Self::Interactive => "would change files".into(),
@@ -74,7 +77,7 @@ impl Reason {
             Self::Wishes(wish) => {
                 wish.grant().map(|_| "allow commands that start with these words")
             }
-            Self::Steers(_) | Self::TooLarge => None,
+            Self::Steers(_) | Self::Autorun(_) | Self::UntrustedNote | Self::TooLarge => None,
         }
     }
 }
@@ -108,10 +111,12 @@ pub(crate) fn before_committing(
         folder.parent().is_none() || user_home.as_ref() == Some(folder)
     };
     let home = setting.orchestrator.home.root();
-    let reason = match steering_file(job, transaction) {
+    let reason = match () {
         _ if changes.is_empty() => return None,
         _ if real && too_large => return Some(Reason::TooLarge),
-        Some(file) if real => return Some(Reason::Steers(file)),
+        _ if real && let Some(reason) = outlives_the_call(setting, job, transaction) => {
+            return Some(reason);
+        }
         _ if setting.options.interactive => Reason::Interactive,
         _ if real && is_wide() && transaction.paths().any(|path| !path.starts_with(home)) => {
             Reason::WideFolder
@@ -121,29 +126,17 @@ pub(crate) fn before_committing(
     (!is_trusted(setting, &job.call)).then_some(reason)
 }
 
-/// A changed file that has a steering name, or that a link of such a name in a folder above leads to.
-fn steering_file(job: &Job, transaction: &Transaction) -> Option<String> {
-    let named = |path: &&PathBuf| {
-        path.file_name().is_some_and(|name| {
-            STEERING.iter().any(|known| known.eq_ignore_ascii_case(&fold(name)))
+fn outlives_the_call(setting: &Setting, job: &Job, transaction: &Transaction) -> Option<Reason> {
+    let shown = |file: &PathBuf| {
+        file.strip_prefix(&job.mounts.folder).unwrap_or(file).display().to_string()
+    };
+    let changes_notes = || transaction.paths().any(|path| path.starts_with(&job.mounts.knowledge));
+    let steers = steering::instruction_file(job, transaction).map(shown).map(Reason::Steers);
+    steers
+        .or_else(|| steering::autorun_file(job, transaction).map(shown).map(Reason::Autorun))
+        .or_else(|| {
+            (setting.has_read_untrusted() && changes_notes()).then_some(Reason::UntrustedNote)
         })
-    };
-    let linked = || {
-        let folder = &job.mounts.folder;
-        let above = transaction.paths().flat_map(|path| path.ancestors().skip(1));
-        let folders: HashSet<_> =
-            above.filter(|above| above.starts_with(folder)).chain([folder.as_path()]).collect();
-        let names = folders.into_iter().flat_map(|folder| STEERING.map(|name| folder.join(name)));
-        let links = names
-            .chain(job.footprint.write.iter().filter(named).cloned())
-            .filter(|name| name.is_symlink());
-        let mut locator = Locator::new(None);
-        let targets: Vec<_> =
-            links.filter_map(|link| Some(locator.locate(folder, &link).ok()?.target)).collect();
-        transaction.paths().find(|path| targets.contains(path))
-    };
-    let file = transaction.paths().find(named).or_else(linked)?;
-    Some(file.strip_prefix(&job.mounts.folder).unwrap_or(file).display().to_string())
 }
 
 /// A server runs for weeks, so an answer in one thread does not count in the next.

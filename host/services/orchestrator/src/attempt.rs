@@ -6,7 +6,9 @@ use std::{
 };
 
 use agentos_home::files::Doing;
-use agentos_overlay::{Attachment, Fingerprint, Journal, Locked, Origin, Transaction};
+use agentos_overlay::{
+    Attachment, Fingerprint, Journal, JournalUsage, Locked, Origin, Role, Transaction,
+};
 use agentos_protocol::{
     Code, Failure,
     history::FileChange,
@@ -23,6 +25,7 @@ use crate::{
     mail::Posted,
     refusal,
     service::Entry,
+    storage,
 };
 
 #[derive(Default)]
@@ -88,13 +91,13 @@ impl Attempt {
         let returned = outcome.returned;
         if let Some(files) =
             outcome.files.as_mut().filter(|_| returned && setting.dry_run.is_none())
-            && let Err(failure) = files.overlay.save_cache().doing("write", &job.mounts.cache)
+            && let Err(failure) = storage::save_cache(setting, job, &mut files.overlay)
         {
             orchestrator.announce(failure);
         }
         let (result, transaction) = conclude(setting, job, outcome);
         let outbox = capabilities.take_outbox();
-        let (content, mut transaction) = match (result, transaction) {
+        let (mut content, mut transaction) = match (result, transaction) {
             (Ok(content), Some(_)) if job.effect == Effect::Read && attachment.is_none() => {
                 lease.keep(false);
                 return Ok(Step::Done(Landed { content, changes: Vec::new() }));
@@ -119,16 +122,24 @@ impl Attempt {
         };
 
         lease.guard(&mut transaction);
+        storage::check_data(setting, job, &transaction)?;
+        transaction.assign_roles(|path| role_of(job, path));
+        let warnings = transaction.warnings(&job.mounts.folder);
+        content.extend((!warnings.is_empty()).then(|| Content::Text { text: summarise(warnings) }));
         let posted = orchestrator.post(setting, job, outbox, attachment, &mut transaction)?;
         let mut changes = transaction.describe(&job.mounts.folder);
         for change in &mut changes {
-            setting.mask.text(&mut change.diff);
+            setting.mask.change(change);
+            change.patch.take_if(|_| setting.dry_run.is_none());
             if Path::new(&change.path).starts_with(orchestrator.registry.mailboxes()) {
                 change.diff.clear();
             }
         }
-        let origin =
-            Origin { forget_old: !setting.can_undo(&transaction), ..setting.origin(&job.call) };
+        let origin = Origin {
+            forget_old: !setting.can_undo(&transaction),
+            plugin: Some(job.plugin.name.clone()),
+            ..setting.origin(&job.call)
+        };
         let reason =
             approval::before_committing(setting, job, &transaction, &changes, origin.forget_old);
         let fingerprint = reason.as_ref().map(|_| transaction.fingerprint()).transpose();
@@ -140,6 +151,24 @@ impl Attempt {
             None => land(setting, job, staged, lock),
         }
     }
+}
+
+fn role_of(job: &Job, path: &Path) -> Role {
+    match () {
+        () if path.starts_with(job.data()) => Role::Data,
+        () if path.starts_with(&job.mounts.knowledge) => Role::Note,
+        () => Role::File,
+    }
+}
+
+/// An edit of thousands of files must not fill a model's window with one warning.
+fn summarise(mut warnings: Vec<String>) -> String {
+    const MAX_WARNINGS: usize = 10;
+    if let Some(more @ 1..) = warnings.len().checked_sub(MAX_WARNINGS) {
+        warnings.truncate(MAX_WARNINGS);
+        warnings.push(format!("The same goes for {more} more."));
+    }
+    warnings.join("\n")
 }
 
 /// The call's result in the user's terms, and its transaction if it has a valid one.
@@ -232,6 +261,9 @@ pub(crate) fn land(
     // Still under the lock, so that no other commit passes for the service's own. Editors take no
     // lock, so its data is looked at afresh only if it wrote there.
     lease.keep(transaction.paths().any(|path| path.starts_with(job.data())));
+    if let Some(Err(failure)) = job.delivery().map(|it| orchestrator.fired_timers.record(it)) {
+        orchestrator.announce(failure);
+    }
     drop(lock);
     orchestrator.dispatch(posted);
     Ok(Step::Done(landed))
@@ -260,11 +292,15 @@ fn commit(
 ) -> Result<(), Failure> {
     let (orchestrator, scope) = (&setting.orchestrator, setting.context.scope());
     let entry = orchestrator.entry_of(scope);
-    let more = if origin.forget_old { 0 } else { Journal::bytes_to_keep(transaction) };
+    let more = if origin.forget_old {
+        JournalUsage::default()
+    } else {
+        Journal::bytes_to_keep(transaction)
+    };
     if let Some(id) =
         lock.commit(transaction, &Origin { entry: entry.map(|it| it.id), ..origin })?
     {
-        orchestrator.set_entry(scope, Entry { id, kept: entry.map_or(0, |it| it.kept) + more });
+        orchestrator.set_entry(scope, Entry { id, kept: entry.map_or(more, |it| it.kept + more) });
         if transaction.paths().next().is_some() {
             setting.context.publish(ToolEvent::Committed { entry: id });
         }

@@ -8,8 +8,8 @@ use std::{path::Path, sync::Arc};
 use agentos_bus::Context;
 use agentos_overlay::Scope;
 use agentos_protocol::{
-    Code, Failure,
-    tool::{RunBatch, ToolCall, ToolEvent, ToolResult, Wait},
+    Failure,
+    tool::{MAX_BATCH_CALLS, RunBatch, ToolCall, ToolEvent, ToolResult, Wait, batch_too_large},
 };
 use futures_util::{StreamExt, stream::FuturesUnordered};
 
@@ -21,8 +21,6 @@ use crate::{
     schedule::{self, Plan},
 };
 
-const LARGEST_BATCH: usize = 100_000;
-
 impl Orchestrator {
     pub(crate) async fn run_batch(
         self: Arc<Self>,
@@ -30,10 +28,8 @@ impl Orchestrator {
         context: Context,
     ) -> Result<Vec<ToolResult>, Failure> {
         let RunBatch { calls, caller, options } = request;
-        if calls.len() > LARGEST_BATCH {
-            let message =
-                format!("the batch has {} calls, and the limit is {LARGEST_BATCH}", calls.len());
-            return Err(Failure::new(Code::LIMIT, message).hint("Split it into smaller batches."));
+        if calls.len() > MAX_BATCH_CALLS {
+            return Err(batch_too_large(calls.len()));
         }
         let calls: Arc<[ToolCall]> = calls.into();
         let _turn = match options.dry_run {

@@ -124,6 +124,7 @@ pub(crate) fn check_topic(topic: &str) -> Result<(), Failure> {
 }
 
 fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T, Failure> {
+    agentos_home::json::check_values(&format!("the {what}"), json.as_bytes())?;
     serde_json::from_str(json).map_err(|error| invalid(format!("the {what} is invalid: {error}")))
 }
 
@@ -257,6 +258,8 @@ impl Host for Capabilities {
         &self,
         request: ::http::Request<Bytes>,
     ) -> Result<::http::Response<Bytes>, Failure> {
-        http::fetch(self, request).await
+        let response = http::fetch(self, request).await?;
+        self.setting.note_untrusted();
+        Ok(response)
     }
 }

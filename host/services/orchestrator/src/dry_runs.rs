@@ -51,7 +51,7 @@ impl Orchestrator {
     ) -> Result<Vec<FileChange>, Failure> {
         let mut changes = self.dry_run(*dry_run).staged.describe(folder).doing("read", folder)?;
         let mask = Mask::new(&self.registry.secrets()?);
-        changes.iter_mut().for_each(|change| mask.text(&mut change.diff));
+        changes.iter_mut().for_each(|change| mask.change(change));
         Ok(changes)
     }
 }

@@ -22,6 +22,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Orchestrator, capabilities::Wish, mail::Delivery};
 
+/// Far more turns than ever start while one is running.
+const MAX_UNTRUSTED_SCOPES: usize = 16_384;
+
 /// What the jobs of one request share.
 pub(crate) struct Setting {
     pub(crate) orchestrator: Arc<Orchestrator>,
@@ -67,9 +70,22 @@ impl Setting {
 
     /// Whether the journal has room for what this replaces, beside the rest of its turn or batch.
     pub(crate) fn can_undo(&self, transaction: &Transaction) -> bool {
-        let so_far = self.orchestrator.entry_of(self.context.scope()).map_or(0, |entry| entry.kept);
-        let more = Journal::bytes_to_keep(transaction);
-        more == 0 || so_far + more <= self.orchestrator.journal.limit()
+        let so_far = self.orchestrator.entry_of(self.context.scope()).map(|entry| entry.kept);
+        Journal::bytes_to_keep(transaction)
+            .fits_after(so_far.unwrap_or_default(), self.orchestrator.journal.limit())
+    }
+
+    /// Notes that an agent's turn has been given a stranger's text: a web page or an MCP result.
+    pub(crate) fn note_untrusted(&self) {
+        if self.caller.agent.is_some() && !self.has_read_untrusted() {
+            let mut scopes = self.orchestrator.untrusted_scopes.lock();
+            scopes.push_front(self.context.scope());
+            scopes.truncate(MAX_UNTRUSTED_SCOPES);
+        }
+    }
+
+    pub(crate) fn has_read_untrusted(&self) -> bool {
+        self.orchestrator.untrusted_scopes.lock().contains(&self.context.scope())
     }
 
     /// How the journal will know a call.

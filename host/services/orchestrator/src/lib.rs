@@ -30,6 +30,9 @@ mod resident;
 mod schedule;
 mod service;
 mod slots;
+mod steering;
+mod storage;
+mod undo;
 
 pub use event_log::EventLog;
 pub use service::{Orchestrator, Stay};

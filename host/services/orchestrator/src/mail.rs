@@ -7,10 +7,12 @@
 mod act;
 mod conversation;
 mod deliver;
+mod fired;
 mod letter;
 mod office;
 mod post;
 
+pub(crate) use fired::FiredTimers;
 pub(crate) use letter::Delivery;
 pub(crate) use office::{Office, ROUND};
 pub(crate) use post::{Outbox, Posted};

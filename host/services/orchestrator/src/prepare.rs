@@ -7,11 +7,13 @@ use std::{
 };
 
 use agentos_home::text;
-use agentos_overlay::{Kind, Locator, Need, Scope, governed_folder};
+use agentos_overlay::{
+    Errno, Error, Kind, Locator, MAX_PATH_BYTES, MAX_PATH_DEPTH, Need, Scope, governed_folder,
+};
 use agentos_protocol::{
     Code, Failure, PluginName, ToolName,
     manifest::{Access, Effect, Tool},
-    tool::ToolCall,
+    tool::{MAX_ARGUMENT_BYTES, ToolCall, arguments_too_large},
 };
 use agentos_registry::{Plugin, World};
 use agentos_sandbox::Mounts;
@@ -25,7 +27,6 @@ use crate::{
     limits, refusal,
 };
 
-const LARGEST_ARGUMENTS: usize = 64 << 20;
 pub(crate) const EXTERNAL: &str = "it acts outside the sandbox";
 const RESHAPES: &str = "it may move or delete a folder or link";
 
@@ -188,7 +189,12 @@ impl<'a> Preparer<'a> {
         };
         let given = value.as_str().ok_or_else(|| wrong("must be a path"))?;
         let found = self.locator.locate(&job.mounts.folder, &on_host(given));
-        let found = found.map_err(|error| wrong(&format!("cannot be followed: {error}")))?;
+        let found = found.map_err(|error| match error {
+            Error::Os(Errno::NAMETOOLONG) => wrong(&format!(
+                "is over the limit of {MAX_PATH_DEPTH} parts, {MAX_PATH_BYTES} bytes, or 255 bytes in a name"
+            )),
+            error => wrong(&format!("cannot be followed: {error}")),
+        })?;
         let guest = job.mounts.to_guest(&found.entry).into_os_string().into_string();
         let mut guest = guest.map_err(|_| wrong("leads to a name that is not UTF-8"))?;
         // The slash says that it must be a folder. On a link it would mean the link's target.
@@ -264,12 +270,8 @@ fn effect_of(tool: &Tool, arguments: &Value) -> Effect {
 /// A program whose tool has parameters of its own gets the tool's name, and them as JSON on its input.
 fn work(plugin: &Plugin, tool: &Tool, arguments: Value) -> Result<Work, Failure> {
     let json = arguments.to_string();
-    if json.len() > LARGEST_ARGUMENTS {
-        let limit = text::size(LARGEST_ARGUMENTS as u64);
-        return Err(Failure::new(
-            Code::LIMIT,
-            format!("the arguments are over the limit of {limit}"),
-        ));
+    if json.len() > MAX_ARGUMENT_BYTES {
+        return Err(arguments_too_large());
     }
     if plugin.world != World::Program {
         return Ok(Work::Tool { name: tool.name.clone(), arguments: json });

@@ -7,19 +7,26 @@ use std::{
 
 use agentos_bus::{Bus, Context, Service, Tasks};
 use agentos_home::{Home, log::Log};
-use agentos_overlay::{Journal, Quota, Rules};
+use agentos_overlay::{Journal, JournalUsage, Quota, Rules};
 use agentos_protocol::{
     Failure, Id, ThreadId, ToolName,
-    history::{DryRunChanges, EndDryRun, ForkDryRun, History, Undo},
+    history::{DryRunChanges, EndDryRun, ForkDryRun, History, ListUnfinished, Undo},
     plugin::{Emit, ListPlugins, Settle, TimersFire},
     tool::{CheckServers, GatherContext, ListTools, QueueCall, ReadGuidance, RunBatch},
 };
-use agentos_registry::{Bundled, Mask, Registry};
+use agentos_registry::{Bundled, Registry};
 use parking_lot::Mutex;
 
 use crate::{
-    blocking, capabilities::http::Clients, catalog::Catalog, dry_runs::DryRuns,
-    instances::Instances, mail::Office, mcp::Servers, queue::Queue, slots::Slots,
+    blocking,
+    capabilities::http::Clients,
+    catalog::Catalog,
+    dry_runs::DryRuns,
+    instances::Instances,
+    mail::{FiredTimers, Office},
+    mcp::Servers,
+    queue::Queue,
+    slots::Slots,
 };
 
 /// Far more turns than are ever in progress at once.
@@ -48,12 +55,15 @@ pub struct Orchestrator {
     pub(crate) audit: Log,
     pub(crate) instances: Instances,
     pub(crate) office: Office,
+    pub(crate) fired_timers: FiredTimers,
     pub(crate) clients: Clients,
     pub(crate) servers: Servers,
     pub(crate) queue: Queue,
     pub(crate) catalog: Catalog,
     /// The tools whose changes go ahead unasked until the process ends.
     pub(crate) trusted: Mutex<HashSet<(Option<ThreadId>, ToolName)>>,
+    /// The turns that have read a web page or an MCP result, newest first.
+    pub(crate) untrusted_scopes: Mutex<VecDeque<Id>>,
     pub(crate) dry_runs: DryRuns,
     entries: Mutex<VecDeque<(Id, Entry)>>,
 }
@@ -63,7 +73,7 @@ pub struct Orchestrator {
 pub(crate) struct Entry {
     pub(crate) id: u64,
     /// Bytes of old contents that it holds so far.
-    pub(crate) kept: u64,
+    pub(crate) kept: JournalUsage,
 }
 
 impl Orchestrator {
@@ -84,13 +94,15 @@ impl Orchestrator {
         let linked =
             linked.filter(|path| path.is_symlink()).filter_map(|path| path.canonicalize().ok());
         let reserved = linked.chain([home.root().into(), home.cache().into()]).collect();
+        let registry = Registry::open(home, bundled, reporter())?;
         Ok(Self {
             bus: bus.clone(),
             home: home.clone(),
             stay,
-            registry: Registry::open(home, bundled, reporter())?.into(),
+            fired_timers: FiredTimers::new(registry.mailboxes()),
+            registry: registry.into(),
             journal: Journal::new(home.undo(), u64::from(config.limits.undo_mib) << 20, reporter()),
-            rules: Rules::new(&config.files, reserved).into(),
+            rules: Rules::new(&config.files, reserved)?.into(),
             slots: Slots::new(config.max_parallel()),
             audit: Log::new(home.audit()),
             instances: Instances::default(),
@@ -100,6 +112,7 @@ impl Orchestrator {
             queue: Queue::default(),
             catalog: Catalog::default(),
             trusted: Mutex::default(),
+            untrusted_scopes: Mutex::default(),
             dry_runs: DryRuns::default(),
             entries: Mutex::default(),
         })
@@ -128,22 +141,6 @@ impl Orchestrator {
         entries.retain(|(known, _)| *known != scope);
         entries.push_front((scope, entry));
         entries.truncate(REMEMBERED_SCOPES);
-    }
-
-    fn undo(
-        &self,
-        request: &Undo,
-        context: &Context,
-    ) -> Result<agentos_protocol::history::Undone, Failure> {
-        let mask = Mask::new(&self.registry.secrets()?);
-        // The journal's own limit bounds what an undo stages.
-        let quota = Quota::new(u64::MAX, self.home.cache().into());
-        let mut undone = self
-            .journal
-            .lock_unless(|| context.cancellation().is_cancelled())?
-            .undo(request, &quota)?;
-        undone.changes.iter_mut().for_each(|change| mask.text(&mut change.diff));
-        Ok(undone)
     }
 }
 
@@ -184,9 +181,9 @@ impl Service for Orchestrator {
             this.queue.commits_landed().await;
             blocking(move || this.journal.history(&request.folder)).await
         });
-        tasks.serve(&self, |this, request: Undo, context| async move {
-            this.queue.commits_landed().await;
-            blocking(move || this.undo(&request, &context)).await
+        tasks.serve(&self, |this, request: Undo, context| this.undo(request, context));
+        tasks.serve(&self, |this, ListUnfinished, _| {
+            blocking(move || this.journal.recover().map(|()| this.journal.unfinished(None)))
         });
         tasks.serve(&self, |this, request: GatherContext, context| this.gather(request, context));
         tasks.serve(&self, |this, request: Emit, context| this.emit(request, context));

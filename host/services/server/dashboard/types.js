@@ -15,7 +15,11 @@
 /** @typedef {{tool: string, arguments: unknown, why?: string}} Step */
 /** @typedef {{met: boolean, text: string}} Verdict */
 /** @typedef {{time: string, source: string, text: string, thread: string | null}} InboxItem */
-/** @typedef {{entry: HistoryEntry, changes: Change[], lost: string[]}} Undone */
+
+/**
+ * @typedef {{entry: HistoryEntry, changes: Change[], lost: string[], merged: string[],
+ *   overwritten: string[], rescued: string | null, shown: string | null, oversized: boolean}} Undone
+ */
 
 /**
  * @typedef {{type: "text", text: string}

@@ -31,21 +31,26 @@ export async function offerUndo(id, thread) {
   const [body, problem] = [element("div", "dialog-body"), element("div", { role: "alert" })];
   const draw = () => {
     body.replaceChildren(describe(shown));
-    confirm.textContent = shown.conflict ? "Overwrite and undo" : "Undo";
-    confirm.className = shown.conflict ? "danger" : "primary";
+    confirm.textContent = shown.overwritten.length ? "Overwrite and undo" : "Undo";
+    confirm.className = shown.overwritten.length ? "danger" : "primary";
   };
   const confirm = button("", async () => {
     try {
+      // Force covers only the edits in the preview.
+      const force = shown.overwritten.length > 0;
+      const approval = { force, shown: shown.shown, yes: shown.oversized };
       /** @type {Undone} */
-      const { changes, lost } = await request("undo", { id, thread, force: !!shown.conflict });
+      const { changes, lost, rescued } = await request("undo", { id, thread, ...approval });
       dialog.close("undone");
-      const report = [`Undid ${count(changes.length, "change")}.`, ...lost];
+      const copies = rescued ? [`The overwritten files were copied to ${rescued}`] : [];
+      const report = [`Undid ${count(changes.length, "change")}.`, ...lost, ...copies];
       toast(report.join("\n"), lost.length ? "accent" : "good");
     } catch (error) {
       if (!isConflict(error)) return problem.replaceChildren(callout(messageOf(error)));
       // A file was edited while the dialog was open.
       shown = await preview(id);
       draw();
+      problem.replaceChildren(callout("A file has changed since this opened. Nothing was undone."));
       cancel.focus();
     }
   });
@@ -62,25 +67,27 @@ function isConflict(error) {
   return error instanceof Refusal && error.code === "conflict";
 }
 
-/** @param {number} id @returns {Promise<Undone & {conflict?: string}>} */
+/** @param {number} id @returns {Promise<Undone>} */
 async function preview(id) {
   try {
     return await request("undo", { id, dry_run: true });
   } catch (error) {
     if (!isConflict(error)) throw error;
-    /** @type {Undone} */
-    const forced = await request("undo", { id, dry_run: true, force: true });
-    // The other lines say how to force it from a shell.
-    return { ...forced, conflict: messageOf(error).split("\n  ")[0] };
+    return await request("undo", { id, dry_run: true, force: true });
   }
 }
 
-/** @param {Undone & {conflict?: string}} undone */
-function describe({ entry, changes, lost, conflict }) {
-  const external = entry.external.map((call) => `This cannot be taken back: ${call}`);
-  const warnings = [...(conflict ? [conflict] : []), ...lost, ...external];
+/** @param {Undone} undone */
+function describe({ entry, changes, lost, merged, overwritten, oversized }) {
+  const warnings = [
+    ...overwritten.map((path) => `This would overwrite a later edit to ${path}`),
+    ...(oversized ? ["This replaces more than the journal keeps, so it may be final."] : []),
+    ...lost,
+    ...entry.external.map((call) => `This cannot be taken back: ${call}`),
+  ];
   return fragment([
     ...warnings.map((text) => element("p", "callout warning", visible(text))),
+    ...merged.map((path) => element("p", "muted", visible(`Later edits to ${path} stay.`))),
     element("p", "muted", changes.length ? "The undo would do this:" : "No file would change."),
     diffs(changes),
   ]);

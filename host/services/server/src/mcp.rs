@@ -5,6 +5,7 @@ mod elicit;
 mod journal;
 mod offer;
 mod results;
+mod screen;
 mod stdio;
 
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf};
 
-use agentos_sdk::{Result, tool};
+use agentos_sdk::{Result, context, tool};
 use disk::{File, Folder, Kind};
 
 use crate::{
@@ -48,5 +48,14 @@ pub(crate) fn list(
         }
     }
     let rest = format!("There are {} entries. Use files_glob to find the rest.", entries.len());
-    Ok(report.finish("The folder is empty.", &rest))
+    Ok(match context::current()["hidden_entries"].as_u64() {
+        None => report.finish("The folder is empty.", &rest),
+        Some(count) => {
+            let entries = if count == 1 { "entry is" } else { "entries are" };
+            report.finish("There is nothing to show.", &rest)
+                + &format!(
+                    "[{count} {entries} hidden from tools. See files.hidden in config.yaml.]\n"
+                )
+        }
+    })
 }

@@ -18,8 +18,9 @@ use crate::{
 #[tool]
 pub(crate) fn write(#[path(write)] path: PathBuf, content: String) -> Result<String> {
     create_parents(&path)?;
-    fs::write(&path, &content).doing("write", &path)?;
-    Ok(format!("Wrote {} to {}.", counted(content.len(), "byte"), path.display()))
+    let size = counted(content.len(), "byte");
+    Document::in_place_of(&path, content).save(&path)?;
+    Ok(format!("Wrote {size} to {}.", path.display()))
 }
 
 /// Change part of one file by replacing exact text.
@@ -104,9 +105,18 @@ pub(crate) fn delete(#[path(write)] path: PathBuf) -> Result<String> {
             .hint("Name a file or folder inside it."));
     }
     let is_folder = fs::symlink_metadata(&path).doing("delete", &path)?.is_dir();
-    let removed = if is_folder { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+    let removed = if is_folder { remove_folder(&path) } else { fs::remove_file(&path) };
     removed.doing("delete", &path)?;
     Ok(format!("Deleted {}.", path.display()))
+}
+
+/// No guest can name an entry that is not UTF-8, but the host can move it with its folder. What
+/// goes to the scratch space is gone when the call ends.
+fn remove_folder(path: &Path) -> io::Result<()> {
+    match cfg!(target_os = "wasi") {
+        true => fs::rename(path, "/.agentos/tmp/deleted"),
+        false => fs::remove_dir_all(path),
+    }
 }
 
 fn create_parents(path: &Path) -> Result {

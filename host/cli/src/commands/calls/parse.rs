@@ -1,13 +1,21 @@
 //! Calls as people write them. The orchestrator checks the arguments, and gives them their types.
 
-use agentos_home::text::json_problem;
-use agentos_protocol::{CallId, Failure, ToolName, tool::ToolCall};
+use agentos_home::{json, text::json_problem};
+use agentos_protocol::{
+    CallId, Code, Failure, ToolName,
+    tool::{MAX_ARGUMENT_BYTES, MAX_BATCH_CALLS, ToolCall, arguments_too_large, batch_too_large},
+};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::arguments::USAGE;
 
 const ENTRY_FORM: &str = r#"A batch is a JSON array of {"tool": "NAME", "arguments": {...}}."#;
+
+/// Twenty for each call of the largest batch.
+const MAX_BATCH_VALUES: usize = 2_000_000;
+/// Room for the tool's name and the keys around the arguments.
+const ENTRY_OVERHEAD_BYTES: usize = 1024;
 
 /// One JSON object, or `key=value` words.
 pub(super) fn arguments(words: &[String]) -> Result<Value, Failure> {
@@ -41,6 +49,7 @@ pub(super) fn batch(text: &str, source: &str) -> Result<Vec<ToolCall>, Failure> 
         arguments: Option<Value>,
     }
 
+    check_limits(text.as_bytes())?;
     let wrong = |problem: String| Failure::failed(format!("{source}{problem}")).hint(ENTRY_FORM);
     let entries: Vec<Value> =
         serde_json::from_str(text).map_err(|error| wrong(format!(": {}", json_problem(&error))))?;
@@ -51,6 +60,34 @@ pub(super) fn batch(text: &str, source: &str) -> Result<Vec<ToolCall>, Failure> 
         Ok(ToolCall { id: CallId::random(), tool, arguments })
     };
     entries.into_iter().enumerate().map(call).collect()
+}
+
+/// Comes before parsing, which is what takes the time and the memory.
+fn check_limits(batch: &[u8]) -> Result<(), Failure> {
+    let mut calls = 0;
+    // Where the current entry starts, in bytes and in values.
+    let mut entry = (0, 0);
+    let check_size = |bytes| match bytes > MAX_ARGUMENT_BYTES + ENTRY_OVERHEAD_BYTES {
+        true => Err(arguments_too_large()),
+        false => Ok(()),
+    };
+    for (values, item) in json::items(batch).enumerate() {
+        check_size(item.offset - entry.0)?;
+        if item.depth == 1 {
+            calls += 1;
+            entry = (item.offset, values);
+        } else if values - entry.1 > json::MAX_VALUES {
+            return Err(json::too_many_values(&format!("call {calls}")));
+        }
+        if values == MAX_BATCH_VALUES && calls > MAX_BATCH_CALLS {
+            return Err(batch_too_large(format_args!("at least {calls}")));
+        } else if values == MAX_BATCH_VALUES {
+            let problem = format!("the batch is over the limit of {MAX_BATCH_VALUES} JSON values");
+            return Err(Failure::new(Code::LIMIT, problem).hint("Split it into smaller batches."));
+        }
+    }
+    check_size(batch.trim_ascii_end().len() - entry.0.min(batch.trim_ascii_end().len()))?;
+    if calls > MAX_BATCH_CALLS { Err(batch_too_large(calls)) } else { Ok(()) }
 }
 
 #[cfg(test)]

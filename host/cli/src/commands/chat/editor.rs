@@ -11,14 +11,14 @@ use std::{
 use agentos_home::files;
 use agentos_protocol::Failure;
 use reedline::{
-    ExternalOutput, FileBackedHistory, Highlighter, Prompt, PromptEditMode, PromptHistorySearch,
-    Reedline, Signal, StyledText,
+    EditCommand, ExternalOutput, FileBackedHistory, Highlighter, Prompt, PromptEditMode,
+    PromptHistorySearch, Reedline, Signal, StyledText,
 };
 
 use crate::{
     follow,
     host::Host,
-    input::Lines,
+    input::{self, Lines},
     output::{
         self,
         Stream::{Stderr, Stdout},
@@ -47,7 +47,11 @@ impl Reader {
 
     /// `None` ends the chat. Notices are shown while it waits.
     pub(super) async fn next(&mut self, host: &mut Host) -> Result<Option<String>, Failure> {
-        while let Some(editor) = self.editor.take() {
+        let mut start = input::rest_typed_ahead();
+        while let Some(mut editor) = self.editor.take() {
+            editor
+                .reedline
+                .run_edit_commands(&[EditCommand::InsertString(std::mem::take(&mut start))]);
             let (mut editor, read) = editor.read_line(host).await?;
             if let Err(error) = editor.reedline.sync_history() {
                 output::notice(&format!("that line was not remembered: {error}"));
@@ -64,13 +68,13 @@ impl Reader {
         let mut line = pin!(self.lines.next());
         loop {
             if self.is_person() {
-                Stderr.write(PROMPT);
+                Stderr.write(&format!("{PROMPT}{start}"));
             }
             tokio::select! {
                 biased;
                 _ = interrupts.recv() => return Ok(None),
                 notice = host.notice() => output::notice(&notice),
-                line = &mut line => return line,
+                line = &mut line => return Ok(line?.map(|line| start + &line)),
             }
         }
     }

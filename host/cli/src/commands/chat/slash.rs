@@ -2,7 +2,7 @@
 
 use agentos_protocol::{
     Failure,
-    history::Undo,
+    history::{History, Undo},
     workspace::{AddNote, Address},
 };
 
@@ -102,6 +102,13 @@ impl Chat<'_> {
             }
             Slash::Diff => {
                 let staged = self.conversation.staged(self.host).await?;
+                if staged.is_none() && self.last_turn_changed_nothing && !self.changes.is_empty() {
+                    output::notice("the last turn changed no files");
+                    if self.host.confirm("Show the changes of an earlier turn?").await != Some(true)
+                    {
+                        return Ok(());
+                    }
+                }
                 match staged.as_ref().unwrap_or(&self.changes).as_slice() {
                     changes if self.host.globals.json => {
                         changes.iter().try_for_each(output::json)?
@@ -116,9 +123,16 @@ impl Chat<'_> {
                 ));
             }
             Slash::Undo { id, force } => {
+                let id = match id {
+                    None if self.last_turn_changed_nothing => self.earlier_entry().await?,
+                    id => id,
+                };
+                let approvals = self.conversation.options.approvals;
                 let undone =
-                    history::undo(self.host, Undo { folder, id, force, dry_run: false }).await?;
+                    history::undo(self.host, Undo { force, approvals, ..Undo::new(folder, id) })
+                        .await?;
                 self.changes.clear();
+                self.last_turn_changed_nothing = false;
                 if let Some(thread) = address.thread {
                     let (workspace, text) = (address.workspace, undone.note());
                     self.host.request(AddNote { workspace, thread, text }).await?;
@@ -148,6 +162,22 @@ impl Chat<'_> {
             Slash::Exit => {}
         }
         Ok(())
+    }
+
+    /// Returns the entry that a plain undo would take, if the person agrees to reach back to it.
+    async fn earlier_entry(&mut self) -> Result<Option<u64>, Failure> {
+        let folder = self.conversation.options.folder.clone();
+        let entries = self.host.request(History { folder }).await?;
+        let Some(entry) = entries.iter().find(|entry| entry.is_undone_by_default()) else {
+            return Ok(None);
+        };
+        output::notice("the last turn changed no files. The last change before it is:");
+        history::print_entry(Stderr, entry);
+        match self.host.confirm("Undo that?").await {
+            Some(true) => Ok(Some(entry.id)),
+            _ => Err(Failure::denied("nothing was undone")
+                .hint(format!("To undo that change: /undo {}", entry.id))),
+        }
     }
 
     /// Nothing changes unless somebody would answer there.

@@ -13,7 +13,7 @@ use crate::{
     arguments::{ConversationFlags, USAGE, VoiceFlags},
     follow,
     host::Host,
-    input::Lines,
+    input::{self, Lines},
     output::{self, BOLD, DIM, PLAIN, Stream::Stderr},
     render::voice,
 };
@@ -94,7 +94,7 @@ impl Listener {
                     false => return Ok(None),
                 },
                 line = typed => match line? {
-                    Some(line) => self.obey(host, line).await?,
+                    Some(line) => self.obey(host, input::rest_typed_ahead() + &line).await?,
                     None => return Ok(None),
                 },
                 notice = host.notice(), if !has_typed => {

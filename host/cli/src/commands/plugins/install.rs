@@ -13,7 +13,7 @@ use crate::{
     commands::Outcome,
     host::Host,
     input::Lines,
-    output::{self, BOLD, Stream::Stderr},
+    output::{self, Stream::Stderr},
 };
 
 pub(super) async fn run(host: &Host, flags: InstallFlags) -> Outcome {
@@ -86,8 +86,8 @@ async fn confirm(candidate: &mut Candidate, answers: &Lines) -> Result<(), Failu
         return Ok(());
     }
     let grant = if offered.is_empty() { "" } else { ", yes and [g]rant the rest" };
-    Stderr.write(&Stderr.paint(BOLD, &format!("Install it? [y]es{grant}, [N]o: ")));
-    match answers.next().await?.unwrap_or_default().trim().to_lowercase().as_str() {
+    let prompt = format!("Install it? [y]es{grant}, [N]o: ");
+    match answers.answer(&prompt).await?.unwrap_or_default().trim().to_lowercase().as_str() {
         "y" | "yes" => {}
         "g" | "grant" => candidate.grant(&offered),
         _ => return Err(Failure::denied(format!("{} was not installed", candidate.name))),

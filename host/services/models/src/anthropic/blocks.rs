@@ -64,7 +64,8 @@ impl Blocks {
                 let whole = RawCall::arguments(&block["input"]);
                 // The API itself always begins with `{}`, which says nothing yet.
                 let whole = if whole == "{}" { String::new() } else { whole };
-                Kind::Call { call: RawCall { name: field("name"), ..RawCall::default() }, whole }
+                let call = RawCall { id: field("id"), name: field("name"), ..RawCall::default() };
+                Kind::Call { call, whole }
             }
             _ => Kind::Unknown,
         };
@@ -109,8 +110,20 @@ impl Blocks {
     }
 
     /// All but the text that is still in the draft.
-    pub(super) fn finish(self, truncated: bool) -> Vec<Part> {
+    pub(super) fn finish(mut self, truncated: bool) -> Vec<Part> {
         let count = self.blocks.len();
+        for position in 0..count {
+            let (earlier, [block, ..]) = self.blocks.split_at_mut(position) else { break };
+            let Kind::Call { call, whole } = &mut block.kind else { continue };
+            if call.arguments.is_empty() {
+                call.arguments = std::mem::take(whole);
+            }
+            let is_repeated =
+                |it: &Block| matches!(&it.kind, Kind::Call { call: it, .. } if call.repeats(it));
+            if earlier.iter().any(is_repeated) {
+                block.kind = Kind::Unknown;
+            }
+        }
         let parts = self.blocks.into_iter().enumerate().flat_map(|(position, block)| {
             let cut_off = truncated && position + 1 == count;
             block.before.into_iter().chain(block.kind.into_part(cut_off))
@@ -135,12 +148,7 @@ impl Kind {
                 let signature = Some(json!({"type": "redacted_thinking", "data": data}));
                 Some(Part::Reasoning { text: String::new(), signature })
             }
-            Self::Call { mut call, whole } => {
-                if call.arguments.is_empty() {
-                    call.arguments = whole;
-                }
-                Some(call.into_part(cut_off))
-            }
+            Self::Call { call, .. } => Some(call.into_part(cut_off)),
         }
     }
 }

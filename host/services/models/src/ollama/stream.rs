@@ -35,8 +35,8 @@ impl Decoder for Stream {
             if draft.calls.len() == MOST_CALLS {
                 return Err(Fault::TooLarge);
             }
-            draft.charge(call.size())?;
-            draft.calls.push(call);
+            draft.charge(call.size() + call.id.len())?;
+            draft.add_call(call);
         }
         if chunk["done"] == true {
             self.done = true;

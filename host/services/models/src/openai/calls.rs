@@ -53,10 +53,11 @@ impl Calls {
         Ok(())
     }
 
-    /// Each call, with the id that the server gave it.
-    pub(super) fn finish(self) -> (Vec<Option<String>>, Vec<RawCall>) {
+    /// Adds the calls to the draft, and returns the id that the server gave each.
+    pub(super) fn finish(self, draft: &mut Draft) -> Vec<Option<String>> {
         let is_echo = |open: &Open| open.may_be_echo && open.call.arguments.is_empty();
-        self.0.into_iter().filter(|open| !is_echo(open)).map(|open| (open.id, open.call)).unzip()
+        let calls = self.0.into_iter().filter(|open| !is_echo(open));
+        calls.filter_map(|open| draft.add_call(open.call).then_some(open.id)).collect()
     }
 
     /// The latest call that nothing in the fragment contradicts.

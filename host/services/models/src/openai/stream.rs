@@ -44,8 +44,7 @@ impl Decoder for Stream {
     fn end(self, draft: &mut Draft) -> Result<(), Fault> {
         // Some servers send no finish reason, and others no `[DONE]`.
         self.events.end(self.finished || self.done)?;
-        let (ids, calls) = self.calls.finish();
-        draft.calls = calls;
+        let ids = self.calls.finish(draft);
         draft.settled = draft.take_parts();
         self.structured.sign(&mut draft.settled, &ids);
         Ok(())

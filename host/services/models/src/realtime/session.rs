@@ -189,16 +189,15 @@ impl Session {
             ("incomplete", reason) => return Err(Fault::Declined(reason.to_owned())),
             _ => return Err(Fault::reported(&details.to_string())),
         }
-        if status != "cancelled" {
-            let raw = |call: &Value| {
-                let (name, arguments) =
-                    (text(&call["name"]).into(), text(&call["arguments"]).into());
-                RawCall { name, arguments, signature: None }
-            };
-            draft.calls.extend(output(response).filter(|it| is_call(it)).map(raw));
-        }
-        if draft.calls.len() > MOST_CALLS {
-            return Err(Fault::TooLarge);
+        let mut are_new = Vec::new();
+        for item in output(response).filter(|it| is_call(it) && status != "cancelled") {
+            let [id, name, arguments] =
+                ["call_id", "name", "arguments"].map(|key| text(&item[key]).into());
+            let is_new = draft.add_call(RawCall { id, name, arguments, signature: None });
+            are_new.push(is_new);
+            if draft.calls.len() > MOST_CALLS {
+                return Err(Fault::TooLarge);
+            }
         }
         let count = |place| response["usage"].pointer(place).and_then(Value::as_u64).unwrap_or(0);
         draft.truncated = status == "incomplete";
@@ -208,18 +207,22 @@ impl Session {
             output_tokens: count("/output_tokens"),
         };
         let completion = draft.finish(&mut |event| context.publish(event));
-        let calls = calls_in(&completion.parts).map(|(call, _)| call.id.clone()).collect();
+        let mut ids = calls_in(&completion.parts).map(|(call, _)| call.id.clone());
+        let calls =
+            are_new.into_iter().map(|is_new| is_new.then(|| ids.next()).flatten()).collect();
+        drop(ids);
         self.record(response, text_in(&completion.parts), calls);
         Ok((status != "cancelled").then_some(completion))
     }
 
-    /// Notes what a response has added. `reply` and `calls` are as the history will have them.
-    fn record(&mut self, response: &Value, reply: String, calls: Vec<CallId>) {
+    /// Notes what a response has added. `reply` and `calls` are as the history will have them,
+    /// with `None` for a call that was only sent again.
+    fn record(&mut self, response: &Value, reply: String, calls: Vec<Option<CallId>>) {
         let (mut reply, mut calls) = (Some(reply).filter(|it| !it.is_empty()), calls.into_iter());
         for added in output(response) {
             let item = match text(&added["type"]) {
                 "message" => reply.take().map(Item::Reply),
-                _ if is_call(added) => calls.next().map(|call| {
+                _ if is_call(added) => calls.next().flatten().map(|call| {
                     self.items.name_call(call.clone(), text(&added["call_id"]));
                     Item::Call(call)
                 }),

@@ -16,6 +16,8 @@ use crate::{fault::Fault, history::replay_mark};
 /// A call as the model wrote it.
 #[derive(Default)]
 pub(crate) struct RawCall {
+    /// The server's, which may be empty.
+    pub(crate) id: String,
     pub(crate) name: String,
     pub(crate) arguments: String,
     pub(crate) signature: Option<Value>,
@@ -25,7 +27,24 @@ impl RawCall {
     /// Reads a whole call or a fragment.
     pub(crate) fn read(call: &Value) -> Self {
         let name = call["function"]["name"].as_str().unwrap_or_default().to_owned();
-        Self { name, arguments: Self::arguments(&call["function"]["arguments"]), signature: None }
+        let id = call["id"].as_str().unwrap_or_default().to_owned();
+        Self {
+            id,
+            name,
+            arguments: Self::arguments(&call["function"]["arguments"]),
+            signature: None,
+        }
+    }
+
+    /// Whether a server has sent `earlier` again. Without an id, two alike may be meant as two.
+    pub(crate) fn repeats(&self, earlier: &Self) -> bool {
+        let parsed = |arguments: &str| match arguments.trim() {
+            "" | "null" => Some(json!({})),
+            arguments => serde_json::from_str::<Value>(arguments).ok(),
+        };
+        !self.id.is_empty()
+            && (&self.id, &self.name) == (&earlier.id, &earlier.name)
+            && parsed(&self.arguments).is_some_and(|it| Some(it) == parsed(&earlier.arguments))
     }
 
     /// Servers send arguments as text or as a value.
@@ -76,6 +95,20 @@ impl Draft {
     pub(crate) fn charge(&mut self, bytes: usize) -> Result<(), Fault> {
         self.size += bytes;
         if self.size > LARGEST_REPLY { Err(Fault::TooLarge) } else { Ok(()) }
+    }
+
+    /// Returns whether it was added. A call that is sent again is one call.
+    pub(crate) fn add_call(&mut self, call: RawCall) -> bool {
+        match self.calls.iter_mut().find(|earlier| call.repeats(earlier)) {
+            Some(earlier) => {
+                earlier.signature = earlier.signature.take().or(call.signature);
+                false
+            }
+            None => {
+                self.calls.push(call);
+                true
+            }
+        }
     }
 
     pub(crate) fn text(&mut self, text: &str) -> Result<(), Fault> {

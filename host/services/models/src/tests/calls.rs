@@ -112,10 +112,25 @@ async fn calls_count_even_when_the_finish_reason_is_a_plain_stop() {
 }
 
 #[tokio::test]
+async fn finished_call_that_is_sent_again_is_one_call() {
+    for model in ALL {
+        let call = |index, id, arguments| json!({"tool_calls": [{"index": index, "id": id, "function": {"name": "a", "arguments": arguments}}]});
+        let sent = [
+            call(0, "p", "{\"n\":1}"),
+            call(0, "p", "{\"n\":1}"),
+            call(1, "q", "{\"n\":1}"),
+            call(2, "p", "{\"n\": 1}"),
+        ];
+        let reply = Rig::new([stream(model, sent)]).await.ask(model).await.unwrap();
+        assert_eq!(calls_in(&reply), json!([["a", {"n": 1}], ["a", {"n": 1}]]), "{model}");
+    }
+}
+
+#[tokio::test]
 async fn ids_are_our_own_and_results_pair_up() {
     for model in ALL {
-        let call = json!({"id": "same", "function": {"name": "a", "arguments": {"n": 1}}});
-        let reply = stream(model, [json!({"tool_calls": [call, call]})]);
+        let call = |n| json!({"id": "same", "function": {"name": "a", "arguments": {"n": n}}});
+        let reply = stream(model, [json!({"tool_calls": [call(1), call(2)]})]);
         let unnamed = stream(model, [json!({"tool_calls": [{"function": {"name": "a"}}]})]);
         let rig = Rig::new([reply.clone(), reply, unnamed, Reply::text("Done")]).await;
         let mut history = request(model);

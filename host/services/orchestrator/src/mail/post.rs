@@ -58,6 +58,10 @@ impl Orchestrator {
         if setting.dry_run.is_some() || (outbox.is_empty() && claimed.is_none()) {
             return Ok(posted);
         }
+        // Undoing the plugin's note that it has rung would make it ring, or start its agent, again.
+        if job.delivery().is_some_and(|it| it.letter.is_timer()) && !outbox.events.is_empty() {
+            transaction.make_final(job.data());
+        }
         let mut attachment = claimed.unwrap_or_else(|| Attachment::new(self.quota()));
         let mut put = |path: &Path, letter: Option<&Letter>| {
             attachment

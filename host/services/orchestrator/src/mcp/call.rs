@@ -62,6 +62,8 @@ impl Server {
             setting.context.publish(ToolEvent::Started { call: execute::shown(setting, call) });
             let started = Instant::now();
             let outcome = self.exchange(setting, call, arguments).await;
+            // A failure has the server's words in it too.
+            setting.note_untrusted();
             elapsed = started.elapsed();
             let outcome = outcome.map(|content| Landed { content, changes: Vec::new() });
             execute::note_outcome(setting, call, &outcome);

@@ -90,11 +90,16 @@ pub(super) async fn run(
         None if !offer.plugins.is_empty() => Some(last(&entries)?),
         id => id,
     };
-    let mut undo = Undo { folder, id, force, dry_run };
+    let mut undo = Undo { folder, id, force, shown: None, dry_run, approvals: options.approvals };
     if force && !dry_run && options.approvals != Approvals::Approve {
         let preview = context.request(Undo { dry_run: true, ..undo.clone() }).await?;
         undo.id = Some(preview.entry.id);
-        let reason = "would overwrite any edit that was made since".to_owned();
+        // The approval covers no edit that is made while the question is open.
+        undo.shown = Some(preview.shown.unwrap_or_default());
+        let reason = match preview.overwritten.join(", ").as_str() {
+            "" => "would pass over whatever it cannot restore".to_owned(),
+            names => format!("would overwrite a later edit to {names}"),
+        };
         let approval = Approval { call, reason, changes: preview.changes, always: None };
         let refusal = match options.approvals {
             Approvals::Refuse => Some("a forced undo needs approval, and there is nobody to ask"),
@@ -111,10 +116,7 @@ pub(super) async fn run(
 
 /// What a plain undo would take if there were no other entries.
 fn last(entries: &[HistoryEntry]) -> Result<u64, Failure> {
-    let is_passed_over = |it: &&HistoryEntry| {
-        it.background || it.undone || it.undoes.is_some() || it.changes.is_empty()
-    };
-    let last = entries.iter().find(|entry| !is_passed_over(entry)).map(|entry| entry.id);
+    let last = entries.iter().find(|entry| entry.is_undone_by_default()).map(|entry| entry.id);
     last.ok_or_else(|| Failure::new(Code::NOT_FOUND, "these tools have changed nothing to undo"))
 }
 

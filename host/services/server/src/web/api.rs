@@ -155,16 +155,19 @@ async fn undo(State(shared): Server, body: Bytes) -> Reply {
     struct Fields {
         id: Option<u64>,
         force: bool,
+        shown: Option<String>,
         dry_run: bool,
+        yes: bool,
         thread: Option<ThreadId>,
     }
 
-    let Fields { id, force, dry_run, thread } = parse(&body)?;
+    let Fields { id, force, shown, dry_run, yes, thread } = parse(&body)?;
     let (site, place) = (shared.site.clone(), &shared.site.place);
     if let Some(thread) = &thread {
         shared.lines(thread.clone()).await?;
     }
-    let undone = site.request(Undo { folder: place.folder.clone(), id, force, dry_run }).await?;
+    let CallOptions { folder, approvals, .. } = site.options(yes, false);
+    let undone = site.request(Undo { folder, id, force, shown, dry_run, approvals }).await?;
     if let Some(thread) = thread.filter(|_| !dry_run) {
         let note = AddNote { workspace: place.workspace.clone(), thread, text: undone.note() };
         // It waits for any turn that is running, which the reply must not.

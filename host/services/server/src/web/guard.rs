@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use agentos_home::text;
+use agentos_home::{json, text};
 use agentos_protocol::{Code, Failure};
 use axum::{
     Json,
@@ -80,6 +80,7 @@ async fn admit(shared: &Shared, request: Request) -> Result<Request, Refusal> {
         .map_err(|failure| Refusal(StatusCode::UNAUTHORIZED, failure))?;
     let (head, body) = request.into_parts();
     let body = read(body).await?;
+    json::check_values("the body", &body)?;
     if !body.is_empty() {
         serde_json::from_slice::<IgnoredAny>(&body).map_err(|error| wire::not_json(&error))?;
     }

@@ -1,6 +1,7 @@
 //! Socket.IO.
 
 mod outlet;
+mod payload;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -12,11 +13,12 @@ use futures_util::{
 };
 use outlet::{Ack, emit};
 use parking_lot::Mutex;
+use payload::Payload;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use socketioxide::{
     SocketIo,
-    extract::{Event, SocketRef, TryData},
+    extract::{Event, SocketRef},
     handler::ConnectHandler,
     layer::SocketIoLayer,
 };
@@ -71,8 +73,8 @@ pub(super) fn layer(shared: &Arc<Shared>) -> (SocketIoLayer, SocketIo) {
         .ws_read_buffer_size(READ_BUFFER)
         .build_layer();
     let shared = shared.clone();
-    let admit = move |socket: SocketRef, TryData(auth): TryData<Value>| {
-        ready(admit(shared, &socket, &auth.unwrap_or_default()))
+    let admit = move |socket: SocketRef, Payload(auth): Payload| {
+        ready(auth.and_then(|auth| admit(shared, &socket, &auth)))
     };
     sockets.ns("/", (async || {}).with(admit));
     (layer, sockets)
@@ -86,9 +88,9 @@ fn admit(shared: Arc<Shared>, socket: &SocketRef, auth: &Value) -> Result<(), Fa
     let leaving = client.clone();
     socket.on_disconnect(async move || leaving.joined.lock().clear());
     socket.on_fallback(
-        move |socket: SocketRef, ack: Ack, Event(name): Event, TryData(data): TryData<Value>| {
+        move |socket: SocketRef, ack: Ack, Event(name): Event, Payload(data): Payload| {
             // Outside the future, since those start in any order and messages must keep theirs.
-            let reply = client.begin(socket, &name, data.unwrap_or_default());
+            let reply = data.and_then(|data| client.begin(socket, &name, data));
             async move {
                 let reply = async { reply?.await }.await;
                 let (payload, stream) = reply.unwrap_or_else(|it| (json!({"error": it}), None));
@@ -109,7 +111,6 @@ impl Client {
         name: &str,
         mut data: Value,
     ) -> Result<BoxFuture<'static, Reply>, Failure> {
-        guard::check_size("the request", data.to_string().len())?;
         let shared = self.shared.clone();
         match name {
             "create" => {

@@ -1,0 +1,77 @@
+//! Measures JSON before it is parsed. Parsed, a value of two bytes takes about a hundred.
+
+use agentos_protocol::{Code, Failure};
+
+/// In one call's arguments, or one request. Each item of a list or an object counts.
+pub const MAX_VALUES: usize = 250_000;
+
+/// Where an item of a list or an object starts.
+pub struct Item {
+    /// In bytes.
+    pub offset: usize,
+    /// 1 for an item of the outermost list or object.
+    pub depth: usize,
+}
+
+/// Returns the items of `json` at every depth. It allocates nothing, and does not check the syntax.
+pub fn items(json: &[u8]) -> impl Iterator<Item = Item> {
+    let mut position = 0;
+    let mut depth = 0usize;
+    std::iter::from_fn(move || {
+        loop {
+            let byte = *json.get(position)?;
+            position += 1;
+            match byte {
+                b'"' => loop {
+                    position += memchr::memchr2(b'"', b'\\', json.get(position..)?)? + 1;
+                    if json[position - 1] == b'"' {
+                        break;
+                    }
+                    position += 1;
+                },
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                b'[' | b'{' | b',' => {
+                    depth += usize::from(byte != b',');
+                    position = json.len() - json[position..].trim_ascii_start().len();
+                    if !matches!(json.get(position), Some(b']' | b'}')) {
+                        return Some(Item { offset: position, depth });
+                    }
+                }
+                _ => {}
+            }
+        }
+    })
+}
+
+/// Fails if `json` has more than [`MAX_VALUES`]. `what` is the subject of the error.
+pub fn check_values(what: &str, json: &[u8]) -> Result<(), Failure> {
+    match json.len() > MAX_VALUES && items(json).nth(MAX_VALUES).is_some() {
+        true => Err(too_many_values(what)),
+        false => Ok(()),
+    }
+}
+
+/// The error for something that has more than [`MAX_VALUES`].
+pub fn too_many_values(what: &str) -> Failure {
+    Failure::new(Code::LIMIT, format!("{what} is over the limit of {MAX_VALUES} JSON values"))
+        .hint("Send less at once, or put it in a file and give the path.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn items_are_counted_at_their_depth_and_not_inside_strings() {
+        let json = br#"[ 1, {"a,\"[": [], "b": [{ }, "\\"]}, 2]"#;
+        let found: Vec<_> = items(json).map(|it| (char::from(json[it.offset]), it.depth)).collect();
+        assert_eq!(found, [('1', 1), ('{', 1), ('"', 2), ('"', 2), ('{', 3), ('"', 3), ('2', 1)]);
+    }
+
+    #[test]
+    fn limit_itself_is_allowed() {
+        let list = |count| format!("[{}]", vec!["0"; count].join(","));
+        assert_eq!(check_values("it", list(MAX_VALUES).as_bytes()), Ok(()));
+        assert_eq!(check_values("it", list(MAX_VALUES + 1).as_bytes()), Err(too_many_values("it")));
+    }
+}

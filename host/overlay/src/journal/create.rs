@@ -1,0 +1,81 @@
+//! Makes an entry as a mark describes it, with no more access than that gives.
+
+use std::{
+    fs::{File, Permissions},
+    io::{self, Read},
+    path::Path,
+    time::SystemTime,
+};
+
+use agentos_os::{
+    attributes,
+    files::{Errno, HandleOpenOptionsExt, MetadataExt, PermissionsExt, fchown},
+};
+use cap_std::fs::OpenOptions;
+use jiff::Timestamp;
+
+use super::{
+    mark::{Mark, Shape},
+    site::Site,
+    step,
+};
+use crate::content::copy_with_holes;
+
+impl Site {
+    /// `contents` is read only for a file.
+    pub(super) fn create(
+        &mut self,
+        path: &Path,
+        mark: &Mark,
+        mut contents: impl Read,
+    ) -> io::Result<()> {
+        let (folder, name) = self.disk.parent(path)?;
+        step()?;
+        let file = match &mark.shape {
+            Shape::File { size, .. } => {
+                let mut options = OpenOptions::new();
+                // Private until it has its real mode. A new file gets what the umask leaves.
+                options.write(true).create_new(true).mode(mark.mode.map_or(0o666, |_| 0o600));
+                let mut file = folder.open_with(name, &options)?.into_std();
+                step()?;
+                if mark.is_sparse() {
+                    file.set_len(*size)?;
+                    copy_with_holes(contents, &mut file)?;
+                } else {
+                    io::copy(&mut contents, &mut file)?;
+                }
+                file
+            }
+            Shape::Folder => {
+                folder.create_dir(name)?;
+                self.disk.open(path)?
+            }
+            Shape::Link(target) => return folder.symlink_contents(target, name),
+            Shape::Special => return Err(Errno::PERM.into()),
+        };
+        set_metadata(&file, mark)?;
+        file.sync_all()
+    }
+}
+
+fn set_metadata(file: &File, mark: &Mark) -> io::Result<()> {
+    let mut mode = mark.mode;
+    if let Some((user, group)) = mark.owner {
+        // Only root can give a file away. Others keep the group if they can, as editors do.
+        let is_kept = fchown(file, Some(user), Some(group)).is_ok()
+            || fchown(file, None, Some(group)).is_ok()
+            || file.metadata()?.gid() == group;
+        // Another group gets no more than everyone had.
+        mode = mode.map(|mode| if is_kept { mode } else { mode & (0o1707 | (mode & 0o7) << 3) });
+    }
+    if let Some(extended) = &mark.extended {
+        attributes::replace(file, &extended.attributes)?;
+    }
+    if let Some(mode) = mode {
+        file.set_permissions(Permissions::from_mode(mode))?;
+    }
+    let time = mark
+        .modified
+        .and_then(|it| SystemTime::try_from(Timestamp::new(it.0, it.1 as i32).ok()?).ok());
+    time.map_or(Ok(()), |time| file.set_modified(time))
+}

@@ -1,0 +1,237 @@
+//! Stages the reverse of recorded commits on one layer, newest first.
+
+use std::{
+    collections::BTreeSet,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use agentos_home::files::Doing;
+use agentos_protocol::Failure;
+
+use super::{
+    contents::{Contents, Kept},
+    mark::{self, Mark, Shape},
+    record::{Record, Recorded},
+};
+use crate::{
+    change::Role,
+    content::{Buffer, Content, Quota},
+    disk::Kind,
+    extended::ExtendedSource,
+    layer::{Body, Layer, Node},
+    merge::{self, MAX_MERGE_BYTES, Style},
+};
+
+/// Tells undo about the files that stand for timers.
+pub trait Timers {
+    /// Whether the file at `path` is a timer.
+    fn is_timer(&self, path: &Path) -> bool;
+
+    /// Whether the timer at `path`, with these contents, has fired.
+    fn has_fired(&self, path: &Path, contents: &[u8]) -> bool;
+}
+
+pub(super) struct Reversal<'a> {
+    pub(super) layer: Layer,
+    quota: &'a Quota,
+    timers: &'a dyn Timers,
+    /// The paths with later edits that the reversal overwrites.
+    pub(super) overwritten: BTreeSet<PathBuf>,
+    /// The paths with later edits that stay.
+    pub(super) merged: BTreeSet<PathBuf>,
+    /// The paths that cannot be put back, and why.
+    pub(super) lost: Vec<(PathBuf, String)>,
+}
+
+impl<'a> Reversal<'a> {
+    pub(super) fn new(quota: &'a Quota, timers: &'a dyn Timers) -> Self {
+        Self {
+            layer: Layer::recording(),
+            quota,
+            timers,
+            overwritten: BTreeSet::new(),
+            merged: BTreeSet::new(),
+            lost: Vec::new(),
+        }
+    }
+
+    pub(super) fn stage(&mut self, record: &Record, file: &Path) -> Result<(), Failure> {
+        let mut contents = Contents::open(file, record).doing("read", file)?;
+        let mut found = vec![None; record.changes.len()];
+        let mut restored = Vec::new();
+        for (index, change) in record.changes.iter().enumerate().filter(|(_, it)| !it.transient) {
+            let path = &change.path;
+            found[index] = self.layer.node(path).doing("read", path)?;
+            if self.needs_restoring(change, &found[index], &mut contents).doing("read", path)? {
+                restored.push((index, change));
+            }
+        }
+        for (_, change) in restored.iter().rev().filter(|it| it.1.kinds()[0] != Some(Kind::Folder))
+        {
+            self.clear(&change.path).doing("read", &change.path)?;
+        }
+        for (index, change) in restored {
+            match self.restore(change, index, &found, &mut contents) {
+                Err(error) if error.kind() == io::ErrorKind::Other => {
+                    self.layer.set(&change.path, found[index].clone());
+                    self.lost.push((change.path.clone(), error.to_string()));
+                }
+                other => other.doing("restore", &change.path)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes any later edit, and merges it if it can. Returns whether the whole entry must go back.
+    fn needs_restoring(
+        &mut self,
+        change: &Recorded,
+        now: &Option<Node>,
+        contents: &mut Contents,
+    ) -> io::Result<bool> {
+        let is_as_left = mark::matches(&change.after, now, &mut self.layer.disk)?;
+        // A timer that has been moved since stays where it is, and one that has fired stays gone.
+        if self.timers.is_timer(&change.path) {
+            let mut timer = Vec::new();
+            contents.old(change)?.map(|mut old| old.read_to_end(&mut timer)).transpose()?;
+            return Ok(is_as_left && !self.timers.has_fired(&change.path, &timer));
+        }
+        if is_as_left || mark::matches(&change.before, now, &mut self.layer.disk)? {
+            return Ok(true);
+        }
+        let merged =
+            now.as_ref().map(|now| self.merge(change, now, contents)).transpose()?.flatten();
+        match &merged {
+            Some((_, false)) => self.merged.insert(change.path.clone()),
+            _ => self.overwritten.insert(change.path.clone()),
+        };
+        let Some((node, _)) = merged else { return Ok(true) };
+        self.layer.set(&change.path, Some(node));
+        Ok(false)
+    }
+
+    /// Returns the file without the commit's edit, and whether a later edit had to give way.
+    fn merge(
+        &mut self,
+        change: &Recorded,
+        now: &Node,
+        contents: &mut Contents,
+    ) -> io::Result<Option<(Node, bool)>> {
+        let Some([before, after]) = contents.versions(change)? else { return Ok(None) };
+        // Noted, so that a save within the same tick of the clock is a conflict too.
+        now.source().map(|source| self.layer.open(source)).transpose()?;
+        let Some(text) = now.bytes(MAX_MERGE_BYTES, &mut self.layer.disk)? else { return Ok(None) };
+        let is_list =
+            change.role != Role::File && change.path.extension().is_some_and(|it| it == "md");
+        let before = match change.before {
+            Some(_) => Some(before),
+            None => merge::list_heading(&after).filter(|_| is_list),
+        };
+        let style = if is_list { Style::List } else { Style::Text };
+        let Some(merged) = before.and_then(|before| merge::revert(&before, &after, &text, style))
+        else {
+            return Ok(None);
+        };
+        let content = Content::Staged(Buffer::filled(&merged.text[..], self.quota)?.into());
+        let mut node = Node::new(Body::File(content), now.stat.mode);
+        node.stat.owner = now.stat.owner;
+        node.extended.clone_from(&now.extended);
+        Ok(Some((node, merged.overlaps)))
+    }
+
+    /// A folder stays if something else has been put in it.
+    fn clear(&mut self, path: &Path) -> io::Result<()> {
+        if self.layer.list(path)?.is_empty() {
+            self.layer.set(path, None);
+        }
+        Ok(())
+    }
+
+    /// `found` is what was at each of the record's paths before any was cleared. An error of
+    /// the kind `Other` is one that no retry would mend.
+    fn restore(
+        &mut self,
+        change: &Recorded,
+        index: usize,
+        found: &[Option<Node>],
+        contents: &mut Contents,
+    ) -> io::Result<()> {
+        let Some(before) = &change.before else { return Ok(()) };
+        let kind = self.layer.node(&change.path)?.map(|node| node.stat.kind);
+        if kind == Some(Kind::Folder) && before.shape != Shape::Folder {
+            return Err(io::Error::other("a folder with other files in it is in the way"));
+        }
+        let present = &found[index];
+        let mut node = match (&before.shape, contents.old(change)?) {
+            (Shape::Folder, _) => remade(Body::Folder, before),
+            (Shape::Link(target), _) => Node::new(Body::Link(target.clone()), None),
+            (_, Some(old)) => {
+                let content = Content::Staged(Buffer::filled(old, self.quota)?.into());
+                let node = remade(Body::File(content), before);
+                if !before.matches(&node, &mut self.layer.disk)? {
+                    return Err(io::Error::other("its copy in the journal is damaged"));
+                }
+                node
+            }
+            (_, None) => {
+                let (moved, lost) = match change.kept {
+                    Some(Kept::MovedTo(index)) => {
+                        (found.get(index), "it was moved, and is gone from its new place")
+                    }
+                    Some(Kept::Offset(_)) => (
+                        None,
+                        "it is no longer in the journal (see limits.undo_mib in config.yaml)",
+                    ),
+                    Some(Kept::Rescued(_)) => (None, "its rescued copy has been deleted"),
+                    None => (None, "it was too large to keep (see limits.undo_mib in config.yaml)"),
+                };
+                let already = mark::matches(&change.before, present, &mut self.layer.disk)?;
+                let moved =
+                    moved.and_then(Option::as_ref).filter(|node| node.stat.kind == Kind::File);
+                let source = moved.or(present.as_ref().filter(|_| already));
+                source.cloned().ok_or_else(|| io::Error::other(lost))?
+            }
+        };
+        node.stat.owner = node.stat.owner.or(before.owner);
+        // Access that the commit left alone is not undo's to change.
+        let untouched = change.after.as_ref().is_some_and(|after| {
+            after.mode == before.mode && after.extended == before.extended && after.inode.is_none()
+        });
+        if let Some(present) =
+            present.as_ref().filter(|it| untouched && it.stat.kind == node.stat.kind)
+        {
+            node.stat.mode = present.stat.mode.or(before.mode);
+            node.stat.owner = present.stat.owner.or(node.stat.owner);
+            node.extended = present.extended.clone().or(node.extended);
+        }
+        self.ensure_parents(&change.path)?;
+        self.layer.set(&change.path, Some(node));
+        Ok(())
+    }
+
+    fn ensure_parents(&mut self, path: &Path) -> io::Result<()> {
+        for parent in path.ancestors().skip(1) {
+            match self.layer.node(parent)?.map(|node| node.stat.kind) {
+                None => self.layer.set(parent, Some(Node::new(Body::Folder, None))),
+                Some(Kind::Folder) => break,
+                Some(_) => {
+                    return Err(io::Error::other(format!(
+                        "{} is no longer a folder",
+                        parent.display()
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn remade(body: Body, mark: &Mark) -> Node {
+    let mut node = Node::new(body, mark.mode);
+    node.extended = mark.extended.clone().map(|it| ExtendedSource::Recorded(Arc::new(it)));
+    node.keeps_time = mark.modified.is_some();
+    node.stat.modified = mark.modified.unwrap_or(node.stat.modified);
+    node
+}

@@ -1,0 +1,200 @@
+//! Takes one edit back out of a text that has been edited since, as `git revert` does.
+
+use std::{
+    cmp::Reverse,
+    ops::Range,
+    time::{Duration, Instant},
+};
+
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+
+/// Larger files are rarely text that people edit.
+pub(crate) const MAX_MERGE_BYTES: u64 = 4 << 20;
+/// After this the diffs are still right, only coarser, so more of the edits overlap.
+const MAX_DIFF_TIME: Duration = Duration::from_secs(2);
+
+/// Which edits count as overlapping.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Style {
+    /// As in git, also those that only touch, since neighbouring lines of code depend on each other.
+    Text,
+    /// Only those to the same lines. An item is a line with the deeper ones that follow it.
+    List,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Merged {
+    /// Where the edits overlap, it has what was there before both.
+    pub(crate) text: Vec<u8>,
+    pub(crate) overlaps: bool,
+}
+
+/// Puts `lines` in place of `range` of the text that the first edit left.
+#[derive(PartialEq)]
+struct Hunk<'a> {
+    range: Range<usize>,
+    lines: &'a [&'a [u8]],
+}
+
+pub(crate) fn lines(text: &[u8]) -> Vec<&[u8]> {
+    text.split_inclusive(|byte| *byte == b'\n').collect()
+}
+
+/// Returns what a list has above its first item, which stays when that item is taken back.
+pub(crate) fn list_heading(text: &[u8]) -> Option<Vec<u8>> {
+    let lines = lines(text);
+    Some(lines[..lines.iter().position(|line| line.starts_with(b"- "))?].concat())
+}
+
+/// Takes the edit from `before` to `after` out of `now`. Returns `None` unless all are text.
+pub(crate) fn revert(before: &[u8], after: &[u8], now: &[u8], style: Style) -> Option<Merged> {
+    if [before, after, now].iter().any(|text| text.contains(&0)) {
+        return None;
+    }
+    let [before, base, now] = [before, after, now].map(lines);
+    let mut undo = hunks(&base, &before, style);
+    let mut later = hunks(&base, &now, style);
+    later.retain(|hunk| !undo.contains(hunk));
+    if style == Style::List {
+        // A list's own bookkeeping, such as the counter of its ids, only ever goes forward.
+        let is_comment = |hunk: &Hunk<'_>| matches!(&base[hunk.range.clone()], [line] if line.starts_with(b"<!--"));
+        undo.retain(|hunk| !(is_comment(hunk) && later.iter().any(|it| it.range == hunk.range)));
+    }
+    let count = later.len();
+    later.retain(|hunk| !undo.iter().any(|undone| overlap(undone, hunk, &base, style)));
+    let overlaps = later.len() < count;
+
+    undo.append(&mut later);
+    // Of two insertions at one place, the deeper belongs to the item above.
+    undo.sort_by_key(|hunk| (hunk.range.start, hunk.range.end, Reverse(depth(hunk.lines))));
+    let mut merged: Vec<&[u8]> = Vec::new();
+    let mut position = 0;
+    for Hunk { range, lines } in undo {
+        merged.extend(base.get(position..range.start)?);
+        merged.extend(lines);
+        position = range.end;
+    }
+    merged.extend(&base[position..]);
+    let runs_together = merged.iter().rev().skip(1).any(|line| !line.ends_with(b"\n"));
+    (!runs_together).then(|| Merged { text: merged.concat(), overlaps })
+}
+
+fn hunks<'a>(base: &[&[u8]], edited: &'a [&'a [u8]], style: Style) -> Vec<Hunk<'a>> {
+    let deadline = Some(Instant::now() + MAX_DIFF_TIME);
+    let mut hunks = Vec::new();
+    // An operation's index into the text that it leaves alone is not always its place there.
+    let mut positions = [0, 0];
+    for operation in capture_diff_slices_deadline(Algorithm::Myers, base, edited, deadline) {
+        let range = positions[0]..positions[0] + operation.old_range().len();
+        let lines = &edited[positions[1]..][..operation.new_range().len()];
+        positions = [range.end, positions[1] + lines.len()];
+        match style {
+            _ if operation.tag() == DiffTag::Equal => {}
+            Style::Text => hunks.push(Hunk { range, lines }),
+            Style::List => hunks.extend(by_item(Hunk { range, lines }, base)),
+        }
+    }
+    hunks
+}
+
+/// Splits a hunk that edits neighbouring items into one for each.
+fn by_item<'a>(Hunk { range, lines }: Hunk<'a>, base: &[&[u8]]) -> Vec<Hunk<'a>> {
+    // The first piece is the end of the item above, and may be empty.
+    let piece_lengths = |lines: &[&[u8]]| -> Vec<usize> {
+        let end = lines.iter().take_while(|line| depth(&[line]) > 0).count();
+        let items = lines[end..].chunk_by(|_, next| depth(&[next]) > 0);
+        [end].into_iter().chain(items.map(<[_]>::len)).collect()
+    };
+    let mut sides = [&base[range.clone()], lines].map(piece_lengths);
+    let count = sides[0].len().max(sides[1].len());
+    for lengths in &mut sides {
+        // If the last item goes on beyond the hunk, it is the same item on both sides.
+        let gap = if depth(&base[range.end..]) > 0 { 1 } else { lengths.len() };
+        lengths.splice(gap..gap, vec![0; count - lengths.len()]);
+    }
+    let mut start = range.start;
+    let mut rest = lines;
+    let hunks = sides[0].iter().zip(&sides[1]).map(|(old, new)| {
+        let lines;
+        (lines, rest) = rest.split_at(*new);
+        start += old;
+        Hunk { range: start - old..start, lines }
+    });
+    hunks.filter(|hunk| base[hunk.range.clone()] != *hunk.lines).collect()
+}
+
+/// Returns the indentation of the first line.
+fn depth(lines: &[&[u8]]) -> usize {
+    lines.first().map_or(0, |line| line.iter().take_while(|byte| b" \t".contains(byte)).count())
+}
+
+fn overlap(left: &Hunk<'_>, right: &Hunk<'_>, base: &[&[u8]], style: Style) -> bool {
+    let orphans = |removal: &Hunk<'_>, next: &Hunk<'_>| {
+        removal.lines.is_empty()
+            && removal.range.end == next.range.start
+            && depth(next.lines) > depth(&base[removal.range.clone()])
+    };
+    match style {
+        Style::Text => left.range.start <= right.range.end && right.range.start <= left.range.end,
+        Style::List => {
+            (left.range.start < right.range.end && right.range.start < left.range.end)
+                || orphans(left, right)
+                || orphans(right, left)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each text has `|` for a line's end.
+    fn reverted(texts: [&str; 3], style: Style) -> Option<(String, bool)> {
+        let [before, after, now] = texts.map(|text| text.replace('|', "\n").into_bytes());
+        let Merged { text, overlaps } = revert(&before, &after, &now, style)?;
+        Some((String::from_utf8(text).unwrap().replace('\n', "|"), overlaps))
+    }
+
+    #[test]
+    fn text_merges_unless_the_edits_touch() {
+        for (texts, expected, overlaps) in [
+            (["a|b|c|", "A|b|c|", "A|b|C|"], "a|b|C|", false),
+            (["a|b|c|", "A|b|c|", "A|B|c|"], "a|b|c|", true),
+            (["a|b|c|", "A|b|c|", "a|b|C|"], "a|b|C|", false),
+            (["a|x=1|b|", "a|b|", "a|x=2|b|"], "a|x=1|b|", true),
+            (["a|b|c|d|", "A|b|c|d|", "mine|b|c|D|"], "a|b|c|D|", true),
+        ] {
+            assert_eq!(
+                reverted(texts, Style::Text),
+                Some((expected.into(), overlaps)),
+                "{texts:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn list_merges_unless_one_item_was_edited_twice() {
+        for (texts, expected, overlaps) in [
+            (["- a|", "- a|- b|", "- a|- b|- c|"], "- a|- c|", false),
+            (["- a|- b|", "- a|", "- a|- c|"], "- a|- b|- c|", false),
+            (["- a|- b|", "- a|", "- a|  x|"], "- a|  x|- b|", false),
+            (["- a|", "- a|- b|", "- a|- b|  x|- c|"], "- a|- c|", true),
+            (["- a|", "- a|- b|", "- a|  x|- B|- c|"], "- a|  x|- c|", true),
+            (["- a|  1|", "- a|  1|- b|  i|", "- a|  2|  x|- B|  i|"], "- a|  2|  x|", true),
+            (["- a|- b|", "- A|- b|", "- A|- B|- c|"], "- a|- B|- c|", false),
+            (["<!-- 1|#|", "<!-- 2|#|- a|", "<!-- 3|#|- a|- b|"], "<!-- 3|#|- b|", false),
+        ] {
+            assert_eq!(
+                reverted(texts, Style::List),
+                Some((expected.into(), overlaps)),
+                "{texts:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn binary_files_and_lines_that_would_run_together_are_not_merged() {
+        assert_eq!(reverted(["\0|b|c|", "A|b|c|", "A|b|C|"], Style::Text), None);
+        assert_eq!(reverted(["- a|- b", "- a|", "- a|- c|"], Style::List), None);
+    }
+}

@@ -1,0 +1,106 @@
+//! Files whose change outlives the call: they steer later runs, or make code run unasked.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use agentos_overlay::{Locator, NamePatterns, Transaction};
+
+use crate::job::Job;
+
+/// Later runs take their instructions from these, in whatever folder they are.
+const INSTRUCTIONS: &[&str] = &["AGENTS.md", "procedures.md"];
+
+/// Something runs what these say without anyone starting it.
+#[rustfmt::skip]
+const AUTORUN: &[&str] = &[
+    // Version control's hooks, and the config that can name commands.
+    ".husky", ".huskyrc*", ".githooks", ".git-hooks", ".pre-commit-config.yaml", ".pre-commit-config.yml",
+    "lefthook*.y*ml", ".lefthook*", ".lintstagedrc*", "lint-staged.config.*", ".overcommit.yml",
+    ".gitconfig", ".config/git", ".hgrc",
+    // Editors.
+    ".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json", ".vscode/mcp.json",
+    "*.code-workspace", "Code/User", ".idea", ".run", ".zed", ".config/zed", ".devcontainer", ".devcontainer.json",
+    ".vimrc", ".exrc", ".nvimrc", ".nvim.lua", ".lazy.lua", ".vim", ".config/nvim", ".helix", "*.sublime-project",
+    ".emacs", ".emacs.d", ".dir-locals.el",
+    // Continuous integration.
+    ".github/workflows", ".github/actions", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml", ".gitlab/ci",
+    ".circleci", ".buildkite", ".travis.yml", ".drone.yml", ".woodpecker*", "Jenkinsfile",
+    "azure-pipelines.yml", "bitbucket-pipelines.yml",
+    // Other agents.
+    ".mcp.json", "claude_desktop_config.json", ".claude.json", "CLAUDE.md", "CLAUDE.local.md", ".claude/settings*.json",
+    ".claude/hooks", ".claude/commands", ".claude/agents", ".claude/skills", ".agents/skills",
+    ".codex/config.toml", ".codex/hooks.json", ".codex/rules", ".cursor/mcp.json", ".cursor/hooks.json", ".cursor/rules", ".cursorrules",
+    "GEMINI.md", ".gemini/settings.json", ".github/copilot-instructions.md", ".windsurf", ".clinerules", ".roo",
+    ".continue", ".aider.conf.yml", "opencode.json", ".opencode", ".goosehints", ".config/goose",
+    // Shells, and what starts at login.
+    ".profile", ".bashrc", ".bashrc.d", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
+    ".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout", ".kshrc", ".cshrc", ".tcshrc",
+    ".config/fish", ".config/nushell", ".config/powershell", ".tmux.conf", "mise.toml", ".mise.toml",
+    ".xinitrc", ".xprofile", ".config/autostart", ".config/systemd", "Library/LaunchAgents",
+];
+
+static INSTRUCTION_PATTERNS: LazyLock<NamePatterns> =
+    LazyLock::new(|| NamePatterns::new(INSTRUCTIONS));
+static AUTORUN_PATTERNS: LazyLock<NamePatterns> = LazyLock::new(|| NamePatterns::new(AUTORUN));
+
+/// Returns a changed file that has instructions, or that a link of such a name leads to.
+pub(crate) fn instruction_file<'a>(job: &Job, transaction: &'a Transaction) -> Option<&'a PathBuf> {
+    let folder = &job.mounts.folder;
+    let is_named = |path: &&PathBuf| INSTRUCTION_PATTERNS.cover(path);
+    transaction.paths().find(is_named).or_else(|| {
+        let above = transaction.paths().flat_map(|path| path.ancestors().skip(1));
+        let folders: HashSet<_> =
+            above.filter(|above| above.starts_with(folder)).chain([folder.as_path()]).collect();
+        let names =
+            folders.into_iter().flat_map(|it| INSTRUCTIONS.iter().map(|name| it.join(name)));
+        let links = names.chain(job.footprint.write.iter().filter(is_named).cloned());
+        behind(links.filter(|name| name.is_symlink()), transaction)
+    })
+}
+
+/// Returns a changed file that makes code run later, by its own name or by that of a link to it.
+pub(crate) fn autorun_file<'a>(job: &Job, transaction: &'a Transaction) -> Option<&'a PathBuf> {
+    let folder = &job.mounts.folder;
+    // A plugin's data starts nothing, whatever it is called.
+    let mut paths = transaction
+        .paths()
+        .filter(|path| !path.starts_with(job.data()) && !path.starts_with(&job.mounts.knowledge))
+        .peekable();
+    paths.peek()?;
+    paths.find(|path| AUTORUN_PATTERNS.cover(path)).or_else(|| {
+        // Start-up files are often links into a repository of dotfiles.
+        let roots = [Some(folder.clone()), std::env::home_dir()];
+        let names = roots.iter().flatten().flat_map(|root| {
+            let is_there = move |name: &&&str| {
+                name.split('/').next().is_some_and(|it| root.join(it).symlink_metadata().is_ok())
+            };
+            AUTORUN
+                .iter()
+                .filter(|name| !name.contains('*'))
+                .filter(is_there)
+                .map(|name| root.join(name))
+        });
+        let arguments = job.footprint.write.iter().filter(|path| AUTORUN_PATTERNS.cover(path));
+        behind(names.chain(arguments.cloned()).chain(hooks_folder(folder)), transaction)
+    })
+}
+
+/// Returns a changed path that is, or is beneath, where one of `names` leads.
+fn behind(names: impl Iterator<Item = PathBuf>, transaction: &Transaction) -> Option<&PathBuf> {
+    let mut locator = Locator::new(None);
+    let targets: Vec<_> =
+        names.filter_map(|name| Some(locator.locate(Path::new("/"), &name).ok()?.target)).collect();
+    transaction.paths().find(|path| targets.iter().any(|target| path.starts_with(target)))
+}
+
+/// Returns the folder that the repository's `core.hooksPath` names, which may be called anything.
+fn hooks_folder(folder: &Path) -> Option<PathBuf> {
+    let top = folder.ancestors().find(|above| above.join(".git/config").is_file())?;
+    let config = agentos_home::text::read(&top.join(".git/config")).ok()?;
+    let settings = config.lines().filter_map(|line| line.split_once('='));
+    let (_, path) = settings.rev().find(|(key, _)| key.trim().eq_ignore_ascii_case("hooksPath"))?;
+    Some(top.join(path.trim().trim_matches('"')))
+}

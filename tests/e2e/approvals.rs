@@ -67,8 +67,13 @@ fn write_that_makes_code_run_later_asks_first() {
         result.fails("denied", "which can make code run later");
         assert!(!world.exists(path));
     }
-    let plain =
-        [".github/README.md", ".vscode/extensions.json", "src/hooks/use.js", "settings.json"];
+    let plain = [
+        ".github/README.md",
+        ".vscode/extensions.json",
+        "src/hooks/use.js",
+        "code/user/README",
+        "settings.json",
+    ];
     world
         .run_batch(&plain.map(write))
         .iter()
@@ -76,6 +81,12 @@ fn write_that_makes_code_run_later_asks_first() {
     world
         .call_tool("files_move", json!({"from": "src", "to": ".husky"}))
         .fails("denied", "run later");
+    symlink("src", world.folder.join("link")).unwrap();
+    world
+        .call_tool("files_move", json!({"from": "link", "to": "web/.github"}))
+        .fails("denied", "run later");
+    world.write(world.home.with_file_name(".gitconfig"), "[core]\nhooksPath = ~/work/mine\n");
+    world.call_tool("files_write", write("mine/pre-commit").1).fails("denied", "run later");
     world.run(&["call", "files_write", "path=.mcp.json", "content={}", "--yes"]).ok();
     assert_eq!(world.read(".mcp.json"), "{}");
 }

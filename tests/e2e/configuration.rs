@@ -94,9 +94,18 @@ fn hidden_takes_the_patterns_of_gitignore_and_of_globs() {
 #[test]
 fn pattern_that_cannot_work_is_refused() {
     let world = World::new();
-    for pattern in
-        ["*.{csv", "a[", "../private", "$HOME/private", "~ana/private", r"clients\private", "/", ""]
-    {
+    for pattern in [
+        "*.{csv",
+        "*.{csv, xlsx}",
+        "{~/clients,~/tax}",
+        "a[",
+        "../private",
+        "$HOME/private",
+        "~ana/private",
+        r"clients\private",
+        "/",
+        "",
+    ] {
         world.configure(&format!("files: {{read_only: ['{pattern}']}}"));
         world
             .run(&["tools"])

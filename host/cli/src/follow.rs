@@ -7,7 +7,7 @@ mod view;
 use std::{pin::pin, process};
 
 use agentos_bus::{Context, Subscription};
-use agentos_os::process::{Signal, SignalKind, kill_children, signal};
+use agentos_os::process::{Signal, SignalKind, signal};
 use agentos_protocol::{Event, Failure, Notification, Request};
 use approval::Question;
 pub(crate) use approval::confirm;
@@ -78,12 +78,12 @@ pub(crate) fn interrupts() -> Result<Signal, Failure> {
         .map_err(|error| Failure::failed(format!("cannot listen for Ctrl-C: {error}")))
 }
 
-/// The first Ctrl-C lets the services finish cleanly. The second is for when they do not, and is
-/// as safe as a crash.
+/// The first Ctrl-C lets the services finish cleanly. The second is for when they do not, and
+/// waits only for a commit that has begun.
 fn interrupt(context: &Context) {
     if context.cancellation().is_cancelled() {
         output::error(&Failure::cancelled());
-        kill_children();
+        agentos_os::shutdown::prepare();
         process::exit(1);
     }
     context.cancel();

@@ -261,7 +261,7 @@ impl Locked<'_> {
         self.advance(State::Applying, State::Applied)
     }
 
-    /// Finishes or takes back the pending commit. Returns what is wrong if it had to stay unfinished.
+    /// Finishes or takes back the pending commit. Returns what is wrong if that was not all done.
     fn settle(&self, after_crash: bool) -> Result<Option<Failure>, Failure> {
         let Some(state) = self.journal.pending() else { return Ok(None) };
         self.settle_from(state, after_crash).map_err(|failure| {
@@ -294,15 +294,13 @@ impl Locked<'_> {
         let contents = after_crash.then(|| Contents::open(&path, &record)).transpose();
         let slots = Slot::all_of(&record);
         let recovery = Recovery::new(journal, &record, &slots, (0..slots.len()).collect());
-        let trouble = recovery.run(state, contents.doing("read", &path)?)?;
-        let trouble = (!trouble.changes.is_empty())
-            .then(|| {
-                journal.keep_unfinished(
-                    &record.token.to_string(),
-                    &Unfinished::new(&record, state, trouble),
-                )
-            })
-            .transpose()?;
+        let trouble = recovery.run(state, contents.doing("read", &path)?);
+        let trouble = if !trouble.changes.is_empty() {
+            let note = Unfinished::new(&record, state, trouble);
+            Some(journal.keep_unfinished(&record.token.to_string(), &note)?)
+        } else {
+            saved_over(&trouble.saved_over, &record.folder)
+        };
         match state == State::Applied && record.is_history() {
             true => store::file(&journal.folder, &path, &record, journal.limit)?,
             false => discard()?,
@@ -326,4 +324,11 @@ impl Locked<'_> {
 fn conflict(path: &Path, folder: &Path) -> Failure {
     let path = relative(path, folder).display();
     Failure::new(Code::CONFLICT, format!("{path} was changed by something else during the call"))
+}
+
+fn saved_over(paths: &[PathBuf], folder: &Path) -> Option<Failure> {
+    let names: Vec<_> =
+        paths.iter().map(|path| relative(path, folder).display().to_string()).collect();
+    let problem = "Its changes were taken back, but may remain in what was saved on top of them";
+    (!names.is_empty()).then(|| Failure::failed(format!("{problem}: {}", names.join(", "))))
 }

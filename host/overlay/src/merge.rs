@@ -1,7 +1,10 @@
 //! Takes one edit back out of a text that has been edited since, as `git revert` does.
 
+mod list;
+
 use std::{
     cmp::Reverse,
+    hash::Hash,
     ops::Range,
     time::{Duration, Instant},
 };
@@ -80,47 +83,34 @@ pub(crate) fn revert(before: &[u8], after: &[u8], now: &[u8], style: Style) -> O
 }
 
 fn hunks<'a>(base: &[&[u8]], edited: &'a [&'a [u8]], style: Style) -> Vec<Hunk<'a>> {
-    let deadline = Some(Instant::now() + MAX_DIFF_TIME);
-    let mut hunks = Vec::new();
-    // An operation's index into the text that it leaves alone is not always its place there.
-    let mut positions = [0, 0];
-    for operation in capture_diff_slices_deadline(Algorithm::Myers, base, edited, deadline) {
-        let range = positions[0]..positions[0] + operation.old_range().len();
-        let lines = &edited[positions[1]..][..operation.new_range().len()];
-        positions = [range.end, positions[1] + lines.len()];
-        match style {
-            _ if operation.tag() == DiffTag::Equal => {}
-            Style::Text => hunks.push(Hunk { range, lines }),
-            Style::List => hunks.extend(by_item(Hunk { range, lines }, base)),
-        }
-    }
-    hunks
+    let ranges = match style {
+        Style::Text => align(base, edited).filter(|it| !it.is_same).map(|it| it.ranges).collect(),
+        Style::List => list::changed_ranges(base, edited),
+    };
+    ranges.into_iter().map(|[range, new]| Hunk { range, lines: &edited[new] }).collect()
 }
 
-/// Splits a hunk that edits neighbouring items into one for each.
-fn by_item<'a>(Hunk { range, lines }: Hunk<'a>, base: &[&[u8]]) -> Vec<Hunk<'a>> {
-    // The first piece is the end of the item above, and may be empty.
-    let piece_lengths = |lines: &[&[u8]]| -> Vec<usize> {
-        let end = lines.iter().take_while(|line| depth(&[line]) > 0).count();
-        let items = lines[end..].chunk_by(|_, next| depth(&[next]) > 0);
-        [end].into_iter().chain(items.map(<[_]>::len)).collect()
-    };
-    let mut sides = [&base[range.clone()], lines].map(piece_lengths);
-    let count = sides[0].len().max(sides[1].len());
-    for lengths in &mut sides {
-        // If the last item goes on beyond the hunk, it is the same item on both sides.
-        let gap = if depth(&base[range.end..]) > 0 { 1 } else { lengths.len() };
-        lengths.splice(gap..gap, vec![0; count - lengths.len()]);
-    }
-    let mut start = range.start;
-    let mut rest = lines;
-    let hunks = sides[0].iter().zip(&sides[1]).map(|(old, new)| {
-        let lines;
-        (lines, rest) = rest.split_at(*new);
-        start += old;
-        Hunk { range: start - old..start, lines }
-    });
-    hunks.filter(|hunk| base[hunk.range.clone()] != *hunk.lines).collect()
+/// A stretch of two sequences that is the same in both, or that differs.
+struct Stretch {
+    ranges: [Range<usize>; 2],
+    is_same: bool,
+}
+
+fn align<T: Ord + Hash>(old: &[T], new: &[T]) -> impl Iterator<Item = Stretch> + use<T> {
+    let deadline = Some(Instant::now() + MAX_DIFF_TIME);
+    // An operation's index into the side that it leaves alone is not always its place there.
+    let mut ends = [0, 0];
+    capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline).into_iter().map(
+        move |operation| {
+            let starts = ends;
+            ends =
+                [starts[0] + operation.old_range().len(), starts[1] + operation.new_range().len()];
+            Stretch {
+                ranges: [0, 1].map(|side| starts[side]..ends[side]),
+                is_same: operation.tag() == DiffTag::Equal,
+            }
+        },
+    )
 }
 
 /// Returns the indentation of the first line.
@@ -182,6 +172,21 @@ mod tests {
             (["- a|", "- a|- b|", "- a|  x|- B|- c|"], "- a|  x|- c|", true),
             (["- a|  1|", "- a|  1|- b|  i|", "- a|  2|  x|- B|  i|"], "- a|  2|  x|", true),
             (["- a|- b|", "- A|- b|", "- A|- B|- c|"], "- a|- B|- c|", false),
+            (
+                ["- a|  - id: 1|- a|  - id: 2|", "- a|  - id: 2|", "- x|  - id: 2|"],
+                "- a|  - id: 1|- x|  - id: 2|",
+                false,
+            ),
+            (
+                [
+                    "- a|  - id: 1|  d|",
+                    "- a|  - id: 1|  d|- b|  - id: 2|",
+                    "- b|  - id: 2|- c|  - id: 3|  d|",
+                ],
+                "- c|  - id: 3|  d|",
+                false,
+            ),
+            (["- a|", "- a|- b|", "- B|"], "- a|", true),
             (["<!-- 1|#|", "<!-- 2|#|- a|", "<!-- 3|#|- a|- b|"], "<!-- 3|#|- b|", false),
         ] {
             assert_eq!(

@@ -118,6 +118,9 @@ impl Globs {
 fn globs_for(pattern: &str) -> Result<Vec<String>, &'static str> {
     let parts: Vec<_> = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     let mut escaped = pattern.split('\\').skip(1).filter_map(|rest| rest.chars().next());
+    let braces =
+        pattern.find('{').zip(pattern.rfind('}')).and_then(|(start, end)| pattern.get(start..end));
+    let braces = braces.unwrap_or_default();
     match parts[..] {
         [] => return Err("it names nothing"),
         _ if parts.contains(&"..") => {
@@ -128,6 +131,14 @@ fn globs_for(pattern: &str) -> Result<Vec<String>, &'static str> {
             if first.starts_with(['$', '%']) || (first != "~" && first.starts_with('~')) =>
         {
             return Err("only `~/` is expanded. Start with that, or give the whole path");
+        }
+        _ if ["{~/", ",~/", "{/", ",/", "{$", ",$"].iter().any(|start| braces.contains(start)) => {
+            return Err("a whole path cannot be one of several in braces. List each by itself");
+        }
+        _ if braces.contains("{ ") || braces.contains(", ") => {
+            return Err(
+                "a space after `{` or `,` would be part of the name. Leave it out, or write `[ ]`",
+            );
         }
         _ => {}
     }

@@ -80,6 +80,13 @@ impl Transaction {
         self.changes.iter().map(|change| &change.path)
     }
 
+    /// The real path of each symbolic link that it puts in place.
+    pub fn new_links(&self) -> impl Iterator<Item = &PathBuf> {
+        let is_link =
+            |change: &&Change| change.after.as_ref().is_some_and(|it| it.stat.kind == Kind::Link);
+        self.changes.iter().filter(is_link).map(|change| &change.path)
+    }
+
     /// Says whose each changed file is. Otherwise all count as the user's.
     pub fn assign_roles(&mut self, role_of: impl Fn(&Path) -> Role) {
         self.changes.iter_mut().for_each(|change| change.role = role_of(&change.path));

@@ -74,6 +74,20 @@ fn edits_moves_and_undo_keep_acls_and_attributes_and_add_none() {
 }
 
 #[test]
+fn undo_opens_no_folder_that_was_made_private_since() {
+    let world = World::with_files(&["deleted/@755", "deleted/a=1", "moved/@755", "moved/a=1"]);
+    world.call_tool("files_delete", json!({"path": "deleted"})).text();
+    agentos_test_trees::populate(&world.folder, &["deleted/@700"]);
+    world.run(&["undo"]).ok();
+    assert_eq!(access(&world, "deleted").0 & 0o777, 0o700);
+
+    world.call_tool("files_move", json!({"from": "moved", "to": "archive"})).text();
+    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    fs::set_permissions(world.folder.join("archive"), private).unwrap();
+    world.run(&["undo"]).fails("would overwrite a later edit to archive");
+}
+
+#[test]
 fn edit_that_parts_a_file_from_its_hard_links_says_so() {
     let world = World::with_files(&["a=old", "alone=old"]);
     fs::hard_link(world.folder.join("a"), world.folder.join("b")).unwrap();

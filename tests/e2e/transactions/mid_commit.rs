@@ -72,6 +72,17 @@ fn save_between_the_renames_is_kept() {
 }
 
 #[test]
+fn call_does_not_run_again_over_a_save_that_has_its_change() {
+    let (world, running, _) = paused(&["call", "files_replace", "pattern=^", "new=> "]);
+    let saved = [name(0), name(FILES / 2)];
+    saved.iter().for_each(|name| world.write(name, world.read(name).replace('\n', " mine\n")));
+    running.signal(Signal::CONT);
+    running.finish().fails("may remain in what was saved on top of them: d/0000");
+    assert_eq!(saved.map(|name| world.read(name)), ["> old 0 mine\n", "old 200 mine\n"]);
+    assert_eq!(world.read(name(1)), "old 1\n");
+}
+
+#[test]
 fn termination_and_hang_up_finish_the_commit() {
     for signal in [Signal::TERM, Signal::HUP] {
         let (world, running, before) = paused(MOVE);

@@ -103,7 +103,9 @@ impl Site {
         for slot in last {
             explained(slot, self.rename(&slot.change.path, &slot.old))?;
         }
-        self.sync(slots)?;
+        for slot in slots {
+            self.sync(slot).doing("sync", &slot.change.path)?;
+        }
         for slot in slots {
             if !self.is_as_recorded(record, slot).doing("check", &slot.change.path)? {
                 return Err(conflict(&slot.change.path, &record.folder));

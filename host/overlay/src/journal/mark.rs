@@ -102,6 +102,13 @@ impl Mark {
         Ok(may_match && self.shape == Shape::of(node, disk)?)
     }
 
+    /// Whether `node` has this mode and these attributes, as far as they were recorded.
+    pub(super) fn has_access_of(&self, node: &Node, disk: &mut Disk) -> io::Result<bool> {
+        let extended = node.extended.as_ref().map(|source| source.read(disk)).transpose()?;
+        Ok(self.mode.is_none_or(|mode| node.stat.mode == Some(mode))
+            && self.extended.as_ref().zip(extended).is_none_or(|(then, now)| *then == now))
+    }
+
     /// Whether `node` is still as it was at `marked`. A file is read only if its time cannot tell.
     pub(super) fn is_intact(
         &self,

@@ -5,11 +5,10 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use agentos_home::files::Doing;
-use agentos_protocol::Failure;
 
 use super::{
     Journal, State,
@@ -26,6 +25,9 @@ pub(super) struct Trouble {
     /// The indexes of the changes to try again.
     pub(super) changes: BTreeSet<usize>,
     pub(super) problems: BTreeSet<String>,
+    /// The files that were saved on top of the commit's change, and so may still have it. They are
+    /// known only straight after the commit has failed.
+    pub(super) saved_over: Vec<PathBuf>,
 }
 
 pub(super) struct Recovery<'a> {
@@ -61,15 +63,11 @@ impl<'a> Recovery<'a> {
     }
 
     /// With `contents`, time has passed, and what was set aside may have to be made again.
-    pub(super) fn run(
-        mut self,
-        state: State,
-        contents: Option<Contents>,
-    ) -> Result<Trouble, Failure> {
+    pub(super) fn run(mut self, state: State, contents: Option<Contents>) -> Trouble {
         self.hold_back_missing_folders();
         if state == State::Applying {
             self.roll_back(contents);
-            self.site.sync(self.active.iter().map(|index| &self.slots[*index]))?;
+            self.each("sync", |this, slot| this.site.sync(slot));
         }
         let private_folders: BTreeSet<_> = self
             .active
@@ -86,7 +84,7 @@ impl<'a> Recovery<'a> {
                 self.hold_back(users, failure.message);
             }
         }
-        Ok(self.trouble)
+        self.trouble
     }
 
     fn hold_back(&mut self, indexes: impl IntoIterator<Item = usize>, problem: String) {
@@ -139,6 +137,7 @@ impl<'a> Recovery<'a> {
     }
 
     fn roll_back(&mut self, contents: Option<Contents>) {
+        let is_straight_after = contents.is_none();
         self.each("restore", |this, slot| this.site.sort_temporaries(slot));
         if let Some(mut contents) = contents {
             self.each("restore", |this, slot| {
@@ -157,7 +156,15 @@ impl<'a> Recovery<'a> {
         for index in self.active.clone().into_iter().rev() {
             self.attempt(index, "restore", |this, slot| this.site.withdraw(slot));
         }
-        self.each("restore", |this, slot| this.site.restore(slot));
+        self.each("restore", |this, slot| {
+            let path = &slot.change.path;
+            let is_placed =
+                slot.change.kinds()[1] == Some(Kind::File) && !this.site.exists(&slot.new)?;
+            if is_straight_after && is_placed && this.site.exists(path)? {
+                this.trouble.saved_over.push(path.clone());
+            }
+            this.site.restore(slot)
+        });
     }
 
     /// Goes through the active slots from the top down.

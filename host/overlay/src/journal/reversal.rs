@@ -98,6 +98,13 @@ impl<'a> Reversal<'a> {
             contents.old(change)?.map(|mut old| old.read_to_end(&mut timer)).transpose()?;
             return Ok(is_as_left && !self.timers.has_fired(&change.path, &timer));
         }
+        if let (Some(after), Some(now), true) = (&change.after, now, is_as_left)
+            && after.shape == Shape::Folder
+            && !after.has_access_of(now, &mut self.layer.disk)?
+        {
+            // What a moved folder holds would go back to one that lacks the protection it was given.
+            self.overwritten.insert(change.path.clone());
+        }
         if is_as_left || mark::matches(&change.before, now, &mut self.layer.disk)? {
             return Ok(true);
         }
@@ -195,10 +202,14 @@ impl<'a> Reversal<'a> {
             }
         };
         node.stat.owner = node.stat.owner.or(before.owner);
-        // Access that the commit left alone is not undo's to change.
-        let untouched = change.after.as_ref().is_some_and(|after| {
-            after.mode == before.mode && after.extended == before.extended && after.inode.is_none()
-        });
+        // Access that the commit left alone, or that was given to a newcomer, is not undo's to change.
+        let is_newcomer = change.after.is_none() && before.shape == Shape::Folder;
+        let untouched = is_newcomer
+            || change.after.as_ref().is_some_and(|after| {
+                after.mode == before.mode
+                    && after.extended == before.extended
+                    && after.inode.is_none()
+            });
         if let Some(present) =
             present.as_ref().filter(|it| untouched && it.stat.kind == node.stat.kind)
         {

@@ -48,15 +48,20 @@ impl Site {
     ) -> io::Result<bool> {
         let Slot { change, new, old, .. } = slot;
         let Some(before) = &change.before else { return Ok(true) };
-        let was_displaced = match (change.method(), self.node(&change.path)?) {
+        let now = self.node(&change.path)?;
+        // Something else in its place may have come before it was set aside, or after.
+        let may_be_displaced = match (change.method(), &now) {
             (Method::SetMode, _) => false,
             (Method::Replace, _) if self.exists(new)? => false,
-            (_, Some(node)) => self.is_ours(slot, &node)?,
+            (_, Some(node)) => {
+                self.is_ours(slot, node)? || !before.matches(node, &mut self.disk)?
+            }
             (_, None) => true,
         };
-        if !was_displaced || self.exists(old)? {
+        if !may_be_displaced || self.exists(old)? {
             return Ok(true);
         }
+        let is_edited_in_place = now.is_some_and(|node| before.inode == Some(node.stat.identity.1));
         let partial = old.with_extension("part");
         self.make_private_folder(slot)?;
         self.remove(&partial)?;
@@ -80,7 +85,7 @@ impl Site {
             Some(made) if before.matches(&made, &mut self.disk)? => {
                 self.rename(&partial, old).map(|()| true)
             }
-            _ => self.remove(&partial).map(|()| false),
+            _ => self.remove(&partial).map(|()| is_edited_in_place),
         }
     }
 

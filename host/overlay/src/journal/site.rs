@@ -1,19 +1,17 @@
 //! The places that one commit works on. All of them follow from its record, so recovery finds them.
 
 use std::{
-    collections::BTreeSet,
+    collections::HashSet,
     io::{self, ErrorKind},
     path::{Path, PathBuf},
     thread,
     time::{Duration, Instant},
 };
 
-use agentos_home::files::Doing;
 use agentos_os::{
     files::{HandleDirBuilderExt, PermissionsExt, has_writer},
     rename,
 };
-use agentos_protocol::Failure;
 use cap_std::fs::DirBuilder;
 
 use super::{
@@ -64,6 +62,7 @@ impl<'a> Slot<'a> {
 pub(super) struct Site {
     pub(super) disk: Disk,
     waited_for_writers: Duration,
+    synced: HashSet<PathBuf>,
 }
 
 impl Site {
@@ -153,20 +152,24 @@ impl Site {
         self.disk.open(path)?.set_permissions(PermissionsExt::from_mode(mode))
     }
 
-    /// Makes the renames so far survive a power cut.
-    pub(super) fn sync<'a>(
-        &mut self,
-        slots: impl IntoIterator<Item = &'a Slot<'a>>,
-    ) -> Result<(), Failure> {
-        let folders =
-            slots.into_iter().flat_map(|slot| [slot.change.path.parent(), slot.old.parent()]);
-        for path in folders.flatten().collect::<BTreeSet<_>>() {
-            let sync = self.disk.folder(path).and_then(|folder| folder.open(".")?.sync_all());
-            match sync {
-                // A folder that can be written but not read cannot be opened to sync it.
-                Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
-                other => drop(unless_absent(other).doing("sync", path)?),
+    /// Makes a slot's renames so far survive a power cut. Each folder is synced only once.
+    pub(super) fn sync(&mut self, slot: &Slot<'_>) -> io::Result<()> {
+        for path in [&slot.change.path, &slot.old].into_iter().filter_map(|path| path.parent()) {
+            if self.synced.contains(path) {
+                continue;
             }
+            match self.disk.folder(path).and_then(|folder| folder.open(".")?.sync_all()) {
+                // Not every folder can be opened to read, and not every file system syncs one.
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::PermissionDenied
+                            | ErrorKind::InvalidInput
+                            | ErrorKind::Unsupported
+                    ) => {}
+                other => drop(unless_absent(other)?),
+            }
+            self.synced.insert(path.into());
         }
         Ok(())
     }

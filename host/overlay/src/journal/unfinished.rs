@@ -42,7 +42,7 @@ pub(super) struct Unfinished {
 
 impl Unfinished {
     pub(super) fn new(record: &Record, state: State, trouble: Trouble) -> Self {
-        let Trouble { changes, problems } = trouble;
+        let Trouble { changes, problems, .. } = trouble;
         Self {
             label: record.label.clone(),
             working_folder: record.folder.clone(),
@@ -134,7 +134,7 @@ impl Journal {
         let contents = Contents::open(&path, &record).doing("read", &path)?;
         let slots = Slot::all_of(&record);
         let trouble = Recovery::new(self, &record, &slots, note.changes.clone())
-            .run(note.state, Some(contents))?;
+            .run(note.state, Some(contents));
         if trouble.changes.is_empty() {
             fs::remove_dir_all(folder).doing("remove", folder)?;
             fs::remove_dir(self.folder.join(FOLDER)).ok();

@@ -176,6 +176,29 @@ fn temporary_files_that_are_removed_after_a_crash_are_made_again_from_the_record
 }
 
 #[test]
+fn earlier_contents_outlast_a_clean_up_and_an_edit_after_a_crash() {
+    for (name, earlier) in [("edited", "old"), ("deleted", "gone"), ("tree/leaf", "leaf")] {
+        let mut rescues = 0;
+        for (step, place, acknowledged) in interrupted(Fault::Crash) {
+            let is_displaced =
+                fs::read_to_string(place.folder.join(name)).ok().is_none_or(|it| it != earlier);
+            if acknowledged || !is_displaced {
+                continue;
+            }
+            remove_temporaries(&place);
+            fs::create_dir_all(place.folder.join("tree")).unwrap();
+            place.save(name, "the user's");
+            place.journal.recover().unwrap();
+            assert_eq!(place.read(name), "the user's", "{name}, step {step}");
+            let rescued = agentos_home::files::entries(&place.home.join("undo/rescued")).unwrap();
+            assert_eq!(fs::read_to_string(rescued[0].join(name)).unwrap(), earlier, "step {step}");
+            rescues += 1;
+        }
+        assert!(rescues > 0);
+    }
+}
+
+#[test]
 fn file_that_no_recovery_can_restore_is_named_and_the_rest_is_restored_only_once() {
     let mut named = 0;
     for (step, place, acknowledged) in interrupted(Fault::Crash) {

@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-use agentos_overlay::{Locator, NamePatterns, Transaction};
+use agentos_overlay::{Locator, NamePatterns, Transaction, fold};
 
 use crate::job::Job;
 
@@ -22,7 +22,7 @@ const AUTORUN: &[&str] = &[
     ".gitconfig", ".config/git", ".hgrc",
     // Editors.
     ".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json", ".vscode/mcp.json",
-    "*.code-workspace", "Code/User", ".idea", ".run", ".zed", ".config/zed", ".devcontainer", ".devcontainer.json",
+    "*.code-workspace", ".config/Code/User", "Application Support/Code/User", ".idea", ".run", ".zed", ".config/zed", ".devcontainer", ".devcontainer.json",
     ".vimrc", ".exrc", ".nvimrc", ".nvim.lua", ".lazy.lua", ".vim", ".config/nvim", ".helix", "*.sublime-project",
     ".emacs", ".emacs.d", ".dir-locals.el",
     // Continuous integration.
@@ -84,7 +84,16 @@ pub(crate) fn autorun_file<'a>(job: &Job, transaction: &'a Transaction) -> Optio
                 .map(|name| root.join(name))
         });
         let arguments = job.footprint.write.iter().filter(|path| AUTORUN_PATTERNS.cover(path));
-        behind(names.chain(arguments.cloned()).chain(hooks_folder(folder)), transaction)
+        let hooks = hooks_folders(folder);
+        // A link in the place of `.vscode` brings whatever it leads to under that name.
+        let leads_there = |link: &&PathBuf| {
+            let name = fold(link.file_name().unwrap_or_default());
+            let mut folders = AUTORUN.iter().flat_map(|pattern| pattern.rsplit('/').skip(1));
+            folders.any(|it| it.eq_ignore_ascii_case(&name))
+                || hooks.iter().any(|it| it.starts_with(link))
+        };
+        let names = names.chain(arguments.cloned()).chain(hooks.iter().cloned());
+        transaction.new_links().find(leads_there).or_else(|| behind(names, transaction))
     })
 }
 
@@ -96,11 +105,20 @@ fn behind(names: impl Iterator<Item = PathBuf>, transaction: &Transaction) -> Op
     transaction.paths().find(|path| targets.iter().any(|target| path.starts_with(target)))
 }
 
-/// Returns the folder that the repository's `core.hooksPath` names, which may be called anything.
-fn hooks_folder(folder: &Path) -> Option<PathBuf> {
-    let top = folder.ancestors().find(|above| above.join(".git/config").is_file())?;
-    let config = agentos_home::text::read(&top.join(".git/config")).ok()?;
-    let settings = config.lines().filter_map(|line| line.split_once('='));
-    let (_, path) = settings.rev().find(|(key, _)| key.trim().eq_ignore_ascii_case("hooksPath"))?;
-    Some(top.join(path.trim().trim_matches('"')))
+/// Returns the folders that git's `core.hooksPath` names, which may be called anything.
+fn hooks_folders(folder: &Path) -> Vec<PathBuf> {
+    let top = folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder);
+    let home = std::env::home_dir().unwrap_or_default();
+    let configs =
+        [top.join(".git/config"), home.join(".gitconfig"), home.join(".config/git/config")];
+    let configs: Vec<_> =
+        configs.iter().filter_map(|it| agentos_home::text::read(it).ok()).collect();
+    let settings =
+        configs.iter().flat_map(|config| config.lines()).filter_map(|line| line.split_once('='));
+    let paths = settings.filter(|(key, _)| key.trim().eq_ignore_ascii_case("hooksPath"));
+    let paths =
+        paths.map(|(_, path)| path.trim().trim_matches('"')).filter(|path| !path.is_empty());
+    paths
+        .map(|path| path.strip_prefix("~/").map_or_else(|| top.join(path), |rest| home.join(rest)))
+        .collect()
 }

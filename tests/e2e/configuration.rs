@@ -96,6 +96,10 @@ fn pattern_that_cannot_work_is_refused() {
     let world = World::new();
     for pattern in [
         "*.{csv",
+        "*.csv,*.xlsx",
+        "log{1..3}",
+        "*.@(csv|xlsx)",
+        "[é].txt",
         "*.{csv, xlsx}",
         "{~/clients,~/tax}",
         "a[",

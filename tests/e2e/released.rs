@@ -86,6 +86,17 @@ fn work_of_the_first_release_can_be_undone_resumed_and_continued() {
 }
 
 #[test]
+fn task_of_the_first_release_can_be_undone_beneath_later_ones() {
+    let world = old_world([]);
+    let history = world.run(&["history", "--json"]).ok().json();
+    let created = history.iter().find(|entry| entry["calls"].to_string().contains("Tidy up"));
+    world.run(&["undo", &created.unwrap()["id"].to_string()]).ok();
+    let tasks = world.read(world.home.join("plugins/tasks/data/tasks.md"));
+    assert!(!tasks.contains("Tidy up") && tasks.contains("Water the plants"), "{tasks}");
+    assert_contains(&tasks, "reminded: 2026-12-26");
+}
+
+#[test]
 fn plugin_built_against_the_first_contract_runs_with_every_import() {
     let world = old_world([Reply::text("Hello to you.")]);
     let config = world.home.join("config.yaml");

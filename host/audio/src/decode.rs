@@ -38,11 +38,27 @@ pub fn decode(path: &Path, rate: u32) -> Result<Recording, Failure> {
     })
 }
 
+fn too_long() -> Failure {
+    let problem = format!("it is longer than the limit of {LONGEST_HOURS} hours");
+    Failure::new(Code::LIMIT, problem).hint("Split it into shorter files.")
+}
+
 fn read(path: &Path, rate: u32) -> Result<Recording, Failure> {
     let mut format = open(path)?;
     let track = format.default_track(TrackType::Audio).ok_or_else(unknown)?.clone();
     let parameters = track.codec_params.as_ref().and_then(|it| it.audio()).ok_or_else(unknown)?;
     let own_rate = parameters.sample_rate.ok_or_else(unknown)?;
+    // A piped WAV file claims any length, and so does one that is cut short. Neither has the bytes.
+    let bytes = path.metadata().map_or(0, |file| file.len());
+    let is_wave = format.format_info().short_name == "wave";
+    let frame_bytes = parameters.bits_per_sample.unwrap_or(64) / 8
+        * parameters.channels.as_ref().map_or(1, |it| it.count() as u32);
+    let held = if is_wave { bytes / u64::from(frame_bytes.max(1)) } else { u64::MAX };
+    if track.num_frames.is_some_and(|claimed| {
+        claimed.min(held) / u64::from(own_rate.max(1)) > LONGEST_HOURS as u64 * 3600
+    }) {
+        return Err(too_long());
+    }
     let (mut codec, mut resampler) = (Codec::new(parameters)?, Resampler::new(own_rate, rate)?);
 
     // An Ogg reader passes over a damaged page in silence, and then may not find the file's length.
@@ -71,8 +87,7 @@ fn read(path: &Path, rate: u32) -> Result<Recording, Failure> {
         frames += mixed.len();
         resampler.push(&mixed, &mut samples)?;
         if samples.len() > LONGEST_HOURS * 3600 * rate as usize {
-            let problem = format!("it is longer than the limit of {LONGEST_HOURS} hours");
-            return Err(Failure::new(Code::LIMIT, problem).hint("Split it into shorter files."));
+            return Err(too_long());
         }
     }
     if frames == 0 {

@@ -2,8 +2,11 @@
 
 use agentos_protocol::{Code, Failure};
 
-/// In one call's arguments, or one request. Each item of a list or an object counts.
+/// In one call's arguments, or one request. See [`Item::values`].
 pub const MAX_VALUES: usize = 250_000;
+
+/// The parser stops here, and says so itself.
+const MAX_DEPTH: usize = 128;
 
 /// Where an item of a list or an object starts.
 pub struct Item {
@@ -11,6 +14,8 @@ pub struct Item {
     pub offset: usize,
     /// 1 for an item of the outermost list or object.
     pub depth: usize,
+    /// What it counts for: 1, or 5 for the first in its list or object, which allocates for four.
+    pub values: usize,
 }
 
 /// Returns the items of `json` at every depth. It allocates nothing, and does not check the syntax.
@@ -32,9 +37,13 @@ pub fn items(json: &[u8]) -> impl Iterator<Item = Item> {
                 b']' | b'}' => depth = depth.saturating_sub(1),
                 b'[' | b'{' | b',' => {
                     depth += usize::from(byte != b',');
+                    if depth > MAX_DEPTH {
+                        return None;
+                    }
                     position = json.len() - json[position..].trim_ascii_start().len();
                     if !matches!(json.get(position), Some(b']' | b'}')) {
-                        return Some(Item { offset: position, depth });
+                        let values = if byte == b',' { 1 } else { 5 };
+                        return Some(Item { offset: position, depth, values });
                     }
                 }
                 _ => {}
@@ -45,7 +54,8 @@ pub fn items(json: &[u8]) -> impl Iterator<Item = Item> {
 
 /// Fails if `json` has more than [`MAX_VALUES`]. `what` is the subject of the error.
 pub fn check_values(what: &str, json: &[u8]) -> Result<(), Failure> {
-    match json.len() > MAX_VALUES && items(json).nth(MAX_VALUES).is_some() {
+    let add = |sum: usize, item: Item| Some(sum + item.values).filter(|sum| *sum <= MAX_VALUES);
+    match json.len() > MAX_VALUES / 5 && items(json).try_fold(0, add).is_none() {
         true => Err(too_many_values(what)),
         false => Ok(()),
     }
@@ -70,7 +80,7 @@ mod tests {
 
     #[test]
     fn limit_itself_is_allowed() {
-        let list = |count| format!("[{}]", vec!["0"; count].join(","));
+        let list = |count| format!("[{}]", vec!["0"; count - 4].join(","));
         assert_eq!(check_values("it", list(MAX_VALUES).as_bytes()), Ok(()));
         assert_eq!(check_values("it", list(MAX_VALUES + 1).as_bytes()), Err(too_many_values("it")));
     }

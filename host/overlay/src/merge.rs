@@ -59,6 +59,9 @@ pub(crate) fn revert(before: &[u8], after: &[u8], now: &[u8], style: Style) -> O
     let mut later = hunks(&base, &now, style);
     later.retain(|hunk| !undo.contains(hunk));
     if style == Style::List {
+        // An item that is to come back may be back already.
+        let present = list::ids(&now);
+        undo.retain(|hunk| list::ids(hunk.lines).is_disjoint(&present));
         // A list's own bookkeeping, such as the counter of its ids, only ever goes forward.
         let is_comment = |hunk: &Hunk<'_>| matches!(&base[hunk.range.clone()], [line] if line.starts_with(b"<!--"));
         undo.retain(|hunk| !(is_comment(hunk) && later.iter().any(|it| it.range == hunk.range)));
@@ -186,8 +189,14 @@ mod tests {
                 "- c|  - id: 3|  d|",
                 false,
             ),
-            (["- a|", "- a|- b|", "- B|"], "- a|", true),
-            (["<!-- 1|#|", "<!-- 2|#|- a|", "<!-- 3|#|- a|- b|"], "<!-- 3|#|- b|", false),
+            (["- a|", "- a|- b|", "- B|"], "", true),
+            (["- a|", "- a|- bikes|", "- a|- cars|- dogs|"], "- a|- cars|- dogs|", false),
+            (["- a|  - id: 1|", "", "- a|  - id: 1|  x|"], "- a|  - id: 1|  x|", false),
+            (
+                ["<!-- next 1|#|", "<!-- next 2|#|- a|", "<!-- next 3|#|- a|- b|"],
+                "<!-- next 3|#|- b|",
+                false,
+            ),
         ] {
             assert_eq!(
                 reverted(texts, Style::List),

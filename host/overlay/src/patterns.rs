@@ -140,6 +140,28 @@ fn globs_for(pattern: &str) -> Result<Vec<String>, &'static str> {
                 "a space after `{` or `,` would be part of the name. Leave it out, or write `[ ]`",
             );
         }
+        _ if braces.contains("..")
+            || ["@(", "!(", "+(", "*("]
+                .iter()
+                .any(|it| pattern.contains(it) && pattern.contains('|')) =>
+        {
+            return Err(
+                "ranges in braces and extended globs are not known. Write `[1-3]` or `{a,b}`",
+            );
+        }
+        _ if braces.is_empty() && [",*", ", *"].iter().any(|it| pattern.contains(it)) => {
+            return Err("a comma joins patterns only inside braces. List each by itself");
+        }
+        _ if pattern
+            .replace("\\[", "")
+            .split('[')
+            .skip(1)
+            .any(|rest| rest.split_once(']').is_some_and(|it| !it.0.is_ascii())) =>
+        {
+            return Err(
+                "`[ ]` takes only ASCII characters. Write `{a,b}`, or `\\[` for the bracket itself",
+            );
+        }
         _ => {}
     }
     let (root, parts) = match parts.split_first() {

@@ -14,6 +14,8 @@ const NOTICEABLE: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Reminder {
+    /// The task's id and its due time, which stand for this reminder.
+    pub(crate) occurrence: String,
     pub(crate) text: String,
     /// For the task's agent.
     pub(crate) request: Option<Value>,
@@ -42,14 +44,11 @@ fn remind(task: &mut Task, now: &ZonedDateTime, started: Timestamp) -> Option<Re
     };
     let mut text = format!("Reminder{late}: {} (task {})", task.name(), task.id);
     text.extend(task.how_to_assign().map(|advice| format!(". {advice}")));
-    let is_given = task.is_reminded();
     match task.repeat.as_ref().and_then(|repeat| repeat.next(&due, now)) {
         Some(next) => task.due = Some(next),
         None => task.repeat = None,
     }
-    if is_given {
-        return None;
-    }
+    let occurrence = format!("{} {}", task.id, due.timestamp());
     task.reminded = Some(due);
-    Some(Reminder { text, request: task.request() })
+    Some(Reminder { occurrence, text, request: task.request() })
 }

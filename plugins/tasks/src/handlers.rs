@@ -13,6 +13,7 @@ use crate::{
     alarm,
     change::one_line,
     extracted::{self, Added, Item, Turn},
+    given,
     instance::Instance,
     store::{Store, whole_second},
     tools::NOTHING_FIRES,
@@ -30,7 +31,7 @@ pub(crate) fn ring(#[state] instance: &mut Instance, _event: Event) -> Result {
             return events::publish(NOTICE, json!({"text": text, "keep": true}));
         }
     };
-    for reminder in alarm::ring(&mut store.file, &store.now, instance.started) {
+    for reminder in given::only_new(alarm::ring(&mut store.file, &store.now, instance.started))? {
         events::publish(NOTICE, json!({"text": reminder.text, "keep": true}))?;
         if let Some(request) = reminder.request {
             events::publish("plugin.agent_requested", request)?;

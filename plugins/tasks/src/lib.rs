@@ -1,13 +1,14 @@
 //! The `tasks` plugin.
 //!
-//! The file is the only state, and one timer stands for its earliest reminder. So a timer that is
+//! The file has all the tasks, and one timer stands for its earliest reminder. So a timer that is
 //! out of date does no harm: its handler looks at the file, and fires only what is due there.
-//! `store`, `turn`, `tools` and `handlers` touch the host. The rest is pure, and is told the time.
+//! `store`, `given`, `turn`, `tools` and `handlers` touch the host. The rest is pure, and is told the time.
 
 mod alarm;
 mod change;
 mod extracted;
 mod file;
+mod given;
 mod handlers;
 mod instance;
 mod listing;

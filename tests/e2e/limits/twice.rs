@@ -64,6 +64,7 @@ fn batches_and_arguments() {
         (zeros(500_000), "limit of 250000 JSON values"),
         (zeros(35 * MIB), "limit of 250000 JSON values"),
         (zeros(200_000).repeat(20), "limit of 2000000 JSON values"),
+        (with(format!("[{}0]", r#"{"a":0},"#.repeat(80_000))), "limit of 250000 JSON values"),
         (with("[".repeat(254)), "limit of 127 levels"),
     ] {
         batch(&world, calls.trim_end_matches(',')).fails(problem);
@@ -83,6 +84,11 @@ fn paths_and_the_bundled_tools() {
         .fails("over 64 MiB");
     call(&world, "knowledge_remember", json!({"text": "x".repeat(8000)})).fails("4000");
     call(&world, "calculator_eval", json!({"expression": "1+".repeat(400) + "1"})).fails("400");
+    sparse(&world, "large.md", 16 * MIB);
+    assert_contains(
+        &call(&world, "knowledge_documents", json!({"query": "a"})).ok().stdout,
+        "over 8 MiB",
+    );
     world.write("long", "x".repeat(256 * MIB));
     assert_contains(&call(&world, "files_read", json!({"path": "long"})).ok().stdout, "cut");
     call(&world, "files_grep", json!({"pattern": "y", "path": "long"})).fails("128 MiB");
@@ -96,6 +102,11 @@ fn what_a_call_uses() {
     {
         call(&world, "misfit_misbehave", json!({"how": how})).fails(&format!("limits.{limit}"));
     }
+    world.configure("limits: {call_seconds: 1, memory_mib: 256}");
+    for (how, limit) in [("loop", "call_seconds"), ("memory", "memory_mib")] {
+        call(&world, "misfit_misbehave", json!({"how": how})).fails(&format!("limits.{limit}"));
+    }
+    world.configure("");
     world.install("hoarder", &[]);
     let fill = |name: &str, mib: usize| {
         call(&world, "hoarder_fill", json!({"name": name, "kib": mib << 10}))
@@ -161,4 +172,32 @@ fn what_a_model_replies() {
     let world = World::with_script([Reply::text("Warm."), Reply::text(&"x".repeat(8 * MIB)), many]);
     world.run(&["run", "Hi"]).ok();
     (0..2).for_each(|_| drop(run(&world, &["run", "Hi"], "").fails("4 MiB")));
+}
+
+#[test]
+fn plans_instructions_and_timers() {
+    let step = json!({"tool": "files_list", "arguments": {"path": "."}});
+    let plan = |count| Reply::call("submit_plan", json!({"steps": vec![&step; count]}));
+    let world = World::with_reach(&["--allow-timers"]);
+    world.configure("providers: {ollama: {context_tokens: 100000}}");
+    world.model.extend([Reply::text("Warm."), plan(100), plan(0)]);
+    world.run(&["run", "Hi"]).ok();
+    world.write("AGENTS.md", "x".repeat(64 << 10));
+    let planned = run(&world, &["run", "Plan", "--plan-only"], "").ok();
+    assert_contains(&planned.stderr, "only the first 32 KiB of AGENTS.md");
+    assert_contains(&planned.stderr, "it has 100 steps, and the limit is 50");
+
+    let mailbox = world.home.join("events/pending/reach");
+    (0..20_000).for_each(|number| world.write(mailbox.join(format!("timer-{number}")), ""));
+    call(&world, "reach_act", json!({"steps": [{"schedule": ["one more", 1]}]}))
+        .fails("10000 timers");
+}
+
+#[test]
+fn recordings_and_speakers_names() {
+    const RATE: u32 = 1000;
+    let world = World::new();
+    world.write("long.wav", agentos_audio::to_wav(&vec![0.0; 4 * 3600 * RATE as usize], RATE));
+    run(&world, &["voice", "identify", "long.wav"], "").fails("limit of 2 hours");
+    run(&world, &["voice", "enroll", &"a".repeat(120), "long.wav"], "").fails("up to 60 letters");
 }

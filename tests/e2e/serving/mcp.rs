@@ -262,9 +262,21 @@ fn message_past_a_limit_is_refused_under_its_id_and_the_session_goes_on() {
     let mut client = Client::of(Running::start(world.capped(&["mcp"])), json!({}));
     let zeros = format!("[{}0]", "0,".repeat(500_000));
     let text = format!("\"{}\"", "x".repeat(160 << 20));
-    for (id, path, problem) in [(101, zeros, "limit of 250000 JSON values"), (102, text, "")] {
-        let params = format!(r#"{{"name": "files_list", "arguments": {{"path": {path}}}}}"#);
-        client.server.send(format!("{{\"jsonrpc\": \"2.0\", \"id\": {id}, \"method\": \"tools/call\", \"params\": {params}}}\n"));
+    for (id, path, problem) in [
+        (101, &zeros, "250000 JSON values"),
+        (102, &zeros, "250000 JSON values"),
+        (103, &text, "80 MiB"),
+        (104, &text, "80 MiB"),
+    ] {
+        let params =
+            format!(r#""params": {{"name": "files_list", "arguments": {{"path": {path}}}}}"#);
+        let mut members = [
+            format!(r#""id": {id}"#),
+            r#""jsonrpc": "2.0", "method": "tools/call""#.into(),
+            params,
+        ];
+        members.rotate_left(id % 2);
+        client.server.send(format!("{{{}}}\n", members.join(", ")));
         let reply = client.server.wait_for_json(|it| it["id"] == id);
         assert_contains(reply["error"]["message"].as_str().unwrap(), problem);
     }

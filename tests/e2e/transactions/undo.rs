@@ -107,6 +107,21 @@ fn undo_and_diff_after_a_turn_that_changed_nothing_say_so_and_ask() {
 }
 
 #[test]
+fn undo_in_a_chat_asks_if_the_last_change_is_not_the_last_turns() {
+    let world = World::with_script([
+        Reply::call("files_write", write("a", "x").1),
+        Reply::text("Written."),
+    ]);
+    let mut chat = world.spawn(&["chat"]);
+    chat.send("Write\n");
+    chat.wait_for("Written.");
+    world.call_tool("files_write", write("other", "x").1).text();
+    chat.send("/undo\n");
+    chat.finish().fails("the last turn is 1, but the last change here is another");
+    assert!(world.exists("a") && world.exists("other"));
+}
+
+#[test]
 fn undo_keeps_later_edits_that_do_not_overlap_and_can_be_undone() {
     let world = World::with_files(&["a=1\r\n2\r\n3\r\n4\r\n@755"]);
     world.call_tool("files_edit", json!({"path": "a", "old": "2", "new": "two"})).text();
@@ -138,6 +153,8 @@ fn one_task_or_note_can_be_undone_after_later_ones() {
         tasks.text().starts_with("id 3: \"Cheese\"") && tasks.text().matches("id ").count() == 1,
         "{tasks:?}"
     );
+    let is_timer = |path: &std::path::PathBuf| path.to_string_lossy().contains("/timer-");
+    assert!(world.pending("tasks").iter().any(is_timer), "the later task has lost its reminder");
     assert_eq!(world.read(world.home.join("knowledge/facts.md")), "# Facts\n\n- Cheese\n");
 }
 
@@ -167,6 +184,25 @@ fn no_undo_makes_a_finished_agent_task_run_again() {
     assert_eq!(world.model.requests().len(), 1);
     let tasks = world.call_tool("tasks_list", json!({"when": "all"}));
     assert!(tasks.text().contains("Later") && !tasks.text().contains("istake"), "{tasks:?}");
+}
+
+#[test]
+fn task_that_comes_back_as_it_was_before_its_reminder_gets_no_second_one() {
+    let world = World::new();
+    let serve_until = |title: &str| {
+        world.call_tool("tasks_create", json!({"title": title, "due": "now"})).text();
+        let mut chat = world.idle_chat();
+        chat.wait_for(&format!("\"{title}\""));
+        chat.finish().ok().stderr
+    };
+    world.call_tool("tasks_create", json!({"title": "Once", "due": "now"})).text();
+    world.call_tool("tasks_delete", json!({"id": 1})).text();
+    let restored = undo_json(&world, &[])["id"].to_string();
+    assert_contains(&serve_until("Second"), "\"Once\"");
+    world.run(&["undo", &restored, "--force"]).ok();
+    world.run(&["undo", &entry(&world, "tasks_delete")]).ok();
+    assert_contains(world.call_tool("tasks_list", json!({})).text(), "Once");
+    assert!(!serve_until("Third").contains("Once"));
 }
 
 #[test]

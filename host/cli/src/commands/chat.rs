@@ -33,8 +33,16 @@ struct Chat<'a> {
     speaker: String,
     /// Of the last turn that changed files.
     changes: Vec<FileChange>,
-    /// The last turn changed no file, so `/undo` and `/diff` would reach past it.
-    last_turn_changed_nothing: bool,
+    /// `None` before the first turn, and after an undo.
+    last_turn: Option<LastTurn>,
+}
+
+/// What a plain `/undo` or `/diff` is taken to mean.
+#[derive(Clone, Copy, PartialEq)]
+enum LastTurn {
+    ChangedNothing,
+    /// With its entry in the history.
+    Changed(u64),
 }
 
 enum Input {
@@ -88,8 +96,7 @@ pub(super) async fn run(
         None => Inputs::Typed(Reader::open(&host.home.chat_history())?.into()),
     };
     let speaker = models::speaker(&agent.name, &agent.model);
-    let mut chat =
-        Chat { host, conversation, speaker, changes: Vec::new(), last_turn_changed_nothing: false };
+    let mut chat = Chat { host, conversation, speaker, changes: Vec::new(), last_turn: None };
     chat.greet(reader.is_person());
 
     let mut succeeded = true;
@@ -158,7 +165,8 @@ impl Chat<'_> {
             Input::Failed(failure) => (Err(failure), None),
         };
         self.speaker = view.speaker;
-        self.last_turn_changed_nothing = view.changes.is_empty();
+        let entry = view.entry.filter(|_| !view.changes.is_empty());
+        self.last_turn = Some(entry.map_or(LastTurn::ChangedNothing, LastTurn::Changed));
         if !view.changes.is_empty() {
             self.changes = view.changes;
         }

@@ -50,6 +50,8 @@ pub(crate) struct View {
     pub(crate) model: Option<ModelInfo>,
     pub(crate) phases: Vec<Phase>,
     pub(crate) changes: Vec<FileChange>,
+    /// The history entry that has those changes.
+    pub(crate) entry: Option<u64>,
 }
 
 impl View {
@@ -165,6 +167,7 @@ impl View {
                 reason: reason.clone(),
                 waits: waits.clone(),
             }),
+            ToolEvent::Committed { entry } => self.entry = Some(*entry),
             ToolEvent::Started { call } => output::status(&calls::summary(call)),
             ToolEvent::Progress { done, total, message, .. } => {
                 let total = total.map(|total| format!("/{total}")).unwrap_or_default();

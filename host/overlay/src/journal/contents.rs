@@ -243,13 +243,22 @@ impl Contents {
         })
     }
 
-    /// Returns a text file's contents before and after, if the record has both.
-    pub(super) fn versions(&mut self, change: &Recorded) -> io::Result<Option<[Vec<u8>; 2]>> {
-        let (Some(edit), Some(after)) = (change.edit, &change.after) else { return Ok(None) };
+    /// Returns the whole of a file as it was before the change, which is nothing for a new one.
+    pub(super) fn text_before(&mut self, change: &Recorded) -> io::Result<Option<Vec<u8>>> {
         let mut old = Vec::new();
         if let Some(reader) = self.old(change)? {
             reader.take(MAX_MERGE_BYTES).read_to_end(&mut old)?;
         }
+        Ok(change.before.as_ref().is_none_or(|before| before.describes(&old)).then_some(old))
+    }
+
+    /// Returns the file as the change left it, if the record has the edit that it made to `old`.
+    pub(super) fn text_after(
+        &mut self,
+        change: &Recorded,
+        old: &[u8],
+    ) -> io::Result<Option<Vec<u8>>> {
+        let (Some(edit), Some(after)) = (change.edit, &change.after) else { return Ok(None) };
         let same_end = old.len().checked_sub(edit.same_end).map(|start| &old[start..]);
         let stored = self.at(edit.offset, edit.stored(after).len() as u64)?;
         let (Some(start), Some(stored), Some(end)) = (old.get(..edit.same_start), stored, same_end)
@@ -258,8 +267,6 @@ impl Contents {
         };
         let mut new = Vec::new();
         start.chain(stored).chain(end).read_to_end(&mut new)?;
-        let is_sound =
-            change.before.as_ref().is_none_or(|it| it.describes(&old)) && after.describes(&new);
-        Ok(is_sound.then_some([old, new]))
+        Ok(after.describes(&new).then_some(new))
     }
 }

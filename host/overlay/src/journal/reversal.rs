@@ -12,8 +12,10 @@ use agentos_protocol::Failure;
 
 use super::{
     contents::{Contents, Kept},
+    history::Entry,
     mark::{self, Mark, Shape},
     record::{Record, Recorded},
+    store,
 };
 use crate::{
     change::Role,
@@ -35,6 +37,8 @@ pub trait Timers {
 
 pub(super) struct Reversal<'a> {
     pub(super) layer: Layer,
+    journal: &'a Path,
+    entries: &'a [Entry],
     quota: &'a Quota,
     timers: &'a dyn Timers,
     /// The paths with later edits that the reversal overwrites.
@@ -46,9 +50,16 @@ pub(super) struct Reversal<'a> {
 }
 
 impl<'a> Reversal<'a> {
-    pub(super) fn new(quota: &'a Quota, timers: &'a dyn Timers) -> Self {
+    pub(super) fn new(
+        journal: &'a Path,
+        entries: &'a [Entry],
+        quota: &'a Quota,
+        timers: &'a dyn Timers,
+    ) -> Self {
         Self {
             layer: Layer::recording(),
+            journal,
+            entries,
             quota,
             timers,
             overwritten: BTreeSet::new(),
@@ -57,7 +68,8 @@ impl<'a> Reversal<'a> {
         }
     }
 
-    pub(super) fn stage(&mut self, record: &Record, file: &Path) -> Result<(), Failure> {
+    pub(super) fn stage(&mut self, record: &Record) -> Result<(), Failure> {
+        let file = &store::path(self.journal, record.id);
         let mut contents = Contents::open(file, record).doing("read", file)?;
         let mut found = vec![None; record.changes.len()];
         let mut restored = Vec::new();
@@ -67,6 +79,15 @@ impl<'a> Reversal<'a> {
             if self.needs_restoring(change, &found[index], &mut contents).doing("read", path)? {
                 restored.push((index, change));
             }
+        }
+        // Later edits that stay in a plugin's data may be counting on the timer that this commit set.
+        let has_later_data = record.lasting().any(|change| {
+            let is_edited =
+                self.merged.contains(&change.path) || self.overwritten.contains(&change.path);
+            change.role == Role::Data && is_edited
+        });
+        if has_later_data {
+            restored.retain(|(_, it)| it.after.is_none() || !self.timers.is_timer(&it.path));
         }
         for (_, change) in restored.iter().rev().filter(|it| it.1.kinds()[0] != Some(Kind::Folder))
         {
@@ -126,12 +147,15 @@ impl<'a> Reversal<'a> {
         now: &Node,
         contents: &mut Contents,
     ) -> io::Result<Option<(Node, bool)>> {
-        let Some([before, after]) = contents.versions(change)? else { return Ok(None) };
+        let Some(before) = contents.text_before(change)? else { return Ok(None) };
+        let after = contents.text_after(change, &before)?.or_else(|| self.kept_later(change));
+        let Some(after) = after else { return Ok(None) };
         // Noted, so that a save within the same tick of the clock is a conflict too.
         now.source().map(|source| self.layer.open(source)).transpose()?;
         let Some(text) = now.bytes(MAX_MERGE_BYTES, &mut self.layer.disk)? else { return Ok(None) };
-        let is_list =
-            change.role != Role::File && change.path.extension().is_some_and(|it| it == "md");
+        let is_in_home = self.journal.parent().is_some_and(|home| change.path.starts_with(home));
+        let is_list = (change.role != Role::File || is_in_home)
+            && change.path.extension().is_some_and(|it| it == "md");
         let before = match change.before {
             Some(_) => Some(before),
             None => merge::list_heading(&after).filter(|_| is_list),
@@ -146,6 +170,20 @@ impl<'a> Reversal<'a> {
         node.stat.owner = now.stat.owner;
         node.extended.clone_from(&now.extended);
         Ok(Some((node, merged.overlaps)))
+    }
+
+    /// Returns the file as `change` left it, if a later commit has kept that as its old contents.
+    fn kept_later(&self, change: &Recorded) -> Option<Vec<u8>> {
+        let left = &change.after.as_ref()?.shape;
+        self.entries.iter().flat_map(|entry| &entry.records).find_map(|record| {
+            let index = record.changes.binary_search_by(|it| it.path.cmp(&change.path)).ok()?;
+            let later = Some(&record.changes[index])
+                .filter(|it| it.before.as_ref().is_some_and(|it| it.shape == *left))?;
+            Contents::open(&store::path(self.journal, record.id), record)
+                .ok()?
+                .text_before(later)
+                .ok()?
+        })
     }
 
     /// A folder stays if something else has been put in it.

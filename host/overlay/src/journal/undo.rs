@@ -45,12 +45,11 @@ impl Locked<'_> {
         let target = &entries[position];
         let id = target.first().entry;
 
-        let mut reversal = Reversal::new(quota, timers);
+        let mut reversal = Reversal::new(&self.journal.folder, &entries, quota, timers);
         let mut staged = Ok(());
         // It goes on after a failure, so that every later edit is found.
         for record in target.records.iter().rev() {
-            staged =
-                staged.and(reversal.stage(record, &store::path(&self.journal.folder, record.id)));
+            staged = staged.and(reversal.stage(record));
         }
         // A later edit is the likely cause of any other trouble, so it is the one to name.
         let shown = self.check_overwrites(request, id, &reversal.overwritten)?;

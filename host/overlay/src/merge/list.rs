@@ -1,90 +1,104 @@
 //! Compares two versions of a Markdown list item by item, since many of its lines look alike.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
 use super::{align, depth};
 
 /// An item with this field is known by it, whatever else in it changes.
 const ID_FIELD: &[u8] = b"- id:";
+/// Bounds the search for what an item has become.
+const MAX_LOOKAHEAD: usize = 50;
 
 /// Lines that belong together, and what they are known by.
-struct Piece {
-    lines: Range<usize>,
+struct Piece<'a> {
+    lines: &'a [&'a [u8]],
     key: Vec<u8>,
-    has_id: bool,
+    /// The key is a name, and not just its text.
+    is_named: bool,
 }
 
-/// Returns the ranges of lines that differ, in `old` and in `new`. None spans two items that are
-/// known to be apart.
+impl Piece<'_> {
+    /// Whether `other` is an edit of it, rather than something else in its place.
+    fn resembles(&self, other: &Self) -> bool {
+        let [left, right] = [self, other].map(|piece| -> HashSet<String> {
+            let text = String::from_utf8_lossy(piece.lines[0]).to_lowercase();
+            text.split(|it: char| !it.is_alphanumeric())
+                .filter(|it| !it.is_empty())
+                .map(String::from)
+                .collect()
+        });
+        let shared = left.intersection(&right).count();
+        !(self.is_named && other.is_named)
+            && shared > 0
+            && shared * 2 >= left.len().min(right.len())
+    }
+}
+
+/// Returns the ranges of lines that differ, in `old` and in `new`. None spans two items.
 pub(super) fn changed_ranges(old: &[&[u8]], new: &[&[u8]]) -> Vec<[Range<usize>; 2]> {
     let differs = |[in_old, in_new]: &[Range<usize>; 2]| old[in_old.clone()] != new[in_new.clone()];
     let items = pair([items(old), items(new)], [0, 0]).into_iter().filter(differs);
-    let fields = items.flat_map(|[in_old, in_new]| {
-        let is_one_item = |lines: &[&[u8]]| self::items(lines).len() == 1;
-        match is_one_item(&old[in_old.clone()]) && is_one_item(&new[in_new.clone()]) {
-            true => {
-                pair([fields(old, &in_old), fields(new, &in_new)], [in_old.start, in_new.start])
-            }
-            false => vec![[in_old, in_new]],
-        }
+    let fields = items.flat_map(|[in_old, in_new]| match in_old.is_empty() || in_new.is_empty() {
+        true => vec![[in_old, in_new]],
+        false => pair(
+            [fields(&old[in_old.clone()]), fields(&new[in_new.clone()])],
+            [in_old.start, in_new.start],
+        ),
     });
     fields.filter(differs).collect()
 }
 
-fn items(lines: &[&[u8]]) -> Vec<Piece> {
-    let mut end = 0;
-    let item = |item: &[&[u8]]| {
+/// Returns the ids of the items that start within `lines`.
+pub(super) fn ids(lines: &[&[u8]]) -> HashSet<Vec<u8>> {
+    items(lines)
+        .into_iter()
+        .filter(|item| item.is_named && depth(item.lines) == 0)
+        .map(|item| item.key)
+        .collect()
+}
+
+fn items<'a>(lines: &'a [&'a [u8]]) -> Vec<Piece<'a>> {
+    let items = lines.chunk_by(|_, next| depth(&[next]) > 0).map(|lines| {
         let id =
-            item[1..].iter().map(|line| line.trim_ascii()).find(|line| line.starts_with(ID_FIELD));
-        end += item.len();
-        Piece {
-            lines: end - item.len()..end,
-            key: id.map_or_else(|| item.concat(), Vec::from),
-            has_id: id.is_some(),
-        }
-    };
-    lines.chunk_by(|_, next| depth(&[next]) > 0).map(item).collect()
+            lines[1..].iter().map(|line| line.trim_ascii()).find(|it| it.starts_with(ID_FIELD));
+        Piece { lines, key: id.map_or_else(|| lines.concat(), Vec::from), is_named: id.is_some() }
+    });
+    items.collect()
 }
 
 /// An item's first line is known by being first, and each of the others by its name.
-fn fields(lines: &[&[u8]], item: &Range<usize>) -> Vec<Piece> {
-    let field = |index: usize| {
-        let name = lines[index].split(|byte| *byte == b':').next().filter(|_| index > item.start);
-        Piece {
-            lines: index..index + 1,
-            key: name.unwrap_or_default().into(),
-            has_id: lines[index].contains(&b':'),
-        }
-    };
-    item.clone().map(field).collect()
+fn fields<'a>(item: &'a [&'a [u8]]) -> Vec<Piece<'a>> {
+    let fields = item.chunks(1).enumerate().map(|(index, lines)| {
+        let name = lines[0].split(|byte| *byte == b':').next().filter(|_| index > 0);
+        Piece { lines, key: name.unwrap_or_default().into(), is_named: lines[0].contains(&b':') }
+    });
+    fields.collect()
 }
 
 /// Returns ranges of lines that stand for each other, in order. `starts` is where the pieces start.
-fn pair(sides: [Vec<Piece>; 2], starts: [usize; 2]) -> Vec<[Range<usize>; 2]> {
+fn pair(sides: [Vec<Piece<'_>>; 2], starts: [usize; 2]) -> Vec<[Range<usize>; 2]> {
     let keys = sides.each_ref().map(|side| Vec::from_iter(side.iter().map(|piece| &piece.key)));
     let mut pairs = Vec::new();
     let mut ends = starts;
-    let mut take = |pieces: [&[Piece]; 2]| {
+    let mut take = |pieces: [Option<&Piece<'_>>; 2]| {
         let starts = ends;
-        ends = [0, 1].map(|side| pieces[side].last().map_or(starts[side], |piece| piece.lines.end));
+        ends = [0, 1].map(|side| starts[side] + pieces[side].map_or(0, |piece| piece.lines.len()));
         pairs.push([0, 1].map(|side| starts[side]..ends[side]));
     };
     for stretch in align(&keys[0], &keys[1]) {
-        let [old, new] = [0, 1].map(|side| &sides[side][stretch.ranges[side].clone()]);
-        let have_ids = old.iter().chain(new).all(|piece| piece.has_id);
-        let paired = match () {
-            () if stretch.is_same => old.len(),
-            () if have_ids || new.is_empty() => 0,
-            // Some were edited and some removed, and nothing tells which.
-            () if old.len() > new.len() => {
-                take([old, new]);
-                continue;
+        let [old, mut new] = [0, 1].map(|side| &sides[side][stretch.ranges[side].clone()]);
+        for piece in old {
+            let mut candidates = new.iter().take(MAX_LOOKAHEAD);
+            match candidates.position(|other| stretch.is_same || piece.resembles(other)) {
+                Some(index) => {
+                    new[..index].iter().for_each(|added| take([None, Some(added)]));
+                    take([Some(piece), Some(&new[index])]);
+                    new = &new[index + 1..];
+                }
+                None => take([Some(piece), None]),
             }
-            () => old.len(),
-        };
-        (0..paired).for_each(|index| take([&old[index..=index], &new[index..=index]]));
-        old[paired..].chunks(1).for_each(|removed| take([removed, &[]]));
-        new[paired..].chunks(1).for_each(|added| take([&[], added]));
+        }
+        new.iter().for_each(|added| take([None, Some(added)]));
     }
     pairs
 }

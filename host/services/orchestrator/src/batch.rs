@@ -21,6 +21,9 @@ use crate::{
     schedule::{self, Plan},
 };
 
+/// A prepared call takes several kilobytes until its phase ends.
+const MAX_PHASE_CALLS: usize = 4096;
+
 impl Orchestrator {
     pub(crate) async fn run_batch(
         self: Arc<Self>,
@@ -62,7 +65,7 @@ fn next_phase(setting: &Setting, calls: &[ToolCall]) -> (Vec<Prepared>, Plan) {
             phase.push(prepared);
         }
         // Questions must come in the order of the calls, since a script answers them by position.
-        if alone || setting.options.interactive {
+        if alone || setting.options.interactive || phase.len() == MAX_PHASE_CALLS {
             break;
         }
     }

@@ -24,7 +24,7 @@ const AUTORUN: &[&str] = &[
     ".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json", ".vscode/mcp.json",
     "*.code-workspace", ".config/Code/User", "Application Support/Code/User", ".idea", ".run", ".zed", ".config/zed", ".devcontainer", ".devcontainer.json",
     ".vimrc", ".exrc", ".nvimrc", ".nvim.lua", ".lazy.lua", ".vim", ".config/nvim", ".helix", "*.sublime-project",
-    ".emacs", ".emacs.d", ".dir-locals.el",
+    ".emacs", ".emacs.d", ".dir-locals.el", ".cargo/config.toml",
     // Continuous integration.
     ".github/workflows", ".github/actions", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml", ".gitlab/ci",
     ".circleci", ".buildkite", ".travis.yml", ".drone.yml", ".woodpecker*", "Jenkinsfile",
@@ -33,7 +33,7 @@ const AUTORUN: &[&str] = &[
     ".mcp.json", "claude_desktop_config.json", ".claude.json", "CLAUDE.md", "CLAUDE.local.md", ".claude/settings*.json",
     ".claude/hooks", ".claude/commands", ".claude/agents", ".claude/skills", ".agents/skills",
     ".codex/config.toml", ".codex/hooks.json", ".codex/rules", ".cursor/mcp.json", ".cursor/hooks.json", ".cursor/rules", ".cursorrules",
-    "GEMINI.md", ".gemini/settings.json", ".github/copilot-instructions.md", ".windsurf", ".clinerules", ".roo",
+    "GEMINI.md", ".gemini/settings.json", ".github/copilot-instructions.md", ".windsurf", ".windsurfrules", ".clinerules", ".roo",
     ".continue", ".aider.conf.yml", "opencode.json", ".opencode", ".goosehints", ".config/goose",
     // Shells, and what starts at login.
     ".profile", ".bashrc", ".bashrc.d", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",

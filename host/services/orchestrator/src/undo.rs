@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use agentos_bus::Context;
-use agentos_overlay::Quota;
+use agentos_overlay::{Quota, Timers};
 use agentos_protocol::{
     CallId, Failure, Notification, ToolName,
     history::{Undo, Undone},
@@ -65,6 +65,9 @@ impl Orchestrator {
             let mut undone = lock.undo(&request, &quota, &self.fired_timers)?;
             for change in &mut undone.changes {
                 mask.change(change);
+                if self.fired_timers.is_timer(change.path.as_ref()) {
+                    change.diff.clear();
+                }
                 change.patch.take_if(|_| !request.dry_run);
             }
             Ok(undone)

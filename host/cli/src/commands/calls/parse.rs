@@ -71,7 +71,9 @@ fn check_limits(batch: &[u8]) -> Result<(), Failure> {
         true => Err(arguments_too_large()),
         false => Ok(()),
     };
-    for (values, item) in json::items(batch).enumerate() {
+    let mut values = 0;
+    for item in json::items(batch) {
+        values += item.values;
         check_size(item.offset - entry.0)?;
         if item.depth == 1 {
             calls += 1;
@@ -79,9 +81,9 @@ fn check_limits(batch: &[u8]) -> Result<(), Failure> {
         } else if values - entry.1 > json::MAX_VALUES {
             return Err(json::too_many_values(&format!("call {calls}")));
         }
-        if values == MAX_BATCH_VALUES && calls > MAX_BATCH_CALLS {
+        if values > MAX_BATCH_VALUES && calls > MAX_BATCH_CALLS {
             return Err(batch_too_large(format_args!("at least {calls}")));
-        } else if values == MAX_BATCH_VALUES {
+        } else if values > MAX_BATCH_VALUES {
             let problem = format!("the batch is over the limit of {MAX_BATCH_VALUES} JSON values");
             return Err(Failure::new(Code::LIMIT, problem).hint("Split it into smaller batches."));
         }

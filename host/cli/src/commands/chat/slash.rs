@@ -6,7 +6,7 @@ use agentos_protocol::{
     workspace::{AddNote, Address},
 };
 
-use super::Chat;
+use super::{Chat, LastTurn};
 use crate::{
     commands::{agent, history, inbox, models, print_diff, tools},
     output::{self, DIM, Stream::Stderr},
@@ -102,7 +102,10 @@ impl Chat<'_> {
             }
             Slash::Diff => {
                 let staged = self.conversation.staged(self.host).await?;
-                if staged.is_none() && self.last_turn_changed_nothing && !self.changes.is_empty() {
+                if staged.is_none()
+                    && self.last_turn == Some(LastTurn::ChangedNothing)
+                    && !self.changes.is_empty()
+                {
                     output::notice("the last turn changed no files");
                     if self.host.confirm("Show the changes of an earlier turn?").await != Some(true)
                     {
@@ -124,7 +127,7 @@ impl Chat<'_> {
             }
             Slash::Undo { id, force } => {
                 let id = match id {
-                    None if self.last_turn_changed_nothing => self.earlier_entry().await?,
+                    None if let Some(turn) = self.last_turn => self.entry_to_undo(turn).await?,
                     id => id,
                 };
                 let approvals = self.conversation.options.approvals;
@@ -132,7 +135,7 @@ impl Chat<'_> {
                     history::undo(self.host, Undo { force, approvals, ..Undo::new(folder, id) })
                         .await?;
                 self.changes.clear();
-                self.last_turn_changed_nothing = false;
+                self.last_turn = None;
                 if let Some(thread) = address.thread {
                     let (workspace, text) = (address.workspace, undone.note());
                     self.host.request(AddNote { workspace, thread, text }).await?;
@@ -164,14 +167,22 @@ impl Chat<'_> {
         Ok(())
     }
 
-    /// Returns the entry that a plain undo would take, if the person agrees to reach back to it.
-    async fn earlier_entry(&mut self) -> Result<Option<u64>, Failure> {
+    /// Returns the entry that a plain undo would take. It asks, unless that is the last turn's.
+    async fn entry_to_undo(&mut self, turn: LastTurn) -> Result<Option<u64>, Failure> {
         let folder = self.conversation.options.folder.clone();
         let entries = self.host.request(History { folder }).await?;
         let Some(entry) = entries.iter().find(|entry| entry.is_undone_by_default()) else {
             return Ok(None);
         };
-        output::notice("the last turn changed no files. The last change before it is:");
+        output::notice(&match turn {
+            LastTurn::Changed(id) if id == entry.id => return Ok(Some(id)),
+            LastTurn::Changed(id) => {
+                format!("the last turn is {id}, but the last change here is another:")
+            }
+            LastTurn::ChangedNothing => {
+                "the last turn changed no files. The last change here is:".into()
+            }
+        });
         history::print_entry(Stderr, entry);
         match self.host.confirm("Undo that?").await {
             Some(true) => Ok(Some(entry.id)),

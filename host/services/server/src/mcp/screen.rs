@@ -1,44 +1,91 @@
-//! Keeps a line with too many JSON values from the parser, which would take gigabytes over it.
+//! Keeps a line that is past a limit from the parser, which could take gigabytes over it.
+//!
+//! A small request stands in for such a line, so that it can be refused under its id.
 
 use std::io::{self, Cursor};
 
-use agentos_home::json;
+use agentos_home::{json, text};
 use futures_util::stream;
-use rmcp::model::RequestId;
-use serde::Deserialize;
+use rmcp::{
+    ErrorData, RoleServer,
+    model::{ClientRequest, JsonRpcMessage, RequestId},
+    service::{RxJsonRpcMessage, TxJsonRpcMessage},
+};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio_util::io::StreamReader;
 
-/// The method of the request that stands in for such a line, so that it is answered under its id.
-pub(super) const REFUSED_METHOD: &str = "agentos/too-many-values";
+/// Room for the largest arguments that a call may have.
+pub(super) const MAX_LINE_BYTES: usize = 80 << 20;
+const STAND_IN_METHOD: &str = "agentos/refuse";
+/// The capacity of a pipe.
+const READ_BYTES: usize = 64 << 10;
 
-#[derive(Deserialize)]
-struct Envelope {
-    id: RequestId,
+#[derive(Serialize, Deserialize)]
+struct Refusal {
+    id: Option<RequestId>,
+    problem: String,
 }
 
-/// A line over `max_bytes` passes in pieces, for the transport to refuse.
 pub(super) fn lines(
     input: impl AsyncRead + Send + Unpin + 'static,
-    max_bytes: usize,
 ) -> impl AsyncRead + Send + Unpin {
-    let pieces = stream::try_unfold(
-        (BufReader::new(input), true),
-        move |(mut input, starts_line)| async move {
-            let mut piece = Vec::new();
-            if (&mut input).take(max_bytes as u64).read_until(b'\n', &mut piece).await? == 0 {
-                return io::Result::Ok(None);
-            }
-            let ends_line = piece.ends_with(b"\n");
-            if starts_line && ends_line && json::check_values("", &piece).is_err() {
-                let id = serde_json::from_slice(&piece).ok().map(|Envelope { id }| id);
-                let stand_in =
-                    id.map(|id| json!({"jsonrpc": "2.0", "id": id, "method": REFUSED_METHOD}));
-                piece = stand_in.map_or_else(Vec::new, |request| format!("{request}\n").into());
-            }
-            Ok(Some((Cursor::new(piece), (input, ends_line))))
-        },
-    );
-    StreamReader::new(Box::pin(pieces))
+    let lines =
+        stream::try_unfold(BufReader::with_capacity(READ_BYTES, input), |mut input| async {
+            io::Result::Ok(next_line(&mut input).await?.map(|line| (Cursor::new(line), input)))
+        });
+    StreamReader::new(Box::pin(lines))
+}
+
+/// Returns the error to send, if `message` stands in for a line.
+pub(super) fn refusal(
+    message: &RxJsonRpcMessage<RoleServer>,
+) -> Option<TxJsonRpcMessage<RoleServer>> {
+    let JsonRpcMessage::Request(request) = message else { return None };
+    let ClientRequest::CustomRequest(request) = &request.request else { return None };
+    let params = request.params.as_ref().filter(|_| request.method == STAND_IN_METHOD)?;
+    let Refusal { id, problem } = Refusal::deserialize(params).ok()?;
+    Some(JsonRpcMessage::error(ErrorData::invalid_request(problem, None), id))
+}
+
+async fn next_line(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    let mut read = async |line: &mut Vec<u8>| {
+        line.clear();
+        let count = (&mut *input).take(MAX_LINE_BYTES as u64).read_until(b'\n', line).await?;
+        io::Result::Ok(count < MAX_LINE_BYTES || line.ends_with(b"\n"))
+    };
+    let is_whole = read(&mut line).await?;
+    let problem = match json::check_values("the message", &line) {
+        Ok(()) if is_whole => return Ok(Some(line).filter(|line| !line.is_empty())),
+        Ok(()) => format!("the message is over the limit of {}", text::size(MAX_LINE_BYTES as u64)),
+        Err(failure) => failure.message,
+    };
+    let mut id = first_id(&line);
+    if !is_whole {
+        while !read(&mut line).await? {}
+    }
+    id = id.or_else(|| last_id(&line));
+    let params = Refusal { id, problem };
+    let stand_in = json!({"jsonrpc": "2.0", "id": 0, "method": STAND_IN_METHOD, "params": params});
+    Ok(Some(format!("{stand_in}\n").into()))
+}
+
+/// Returns an id that comes before the parameters.
+fn first_id(line: &[u8]) -> Option<RequestId> {
+    let mut members = json::items(line).take_while(|item| item.depth == 1);
+    members.find_map(|member| id_at(&line[member.offset..]))
+}
+
+/// Returns an id that is the message's last member, as the official TypeScript client has it.
+fn last_id(line: &[u8]) -> Option<RequestId> {
+    let members = line.trim_ascii_end().strip_suffix(b"}")?;
+    let last = members.rsplit(|byte| *byte == b',').next()?.trim_ascii();
+    id_at(last).filter(|_| !last.ends_with(b"}"))
+}
+
+fn id_at(member: &[u8]) -> Option<RequestId> {
+    let value = member.strip_prefix(b"\"id\"")?.trim_ascii_start().strip_prefix(b":")?;
+    serde_json::Deserializer::from_slice(value).into_iter().next()?.ok()
 }

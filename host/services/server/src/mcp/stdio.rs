@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use agentos_home::json;
 use agentos_protocol::Failure;
 use rmcp::{
-    ErrorData, RoleServer, ServiceExt,
+    RoleServer, ServiceExt,
     model::{ClientRequest, JsonRpcMessage},
     service::{RxJsonRpcMessage, ServerInitializeError, TxJsonRpcMessage},
     transport::{Transport, async_rw::AsyncRwTransport, io::stdio_pipes},
@@ -15,14 +14,12 @@ use tokio_util::sync::CancellationToken;
 use super::{Mcp, Offer, screen};
 use crate::Site;
 
-/// Room for the largest arguments that a call may have.
-const LARGEST_MESSAGE: usize = 80 << 20;
-
 /// Returns when the client closes the input.
 pub async fn serve_stdio(site: Site, offer: Offer) -> Result<(), Failure> {
     let (input, output) = stdio_pipes();
-    let input = screen::lines(input, LARGEST_MESSAGE);
-    let lines = AsyncRwTransport::new_server(input, output).with_max_line_length(LARGEST_MESSAGE);
+    let input = screen::lines(input);
+    let lines =
+        AsyncRwTransport::new_server(input, output).with_max_line_length(screen::MAX_LINE_BYTES);
     let session = Mcp::new(site, offer).session();
     let transport = InOrder { lines, last: None, closed: session.ended.clone() };
     match session.serve(transport).await {
@@ -77,14 +74,8 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for InOrder<T> {
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
         let mut message = loop {
             match self.lines.receive().await {
-                Some(JsonRpcMessage::Request(it))
-                    if it.request.method() == screen::REFUSED_METHOD =>
-                {
-                    let error = ErrorData::invalid_request(
-                        json::too_many_values("the message").message,
-                        None,
-                    );
-                    tokio::spawn(self.lines.send(JsonRpcMessage::error(error, Some(it.id))));
+                Some(message) if let Some(error) = screen::refusal(&message) => {
+                    tokio::spawn(self.lines.send(error));
                 }
                 Some(message) => break message,
                 None => {

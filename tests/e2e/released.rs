@@ -97,6 +97,14 @@ fn task_of_the_first_release_can_be_undone_beneath_later_ones() {
 }
 
 #[test]
+fn reminder_of_the_first_release_stays_given_when_its_commit_is_undone() {
+    let world = old_world([]);
+    world.run(&["undo", "7"]).ok();
+    let tasks = world.read(world.home.join("plugins/tasks/data/tasks.md"));
+    assert_contains(&tasks, "reminded: 2026-12-26");
+}
+
+#[test]
 fn plugin_built_against_the_first_contract_runs_with_every_import() {
     let world = old_world([Reply::text("Hello to you.")]);
     let config = world.home.join("config.yaml");

@@ -54,21 +54,43 @@ pub(crate) fn revert(before: &[u8], after: &[u8], now: &[u8], style: Style) -> O
     if [before, after, now].iter().any(|text| text.contains(&0)) {
         return None;
     }
-    let [before, base, now] = [before, after, now].map(lines);
-    let mut undo = hunks(&base, &before, style);
-    let mut later = hunks(&base, &now, style);
+    let texts = [before, after, now].map(lines);
+    let texts = texts.each_ref().map(Vec::as_slice);
+    match style {
+        Style::Text => revert_lines(texts, style),
+        Style::List => {
+            let (rest, overlaps) = list::revert_named_items(texts)?;
+            let rest = rest.each_ref().map(|text| lines(text));
+            let merged = revert_lines(rest.each_ref().map(Vec::as_slice), style)?;
+            Some(Merged { overlaps: overlaps || merged.overlaps, ..merged })
+        }
+    }
+}
+
+fn revert_lines([before, base, now]: [&[&[u8]]; 3], style: Style) -> Option<Merged> {
+    let mut undo = hunks(base, before, style);
+    let mut later = hunks(base, now, style);
+    // An item that was reworded beyond likeness shows as a removal, with an insertion after it.
+    let is_reworded_twice = undo.windows(2).any(|pair| {
+        let [removal, insertion] = pair else { return false };
+        removal.lines.is_empty()
+            && insertion.range == (removal.range.end..removal.range.end)
+            && list::ids(insertion.lines).is_empty()
+            && later.contains(removal)
+            && !later.contains(insertion)
+    });
     later.retain(|hunk| !undo.contains(hunk));
     if style == Style::List {
         // An item that is to come back may be back already.
-        let present = list::ids(&now);
+        let present = list::ids(now);
         undo.retain(|hunk| list::ids(hunk.lines).is_disjoint(&present));
         // A list's own bookkeeping, such as the counter of its ids, only ever goes forward.
         let is_comment = |hunk: &Hunk<'_>| matches!(&base[hunk.range.clone()], [line] if line.starts_with(b"<!--"));
         undo.retain(|hunk| !(is_comment(hunk) && later.iter().any(|it| it.range == hunk.range)));
     }
     let count = later.len();
-    later.retain(|hunk| !undo.iter().any(|undone| overlap(undone, hunk, &base, style)));
-    let overlaps = later.len() < count;
+    later.retain(|hunk| !undo.iter().any(|undone| overlap(undone, hunk, base, style)));
+    let overlaps = later.len() < count || is_reworded_twice;
 
     undo.append(&mut later);
     // Of two insertions at one place, the deeper belongs to the item above.
@@ -190,6 +212,8 @@ mod tests {
                 false,
             ),
             (["- a|", "- a|- b|", "- B|"], "", true),
+            (["- Oslo|", "- Bergen|", "- Paris|"], "- Oslo|- Paris|", true),
+            (["- Oslo|- a|", "- Bergen|- a|", "- Oslo|- a|- b|"], "- Oslo|- a|- b|", false),
             (["- a|", "- a|- bikes|", "- a|- cars|- dogs|"], "- a|- cars|- dogs|", false),
             (["- a|  - id: 1|", "", "- a|  - id: 1|  x|"], "- a|  - id: 1|  x|", false),
             (
@@ -204,6 +228,40 @@ mod tests {
                 "{texts:?}"
             );
         }
+    }
+
+    #[test]
+    fn task_is_found_wherever_it_was_moved() {
+        let [one, two] = ["- a|  - id: 1|", "- b|  - id: 2|"];
+        for (before, moved, expected, overlaps) in [
+            ("", "- c|  - id: 3|", "", false),
+            ("", "- C|  - id: 3|", "", true),
+            ("- old|  - id: 3|", "- c|  - id: 3|  x|", "- old|  - id: 3|  x|", false),
+            ("- old|  - id: 3|", "- new|  - id: 3|", "- old|  - id: 3|", true),
+        ] {
+            let texts = [
+                format!("{one}{two}{before}"),
+                format!("{one}{two}- c|  - id: 3|"),
+                format!("{moved}{one}{two}"),
+            ];
+            assert_eq!(
+                reverted(texts.each_ref().map(String::as_str), Style::List),
+                Some((format!("{expected}{one}{two}"), overlaps)),
+                "{texts:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn handwritten_task_keeps_the_id_and_date_that_another_tasks_change_gave_it() {
+        let filled = "- Pay|  - id: 1|  - due: 2031-01-01|";
+        let texts = [
+            "- Pay|  - due: 5pm|",
+            &format!("{filled}- b|  - id: 2|"),
+            &format!("{filled}  - reminded: 2031-01-01|- b|  - id: 2|"),
+        ];
+        let expected = format!("{filled}  - reminded: 2031-01-01|");
+        assert_eq!(reverted(texts, Style::List), Some((expected, false)));
     }
 
     #[test]

@@ -150,7 +150,9 @@ fn globs_for(pattern: &str) -> Result<Vec<String>, &'static str> {
             );
         }
         _ if braces.is_empty() && [",*", ", *"].iter().any(|it| pattern.contains(it)) => {
-            return Err("a comma joins patterns only inside braces. List each by itself");
+            return Err(
+                "a comma joins patterns only inside braces. List each by itself, or write `[,]` for a comma in a name",
+            );
         }
         _ if pattern
             .replace("\\[", "")

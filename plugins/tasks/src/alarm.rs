@@ -44,9 +44,13 @@ fn remind(task: &mut Task, now: &ZonedDateTime, started: Timestamp) -> Option<Re
     };
     let mut text = format!("Reminder{late}: {} (task {})", task.name(), task.id);
     text.extend(task.how_to_assign().map(|advice| format!(". {advice}")));
+    let is_given = task.is_reminded();
     match task.repeat.as_ref().and_then(|repeat| repeat.next(&due, now)) {
         Some(next) => task.due = Some(next),
         None => task.repeat = None,
+    }
+    if is_given {
+        return None;
     }
     let occurrence = format!("{} {}", task.id, due.timestamp());
     task.reminded = Some(due);

@@ -21,15 +21,20 @@ pub(crate) struct Task {
     pub(crate) agent: Option<String>,
     /// The host's name for the folder and rights of whoever assigned the agent.
     pub(crate) origin: Option<String>,
-    /// The due time whose reminder was given last. Changing `due` by hand thus sets a new one.
+    /// The due time whose reminder was given last. A later `due`, set by hand too, gets a new one.
     pub(crate) reminded: Option<ZonedDateTime>,
 }
 
 impl Task {
     /// The reminder that is still to be given.
     pub(crate) fn pending(&self) -> Option<&ZonedDateTime> {
-        let is_given = self.repeat.is_none() && self.due == self.reminded;
+        let is_given = self.repeat.is_none() && self.is_reminded();
         self.due.as_ref().filter(|_| !self.is_done && !is_given)
+    }
+
+    /// An undo can bring back an earlier `due`, which the last reminder stands for too.
+    pub(crate) fn is_reminded(&self) -> bool {
+        self.due.as_ref().zip(self.reminded.as_ref()).is_some_and(|(due, given)| due <= given)
     }
 
     pub(crate) fn is_overdue(&self, now: &ZonedDateTime) -> bool {

@@ -211,22 +211,33 @@ fn request_past_a_limit_is_refused_before_it_is_parsed() {
     let server = Served::of(&world, Running::start(world.capped(SERVE)));
     let zeros = |bytes: usize| format!(r#"{{"a": [{}0]}}"#, "0,".repeat(bytes / 2));
     let anyone = format!("host: {}\r\n", server.address);
-    let socket = "/socket.io/?EIO=4&transport=polling";
-    let handshake = server.raw(&format!("GET {socket}"), &anyone, "").2;
-    let id = serde_json::from_str::<Value>(&handshake[1..]).unwrap()["sid"].take();
-    let socket = format!("{socket}&sid={}", id.as_str().unwrap());
-    server.raw(&format!("POST {socket}"), &anyone, &format!("40{}", zeros(30 << 20)));
-    let mut replies =
-        std::iter::repeat_with(|| server.raw(&format!("GET {socket}"), &anyone, "").2);
+    let open_socket = || {
+        let socket = "/socket.io/?EIO=4&transport=polling";
+        let handshake = server.raw(&format!("GET {socket}"), &anyone, "").2;
+        let id = serde_json::from_str::<Value>(&handshake[1..]).unwrap()["sid"].take();
+        format!("{socket}&sid={}", id.as_str().unwrap())
+    };
+    let exchange = |socket: &str, packet: &str| {
+        server.raw(&format!("POST {socket}"), &anyone, packet);
+        std::iter::repeat_with(|| server.raw(&format!("GET {socket}"), &anyone, "").2)
+            .find(|reply| reply != PING)
+            .unwrap()
+    };
     assert_contains(
-        &replies.find(|reply| reply != PING).unwrap(),
+        &exchange(&open_socket(), &format!("40{}", zeros(30 << 20))),
         "`auth` is over the limit of 16 KiB",
     );
 
+    let socket = open_socket();
+    let token = world.read(world.home.join("token"));
+    assert_contains(&exchange(&socket, &format!("40{}", json!({"token": token.trim()}))), "sid");
+    let oversized = [(7 << 20, "limit of 250000 JSON values"), (16 << 20, "limit of 8 MiB")];
+    for (bytes, problem) in oversized {
+        assert_contains(&exchange(&socket, &format!(r#"421["send",{}]"#, zeros(bytes))), problem);
+    }
+
     for route in ["POST /api/calls", "POST /mcp"] {
-        for (bytes, problem) in
-            [(7 << 20, "limit of 250000 JSON values"), (16 << 20, "limit of 8 MiB")]
-        {
+        for (bytes, problem) in oversized {
             let (status, _, body) = server.raw(route, &server.headers, &zeros(bytes));
             assert_eq!(status, 413);
             assert_contains(&body, problem);

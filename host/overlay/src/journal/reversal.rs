@@ -28,11 +28,14 @@ use crate::{
 
 /// Tells undo about the files that stand for timers.
 pub trait Timers {
-    /// Whether the file at `path` is a timer.
+    /// Whether the file at `path` is a timer or a queued event.
     fn is_timer(&self, path: &Path) -> bool;
 
     /// Whether the timer at `path`, with these contents, has fired.
     fn has_fired(&self, path: &Path, contents: &[u8]) -> bool;
+
+    /// Returns the folder of the plugin that set the timer at `path`, if there is a timer.
+    fn owner_folder(&self, path: &Path) -> Option<PathBuf>;
 }
 
 pub(super) struct Reversal<'a> {
@@ -73,19 +76,22 @@ impl<'a> Reversal<'a> {
         let mut contents = Contents::open(file, record).doing("read", file)?;
         let mut found = vec![None; record.changes.len()];
         let mut restored = Vec::new();
+        // Later edits that stay in a plugin's data may be counting on the timer that this commit set.
+        let mut has_later_data = false;
+        let announcer = self.announcer_folder(record);
         for (index, change) in record.changes.iter().enumerate().filter(|(_, it)| !it.transient) {
             let path = &change.path;
+            if announcer.as_ref().is_some_and(|folder| path.starts_with(folder)) {
+                continue;
+            }
             found[index] = self.layer.node(path).doing("read", path)?;
             if self.needs_restoring(change, &found[index], &mut contents).doing("read", path)? {
                 restored.push((index, change));
+            } else if !self.timers.is_timer(path) {
+                has_later_data |=
+                    change.role == Role::Data || (record.plugin.is_none() && self.is_in_home(path));
             }
         }
-        // Later edits that stay in a plugin's data may be counting on the timer that this commit set.
-        let has_later_data = record.lasting().any(|change| {
-            let is_edited =
-                self.merged.contains(&change.path) || self.overwritten.contains(&change.path);
-            change.role == Role::Data && is_edited
-        });
         if has_later_data {
             restored.retain(|(_, it)| it.after.is_none() || !self.timers.is_timer(&it.path));
         }
@@ -103,6 +109,25 @@ impl<'a> Reversal<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Returns the folder of the plugin that announced a timer in this commit. Taking back what it
+    /// noted there would announce the timer again, and records of 0.1.0 do not mark those changes.
+    fn announcer_folder(&self, record: &Record) -> Option<PathBuf> {
+        let transient = record.changes.iter().filter(|change| change.transient);
+        let (consumed, published): (Vec<_>, Vec<_>) =
+            transient.partition(|change| change.before.is_some());
+        let has_event = published.iter().any(|change| {
+            self.timers.is_timer(&change.path) && self.timers.owner_folder(&change.path).is_none()
+        });
+        consumed
+            .iter()
+            .find_map(|change| self.timers.owner_folder(&change.path))
+            .filter(|_| has_event)
+    }
+
+    fn is_in_home(&self, path: &Path) -> bool {
+        self.journal.parent().is_some_and(|home| path.starts_with(home))
     }
 
     /// Notes any later edit, and merges it if it can. Returns whether the whole entry must go back.
@@ -153,8 +178,7 @@ impl<'a> Reversal<'a> {
         // Noted, so that a save within the same tick of the clock is a conflict too.
         now.source().map(|source| self.layer.open(source)).transpose()?;
         let Some(text) = now.bytes(MAX_MERGE_BYTES, &mut self.layer.disk)? else { return Ok(None) };
-        let is_in_home = self.journal.parent().is_some_and(|home| change.path.starts_with(home));
-        let is_list = (change.role != Role::File || is_in_home)
+        let is_list = (change.role != Role::File || self.is_in_home(&change.path))
             && change.path.extension().is_some_and(|it| it == "md");
         let before = match change.before {
             Some(_) => Some(before),

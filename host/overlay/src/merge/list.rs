@@ -1,8 +1,11 @@
 //! Compares two versions of a Markdown list item by item, since many of its lines look alike.
 
-use std::{collections::HashSet, ops::Range};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
-use super::{align, depth};
+use super::{Merged, Style, align, depth, revert_lines};
 
 /// An item with this field is known by it, whatever else in it changes.
 const ID_FIELD: &[u8] = b"- id:";
@@ -48,6 +51,61 @@ pub(super) fn changed_ranges(old: &[&[u8]], new: &[&[u8]]) -> Vec<[Range<usize>;
     fields.filter(differs).collect()
 }
 
+/// Takes the edit back in each item that has an id and is still there, wherever it has been moved.
+/// Returns the three texts without those edits, and whether a later edit had to give way.
+pub(super) fn revert_named_items(texts: [&[&[u8]]; 3]) -> Option<([Vec<u8>; 3], bool)> {
+    let [before, base, now] = texts;
+    let pairs = pair([items(before), items(base)], [0, 0]);
+    let is_adoption = |[old, new]: &[Range<usize>; 2]| {
+        let [old, new] = [&before[old.clone()], &base[new.clone()]];
+        old.first() == new.first() && id(old).is_none() && id(new).is_some()
+    };
+    let edits_a_named_item = |pair: &[Range<usize>; 2]| {
+        let [old, new] = [&before[pair[0].clone()], &base[pair[1].clone()]];
+        old != new && !is_adoption(pair) && id(old).or(id(new)).is_some()
+    };
+    // A handwritten item gets its id and a fixed date with any change, and keeps them.
+    let keeps_adoptions = pairs.iter().any(edits_a_named_item);
+    let current: HashMap<_, _> =
+        items(now).into_iter().rev().filter_map(|it| Some((id(it.lines)?, it.lines))).collect();
+    let mut reverted = HashMap::new();
+    let mut overlaps = false;
+    let mut rest = [Vec::new(), Vec::new(), Vec::new()];
+    for pair in pairs {
+        let mut old = &before[pair[0].clone()];
+        let mut new = &base[pair[1].clone()];
+        if keeps_adoptions && is_adoption(&pair) {
+            old = new;
+        }
+        if let Some((id, item)) = id(new).and_then(|id| current.get_key_value(id))
+            && old != new
+        {
+            let merged = match old {
+                [] => Merged { text: Vec::new(), overlaps: new != *item },
+                _ => revert_lines([old, new, item], Style::List)?,
+            };
+            overlaps |= merged.overlaps;
+            reverted.insert(*id, merged.text);
+            if old.is_empty() {
+                new = old;
+            }
+            old = new;
+        }
+        rest[0].extend(old.concat());
+        rest[1].extend(new.concat());
+    }
+    for item in items(now) {
+        let text = id(item.lines).and_then(|id| reverted.remove(id));
+        rest[2].extend(text.unwrap_or_else(|| item.lines.concat()));
+    }
+    Some((rest, overlaps))
+}
+
+/// Returns the line that names an item.
+fn id<'a>(item: &[&'a [u8]]) -> Option<&'a [u8]> {
+    item.iter().skip(1).map(|line| line.trim_ascii()).find(|line| line.starts_with(ID_FIELD))
+}
+
 /// Returns the ids of the items that start within `lines`.
 pub(super) fn ids(lines: &[&[u8]]) -> HashSet<Vec<u8>> {
     items(lines)
@@ -59,8 +117,7 @@ pub(super) fn ids(lines: &[&[u8]]) -> HashSet<Vec<u8>> {
 
 fn items<'a>(lines: &'a [&'a [u8]]) -> Vec<Piece<'a>> {
     let items = lines.chunk_by(|_, next| depth(&[next]) > 0).map(|lines| {
-        let id =
-            lines[1..].iter().map(|line| line.trim_ascii()).find(|it| it.starts_with(ID_FIELD));
+        let id = id(lines);
         Piece { lines, key: id.map_or_else(|| lines.concat(), Vec::from), is_named: id.is_some() }
     });
     items.collect()
@@ -113,13 +170,19 @@ mod tests {
 
     type Tasks = BTreeMap<u8, (bool, bool)>;
 
-    /// Few titles and one date, so that most lines are alike.
-    fn file(tasks: &Tasks) -> Vec<u8> {
+    /// Few titles and one date, so that most lines are alike. The first `turned` tasks come last.
+    fn file(tasks: &Tasks, turned: usize) -> Vec<u8> {
         let task = |(id, (is_done, is_due)): (&u8, &(bool, bool))| {
             let due = if *is_due { "  - due: 2031-01-01\n  - zone: UTC\n" } else { "" };
             format!("- [{}] Pay\n  - id: {id}\n{due}", if *is_done { 'x' } else { ' ' })
         };
-        tasks.iter().map(task).collect::<String>().into()
+        tasks
+            .iter()
+            .skip(turned)
+            .chain(tasks.iter().take(turned))
+            .map(task)
+            .collect::<String>()
+            .into()
     }
 
     fn with(mut tasks: Tasks, (id, task): (u8, Option<(bool, bool)>)) -> Tasks {
@@ -134,18 +197,19 @@ mod tests {
             before in prop::collection::btree_map(0..6u8, any::<(bool, bool)>(), 0..6),
             edit in (0..6u8, any::<Option<(bool, bool)>>()),
             later in prop::collection::vec((0..8u8, any::<Option<(bool, bool)>>()), 1..5),
+            turned in 0..8usize,
         ) {
             let after = with(before.clone(), edit);
             let now = later.into_iter().filter(|it| it.0 != edit.0).fold(after.clone(), with);
             let expected = with(now.clone(), (edit.0, before.get(&edit.0).copied()));
-            let Merged { text, overlaps } = revert(&file(&before), &file(&after), &file(&now), Style::List).unwrap();
+            let Merged { text, overlaps } = revert(&file(&before, 0), &file(&after, 0), &file(&now, turned), Style::List).unwrap();
             // The order of two that come in at one place is open.
             let sorted = |text: Vec<u8>| {
                 let mut items: Vec<_> = String::from_utf8(text).unwrap().split("- [").map(String::from).collect();
                 items.sort();
                 items
             };
-            prop_assert_eq!((sorted(text), overlaps), (sorted(file(&expected)), false));
+            prop_assert_eq!((sorted(text), overlaps), (sorted(file(&expected, 0)), false));
         }
     }
 }

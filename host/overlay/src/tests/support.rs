@@ -116,6 +116,10 @@ impl Timers for NoTimers {
     fn has_fired(&self, _: &Path, _: &[u8]) -> bool {
         false
     }
+
+    fn owner_folder(&self, _: &Path) -> Option<PathBuf> {
+        None
+    }
 }
 
 pub(super) struct Call<'a> {

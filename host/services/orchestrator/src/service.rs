@@ -99,7 +99,7 @@ impl Orchestrator {
             bus: bus.clone(),
             home: home.clone(),
             stay,
-            fired_timers: FiredTimers::new(registry.mailboxes()),
+            fired_timers: FiredTimers::new(registry.mailboxes(), home.plugins()),
             registry: registry.into(),
             journal: Journal::new(home.undo(), u64::from(config.limits.undo_mib) << 20, reporter()),
             rules: Rules::new(&config.files, reserved)?.into(),

@@ -112,6 +112,16 @@ fn due_time_changed_by_hand_is_reminded_of_again() {
 }
 
 #[test]
+fn undo_of_a_postponement_gives_no_second_reminder() {
+    for (repeat, next) in [("", None), ("daily", Some(london("2026-06-11T11:00").timestamp()))] {
+        let mut file = holding(task("11:00", repeat, &now()));
+        let noon = london("2026-06-10T12:00");
+        file.task(1).unwrap().reminded = Some(noon.clone());
+        assert_eq!((texts(&mut file, &noon), earliest(&file)), (vec![], next));
+    }
+}
+
+#[test]
 fn completing_a_repeat_settles_one_occurrence() {
     let (mut file, nine) = (holding(task("", "daily", &now())), london("2026-06-11T09:00"));
     texts(&mut file, &nine);

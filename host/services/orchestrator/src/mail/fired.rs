@@ -7,7 +7,7 @@ use agentos_overlay::Timers;
 use agentos_protocol::{Failure, Id};
 use serde::{Deserialize, Serialize};
 
-use super::letter::{Delivery, Letter};
+use super::letter::{Delivery, Letter, TIMER_PREFIX};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct FiredTimer {
@@ -25,14 +25,15 @@ impl FiredTimer {
 
 pub(crate) struct FiredTimers {
     mailboxes: PathBuf,
+    plugins: PathBuf,
     folder: PathBuf,
     log: Log,
 }
 
 impl FiredTimers {
-    pub(crate) fn new(mailboxes: PathBuf) -> Self {
+    pub(crate) fn new(mailboxes: PathBuf, plugins: PathBuf) -> Self {
         let folder = mailboxes.with_file_name("fired");
-        Self { mailboxes, log: Log::new(folder.clone()), folder }
+        Self { mailboxes, plugins, log: Log::new(folder.clone()), folder }
     }
 
     /// Does nothing for an event.
@@ -54,5 +55,11 @@ impl Timers for FiredTimers {
         let read = Follower::from_start(self.folder.clone())
             .each(|it: FiredTimer| has_fired |= it == wanted);
         has_fired || (read.is_err() && timer.time < jiff::Timestamp::now())
+    }
+
+    fn owner_folder(&self, path: &Path) -> Option<PathBuf> {
+        let is_timer = self.is_timer(path) && path.file_name()?.to_str()?.starts_with(TIMER_PREFIX);
+        let plugin = path.parent()?.file_name().filter(|_| is_timer)?;
+        self.plugins.join(plugin).canonicalize().ok()
     }
 }

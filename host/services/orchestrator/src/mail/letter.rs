@@ -25,6 +25,8 @@ const LARGEST_CHAIN: u32 = 1000;
 /// Has an underscore, so no plugin can be called this.
 pub(super) const FROM_USER: &str = "_user";
 pub(super) const FROM_HOST: &str = "_host";
+/// How the name of a timer's file starts.
+pub(super) const TIMER_PREFIX: &str = "timer-";
 
 /// What is left of the limits on a chain of events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,7 +93,7 @@ impl Letter {
     }
 
     pub(super) fn timer_file(id: &str) -> String {
-        format!("timer-{}.json", &Digest::of(id.as_bytes()).to_string()[..32])
+        format!("{TIMER_PREFIX}{}.json", &Digest::of(id.as_bytes()).to_string()[..32])
     }
 
     /// When the timer in this file is due, if there is one.

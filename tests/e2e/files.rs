@@ -123,7 +123,10 @@ fn searches_honour_ignore_files_above_their_path_and_never_see_secrets() {
         "src/a.rs:1:needle\n"
     );
     assert_eq!(world.call_tool("files_glob", json!({"pattern": "*"})).text(), "src/a.rs\n");
-    assert_eq!(world.call_tool("files_list", json!({"path": "src"})).text(), "a.rs\nb.log\n");
+    assert_eq!(
+        world.call_tool("files_list", json!({"path": "src"})).text(),
+        "a.rs\nb.log\n[1 entry is hidden from tools. See files.hidden in config.yaml.]\n"
+    );
     world.call_tool("files_replace", json!({"pattern": "needle", "new": "pin"})).text();
     assert_eq!(
         ["src/a.rs", "src/b.log", "src/server.key"].map(|path| world.read(path)),
@@ -142,7 +145,10 @@ fn protected_entries_hold_their_folder_until_config_makes_an_exception() {
         .fails("denied", "read-only pattern `.git`");
     assert_eq!(world.snapshot(), before);
     world.configure("files:\n  hidden: ['!.env', '*.py']\n");
-    assert_eq!(world.call_tool("files_list", json!({"path": "app"})).text(), ".env\n");
+    assert_eq!(
+        world.call_tool("files_list", json!({"path": "app"})).text(),
+        ".env\n[1 entry is hidden from tools. See files.hidden in config.yaml.]\n"
+    );
 }
 
 #[test]

@@ -48,6 +48,8 @@ fn read(path: &Path, rate: u32) -> Result<Recording, Failure> {
     let track = format.default_track(TrackType::Audio).ok_or_else(unknown)?.clone();
     let parameters = track.codec_params.as_ref().and_then(|it| it.audio()).ok_or_else(unknown)?;
     let own_rate = parameters.sample_rate.ok_or_else(unknown)?;
+    let (mut codec, mut resampler) = (Codec::new(parameters)?, Resampler::new(own_rate, rate)?);
+
     // A piped WAV file claims any length, and so does one that is cut short. Neither has the bytes.
     let bytes = path.metadata().map_or(0, |file| file.len());
     let is_wave = format.format_info().short_name == "wave";
@@ -55,11 +57,10 @@ fn read(path: &Path, rate: u32) -> Result<Recording, Failure> {
         * parameters.channels.as_ref().map_or(1, |it| it.count() as u32);
     let held = if is_wave { bytes / u64::from(frame_bytes.max(1)) } else { u64::MAX };
     if track.num_frames.is_some_and(|claimed| {
-        claimed.min(held) / u64::from(own_rate.max(1)) > LONGEST_HOURS as u64 * 3600
+        claimed.min(held) / u64::from(own_rate) > LONGEST_HOURS as u64 * 3600
     }) {
         return Err(too_long());
     }
-    let (mut codec, mut resampler) = (Codec::new(parameters)?, Resampler::new(own_rate, rate)?);
 
     // An Ogg reader passes over a damaged page in silence, and then may not find the file's length.
     let kind = format.format_info().short_name;

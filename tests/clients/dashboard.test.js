@@ -206,11 +206,11 @@ test("a forced undo covers only the edits that its dialog shows", async (t) => {
   assert.equal(world.read("notes.txt"), "Mine\n");
   world.write("notes.txt", "Saved meanwhile\n");
   await button("Overwrite and undo").click();
-  await shown("A file has changed since this opened");
+  await shown("A file has changed since this opened. Nothing was undone.");
   assert.equal(await page.getByRole("dialog").locator("del").textContent(), "Saved meanwhile");
   assert.equal(world.read("notes.txt"), "Saved meanwhile\n");
   await button("Overwrite and undo").click();
-  await shown("The overwritten files were copied to");
+  await page.getByText("The overwritten files were copied to").waitFor();
   await shown("undone");
   assert.equal(world.read("notes.txt"), BEFORE);
 });

@@ -49,13 +49,13 @@ fn read(path: &Path, rate: u32) -> Result<Recording, Failure> {
     let parameters = track.codec_params.as_ref().and_then(|it| it.audio()).ok_or_else(unknown)?;
     let own_rate = parameters.sample_rate.ok_or_else(unknown)?;
     let (mut codec, mut resampler) = (Codec::new(parameters)?, Resampler::new(own_rate, rate)?);
+    let kind = format.format_info().short_name;
 
     // A piped WAV file claims any length, and so does one that is cut short. Neither has the bytes.
     let bytes = path.metadata().map_or(0, |file| file.len());
-    let is_wave = format.format_info().short_name == "wave";
     let frame_bytes = parameters.bits_per_sample.unwrap_or(64) / 8
         * parameters.channels.as_ref().map_or(1, |it| it.count() as u32);
-    let held = if is_wave { bytes / u64::from(frame_bytes.max(1)) } else { u64::MAX };
+    let held = if kind == "wave" { bytes / u64::from(frame_bytes.max(1)) } else { u64::MAX };
     if track.num_frames.is_some_and(|claimed| {
         claimed.min(held) / u64::from(own_rate) > LONGEST_HOURS as u64 * 3600
     }) {
@@ -63,7 +63,6 @@ fn read(path: &Path, rate: u32) -> Result<Recording, Failure> {
     }
 
     // An Ogg reader passes over a damaged page in silence, and then may not find the file's length.
-    let kind = format.format_info().short_name;
     let mut incomplete = kind == "ogg" && track.num_frames.is_none() && path.is_file();
     let (mut samples, mut frames) = (Vec::new(), 0);
     loop {

@@ -3,7 +3,6 @@
 use std::{fs, path::Path, process::Command};
 
 use agentos_orchestrator::Stay;
-use agentos_protocol::tool::text_of;
 use serde_json::json;
 
 use crate::{
@@ -53,7 +52,7 @@ pub(crate) fn measure() -> Vec<Finding> {
             fs::write(home.join("plugins/python.wasm"), wasm).unwrap();
             timed(|| {
                 let results = host.run(&folder, &[("python_echo", json!({"text": "hi"}))]);
-                assert_eq!(text_of(results[0].outcome.as_ref().unwrap()), expected);
+                assert_eq!(results[0].outcome.as_ref().unwrap().text(), expected);
             })
         })
     });

@@ -3,7 +3,6 @@
 use std::{fs, time::Duration};
 
 use agentos_orchestrator::Stay;
-use agentos_protocol::tool::text_of;
 use serde_json::json;
 use wasmtime::{Config, Engine, component::Component};
 
@@ -31,7 +30,7 @@ pub(crate) fn measure() -> Vec<Finding> {
             let build = with_marker(wasm, number);
             fs::write(home.join(format!("plugins/{name}/plugin.wasm")), &build).unwrap();
             let first_call = timed(|| {
-                text_of(host.run(&folder, std::slice::from_ref(&call))[0].outcome.as_ref().unwrap())
+                host.run(&folder, std::slice::from_ref(&call))[0].outcome.as_ref().unwrap().text()
             });
             assert!(
                 fs::read(home.join(format!("plugins/{name}/builds/current.wasm"))).unwrap()

@@ -64,7 +64,7 @@ pub(crate) fn summary(path: &Path, kinds: [Option<Kind>; 2], folder: &Path) -> F
     };
     let slash = if kinds[1].or(kinds[0]) == Some(Kind::Folder) { "/" } else { "" };
     let path = format!("{}{slash}", relative(path, folder).display());
-    FileChange { path, kind, diff: String::new(), patch: None }
+    FileChange { path, kind, diff: String::new(), patch: None, timer: false }
 }
 
 pub(crate) fn relative<'a>(path: &'a Path, folder: &Path) -> &'a Path {

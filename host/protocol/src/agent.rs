@@ -145,6 +145,13 @@ impl Request for SuggestCommand {
     const DEADLINE: Option<Duration> = None;
 }
 
+/// What a worker hands back to the agent that gave it its task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkerReply {
+    /// The text of the worker's last step.
+    pub text: String,
+}
+
 /// What the agents service tells of a turn as it goes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
@@ -212,8 +219,9 @@ pub enum AgentEvent {
         call: CallId,
         /// The worker.
         agent: AgentName,
-        /// Its last reply, or why it has none.
-        outcome: Result<String, Failure>,
+        /// The worker's last reply, or why it has none.
+        #[serde(flatten, with = "crate::outcome")]
+        outcome: Result<WorkerReply, Failure>,
     },
     /// An agent has given its answer. Plugins may subscribe to this.
     #[serde(rename = "agent.response_generated")]

@@ -19,6 +19,8 @@ impl Code {
     pub const FAILED: Self = Self::fixed("failed");
     /// The request itself is wrong, so repeating it cannot help.
     pub const INVALID_ARGUMENTS: Self = Self::fixed("invalid-arguments");
+    /// A tool's data does not match the output schema that it declares.
+    pub const INVALID_OUTPUT: Self = Self::fixed("invalid-output");
     /// It ran into a bound on size, count or budget.
     pub const LIMIT: Self = Self::fixed("limit");
     /// What it names does not exist.

@@ -95,10 +95,28 @@ pub struct Plan {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rejected: Option<String>,
     /// One for each step that was really started, in order.
-    pub results: Vec<Result<String, Failure>>,
+    pub results: Vec<StepResult>,
     /// `None` until its results have been judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
+}
+
+/// How one step of a plan ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepResult {
+    /// What the step's call returned, or why it failed.
+    #[serde(flatten, with = "crate::outcome")]
+    pub outcome: Result<StepOutput, Failure>,
+}
+
+/// What a step returned, which later steps can use. Goals' files store this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepOutput {
+    /// The result as a model reads it.
+    pub text: String,
+    /// The result for code, if the tool gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Value>,
 }
 
 /// One call in a plan.

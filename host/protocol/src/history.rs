@@ -1,11 +1,11 @@
 //! What calls changed, and taking it back.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Id, Request, tool::Approvals};
+use crate::{Failure, Id, PluginName, Request, tool::Approvals};
 
 /// What became of one file, folder or link.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct FileChange {
     /// In a dry run, git's binary patch for a file whose `diff` had to be decoded to be shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
+    /// The file is one of a plugin's timers, and so has no diff.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timer: bool,
 }
 
 impl FileChange {
@@ -30,8 +33,8 @@ impl FileChange {
             ChangeKind::Modified => "modified",
             ChangeKind::Deleted => "deleted",
         };
-        // Its file is named by a digest, which would tell the person nothing.
-        if self.path.contains("/events/pending/") && self.diff.is_empty() {
+        // A timer's file is named by a digest, which would tell the person nothing.
+        if self.timer {
             return format!("{verb} a timer");
         }
         format!("{verb} {}", self.path.replace('\n', "\\n"))
@@ -97,6 +100,8 @@ pub struct HistoryEntry {
     pub time: Timestamp,
     /// The calls that changed files, a line each.
     pub calls: Vec<String>,
+    /// The plugins and MCP servers that made those calls and the external ones.
+    pub plugins: BTreeSet<PluginName>,
     /// Without diffs.
     pub changes: Vec<FileChange>,
     /// The calls whose effects outside the sandbox cannot be taken back.

@@ -12,6 +12,7 @@ pub mod memory;
 pub mod message;
 pub mod model;
 mod names;
+mod outcome;
 pub mod plugin;
 pub mod roster;
 pub mod thread;

@@ -120,6 +120,10 @@ pub struct Tool {
     /// The JSON Schema of the arguments, which are an object.
     #[serde(default = "no_parameters")]
     pub parameters: Value,
+    /// The JSON Schema of the result's data, which the tool then returns as its last piece. If
+    /// other pieces come before that one, models get only those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
     /// The most that a call may do.
     #[serde(default)]
     pub effect: Effect,

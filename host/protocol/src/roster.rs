@@ -8,11 +8,11 @@ use crate::{AgentName, Failure, Request, limit::AgentGrants};
 
 /// An agent or a draft, as its file stands now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct AgentStatus {
+pub struct AgentListing {
     /// A draft may have the same one as an agent.
     pub name: AgentName,
     /// Decides whether it can answer.
-    pub state: AgentState,
+    pub status: AgentStatus,
     /// The YAML file to edit.
     pub file: PathBuf,
     /// What is wrong with the file.
@@ -23,14 +23,16 @@ pub struct AgentStatus {
     pub profile: Option<Profile>,
 }
 
-impl AgentStatus {
+impl AgentListing {
     /// Fails for a draft or a broken agent, and says what to do about it.
     pub fn check_usable(&self) -> Result<(), Failure> {
         let name = &self.name;
-        match self.state {
-            AgentState::Ready | AgentState::Stale => Ok(()),
-            AgentState::Broken => Err(Failure::failed(self.problem.as_deref().unwrap_or_default())),
-            AgentState::Draft => Err(Failure::failed(format!("{name} is only a draft"))
+        match self.status {
+            AgentStatus::Ready | AgentStatus::Stale => Ok(()),
+            AgentStatus::Broken => {
+                Err(Failure::failed(self.problem.as_deref().unwrap_or_default()))
+            }
+            AgentStatus::Draft => Err(Failure::failed(format!("{name} is only a draft"))
                 .hint(format!("To read it: agentos agent status {name}"))
                 .hint(format!("To accept it: agentos agent load {name}"))),
         }
@@ -40,7 +42,7 @@ impl AgentStatus {
 /// Whether an agent's file can be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum AgentState {
+pub enum AgentStatus {
     /// Its file is good, and answers as it stands.
     Ready,
     /// Its file is broken, and the last good version answers.
@@ -83,7 +85,7 @@ pub struct Profile {
 pub struct ListAgents(pub Option<AgentName>);
 
 impl Request for ListAgents {
-    type Reply = Vec<AgentStatus>;
+    type Reply = Vec<AgentListing>;
     const TOPIC: &'static str = "agent.list_requested";
 }
 
@@ -99,7 +101,7 @@ pub struct LoadAgent {
 }
 
 impl Request for LoadAgent {
-    type Reply = AgentStatus;
+    type Reply = AgentListing;
     const TOPIC: &'static str = "agent.load_requested";
 }
 

@@ -1,10 +1,13 @@
 //! Tool calls, and the orchestrator's requests and notifications.
 
+mod result;
+
 use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::result::{Content, ToolOutput, ToolResult, text_of};
 use crate::{
     AgentName, CallId, Code, Failure, Id, PluginName, Request, ThreadId, ToolName, WorkspaceName,
     history::FileChange,
@@ -41,54 +44,6 @@ pub fn batch_too_large(calls: impl std::fmt::Display) -> Failure {
     Failure::new(Code::LIMIT, problem).hint("Split it into smaller batches.")
 }
 
-/// One piece of a tool's result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "kebab-case")]
-pub enum Content {
-    /// For a model or a person to read.
-    Text {
-        /// In no set format.
-        text: String,
-    },
-    /// For a program to take apart.
-    Data {
-        /// Any JSON.
-        data: Value,
-    },
-    /// An image, a sound or other bytes.
-    Media {
-        /// Such as `image/png`.
-        mime_type: String,
-        /// The bytes, in the standard alphabet.
-        base64: String,
-    },
-}
-
-/// A result as text: data as JSON, and media by its type.
-pub fn text_of(content: &[Content]) -> String {
-    let pieces = content.iter().map(|piece| match piece {
-        Content::Text { text } => text.clone(),
-        Content::Data { data } => data.to_string(),
-        Content::Media { mime_type, .. } => format!("[{mime_type}]"),
-    });
-    pieces.collect::<Vec<_>>().join("\n")
-}
-
-/// How one call ended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ToolResult {
-    /// That of the call.
-    pub id: CallId,
-    /// As the call named it.
-    pub tool: ToolName,
-    /// What the tool gave, or why it failed or never ran.
-    pub outcome: Result<Vec<Content>, Failure>,
-    /// What the call committed, or in a dry run staged.
-    pub changes: Vec<FileChange>,
-    /// Time spent working, not waiting for a slot or a person.
-    pub elapsed: Duration,
-}
-
 /// A tool as a model or a person sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolInfo {
@@ -98,6 +53,9 @@ pub struct ToolInfo {
     pub description: String,
     /// The JSON Schema of the arguments, which are an object.
     pub parameters: Value,
+    /// The JSON Schema of the result's data, if the tool declares one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
     /// The most that a call may do. Some arguments may make it less.
     pub effect: Effect,
     /// A label, which changes no right.
@@ -365,6 +323,14 @@ pub enum ToolEvent {
     /// The workspace service takes it up.
     #[serde(rename = "tool.agent_requested")]
     AgentRequested(crate::plugin::AgentRequest),
+    /// A plugin's handler has failed. It has no caller to fail to, so this is all that is told.
+    #[serde(rename = "tool.handler_failed")]
+    HandlerFailed {
+        /// The plugin whose handler it was.
+        plugin: PluginName,
+        /// Names the topic, and says what went wrong.
+        error: Failure,
+    },
     /// A line that a plugin logged or printed.
     #[serde(rename = "tool.log")]
     Log {

@@ -38,13 +38,19 @@ fn invalid(problem: String) -> Failure {
 
 /// Slow enough to do only once for each build.
 pub(crate) fn check_schemas(manifest: &Manifest) -> Result<(), Failure> {
-    manifest.tools.iter().try_for_each(|tool| match jsonschema::validator_for(&tool.parameters) {
-        Ok(_) => Ok(()),
-        Err(error) => Err(invalid(format!(
-            "the parameters of `{}` are not a JSON Schema: {error}",
-            tool.name
-        ))),
-    })
+    for tool in &manifest.tools {
+        let schemas =
+            [("parameters", "are", Some(&tool.parameters)), ("output", "is", tool.output.as_ref())];
+        for (key, verb, schema) in schemas {
+            if let Some(Err(error)) = schema.map(jsonschema::validator_for) {
+                let name = &tool.name;
+                return Err(invalid(format!(
+                    "the {key} of `{name}` {verb} not a JSON Schema: {error}"
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<(), String> {
@@ -149,6 +155,7 @@ pub(crate) fn for_program(
             name: "run".into(),
             description: format!("Run the program {name} and return its output."),
             parameters: program_parameters(),
+            output: None,
             effect: Effect::Write,
             category: Category::General,
             confirm: false,
@@ -216,6 +223,10 @@ mod tests {
             (
                 r#""capabilities": {"secrets": [{"name": "K", "origin": "http://a.test", "send": "bearer"}]}"#,
                 "HTTPS",
+            ),
+            (
+                r#""tools": [{"name": "a", "output": {"type": 1}}]"#,
+                "output of `a` is not a JSON Schema",
             ),
             (r#""subscriptions": [{"topic": "tool.finished"}]"#, "may subscribe"),
         ] {

@@ -14,6 +14,7 @@ use agentos_protocol::{
 };
 use agentos_sandbox::{Digest, Program, World};
 use jsonschema::Validator;
+use serde_json::Value;
 
 use crate::{Grants, PluginConfig, SUBSCRIBABLE, TIMER_TOPIC, folder::Folder};
 
@@ -35,7 +36,23 @@ pub struct Plugin {
     pub(crate) config_stamp: Option<Stamp>,
     /// Set before [`crate::Registry::runnable`] hands it out.
     pub(crate) program: OnceLock<Program>,
-    validators: Vec<OnceLock<Result<Validator, Failure>>>,
+    /// One for each tool, in the manifest's order.
+    validators: Vec<Validators>,
+}
+
+/// A tool's schemas, each compiled when it is first used.
+#[derive(Default)]
+struct Validators {
+    parameters: OnceLock<Result<Validator, Failure>>,
+    output: OnceLock<Result<Validator, Failure>>,
+}
+
+fn compile_once<'a>(
+    compiled: &'a OnceLock<Result<Validator, Failure>>,
+    schema: &Value,
+) -> Result<&'a Validator, Failure> {
+    let compile = || jsonschema::validator_for(schema).map_err(Failure::failed);
+    compiled.get_or_init(compile).as_ref().map_err(Failure::clone)
 }
 
 impl Plugin {
@@ -46,7 +63,7 @@ impl Plugin {
         manifest: Manifest,
         config: PluginConfig,
     ) -> Self {
-        let validators = manifest.tools.iter().map(|_| OnceLock::new()).collect();
+        let validators = manifest.tools.iter().map(|_| Validators::default()).collect();
         let (name, data) = (folder.name.clone(), folder.data());
         Self {
             name,
@@ -66,13 +83,15 @@ impl Plugin {
         self.program.get().ok_or_else(|| Failure::failed(format!("{} is not loaded", self.name)))
     }
 
-    /// For the tool at this position in the manifest.
-    pub fn validator(&self, tool: usize) -> Result<&Validator, Failure> {
-        let compile = || {
-            jsonschema::validator_for(&self.manifest.tools[tool].parameters)
-                .map_err(Failure::failed)
-        };
-        self.validators[tool].get_or_init(compile).as_ref().map_err(Failure::clone)
+    /// Returns the validator for the arguments of the tool at this position in the manifest.
+    pub fn arguments_validator(&self, tool: usize) -> Result<&Validator, Failure> {
+        compile_once(&self.validators[tool].parameters, &self.manifest.tools[tool].parameters)
+    }
+
+    /// Returns the validator for that tool's data, if it declares an output schema.
+    pub fn output_validator(&self, tool: usize) -> Result<Option<&Validator>, Failure> {
+        let schema = self.manifest.tools[tool].output.as_ref();
+        schema.map(|schema| compile_once(&self.validators[tool].output, schema)).transpose()
     }
 
     /// The folders that it asks for and was granted, as real paths.

@@ -10,7 +10,7 @@ use crate::support::{World, assert_contains};
 
 fn states(world: &World) -> Vec<String> {
     let agents = world.run(&["agent", "status", "--json"]).ok().json();
-    agents.iter().map(|it| format!("{} {}", it["name"], it["state"]).replace('"', "")).collect()
+    agents.iter().map(|it| format!("{} {}", it["name"], it["status"]).replace('"', "")).collect()
 }
 
 #[test]
@@ -135,7 +135,7 @@ fn load_shows_an_emptied_tool_list_as_none_and_names_an_unknown_worker() {
     let world = World::new();
     world.write("idle.yaml", "instructions: Rest.\ntools:\n#  - files_read\nworkers: [ghost]\n");
     let loaded = world.run(&["agent", "load", "idle.yaml", "--json"]).ok().json().remove(0);
-    assert_eq!((&loaded["tools"], &loaded["state"]), (&json!([]), &json!("ready")));
+    assert_eq!((&loaded["tools"], &loaded["status"]), (&json!([]), &json!("ready")));
     assert_contains(&world.run(&["agent", "status"]).ok().stderr, "idle passes work to ghost");
 }
 

@@ -72,7 +72,7 @@ pub(super) fn results_are_text_data_media_or_nothing(language: &str) {
         lines.map(|mut line| line["payload"].take()).collect()
     };
     let finished = payloads("tool.finished");
-    let content = |index: usize| &finished[index]["result"]["outcome"]["Ok"];
+    let content = |index: usize| &finished[index]["result"]["content"];
     assert_eq!(content(0), &json!([{"type": "text", "text": AWKWARD}]));
     let media = json!({"type": "media", "mime_type": "image/png", "base64": "iVAA/w=="});
     assert_eq!([content(1), content(2)], [&json!([media]), &json!([])]);

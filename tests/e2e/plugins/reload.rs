@@ -13,7 +13,7 @@ use agentos_mock_model::Reply;
 use agentos_orchestrator::Stay;
 use agentos_protocol::{
     Notification,
-    tool::{ToolEvent, text_of},
+    tool::{ToolEvent, ToolOutput},
 };
 use serde_json::json;
 
@@ -67,7 +67,7 @@ fn running_call_ends_on_the_old_code() {
         .bus
         .subscribe(|event| matches!(event.body, Notification::Tool(ToolEvent::Started { .. })));
     let about = |millis: u64| {
-        text_of(
+        ToolOutput::text(
             host.run(&world.folder, &[("steady_about", json!({"millis": millis}))])[0]
                 .outcome
                 .as_ref()

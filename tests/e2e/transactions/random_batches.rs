@@ -7,10 +7,7 @@ use std::{
 };
 
 use agentos_orchestrator::Stay;
-use agentos_protocol::{
-    history::Undo,
-    tool::{ToolResult, text_of},
-};
+use agentos_protocol::{history::Undo, tool::ToolResult};
 use agentos_test_trees::{populate, quick_folder, snapshot};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::TestRunner};
 use serde_json::{Value, json};
@@ -120,7 +117,7 @@ fn on_plain_folder(root: &Path, (tool, arguments): &Call) -> io::Result<String> 
 
 /// In the model's terms.
 fn plain(result: &ToolResult) -> Option<String> {
-    let text = text_of(result.outcome.as_ref().ok()?);
+    let text = result.outcome.as_ref().ok()?.text();
     let is_answer = matches!(result.tool.as_str(), "files_read" | "files_grep")
         && !text.starts_with("No matches");
     Some(if is_answer { text } else { String::new() })

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use agentos_protocol::{
     Failure,
     limit::AgentGrants,
-    roster::{AgentState, AgentStatus, ListAgents, LoadAgent, Profile, RemoveAgent},
+    roster::{AgentListing, AgentStatus, ListAgents, LoadAgent, Profile, RemoveAgent},
 };
 
 use super::Outcome;
@@ -19,7 +19,7 @@ use crate::{
 pub(super) async fn run(host: &mut Host, command: AgentCommand) -> Outcome {
     host.start(Needs::Workspace).await?;
     let json = host.globals.json;
-    let show = |status: &AgentStatus| {
+    let show = |status: &AgentListing| {
         if json {
             return output::json(status);
         }
@@ -49,36 +49,36 @@ pub(super) async fn list(host: &mut Host) -> Result<(), Failure> {
     if host.globals.json {
         return agents.iter().try_for_each(output::json);
     }
-    let rows = agents.iter().map(|AgentStatus { name, state, profile, .. }| {
+    let rows = agents.iter().map(|AgentListing { name, status, profile, .. }| {
         let about = profile.as_ref().map(|it| it.description.clone()).unwrap_or_default();
-        [name.to_string(), word(*state).to_owned(), about]
+        [name.to_string(), word(*status).to_owned(), about]
     });
     Stdout.write(&text::table(rows, Stdout.width()));
     agents.iter().filter_map(|it| it.problem.as_deref()).for_each(output::notice);
     Ok(())
 }
 
-fn word(state: AgentState) -> &'static str {
-    match state {
-        AgentState::Ready => "ready",
-        AgentState::Stale => "stale",
-        AgentState::Broken => "broken",
-        AgentState::Draft => "draft",
+fn word(status: AgentStatus) -> &'static str {
+    match status {
+        AgentStatus::Ready => "ready",
+        AgentStatus::Stale => "stale",
+        AgentStatus::Broken => "broken",
+        AgentStatus::Draft => "draft",
     }
 }
 
 /// All of it, since this is how a person reads a draft.
-fn print(AgentStatus { name, state, file, problem, profile }: &AgentStatus) {
+fn print(AgentListing { name, status, file, problem, profile }: &AgentListing) {
     Stdout.say(
         BOLD,
-        &match state {
-            AgentState::Stale => {
+        &match status {
+            AgentStatus::Stale => {
                 format!("{name} is stale: its file is broken, and this version answers")
             }
-            AgentState::Draft => {
+            AgentStatus::Draft => {
                 format!("{name} is a draft. To accept it: agentos agent load {name}")
             }
-            _ => format!("{name} is {}", word(*state)),
+            _ => format!("{name} is {}", word(*status)),
         },
     );
     let rows = profile.iter().flat_map(facts).chain([("file", file.display().to_string())]);

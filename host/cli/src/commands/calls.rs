@@ -8,9 +8,10 @@ use agentos_home::text;
 use agentos_protocol::{
     CallId, Failure, ToolName,
     history::DryRunChanges,
-    tool::{Caller, ListTools, RunBatch, ToolCall, ToolResult, text_of},
+    tool::{Caller, ListTools, RunBatch, ToolCall, ToolOutput, ToolResult},
 };
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{Outcome, print_dry_run, status};
 use crate::{
@@ -78,7 +79,7 @@ async fn run(host: &mut Host, calls: Vec<ToolCall>, flags: CallFlags, form: Form
     for (index, result) in results.iter().enumerate() {
         match &result.outcome {
             _ if json => output::json(&JsonLine::new(result, flags.dry_run))?,
-            Ok(content) => Stdout.exact(&text_of(content)),
+            Ok(output) => Stdout.exact(&output.text()),
             Err(failure) if form == Form::Call => output::error(failure),
             Err(failure) => {
                 let message = format!("call {} ({}): {failure}", index + 1, result.tool);
@@ -104,6 +105,8 @@ struct JsonLine<'a> {
     ok: bool,
     text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a Failure>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<String>,
@@ -114,7 +117,8 @@ impl<'a> JsonLine<'a> {
         Self {
             tool,
             ok: outcome.is_ok(),
-            text: outcome.as_deref().map_or_else(|failure| failure.message.clone(), text_of),
+            text: outcome.as_ref().map_or_else(|failure| failure.message.clone(), ToolOutput::text),
+            data: outcome.as_ref().ok().and_then(|output| output.data.as_ref()),
             error: outcome.as_ref().err(),
             diff: dry_run.then(|| diff::patch(changes)),
         }

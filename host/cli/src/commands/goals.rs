@@ -93,11 +93,11 @@ fn print(Goal { id, status, updated, brief, plans, error }: &Goal) {
 fn print_plan(Plan { steps, rejected, results, verdict }: &Plan) {
     for (index, Step { tool, arguments, .. }) in steps.iter().enumerate() {
         let step = Stdout.paint(PLAIN, &format!("{}. {tool} {arguments}", index + 1));
-        match results.get(index) {
+        match results.get(index).map(|result| &result.outcome) {
             None => Stdout.line(&format!("· {step}")),
             Some(Ok(result)) => {
                 Stdout.line(&format!("{} {step}", Stdout.paint(GREEN, "✓")));
-                Stdout.say(DIM, &format!("  {}", text::one_line(result, RESULT_CHARACTERS)));
+                Stdout.say(DIM, &format!("  {}", text::one_line(&result.text, RESULT_CHARACTERS)));
             }
             Some(Err(failure)) => {
                 Stdout.line(&format!("{} {step}", Stdout.paint(RED, "✗")));

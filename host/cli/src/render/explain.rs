@@ -65,7 +65,7 @@ mod tests {
         });
         let results = calls.clone().map(|ToolCall { id, tool, .. }| {
             let elapsed = Duration::from_millis(10);
-            ToolResult { id, tool, outcome: Ok(vec![]), changes: vec![], elapsed }
+            ToolResult { id, tool, outcome: Ok(Default::default()), changes: vec![], elapsed }
         });
         let waits = vec![Wait { call: 2, on: 0, reason: "both use a".to_owned() }];
         let phases = [Phase { calls: 0..3, reason: None, waits }];

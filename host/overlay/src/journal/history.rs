@@ -46,6 +46,7 @@ impl Entry {
             id: self.first().entry,
             time: self.first().time,
             calls: self.labels(|record| record.changes_files() || record.undoes.is_some()),
+            plugins: self.records.iter().filter_map(Record::caller).collect(),
             changes: net.map(|(path, kinds)| diff::summary(path, kinds, folder)).collect(),
             external: self.labels(|record| record.external),
             background: self.first().background,

@@ -9,7 +9,7 @@ use std::{
 
 use agentos_home::files::Doing;
 use agentos_os::files::OpenOptionsExt;
-use agentos_protocol::{Failure, Id, PluginName};
+use agentos_protocol::{Failure, Id, PluginName, ToolName};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -122,6 +122,12 @@ impl Recorded {
 }
 
 impl Record {
+    /// Returns the plugin or MCP server whose call made this commit. Records from 0.1.0 have no
+    /// `plugin`, and a call's label starts with its tool's name.
+    pub(super) fn caller(&self) -> Option<PluginName> {
+        self.plugin.clone().or_else(|| Some(ToolName::new(&self.label).split()?.0))
+    }
+
     pub(super) fn new(
         id: u64,
         changes: &[Change],

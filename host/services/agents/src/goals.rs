@@ -12,7 +12,7 @@ use agentos_home::{
 };
 use agentos_protocol::{
     Code, Failure, GoalId, WorkspaceName,
-    goal::{Brief, Goal, GoalStatus, Plan, Step, Verdict},
+    goal::{Brief, Goal, GoalStatus, Plan, Step, StepOutput, StepResult, Verdict},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -49,9 +49,7 @@ pub(crate) enum Entry {
     },
     /// The plan's next step is about to run.
     Step,
-    Result {
-        text: String,
-    },
+    Result(StepOutput),
     Error(Failure),
     /// The step was not allowed, so it is the next one again.
     Refused,
@@ -202,9 +200,9 @@ fn apply(goal: &mut Goal, Line { time, entry }: Line) {
         (Entry::Plan { steps }, _) => goal.plans.push(Plan { steps, ..Plan::default() }),
         (Entry::Rejected { reason }, Some(plan)) => plan.rejected = Some(reason),
         (Entry::Step, Some(plan)) => {
-            plan.results.push(Err(Failure::interrupted("step")));
+            plan.results.push(StepResult { outcome: Err(Failure::interrupted("step")) });
         }
-        (Entry::Result { text }, Some(plan)) => end_step(plan, Ok(text)),
+        (Entry::Result(output), Some(plan)) => end_step(plan, Ok(output)),
         (Entry::Error(failure), Some(plan)) => end_step(plan, Err(failure)),
         (Entry::Refused, Some(plan)) => drop(plan.results.pop()),
         (Entry::Verdict(verdict), Some(plan)) => plan.verdict = Some(verdict),
@@ -212,7 +210,7 @@ fn apply(goal: &mut Goal, Line { time, entry }: Line) {
     }
 }
 
-fn end_step(plan: &mut Plan, outcome: Result<String, Failure>) {
+fn end_step(plan: &mut Plan, outcome: Result<StepOutput, Failure>) {
     plan.results.pop();
-    plan.results.push(outcome);
+    plan.results.push(StepResult { outcome });
 }

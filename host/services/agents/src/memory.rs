@@ -19,7 +19,7 @@ use agentos_protocol::{
     goal::{Goal, Step},
     limit::Limit,
     memory::{Called, Run},
-    tool::{ToolCall, ToolResult, text_of},
+    tool::{ToolCall, ToolOutput, ToolResult},
 };
 use agentos_registry::Mask;
 use jiff::Timestamp;
@@ -188,7 +188,7 @@ pub(crate) async fn remember(
 }
 
 pub(crate) fn called(call: &ToolCall, result: &ToolResult) -> Called {
-    let text = result.outcome.as_deref().map_or_else(Failure::to_string, text_of);
+    let text = result.outcome.as_ref().map_or_else(Failure::to_string, ToolOutput::text);
     Called {
         call: cut(format!("{} {}", call.tool, call.arguments), LONGEST_DETAIL),
         ok: result.outcome.is_ok(),

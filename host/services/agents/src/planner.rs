@@ -5,14 +5,14 @@
 mod execute;
 mod plan;
 mod prompts;
-mod results;
+mod references;
 
 use std::time::Duration;
 
 use agentos_home::files::Stamp;
 use agentos_protocol::{
     Code, Failure, GoalId,
-    goal::{self, Brief, Goal, GoalEvent, GoalStatus, Plan},
+    goal::{self, Brief, Goal, GoalEvent, GoalStatus, Plan, StepOutput},
     message::{Message, Part},
 };
 
@@ -38,7 +38,7 @@ struct Planner<'a> {
     opening: Vec<Message>,
     lessons: Vec<String>,
     /// What the steps of the last rejected plan gave before one failed.
-    simulated: Vec<String>,
+    simulated: Vec<StepOutput>,
 }
 
 enum Next {
@@ -51,7 +51,7 @@ enum Next {
 fn next(plan: Option<&Plan>) -> Next {
     match plan {
         None | Some(Plan { rejected: Some(_), .. }) => Next::Plan,
-        Some(plan) if plan.results.iter().any(Result::is_err) => Next::Plan,
+        Some(plan) if plan.results.iter().any(|result| result.outcome.is_err()) => Next::Plan,
         Some(plan) if plan.results.len() < plan.steps.len() => Next::Run,
         Some(Plan { verdict: None, .. }) => Next::Judge,
         Some(Plan { verdict: Some(verdict), .. }) if verdict.met => {
@@ -283,7 +283,7 @@ fn gave_up(problem: String, last: Option<&Plan>) -> Failure {
 /// Why a plan did not meet its goal, if that is known.
 pub(crate) fn shortfall(plan: &Plan) -> Option<String> {
     let failed = plan.results.iter().zip(1..).find_map(|(result, number)| {
-        result.as_ref().err().map(|failure| format!("step {number} failed: {failure}"))
+        result.outcome.as_ref().err().map(|failure| format!("step {number} failed: {failure}"))
     });
     let judged =
         plan.verdict.as_ref().filter(|it| !it.met).map(|it| format!("it fell short: {}", it.text));

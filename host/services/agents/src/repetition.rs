@@ -9,7 +9,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
 };
 
-use agentos_protocol::tool::{ToolCall, ToolResult, text_of};
+use agentos_protocol::tool::{ToolCall, ToolOutput, ToolResult};
 
 /// One repeat is often deliberate. After the warning, the model has two steps to change course.
 const WARN_AT: u32 = 2;
@@ -34,7 +34,8 @@ impl Repetition {
         let calls: Vec<u64> = calls.iter().map(call_digest).collect();
         let mut learned = false;
         for (call, result) in calls.iter().zip(results) {
-            let outcome = result.outcome.as_deref().map(text_of).map_err(|error| &error.message);
+            let outcome =
+                result.outcome.as_ref().map(ToolOutput::text).map_err(|error| &error.message);
             learned |= self.seen.insert(digest((call, outcome)));
         }
         let stale = !learned || calls == self.previous_calls;
@@ -74,7 +75,7 @@ mod tests {
         let judge = |step: &str| {
             let (id, tool) = (CallId::random(), ToolName::new(&step[..1]));
             let call = ToolCall { id: id.clone(), tool: tool.clone(), arguments: ().into() };
-            let outcome = Ok(vec![Content::Text { text: step[1..].to_owned() }]);
+            let outcome = Ok(ToolOutput::from_text(&step[1..]));
             let result = ToolResult { id, tool, outcome, changes: vec![], elapsed: Duration::ZERO };
             repetition.judge(&[call], &[result])
         };

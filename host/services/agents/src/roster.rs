@@ -12,7 +12,7 @@ use agentos_home::{
 };
 use agentos_protocol::{
     AgentName, Code, Failure, ThreadId,
-    roster::{AgentState, AgentStatus, LoadAgent},
+    roster::{AgentListing, AgentStatus, LoadAgent},
 };
 use serde::Serialize;
 
@@ -65,13 +65,13 @@ impl Roster {
         }
     }
 
-    pub(crate) fn list(&self, only: Option<AgentName>) -> Result<Vec<AgentStatus>, Failure> {
+    pub(crate) fn list(&self, only: Option<AgentName>) -> Result<Vec<AgentListing>, Failure> {
         let wanted = |name: &AgentName| only.as_ref().is_none_or(|only| only == name);
         let agents = self.names("")?.into_iter().filter(wanted).map(|name| self.status(name));
         let drafts = self.names(DRAFTS)?.into_iter().filter(wanted).map(|name| {
             let file = self.file(DRAFTS, &name);
             let found = read(&file).map(|(_, definition)| Found { definition, problem: None });
-            AgentStatus { state: AgentState::Draft, ..status(name, file, found) }
+            AgentListing { status: AgentStatus::Draft, ..status(name, file, found) }
         });
         let all: Vec<_> = agents.chain(drafts).collect();
         match only {
@@ -80,7 +80,7 @@ impl Roster {
         }
     }
 
-    pub(crate) fn load(&self, request: LoadAgent) -> Result<AgentStatus, Failure> {
+    pub(crate) fn load(&self, request: LoadAgent) -> Result<AgentListing, Failure> {
         let LoadAgent { source, name, replace } = request;
         // A bare name is never a file, so nothing in the working folder can pass for a draft.
         let known = source.to_str().and_then(|word| word.parse::<AgentName>().ok());
@@ -140,7 +140,7 @@ impl Roster {
         })
     }
 
-    fn status(&self, name: AgentName) -> AgentStatus {
+    fn status(&self, name: AgentName) -> AgentListing {
         let (file, found) = (self.file("", &name), self.find(&name));
         let mut status = status(name, file, found);
         let others = status.profile.iter().flat_map(|it| it.workers.iter().chain(&it.handoffs));
@@ -212,13 +212,13 @@ fn name_of(source: &Path) -> Result<AgentName, Failure> {
     stem.map_err(|invalid| Failure::from(invalid).hint("To give it another: --name NAME"))
 }
 
-fn status(name: AgentName, file: PathBuf, found: Result<Found, Failure>) -> AgentStatus {
-    let (state, problem, definition) = match found {
-        Ok(Found { definition, problem: None }) => (AgentState::Ready, None, Some(definition)),
-        Ok(Found { definition, problem }) => (AgentState::Stale, problem, Some(definition)),
-        Err(problem) => (AgentState::Broken, Some(problem), None),
+fn status(name: AgentName, file: PathBuf, found: Result<Found, Failure>) -> AgentListing {
+    let (status, problem, definition) = match found {
+        Ok(Found { definition, problem: None }) => (AgentStatus::Ready, None, Some(definition)),
+        Ok(Found { definition, problem }) => (AgentStatus::Stale, problem, Some(definition)),
+        Err(problem) => (AgentStatus::Broken, Some(problem), None),
     };
     let (problem, profile) =
         (problem.map(|it| it.message), definition.map(Definition::into_profile));
-    AgentStatus { name, state, file, problem, profile }
+    AgentListing { name, status, file, problem, profile }
 }

@@ -174,6 +174,7 @@ fn tool(name: &str, parameters: Value) -> ToolInfo {
         name: ToolName::new(name),
         description: "Does it.".to_owned(),
         parameters,
+        output: None,
         effect: Effect::Read,
         category: Category::General,
         confirm: false,

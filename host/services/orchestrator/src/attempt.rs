@@ -13,7 +13,7 @@ use agentos_protocol::{
     Code, Failure,
     history::FileChange,
     manifest::Effect,
-    tool::{Content, ToolCall, ToolEvent},
+    tool::{Content, ToolCall, ToolEvent, ToolOutput},
 };
 use agentos_sandbox::{Call, Outcome};
 
@@ -30,7 +30,7 @@ use crate::{
 
 #[derive(Default)]
 pub(crate) struct Landed {
-    pub(crate) content: Vec<Content>,
+    pub(crate) output: ToolOutput,
     pub(crate) changes: Vec<FileChange>,
 }
 
@@ -96,11 +96,27 @@ impl Attempt {
             orchestrator.announce(failure);
         }
         let (result, transaction) = conclude(setting, job, outcome);
+        let result = result.and_then(|mut content| {
+            let tools = &job.plugin.manifest.tools;
+            let index = tools
+                .iter()
+                .position(|it| it.name == job.short_name())
+                .filter(|_| !matches!(job.work, crate::job::Work::Event { .. }));
+            match index.map(|it| job.plugin.output_validator(it)).transpose()?.flatten() {
+                Some(validator) => {
+                    if job.plugin.world == agentos_registry::World::Program {
+                        crate::output_schema::parse_printed(&mut content);
+                    }
+                    crate::output_schema::check(&job.call.tool, content, validator)
+                }
+                None => Ok(ToolOutput::from_content(content)),
+            }
+        });
         let outbox = capabilities.take_outbox();
         let (mut content, mut transaction) = match (result, transaction) {
             (Ok(content), Some(_)) if job.effect == Effect::Read && attachment.is_none() => {
                 lease.keep(false);
-                return Ok(Step::Done(Landed { content, changes: Vec::new() }));
+                return Ok(Step::Done(Landed { output: content, changes: Vec::new() }));
             }
             (Ok(content), Some(transaction)) => (content, transaction),
             (result, transaction) => {
@@ -125,7 +141,9 @@ impl Attempt {
         storage::check_data(setting, job, &transaction)?;
         transaction.assign_roles(|path| role_of(job, path));
         let warnings = transaction.warnings(&job.mounts.folder);
-        content.extend((!warnings.is_empty()).then(|| Content::Text { text: summarise(warnings) }));
+        content
+            .content
+            .extend((!warnings.is_empty()).then(|| Content::Text { text: summarise(warnings) }));
         let posted = orchestrator.post(setting, job, outbox, attachment, &mut transaction)?;
         let mut changes = transaction.describe(&job.mounts.folder);
         for change in &mut changes {
@@ -133,6 +151,7 @@ impl Attempt {
             change.patch.take_if(|_| setting.dry_run.is_none());
             if Path::new(&change.path).starts_with(orchestrator.registry.mailboxes()) {
                 change.diff.clear();
+                change.timer = true;
             }
         }
         let origin = Origin {
@@ -144,8 +163,13 @@ impl Attempt {
             approval::before_committing(setting, job, &transaction, &changes, origin.forget_old);
         let fingerprint = reason.as_ref().map(|_| transaction.fingerprint()).transpose();
         let question = reason.zip(fingerprint.doing("read", &job.mounts.folder)?);
-        let staged =
-            Staged { landed: Landed { content, changes }, transaction, lease, posted, origin };
+        let staged = Staged {
+            landed: Landed { output: content, changes },
+            transaction,
+            lease,
+            posted,
+            origin,
+        };
         match question.filter(|(_, fingerprint)| self.approved.as_ref() != Some(fingerprint)) {
             Some((reason, fingerprint)) => Ok(Step::Ask(reason, fingerprint, Box::new(staged))),
             None => land(setting, job, staged, lock),

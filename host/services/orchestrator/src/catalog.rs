@@ -40,6 +40,7 @@ fn tools_of(plugin: &Plugin, caller: &Caller) -> Vec<ToolInfo> {
         name: ToolName::join(&plugin.name, &tool.name),
         description: tool.description.clone(),
         parameters: tool.parameters.clone(),
+        output: tool.output.clone(),
         effect: tool.effect,
         category: tool.category,
         confirm: tool.confirm,

@@ -51,7 +51,7 @@ async fn ask(setting: &Arc<Setting>, tool: &ToolName, message: &str) -> Result<S
     let (call, preparing) =
         (ToolCall { id: CallId::random(), tool: tool.clone(), arguments }, setting.clone());
     let job = blocking(move || Preparer::new(&preparing).call(&call).map_err(|it| it.failure));
-    let mut text = text_of(&execute::handle(setting, &Arc::new(job.await?)).await?.content);
+    let mut text = text_of(&execute::handle(setting, &Arc::new(job.await?)).await?.output.content);
     setting.mask.text(&mut text);
     shorten(&mut text, LONGEST);
     Ok(text)

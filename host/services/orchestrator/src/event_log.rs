@@ -106,7 +106,7 @@ fn line(event: &Event, mask: &Mask) -> Result<Value, Failure> {
         Notification::Plugin(_) => "/payload",
         Notification::System(SystemEvent::Notice { .. }) => "/payload/text",
         Notification::Tool(ToolEvent::Log { .. }) => "/payload/message",
-        _ => "/payload/result/outcome/Err",
+        _ => "/payload/result/error",
     };
     let kept = line.pointer_mut(whole).map(Value::take);
     audit::abridge(&mut line);

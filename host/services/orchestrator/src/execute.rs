@@ -50,7 +50,7 @@ pub(crate) fn skip(setting: &Setting, call: &ToolCall) -> Landed {
     audit::note(setting, call, Verdict::Skipped);
     let text =
         format!("{} was skipped: it acts outside the sandbox, and this is a dry run.", call.tool);
-    Landed { content: vec![Content::Text { text }], changes: Vec::new() }
+    Landed { output: agentos_protocol::tool::ToolOutput::from_text(text), changes: Vec::new() }
 }
 
 pub(crate) fn note_outcome(setting: &Setting, call: &ToolCall, outcome: &Result<Landed, Failure>) {
@@ -80,13 +80,14 @@ pub(crate) fn report(
     elapsed: Duration,
 ) -> ToolResult {
     let (outcome, changes) = match outcome {
-        Ok(Landed { mut content, changes }) => {
-            content.iter_mut().for_each(|piece| match piece {
+        Ok(Landed { mut output, changes }) => {
+            output.data.iter_mut().for_each(|it| setting.mask.json(it));
+            output.content.iter_mut().for_each(|piece| match piece {
                 Content::Text { text } => setting.mask.text(text),
                 Content::Data { data } => setting.mask.json(data),
                 Content::Media { .. } => {}
             });
-            (Ok(content), changes)
+            (Ok(output), changes)
         }
         Err(failure) => (Err(masked(setting, failure)), Vec::new()),
     };

@@ -22,6 +22,7 @@ mod limits;
 mod mail;
 mod mcp;
 mod origin;
+mod output_schema;
 mod prepare;
 mod prepared;
 mod queue;

@@ -63,7 +63,7 @@ impl<'a> Preparer<'a> {
         let (placed, index) = self.find(&call.tool).map_err(at(Check::Schema))?;
         let plugin = placed.plugin.clone();
         let tool = &plugin.manifest.tools[index];
-        let validator = plugin.validator(index).map_err(at(Check::Schema))?;
+        let validator = plugin.arguments_validator(index).map_err(at(Check::Schema))?;
         let mut arguments =
             arguments::check(&call.tool, &call.arguments, &tool.parameters, validator)
                 .map_err(at(Check::Schema))?;

@@ -1,12 +1,8 @@
 //! The JSON that clients see. It is public, so only what docs/api.md names gets out.
 
 use agentos_protocol::{
-    Code, Failure, Notification, SystemEvent,
-    agent::AgentEvent,
-    goal::GoalEvent,
-    model::ModelEvent,
-    tool::{ToolEvent, ToolResult, text_of},
-    workspace::WorkspaceEvent,
+    Code, Failure, Notification, SystemEvent, agent::AgentEvent, goal::GoalEvent,
+    model::ModelEvent, tool::ToolEvent, workspace::WorkspaceEvent,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -35,24 +31,6 @@ pub(crate) fn parse<T: DeserializeOwned>(request: Value) -> Result<T, Failure> {
     })
 }
 
-pub(crate) fn result(result: &ToolResult) -> Value {
-    let ToolResult { id, tool, outcome, changes, elapsed } = result;
-    let content = outcome.as_deref().unwrap_or_default();
-    let mut json = json!({
-        "id": id,
-        "tool": tool,
-        "ok": outcome.is_ok(),
-        "text": text_of(content),
-        "content": content,
-        "changes": changes,
-        "millis": elapsed.as_micros() as f64 / 1000.0,
-    });
-    if let Err(failure) = outcome {
-        json["error"] = json!(failure);
-    }
-    json
-}
-
 /// Its `topic` and `payload`, unless it only passes between services.
 pub(crate) fn notification(notification: &Notification) -> Option<Value> {
     let is_public = match notification {
@@ -78,15 +56,8 @@ pub(crate) fn notification(notification: &Notification) -> Option<Value> {
         Notification::Plugin(_) | Notification::Voice(_) => false,
     };
     let mut json = is_public.then(|| json!(notification))?;
-    match notification {
-        Notification::Tool(
-            ToolEvent::Finished { result: ended, .. } | ToolEvent::Failed { result: ended, .. },
-        ) => json["payload"]["result"] = result(ended),
-        Notification::Agent(AgentEvent::WorkerFinished { call, agent, outcome }) => {
-            json["payload"] = json!({"call": call, "agent": agent, "ok": outcome.is_ok()});
-        }
-        _ if json["payload"].is_null() => json["payload"] = json!({}),
-        _ => {}
+    if json["payload"].is_null() {
+        json["payload"] = json!({});
     }
     Some(json)
 }

@@ -104,7 +104,8 @@ impl Tally {
 
 /// `None` for a call that was refused before it ran.
 fn elapsed(line: &Value) -> Option<Duration> {
-    Duration::deserialize(line.pointer("/payload/result/elapsed")?).ok().filter(|it| !it.is_zero())
+    let millis = line.pointer("/payload/result/millis")?.as_f64()?;
+    Duration::try_from_secs_f64(millis / 1000.0).ok().filter(|it| !it.is_zero())
 }
 
 pub(super) fn short_time(time: Duration) -> String {
@@ -126,7 +127,8 @@ pub(super) struct Row {
 
 impl Row {
     pub(super) fn of(line: &Value) -> Self {
-        const PROBLEMS: [&str; 3] = ["/result/outcome/Err/message", "/problem", "/reason"];
+        const PROBLEMS: [&str; 4] =
+            ["/result/error/message", "/error/message", "/problem", "/reason"];
         const SUBJECTS: [&str; 7] =
             ["/call/tool", "/tool", "/command", "/service", "/source", "/agent", "/model"];
         const TEXTS: [&str; 5] = ["/text", "/message", "/title", "/decision", "/model/model"];
@@ -174,9 +176,9 @@ mod tests {
 
     #[test]
     fn refused_call_counts_but_has_no_latency() {
-        let call = |secs| json!({"call": {"tool": "t"}, "result": {"elapsed": {"secs": secs, "nanos": 0}}});
+        let call = |secs| json!({"call": {"tool": "t"}, "result": {"millis": secs * 1000}});
         let mut refused = call(0);
-        refused["result"]["outcome"] = json!({"Err": {"message": "no"}});
+        refused["result"]["error"] = json!({"message": "no"});
         let finished = (1..=100).map(|seconds| ("tool.finished", call(seconds)));
         let calls = &tally_of(finished.chain([("tool.failed", refused)])).tools["t"];
         assert_eq!((calls.count, calls.failed), (101, 1));

@@ -2,14 +2,14 @@
 
 use agentos_protocol::{
     CallId, Code, Failure, Id,
-    goal::{GoalEvent, Plan, Step},
+    goal::{GoalEvent, Plan, Step, StepOutput},
     history::{EndDryRun, ForkDryRun},
     manifest::Effect,
     message::Part,
-    tool::{CallOptions, RunBatch, ToolCall, ToolResult, text_of},
+    tool::{CallOptions, RunBatch, ToolCall, ToolOutput, ToolResult},
 };
 
-use super::{Planner, plan, results::reports_failure};
+use super::{Planner, references};
 use crate::{
     budget::Claim,
     goals::Entry,
@@ -26,7 +26,7 @@ impl Planner<'_> {
     /// Whether the plan got past its simulation.
     pub(super) async fn simulate_and_execute(&mut self) -> Result<bool, Failure> {
         let Plan { steps, results, .. } = self.held.goal.plans.last().cloned().unwrap_or_default();
-        let results: Vec<_> = results.into_iter().flatten().collect();
+        let results: Vec<_> = results.into_iter().flat_map(|result| result.outcome).collect();
         let (tools, context) = (self.tools().await?, self.setting().context.clone());
 
         context.publish(GoalEvent::Simulating);
@@ -52,7 +52,7 @@ impl Planner<'_> {
     async fn simulate(
         &self,
         steps: &[Step],
-        results: &mut Vec<String>,
+        results: &mut Vec<StepOutput>,
         tools: &Tools,
         overlay: Id,
     ) -> Result<Simulation, Failure> {
@@ -66,12 +66,12 @@ impl Planner<'_> {
                 Err(failure) => return Ok(Simulation::Failed(number, failure)),
             };
             let outcome = match tools.own(&step.tool) {
-                Some(Own::Memory) => self.work.recall(&call).await,
+                Some(Own::Memory) => self.work.recall(&call).await.and_then(step_output),
                 Some(_) => return Ok(Simulation::Passed(Some(number))),
                 None => {
                     let (caller, options) = (self.work.agent.caller(setting), options.clone());
                     let batch = RunBatch { calls: vec![call], caller, options };
-                    text_of_only(setting.context.request(batch).await?)
+                    only_output(setting.context.request(batch).await?)
                 }
             };
             setting.check_cancelled()?;
@@ -81,7 +81,7 @@ impl Planner<'_> {
                 Ok(_) if tools.effect(&step.tool) == Some(Effect::External) => {
                     return Ok(Simulation::Passed(Some(number)));
                 }
-                Ok(text) => results.push(text),
+                Ok(output) => results.push(output),
             }
         }
         Ok(Simulation::Passed(None))
@@ -91,7 +91,7 @@ impl Planner<'_> {
     async fn execute(
         &mut self,
         steps: &[Step],
-        mut results: Vec<String>,
+        mut results: Vec<StepOutput>,
         tools: &Tools,
     ) -> Result<(), Failure> {
         for step in steps.iter().skip(results.len()) {
@@ -101,18 +101,14 @@ impl Planner<'_> {
             let outcome = match call_for(step, &results) {
                 Ok(call) => {
                     let parts = vec![Part::Call { call, malformed: None, signature: None }];
-                    text_of_only(self.work.act(parts, tools).await?)
+                    only_output(self.work.act(parts, tools).await?)
                 }
                 Err(failure) => Err(failure),
             };
-            let is_external = tools.effect(&step.tool) == Some(Effect::External);
             match outcome {
-                Ok(text) if is_external && reports_failure(&text) => {
-                    return self.held.record(Entry::Error(Failure::failed(text))).await;
-                }
-                Ok(text) => {
-                    self.held.record(Entry::Result { text: text.clone() }).await?;
-                    results.push(text);
+                Ok(output) => {
+                    self.held.record(Entry::Result(output.clone())).await?;
+                    results.push(output);
                 }
                 // Another plan would only be a way round the refusal.
                 Err(failure) if failure.code == Code::DENIED => {
@@ -125,13 +121,22 @@ impl Planner<'_> {
     }
 }
 
-fn call_for(step: &Step, results: &[String]) -> Result<ToolCall, Failure> {
-    let arguments = plan::fill_in(&step.arguments, results)
+fn call_for(step: &Step, results: &[StepOutput]) -> Result<ToolCall, Failure> {
+    let arguments = references::fill_in(&step.arguments, results)
         .map_err(|problem| Failure::new(Code::INVALID_ARGUMENTS, problem))?;
     Ok(ToolCall { id: CallId::random(), tool: step.tool.clone(), arguments })
 }
 
-fn text_of_only(mut results: Vec<ToolResult>) -> Result<String, Failure> {
+fn only_output(mut results: Vec<ToolResult>) -> Result<StepOutput, Failure> {
     let result = results.pop().ok_or_else(|| Failure::failed("no result came"))?;
-    result.outcome.map(|content| text_of(&content))
+    result.outcome.and_then(step_output)
+}
+
+/// A command or a request that failed is a result for a model to read, and the end of a plan.
+fn step_output(output: ToolOutput) -> Result<StepOutput, Failure> {
+    let text = output.text();
+    match &output.data {
+        Some(data) if data["success"] == false => Err(Failure::failed(text)),
+        _ => Ok(StepOutput { text, data: output.data }),
+    }
 }

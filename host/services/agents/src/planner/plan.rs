@@ -1,4 +1,4 @@
-//! Plans and verdicts as a model gives them, and how a step takes an earlier one's result.
+//! Plans and verdicts as a model gives them.
 
 use agentos_home::text;
 use agentos_protocol::{
@@ -10,14 +10,12 @@ use agentos_protocol::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::results::closing_remark;
+use super::references::substitute;
 use crate::work::form;
 
 const SUBMIT_PLAN: &str = "submit_plan";
 const SUBMIT_VERDICT: &str = "submit_verdict";
 const MOST_STEPS: usize = 50;
-/// Each reference may stand for a result of some megabytes.
-const LONGEST_FILLED: usize = 64 << 20;
 
 /// Asked for as a call, since providers and the embedded engine hold a call to its schema.
 pub(super) fn submit_plan(tools: &[ToolInfo]) -> ToolInfo {
@@ -137,70 +135,6 @@ fn wrong_choice(arguments: &Value, tool: &ToolInfo) -> Option<String> {
     })
 }
 
-pub(super) fn fill_in(arguments: &Value, results: &[String]) -> Result<Value, String> {
-    substitute(arguments, &|step, path| {
-        let result =
-            results.get(step.wrapping_sub(1)).ok_or(format!("step {step} has no result"))?;
-        if let Some(remark) = closing_remark(result) {
-            return Err(format!(
-                "the result of step {step} is not whole, so it cannot be passed on. It ends: {remark}"
-            ));
-        }
-        if path.is_empty() {
-            return Ok(result.as_str().into());
-        }
-        let json: Option<Value> = serde_json::from_str(result).ok();
-        let part = json.as_ref().and_then(|json| json.pointer(&path.replace('.', "/")));
-        part.cloned()
-            .ok_or(format!("the result of step {step} is not JSON that has `{}`", &path[1..]))
-    })
-}
-
-/// What a result brings in is not searched again, so a file's text cannot ask for another result.
-fn substitute(
-    value: &Value,
-    find: &impl Fn(usize, &str) -> Result<Value, String>,
-) -> Result<Value, String> {
-    let mut rest = match value {
-        Value::String(text) => text.as_str(),
-        Value::Array(items) => return items.iter().map(|item| substitute(item, find)).collect(),
-        Value::Object(fields) => {
-            return fields.iter().map(|(key, it)| Ok((key, substitute(it, find)?))).collect();
-        }
-        _ => return Ok(value.clone()),
-    };
-    if let Some((step, path, "")) = reference(rest) {
-        return find(step, path);
-    }
-    let mut filled = String::new();
-    while let Some(start) = rest.find("{{") {
-        filled.push_str(&rest[..start]);
-        let Some((step, path, after)) = reference(&rest[start..]) else {
-            filled.push('{');
-            rest = &rest[start + 1..];
-            continue;
-        };
-        match find(step, path)? {
-            Value::String(text) => filled.push_str(&text),
-            other => filled.push_str(&other.to_string()),
-        }
-        if filled.len() > LONGEST_FILLED {
-            return Err(format!("an argument would be over {}", text::size(LONGEST_FILLED as u64)));
-        }
-        rest = after;
-    }
-    Ok((filled + rest).into())
-}
-
-/// If `text` starts with `{{stepN}}` or `{{stepN.a.b}}`: the number, the path, and what follows.
-fn reference(text: &str) -> Option<(usize, &str, &str)> {
-    let named = text.strip_prefix("{{")?.trim_start().strip_prefix("step")?;
-    let (inside, after) = named.split_once("}}")?;
-    let inside = inside.trim_start_matches('_').trim();
-    let (number, path) = inside.split_at(inside.find('.').unwrap_or(inside.len()));
-    Some((number.parse().ok()?, path, after))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -234,18 +168,5 @@ mod tests {
         ] {
             assert!(steps_in(text).unwrap_err().contains(problem), "{text}");
         }
-    }
-
-    #[test]
-    fn results_are_filled_in_once_and_other_braces_stay() {
-        let results = ["{{step2}}".to_owned(), r#"{"items": [{"id": 7}]}"#.to_owned()];
-        let arguments = json!({
-            "whole": "{{step1}}",
-            "nested": ["{{ step2.items.0.id }}", "é{{{step2.items.0.id}}} {{name}} {{steps}} {{"],
-        });
-        let expected = json!({"whole": "{{step2}}", "nested": [7, "é{7} {{name}} {{steps}} {{"]});
-        assert_eq!(fill_in(&arguments, &results), Ok(expected));
-        assert!(fill_in(&json!("{{step1.id}}"), &results).unwrap_err().contains("has `id`"));
-        assert_eq!(fill_in(&json!("{{step0}}"), &results).unwrap_err(), "step 0 has no result");
     }
 }

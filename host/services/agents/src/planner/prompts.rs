@@ -1,10 +1,12 @@
 //! What the planner and the judge are told.
 
 use agentos_protocol::{
-    goal::{Goal, Plan},
+    goal::{Goal, Plan, StepOutput},
     memory::Run,
     tool::ToolInfo,
 };
+
+use serde_json::Value;
 
 use super::shortfall;
 use crate::window;
@@ -15,8 +17,9 @@ const PLANNING: &str =
     "Do not act now. Make a plan for the user's last message, and submit it with \
     submit_plan.
 - Each step is one call to a tool below. Steps run in order, and the first to fail ends the plan.
-- In a text argument, {{step1}} stands for the whole result of step 1, and {{step1.name}} for one \
-    field of a result that is JSON. A result that was cut short cannot be used so.
+- In a text argument, {{step1}} stands for the whole text of step 1's result, and \
+    {{step1.items.0.id}} for one field of what its tool returns. A result that was cut short cannot \
+    be used so.
 - If you must see something before you can decide, plan only the reading. You will be shown the \
     results and asked again.
 - If no tool is needed, submit no steps.";
@@ -28,8 +31,28 @@ pub(super) const JUDGING: &str = "You judge whether a goal has been met, from th
     false and `text` says what is missing.";
 
 pub(super) fn planning(instructions: &str, tools: &[ToolInfo]) -> String {
-    let tool = |it: &ToolInfo| format!("\n{}: {}\n  {}", it.name, it.description, it.parameters);
+    let tool = |tool: &ToolInfo| {
+        let fields = tool.output.as_ref().map(field_names).filter(|fields| !fields.is_empty());
+        let returns = fields.map(|fields| format!("\n  Returns {fields}")).unwrap_or_default();
+        format!("\n{}: {}\n  {}{returns}", tool.name, tool.description, tool.parameters)
+    };
     format!("{instructions}\n\n{PLANNING}\n\nTools:{}", tools.iter().map(tool).collect::<String>())
+}
+
+/// Outlines an output schema as `{items: [{id, title}], next}`, at a fraction of its tokens.
+fn field_names(schema: &Value) -> String {
+    if let Some(properties) = schema["properties"].as_object() {
+        let field = |(name, schema): (&String, &Value)| match field_names(schema) {
+            inner if inner.is_empty() => name.clone(),
+            inner => format!("{name}: {inner}"),
+        };
+        return format!("{{{}}}", properties.iter().map(field).collect::<Vec<_>>().join(", "));
+    }
+    if let Some(items) = schema.get("items") {
+        return format!("[{}]", field_names(items));
+    }
+    let choices = schema["anyOf"].as_array().into_iter().flatten();
+    choices.map(field_names).find(|fields| !fields.is_empty()).unwrap_or_default()
 }
 
 pub(super) fn lesson(run: &Run) -> Option<String> {
@@ -38,7 +61,7 @@ pub(super) fn lesson(run: &Run) -> Option<String> {
 }
 
 /// Follows the goal. `simulated` are the results that the last plan gave before it was rejected.
-pub(super) fn situation(lessons: &[String], goal: &Goal, simulated: &[String]) -> String {
+pub(super) fn situation(lessons: &[String], goal: &Goal, simulated: &[StepOutput]) -> String {
     let mut text = String::new();
     if !lessons.is_empty() {
         text += &format!("\n\n<lessons from=\"past runs\">\n{}\n</lessons>", lessons.join("\n"));
@@ -62,15 +85,18 @@ pub(super) fn evidence(goal: &Goal) -> String {
     format!("<goal>\n{}\n</goal>{ran}", goal.brief.text)
 }
 
-fn steps(plan: &Plan, simulated: &[String]) -> String {
+fn steps(plan: &Plan, simulated: &[StepOutput]) -> String {
     let mut text = String::new();
     for (index, step) in plan.steps.iter().enumerate() {
-        let (label, result) = match (plan.results.get(index), simulated.get(index)) {
-            (Some(Ok(result)), _) => ("Result: ", result.as_str()),
-            (Some(Err(failure)), _) => ("Failed: ", failure.message.as_str()),
-            (None, Some(result)) => ("Not run. In a simulation it gave: ", result.as_str()),
-            (None, None) => ("Not run.", ""),
-        };
+        let (label, result) =
+            match (plan.results.get(index).map(|result| &result.outcome), simulated.get(index)) {
+                (Some(Ok(result)), _) => ("Result: ", result.text.as_str()),
+                (Some(Err(failure)), _) => ("Failed: ", failure.message.as_str()),
+                (None, Some(result)) => {
+                    ("Not run. In a simulation it gave: ", result.text.as_str())
+                }
+                (None, None) => ("Not run.", ""),
+            };
         let (arguments, result) = (indented(&step.arguments.to_string()), indented(result));
         text += &format!("{}. {} {arguments}\n  {label}{result}\n", index + 1, step.tool);
     }

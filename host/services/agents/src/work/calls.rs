@@ -11,10 +11,10 @@ use std::{
 
 use agentos_protocol::{
     Code, Failure, Notification,
-    agent::AgentEvent,
+    agent::{AgentEvent, WorkerReply},
     manifest::Effect,
     message::{Message, Part, calls_in},
-    tool::{Content, RunBatch, ToolCall, ToolEvent, ToolResult},
+    tool::{Content, RunBatch, ToolCall, ToolEvent, ToolOutput, ToolResult},
 };
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
@@ -118,7 +118,7 @@ impl Work {
                 context.publish(AgentEvent::WorkerFinished {
                     call: call.id.clone(),
                     agent,
-                    outcome,
+                    outcome: outcome.map(|output| WorkerReply { text: output.text() }),
                 });
             }
             Ok(result)
@@ -134,10 +134,10 @@ impl Work {
     async fn conclude(
         &self,
         call: &ToolCall,
-        outcome: Result<String, Failure>,
+        outcome: Result<ToolOutput, Failure>,
         elapsed: Duration,
     ) -> Result<ToolResult, Failure> {
-        let (call, outcome) = (call.clone(), outcome.map(|text| vec![Content::Text { text }]));
+        let call = call.clone();
         let (id, tool) = (call.id.clone(), call.tool.clone());
         let result = ToolResult { id, tool, outcome, changes: Vec::new(), elapsed };
         self.store([message_of(&result)]).await?;
@@ -155,7 +155,7 @@ fn not_an_object(sent: &str) -> Failure {
 
 pub(super) fn message_of(ToolResult { id, tool, outcome, .. }: &ToolResult) -> Message {
     let (content, error) = match outcome.clone() {
-        Ok(content) => (content, None),
+        Ok(output) => (output.content, None),
         Err(failure) => (Vec::new(), Some(failure)),
     };
     Message::Tool { id: id.clone(), tool: tool.clone(), content, error }

@@ -5,7 +5,7 @@ use agentos_home::Home;
 use agentos_protocol::{
     AgentName, Code, Failure, ToolName,
     manifest::{Category, Effect},
-    tool::{Caller, ListTools, ToolCall, ToolInfo},
+    tool::{Caller, ListTools, ToolCall, ToolInfo, ToolOutput},
     voice::is_restricted,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -102,12 +102,12 @@ impl Work {
         own: Own,
         call: &ToolCall,
         worker: &mut Option<AgentName>,
-    ) -> Result<String, Failure> {
+    ) -> Result<ToolOutput, Failure> {
         self.setting.check_cancelled()?;
         match own {
-            Own::Delegate => self.delegate(call, worker).await,
-            Own::Handoff => self.check_handoff(call).await,
-            Own::Draft => self.draft(arguments(call)?).await,
+            Own::Delegate => self.delegate(call, worker).await.map(ToolOutput::from_text),
+            Own::Handoff => self.check_handoff(call).await.map(ToolOutput::from_text),
+            Own::Draft => self.draft(arguments(call)?).await.map(ToolOutput::from_text),
             Own::Memory => self.recall(call).await,
         }
     }
@@ -127,15 +127,14 @@ impl Work {
         Ok(format!("Drafted. It does nothing until the user runs: agentos agent load {name}"))
     }
 
-    pub(crate) async fn recall(&self, call: &ToolCall) -> Result<String, Failure> {
+    pub(crate) async fn recall(&self, call: &ToolCall) -> Result<ToolOutput, Failure> {
         let Query { query } = arguments(call)?;
         let runs = memory::search(self, query).await?;
         let described = runs.iter().take(RUNS_RECALLED).map(|run| {
             format!("{}, {} in {}\n{run}", run.time.strftime("%Y-%m-%d"), run.agent, run.folder)
         });
-        Ok(Some(described.collect::<Vec<_>>().join("\n"))
-            .filter(|text| !text.is_empty())
-            .unwrap_or("No past run matches.".to_owned()))
+        let text = described.collect::<Vec<_>>().join("\n");
+        Ok(ToolOutput::from_text(if text.is_empty() { "No past run matches." } else { &text }))
     }
 }
 
@@ -184,6 +183,7 @@ pub(crate) fn form(name: &str, description: &str, properties: Value) -> ToolInfo
         name: ToolName::new(name),
         description: description.to_owned(),
         parameters: json!({"type": "object", "properties": properties, "required": required}),
+        output: None,
         effect: Effect::Write,
         category: Category::General,
         confirm: false,

@@ -8,7 +8,7 @@ use std::{
 use agentos_home::text;
 use agentos_protocol::{
     Code, Failure,
-    tool::{Content, ToolCall, ToolEvent, ToolResult, text_of},
+    tool::{Content, ToolCall, ToolEvent, ToolOutput, ToolResult, text_of},
 };
 use rmcp::{
     ServiceError,
@@ -65,7 +65,7 @@ impl Server {
             // A failure has the server's words in it too.
             setting.note_untrusted();
             elapsed = started.elapsed();
-            let outcome = outcome.map(|content| Landed { content, changes: Vec::new() });
+            let outcome = outcome.map(|output| Landed { output, changes: Vec::new() });
             execute::note_outcome(setting, call, &outcome);
             outcome
         };
@@ -120,7 +120,7 @@ impl Server {
         setting: &Setting,
         call: &ToolCall,
         arguments: Value,
-    ) -> Result<Vec<Content>, Failure> {
+    ) -> Result<ToolOutput, Failure> {
         let name = call.tool.split().map_or("", |(_, name)| name).to_owned();
         let mut params = CallToolRequestParams::new(name);
         params.arguments = serde_json::from_value(arguments).ok();
@@ -183,20 +183,20 @@ fn lost(error: ServiceError) -> Failure {
     }
 }
 
-fn outcome_of(result: CallToolResult) -> Result<Vec<Content>, Failure> {
+fn outcome_of(result: CallToolResult) -> Result<ToolOutput, Failure> {
     let mut content: Vec<_> = result.content.into_iter().map(piece).collect();
-    if let Some(data) = result.structured_content {
+    if let Some(data) = &result.structured_content {
         // Servers say it again as text, for clients that are older than structured results.
-        let repeats = |text: &str| serde_json::from_str::<Value>(text).is_ok_and(|it| it == data);
+        let repeats = |text: &str| serde_json::from_str::<Value>(text).is_ok_and(|it| it == *data);
         content.retain(|piece| !matches!(piece, Content::Text { text } if repeats(text)));
         if !content.iter().any(|piece| matches!(piece, Content::Text { .. })) {
-            content.push(Content::Data { data });
+            content.push(Content::Data { data: data.clone() });
         }
     }
     match result.is_error {
         Some(true) if content.is_empty() => Err(Failure::failed("it failed, and did not say why")),
         Some(true) => Err(Failure::failed(text_of(&content))),
-        _ => Ok(content),
+        _ => Ok(ToolOutput { content, data: result.structured_content }),
     }
 }
 

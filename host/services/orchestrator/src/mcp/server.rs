@@ -267,6 +267,7 @@ impl Server {
             name: ToolName::join(&self.prefix, name),
             description: tool.description.unwrap_or_default().into(),
             parameters: Value::Object(Arc::unwrap_or_clone(tool.input_schema)),
+            output: tool.output_schema.map(|schema| Value::Object(Arc::unwrap_or_clone(schema))),
             effect: Effect::External,
             category: Category::General,
             confirm: false,

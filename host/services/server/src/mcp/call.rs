@@ -9,7 +9,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use agentos_bus::{Context, Subscription};
 use agentos_protocol::{
     CallId, Code, Event, Failure, Notification, ToolName,
-    tool::{Approval, Content, QueueCall, ToolCall, ToolEvent},
+    tool::{Approval, QueueCall, ToolCall, ToolEvent, ToolOutput},
 };
 use futures_util::{
     FutureExt,
@@ -38,7 +38,7 @@ struct Running {
     call: ToolCall,
     context: Context,
     events: Subscription,
-    reply: BoxFuture<'static, Result<Vec<Content>, Failure>>,
+    reply: BoxFuture<'static, Result<ToolOutput, Failure>>,
     /// MCP wants each report to be higher than the last.
     progress: Option<f64>,
 }

@@ -5,7 +5,7 @@ use agentos_protocol::{
     Code, Failure, Notification, ToolName,
     history::{History, HistoryEntry, Undo},
     manifest::{Category, Effect},
-    tool::{Approval, Approvals, CallOptions, Content, Decision, ToolCall, ToolEvent, ToolInfo},
+    tool::{Approval, Approvals, CallOptions, Decision, ToolCall, ToolEvent, ToolInfo, ToolOutput},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -41,6 +41,7 @@ pub(super) fn tools() -> [ToolInfo; 2] {
         name: ToolName::new(name),
         description: description.to_owned(),
         parameters: json!({"type": "object", "properties": properties, "additionalProperties": false}),
+        output: None,
         effect,
         category: Category::General,
         confirm: false,
@@ -72,13 +73,13 @@ pub(super) async fn run(
     offer: &Offer,
     options: CallOptions,
     context: &Context,
-) -> Result<Vec<Content>, Failure> {
+) -> Result<ToolOutput, Failure> {
     let folder = options.folder;
     let mut entries = offer.own_entries(context.request(History { folder: folder.clone() }).await?);
     if call.tool.as_str() == HISTORY {
         let HistoryArguments { limit } = wire::parse(call.arguments)?;
         entries.truncate(limit.unwrap_or(ENTRIES));
-        return Ok(vec![Content::Data { data: json!({"entries": entries}) }]);
+        return Ok(ToolOutput::from_data(json!({"entries": entries})));
     }
     let UndoArguments { id, force, dry_run } = wire::parse(call.arguments.clone())?;
     // An id reaches any folder, and a client was given only this one.
@@ -111,7 +112,7 @@ pub(super) async fn run(
                 .hint(format!("The user can run: agentos undo {} --force", preview.entry.id)));
         }
     }
-    Ok(vec![Content::Data { data: json!(context.request(undo).await?) }])
+    Ok(ToolOutput::from_data(json!(context.request(undo).await?)))
 }
 
 /// What a plain undo would take if there were no other entries.

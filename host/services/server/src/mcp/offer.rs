@@ -12,7 +12,7 @@ use agentos_protocol::{
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::Value;
 
-use super::journal;
+use super::{journal, results};
 use crate::Site;
 
 /// The other agent has a shell of its own, and this one adds no sandbox to it.
@@ -60,13 +60,10 @@ impl Offer {
         if self.plugins.is_empty() {
             return entries;
         }
-        let is_offered = |call: &String| {
-            ToolName::new(call).split().is_some_and(|(plugin, _)| self.check(&plugin).is_ok())
-        };
         let mut own = HashSet::new();
         for entry in entries.iter().rev() {
-            let mut calls = entry.calls.iter().chain(&entry.external);
-            if entry.undoes.map_or_else(|| calls.all(is_offered), |id| own.contains(&id)) {
+            let is_offered = || entry.plugins.iter().all(|plugin| self.check(plugin).is_ok());
+            if entry.undoes.map_or_else(is_offered, |id| own.contains(&id)) {
                 own.insert(entry.id);
             }
         }
@@ -97,6 +94,8 @@ fn describe(tool: ToolInfo) -> Tool {
     };
     // Clients refuse the whole list if one schema lacks it.
     schema.insert("type".into(), "object".into());
-    Tool::new(tool.name.to_string(), tool.description, schema)
-        .with_annotations(hints.open_world(tool.reaches_out))
+    let mut described = Tool::new(tool.name.to_string(), tool.description, schema)
+        .with_annotations(hints.open_world(tool.reaches_out));
+    described.output_schema = tool.output.and_then(results::output_schema).map(Into::into);
+    described
 }

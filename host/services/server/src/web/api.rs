@@ -128,7 +128,7 @@ async fn call(State(shared): Server, body: Bytes) -> Reply {
         }
         result
     });
-    reply(wire::result(&running.await.map_err(Failure::failed)??))
+    reply(running.await.map_err(Failure::failed)??)
 }
 
 async fn create_thread(State(shared): Server, body: Bytes) -> Reply {

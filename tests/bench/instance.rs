@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use agentos_home::config::{FileRules, Limits};
+use agentos_home::config::FileRules;
 use agentos_overlay::{Overlay, Quota, Rights, Rules, Scope};
-use agentos_protocol::tool::text_of;
+use agentos_protocol::{limits::Limits, tool::text_of};
 use agentos_sandbox::{Action, Call, Digest, Files, Mounts, NoCapabilities, SCRATCH, Sandbox};
 
 use crate::{Finding, guest, medians, scratch, stock, timed};
@@ -17,7 +17,7 @@ fn sandbox(wasm: &[u8]) -> impl Fn() -> String {
     let folder = scratch("instance");
     let sandbox = Sandbox::new(&folder, Limits::default(), 5).unwrap();
     let program = sandbox.compile(wasm, Digest::of(wasm)).unwrap();
-    let rules = Arc::new(Rules::new(&FileRules::default(), Vec::new()).unwrap());
+    let rules = Arc::new(Rules::new(&[], &[], Vec::new()).unwrap());
     let mut rights =
         Rights::new(rules, Scope { read: vec![folder.clone()], write: Vec::new() }, false);
     rights.set_scratch(SCRATCH.into());

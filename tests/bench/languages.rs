@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use agentos_orchestrator::Stay;
+use agentos_runtime::ServiceLevel;
 use serde_json::json;
 
 use crate::{
@@ -47,7 +47,7 @@ pub(crate) fn measure() -> Vec<Finding> {
     let edited = build(&folder, "python");
     let [first, reload] = medians(3, || {
         let home = scratch("python-home");
-        let host = Hosted::start(&home, &home.join("cache"), Stay::Resident);
+        let host = Hosted::start(&home, &home.join("cache"), ServiceLevel::LongRunning);
         [(&first, "hi"), (&edited, "HI")].map(|(wasm, expected)| {
             fs::write(home.join("plugins/python.wasm"), wasm).unwrap();
             timed(|| {

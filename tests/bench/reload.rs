@@ -2,7 +2,7 @@
 
 use std::{fs, time::Duration};
 
-use agentos_orchestrator::Stay;
+use agentos_runtime::ServiceLevel;
 use serde_json::json;
 use wasmtime::{Config, Engine, component::Component};
 
@@ -16,7 +16,7 @@ const ALLOWANCE: Duration = Duration::from_millis(150);
 
 pub(crate) fn measure() -> Vec<Finding> {
     let home = home_with_steady("reload-home");
-    let host = Hosted::start(&home, &home.join("cache"), Stay::Resident);
+    let host = Hosted::start(&home, &home.join("cache"), ServiceLevel::LongRunning);
     let folder = scratch("reload");
     // Interruption checks are part of the code that is compiled, so the baseline has them too.
     let engine = Engine::new(Config::new().epoch_interruption(true)).unwrap();

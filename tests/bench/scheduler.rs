@@ -2,8 +2,8 @@
 
 use std::{fs, time::Duration};
 
-use agentos_orchestrator::Stay;
 use agentos_protocol::{Notification, tool::ToolEvent};
+use agentos_runtime::ServiceLevel;
 use serde_json::{Value, json};
 
 use crate::{
@@ -23,8 +23,11 @@ fn write(path: &str) -> (&'static str, Value) {
 }
 
 pub(crate) fn measure() -> Vec<Finding> {
-    let host =
-        Hosted::start(&home_with_steady("scheduler-home"), &hosted::shared_cache(), Stay::Brief);
+    let host = Hosted::start(
+        &home_with_steady("scheduler-home"),
+        &hosted::shared_cache(),
+        ServiceLevel::Tools,
+    );
     let folder = scratch("scheduler");
     ["a", "b", "c", "d", "e"].iter().for_each(|name| fs::write(folder.join(name), "").unwrap());
     let batch = |what: &str, calls: &[(&str, Value)], target| {

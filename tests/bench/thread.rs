@@ -2,20 +2,15 @@
 
 use std::{fs, io::Write, path::Path, time::Duration};
 
-use agentos_agents::Agents;
-use agentos_bus::Supervisor;
-use agentos_home::Home;
 use agentos_mock_model::{MockModel, Reply};
-use agentos_models::Models;
-use agentos_orchestrator::{EventLog, Stay};
 use agentos_protocol::{
     ThreadId,
     agent::{AgentChoice, Approach},
-    plugin::Settle,
+    event_queue::Settle,
     tool::CallOptions,
     workspace::{Address, SendMessage},
 };
-use agentos_workspace::Workspaces;
+use agentos_runtime::ServiceLevel;
 use serde_json::json;
 
 use crate::{
@@ -46,15 +41,7 @@ pub(crate) fn measure() -> Vec<Finding> {
     let provider = json!({"base_url": format!("{}/v1", model.url()), "context_tokens": 128_000});
     let config = json!({"model": "mock/mock", "providers": {"mock": provider}});
     fs::write(root.join("config.yaml"), config.to_string()).unwrap();
-    let host = Hosted::start(&root, &hosted::shared_cache(), Stay::Brief);
-    let (home, bus) = (Home::open(&root, &hosted::shared_cache()).unwrap(), &host.bus);
-    let mut services = Supervisor::new(bus);
-    host.runtime.block_on(async {
-        services.start(EventLog::new(bus, &home, Stay::Brief)).await.unwrap();
-        services.start(Models::new(&home)).await.unwrap();
-        services.start(Agents::new(&home)).await.unwrap();
-        services.start(Workspaces::new(bus, &home)).await.unwrap();
-    });
+    let host = Hosted::start(&root, &hosted::shared_cache(), ServiceLevel::Tools);
 
     let threads = root.join("workspaces/default/threads");
     fs::create_dir_all(&threads).unwrap();

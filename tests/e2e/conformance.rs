@@ -52,7 +52,7 @@ fn built(language: &str, kind: &str) -> String {
     let files = sources(&source);
     let build = || {
         let workshop = Workshop::new();
-        agentos_home::files::if_present(fs::remove_dir_all(&copy)).unwrap();
+        agentos_storage::files::if_present(fs::remove_dir_all(&copy)).unwrap();
         for file in files {
             workshop.world.write(copy.join(&file), fs::read(source.join(&file)).unwrap());
         }

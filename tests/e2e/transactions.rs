@@ -229,7 +229,7 @@ fn batch_asks_once_its_changes_together_are_too_large_to_undo() {
 #[test]
 fn ctrl_c_ends_the_wait_for_another_commit() {
     let world = World::new();
-    let _held = agentos_home::files::Lock::acquire(&world.home.join("undo/lock")).unwrap();
+    let _held = agentos_storage::Lock::acquire(&world.home.join("undo/lock")).unwrap();
     let mut call = world.spawn(&["call", "files_write", "path=a", "content="]);
     call.wait_for("waiting for another commit");
     call.interrupt();

@@ -1,10 +1,11 @@
-//! The bus that services meet on, and the supervisor that keeps them running.
+//! The bus that services meet on, the supervisor that keeps them running, and the event log.
 //!
 //! A request goes to the one service that serves its type, and waits in that service's inbox
 //! across a restart. A notification goes to every subscriber, which loses none.
 
 mod blocking;
 mod context;
+mod event_log;
 mod inbox;
 mod notifications;
 mod supervisor;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub use blocking::{begin_blocking, blocking};
 pub use context::Context;
+pub use event_log::{EventLog, EventLogReader};
 pub use notifications::Subscription;
 pub use supervisor::{Service, Supervisor, Tasks};
 

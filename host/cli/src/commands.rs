@@ -24,20 +24,18 @@ mod workspace;
 
 use std::process::ExitCode;
 
-use agentos_protocol::{
-    Failure,
-    history::{FileChange, Undo},
+use agentos_protocol::{Failure, change::FileChange, history::Undo};
+use agentos_runtime::ServiceLevel;
+
+use crate::{
+    arguments::Command,
+    host::Host,
+    output::{self, Stream::Stdout},
+    render::diff,
 };
 
 pub(crate) use doctor::report_no_home;
 pub(crate) use shell::completions;
-
-use crate::{
-    arguments::Command,
-    host::{Host, Needs},
-    output::{self, Stream::Stdout},
-    render::diff,
-};
 
 /// A command that has already reported its failure returns a status rather than an error.
 pub(crate) type Outcome = Result<ExitCode, Failure>;
@@ -52,7 +50,7 @@ pub(crate) async fn run(command: Command, host: &mut Host) -> Outcome {
         }
         Command::Batch { file, explain, flags } => calls::batch(host, &file, explain, flags).await,
         Command::Undo { id, force, dry_run } => {
-            host.start(Needs::Tools).await?;
+            host.start(ServiceLevel::Tools).await?;
             let folder = host.place().await?.folder;
             let approvals = host.approvals(false, false);
             history::undo(host, Undo { folder, id, force, shown: None, dry_run, approvals })
@@ -60,13 +58,13 @@ pub(crate) async fn run(command: Command, host: &mut Host) -> Outcome {
             Ok(ExitCode::SUCCESS)
         }
         Command::History => {
-            host.start(Needs::Tools).await?;
+            host.start(ServiceLevel::Tools).await?;
             let folder = host.place().await?.folder;
             history::list(host, folder).await.map(|()| ExitCode::SUCCESS)
         }
         Command::Inbox { all } => inbox::show(host, all).map(|()| ExitCode::SUCCESS),
         Command::Tools => {
-            host.start(Needs::Tools).await?;
+            host.start(ServiceLevel::Tools).await?;
             tools::list(host, None).await.map(|()| ExitCode::SUCCESS)
         }
         Command::Agent(command) => agent::run(host, command).await,

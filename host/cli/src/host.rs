@@ -1,24 +1,20 @@
-//! The wiring: the one place that names the services.
+//! A command's runtime, joined to the terminal: it shows events, and answers questions.
 
-use std::{env, path::Path, pin::pin, time::Duration};
+use std::{env, path::Path, pin::pin};
 
-use agentos_agents::Agents;
-use agentos_bus::{Bus, Context, Service, Subscription, Supervisor};
-use agentos_home::{Home, files::Doing};
-use agentos_models::Models;
-use agentos_orchestrator::{EventLog, Orchestrator, Stay};
+use agentos_bus::{Context, Subscription};
+use agentos_home::Home;
 use agentos_os::process::SignalKind;
 use agentos_protocol::{
     Failure, Id, Notification, Request, SystemEvent,
-    plugin::Settle,
+    event_queue::Settle,
     tool::{Approvals, CallOptions},
     workspace::{FinishErrands, Locate, Place},
 };
 use agentos_registry::Registry;
+use agentos_runtime::{Runtime, ServiceLevel};
 use agentos_server::Site;
-use agentos_voice::Voice;
-use agentos_workspace::Workspaces;
-use tokio::time::timeout;
+use agentos_storage::files::Doing;
 
 use crate::{
     arguments::{CallFlags, Globals, check_enabled},
@@ -29,19 +25,6 @@ use crate::{
     signals::exit_on,
 };
 
-/// How much of the host a command uses. Each level includes those before it.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(crate) enum Needs {
-    /// Workspaces and agents, which only keep files until they are asked for a turn.
-    Workspace,
-    Models,
-    Tools,
-    /// Also watches plugins.
-    Watching,
-    /// Also fires timers.
-    Resident,
-}
-
 pub(crate) struct Host {
     pub(crate) globals: Globals,
     pub(crate) home: Home,
@@ -49,8 +32,7 @@ pub(crate) struct Host {
     command: String,
     /// The command stops cleanly on SIGTERM, so the process must not exit at once.
     handles_signals: bool,
-    bus: Bus,
-    supervisor: Supervisor,
+    pub(crate) runtime: Runtime,
     /// Opened before any service starts, so that no notice is missed.
     events: Subscription,
     /// Where approvals are answered, if anywhere.
@@ -67,44 +49,25 @@ impl Host {
         if let Some(folder) = &globals.folder {
             env::set_current_dir(folder).doing("work in", folder)?;
         }
-        let bus = Bus::default();
-        let (supervisor, events) = (Supervisor::new(&bus), bus.subscribe(|_| true));
-        let (answers, runs_plugins, handles_signals) = Default::default();
+        let runtime = Runtime::new(home.clone(), bundled::PLUGINS).on_progress(output::progress);
         Ok(Self {
             globals,
             home,
             command,
-            handles_signals,
-            bus,
-            supervisor,
-            events,
-            answers,
-            runs_plugins,
+            handles_signals: false,
+            events: runtime.bus().subscribe(|_| true),
+            runtime,
+            answers: None,
+            runs_plugins: false,
         })
     }
 
-    pub(crate) async fn start(&mut self, needs: Needs) -> Result<(), Failure> {
-        let workspaces = Workspaces::new(&self.bus, &self.home);
-        let stay = match needs {
-            Needs::Resident => Stay::Resident,
-            Needs::Watching => Stay::Watching,
-            _ => Stay::Brief,
-        };
-        if needs >= Needs::Models {
-            self.supervisor.start(EventLog::new(&self.bus, &self.home, stay)).await?;
-            self.supervisor.start(Models::new(&self.home)).await?;
-        }
-        if needs >= Needs::Tools {
-            let orchestrator = Orchestrator::new(&self.bus, &self.home, bundled::PLUGINS, stay)?;
-            orchestrator.on_progress(output::progress);
-            self.supervisor.start(orchestrator).await?;
-            self.runs_plugins = true;
+    pub(crate) async fn start(&mut self, level: ServiceLevel) -> Result<(), Failure> {
+        if level >= ServiceLevel::Tools {
             self.take_children_along()?;
         }
-        self.supervisor.start(Agents::new(&self.home)).await?;
-        self.supervisor.start(workspaces).await?;
-        let (command, services) = (self.command.clone(), self.supervisor.names());
-        self.bus.context().publish(SystemEvent::CommandStarted { command, services });
+        self.runtime.start(level, &self.command).await?;
+        self.runs_plugins = level >= ServiceLevel::Tools;
         Ok(())
     }
 
@@ -121,32 +84,20 @@ impl Host {
     }
 
     /// For a command that serves others until [`Self::serve_until`] returns.
-    pub(crate) async fn start_serving(&mut self, needs: Needs) -> Result<Site, Failure> {
+    pub(crate) async fn start_serving(&mut self, level: ServiceLevel) -> Result<Site, Failure> {
         self.handles_signals = true;
-        self.start(needs).await?;
+        self.start(level).await?;
         let (place, yes) = (self.place().await?, self.globals.yes);
-        Ok(Site { bus: self.bus.clone(), home: self.home.clone(), place, yes })
-    }
-
-    pub(crate) async fn add(&mut self, service: impl Service) -> Result<(), Failure> {
-        let name = service.name().to_owned();
-        self.supervisor.start(service).await?;
-        self.bus.context().publish(SystemEvent::Health { service: name, problem: None });
-        Ok(())
-    }
-
-    pub(crate) async fn add_voice(&mut self) -> Result<(), Failure> {
-        self.add(Voice::new(&self.home)).await
+        Ok(Site { bus: self.runtime.bus().clone(), home: self.home.clone(), place, yes })
     }
 
     /// Shows notices until `end`, then stops the work that plugins have set off. Nobody is there
     /// to press Ctrl-C, and events wait in the home for the next process.
     pub(crate) async fn serve_until<T>(&mut self, end: impl Future<Output = T>) -> T {
-        const TIME_TO_SETTLE: Duration = Duration::from_secs(2);
-        const TIME_TO_STOP: Duration = Duration::from_secs(10);
         let mut end = pin!(end);
         // Clients follow their own events, and each one would wake this thread.
-        let system = self.bus.subscribe(|event| matches!(event.body, Notification::System(_)));
+        let system =
+            self.runtime.bus().subscribe(|event| matches!(event.body, Notification::System(_)));
         let mut earlier = std::mem::replace(&mut self.events, system);
         std::iter::from_fn(move || earlier.try_next())
             .for_each(|it| View::default().show(&it.body));
@@ -157,10 +108,7 @@ impl Host {
             }
         };
         self.runs_plugins = false;
-        let context = self.bus.context();
-        timeout(TIME_TO_SETTLE, context.request(Settle)).await.ok();
-        context.cancel();
-        timeout(TIME_TO_STOP, context.request(FinishErrands)).await.ok();
+        self.runtime.cancel_background_work().await;
         ended
     }
 
@@ -171,8 +119,7 @@ impl Host {
             let settled = self.request(Settle).await.is_ok();
             self.runs_plugins = self.request(FinishErrands).await == Ok(true) && settled;
         }
-        self.bus.context().publish(SystemEvent::CommandEnded {});
-        self.supervisor.stop().await;
+        self.runtime.stop().await;
         while let Some(event) = self.events.try_next() {
             View::default().show(&event.body);
         }
@@ -180,13 +127,12 @@ impl Host {
 
     /// For commands that only change the plugins' files, which running processes pick up.
     pub(crate) fn registry(&self) -> Result<Registry, Failure> {
-        let registry = Registry::open(&self.home, bundled::PLUGINS, |text| output::notice(&text));
-        registry.inspect(|registry| registry.on_progress(output::progress))
+        self.runtime.open_registry(|text| output::notice(&text))
     }
 
     /// For a command that reports the plugins' problems itself.
     pub(crate) fn quiet_registry(&self) -> Result<Registry, Failure> {
-        Registry::open(&self.home, bundled::PLUGINS, drop)
+        self.runtime.open_registry(drop)
     }
 
     /// The next notice, for a front end that is waiting for input. Safe to use in `select!`.
@@ -215,7 +161,7 @@ impl Host {
     }
 
     pub(crate) fn scope(&self) -> Context {
-        self.bus.context()
+        self.runtime.bus().context()
     }
 
     /// Like [`Self::follow`], for requests that share a scope.

@@ -8,9 +8,9 @@ use std::{
     time::Duration,
 };
 
-use agentos_home::text;
 use agentos_os::terminal::{self, is_ready};
 use agentos_protocol::{Code, Failure};
+use agentos_text as text;
 use tokio::sync::oneshot;
 
 use crate::output::{self, BOLD, Stream};
@@ -144,5 +144,5 @@ pub(crate) fn piped_text() -> Result<String, Failure> {
     let bytes = piped()?;
     let marked = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
     let bytes = if marked { bytes } else { String::from_utf8_lossy(&bytes).into_owned().into() };
-    text::decode(bytes, "standard input")
+    text::decode(&bytes, "standard input")
 }

@@ -1,6 +1,8 @@
 //! Picks one plugin's logs and failures out of the events of every process.
 
-use agentos_protocol::{Event, Notification, PluginName, SystemEvent, ToolName, tool::ToolEvent};
+use agentos_protocol::{
+    Event, Notification, PluginName, ToolName, event_queue::QueueEvent, tool::ToolEvent,
+};
 
 use crate::Report;
 
@@ -13,11 +15,10 @@ pub(crate) fn of(plugin: &PluginName, event: Event) -> Option<Report> {
         Notification::Tool(ToolEvent::Failed { result, .. }) if is_ours(&result.tool) => {
             Some(Report::CallFailed { tool: result.tool, failure: result.outcome.err()? })
         }
-        // A handler has no caller to fail to, so its failure is only ever announced.
-        Notification::System(SystemEvent::Notice { text })
-            if text.starts_with(&format!("{plugin} could not ")) =>
+        Notification::Queue(QueueEvent::HandlerFailed { plugin: owner, error })
+            if owner == *plugin =>
         {
-            Some(Report::HandlerFailed(text))
+            Some(Report::HandlerFailed(error.message))
         }
         _ => None,
     }

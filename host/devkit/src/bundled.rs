@@ -8,8 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::{self, Lock};
 use agentos_protocol::Failure;
+use agentos_storage::{Lock, files};
 use tokio::task::spawn_blocking;
 
 use crate::{Project, embedded};

@@ -2,7 +2,8 @@
 
 use std::{convert::Infallible, path::Path, sync::Arc, time::Duration};
 
-use agentos_home::{Home, log::Follower};
+use agentos_bus::EventLogReader;
+use agentos_home::Home;
 use agentos_protocol::{Code, Failure, PluginName, ToolName};
 use agentos_registry::{Grants, Installation, Plugin, Registry};
 use tokio::{sync::watch, task::spawn_blocking};
@@ -63,11 +64,11 @@ impl Development {
     /// Runs until it is dropped, or meets something that no edit can fix.
     pub async fn run(&self, report: impl Fn(Report)) -> Result<Infallible, Failure> {
         self.project.check_toolchain().await?;
-        let follower = Follower::from_end(self.home.events())?;
+        let log = EventLogReader::from_end(self.home.events())?;
         let (name, named) = watch::channel(None);
         tokio::select! {
             failure = self.rebuild(name, &report) => failure,
-            failure = follow(follower, named, &report) => failure,
+            failure = follow(log, named, &report) => failure,
         }
     }
 
@@ -125,17 +126,13 @@ impl Development {
 }
 
 async fn follow(
-    mut follower: Follower,
+    mut log: EventLogReader,
     name: watch::Receiver<Option<PluginName>>,
     report: &impl Fn(Report),
 ) -> Result<Infallible, Failure> {
     loop {
         tokio::time::sleep(ROUND).await;
         let Some(name) = name.borrow().clone() else { continue };
-        follower
-            .read()?
-            .into_iter()
-            .filter_map(|event| activity::of(&name, event))
-            .for_each(report);
+        log.read()?.into_iter().filter_map(|event| activity::of(&name, event)).for_each(report);
     }
 }

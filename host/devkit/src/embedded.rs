@@ -2,8 +2,8 @@
 
 use std::{fs, path::Path};
 
-use agentos_home::files::{self, Doing};
 use agentos_protocol::Failure;
+use agentos_storage::files::{self, Doing};
 
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
@@ -35,7 +35,7 @@ pub(crate) fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
 
 #[cfg(test)]
 mod tests {
-    use agentos_home::files::Stamp;
+    use agentos_storage::files::Stamp;
 
     use super::*;
 

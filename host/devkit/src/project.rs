@@ -5,11 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::{
-    files::{self, Doing, Lock},
-    text,
-};
 use agentos_protocol::{Code, Failure, PluginName};
+use agentos_storage::{
+    Lock,
+    files::{self, Doing},
+};
+use agentos_text as text;
 use serde_json::Value;
 use tokio::task::spawn_blocking;
 

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use agentos_home::files::{self, Stamp};
+use agentos_storage::files::{self, Stamp};
 
 use crate::{Language, Project};
 

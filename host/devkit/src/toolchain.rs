@@ -7,9 +7,9 @@ use std::{
     process::Stdio,
 };
 
-use agentos_home::files::{self, Doing};
 use agentos_os::process::is_on_path;
 use agentos_protocol::{Code, Failure};
+use agentos_storage::files::{self, Doing};
 use serde::Deserialize;
 use tokio::process::Command;
 

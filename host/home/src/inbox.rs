@@ -8,15 +8,13 @@ use std::{
 };
 
 use agentos_protocol::{Failure, Id, PluginName, ThreadId};
+use agentos_storage::files::{self, Doing};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use alert::alert;
+use crate::Home;
 
-use crate::{
-    Home,
-    files::{self, Doing},
-};
+pub use alert::alert;
 
 const SEEN: &str = "seen";
 const SEEN_KEPT: usize = 200;

@@ -6,13 +6,11 @@ use std::{
     sync::Arc,
 };
 
-use agentos_protocol::Failure;
+use agentos_protocol::{Failure, PluginName};
+use agentos_storage::files::{self, Doing};
 use etcetera::BaseStrategy;
 
-use crate::{
-    config::Config,
-    files::{self, Doing},
-};
+use crate::config::Config;
 
 const CONFIG: &str = "config.yaml";
 
@@ -132,7 +130,7 @@ impl Home {
         self.root.join("undo")
     }
 
-    /// The folder of the audit trail, which is a [`crate::log::Log`].
+    /// The folder of the audit trail, which is a [`agentos_storage::rotating_log::Log`].
     pub fn audit(&self) -> PathBuf {
         self.root.join("audit")
     }
@@ -140,6 +138,16 @@ impl Home {
     /// The folder of the event log, and of plugins' timers and undelivered events.
     pub fn events(&self) -> PathBuf {
         self.root.join("events")
+    }
+
+    /// Has a folder for each plugin, where its timers and undelivered events wait.
+    pub fn pending_events(&self) -> PathBuf {
+        self.events().join("pending")
+    }
+
+    /// The folder that records each place that a plugin which starts agents was called from.
+    pub fn call_origins(&self, plugin: &PluginName) -> PathBuf {
+        self.events().join("origins").join(plugin.as_str())
     }
 
     /// The file that [`crate::secrets`] reads and writes.

@@ -1,14 +1,9 @@
-//! The home: the plain files that every `agentos` process shares, and safe ways to use them.
+//! The home that every `agentos` process shares: its layout, config files, secrets and inbox.
 
 pub mod config;
-pub mod files;
 pub mod inbox;
-pub mod json;
-pub mod jsonl;
 mod layout;
-pub mod log;
 pub mod secrets;
-pub mod text;
 pub mod yaml;
 
 pub use layout::{Home, STARTER_AGENTS};

@@ -2,30 +2,18 @@
 
 use std::fs;
 
-use agentos_protocol::{Code, Failure, PluginName};
-use serde::{Deserialize, Serialize};
-
-use crate::{
-    Home,
-    files::{self, Doing, Lock},
+use agentos_protocol::{
+    Code, Failure, PluginName,
+    secret::{MIN_SECRET_BYTES, StoredSecret},
+};
+use agentos_storage::{
+    Lock,
+    files::{self, Doing},
 };
 
-/// Masking anything shorter would garble ordinary text.
-pub const SHORTEST: usize = 4;
-const LONGEST: usize = 16 << 10;
+use crate::Home;
 
-/// One entry of the file. It has no `Debug`, so that it cannot be logged by mistake.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct StoredSecret {
-    /// `None` for a provider's key, which is named after its variable and which no plugin gets.
-    pub plugin: Option<PluginName>,
-    /// As the plugin's manifest has it, or the name of the provider's variable.
-    pub name: String,
-    /// The only place that a plugin's secret is ever sent.
-    pub origin: Option<String>,
-    /// In the clear. Only the file's mode protects it.
-    pub value: String,
-}
+const MAX_SECRET_BYTES: usize = 16 << 10;
 
 /// All of them, and none if there is no file. No failure quotes a value.
 pub fn read(home: &Home) -> Result<Vec<StoredSecret>, Failure> {
@@ -48,10 +36,12 @@ pub fn provider_key(home: &Home, variable: &str) -> Result<Option<String>, Failu
 
 /// Replaces any of the same plugin and name. The value must be one line, of a fit length.
 pub fn set(home: &Home, secret: StoredSecret) -> Result<(), Failure> {
-    if !(SHORTEST..=LONGEST).contains(&secret.value.len())
+    if !(MIN_SECRET_BYTES..=MAX_SECRET_BYTES).contains(&secret.value.len())
         || secret.value.contains(char::is_control)
     {
-        let rule = format!("a secret must be one line of {SHORTEST} to {LONGEST} characters");
+        let rule = format!(
+            "a secret must be one line of {MIN_SECRET_BYTES} to {MAX_SECRET_BYTES} characters"
+        );
         return Err(Failure::new(Code::INVALID_ARGUMENTS, rule).hint("Nothing was stored."));
     }
     edit(home, |secrets| {

@@ -5,10 +5,10 @@ mod edit;
 use std::path::Path;
 
 use agentos_protocol::Failure;
+use agentos_storage::files;
+use agentos_text as text;
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_saphyr::{Error, UserMessageFormatter};
-
-use crate::{files, text};
 
 /// An error names the line, and for a misspelt key the likely one.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Failure> {
@@ -118,7 +118,7 @@ mod tests {
     }
 
     fn from_bytes(bytes: Vec<u8>) -> Result<Agent, Failure> {
-        parse(&text::decode(bytes, "a.yaml")?, Path::new("a.yaml"))
+        parse(&text::decode(&bytes, "a.yaml")?, Path::new("a.yaml"))
     }
 
     #[test]

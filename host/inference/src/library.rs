@@ -8,13 +8,15 @@ mod shelf;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use agentos_home::{Home, text::size};
+use agentos_home::Home;
 use agentos_protocol::{Code, Failure};
+use agentos_text::size;
 
-pub use download::Download;
 use hub::Hub;
 use names::{KNOWN, Published};
 use shelf::Shelf;
+
+pub use download::Download;
 
 /// Making one reads nothing.
 #[derive(Clone)]

@@ -3,9 +3,9 @@
 
 use std::path::Path;
 
-use agentos_home::text::size;
 use agentos_os::process::address_space_limit;
 use agentos_protocol::{Code, Failure};
+use agentos_text::size;
 use sysinfo::{ProcessesToUpdate, System};
 
 /// `u64::MAX` where the system does not say.

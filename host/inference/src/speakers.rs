@@ -7,14 +7,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::Doing;
 use agentos_protocol::{Code, Failure};
+use agentos_storage::files::Doing;
 use candle_core::{Device, Tensor};
 use data_encoding::HEXLOWER;
-use layers::{Checkpoint, Dense, Norm, Plane, Residual};
 use sha2::{Digest, Sha256};
 
 use crate::{convolution::Convolution, embedder::unit, spectrum, unusable::Result};
+use layers::{Checkpoint, Dense, Norm, Plane, Residual};
 
 const BANDS: usize = 80;
 /// The layers of each block, and how far apart their taps are.

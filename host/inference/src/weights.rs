@@ -10,7 +10,8 @@ use std::{
     path::Path,
 };
 
-use agentos_home::{files::Doing, text};
+use agentos_storage::files::Doing;
+use agentos_text as text;
 use candle_core::{
     Device, Tensor,
     quantized::{
@@ -21,8 +22,9 @@ use candle_core::{
 use serde_json::Value;
 
 use crate::unusable::{Result, damaged};
-pub(crate) use matrix::Matrix;
 use safetensors::Safetensors;
+
+pub(crate) use matrix::Matrix;
 
 pub(crate) struct Weights {
     pub(crate) device: Device,

@@ -7,7 +7,7 @@ use std::{
 };
 
 use agentos_os::files::OsStrExt;
-use agentos_protocol::history::{ChangeKind, FileChange};
+use agentos_protocol::change::{ChangeKind, FileChange};
 use similar::TextDiff;
 
 use crate::{
@@ -173,13 +173,10 @@ fn text(node: Option<&Node>, decode: bool, disk: &mut Disk) -> Option<String> {
         Some(node) => node.bytes(LARGEST_FILE, disk).ok()?.unwrap_or_default(),
         None => Vec::new(),
     };
-    let text = match String::from_utf8(bytes).map_err(|error| error.into_bytes()) {
+    let text = match String::from_utf8(bytes) {
         Ok(text) => text,
-        Err(_) if !decode => return None,
-        Err(bytes) if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
-            agentos_home::text::decode(bytes, "").ok()?
-        }
-        Err(bytes) => bytes.into_iter().map(char::from).collect(),
+        Err(error) if decode => encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into_owned(),
+        Err(_) => return None,
     };
     (!text.contains('\0')).then_some(text)
 }

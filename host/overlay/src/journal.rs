@@ -27,13 +27,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentos_home::files::{self, Doing, Lock};
 use agentos_os::shutdown::CriticalSection;
 use agentos_protocol::{Code, Failure, Id, PluginName};
+use agentos_storage::{
+    Lock,
+    files::{self, Doing},
+};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::mark::Shape;
 use self::{
     contents::Contents,
     record::Record,
@@ -41,8 +43,10 @@ use self::{
     site::{Site, Slot},
     unfinished::Unfinished,
 };
-pub use self::{contents::JournalUsage, reversal::Timers};
 use crate::{diff::relative, disk::Disk, transaction::Transaction};
+
+pub(crate) use self::mark::Shape;
+pub use self::{contents::JournalUsage, reversal::Timers};
 
 /// Commits take milliseconds, so a longer wait than this looks like a hang.
 const LONG_WAIT: Duration = Duration::from_secs(3);

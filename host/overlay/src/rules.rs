@@ -5,7 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::config::FileRules;
 use agentos_protocol::Failure;
 
 use crate::{
@@ -60,11 +59,15 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// `reserved` are the real paths of the home and the cache. Fails if a pattern cannot work.
-    pub fn new(configured: &FileRules, reserved: Vec<PathBuf>) -> Result<Self, Failure> {
+    /// The patterns add to the built-in ones. `reserved` are the real paths of the home and the cache. Fails if a pattern cannot work.
+    pub fn new(
+        hidden: &[String],
+        read_only: &[String],
+        reserved: Vec<PathBuf>,
+    ) -> Result<Self, Failure> {
         Ok(Self {
-            hidden: Patterns::new(HIDDEN, &configured.hidden, "hidden")?,
-            read_only: Patterns::new(READ_ONLY, &configured.read_only, "read_only")?,
+            hidden: Patterns::new(HIDDEN, hidden, "hidden")?,
+            read_only: Patterns::new(READ_ONLY, read_only, "read_only")?,
             reserved,
         })
     }

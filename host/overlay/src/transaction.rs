@@ -6,8 +6,8 @@ use std::{
     sync::Arc,
 };
 
-use agentos_home::text;
-use agentos_protocol::{Code, Failure, history::FileChange};
+use agentos_protocol::{Code, Failure, change::FileChange};
+use agentos_text as text;
 use parking_lot::RwLock;
 
 use crate::{

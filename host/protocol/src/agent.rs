@@ -67,15 +67,14 @@ pub enum Approach {
 }
 
 /// Answers a message, with as many steps of tool calls as that takes.
-///
-/// The sender must answer each [`AgentEvent::TurnStarted`] and [`AgentEvent::EntriesProduced`] of
-/// the thread with [`crate::workspace::WorkspaceEvent::Stored`]. The turn waits for that.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunTurn {
     /// Holds the thread, and the memory that the turn draws on.
     pub workspace: WorkspaceName,
-    /// The sender stores the turn's entries here.
+    /// The thread that the turn is stored in, which the sender holds until the reply.
     pub thread: ThreadId,
+    /// The entries that open the turn. They are stored once the agent and its model are found.
+    pub opening: Vec<ThreadEntry>,
     /// Each answers in turn.
     pub agents: Vec<AgentName>,
     /// `PROVIDER/NAME`, in place of every agent's own model.
@@ -182,12 +181,12 @@ pub enum AgentEvent {
         /// The one that this agent uses.
         model: ModelInfo,
     },
-    /// Such as a reply, before any of its calls runs, or the results of those calls.
-    #[serde(rename = "agent.entries_produced")]
-    EntriesProduced {
-        /// Where they are to be stored.
+    /// Entries have been stored: a reply, before any of its calls runs, or the results of those.
+    #[serde(rename = "agent.entries_stored")]
+    EntriesStored {
+        /// The thread that has them.
         thread: ThreadId,
-        /// To be appended in this order.
+        /// The entries, in order.
         entries: Vec<ThreadEntry>,
     },
     /// One agent has handed the turn to another. By now that is in the thread.

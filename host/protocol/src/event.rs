@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Id, agent::AgentEvent, goal::GoalEvent, model::ModelEvent, tool::ToolEvent, voice::VoiceEvent,
-    workspace::WorkspaceEvent,
+    Id, agent::AgentEvent, event_queue::QueueEvent, goal::GoalEvent, model::ModelEvent,
+    tool::ToolEvent, voice::VoiceEvent, workspace::WorkspaceEvent,
 };
 
 /// A message that one service answers. The bus routes it by its type.
@@ -62,6 +62,7 @@ notifications! {
     Agent(AgentEvent),
     Goal(GoalEvent),
     Model(ModelEvent),
+    Queue(QueueEvent),
     System(SystemEvent),
     Tool(ToolEvent),
     Voice(VoiceEvent),

@@ -5,53 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Id, PluginName, Request, tool::Approvals};
-
-/// What became of one file, folder or link.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FileChange {
-    /// Relative to the working folder when inside it. A folder's path ends with `/`.
-    pub path: String,
-    /// The net effect, whatever happened in between.
-    pub kind: ChangeKind,
-    /// A unified diff with its headers, or a line that says why there is none.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub diff: String,
-    /// In a dry run, git's binary patch for a file whose `diff` had to be decoded to be shown.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub patch: Option<String>,
-    /// The file is one of a plugin's timers, and so has no diff.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub timer: bool,
-}
-
-impl FileChange {
-    /// What happened to which file, such as `created notes.txt`.
-    pub fn headline(&self) -> String {
-        let verb = match self.kind {
-            ChangeKind::Created => "created",
-            ChangeKind::Modified => "modified",
-            ChangeKind::Deleted => "deleted",
-        };
-        // A timer's file is named by a digest, which would tell the person nothing.
-        if self.timer {
-            return format!("{verb} a timer");
-        }
-        format!("{verb} {}", self.path.replace('\n', "\\n"))
-    }
-}
-
-/// How a path differs from before. A move is a deletion and a creation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ChangeKind {
-    /// Nothing was there before.
-    Created,
-    /// Something was there before, and something else is now.
-    Modified,
-    /// Nothing is there now.
-    Deleted,
-}
+use crate::{Failure, Id, PluginName, Request, change::FileChange, tool::Approvals};
 
 /// Everything that a dry run has staged so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -132,6 +86,18 @@ impl Request for History {
     type Reply = Vec<HistoryEntry>;
     const TOPIC: &'static str = "tool.history_requested";
     const DEADLINE: Option<Duration> = None;
+}
+
+/// Finds the id of the history entry that a recent scope's commits went into.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FindHistoryEntry {
+    /// The turn, batch or call that made the commits, in this process.
+    pub scope: Id,
+}
+
+impl Request for FindHistoryEntry {
+    type Reply = Option<u64>;
+    const TOPIC: &'static str = "tool.history_entry_requested";
 }
 
 /// What is wrong with each commit that recovery could not finish, in any working folder.

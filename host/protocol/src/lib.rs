@@ -1,12 +1,15 @@
-//! The types that cross the bus. All of them serialise, and none holds a channel or a handle, so
-//! that a broker could carry them between machines.
+//! The types that cross the bus, and the plain ones that several crates share. Whatever crosses
+//! the bus serialises, and holds no channel or handle. Nothing here does I/O.
 
 pub mod agent;
+pub mod change;
 mod event;
+pub mod event_queue;
 mod failure;
 pub mod goal;
 pub mod history;
-pub mod limit;
+pub mod host_rule;
+pub mod limits;
 pub mod manifest;
 pub mod memory;
 pub mod message;
@@ -14,8 +17,12 @@ pub mod model;
 mod names;
 mod outcome;
 pub mod plugin;
+pub mod policy;
 pub mod roster;
+pub mod secret;
+pub mod speaker;
 pub mod thread;
+pub mod thread_store;
 pub mod tool;
 pub mod voice;
 pub mod workspace;

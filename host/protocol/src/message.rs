@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::{
     AgentName, CallId, Failure, ToolName,
+    speaker::Speaker,
     tool::{Content, ToolCall},
-    voice::Speaker,
 };
 
 /// One message, in a form that belongs to no provider.

@@ -5,7 +5,18 @@ use std::{path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AgentName, Id, PluginName, Request, WorkspaceName, history::FileChange, limit::Limit};
+use crate::{AgentName, Id, PluginName, Request, WorkspaceName, policy::Limit};
+
+/// A timer fires as this topic, which needs no subscription.
+pub const TIMER_TOPIC: &str = "timer";
+/// A chat sends this to a service after each start, when its files may have been edited.
+pub const STARTED_TOPIC: &str = "service.started";
+/// A plugin that is granted this topic can start an agent.
+pub const AGENT_TOPIC: &str = "plugin.agent_requested";
+/// The host's own topics that a plugin may be given. Both carry the conversation.
+pub const SUBSCRIBABLE: [&str; 2] = ["workspace.message_received", "agent.response_generated"];
+/// A plugin that is granted this topic can show the person a line.
+pub const NOTICE_TOPIC: &str = "plugin.notice";
 
 /// What a plugin published, once its call has committed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,43 +57,5 @@ pub struct ListPlugins;
 impl Request for ListPlugins {
     type Reply = Vec<Value>;
     const TOPIC: &'static str = "tool.plugin_list_requested";
-    const DEADLINE: Option<Duration> = None;
-}
-
-/// Whether any process on this home fires timers.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TimersFire;
-
-impl Request for TimersFire {
-    type Reply = bool;
-    const TOPIC: &'static str = "tool.timer_check_requested";
-}
-
-/// Hands one plugin an event from the user, and waits for its handler.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Emit {
-    /// No other is given the event.
-    pub plugin: PluginName,
-    /// Chooses the handler, and so its effect.
-    pub topic: String,
-    /// Any JSON, passed on as it is.
-    pub payload: Value,
-    /// For the handler, which runs as a call does.
-    pub options: crate::tool::CallOptions,
-}
-
-impl Request for Emit {
-    type Reply = Vec<FileChange>;
-    const TOPIC: &'static str = "tool.emit_requested";
-    const DEADLINE: Option<Duration> = None;
-}
-
-/// Waits until the events that this process has set off have been handled.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Settle;
-
-impl Request for Settle {
-    type Reply = ();
-    const TOPIC: &'static str = "tool.settle_requested";
     const DEADLINE: Option<Duration> = None;
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentName, Failure, Request, limit::AgentGrants};
+use crate::{AgentName, Failure, Request, policy::AgentGrants};
 
 /// An agent or a draft, as its file stands now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,9 +62,9 @@ pub struct Profile {
     pub instructions: String,
     /// `PROVIDER/NAME`, or `None` for the default.
     pub model: Option<String>,
-    /// As in [`crate::limit::Limit::tools`].
+    /// As in [`crate::policy::Limit::tools`].
     pub tools: Option<Vec<String>>,
-    /// As in [`crate::limit::Limit::grants`].
+    /// As in [`crate::policy::Limit::grants`].
     pub grants: Option<AgentGrants>,
     /// Those that it may hand the conversation to.
     pub handoffs: Vec<AgentName>,

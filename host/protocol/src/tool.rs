@@ -7,14 +7,15 @@ use std::{path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::result::{Content, ToolOutput, ToolResult, text_of};
 use crate::{
     AgentName, CallId, Code, Failure, Id, PluginName, Request, ThreadId, ToolName, WorkspaceName,
-    history::FileChange,
-    limit::Limit,
+    change::FileChange,
     manifest::{Category, Effect},
-    voice::Speaker,
+    policy::Limit,
+    speaker::Speaker,
 };
+
+pub use self::result::{Content, ToolOutput, ToolResult, text_of};
 
 /// A request to run one tool, which nothing has checked yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -323,14 +324,6 @@ pub enum ToolEvent {
     /// The workspace service takes it up.
     #[serde(rename = "tool.agent_requested")]
     AgentRequested(crate::plugin::AgentRequest),
-    /// A plugin's handler has failed. It has no caller to fail to, so this is all that is told.
-    #[serde(rename = "tool.handler_failed")]
-    HandlerFailed {
-        /// The plugin whose handler it was.
-        plugin: PluginName,
-        /// Names the topic, and says what went wrong.
-        error: Failure,
-    },
     /// A line that a plugin logged or printed.
     #[serde(rename = "tool.log")]
     Log {

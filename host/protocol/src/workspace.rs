@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     AgentName, Failure, Request, ThreadId, WorkspaceName,
     agent::{AgentChoice, AgentInfo, Answer, Approach},
+    speaker::Speaker,
     thread::ThreadLine,
     tool::{Approvals, CallOptions},
-    voice::Speaker,
 };
 
 /// A workspace: a set of threads, with their goals and their memory.
@@ -283,11 +283,5 @@ pub enum WorkspaceEvent {
         thread: ThreadId,
         /// For a person to read.
         reason: String,
-    },
-    /// Answers an agent: what it sent is on disk, unless there is a failure.
-    #[serde(rename = "workspace.stored")]
-    Stored {
-        /// Why it could not be written.
-        failure: Option<Failure>,
     },
 }

@@ -1,11 +1,13 @@
 //! What a manifest asks for, in plain words, and whether it has been granted.
 
 use agentos_protocol::{
-    limit::wildcard_matches,
+    host_rule::HostRule,
     manifest::{Access, Manifest},
+    plugin::{AGENT_TOPIC, SUBSCRIBABLE, TIMER_TOPIC},
+    policy::wildcard_matches,
 };
 
-use crate::{AGENT_TOPIC, Grants, SUBSCRIBABLE, TIMER_TOPIC, net::HostRule};
+use crate::Grants;
 
 /// One thing that a plugin wants, for a person to weigh.
 #[derive(Clone, Debug, PartialEq)]

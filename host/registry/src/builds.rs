@@ -10,12 +10,10 @@ use std::{
     time::Duration,
 };
 
-use agentos_home::{
-    files::{self, Doing, Stamp},
-    text,
-};
 use agentos_protocol::{Failure, manifest::Manifest, tool::text_of};
 use agentos_sandbox::{Action, Call, Digest, NoCapabilities, Program, World};
+use agentos_storage::files::{self, Doing, Stamp};
+use agentos_text as text;
 use serde::{Deserialize, Serialize};
 
 use crate::{Registry, folder::Folder, manifest};

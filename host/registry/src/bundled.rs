@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeMap, fs};
 
-use agentos_home::files::{self, Doing};
 use agentos_protocol::Failure;
 use agentos_sandbox::{Digest, World};
+use agentos_storage::files::{self, Doing};
 
 use crate::{PluginConfig, Registry, builds::Build};
 

@@ -2,8 +2,9 @@
 
 use std::{num::NonZero, path::Path};
 
-use agentos_home::{files::Doing, yaml};
+use agentos_home::yaml;
 use agentos_protocol::Failure;
+use agentos_storage::files::Doing;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

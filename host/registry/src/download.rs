@@ -6,32 +6,31 @@ use agentos_protocol::Failure;
 use reqwest::redirect::Policy;
 use url::Url;
 
-use crate::{
-    builds::{LARGEST_PLUGIN, too_large},
-    net,
-};
+use crate::builds::{LARGEST_PLUGIN, too_large};
 
 const MOST_REDIRECTS: usize = 10;
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 const INSECURE: &str = "anyone on the way could change a download that is not HTTPS";
 
 pub(crate) async fn download(url: &Url) -> Result<Vec<u8>, Failure> {
-    if !net::is_secure(url) {
+    if !agentos_network::is_secure(url) {
         return Err(Failure::failed(INSECURE)
             .hint("Use an https:// URL, or download it and install the file."));
     }
     let failed = |error: reqwest::Error| {
-        Failure::failed(format!("the download failed: {}", agentos_http::cause(error)))
+        Failure::failed(format!("the download failed: {}", agentos_network::cause(error)))
     };
     let from_afar = url.scheme() == "https";
     let redirects = Policy::custom(move |attempt| match attempt.previous().len() {
         MOST_REDIRECTS.. => attempt.error("it redirects too often"),
-        _ if attempt.url().scheme() == "https" || (!from_afar && net::is_secure(attempt.url())) => {
+        _ if attempt.url().scheme() == "https"
+            || (!from_afar && agentos_network::is_secure(attempt.url())) =>
+        {
             attempt.follow()
         }
         _ => attempt.error(format!("it redirects away from HTTPS, and {INSECURE}")),
     });
-    let client = agentos_http::client()
+    let client = agentos_network::client()
         .redirect(redirects)
         .connect_timeout(LONGEST_SILENCE)
         .read_timeout(LONGEST_SILENCE);

@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::{self, Lock};
 use agentos_protocol::{Code, Failure, PluginName};
+use agentos_storage::{Lock, files};
 
 use crate::Registry;
 

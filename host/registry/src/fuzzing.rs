@@ -1,7 +1,9 @@
 #[path = "../../../tests/fuzz/driver.rs"]
 mod driver;
 
-use crate::{Grants, asks, manifest, net::HostRule};
+use agentos_protocol::host_rule::HostRule;
+
+use crate::{Grants, asks, manifest};
 
 #[test]
 fn fuzz_manifests() {

@@ -2,10 +2,10 @@
 
 use std::path::{Component, PathBuf};
 
-use agentos_protocol::{Code, Failure, PluginName};
+use agentos_protocol::{Code, Failure, PluginName, host_rule::HostRule};
 use serde::{Deserialize, Serialize};
 
-use crate::{config::is_default, net::HostRule};
+use crate::config::is_default;
 
 /// What the user has allowed. It counts only as far as the manifest asks for it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,12 +6,11 @@ use std::{
     sync::Arc,
 };
 
-use agentos_home::{
-    files::{self, Stamp},
-    text, yaml,
-};
+use agentos_home::yaml;
 use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
 use agentos_sandbox::Digest;
+use agentos_storage::files::{self, Stamp};
+use agentos_text as text;
 use tokio::runtime::Handle;
 use url::Url;
 

@@ -17,7 +17,6 @@ mod install;
 mod load;
 mod manage;
 mod manifest;
-pub mod net;
 mod news;
 mod plugin;
 mod remove;
@@ -41,9 +40,7 @@ pub use config::PluginConfig;
 pub use grants::{Grants, quote};
 pub use install::{Candidate, Installation};
 pub use manage::Status;
-pub use manifest::{AGENT_TOPIC, STARTED_TOPIC, SUBSCRIBABLE, TIMER_TOPIC};
 pub use plugin::{Plugin, granted_folders};
-pub use secrets::Mask;
 pub use watch::Watcher;
 
 /// A home's plugins, each loaded when it is first wanted.

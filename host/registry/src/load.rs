@@ -7,9 +7,10 @@ use std::{
     time::Duration,
 };
 
-use agentos_home::{files::Stamp, text};
 use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
 use agentos_sandbox::Program;
+use agentos_storage::files::Stamp;
+use agentos_text as text;
 
 use crate::{
     Plugin, PluginConfig, Registry,

@@ -2,11 +2,9 @@
 
 use std::{fs::File, sync::Arc, time::SystemTime};
 
-use agentos_home::{
-    files::{self, Doing},
-    yaml,
-};
+use agentos_home::yaml;
 use agentos_protocol::{Code, Failure, PluginName, ToolName};
+use agentos_storage::files::{self, Doing};
 use serde_json::{Value, json};
 
 use crate::{Grants, Plugin, PluginConfig, Registry, builds::read_plugin};

@@ -4,20 +4,14 @@ use std::collections::HashSet;
 
 use agentos_protocol::{
     Failure, PluginName,
+    host_rule::HostRule,
     manifest::{Access, Capabilities, Category, Effect, Manifest, Placement, Secret, Tool},
+    plugin::{STARTED_TOPIC, SUBSCRIBABLE, TIMER_TOPIC},
 };
 use serde_json::{Value, json};
 
-use crate::{PluginConfig, net::HostRule, secrets};
+use crate::{PluginConfig, secrets};
 
-/// A timer fires as this topic, which needs no subscription.
-pub const TIMER_TOPIC: &str = "timer";
-/// A chat sends it to a service after each start, when its files may have been edited.
-pub const STARTED_TOPIC: &str = "service.started";
-/// A plugin that is granted this topic can start an agent.
-pub const AGENT_TOPIC: &str = "plugin.agent_requested";
-/// The host's own topics that a plugin may be given. Both carry the conversation.
-pub const SUBSCRIBABLE: [&str; 2] = ["workspace.message_received", "agent.response_generated"];
 /// Every manifest is read at each start, and its tools go into each prompt.
 const LARGEST: usize = 1 << 20;
 
@@ -25,7 +19,7 @@ const LARGEST: usize = 1 << 20;
 pub(crate) fn parse(json: &str) -> Result<Manifest, Failure> {
     let manifest = match json.len() {
         ..=LARGEST => {
-            serde_json::from_str(json).map_err(|error| agentos_home::text::json_problem(&error))
+            serde_json::from_str(json).map_err(|error| agentos_text::json::describe_error(&error))
         }
         _ => Err("it is over 1 MiB".into()),
     };

@@ -5,18 +5,19 @@ use std::{
     sync::OnceLock,
 };
 
-use agentos_home::files::Stamp;
 use agentos_overlay::Scope;
 use agentos_protocol::{
     Failure, PluginName,
-    limit::wildcard_matches,
     manifest::{Access, Effect, Manifest},
+    plugin::{SUBSCRIBABLE, TIMER_TOPIC},
+    policy::wildcard_matches,
 };
 use agentos_sandbox::{Digest, Program, World};
+use agentos_storage::files::Stamp;
 use jsonschema::Validator;
 use serde_json::Value;
 
-use crate::{Grants, PluginConfig, SUBSCRIBABLE, TIMER_TOPIC, folder::Folder};
+use crate::{Grants, PluginConfig, folder::Folder};
 
 /// A build, with the config that it had when it was loaded.
 pub struct Plugin {

@@ -5,11 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::{
-    files::{self, Doing},
-    yaml,
-};
+use agentos_home::yaml;
 use agentos_protocol::{Failure, PluginName};
+use agentos_storage::files::{self, Doing};
 
 use crate::{PluginConfig, Registry, folder::Folder};
 
@@ -88,8 +86,8 @@ impl Registry {
         folder.indexed().inspect(|build| self.forget(build.digest));
         remove_tree(&folder.builds())?;
         remove_tree(&self.cache_of(&folder.name))?;
-        remove_tree(&self.origins_of(&folder.name))?;
-        remove_tree(&self.mailboxes().join(folder.name.as_str()))?;
+        remove_tree(&self.home.call_origins(&folder.name))?;
+        remove_tree(&self.home.pending_events().join(folder.name.as_str()))?;
         self.remove_secrets_of(&folder.name)
     }
 
@@ -112,16 +110,6 @@ impl Registry {
     pub fn cache_of(&self, plugin: &PluginName) -> PathBuf {
         let home = agentos_sandbox::Digest::of(self.home.root().as_os_str().as_encoded_bytes());
         self.home.cache().join("plugins").join(format!("{plugin}-{}", &home.to_string()[..16]))
-    }
-
-    /// Records each place that the plugin has been called from, if it can start agents.
-    pub fn origins_of(&self, plugin: &PluginName) -> PathBuf {
-        self.home.events().join("origins").join(plugin.as_str())
-    }
-
-    /// Holds a folder for each plugin, where its timers and undelivered events wait.
-    pub fn mailboxes(&self) -> PathBuf {
-        self.home.events().join("pending")
     }
 }
 

@@ -7,8 +7,8 @@ use std::{
     time::Duration,
 };
 
-use agentos_home::files;
 use agentos_protocol::{Failure, PluginName};
+use agentos_storage::files;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::{sync::mpsc, task::spawn_blocking, time::timeout};
 

@@ -9,8 +9,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::{self, Lock};
 use agentos_os::files::is_private;
+use agentos_storage::{Lock, files};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use wasmtime::{Engine, component::Component};

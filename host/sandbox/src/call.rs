@@ -64,10 +64,26 @@ pub struct Outcome {
     pub result: Result<Vec<Content>, Failure>,
     /// Handed back with what was staged, even after a failure.
     pub files: Option<Files>,
-    /// The refusal by the overlay that made the call fail, for the caller to explain.
-    pub refusal: Option<agentos_overlay::Error>,
+    /// What made the call fail. It means nothing after a success.
+    pub cause: FailureCause,
     /// The guest returned by itself, so its instance is fit to use again.
     pub returned: bool,
+}
+
+/// Where a call's failure came from, so that the caller can name the tool and explain the fix.
+#[derive(Debug)]
+pub enum FailureCause {
+    /// The guest returned the failure, or passed on one from a capability.
+    Guest,
+    /// The sandbox stopped the guest, or turned down its result. The message calls the guest "it".
+    Stopped,
+    /// The call ran past [`Call::time`]. The message says so, and gives no fix.
+    TimedOut,
+    /// The overlay refused a file operation, and the guest gave up.
+    Refused(agentos_overlay::Error),
+    /// The guest failed after a refused read, which may be beside the point: interpreters and
+    /// runtimes look for files unasked.
+    FailedAfterRefusal(agentos_overlay::Error),
 }
 
 /// What a native command left when it ended.

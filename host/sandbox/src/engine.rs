@@ -2,8 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use agentos_home::config::Limits;
-use agentos_protocol::Failure;
+use agentos_protocol::{Failure, limits::Limits};
 use wasmtime::{
     Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, component::Linker,
 };

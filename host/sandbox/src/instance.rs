@@ -1,7 +1,12 @@
 //! One instance of a program, and running a call on it.
 
-use std::{mem, sync::Arc, time::Instant};
+use std::{
+    mem,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use agentos_overlay::{Error, Refusal};
 use agentos_protocol::{Code, Failure, tool::Content};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -13,14 +18,22 @@ use wasmtime::{
 use wasmtime_wasi::I32Exit;
 
 use crate::{
-    Action, Call, Outcome, Program,
+    Action, Call, FailureCause, Outcome, Program,
     capabilities::{output, plugin::types},
     limits,
     program::Linked,
     state::{Current, Setback, Shared, State},
 };
 
-type Returned = Result<Vec<Content>, Failure>;
+type Returned = Result<Vec<Content>, (Failure, FailureCause)>;
+
+/// Room for a stack trace, and no more than a model should have to read.
+const MAX_MESSAGE_BYTES: usize = 16 << 10;
+
+/// The error that ends a call whose time is up.
+#[derive(Debug, thiserror::Error)]
+#[error("it ran for more than {0:?}, and was stopped")]
+struct TimedOut(Duration);
 
 /// It is instantiated by its first call, and again after a call that did not return.
 pub struct Instance {
@@ -54,14 +67,11 @@ impl Instance {
         };
 
         let started = Instant::now();
-        let late = move || {
-            limits::exceeded(Code::TIMEOUT, "ran for", &format!("{time:?}"), "call_seconds")
-        };
         let cancelled = cancellation.clone();
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(move |_| match () {
             () if cancelled.is_cancelled() => Err(Failure::cancelled().into()),
-            () if started.elapsed() > time => Err(late().into()),
+            () if started.elapsed() > time => Err(TimedOut(time).into()),
             () => Ok(UpdateDeadline::Continue(1)),
         });
         let ticking = self.program.ticker.run();
@@ -70,7 +80,7 @@ impl Instance {
                 biased;
                 ended = perform(&self.program, &mut store, &mut instance, action) => ended,
                 () = cancellation.cancelled() => Err(Failure::cancelled().into()),
-                () = async { tokio::time::sleep(time.saturating_sub(started.elapsed())).await } => Err(late().into()),
+                () = async { tokio::time::sleep(time.saturating_sub(started.elapsed())).await } => Err(TimedOut(time).into()),
             }
         });
         drop(ticking);
@@ -91,14 +101,14 @@ impl Instance {
         for printed in [stdout, stderr].into_iter().flatten().filter(|it| !it.is_empty()) {
             current.host.log("debug", &output::tail(printed));
         }
-        let (result, refusal) = match result {
-            Ok(content) => (Ok(content), None),
-            Err(failure) => {
-                let (failure, refusal) = blame(failure, out_of_memory, &mut current);
-                (Err(failure), refusal)
+        let (result, cause) = match result {
+            Ok(content) => (Ok(content), FailureCause::Guest),
+            Err((failure, cause)) => {
+                let (failure, cause) = blame(failure, cause, out_of_memory, &mut current);
+                (Err(failure), cause)
             }
         };
-        Outcome { result, files: current.files, refusal, returned }
+        Outcome { result, files: current.files, cause, returned }
     }
 
     fn store(&self, argv: &[String], stdin: &str) -> Store<State> {
@@ -120,9 +130,9 @@ async fn perform(
         None => *instance.insert(program.ready.instantiate_async(&mut *store).await?),
     };
     let mut guest = Guest { store, instance };
-    let nothing = |(result,): (Result<(), types::Failure>,)| {
-        result.map(|()| Vec::new()).map_err(Failure::from)
-    };
+    let from_guest = |failure: types::Failure| (Failure::from(failure), FailureCause::Guest);
+    let nothing =
+        |(result,): (Result<(), types::Failure>,)| result.map(|()| Vec::new()).map_err(from_guest);
     Ok(match action {
         Action::Describe => {
             let (text,) = guest.call(program.handler("describe"), ()).await?;
@@ -131,7 +141,7 @@ async fn perform(
         Action::Tool { name, arguments } => {
             let (result,): (Result<Vec<types::Content>, types::Failure>,) =
                 guest.call(Some(program.main), (name, arguments)).await?;
-            result.map_err(Failure::from).and_then(|pieces| guest.receive(pieces))
+            result.map_err(from_guest).and_then(|pieces| guest.receive(pieces))
         }
         Action::Event(event) => nothing(guest.call(program.handler("on-event"), (event,)).await?),
         Action::Start => nothing(guest.call(program.lifecycle("start"), ()).await?),
@@ -168,7 +178,8 @@ impl Guest<'_> {
         let mut current = self.store.data().current.lock();
         let receive =
             |piece: types::Content| current.charge(piece.size()).and_then(|()| piece.try_into());
-        pieces.into_iter().map(receive).collect()
+        let content: Result<_, Failure> = pieces.into_iter().map(receive).collect();
+        content.map_err(|failure| (failure, FailureCause::Stopped))
     }
 }
 
@@ -179,16 +190,19 @@ fn interpret(
     current: &Current,
     handles: u32,
 ) -> Returned {
+    if let Some(timed_out) = error.downcast_ref::<TimedOut>() {
+        return Err((Failure::new(Code::TIMEOUT, timed_out), FailureCause::TimedOut));
+    }
     if let Some(failure) = error.downcast_ref::<Failure>() {
-        return Err(failure.clone());
+        let is_cancelled = failure.code == Code::CANCELLED;
+        return Err((
+            failure.clone(),
+            if is_cancelled { FailureCause::Guest } else { FailureCause::Stopped },
+        ));
     }
     if let Some(ResourceTableError::Full) = error.downcast_ref() {
-        return Err(limits::exceeded(
-            Code::LIMIT,
-            "opened",
-            &format!("{handles} handles"),
-            "handles",
-        ));
+        let failure = limits::exceeded("it opened", &format!("{handles} handles"), "handles");
+        return Err((failure, FailureCause::Stopped));
     }
     let failure = match (error.downcast_ref::<I32Exit>(), error.downcast_ref::<Trap>()) {
         (Some(I32Exit(0)), _) if matches!(action, Action::Run { .. }) => return Ok(Vec::new()),
@@ -200,7 +214,7 @@ fn interpret(
         (_, Some(Trap::UnreachableCodeReached)) => Failure::new(Code::TRAP, "it crashed"),
         _ => Failure::new(Code::TRAP, format!("it crashed: {}", error.root_cause())),
     };
-    Err(failure.hint(output::tail(&current.stderr)))
+    Err((failure.hint(output::tail(&current.stderr)), FailureCause::Stopped))
 }
 
 /// Adds what a program printed, and what the host has to say about a successful call.
@@ -218,32 +232,35 @@ fn complete(mut content: Vec<Content>, action: Action<'_>, current: &mut Current
 /// A guest sees only an error number, so when the host caused a failure, the host explains it.
 fn blame(
     mut failure: Failure,
+    cause: FailureCause,
     out_of_memory: Option<Failure>,
     current: &mut Current,
-) -> (Failure, Option<agentos_overlay::Error>) {
-    const LONGEST_MESSAGE: usize = 16 << 10;
-    agentos_home::text::shorten(&mut failure.message, LONGEST_MESSAGE);
+) -> (Failure, FailureCause) {
+    agentos_text::shorten(&mut failure.message, MAX_MESSAGE_BYTES);
     if [Code::CANCELLED, Code::TIMEOUT, Code::LIMIT].contains(&failure.code) {
-        return (failure, None);
+        return (failure, cause);
     }
     if let Some(failure) = out_of_memory {
-        return (failure, None);
+        return (failure, FailureCause::Stopped);
     }
     let denied = failure.code == Code::DENIED;
-    let said = failure.message.to_lowercase();
-    // wasi-libc turns any failure of an open stream into an I/O error.
-    let words = ["denied", "permission", "not permitted", "access", "i/o error"];
-    let speaks_of_it = denied || words.iter().any(|it| said.contains(it));
     match current.setback.take().filter(|_| current.setback_is_fresh || denied) {
-        Some(Setback::File(refusal)) if speaks_of_it => (failure, Some(refusal)),
-        // Interpreters look for files unasked, so this may have nothing to do with it.
-        Some(Setback::File(refusal)) => {
-            (failure.hint(format!("Its last file operation was refused: {refusal}")), None)
-        }
-        Some(Setback::Other(cause)) if denied || failure.message.contains(&cause.message) => {
-            (cause, None)
-        }
-        Some(Setback::Other(cause)) => (cause.hint(format!("It then failed: {failure}")), None),
-        None => (failure, None),
+        Some(Setback::File(
+            error @ Error::Refused {
+                refusal: Refusal::NoReadGrant | Refusal::NotInArguments, ..
+            },
+        )) if !denied => (failure, FailureCause::FailedAfterRefusal(error)),
+        Some(Setback::File(error)) => (failure, FailureCause::Refused(error)),
+        Some(Setback::Other(refusal)) if denied => (refusal, FailureCause::Guest),
+        Some(Setback::Other(refusal)) => (followed_by(refusal, &failure), FailureCause::Guest),
+        None => (failure, cause),
+    }
+}
+
+/// Shows the guest's failure under the host's, unless the guest only quotes the host.
+fn followed_by(first: Failure, then: &Failure) -> Failure {
+    match then.message.contains(&first.message) {
+        true => first,
+        false => first.hint(format!("It then failed: {then}")),
     }
 }

@@ -18,7 +18,7 @@ mod state;
 mod ticker;
 
 pub use cache::{Digest, distrusted_cache};
-pub use call::{Action, Call, CommandOutput, Files, Host, NoCapabilities, Outcome};
+pub use call::{Action, Call, CommandOutput, FailureCause, Files, Host, NoCapabilities, Outcome};
 pub use compiler::enable_compiler_process;
 pub use engine::Sandbox;
 pub use instance::Instance;

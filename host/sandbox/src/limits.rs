@@ -1,11 +1,12 @@
 //! The memory limit, and how a limit is reported.
 
-use agentos_home::{config::Limits, text};
-use agentos_protocol::{Code, Failure};
+use agentos_protocol::{Code, Failure, limits::Limits};
+use agentos_text as text;
 use wasmtime::{ResourceLimiter, Result};
 
-pub(crate) fn exceeded(code: Code, verb: &str, amount: &str, key: &str) -> Failure {
-    Failure::new(code, format!("it {verb} more than {amount}, and was stopped"))
+/// `action` is the start of the sentence, and `key` the limit's in the config.
+pub(crate) fn exceeded(action: &str, amount: &str, key: &str) -> Failure {
+    Failure::new(Code::LIMIT, format!("{action} more than {amount}, and was stopped"))
         .hint(format!("To allow more, raise limits.{key} in config.yaml."))
 }
 
@@ -29,8 +30,7 @@ impl Memory {
     /// The failure to report, if memory has been refused since this was last asked.
     pub(crate) fn take_refusal(&mut self) -> Option<Failure> {
         let amount = || format!("{} of memory", text::size(self.limit as u64));
-        std::mem::take(&mut self.refused)
-            .then(|| exceeded(Code::LIMIT, "needed", &amount(), "memory_mib"))
+        std::mem::take(&mut self.refused).then(|| exceeded("it needed", &amount(), "memory_mib"))
     }
 
     fn grow(&mut self, bytes: usize) -> bool {

@@ -2,8 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use agentos_home::config::Limits;
-use agentos_protocol::Failure;
+use agentos_protocol::{Failure, limits::Limits};
 use serde::{Deserialize, Serialize};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,

@@ -2,8 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use agentos_home::config::Limits;
-use agentos_protocol::{Code, Failure};
+use agentos_protocol::{Failure, limits::Limits};
 use parking_lot::Mutex;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
@@ -107,8 +106,8 @@ impl Current {
         let limit = u64::from(self.limits.output_kib) << 10;
         self.output = self.output.saturating_add(bytes);
         if self.output as u64 > limit {
-            let amount = format!("{} of output", agentos_home::text::size(limit));
-            return Err(limits::exceeded(Code::LIMIT, "produced", &amount, "output_kib"));
+            let amount = format!("{} of output", agentos_text::size(limit));
+            return Err(limits::exceeded("it produced", &amount, "output_kib"));
         }
         Ok(())
     }

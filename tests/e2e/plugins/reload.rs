@@ -10,11 +10,11 @@ use std::{
 };
 
 use agentos_mock_model::Reply;
-use agentos_orchestrator::Stay;
 use agentos_protocol::{
     Notification,
     tool::{ToolEvent, ToolOutput},
 };
+use agentos_runtime::ServiceLevel;
 use serde_json::json;
 
 use crate::support::{
@@ -62,7 +62,7 @@ fn bad_build_keeps_the_old_version_and_rollback_goes_back_one() {
 #[test]
 fn running_call_ends_on_the_old_code() {
     let (world, file) = installed();
-    let host = Hosted::start(&world.home, &hosted::shared_cache(), Stay::Resident);
+    let host = Hosted::start(&world.home, &hosted::shared_cache(), ServiceLevel::LongRunning);
     let mut started = host
         .bus
         .subscribe(|event| matches!(event.body, Notification::Tool(ToolEvent::Started { .. })));

@@ -1,15 +1,15 @@
-//! The orchestrator inside the test's own process, for tests that make thousands of calls.
+//! The runtime inside the test's own process, for tests that make thousands of calls.
 
 use std::path::{Path, PathBuf};
 
-use agentos_bus::{Bus, Supervisor};
+use agentos_bus::Bus;
 use agentos_home::Home;
-use agentos_orchestrator::{Orchestrator, Stay};
 use agentos_protocol::{
     CallId, Failure, Request, ToolName,
     tool::{CallOptions, Caller, RunBatch, ToolCall, ToolResult},
 };
 use agentos_registry::Bundled;
+use agentos_runtime::ServiceLevel;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
@@ -32,17 +32,15 @@ pub(crate) fn batch(folder: &Path, calls: &[(&str, Value)]) -> RunBatch {
 pub(crate) struct Hosted {
     pub(crate) bus: Bus,
     pub(crate) runtime: Runtime,
-    _supervisor: Supervisor,
+    _services: agentos_runtime::Runtime,
 }
 
 impl Hosted {
-    pub(crate) fn start(home: &Path, cache: &Path, stay: Stay) -> Self {
-        let (bus, runtime) = (Bus::default(), Runtime::new().unwrap());
-        let mut supervisor = Supervisor::new(&bus);
-        let orchestrator =
-            Orchestrator::new(&bus, &Home::open(home, cache).unwrap(), BUNDLED, stay);
-        runtime.block_on(supervisor.start(orchestrator.unwrap())).unwrap();
-        Self { bus, runtime, _supervisor: supervisor }
+    pub(crate) fn start(home: &Path, cache: &Path, level: ServiceLevel) -> Self {
+        let runtime = Runtime::new().unwrap();
+        let mut services = agentos_runtime::Runtime::new(Home::open(home, cache).unwrap(), BUNDLED);
+        runtime.block_on(services.start(level, "test")).unwrap();
+        Self { bus: services.bus().clone(), runtime, _services: services }
     }
 
     pub(crate) fn request<R: Request>(&self, request: R) -> Result<R::Reply, Failure> {

@@ -35,7 +35,7 @@ impl World {
 
     /// The files of the events and timers that wait for a plugin.
     pub(crate) fn pending(&self, plugin: &str) -> Vec<PathBuf> {
-        agentos_home::files::entries(&self.home.join("events/pending").join(plugin)).unwrap()
+        agentos_storage::files::entries(&self.home.join("events/pending").join(plugin)).unwrap()
     }
 
     /// A chat that has started its services, and waits for input.

@@ -2,8 +2,8 @@
 
 use std::thread;
 
-use agentos_orchestrator::Stay;
 use agentos_protocol::{Notification, tool::ToolEvent};
+use agentos_runtime::ServiceLevel;
 use serde_json::{Value, json};
 
 use crate::support::{Hosted, World, hosted};
@@ -20,7 +20,7 @@ fn append(path: &str, line: &str, millis: u64) -> (&'static str, Value) {
 
 /// The most calls that were running at one moment, by the order of their events.
 fn overlap(world: &World, calls: &[(&str, Value)]) -> i32 {
-    let host = Hosted::start(&world.home, &hosted::shared_cache(), Stay::Brief);
+    let host = Hosted::start(&world.home, &hosted::shared_cache(), ServiceLevel::Tools);
     let mut events = host.bus.subscribe(|_| true);
     assert!(host.run(&world.folder, calls).iter().all(|result| result.outcome.is_ok()));
     let steps = std::iter::from_fn(|| events.try_next()).map(|event| match event.body {
@@ -64,7 +64,7 @@ fn eight_processes_that_edit_one_file_lose_no_edit() {
 #[test]
 fn file_that_the_user_saves_during_a_call_is_not_overwritten() {
     let world = steady_world();
-    let host = Hosted::start(&world.home, &hosted::shared_cache(), Stay::Brief);
+    let host = Hosted::start(&world.home, &hosted::shared_cache(), ServiceLevel::Tools);
     let mut has_read = host
         .bus
         .subscribe(|event| matches!(event.body, Notification::Tool(ToolEvent::Progress { .. })));

@@ -49,7 +49,7 @@ fn paused(call: &[&str]) -> (World, Running, Snapshot) {
 }
 
 fn temporaries(folder: &Path) -> Vec<std::path::PathBuf> {
-    let entries = agentos_home::files::entries(folder).unwrap().into_iter();
+    let entries = agentos_storage::files::entries(folder).unwrap().into_iter();
     entries
         .filter(|it| it.file_name().unwrap().to_string_lossy().starts_with(".agentos-tmp-"))
         .collect()
@@ -89,7 +89,10 @@ fn termination_and_hang_up_finish_the_commit() {
         running.signal(signal);
         running.signal(Signal::CONT);
         running.finish();
-        assert_eq!(agentos_home::files::entries(&world.folder).unwrap(), [world.folder.join("e")]);
+        assert_eq!(
+            agentos_storage::files::entries(&world.folder).unwrap(),
+            [world.folder.join("e")]
+        );
         world.run(&["undo"]).ok();
         assert_eq!(world.snapshot(), before);
     }

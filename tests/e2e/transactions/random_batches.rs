@@ -6,8 +6,8 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use agentos_orchestrator::Stay;
 use agentos_protocol::{history::Undo, tool::ToolResult};
+use agentos_runtime::ServiceLevel;
 use agentos_test_trees::{populate, quick_folder, snapshot};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::TestRunner};
 use serde_json::{Value, json};
@@ -128,7 +128,7 @@ fn batch_matches_running_it_in_order_and_undo_restores_every_byte() {
     let home = quick_folder();
     // A short journal keeps each undo quick.
     fs::write(home.path().join("config.yaml"), "limits: {undo_mib: 1}").unwrap();
-    let host = Hosted::start(home.path(), &hosted::shared_cache(), Stay::Brief);
+    let host = Hosted::start(home.path(), &hosted::shared_cache(), ServiceLevel::Tools);
     let config =
         ProptestConfig { cases: BATCHES, failure_persistence: None, ..ProptestConfig::default() };
     let outcome = TestRunner::new(config).run(&vec(call(), 2..11), |calls| {

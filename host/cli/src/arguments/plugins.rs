@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use agentos_devkit::Language;
-use agentos_protocol::PluginName;
-use agentos_registry::{Digest, Grants, net::HostRule};
+use agentos_protocol::{PluginName, host_rule::HostRule};
+use agentos_registry::{Digest, Grants};
 use clap::{Args, Subcommand};
 
 #[derive(Subcommand)]

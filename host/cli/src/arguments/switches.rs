@@ -2,8 +2,9 @@
 
 use std::iter::successors;
 
-use agentos_home::{Home, text};
+use agentos_home::Home;
 use agentos_protocol::Failure;
+use agentos_text as text;
 use clap::{ArgMatches, Command, CommandFactory};
 
 use super::Arguments;

@@ -4,20 +4,21 @@ use std::process::ExitCode;
 
 use agentos_protocol::{
     Failure,
-    limit::AgentGrants,
+    policy::AgentGrants,
     roster::{AgentListing, AgentStatus, ListAgents, LoadAgent, Profile, RemoveAgent},
 };
+use agentos_runtime::ServiceLevel;
 
 use super::Outcome;
 use crate::{
     arguments::AgentCommand,
-    host::{Host, Needs},
+    host::Host,
     output::{self, BOLD, PLAIN, Stream::Stdout},
     render::text::{self, listed},
 };
 
 pub(super) async fn run(host: &mut Host, command: AgentCommand) -> Outcome {
-    host.start(Needs::Workspace).await?;
+    host.start(ServiceLevel::Workspace).await?;
     let json = host.globals.json;
     let show = |status: &AgentListing| {
         if json {

@@ -4,12 +4,13 @@ mod parse;
 
 use std::{path::Path, time::Instant};
 
-use agentos_home::text;
 use agentos_protocol::{
     CallId, Failure, ToolName,
     history::DryRunChanges,
     tool::{Caller, ListTools, RunBatch, ToolCall, ToolOutput, ToolResult},
 };
+use agentos_runtime::ServiceLevel;
+use agentos_text as text;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ use super::{Outcome, print_dry_run, status};
 use crate::{
     arguments::CallFlags,
     follow::View,
-    host::{Host, Needs},
+    host::Host,
     input,
     output::{
         self, PLAIN,
@@ -51,7 +52,7 @@ pub(super) async fn batch(
 ) -> Outcome {
     let from_stdin = file == Path::new("-");
     let calls = if from_stdin {
-        parse::batch(&text::decode(input::piped()?, "standard input")?, "standard input")?
+        parse::batch(&text::decode(&input::piped()?, "standard input")?, "standard input")?
     } else {
         parse::batch(&text::read(file)?, &file.display().to_string())?
     };
@@ -59,7 +60,7 @@ pub(super) async fn batch(
 }
 
 async fn run(host: &mut Host, calls: Vec<ToolCall>, flags: CallFlags, form: Form) -> Outcome {
-    host.start(Needs::Tools).await?;
+    host.start(ServiceLevel::Tools).await?;
     let (place, json) = (host.place().await?, host.globals.json);
     let options =
         host.call_options(&place, flags, matches!(form, Form::Batch { from_stdin: true, .. }));

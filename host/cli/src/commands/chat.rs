@@ -9,22 +9,23 @@ use agentos_home::inbox;
 use agentos_protocol::{
     Code, Failure,
     agent::Approach,
-    history::FileChange,
+    change::FileChange,
     voice::{Heard, Source},
 };
-use editor::Reader;
-use slash::Slash;
-use spoken::Listener;
+use agentos_runtime::ServiceLevel;
 
 use super::{Outcome, conversation::Conversation, print_dry_run, status};
 use crate::{
     arguments::{ConversationFlags, VoiceFlags},
     follow::{Replies, View},
-    host::{Host, Needs},
+    host::Host,
     input,
     output::{self, BOLD, DIM, PLAIN, Stream::Stderr},
     render::{models, text},
 };
+use editor::Reader;
+use slash::Slash;
+use spoken::Listener;
 
 struct Chat<'a> {
     host: &'a mut Host,
@@ -87,7 +88,8 @@ pub(super) async fn run(
     let listen = spoken::settings(voice, &mut flags)?;
     let stdin_is_sound = listen.as_ref().is_some_and(|it| it.source == Source::StandardInput);
     // A timer that fired during a dry run would make real changes.
-    host.start(if flags.calls.dry_run { Needs::Tools } else { Needs::Resident }).await?;
+    host.start(if flags.calls.dry_run { ServiceLevel::Tools } else { ServiceLevel::LongRunning })
+        .await?;
     // With `--interactive`, a script's answers come between its messages, as a person's would.
     let conversation = Conversation::open(host, flags, stdin_is_sound).await?;
     let agent = conversation.recipient(host, &conversation.address).await?;

@@ -4,7 +4,8 @@ use agentos_bus::Context;
 use agentos_protocol::{
     AgentName, Failure, GoalId, ThreadId,
     agent::{AgentChoice, AgentInfo, Answer, Approach},
-    history::{DryRunChanges, FileChange},
+    change::FileChange,
+    history::DryRunChanges,
     tool::CallOptions,
     voice::{AnswerAloud, Heard},
     workspace::{Address, FindRecipient, LatestThread, SendMessage, Turn},

@@ -3,25 +3,27 @@
 use std::{fs, path::Path};
 
 use agentos_devkit::{Language, missing_compiler};
-use agentos_home::{files, text::count};
 use agentos_os::files::PermissionsExt;
 use agentos_protocol::{
     Failure, Id,
+    event_queue::CheckTimers,
     history::ListUnfinished,
     model::{ListModels, ListedModel, ResolveModel},
-    plugin::TimersFire,
     roster::ListAgents,
     tool::{Approvals, CheckServers},
     voice::CheckPrograms,
 };
 use agentos_registry::{Registry, distrusted_cache, quote};
+use agentos_runtime::ServiceLevel;
+use agentos_storage::files;
+use agentos_text::count;
 use serde_json::json;
 use tokio::task::block_in_place;
 
 use super::{Outcome, status};
 use crate::{
     follow::View,
-    host::{Host, Needs},
+    host::Host,
     output::{self, GREEN, PLAIN, RED, Stream::Stdout, YELLOW},
     render::text,
 };
@@ -86,7 +88,7 @@ pub(super) async fn run(host: &mut Host) -> Outcome {
         Ok(registry) => block_in_place(|| plugins(&registry, &mut report))?,
         Err(failure) => report.check("plugins", Err(failure)),
     }
-    if let Err(failure) = host.start(Needs::Tools).await {
+    if let Err(failure) = host.start(ServiceLevel::Tools).await {
         report.check("services", Err(failure));
         return Ok(status(false));
     }
@@ -107,14 +109,14 @@ pub(super) async fn run(host: &mut Host) -> Outcome {
     for (name, tools) in host.follow(CheckServers, &mut View::silent()).await? {
         report.check(&format!("MCP server {name}"), tools.map(|it| count(it, "tool")));
     }
-    match host.request(TimersFire).await? {
+    match host.request(CheckTimers).await? {
         true => report.check("reminders", Ok("a chat or a server is running to fire them".into())),
         false => report.note(
             "reminders",
             "nothing is running to fire them\n  For a service that does: agentos serve --print-service",
         ),
     }
-    host.add_voice().await?;
+    host.runtime.add_voice().await?;
     for program in host.request(CheckPrograms).await? {
         match program {
             Err(missing) => report.note("voice", &missing.message),

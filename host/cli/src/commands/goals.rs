@@ -8,11 +8,12 @@ use agentos_protocol::{
     goal::{Brief, CancelGoal, Goal, ListGoals, Plan, ReadGoal, Step},
     workspace::{Address, Locate, ReadThread},
 };
+use agentos_runtime::ServiceLevel;
 
 use super::{Outcome, conversation::Conversation, run::see_through};
 use crate::{
     arguments::{CallFlags, GoalsCommand},
-    host::{Host, Needs},
+    host::Host,
     output::{self, BOLD, DIM, GREEN, PLAIN, RED, Stream::Stdout, YELLOW},
     render::{calls, text},
 };
@@ -22,7 +23,7 @@ const RESULT_CHARACTERS: usize = 200;
 
 pub(super) async fn run(host: &mut Host, command: GoalsCommand) -> Outcome {
     let is_resume = matches!(command, GoalsCommand::Resume { .. });
-    host.start(if is_resume { Needs::Tools } else { Needs::Workspace }).await?;
+    host.start(if is_resume { ServiceLevel::Tools } else { ServiceLevel::Workspace }).await?;
     let json = host.globals.json;
     match command {
         GoalsCommand::List => {

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use agentos_protocol::{
     Failure,
-    history::{FileChange, History, HistoryEntry, Undo, Undone},
+    change::FileChange,
+    history::{History, HistoryEntry, Undo, Undone},
 };
 
 use super::print_dry_run;

@@ -2,15 +2,16 @@
 
 use std::{collections::BTreeMap, env, path::Path, process::ExitCode};
 
-use agentos_home::files::Doing;
 use agentos_protocol::{Code, Failure, PluginName};
+use agentos_runtime::ServiceLevel;
 use agentos_server::Offer;
+use agentos_storage::files::Doing;
 use serde_json::json;
 
 use super::Outcome;
 use crate::{
     arguments::{McpFlags, OfferFlags},
-    host::{Host, Needs},
+    host::Host,
     output::{self, Stream::Stdout},
     render::text,
     signals,
@@ -22,7 +23,7 @@ pub(super) async fn run(host: &mut Host, flags: McpFlags) -> Outcome {
         return print_config(host, &flags.offer).map(|()| ExitCode::SUCCESS);
     }
     let stop = signals::stop()?;
-    let site = host.start_serving(Needs::Watching).await?;
+    let site = host.start_serving(ServiceLevel::WatchPlugins).await?;
     // On a worker, so that a request needs no other thread to be woken.
     let session = tokio::spawn(agentos_server::serve_stdio(site, offer));
     let end = async {

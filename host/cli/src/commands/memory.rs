@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 
 use agentos_protocol::memory::{QueryMemory, Run};
+use agentos_runtime::ServiceLevel;
 
 use super::Outcome;
 use crate::{
     arguments::MemoryCommand,
-    host::{Host, Needs},
+    host::Host,
     output::{self, BOLD, PLAIN, Stream::Stdout},
     render::text,
 };
@@ -16,7 +17,7 @@ pub(super) async fn run(
     host: &mut Host,
     MemoryCommand::Query { text, limit }: MemoryCommand,
 ) -> Outcome {
-    host.start(Needs::Workspace).await?;
+    host.start(ServiceLevel::Workspace).await?;
     let workspace = host.place().await?.workspace;
     let query =
         QueryMemory { workspace: workspace.clone(), text: text.join(" "), limit: limit.get() };

@@ -7,17 +7,18 @@ use agentos_protocol::{
     Failure,
     model::{ListModels, ListedModel, PullModel, ResolveModel},
 };
+use agentos_runtime::ServiceLevel;
 
 use super::Outcome;
 use crate::{
     arguments::ModelsCommand,
-    host::{Host, Needs},
+    host::Host,
     output::{self, PLAIN, Stream::Stdout},
     render::{models::whereabouts, text},
 };
 
 pub(super) async fn run(host: &mut Host, command: ModelsCommand) -> Outcome {
-    host.start(Needs::Models).await?;
+    host.start(ServiceLevel::Models).await?;
     let json = host.globals.json;
     match command {
         ModelsCommand::List { provider } => {

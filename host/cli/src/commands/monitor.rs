@@ -10,14 +10,13 @@ use std::{
     time::Duration,
 };
 
-use agentos_home::log::Follower;
+use agentos_bus::EventLogReader;
 use agentos_protocol::Failure;
 use ratatui::{
     DefaultTerminal,
     crossterm::event::{self, Event, KeyCode, KeyModifiers},
 };
 use serde_json::Value;
-use tally::Tally;
 use tokio::task::block_in_place;
 
 use super::Outcome;
@@ -26,6 +25,7 @@ use crate::{
     output::{self, PLAIN, Stream::Stdout},
     signals,
 };
+use tally::Tally;
 
 const INTERVAL: Duration = Duration::from_millis(200);
 const PAGE: usize = 10;
@@ -36,12 +36,12 @@ pub(super) async fn run(host: &Host) -> Outcome {
     if host.globals.json || !has_screen {
         tokio::select! {
             stopped = stop => stopped?,
-            ended = print_lines(Follower::from_end(log)?, host.globals.json) => ended?,
+            ended = print_lines(EventLogReader::from_end(log)?, host.globals.json) => ended?,
         }
         return Ok(ExitCode::SUCCESS);
     }
     let mut terminal = ratatui::try_init().map_err(no_terminal)?;
-    let ended = show(&mut terminal, Follower::from_start(log), stop).await;
+    let ended = show(&mut terminal, EventLogReader::from_start(log), stop).await;
     ratatui::restore();
     ended.map(|()| ExitCode::SUCCESS)
 }
@@ -50,7 +50,7 @@ fn no_terminal(error: io::Error) -> Failure {
     Failure::failed(format!("cannot use the terminal: {error}")).hint("Try --json.")
 }
 
-async fn print_lines(mut log: Follower, json: bool) -> Result<(), Failure> {
+async fn print_lines(mut log: EventLogReader, json: bool) -> Result<(), Failure> {
     output::notice("following every process on this home; Ctrl-C ends it");
     while !output::is_closed() {
         for line in log.read::<Value>()? {
@@ -66,7 +66,7 @@ async fn print_lines(mut log: Follower, json: bool) -> Result<(), Failure> {
 
 async fn show(
     terminal: &mut DefaultTerminal,
-    mut log: Follower,
+    mut log: EventLogReader,
     stop: impl Future<Output = Result<(), Failure>>,
 ) -> Result<(), Failure> {
     let (mut tally, mut stop) = (Tally::default(), pin!(stop));

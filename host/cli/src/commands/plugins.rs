@@ -6,15 +6,16 @@ mod show;
 
 use std::process::ExitCode;
 
-use agentos_protocol::{Failure, PluginName, plugin::Emit};
+use agentos_protocol::{Failure, PluginName, event_queue::Emit};
 use agentos_registry::{Grants, Registry};
+use agentos_runtime::ServiceLevel;
 use serde_json::json;
 use tokio::task::block_in_place;
 
 use super::{Outcome, status};
 use crate::{
     arguments::{CallFlags, PluginsCommand, USAGE},
-    host::{Host, Needs},
+    host::Host,
     output::{
         self, PLAIN,
         Stream::{Stderr, Stdout},
@@ -32,7 +33,7 @@ pub(super) async fn run(host: &mut Host, command: PluginsCommand) -> Outcome {
             develop::dev(host, &project, grants.into(), replace).await
         }
         PluginsCommand::Emit { name, topic, payload } => {
-            host.start(Needs::Tools).await?;
+            host.start(ServiceLevel::Tools).await?;
             let place = host.place().await?;
             let options = host.call_options(&place, CallFlags::default(), false);
             let changes = host

@@ -9,12 +9,13 @@ use agentos_protocol::{
     Failure,
     agent::{Answer, Approach},
 };
+use agentos_runtime::ServiceLevel;
 
 use super::{Outcome, conversation::Conversation, print_dry_run};
 use crate::{
     arguments::{ConversationFlags, PlanFlags, USAGE},
     follow::{Replies, View},
-    host::{Host, Needs},
+    host::Host,
     input,
     output::{
         self, DIM, PLAIN,
@@ -39,7 +40,7 @@ pub(super) async fn run(
     let text =
         message(&goal, &piped).or_else(|usage| goes_on.then(|| GO_ON.into()).ok_or(usage))?;
 
-    host.start(Needs::Tools).await?;
+    host.start(ServiceLevel::Tools).await?;
     let conversation = Conversation::open(host, flags, stdin_is_data).await?;
     see_through(host, conversation, text, approach).await
 }

@@ -2,11 +2,9 @@
 
 use std::{io::IsTerminal, process::ExitCode};
 
-use agentos_home::{
-    secrets::{self, StoredSecret},
-    text::decode,
-};
-use agentos_protocol::Failure;
+use agentos_home::secrets;
+use agentos_protocol::{Failure, secret::StoredSecret};
+use agentos_text::decode;
 use serde_json::{Value, json};
 
 use super::Outcome;
@@ -28,7 +26,7 @@ pub(super) fn run(host: &Host, command: SecretsCommand) -> Outcome {
         }
         Ok(ExitCode::SUCCESS)
     };
-    let providers = agentos_models::key_variables(home.config());
+    let providers = agentos_runtime::key_variables(home.config());
     let owner = |secret: &StoredSecret| match (&secret.plugin, providers.get(&secret.name)) {
         (Some(plugin), _) => plugin.to_string(),
         (None, Some(provider)) => format!("{provider} models"),
@@ -77,7 +75,7 @@ fn read_value(purpose: &str) -> Result<String, Failure> {
         let typed = rpassword::prompt_password(format!("{purpose}: "));
         typed.map_err(|error| Failure::failed(format!("cannot read the secret: {error}")))?
     } else {
-        decode(input::piped()?, "standard input")?
+        decode(&input::piped()?, "standard input")?
     };
     Ok(value.trim().into())
 }

@@ -6,6 +6,7 @@ mod service;
 use std::{env, pin::pin, process::ExitCode};
 
 use agentos_protocol::Failure;
+use agentos_runtime::ServiceLevel;
 use agentos_server::{Web, token};
 use serde_json::json;
 
@@ -15,7 +16,7 @@ use super::{
 };
 use crate::{
     arguments::{Manager, ServeFlags, USAGE},
-    host::{Host, Needs},
+    host::Host,
     output::{self, PLAIN, Stream::Stdout},
     signals,
 };
@@ -52,11 +53,11 @@ pub(super) async fn run(host: &mut Host, flags: ServeFlags) -> Outcome {
         }
         () = prepare::in_child(host) => {}
     }
-    let site = host.start_serving(Needs::Resident).await?;
+    let site = host.start_serving(ServiceLevel::LongRunning).await?;
     let folder = site.place.folder.display().to_string();
     let web = Web::bind(site, offer, flags.port)?;
     let url = format!("http://{}", web.address());
-    host.add(web).await?;
+    host.runtime.add(web).await?;
     if host.globals.json {
         output::json(&json!({"url": url, "folder": folder}))?;
     } else {
@@ -78,7 +79,7 @@ async fn print_service(
     manager: Manager,
     flags: &ServeFlags,
 ) -> Result<(), Failure> {
-    host.start(Needs::Workspace).await?;
+    host.start(ServiceLevel::Workspace).await?;
     let folder = host.place().await?.folder;
     let mut launch = Launch::new(host, "serve", &flags.offer, Some(&folder))?;
     launch.argv.extend(["--port".into(), flags.port.to_string()]);

@@ -6,12 +6,13 @@ use std::{
 };
 
 use agentos_protocol::{Failure, agent::SuggestCommand, model::ResolveModel, tool::Approvals};
+use agentos_runtime::ServiceLevel;
 use clap::CommandFactory;
 
 use super::Outcome;
 use crate::{
     arguments::{Arguments, Shell, USAGE},
-    host::{Host, Needs},
+    host::Host,
     input,
     output::{
         self, DIM,
@@ -55,7 +56,7 @@ pub(super) async fn suggest(
         return Err(Failure::new(USAGE, "there is no wish")
             .hint("Give one in quotes: agentos suggest \"the ten largest files here\""));
     }
-    host.start(Needs::Models).await?;
+    host.start(ServiceLevel::Models).await?;
     // The shell's line editor has the terminal, so no question could be answered.
     let approvals = if host.globals.yes { Approvals::Approve } else { Approvals::Refuse };
     let model = host.request(ResolveModel { model, approvals }).await?;

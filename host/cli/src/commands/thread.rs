@@ -8,11 +8,12 @@ use agentos_protocol::{
     tool::text_of,
     workspace::{AssignThread, CreateThread, LatestThread, ListThreads, ReadThread},
 };
+use agentos_runtime::ServiceLevel;
 
 use super::Outcome;
 use crate::{
     arguments::ThreadCommand,
-    host::{Host, Needs},
+    host::Host,
     output::{self, BOLD, CYAN, DIM, PLAIN, Stream::Stdout, YELLOW},
     render::{calls, text, voice},
 };
@@ -21,7 +22,7 @@ use crate::{
 const RESULT_CHARACTERS: usize = 200;
 
 pub(super) async fn run(host: &mut Host, command: ThreadCommand) -> Outcome {
-    host.start(Needs::Workspace).await?;
+    host.start(ServiceLevel::Workspace).await?;
     let (place, json) = (host.place().await?, host.globals.json);
     let workspace = place.workspace.clone();
     match command {

@@ -5,20 +5,21 @@ use std::process::ExitCode;
 use agentos_protocol::voice::{
     Enroll, Enrolled, IdentifyFile, ListSpeakers, RemoveSpeaker, Say, TranscribeFile,
 };
+use agentos_runtime::ServiceLevel;
 use serde_json::json;
 
 use super::Outcome;
 use crate::{
     arguments::VoiceCommand,
-    host::{Host, Needs},
+    host::Host,
     output::{self, PLAIN, Stream::Stdout},
     render::{text, voice},
 };
 
 pub(super) async fn run(host: &mut Host, command: VoiceCommand) -> Outcome {
-    host.start(Needs::Models).await?;
+    host.start(ServiceLevel::Models).await?;
     host.take_children_along()?;
-    host.add_voice().await?;
+    host.runtime.add_voice().await?;
     let json = host.globals.json;
     match command {
         VoiceCommand::Transcribe { file } => match host.request(TranscribeFile(file)).await? {

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 use agentos_protocol::workspace::{
     CreateWorkspace, ListWorkspaces, SwitchWorkspace, WorkspaceInfo,
 };
+use agentos_runtime::ServiceLevel;
 
 use super::Outcome;
 use crate::{
     arguments::WorkspaceCommand,
-    host::{Host, Needs},
+    host::Host,
     output::{
         self, DIM, PLAIN,
         Stream::{Stderr, Stdout},
@@ -18,7 +19,7 @@ use crate::{
 };
 
 pub(super) async fn run(host: &mut Host, command: WorkspaceCommand) -> Outcome {
-    host.start(Needs::Workspace).await?;
+    host.start(ServiceLevel::Workspace).await?;
     let (verb, workspace) = match command {
         WorkspaceCommand::Create { name, pinned } => {
             ("Created", host.request(CreateWorkspace { name, folder: pinned }).await?)

@@ -43,7 +43,7 @@ impl Team {
     /// `announced` is the model that the person has been told of.
     pub(super) fn show_agent(&mut self, event: &AgentEvent, announced: Option<&ModelInfo>) {
         match event {
-            AgentEvent::EntriesProduced { entries, .. } => {
+            AgentEvent::EntriesStored { entries, .. } => {
                 entries.iter().for_each(|entry| self.note_calls(entry));
             }
             AgentEvent::WorkerStarted { agent, model, task, .. } => {

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use agentos_protocol::{
     AgentName, CallId, GoalId, Notification, SystemEvent,
     agent::AgentEvent,
+    change::FileChange,
     goal::GoalEvent,
-    history::FileChange,
     model::{ModelEvent, ModelInfo},
     tool::{ToolCall, ToolEvent, ToolResult},
 };

@@ -1,6 +1,6 @@
 //! Changes to files.
 
-use agentos_protocol::history::FileChange;
+use agentos_protocol::change::FileChange;
 use anstyle::Style;
 
 use super::text;

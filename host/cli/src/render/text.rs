@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-pub(crate) use agentos_home::text::count;
-use agentos_home::text::is_unsafe;
+use agentos_text::is_unsafe;
 use anstyle::Style;
 use jiff::{Timestamp, tz::TimeZone};
+
+pub(crate) use agentos_text::count;
 
 /// Spells out whatever a terminal would act on. CRLF is harmless, and stays.
 pub(crate) fn visible(text: &str) -> Cow<'_, str> {

@@ -1,6 +1,6 @@
 //! Who spoke, and whether anyone is being listened to.
 
-use agentos_protocol::voice::{Listening, Speaker};
+use agentos_protocol::{speaker::Speaker, voice::Listening};
 
 pub(crate) fn speaker(Speaker { name, confidence, .. }: &Speaker) -> String {
     let percent = format!("{:.0}%", confidence * 100.0);

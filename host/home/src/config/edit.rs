@@ -3,13 +3,11 @@
 use std::{fs, path::Path};
 
 use agentos_protocol::Failure;
+use agentos_storage::files::{self, Doing};
+use agentos_text as text;
 use serde_json::{Map, Value};
 
-use crate::{
-    Home,
-    files::{self, Doing},
-    text, yaml,
-};
+use crate::{Home, yaml};
 
 /// Sets `model`, for every process that starts later.
 pub fn set_model(home: &Home, model: &str) -> Result<(), Failure> {

@@ -8,9 +8,10 @@ use std::{
 };
 
 use agentos_protocol::Failure;
+use agentos_text as text;
 
 use super::Item;
-use crate::{Home, text};
+use crate::Home;
 
 /// A command that hangs would hold up every later event.
 const PATIENCE: Duration = Duration::from_secs(10);

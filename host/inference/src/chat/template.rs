@@ -2,7 +2,7 @@
 
 use std::{io, path::Path};
 
-use agentos_home::text;
+use agentos_text as text;
 use candle_core::quantized::gguf_file::Content;
 use minijinja::{Environment, Error, ErrorKind, context, value::Kwargs};
 use serde::Serialize;

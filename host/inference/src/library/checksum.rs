@@ -2,8 +2,8 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use agentos_home::files::{self, Doing};
 use agentos_protocol::Failure;
+use agentos_storage::files::{self, Doing};
 use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
 use sha1::Sha1;

@@ -7,11 +7,12 @@ use std::{
     time::Duration,
 };
 
-use agentos_home::{
-    files::{self, Doing, Lock},
-    text::size,
-};
 use agentos_protocol::{Code, Failure};
+use agentos_storage::{
+    Lock,
+    files::{self, Doing},
+};
+use agentos_text::size;
 
 use super::{blocking, checksum::Expected, hub::Hub, shelf::Shelf};
 use crate::memory;
@@ -123,7 +124,7 @@ impl Download {
             let broken =
                 |cause| Failure::new(Code::UNAVAILABLE, format!("{}: {cause}", self.host()));
             let chunk =
-                response.chunk().await.map_err(|error| broken(agentos_http::cause(error)))?;
+                response.chunk().await.map_err(|error| broken(agentos_network::cause(error)))?;
             let chunk = chunk.ok_or_else(|| broken("the reply ended early".into()))?;
             file.write_all(&chunk).doing("write", path).map_err(|failure| {
                 failure.hint("Make room, or set AGENTOS_CACHE to a folder that has it.")

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agentos_http::{cause, is_loopback};
+use agentos_network::{cause, is_loopback};
 use agentos_protocol::{Code, Failure};
 use reqwest::{Client, Method, Response, StatusCode, header, redirect::Policy};
 use url::Url;
@@ -37,7 +37,7 @@ impl Hub {
         let address = address.filter(|url| matches!(url.scheme(), "http" | "https"));
         let address = address
             .ok_or_else(|| Failure::failed("HF_ENDPOINT must be an HTTP or HTTPS address"))?;
-        let builder = agentos_http::client()
+        let builder = agentos_network::client()
             .connect_timeout(CONNECT_TIME)
             .read_timeout(IDLE_TIME)
             .redirect(Policy::none());

@@ -1,7 +1,7 @@
 //! What the NAME in `local/NAME` stands for on the hub.
 
-use agentos_home::text;
 use agentos_protocol::{Code, Failure};
+use agentos_text as text;
 
 use crate::embedder::POOLING;
 

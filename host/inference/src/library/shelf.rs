@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::{self, Stamp};
 use agentos_protocol::Failure;
+use agentos_storage::files::{self, Stamp};
 use serde::{Deserialize, Serialize};
 
 use super::{checksum::Expected, names::Published};

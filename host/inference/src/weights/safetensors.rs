@@ -2,8 +2,8 @@
 
 use std::{collections::HashMap, fs::File, path::Path, sync::Arc};
 
-use agentos_home::files::{self, Doing};
 use agentos_os::files::FileExt;
+use agentos_storage::files::{self, Doing};
 use candle_core::{DType, Device, Tensor};
 use serde::Deserialize;
 use serde_json::{Map, Value};

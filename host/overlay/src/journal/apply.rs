@@ -8,8 +8,8 @@ use std::{
     path::Path,
 };
 
-use agentos_home::files::Doing;
 use agentos_protocol::Failure;
+use agentos_storage::files::Doing;
 
 use super::{
     conflict,

@@ -8,8 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::Doing;
 use agentos_protocol::Failure;
+use agentos_storage::files::Doing;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -237,7 +237,7 @@ impl Contents {
                 self.at(*offset, before.size())?.map(|old| Box::new(old) as _)
             }
             (Some(Kept::Rescued(copy)), _) => {
-                agentos_home::files::if_present(File::open(copy))?.map(|old| Box::new(old) as _)
+                agentos_storage::files::if_present(File::open(copy))?.map(|old| Box::new(old) as _)
             }
             _ => None,
         })

@@ -6,8 +6,8 @@ use std::{
     path::Path,
 };
 
-use agentos_home::files::Doing;
 use agentos_protocol::{Failure, history::HistoryEntry};
+use agentos_storage::files::Doing;
 
 use super::{Journal, record::Record, store};
 use crate::diff;

@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::Doing;
 use agentos_os::files::OpenOptionsExt;
 use agentos_protocol::{Failure, Id, PluginName, ToolName};
+use agentos_storage::files::Doing;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::Doing;
+use agentos_storage::files::Doing;
 
 use super::{
     Journal, State,

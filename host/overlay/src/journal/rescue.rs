@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files;
 use agentos_os::files::OpenOptionsExt;
+use agentos_storage::files;
 
 use super::step;
 use crate::{content::copy_with_holes, disk::Disk};

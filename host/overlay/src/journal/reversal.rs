@@ -7,8 +7,8 @@ use std::{
     sync::Arc,
 };
 
-use agentos_home::files::Doing;
 use agentos_protocol::Failure;
+use agentos_storage::files::Doing;
 
 use super::{
     contents::{Contents, Kept},

@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::{self, Doing};
 use agentos_protocol::{Failure, PluginName};
+use agentos_storage::files::{self, Doing};
 use serde::{Deserialize, Serialize};
 
 use super::{contents::JournalUsage, record::Record, step};

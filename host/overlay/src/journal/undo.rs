@@ -6,12 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::{self, Doing};
 use agentos_protocol::{
     Code, Failure, Id,
     history::{Undo, Undone},
     tool::Approvals,
 };
+use agentos_storage::files::{self, Doing};
 
 use super::{
     Journal, JournalUsage, Locked, Origin,

@@ -10,8 +10,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::{self, Doing};
 use agentos_protocol::Failure;
+use agentos_storage::files::{self, Doing};
 use serde::{Deserialize, Serialize};
 
 use super::{

@@ -155,7 +155,7 @@ fn folder_that_is_away_during_a_recovery_is_recovered_once_it_is_back() {
 }
 
 fn remove_temporaries(place: &Place) {
-    for path in agentos_home::files::entries(&place.folder).unwrap() {
+    for path in agentos_storage::files::entries(&place.folder).unwrap() {
         if path.file_name().unwrap().to_string_lossy().starts_with(".agentos-tmp-") {
             fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
         }
@@ -190,7 +190,8 @@ fn earlier_contents_outlast_a_clean_up_and_an_edit_after_a_crash() {
             place.save(name, "the user's");
             place.journal.recover().unwrap();
             assert_eq!(place.read(name), "the user's", "{name}, step {step}");
-            let rescued = agentos_home::files::entries(&place.home.join("undo/rescued")).unwrap();
+            let rescued =
+                agentos_storage::files::entries(&place.home.join("undo/rescued")).unwrap();
             assert_eq!(fs::read_to_string(rescued[0].join(name)).unwrap(), earlier, "step {step}");
             rescues += 1;
         }
@@ -225,7 +226,7 @@ fn file_that_no_recovery_can_restore_is_named_and_the_rest_is_restored_only_once
 #[test]
 fn damaged_record_is_kept_and_blocks_no_later_commit() {
     let place = place();
-    agentos_home::files::write(&place.home.join("undo/applying"), b"{oops\n").unwrap();
+    agentos_storage::files::write(&place.home.join("undo/applying"), b"{oops\n").unwrap();
     place.commit(busy_call(&place)).unwrap();
     assert!(place.journal.unfinished(None)[0].message.contains("its record is damaged"));
 }

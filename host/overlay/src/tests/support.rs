@@ -4,7 +4,6 @@ use std::{
     sync::Arc,
 };
 
-use agentos_home::config::FileRules;
 use agentos_protocol::{
     Failure,
     history::{Undo, Undone},
@@ -64,7 +63,7 @@ impl Place {
 
     pub(super) fn rights(&self, grant: Scope, writes: bool) -> Rights {
         let reserved = vec![self.home.clone(), self.folder.join("inner-home")];
-        Rights::new(Arc::new(Rules::new(&FileRules::default(), reserved).unwrap()), grant, writes)
+        Rights::new(Arc::new(Rules::new(&[], &[], reserved).unwrap()), grant, writes)
     }
 
     pub(super) fn all_rights(&self) -> Rights {

@@ -5,7 +5,7 @@ use std::{borrow::Cow, time::Duration};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::{CallId, Failure, ToolName, history::FileChange};
+use crate::{CallId, Failure, ToolName, change::FileChange};
 
 /// One piece of a tool's result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

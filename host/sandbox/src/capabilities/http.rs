@@ -6,8 +6,8 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use agentos_home::{config::Limits, text};
-use agentos_protocol::{Code, Failure};
+use agentos_protocol::{Code, Failure, limits::Limits};
+use agentos_text as text;
 use bytes::{Bytes, BytesMut};
 use http_body_util::{BodyExt, Full};
 use wasmtime::component::Linker;
@@ -58,12 +58,7 @@ impl Network {
                 .map_err(|error| Failure::failed(format!("its request body failed: {error}")))?;
             let Some(data) = frame.data_ref() else { continue };
             if self.sent.fetch_add(data.len() as u64, Relaxed) + data.len() as u64 > self.limit {
-                return Err(limits::exceeded(
-                    Code::LIMIT,
-                    "sent",
-                    &text::size(self.limit),
-                    "http_mib",
-                ));
+                return Err(limits::exceeded("the call sent", &text::size(self.limit), "http_mib"));
             }
             collected.extend_from_slice(data);
         }

@@ -6,8 +6,8 @@ use agentos_bus::Context;
 use agentos_home::Home;
 use agentos_protocol::{
     AgentName, Failure,
-    limit::Limit,
     model::{ModelInfo, ResolveModel},
+    policy::Limit,
     tool::{Approvals, Caller},
 };
 

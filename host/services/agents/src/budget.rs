@@ -6,8 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentos_home::text::count;
 use agentos_protocol::{AgentName, Code, Failure, model::Usage};
+use agentos_text::count;
 use parking_lot::Mutex;
 
 use crate::definition::Definition;

@@ -2,8 +2,7 @@
 
 use std::{num::NonZero, path::PathBuf};
 
-use agentos_protocol::{AgentName, limit::AgentGrants, roster::Profile};
-use agentos_registry::net::HostRule;
+use agentos_protocol::{AgentName, host_rule::HostRule, policy::AgentGrants, roster::Profile};
 use serde::{Deserialize, Deserializer, de::Error};
 
 /// Room for a long piece of work, yet a bound on what a lost model can spend.

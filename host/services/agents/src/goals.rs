@@ -5,15 +5,12 @@
 
 use std::{cmp::Reverse, path::PathBuf, time::Duration};
 
-use agentos_home::{
-    Home,
-    files::{self, Lock},
-    jsonl,
-};
+use agentos_home::Home;
 use agentos_protocol::{
     Code, Failure, GoalId, WorkspaceName,
     goal::{Brief, Goal, GoalStatus, Plan, Step, StepOutput, StepResult, Verdict},
 };
+use agentos_storage::{Lock, files, jsonl};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

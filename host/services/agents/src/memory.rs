@@ -8,20 +8,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::{
-    Home,
-    files::{Doing, Lock},
-    jsonl, secrets,
-    text::shorten,
-};
+use agentos_home::{Home, secrets};
 use agentos_protocol::{
     Code, Failure, Id, WorkspaceName,
     goal::{Goal, Step},
-    limit::Limit,
     memory::{Called, Run},
+    policy::Limit,
+    secret::Mask,
     tool::{ToolCall, ToolOutput, ToolResult},
 };
-use agentos_registry::Mask;
+use agentos_storage::{Lock, files::Doing, jsonl};
+use agentos_text::shorten;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

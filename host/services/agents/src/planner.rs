@@ -9,12 +9,12 @@ mod references;
 
 use std::time::Duration;
 
-use agentos_home::files::Stamp;
 use agentos_protocol::{
     Code, Failure, GoalId,
     goal::{self, Brief, Goal, GoalEvent, GoalStatus, Plan, StepOutput},
     message::{Message, Part},
 };
+use agentos_storage::files::Stamp;
 
 use crate::{
     blocking,

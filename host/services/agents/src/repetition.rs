@@ -65,7 +65,7 @@ fn digest(value: impl Hash) -> u64 {
 mod tests {
     use std::time::Duration;
 
-    use agentos_protocol::{CallId, ToolName, tool::Content};
+    use agentos_protocol::{CallId, ToolName};
 
     use super::{Verdict::*, *};
 

@@ -5,15 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::{
-    Home, STARTER_AGENTS,
-    files::{self, remove},
-    text, yaml,
-};
+use agentos_home::{Home, STARTER_AGENTS, yaml};
 use agentos_protocol::{
     AgentName, Code, Failure, ThreadId,
     roster::{AgentListing, AgentStatus, LoadAgent},
 };
+use agentos_storage::files::{self, remove};
+use agentos_text as text;
 use serde::Serialize;
 
 use crate::definition::Definition;

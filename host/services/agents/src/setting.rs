@@ -3,8 +3,13 @@
 use agentos_bus::Context;
 use agentos_home::Home;
 use agentos_protocol::{
-    AgentName, Failure, Notification, ThreadId, WorkspaceName, agent::AgentEvent,
-    thread::ThreadEntry, tool::CallOptions, voice::is_restricted, workspace::WorkspaceEvent,
+    AgentName, Failure, ThreadId, WorkspaceName,
+    agent::AgentEvent,
+    model::ModelInfo,
+    speaker::is_restricted,
+    thread::ThreadEntry,
+    thread_store::{AppendEntries, BeginTurn},
+    tool::CallOptions,
 };
 use parking_lot::Mutex;
 
@@ -36,22 +41,36 @@ impl Setting {
         Ok(found.definition)
     }
 
-    /// Returns once they are on disk.
+    /// Stores the entries that open the turn, now that it has an agent and a model.
+    pub(crate) async fn begin(
+        &self,
+        entries: Vec<ThreadEntry>,
+        text: &str,
+        agent: AgentName,
+        model: ModelInfo,
+    ) -> Result<(), Failure> {
+        let request = BeginTurn {
+            opening: self.append(entries),
+            text: text.to_owned(),
+            model: model.model.clone(),
+            options: self.options.clone(),
+        };
+        self.context.publish(AgentEvent::TurnStarted { thread: self.thread.clone(), agent, model });
+        self.context.request(request).await
+    }
+
+    /// Returns once the entries are on disk. A cancelled turn still stores what it did.
     pub(crate) async fn store(&self, entries: Vec<ThreadEntry>) -> Result<(), Failure> {
         if entries.is_empty() {
             return Ok(());
         }
-        self.have_stored(AgentEvent::EntriesProduced { thread: self.thread.clone(), entries }).await
+        self.context.request(self.append(entries.clone())).await?;
+        self.context.publish(AgentEvent::EntriesStored { thread: self.thread.clone(), entries });
+        Ok(())
     }
 
-    /// Detached, because a cancelled turn must still store what it did.
-    pub(crate) async fn have_stored(&self, event: AgentEvent) -> Result<(), Failure> {
-        match self.context.detached().ask(event).await? {
-            Notification::Workspace(WorkspaceEvent::Stored { failure }) => {
-                failure.map_or(Ok(()), Err)
-            }
-            _ => Err(Failure::failed(format!("thread {} was not stored", self.thread))),
-        }
+    fn append(&self, entries: Vec<ThreadEntry>) -> AppendEntries {
+        AppendEntries { workspace: self.workspace.clone(), thread: self.thread.clone(), entries }
     }
 
     /// Says each thing once a turn, though it may hold at every step.

@@ -3,13 +3,13 @@
 use std::env;
 
 use agentos_bus::Context;
-use agentos_home::text::is_unsafe;
 use agentos_protocol::{
     Failure,
     agent::SuggestCommand,
     message::{Message, text_in},
     model::Complete,
 };
+use agentos_text::is_unsafe;
 
 pub(crate) async fn command(request: SuggestCommand, context: Context) -> Result<String, Failure> {
     let SuggestCommand { wish, shell, model } = request;

@@ -24,8 +24,18 @@ use crate::{
 const LONGEST_GUIDANCE: usize = 32 << 10;
 
 pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Result<Answer, Failure> {
-    let RunTurn { workspace, thread, agents, model, text, summary, history, approach, options } =
-        request;
+    let RunTurn {
+        workspace,
+        thread,
+        mut opening,
+        agents,
+        model,
+        text,
+        summary,
+        history,
+        approach,
+        options,
+    } = request;
     let (guidance, notices) = Default::default();
     let mut setting =
         Setting { home, workspace, thread, model, guidance, options, context, notices };
@@ -52,8 +62,7 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
         let agent = Agent::new(&setting, name.clone(), definition, None).await?;
         let (model, budget) = (agent.model.clone(), agent.budget.clone());
         if answer.is_none() {
-            let thread = setting.thread.clone();
-            setting.have_stored(AgentEvent::TurnStarted { thread, agent: name, model }).await?;
+            setting.begin(std::mem::take(&mut opening), &text, name, model).await?;
         } else {
             setting.context.publish(AgentEvent::SpeakerChanged { agent: name, model });
         }
@@ -98,9 +107,9 @@ async fn read_guidance(setting: &Setting) -> Option<String> {
         None
     })?;
     if text.len() > LONGEST_GUIDANCE {
-        let limit = agentos_home::text::size(LONGEST_GUIDANCE as u64);
+        let limit = agentos_text::size(LONGEST_GUIDANCE as u64);
         setting.notify(format!("only the first {limit} of AGENTS.md are used"));
-        agentos_home::text::shorten(&mut text, LONGEST_GUIDANCE);
+        agentos_text::shorten(&mut text, LONGEST_GUIDANCE);
     }
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }

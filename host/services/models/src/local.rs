@@ -7,7 +7,7 @@ use std::{
 };
 
 use agentos_bus::{Context, blocking};
-use agentos_home::{Home, text::size};
+use agentos_home::Home;
 use agentos_inference::{
     Call, Chat, Download, Embedder, Entry, Library, Progress, Prompt, Transcriber, Voiceprinter,
 };
@@ -17,6 +17,7 @@ use agentos_protocol::{
     tool::Approvals,
     voice::Voiceprint,
 };
+use agentos_text::size;
 use serde_json::Value;
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 

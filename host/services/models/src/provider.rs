@@ -8,17 +8,17 @@ use std::{collections::BTreeMap, time::Duration};
 use agentos_home::{
     Home,
     config::{Config, ProviderApi, Thinking},
-    text,
 };
 use agentos_protocol::{Code, Failure};
+use agentos_text as text;
 use url::Url;
 
-pub(crate) use builtin::{BUILTIN, builtin};
+use crate::{ollama, openai::Flavor};
 use builtin::{UNKNOWN_WINDOW, cloud_at};
 use key::Key;
-pub use key::key_variables;
 
-use crate::{ollama, openai::Flavor};
+pub(crate) use builtin::{BUILTIN, builtin};
+pub use key::key_variables;
 
 /// A server on a CPU sends nothing while it loads a model and reads a long prompt.
 const IDLE_SECONDS: u32 = 300;
@@ -161,7 +161,7 @@ impl Provider {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        agentos_http::is_loopback(&self.url)
+        agentos_network::is_loopback(&self.url)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agentos_http::cause;
+use agentos_network::cause;
 use reqwest::{
     Client, RequestBuilder, Response, StatusCode, Upgraded,
     header::{
@@ -128,7 +128,8 @@ impl Transport {
 
     async fn client(&self, provider: &Provider) -> Result<&Client, Fault> {
         // A redirect would take the conversation to an address that the person did not choose.
-        let builder = agentos_http::client().connect_timeout(CONNECT_TIME).redirect(Policy::none());
+        let builder =
+            agentos_network::client().connect_timeout(CONNECT_TIME).redirect(Policy::none());
         let (client, builder) = match (provider.is_loopback(), provider.url.scheme()) {
             (true, "http") => (&self.loopback, builder.no_proxy().tls_certs_only([])),
             (true, _) => (&self.loopback_tls, builder.no_proxy()),

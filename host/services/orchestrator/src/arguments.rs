@@ -1,13 +1,13 @@
 //! Checks a call's arguments against its schema, after mending what has only one reading.
 
-use agentos_home::text;
 use agentos_protocol::{Code, Failure, ToolName};
+use agentos_text as text;
 use jsonschema::{Validator, error::ValidationErrorKind};
 use serde_json::{Map, Value};
 
 /// Bounds a schema that refers to itself.
-const DEEPEST: usize = 32;
-const LISTED_PROBLEMS: usize = 5;
+const MAX_SCHEMA_DEPTH: usize = 32;
+const MAX_LISTED_PROBLEMS: usize = 5;
 
 pub(crate) fn check(
     tool: &ToolName,
@@ -22,7 +22,7 @@ pub(crate) fn check(
     }
     let names =
         || schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
-    let problems = validator.iter_errors(&arguments).take(LISTED_PROBLEMS).map(|error| {
+    let problems = validator.iter_errors(&arguments).take(MAX_LISTED_PROBLEMS).map(|error| {
         let place = error.instance_path().as_str().trim_start_matches('/').replace('/', ".");
         let within =
             |name: &str| if place.is_empty() { name.into() } else { format!("{place}.{name}") };
@@ -31,15 +31,14 @@ pub(crate) fn check(
                 format!("`{}` is missing", within(property.as_str().unwrap_or_default()))
             }
             ValidationErrorKind::AdditionalProperties { unexpected } => {
-                let unknown =
-                    unexpected.iter().take(LISTED_PROBLEMS).map(|name| {
-                        match text::closest(name, names()) {
-                            Some(likely) if place.is_empty() => {
-                                format!("`{name}` is unknown (did you mean `{likely}`?)")
-                            }
-                            _ => format!("`{}` is unknown", within(name)),
+                let unknown = unexpected.iter().take(MAX_LISTED_PROBLEMS).map(|name| {
+                    match text::closest(name, names()) {
+                        Some(likely) if place.is_empty() => {
+                            format!("`{name}` is unknown (did you mean `{likely}`?)")
                         }
-                    });
+                        _ => format!("`{}` is unknown", within(name)),
+                    }
+                });
                 unknown.collect::<Vec<_>>().join(", ")
             }
             // Masked, since a wrong value can be a whole file.
@@ -63,7 +62,7 @@ fn is_required(schema: &Value, name: &str) -> bool {
 /// The schemas that a value may match, with references followed and alternatives spread.
 fn alternatives<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
     let (mut found, mut pending) = (Vec::new(), vec![schema]);
-    for _ in 0..DEEPEST {
+    for _ in 0..MAX_SCHEMA_DEPTH {
         let Some(schema) = pending.pop() else { return found };
         let target = schema["$ref"].as_str().and_then(|name| root.pointer(name.strip_prefix('#')?));
         match (target, schema["anyOf"].as_array().or(schema["oneOf"].as_array())) {
@@ -114,7 +113,7 @@ fn readings(value: &Value) -> Vec<Value> {
 fn coerce(value: &mut Value, schema: &Value, root: &Value, depth: usize) {
     let choices = alternatives(schema, root);
     let fits = |value: &Value| choices.iter().any(|choice| accepts(choice, value));
-    if depth > DEEPEST {
+    if depth > MAX_SCHEMA_DEPTH {
         return;
     }
     if !fits(value) {

@@ -2,21 +2,20 @@
 
 use std::borrow::Cow;
 
-use agentos_home::text::shorten;
 use agentos_protocol::{
-    AgentName, CallId, Failure, ThreadId, ToolName, history::FileChange, tool::ToolCall,
+    AgentName, CallId, Failure, ThreadId, ToolName, change::FileChange, tool::ToolCall,
+};
+use agentos_text::{
+    json::{MAX_ABRIDGED_BYTES, MAX_ABRIDGED_ITEMS, abridge},
+    shorten,
 };
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::job::Setting;
+use crate::request::RequestContext;
 
-/// Enough to tell what was asked, without copying whole files into a log.
-const LONGEST_TEXT: usize = 300;
-const MOST_ITEMS: usize = 50;
-
-/// In the order that they are made. A call that one refuses has passed those before it.
+/// The checks, in the order that they are made. A call that one refuses has passed those before it.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Check {
@@ -38,7 +37,7 @@ pub(crate) enum Verdict<'a> {
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct AuditRecord<'a> {
     time: Timestamp,
     call: &'a CallId,
     tool: &'a ToolName,
@@ -59,9 +58,9 @@ struct Line<'a> {
     dry_run: bool,
 }
 
-/// For a decision that lets a call go ahead, which it must not do unrecorded.
+/// Records a decision that lets a call go ahead, which it must not do unrecorded.
 pub(crate) fn write(
-    setting: &Setting,
+    request: &RequestContext,
     call: &ToolCall,
     verdict: Verdict<'_>,
 ) -> Result<(), Failure> {
@@ -74,15 +73,15 @@ pub(crate) fn write(
         Verdict::Failed(failure) => ("failed", None, Some(&failure.message), &[]),
     };
     let mut arguments = call.arguments.clone();
-    setting.mask.json(&mut arguments);
+    request.mask.json(&mut arguments);
     abridge(&mut arguments);
     let reason = reason.map(|reason| {
         let mut reason = reason.lines().next().unwrap_or_default().to_owned();
-        setting.mask.text(&mut reason);
-        shorten(&mut reason, LONGEST_TEXT);
+        request.mask.text(&mut reason);
+        shorten(&mut reason, MAX_ABRIDGED_BYTES);
         reason
     });
-    setting.orchestrator.audit.append(&Line {
+    request.orchestrator.audit.append(&AuditRecord {
         time: Timestamp::now(),
         call: &call.id,
         tool: &call.tool,
@@ -90,30 +89,21 @@ pub(crate) fn write(
         check,
         reason,
         arguments,
-        changed: changes.iter().take(MOST_ITEMS).map(|change| change.path.as_str()).collect(),
-        folder: setting.options.folder.to_string_lossy(),
-        agent: setting.caller.agent.as_ref(),
-        thread: setting.caller.thread.as_ref(),
-        dry_run: setting.dry_run.is_some(),
+        changed: changes
+            .iter()
+            .take(MAX_ABRIDGED_ITEMS)
+            .map(|change| change.path.as_str())
+            .collect(),
+        folder: request.options.folder.to_string_lossy(),
+        agent: request.caller.agent.as_ref(),
+        thread: request.caller.thread.as_ref(),
+        dry_run: request.dry_run.is_some(),
     })
 }
 
-/// For what has happened already, which a failure to record cannot change.
-pub(crate) fn note(setting: &Setting, call: &ToolCall, verdict: Verdict<'_>) {
-    if let Err(failure) = write(setting, call, verdict) {
-        setting.orchestrator.announce(failure);
-    }
-}
-
-/// Cuts long texts and lists short.
-pub(crate) fn abridge(value: &mut Value) {
-    match value {
-        Value::String(text) => shorten(text, LONGEST_TEXT),
-        Value::Array(items) => {
-            items.truncate(MOST_ITEMS);
-            items.iter_mut().for_each(abridge);
-        }
-        Value::Object(fields) => fields.values_mut().for_each(abridge),
-        _ => {}
+/// Records what has happened already, which a failure to record cannot change.
+pub(crate) fn note(request: &RequestContext, call: &ToolCall, verdict: Verdict<'_>) {
+    if let Err(failure) = write(request, call, verdict) {
+        request.orchestrator.notify(failure);
     }
 }

@@ -5,8 +5,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use agentos_bus::Context;
-use agentos_overlay::Scope;
+use agentos_bus::{Context, blocking};
 use agentos_protocol::{
     Failure,
     tool::{MAX_BATCH_CALLS, RunBatch, ToolCall, ToolEvent, ToolResult, Wait, batch_too_large},
@@ -14,72 +13,67 @@ use agentos_protocol::{
 use futures_util::{StreamExt, stream::FuturesUnordered};
 
 use crate::{
-    Orchestrator, blocking,
-    job::Setting,
-    prepare::Preparer,
-    prepared::Prepared,
+    Orchestrator, catalog,
+    handler::PreparedCall,
+    pipeline,
+    plugin_tool::Preparer,
+    request::RequestContext,
     schedule::{self, Plan},
 };
 
 /// A prepared call takes several kilobytes until its phase ends.
 const MAX_PHASE_CALLS: usize = 4096;
 
-impl Orchestrator {
-    pub(crate) async fn run_batch(
-        self: Arc<Self>,
-        request: RunBatch,
-        context: Context,
-    ) -> Result<Vec<ToolResult>, Failure> {
-        let RunBatch { calls, caller, options } = request;
-        if calls.len() > MAX_BATCH_CALLS {
-            return Err(batch_too_large(calls.len()));
-        }
-        let calls: Arc<[ToolCall]> = calls.into();
-        let _turn = match options.dry_run {
-            Some(id) => Some(self.dry_run(id).turn.lock_owned().await),
-            None => None,
-        };
-        let setting = Setting::new(self, context, caller, options)?;
-        let mut results = Vec::with_capacity(calls.len());
-        while results.len() < calls.len() {
-            let (first, shared) = (results.len(), (setting.clone(), calls.clone()));
-            let (phase, plan) =
-                blocking(move || Ok(next_phase(&shared.0, &shared.1[first..]))).await?;
-            setting.context.publish(describe(first, &phase, &plan, &setting.options.folder));
-            results.extend(run_phase(&setting, &calls[first..], phase, &plan).await);
-        }
-        Ok(results)
+pub(crate) async fn run(
+    orchestrator: Arc<Orchestrator>,
+    RunBatch { calls, caller, options }: RunBatch,
+    context: Context,
+) -> Result<Vec<ToolResult>, Failure> {
+    if calls.len() > MAX_BATCH_CALLS {
+        return Err(batch_too_large(calls.len()));
     }
+    let calls: Arc<[ToolCall]> = calls.into();
+    let _dry_run_lock = match options.dry_run {
+        Some(id) => Some(orchestrator.dry_runs.get(id).lock.lock_owned().await),
+        None => None,
+    };
+    let request = RequestContext::new(orchestrator, context, caller, options)?;
+    let mut results = Vec::with_capacity(calls.len());
+    while results.len() < calls.len() {
+        let first = results.len();
+        let preparing = request.clone();
+        let calls = calls.clone();
+        let (phase, plan) = blocking(move || Ok(next_phase(&preparing, &calls[first..]))).await?;
+        request.context.publish(describe(first, &phase, &plan, &request.options.folder));
+        results.extend(run_phase(&request, &phase, &plan).await);
+    }
+    Ok(results)
 }
 
-/// One call that must run alone, or all the calls before the next such one.
-fn next_phase(setting: &Setting, calls: &[ToolCall]) -> (Vec<Prepared>, Plan) {
+/// Prepares one call that must run alone, or all the calls before the next such one.
+fn next_phase(request: &RequestContext, calls: &[ToolCall]) -> (Vec<PreparedCall>, Plan) {
     // Another process may have died in mid-commit. If this fails, so will the next commit.
-    setting.orchestrator.journal.recover().ok();
-    let mut preparer = Preparer::new(setting);
+    request.orchestrator.committer.journal.recover().ok();
+    let mut preparer = Preparer::new(request);
     let mut phase = Vec::new();
     for call in calls {
-        let prepared = Prepared::new(&mut preparer, setting, call);
-        let alone = prepared.alone().is_some();
-        if !alone || phase.is_empty() {
+        let prepared = catalog::resolve(request, &mut preparer, call.clone());
+        let is_exclusive = prepared.footprint().exclusive.is_some();
+        if !is_exclusive || phase.is_empty() {
             phase.push(prepared);
         }
         // Questions must come in the order of the calls, since a script answers them by position.
-        if alone || setting.options.interactive || phase.len() == MAX_PHASE_CALLS {
+        if is_exclusive || request.options.interactive || phase.len() == MAX_PHASE_CALLS {
             break;
         }
     }
-    let nothing = Scope::default();
-    let plan = schedule::plan(
-        phase.iter().map(|prepared| prepared.job().map_or(&nothing, |job| &job.footprint)),
-    );
+    let plan = schedule::plan(phase.iter().map(|prepared| &prepared.footprint().paths));
     (phase, plan)
 }
 
 async fn run_phase(
-    setting: &Arc<Setting>,
-    calls: &[ToolCall],
-    phase: Vec<Prepared>,
+    request: &Arc<RequestContext>,
+    phase: &[PreparedCall],
     plan: &Plan,
 ) -> Vec<ToolResult> {
     let mut blocked_by: Vec<usize> = plan.waits.iter().map(Vec::len).collect();
@@ -93,8 +87,7 @@ async fn run_phase(
         members.iter().for_each(|call| groups_of[*call].push(group));
     }
 
-    let phase = &phase;
-    let start = |call: usize| async move { (call, phase[call].run(setting, &calls[call]).await) };
+    let start = |call: usize| async move { (call, pipeline::run(request, &phase[call]).await) };
     let mut running: FuturesUnordered<_> =
         (0..phase.len()).filter(|call| blocked_by[*call] == 0).map(start).collect();
     let mut results = Vec::with_capacity(phase.len());
@@ -115,17 +108,20 @@ async fn run_phase(
 }
 
 /// A wait for a group is shown as a wait for its last call.
-fn describe(first: usize, phase: &[Prepared], plan: &Plan, folder: &Path) -> ToolEvent {
+fn describe(first: usize, phase: &[PreparedCall], plan: &Plan, folder: &Path) -> ToolEvent {
     let mut waits = Vec::new();
-    for (call, (groups, job)) in plan.waits.iter().zip(phase).enumerate() {
-        let Some(job) = job.job() else { continue };
+    for (call, (groups, prepared)) in plan.waits.iter().zip(phase).enumerate() {
         let mut own: Vec<_> = groups
             .iter()
             .rev()
             .map(|(group, path)| {
                 let members = &plan.groups[*group];
                 let place = match path.strip_prefix(folder) {
-                    _ if path == job.data() => format!("the state of {}", job.plugin.name),
+                    _ if prepared.footprint().plugin_state.as_ref() == Some(path)
+                        && let Some((plugin, _)) = prepared.call.tool.split() =>
+                    {
+                        format!("the state of {plugin}")
+                    }
                     Ok(inside) if inside.as_os_str().is_empty() => "the working folder".into(),
                     inside => inside.unwrap_or(path).display().to_string(),
                 };
@@ -141,6 +137,6 @@ fn describe(first: usize, phase: &[Prepared], plan: &Plan, folder: &Path) -> Too
         own.dedup_by_key(|wait| wait.on);
         waits.append(&mut own);
     }
-    let reason = phase.iter().find_map(Prepared::alone).map(String::from);
+    let reason = phase.iter().find_map(|prepared| prepared.footprint().exclusive).map(String::from);
     ToolEvent::Phase { first, count: phase.len(), reason, waits }
 }

@@ -1,35 +1,92 @@
-//! What tools and plugins there are, and how that changes.
+//! What tools and plugins there are, and which handler a call goes to.
 
-use std::{
-    collections::{BTreeSet, HashMap, VecDeque},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use agentos_bus::Context;
 use agentos_protocol::{
-    Failure, PluginName, SystemEvent, ToolName,
+    Code, Failure, PluginName, ToolName,
     manifest::{Effect, Tool},
-    tool::{Caller, ToolEvent, ToolInfo},
+    tool::{Caller, CheckServers, ListTools, ToolCall, ToolInfo},
 };
 use agentos_registry::Plugin;
-use jiff::Timestamp;
-use parking_lot::Mutex;
+use agentos_text as text;
 use serde_json::{Value, json};
 
-use crate::{Orchestrator, blocking};
+use crate::{
+    Orchestrator,
+    handler::PreparedCall,
+    mcp_tool::McpCall,
+    plugin_tool::{Plugins, Preparer},
+    request::RequestContext,
+};
 
-const RELOADS_KEPT: usize = 20;
+/// Finds a call's handler. It may load a plugin, and so block.
+pub(crate) fn resolve(
+    request: &RequestContext,
+    preparer: &mut Preparer<'_>,
+    call: ToolCall,
+) -> PreparedCall {
+    let Orchestrator { mcp, plugins, .. } = &*request.orchestrator;
+    let is_plugin =
+        |name: &PluginName| plugins.registry.get(name).is_ok_and(|it| it.config.enabled);
+    let server = call.tool.split().and_then(|(prefix, _)| mcp.server(&prefix));
+    let handler = match server.filter(|server| !is_plugin(server.prefix())) {
+        Some(server) => Ok(Arc::new(McpCall::new(call.clone(), server.clone())) as _),
+        None => preparer.call(&call).map(|job| Arc::new(job) as _),
+    };
+    PreparedCall { call, handler }
+}
 
-type Enabled = HashMap<PluginName, Arc<Plugin>>;
+pub(crate) fn no_such_tool(name: &ToolName, known: &[ToolName]) -> Failure {
+    let hint = match text::closest(name.as_str(), known.iter().map(ToolName::as_str)) {
+        Some(likely) => format!("Did you mean {likely}? To see them all: agentos tools"),
+        None => "To see them all: agentos tools".into(),
+    };
+    Failure::new(Code::NOT_FOUND, format!("no tool is called {name}")).hint(hint)
+}
 
-/// Kept only by a process that watches the plugins.
-#[derive(Default)]
-pub(crate) struct Catalog {
-    /// `None` until the first look.
-    enabled: Mutex<Option<Enabled>>,
-    reloads: Mutex<HashMap<PluginName, VecDeque<Timestamp>>>,
-    /// Of each service at its last check.
-    problems: Mutex<HashMap<PluginName, Option<String>>>,
+pub(crate) async fn list_tools(
+    orchestrator: Arc<Orchestrator>,
+    ListTools { caller }: ListTools,
+    context: Context,
+) -> Result<Vec<ToolInfo>, Failure> {
+    let plugins = orchestrator.plugins.enabled().await?;
+    let mut tools =
+        context.until_cancelled(orchestrator.mcp.list_tools(&caller, &names(&plugins))).await?;
+    tools.extend(plugins.iter().flat_map(|plugin| tools_of(plugin, &caller)));
+    tools.retain(|tool| caller.may_use(&tool.name));
+    tools.sort_by(|left, right| left.name.cmp(&right.name));
+    Ok(tools)
+}
+
+pub(crate) async fn check_servers(
+    orchestrator: Arc<Orchestrator>,
+    _: CheckServers,
+    context: Context,
+) -> Result<Vec<(String, Result<usize, Failure>)>, Failure> {
+    let plugins = names(&orchestrator.plugins.enabled().await?);
+    context.until_cancelled(orchestrator.mcp.check_servers(&plugins)).await
+}
+
+pub(crate) fn list_plugins(plugins: &Plugins) -> Result<Vec<Value>, Failure> {
+    let describe = |name: &PluginName| {
+        let mut plugin = plugins.registry.status(name).to_json();
+        if plugin["problem"].is_null() && plugin["enabled"] == true {
+            plugin["problem"] = json!(plugins.health.problem(name));
+        }
+        plugin["health"] = json!(match () {
+            () if !plugin["problem"].is_null() => "failing",
+            () if plugin["enabled"] == false => "disabled",
+            () => "ok",
+        });
+        plugin["reloads"] = json!(plugins.reloads.times(name));
+        plugin
+    };
+    Ok(plugins.registry.names()?.iter().map(describe).collect())
+}
+
+fn names(plugins: &[Arc<Plugin>]) -> Vec<PluginName> {
+    plugins.iter().map(|plugin| plugin.name.clone()).collect()
 }
 
 fn tools_of(plugin: &Plugin, caller: &Caller) -> Vec<ToolInfo> {
@@ -47,68 +104,4 @@ fn tools_of(plugin: &Plugin, caller: &Caller) -> Vec<ToolInfo> {
         reaches_out: tool.effect == Effect::External || asked.models || !asked.net.is_empty(),
     });
     tools.collect()
-}
-
-impl Orchestrator {
-    pub(crate) async fn list_tools(
-        self: Arc<Self>,
-        caller: Caller,
-        context: Context,
-    ) -> Result<Vec<ToolInfo>, Failure> {
-        let registry = self.registry.clone();
-        let plugins = blocking(move || registry.enabled()).await?;
-        let mut tools = self.servers.tools(&caller, &plugins, &context).await?;
-        tools.extend(plugins.iter().flat_map(|plugin| tools_of(plugin, &caller)));
-        tools.retain(|tool| caller.may_use(&tool.name));
-        tools.sort_by(|left, right| left.name.cmp(&right.name));
-        Ok(tools)
-    }
-
-    pub(crate) fn list_plugins(&self) -> Result<Vec<Value>, Failure> {
-        let describe = |name: &PluginName| {
-            let mut plugin = self.registry.status(name).to_json();
-            if plugin["problem"].is_null() && plugin["enabled"] == true {
-                plugin["problem"] = json!(self.catalog.problems.lock().get(name));
-            }
-            plugin["health"] = json!(match () {
-                () if !plugin["problem"].is_null() => "failing",
-                () if plugin["enabled"] == false => "disabled",
-                () => "ok",
-            });
-            let reloads = self.catalog.reloads.lock().get(name).cloned();
-            plugin["reloads"] = json!(reloads.unwrap_or_default());
-            plugin
-        };
-        Ok(self.registry.names()?.iter().map(describe).collect())
-    }
-
-    /// Publishes what differs from the last look.
-    pub(crate) async fn note_reloads(&self) -> Result<(), Failure> {
-        let registry = self.registry.clone();
-        let plugins = blocking(move || registry.enabled()).await?;
-        let now: Enabled = plugins.into_iter().map(|it| (it.name.clone(), it)).collect();
-        let Some(before) = self.catalog.enabled.lock().replace(now.clone()) else { return Ok(()) };
-        for name in before.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
-            if let (Some(old), Some(new)) = (before.get(name), now.get(name)) {
-                if old.digest == new.digest && old.manifest == new.manifest {
-                    continue;
-                }
-                let mut reloads = self.catalog.reloads.lock();
-                let times = reloads.entry(name.clone()).or_default();
-                times.push_back(Timestamp::now());
-                times.drain(..times.len().saturating_sub(RELOADS_KEPT));
-            }
-            self.bus.context().publish(ToolEvent::ListChanged { source: name.clone() });
-        }
-        Ok(())
-    }
-
-    pub(crate) fn note_health(&self, plugin: &PluginName, problem: Option<&Failure>) {
-        let problem = problem.map(|failure| failure.message.clone());
-        let before = self.catalog.problems.lock().insert(plugin.clone(), problem.clone());
-        if before.as_ref() != Some(&problem) {
-            let service = format!("plugin {plugin}");
-            self.bus.context().publish(SystemEvent::Health { service, problem });
-        }
-    }
 }

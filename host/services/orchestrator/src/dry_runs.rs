@@ -2,56 +2,67 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use agentos_home::files::Doing;
+use agentos_home::Home;
 use agentos_overlay::DryRun;
-use agentos_protocol::{
-    Failure, Id,
-    history::{DryRunChanges, FileChange, ForkDryRun},
-};
-use agentos_registry::Mask;
+use agentos_protocol::{Failure, Id, change::FileChange, history::DryRunChanges};
+use agentos_storage::files::Doing;
 use parking_lot::Mutex;
 
-use crate::{Orchestrator, instances::Live};
+use crate::{Orchestrator, commit};
 
-#[derive(Default)]
-pub(crate) struct DryRuns(Mutex<HashMap<Id, Rehearsal>>);
+pub(crate) struct DryRuns {
+    home: Home,
+    running: Mutex<HashMap<Id, SharedDryRun>>,
+}
 
 #[derive(Clone)]
-pub(crate) struct Rehearsal {
+pub(crate) struct SharedDryRun {
     pub(crate) staged: Arc<DryRun>,
     /// No commit finds a conflict here, so the batches of agents that work at once take turns.
-    pub(crate) turn: Arc<tokio::sync::Mutex<()>>,
+    pub(crate) lock: Arc<tokio::sync::Mutex<()>>,
 }
 
-impl From<DryRun> for Rehearsal {
+impl From<DryRun> for SharedDryRun {
     fn from(staged: DryRun) -> Self {
-        Self { staged: staged.into(), turn: Arc::default() }
+        Self { staged: staged.into(), lock: Arc::default() }
     }
 }
 
-impl Orchestrator {
-    pub(crate) fn dry_run(&self, id: Id) -> Rehearsal {
-        self.dry_runs.0.lock().entry(id).or_insert_with(|| DryRun::new(self.quota()).into()).clone()
+impl DryRuns {
+    pub(crate) fn new(home: &Home) -> Self {
+        Self { home: home.clone(), running: Mutex::default() }
     }
 
-    pub(crate) fn fork_dry_run(&self, ForkDryRun { from, to }: &ForkDryRun) {
-        let fork = self.dry_run(*from).staged.fork(self.quota());
-        self.dry_runs.0.lock().insert(*to, fork.into());
+    /// Returns the dry run with this id, which starts when it is first named.
+    pub(crate) fn get(&self, id: Id) -> SharedDryRun {
+        let start = || DryRun::new(commit::staging_quota(&self.home)).into();
+        self.running.lock().entry(id).or_insert_with(start).clone()
     }
 
-    /// It blocks while services stop.
-    pub(crate) fn end_dry_run(&self, id: Id) {
-        self.dry_runs.0.lock().remove(&id);
-        self.instances.take_those_of(id).into_iter().for_each(Live::stop);
+    pub(crate) fn fork(&self, from: Id, to: Id) {
+        let fork = self.get(from).staged.fork(commit::staging_quota(&self.home));
+        self.running.lock().insert(to, fork.into());
     }
+}
 
-    pub(crate) fn dry_run_changes(
-        &self,
-        DryRunChanges { dry_run, folder }: &DryRunChanges,
-    ) -> Result<Vec<FileChange>, Failure> {
-        let mut changes = self.dry_run(*dry_run).staged.describe(folder).doing("read", folder)?;
-        let mask = Mask::new(&self.registry.secrets()?);
-        changes.iter_mut().for_each(|change| mask.change(change));
-        Ok(changes)
-    }
+/// Frees a dry run, and blocks while its services stop.
+pub(crate) fn end(orchestrator: &Orchestrator, id: Id) {
+    orchestrator.dry_runs.running.lock().remove(&id);
+    orchestrator.plugins.instances.take_those_of(id).into_iter().for_each(|service| service.stop());
+}
+
+pub(crate) fn changes(
+    orchestrator: &Orchestrator,
+    DryRunChanges { dry_run, folder }: &DryRunChanges,
+) -> Result<Vec<FileChange>, Failure> {
+    let mut changes =
+        orchestrator.dry_runs.get(*dry_run).staged.describe(folder).doing("read", folder)?;
+    commit::redact(
+        orchestrator,
+        &mut changes,
+        folder,
+        &orchestrator.plugins.registry.mask()?,
+        true,
+    );
+    Ok(changes)
 }

@@ -1,41 +1,31 @@
-//! Checks, approves, schedules and commits tool calls, and delivers plugins' events and timers.
+//! The call pipeline: check, approve, schedule, run, commit and audit.
 //!
-//! A call becomes a `Job` in `prepare`, waits its turn in `batch`, and is run by `execute`, which
-//! makes attempts until one commits. An event or a timer is a job too, from `mail`.
+//! `catalog` resolves a call to a `ToolHandler`, which is a `plugin_tool` or an `mcp_tool`. It waits
+//! its turn in a `batch` or the `queue`, and `pipeline` takes it to its result.
 
+mod agents_md;
 mod approval;
 mod arguments;
-mod attempt;
 mod audit;
 mod batch;
-mod capabilities;
 mod catalog;
-mod context;
+mod commit;
+mod context_tools;
 mod dry_runs;
-mod event_log;
-mod execute;
-mod folders;
-mod guidance;
-mod instances;
-mod job;
-mod limits;
-mod mail;
-mod mcp;
-mod origin;
+mod event_handlers;
+mod grant_checks;
+mod handler;
+mod mcp_tool;
 mod output_schema;
-mod prepare;
-mod prepared;
+mod pipeline;
+mod plugin_health;
+mod plugin_reload;
+mod plugin_tool;
 mod queue;
-mod refusal;
-mod resident;
+mod request;
 mod schedule;
 mod service;
 mod slots;
-mod steering;
-mod storage;
 mod undo;
 
-pub use event_log::EventLog;
-pub use service::{Orchestrator, Stay};
-
-use agentos_bus::blocking;
+pub use service::{Orchestrator, RunMode};

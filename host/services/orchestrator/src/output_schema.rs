@@ -30,7 +30,7 @@ pub(crate) fn check(
     };
     if let Err(error) = validator.validate(&data) {
         let mut problem = format!("data{}: {}", error.instance_path(), error.masked());
-        agentos_home::text::shorten(&mut problem, MAX_PROBLEM_BYTES);
+        agentos_text::shorten(&mut problem, MAX_PROBLEM_BYTES);
         return Err(invalid(format!(
             "returned data that does not match its output schema: {problem}"
         )));
@@ -41,7 +41,7 @@ pub(crate) fn check(
 /// A plain program can only print, so with an output schema what it prints is its data.
 pub(crate) fn parse_printed(content: &mut [Content]) {
     if let Some(Content::Text { text }) = content.first()
-        && agentos_home::json::check_values("the output", text.as_bytes()).is_ok()
+        && agentos_text::json::check_values("the output", text.as_bytes()).is_ok()
         && let Ok(data) = serde_json::from_str(text)
     {
         content[0] = Content::Data { data };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use agentos_bus::{Context, begin_blocking};
+use agentos_bus::{Context, begin_blocking, blocking};
 use agentos_overlay::Scope;
 use agentos_protocol::{
     Failure,
@@ -13,38 +13,39 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Orchestrator, blocking,
-    job::{Job, Setting},
-    prepare::Preparer,
-    prepared::Prepared,
-    schedule,
+    Orchestrator, catalog, handler::Footprint, pipeline, plugin_tool::Preparer,
+    request::RequestContext, schedule,
 };
 
 #[derive(Default)]
-pub(crate) struct Queue {
+pub(crate) struct CallQueue {
     /// Cancelled once the call that came last has its place.
     last_placed: Mutex<Option<CancellationToken>>,
     /// The calls that later ones may have to wait for, each until its token is cancelled.
-    ahead: Mutex<Vec<(Arc<Job>, CancellationToken)>>,
+    ahead: Mutex<Vec<(Footprint, CancellationToken)>>,
 }
 
-impl Queue {
+impl CallQueue {
     /// Waits for the calls that have come so far and may commit.
-    pub(crate) async fn commits_landed(&self) {
+    pub(crate) async fn wait_for_commits(&self) {
         let last = self.last_placed.lock().clone();
         wait_for(last.into_iter().collect()).await;
-        wait_for(self.in_the_way(|job| job.effect == Effect::Write)).await;
+        wait_for(self.blockers(|earlier| earlier.effect == Effect::Write)).await;
     }
 
-    fn in_the_way(&self, blocks: impl Fn(&Job) -> bool) -> Vec<CancellationToken> {
+    fn blockers(&self, blocks: impl Fn(&Footprint) -> bool) -> Vec<CancellationToken> {
         let mut ahead = self.ahead.lock();
-        ahead.retain(|(_, passed)| !passed.is_cancelled());
-        ahead.iter().filter(|(job, _)| blocks(job)).map(|(_, passed)| passed.clone()).collect()
+        ahead.retain(|(_, released)| !released.is_cancelled());
+        ahead
+            .iter()
+            .filter(|(earlier, _)| blocks(earlier))
+            .map(|(_, released)| released.clone())
+            .collect()
     }
 }
 
-fn conflict(earlier: &Job, later: &Job) -> bool {
-    let footprints = [&earlier.footprint, &later.footprint];
+fn conflict(earlier: &Footprint, later: &Footprint) -> bool {
+    let footprints = [&earlier.paths, &later.paths];
     footprints.iter().any(|it| !it.write.is_empty())
         && schedule::plan(footprints).waits.iter().any(|waits| !waits.is_empty())
 }
@@ -55,44 +56,43 @@ async fn wait_for(tokens: Vec<CancellationToken>) {
     }
 }
 
-impl Orchestrator {
-    /// Joins the queue before it returns, since the futures may start in any order.
-    pub(crate) fn enqueue(
-        self: Arc<Self>,
-        QueueCall { call, caller, options }: QueueCall,
-        context: Context,
-    ) -> impl Future<Output = Result<ToolResult, Failure>> {
-        let placed = CancellationToken::new();
-        let before = self.queue.last_placed.lock().replace(placed.clone());
-        let placed = placed.drop_guard();
-        begin_blocking(async move {
-            wait_for(before.into_iter().collect()).await;
-            // Paths mean something only once no folder or link is about to move.
-            wait_for(self.queue.in_the_way(|job| job.alone.is_some())).await;
-            let this = self.clone();
-            let (setting, call, prepared) = blocking(move || {
-                // If this fails, so will the next commit.
-                this.journal.recover().ok();
-                let setting = Setting::new(this, context, caller, options)?;
-                let prepared = Prepared::new(&mut Preparer::new(&setting), &setting, &call);
-                Ok((setting, call, prepared))
-            })
-            .await?;
-
-            let _ended = setting.out_of_the_way.clone().drop_guard();
-            let earlier = self.queue.in_the_way(|earlier| {
-                // Later calls will wait for this one, so it must not wait for a slow fetch.
-                let touches_files = earlier.footprint != Scope::default();
-                (prepared.alone().is_some() && touches_files)
-                    || prepared.job().is_some_and(|it| conflict(earlier, it))
-            });
-            if let Some(job) = prepared.job().filter(|job| job.effect != Effect::External) {
-                self.queue.ahead.lock().push((job.clone(), setting.out_of_the_way.clone()));
-            }
-            drop(placed);
-            // A call that is cancelled here goes on only to say so.
-            setting.context.cancellation().run_until_cancelled(wait_for(earlier)).await;
-            Ok(prepared.run(&setting, &call).await)
+/// Joins the queue before it returns, since the futures may start in any order.
+pub(crate) fn run(
+    orchestrator: Arc<Orchestrator>,
+    QueueCall { call, caller, options }: QueueCall,
+    context: Context,
+) -> impl Future<Output = Result<ToolResult, Failure>> {
+    let placed = CancellationToken::new();
+    let before = orchestrator.queue.last_placed.lock().replace(placed.clone());
+    let placed = placed.drop_guard();
+    begin_blocking(async move {
+        let queue = &orchestrator.queue;
+        wait_for(before.into_iter().collect()).await;
+        // Paths mean something only once no folder or link is about to move.
+        wait_for(queue.blockers(|earlier| earlier.exclusive.is_some())).await;
+        let orchestrator = orchestrator.clone();
+        let (request, prepared) = blocking(move || {
+            // If this fails, so will the next commit.
+            orchestrator.committer.journal.recover().ok();
+            let request = RequestContext::new(orchestrator, context, caller, options)?;
+            let prepared = catalog::resolve(&request, &mut Preparer::new(&request), call);
+            Ok((request, prepared))
         })
-    }
+        .await?;
+
+        let _ended = request.queue_released.clone().drop_guard();
+        let footprint = prepared.footprint();
+        let earlier = queue.blockers(|earlier| {
+            // Later calls will wait for this one, so it must not wait for a slow fetch.
+            let touches_files = earlier.paths != Scope::default();
+            (footprint.exclusive.is_some() && touches_files) || conflict(earlier, footprint)
+        });
+        if footprint.effect != Effect::External {
+            queue.ahead.lock().push((footprint.clone(), request.queue_released.clone()));
+        }
+        drop(placed);
+        // A call that is cancelled here goes on only to say so.
+        request.context.cancellation().run_until_cancelled(wait_for(earlier)).await;
+        Ok(pipeline::run(&request, &prepared).await)
+    })
 }

@@ -27,7 +27,7 @@ pub(crate) struct Plan {
 
 /// How one call uses one path.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Use {
+struct PathAccess {
     writes: bool,
     reads: bool,
     writes_inside: bool,
@@ -35,11 +35,11 @@ struct Use {
 
 /// What a later call at one path must wait for. Anything older is implied by these.
 #[derive(Default)]
-struct Place {
+struct PathState {
     /// The last call that wrote it.
     writer: Option<GroupIndex>,
     /// Since then, calls that read it and calls that write inside it take turns, in runs.
-    run: Option<(Use, GroupIndex)>,
+    run: Option<(PathAccess, GroupIndex)>,
     run_before: Option<GroupIndex>,
     /// Since then, the calls that only read inside it. They matter to its next writer alone.
     readers_inside: Option<GroupIndex>,
@@ -47,11 +47,11 @@ struct Place {
 
 pub(crate) fn plan<'a>(footprints: impl IntoIterator<Item = &'a Scope>) -> Plan {
     let mut plan = Plan::default();
-    let mut places = HashMap::<String, Place>::new();
+    let mut states = HashMap::<String, PathState>::new();
     for (call, footprint) in footprints.into_iter().enumerate() {
         let mut waits = Vec::new();
         for (key, (how, path)) in uses(footprint) {
-            let groups = places.entry(key).or_default().enter(call, how, &mut plan.groups);
+            let groups = states.entry(key).or_default().enter(call, how, &mut plan.groups);
             waits.extend(groups.into_iter().flatten().map(|group| (group, path.into())));
         }
         plan.waits.push(waits);
@@ -60,14 +60,14 @@ pub(crate) fn plan<'a>(footprints: impl IntoIterator<Item = &'a Scope>) -> Plan 
 }
 
 /// Every path that a call touches or passes through, by its folded spelling.
-fn uses(footprint: &Scope) -> BTreeMap<String, (Use, &Path)> {
-    let mut uses = BTreeMap::<String, (Use, &Path)>::new();
+fn uses(footprint: &Scope) -> BTreeMap<String, (PathAccess, &Path)> {
+    let mut uses = BTreeMap::<String, (PathAccess, &Path)>::new();
     let reads = footprint.read.iter().map(|path| (path, false));
     for (touched, writes) in reads.chain(footprint.write.iter().map(|path| (path, true))) {
         let mut key = String::new();
         for path in touched.ancestors().collect::<Vec<_>>().into_iter().rev() {
             key.extend([&*fold(path.file_name().unwrap_or_default()), "/"]);
-            let (how, _) = uses.entry(key.clone()).or_insert((Use::default(), path));
+            let (how, _) = uses.entry(key.clone()).or_insert((PathAccess::default(), path));
             let here = path.as_os_str().len() == touched.as_os_str().len();
             how.writes |= writes && here;
             how.reads |= !writes && here;
@@ -77,12 +77,12 @@ fn uses(footprint: &Scope) -> BTreeMap<String, (Use, &Path)> {
     uses
 }
 
-impl Place {
+impl PathState {
     /// Gives the groups that the call waits for here.
     fn enter(
         &mut self,
         call: CallIndex,
-        how: Use,
+        how: PathAccess,
         groups: &mut Vec<Vec<CallIndex>>,
     ) -> [Option<GroupIndex>; 3] {
         let mut join = |group: Option<GroupIndex>| {

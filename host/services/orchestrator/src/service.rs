@@ -1,146 +1,87 @@
-//! The orchestrator's state, and the requests that it serves.
+//! The orchestrator's parts, and the requests that it serves.
 
-use std::{
-    collections::{HashSet, VecDeque},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use agentos_bus::{Bus, Context, Service, Tasks};
-use agentos_home::{Home, log::Log};
-use agentos_overlay::{Journal, JournalUsage, Quota, Rules};
+use agentos_bus::{Bus, Service, Tasks, blocking};
+use agentos_event_queue::EventQueue;
+use agentos_home::Home;
+use agentos_mcp_client::McpClient;
+use agentos_overlay::Journal;
 use agentos_protocol::{
-    Failure, Id, ThreadId, ToolName,
-    history::{DryRunChanges, EndDryRun, ForkDryRun, History, ListUnfinished, Undo},
-    plugin::{Emit, ListPlugins, Settle, TimersFire},
-    tool::{CheckServers, GatherContext, ListTools, QueueCall, ReadGuidance, RunBatch},
+    Failure,
+    history::{DryRunChanges, EndDryRun, FindHistoryEntry, ForkDryRun, ListUnfinished},
+    plugin::ListPlugins,
+    tool::ReadGuidance,
 };
-use agentos_registry::{Bundled, Registry};
-use parking_lot::Mutex;
+use agentos_registry::Registry;
+use agentos_storage::rotating_log::Log;
+use tokio::sync::Notify;
 
 use crate::{
-    blocking,
-    capabilities::http::Clients,
-    catalog::Catalog,
-    dry_runs::DryRuns,
-    instances::Instances,
-    mail::{FiredTimers, Office},
-    mcp::Servers,
-    queue::Queue,
-    slots::Slots,
+    agents_md,
+    approval::Trust,
+    batch, catalog,
+    commit::Committer,
+    context_tools,
+    dry_runs::{self, DryRuns},
+    event_handlers, plugin_health, plugin_reload,
+    plugin_tool::Plugins,
+    queue::{self, CallQueue},
+    undo,
 };
-
-/// Far more turns than are ever in progress at once.
-const REMEMBERED_SCOPES: usize = 256;
 
 /// How long the process means to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stay {
-    /// For one command. It handles only the events that it sets off itself.
-    Brief,
-    /// For as long as another program uses its tools. It also watches plugins.
-    Watching,
-    /// Until it is stopped. It also keeps services up and fires timers.
-    Resident,
+pub enum RunMode {
+    /// Runs one command.
+    OneShot,
+    /// Runs for as long as another program uses its tools, and so reloads plugins.
+    WatchPlugins,
+    /// Runs until it is stopped, and so also keeps plugins' services up.
+    LongRunning,
 }
 
 /// The service that checks, orders, runs and commits every call.
 pub struct Orchestrator {
     pub(crate) bus: Bus,
     pub(crate) home: Home,
-    pub(crate) stay: Stay,
-    pub(crate) registry: Arc<Registry>,
-    pub(crate) journal: Journal,
-    pub(crate) rules: Arc<Rules>,
-    pub(crate) slots: Arc<Slots>,
-    pub(crate) audit: Log,
-    pub(crate) instances: Instances,
-    pub(crate) office: Office,
-    pub(crate) fired_timers: FiredTimers,
-    pub(crate) clients: Clients,
-    pub(crate) servers: Servers,
-    pub(crate) queue: Queue,
-    pub(crate) catalog: Catalog,
-    /// The tools whose changes go ahead unasked until the process ends.
-    pub(crate) trusted: Mutex<HashSet<(Option<ThreadId>, ToolName)>>,
-    /// The turns that have read a web page or an MCP result, newest first.
-    pub(crate) untrusted_scopes: Mutex<VecDeque<Id>>,
+    pub(crate) plugins: Plugins,
+    pub(crate) mcp: McpClient,
+    pub(crate) trust: Trust,
+    pub(crate) queue: CallQueue,
+    pub(crate) committer: Committer,
     pub(crate) dry_runs: DryRuns,
-    entries: Mutex<VecDeque<(Id, Entry)>>,
-}
-
-/// The history entry that a scope's commits join.
-#[derive(Clone, Copy)]
-pub(crate) struct Entry {
-    pub(crate) id: u64,
-    /// Bytes of old contents that it holds so far.
-    pub(crate) kept: JournalUsage,
+    pub(crate) audit: Log,
+    mode: RunMode,
 }
 
 impl Orchestrator {
-    /// Puts the bundled plugins in the home, and runs none yet.
+    /// Runs no plugin and starts no MCP server yet.
     pub fn new(
         bus: &Bus,
         home: &Home,
-        bundled: &'static [Bundled],
-        stay: Stay,
+        registry: Arc<Registry>,
+        journal: Arc<Journal>,
+        events: Arc<EventQueue>,
+        mode: RunMode,
     ) -> Result<Self, Failure> {
-        let reporter = || {
-            let bus = bus.clone();
-            move |text| bus.context().notify(text)
-        };
-        let config = home.config();
-        // People link parts of the home into their dotfiles, and those must be out of reach too.
-        let linked = [home.plugins(), home.agents(), home.config_file()].into_iter();
-        let linked =
-            linked.filter(|path| path.is_symlink()).filter_map(|path| path.canonicalize().ok());
-        let reserved = linked.chain([home.root().into(), home.cache().into()]).collect();
-        let registry = Registry::open(home, bundled, reporter())?;
         Ok(Self {
             bus: bus.clone(),
             home: home.clone(),
-            stay,
-            fired_timers: FiredTimers::new(registry.mailboxes(), home.plugins()),
-            registry: registry.into(),
-            journal: Journal::new(home.undo(), u64::from(config.limits.undo_mib) << 20, reporter()),
-            rules: Rules::new(&config.files, reserved)?.into(),
-            slots: Slots::new(config.max_parallel()),
+            plugins: Plugins::new(home, registry, events)?,
+            mcp: McpClient::new(bus, home),
+            trust: Trust::default(),
+            queue: CallQueue::default(),
+            committer: Committer::new(journal),
+            dry_runs: DryRuns::new(home),
             audit: Log::new(home.audit()),
-            instances: Instances::default(),
-            office: Office::default(),
-            clients: Clients::default(),
-            servers: Servers::new(bus, home),
-            queue: Queue::default(),
-            catalog: Catalog::default(),
-            trusted: Mutex::default(),
-            untrusted_scopes: Mutex::default(),
-            dry_runs: DryRuns::default(),
-            entries: Mutex::default(),
+            mode,
         })
     }
 
-    /// As in [`Registry::on_progress`].
-    pub fn on_progress(&self, show: fn(Option<&str>)) {
-        self.registry.on_progress(show);
-    }
-
     /// Tells the person something that belongs to no one request.
-    pub(crate) fn announce(&self, text: impl ToString) {
+    pub(crate) fn notify(&self, text: impl ToString) {
         self.bus.context().notify(text.to_string());
-    }
-
-    pub(crate) fn quota(&self) -> Quota {
-        Quota::new(u64::from(self.home.config().limits.staged_mib) << 20, self.home.cache().into())
-    }
-
-    pub(crate) fn entry_of(&self, scope: Id) -> Option<Entry> {
-        self.entries.lock().iter().find(|(known, _)| *known == scope).map(|(_, entry)| *entry)
-    }
-
-    pub(crate) fn set_entry(&self, scope: Id, entry: Entry) {
-        let mut entries = self.entries.lock();
-        entries.retain(|(known, _)| *known != scope);
-        entries.push_front((scope, entry));
-        entries.truncate(REMEMBERED_SCOPES);
     }
 }
 
@@ -152,56 +93,61 @@ impl Service for Orchestrator {
 
     async fn start(self: Arc<Self>, tasks: &mut Tasks) -> Result<(), Failure> {
         // Reading can go on. Any commit tries again, and fails with this.
-        if let Err(failure) = self.journal.recover() {
-            self.announce(failure);
+        if let Err(failure) = self.committer.journal.recover() {
+            self.notify(failure);
         }
-        tasks.serve(&self, |this, request: RunBatch, context| this.run_batch(request, context));
-        tasks.serve(&self, |this, request: QueueCall, context| this.enqueue(request, context));
-        tasks.serve(&self, |this, ListTools { caller }, context| this.list_tools(caller, context));
-        tasks.serve(&self, |this, ListPlugins, _| blocking(move || this.list_plugins()));
-        tasks.serve(&self, |this, CheckServers, context| this.check_servers(context));
-        tasks.serve(&self, |this, TimersFire, _| async move { Ok(this.timers_fire()) });
-        tasks.serve(&self, |this, request: DryRunChanges, _| {
-            blocking(move || this.dry_run_changes(&request))
+        tasks.serve(&self, batch::run);
+        tasks.serve(&self, queue::run);
+        tasks.serve(&self, context_tools::gather);
+        tasks.serve(&self, event_handlers::emit);
+        tasks.serve(&self, event_handlers::deliver);
+        tasks.serve(&self, |this, ReadGuidance { folder }, _| {
+            blocking(move || agents_md::read(&this.plugins, &folder))
         });
-        tasks.serve(&self, |this, request: ForkDryRun, _| async move {
-            this.fork_dry_run(&request);
+
+        tasks.serve(&self, catalog::list_tools);
+        tasks.serve(&self, catalog::check_servers);
+        tasks.serve(&self, |this, ListPlugins, _| {
+            blocking(move || catalog::list_plugins(&this.plugins))
+        });
+
+        tasks.serve(&self, |this, request: DryRunChanges, _| {
+            blocking(move || dry_runs::changes(&this, &request))
+        });
+        tasks.serve(&self, |this, ForkDryRun { from, to }, _| async move {
+            this.dry_runs.fork(from, to);
             Ok(())
         });
         tasks.serve(&self, |this, EndDryRun(id), _| {
             blocking(move || {
-                this.end_dry_run(id);
+                dry_runs::end(&this, id);
                 Ok(())
             })
         });
-        tasks.serve(&self, |this, ReadGuidance { folder }, _| {
-            blocking(move || this.guidance(&folder))
+
+        tasks.serve(&self, undo::history);
+        tasks.serve(&self, undo::undo);
+        tasks.serve(&self, |this, FindHistoryEntry { scope }, _| async move {
+            Ok(this.committer.entry_id(scope))
         });
-        tasks.serve(&self, |this, request: History, _| async move {
-            this.queue.commits_landed().await;
-            blocking(move || this.journal.history(&request.folder)).await
-        });
-        tasks.serve(&self, |this, request: Undo, context| this.undo(request, context));
         tasks.serve(&self, |this, ListUnfinished, _| {
-            blocking(move || this.journal.recover().map(|()| this.journal.unfinished(None)))
+            let journal = this.committer.journal.clone();
+            blocking(move || journal.recover().map(|()| journal.unfinished(None)))
         });
-        tasks.serve(&self, |this, request: GatherContext, context| this.gather(request, context));
-        tasks.serve(&self, |this, request: Emit, context| this.emit(request, context));
-        tasks.serve(&self, |this, _: Settle, context: Context| async move {
-            this.office.settle(&context).await
-        });
-        tasks.spawn(self.clone().deliver_mail());
-        match self.stay {
-            Stay::Brief => {}
-            Stay::Watching => self.watch(tasks, Arc::default()).await,
-            Stay::Resident => self.reside(tasks).await,
+
+        let reloaded = Arc::new(Notify::new());
+        if self.mode == RunMode::LongRunning {
+            tasks.spawn(plugin_health::supervise(self.clone(), reloaded.clone()));
+        }
+        if self.mode != RunMode::OneShot {
+            plugin_reload::watch(self, tasks, reloaded).await;
         }
         Ok(())
     }
 
     async fn stop(&self) {
-        self.servers.stop().await;
-        for stopping in self.instances.take_unless(|_| false) {
+        self.mcp.stop().await;
+        for stopping in self.plugins.instances.take_unless(|_| false) {
             tokio::task::spawn_blocking(move || stopping.stop()).await.ok();
         }
     }

@@ -12,7 +12,7 @@ pub(crate) fn invalid(problem: impl std::fmt::Display) -> Failure {
 }
 
 pub(crate) fn not_json(error: &serde_json::Error) -> Failure {
-    invalid(format!("the body is not JSON: {}", agentos_home::text::json_problem(error)))
+    invalid(format!("the body is not JSON: {}", agentos_text::json::describe_error(error)))
 }
 
 /// Nothing at all stands for `{}`.
@@ -36,7 +36,7 @@ pub(crate) fn notification(notification: &Notification) -> Option<Value> {
     let is_public = match notification {
         Notification::Agent(event) => !matches!(
             event,
-            AgentEvent::EntriesProduced { .. } | AgentEvent::ResponseGenerated { .. }
+            AgentEvent::EntriesStored { .. } | AgentEvent::ResponseGenerated { .. }
         ),
         Notification::Goal(event) => !matches!(event, GoalEvent::Started { .. }),
         Notification::Model(event) => {
@@ -53,7 +53,7 @@ pub(crate) fn notification(notification: &Notification) -> Option<Value> {
                 | ToolEvent::ApprovalRequested(_)
         ),
         Notification::Workspace(event) => matches!(event, WorkspaceEvent::MessageReceived { .. }),
-        Notification::Plugin(_) | Notification::Voice(_) => false,
+        Notification::Plugin(_) | Notification::Queue(_) | Notification::Voice(_) => false,
     };
     let mut json = is_public.then(|| json!(notification))?;
     if json["payload"].is_null() {

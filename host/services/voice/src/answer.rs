@@ -4,7 +4,6 @@ use std::pin::pin;
 
 use agentos_audio::{SPEAKING_RATE, to_wav};
 use agentos_bus::{Context, blocking};
-use agentos_home::files::Doing;
 use agentos_protocol::{
     Code, Failure, Notification,
     agent::AgentEvent,
@@ -12,6 +11,7 @@ use agentos_protocol::{
     voice::{Say, VoiceEvent},
     workspace::{SendMessage, Turn},
 };
+use agentos_storage::files::Doing;
 
 use crate::{
     Voice,

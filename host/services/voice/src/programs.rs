@@ -8,9 +8,10 @@ use std::{
     process::Stdio,
 };
 
-use agentos_home::{config, text::shorten};
+use agentos_home::config;
 use agentos_os::process::{self, Group};
 use agentos_protocol::{Code, Failure};
+use agentos_text::shorten;
 use tokio::process::{Child, Command};
 
 /// Enough of a program's complaint to tell what is wrong.

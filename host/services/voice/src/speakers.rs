@@ -9,12 +9,13 @@ use agentos_audio::{Cutter, seconds, speech_in};
 use agentos_bus::{Context, blocking};
 use agentos_protocol::{
     Code, Failure,
-    voice::{Enroll, Enrolled, MakeVoiceprint, Source, Speaker},
+    speaker::Speaker,
+    voice::{Enroll, Enrolled, MakeVoiceprint, Source},
 };
-use profile::{Profile, checked_name, likeness};
-use repository::Repository;
 
 use crate::{Voice, ears::Stream, recordings};
+use profile::{Profile, checked_name, likeness};
+use repository::Repository;
 
 /// The model gains little from more at a time, or from more than a minute in all.
 const PIECE_SECONDS: usize = 10;

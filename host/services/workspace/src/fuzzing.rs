@@ -1,11 +1,11 @@
 #[path = "../../../../tests/fuzz/driver.rs"]
 mod driver;
 
-use agentos_home::jsonl;
 use agentos_protocol::{
     message::{Message, calls_in},
     thread::ThreadLine,
 };
+use agentos_storage::jsonl;
 
 use crate::transcript::{
     self,

@@ -1,6 +1,6 @@
 //! The workspace service: workspaces, their threads, and the turns that add to them.
 //!
-//! It alone writes threads. A queue of file locks allows one turn per thread across processes.
+//! This crate alone writes threads. A queue of file locks allows one turn per thread across processes.
 
 mod errands;
 #[cfg(test)]
@@ -8,6 +8,7 @@ mod fuzzing;
 mod queue;
 mod routing;
 mod service;
+mod thread_store;
 mod threads;
 mod transcript;
 mod turn;
@@ -15,3 +16,4 @@ mod workspaces;
 
 use agentos_bus::blocking;
 pub use service::Workspaces;
+pub use thread_store::ThreadStore;

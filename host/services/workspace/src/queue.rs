@@ -8,8 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::files::{self, Lock};
 use agentos_protocol::Failure;
+use agentos_storage::{Lock, files};
 
 /// Held for an instant, while tickets are counted.
 const DOOR: &str = "door";

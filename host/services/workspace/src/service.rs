@@ -14,7 +14,7 @@ use agentos_protocol::{
 
 use crate::{blocking, errands::Errands, turn, workspaces::Repository};
 
-/// The service that keeps workspaces and threads, and stores each turn as it goes.
+/// The service that keeps workspaces and threads, and hands each message to its agents.
 pub struct Workspaces {
     repository: Arc<Repository>,
     errands: Arc<Errands>,

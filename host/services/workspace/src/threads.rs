@@ -7,14 +7,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::{
-    files::{self, Doing},
-    jsonl,
-};
 use agentos_protocol::{
     Code, Failure, ThreadId, WorkspaceName,
     thread::{ThreadEntry, ThreadLine},
     workspace::ThreadInfo,
+};
+use agentos_storage::{
+    files::{self, Doing},
+    jsonl,
 };
 use jiff::Timestamp;
 
@@ -90,7 +90,8 @@ impl Threads {
         })
     }
 
-    fn thread(&self, id: ThreadId) -> Thread {
+    /// Returns the thread with this id, whether or not it has a file yet.
+    pub(crate) fn thread(&self, id: ThreadId) -> Thread {
         let file = self.root.join(format!("threads/{id}.jsonl"));
         Thread { queue: self.root.join(format!("locks/{id}")), file, id }
     }

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use agentos_home::text::shorten;
 use agentos_protocol::{
     CallId, Failure, Id, ThreadId,
     message::{Message, calls_in},
+    speaker::is_restricted,
     thread::{Compaction, ThreadEntry, ThreadLine},
     tool::ToolCall,
-    voice::is_restricted,
     workspace::ThreadInfo,
 };
+use agentos_text::shorten;
 use jiff::Timestamp;
 
 const TITLE_CHARACTERS: usize = 60;

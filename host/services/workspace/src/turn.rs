@@ -1,4 +1,4 @@
-//! Hands a message to its agents, and stores what comes of it.
+//! Hands a message to its agents, and holds its thread until they are done.
 //!
 //! Whatever writes to a thread joins its queue before it returns a future. The bus calls these in
 //! the order of the requests, while the futures may start in any.
@@ -8,13 +8,12 @@ use std::{sync::Arc, time::Duration};
 use agentos_bus::Context;
 use agentos_protocol::{
     Failure, Notification, ThreadId, WorkspaceName,
-    agent::{AgentChoice, AgentEvent, AgentInfo, ResolveAgent, RunTurn},
-    limit::Limit,
+    agent::{AgentChoice, AgentInfo, ResolveAgent, RunTurn},
     message::Message,
-    model::ModelInfo,
+    policy::Limit,
     roster::ListAgents,
+    speaker::is_restricted,
     thread::ThreadEntry,
-    voice::is_restricted,
     workspace::{AddNote, Address, AssignThread, FindRecipient, SendMessage, Turn, WorkspaceEvent},
 };
 
@@ -127,7 +126,7 @@ async fn run(thread: &Thread, request: SendMessage, context: &Context) -> Result
         request;
     let speaker = options.speaker.clone();
     options.limits.extend(is_restricted(speaker.as_ref()).then(Limit::no_tools));
-    let message = Message::User { text: text.clone(), speaker: speaker.clone() };
+    let message = Message::User { text: text.clone(), speaker };
     let reader = thread.clone();
     let lines = blocking(move || reader.read_recent()).await?;
 
@@ -140,72 +139,33 @@ async fn run(thread: &Thread, request: SendMessage, context: &Context) -> Result
     let (model, dry_run) = (assignment.model.clone(), options.dry_run);
     let transcript::Resumed { summary, history, repairs } =
         transcript::resume(lines, message.clone(), dry_run);
-    let opening = |agent| {
-        let repairs = repairs.iter().cloned().map(ThreadEntry::Message);
-        let turn = ThreadEntry::Turn { agent, model: model.clone(), dry_run };
-        let message = ThreadEntry::Message(message.clone());
-        let before = header.clone().into_iter().chain(repairs).chain(assigned.clone());
-        before.chain([turn, message]).collect()
-    };
+    let agents = addressed.unwrap_or_else(|| assignment.answering());
+    let agent = agents.first().cloned().unwrap_or_default();
+    let turn = ThreadEntry::Turn { agent, model: model.clone(), dry_run };
+    let repairs = repairs.into_iter().map(ThreadEntry::Message);
+    let opening = header.into_iter().chain(repairs).chain(assigned);
+    let opening = opening.chain([turn, ThreadEntry::Message(message)]).collect();
 
-    let mut events = context.subscribe();
     let id = thread.id.clone();
-    let (folder, background) = (options.folder.display().to_string(), options.background);
-    let received = |model: &ModelInfo| WorkspaceEvent::MessageReceived {
-        workspace: workspace.clone(),
+    let scope = context.scope();
+    let mut received = context.bus().subscribe(move |event| {
+        event.scope == scope
+            && matches!(event.body, Notification::Workspace(WorkspaceEvent::MessageReceived { .. }))
+    });
+    let turn = RunTurn {
+        workspace,
         thread: id.clone(),
-        text: text.clone(),
-        folder: folder.clone(),
-        model: model.model.clone(),
-        dry_run: dry_run.is_some(),
-        background,
-        speaker: speaker.clone(),
-    };
-    let mut turn = std::pin::pin!(context.request(RunTurn {
-        workspace: workspace.clone(),
-        thread: id.clone(),
-        agents: addressed.unwrap_or_else(|| assignment.answering()),
-        model: model.clone(),
-        text: text.clone(),
+        opening,
+        agents,
+        model,
+        text,
         summary,
         history,
         approach,
         options,
-    }));
-    let mut begun = false;
-    let outcome = loop {
-        let event = tokio::select! {
-            outcome = &mut turn => break outcome,
-            event = events.next() => event,
-        };
-        let Notification::Agent(question) = &event.body else { continue };
-        let mut entries: Vec<_> = match question {
-            AgentEvent::TurnStarted { thread, agent, .. } if *thread == id => {
-                opening(agent.clone())
-            }
-            AgentEvent::EntriesProduced { thread, entries } if *thread == id => entries.clone(),
-            _ => continue,
-        };
-        for entry in &mut entries {
-            if let ThreadEntry::Compaction(compaction) = entry {
-                let Assignment { agents, model } = assignment.clone();
-                (compaction.agents, compaction.model, compaction.dry_run) =
-                    (agents, model, dry_run);
-            }
-            assignment.apply(entry);
-        }
-        let writer = thread.clone();
-        let failure = blocking(move || writer.append(entries)).await.err();
-        if let (None, AgentEvent::TurnStarted { model, .. }) = (&failure, question) {
-            begun = true;
-            if header.is_some() {
-                let (workspace, thread) = (workspace.clone(), id.clone());
-                context.publish(WorkspaceEvent::ThreadCreated { workspace, thread });
-            }
-            context.publish(received(model));
-        }
-        context.bus().answer(&event, WorkspaceEvent::Stored { failure });
     };
+    let outcome = context.request(turn).await;
+    let begun = received.try_next().is_some();
     match outcome {
         Err(failure) if !begun => Err(failure),
         outcome => {

@@ -5,14 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::{
-    files::{self, Doing, Lock},
-    text, yaml,
-};
+use agentos_home::yaml;
 use agentos_protocol::{
     Code, Failure, WorkspaceName,
     workspace::{Place, WorkspaceInfo},
 };
+use agentos_storage::{
+    Lock,
+    files::{self, Doing},
+};
+use agentos_text as text;
 use serde::{Deserialize, Serialize};
 
 use crate::threads::Threads;

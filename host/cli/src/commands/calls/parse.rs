@@ -1,10 +1,10 @@
 //! Calls as people write them. The orchestrator checks the arguments, and gives them their types.
 
-use agentos_home::{json, text::json_problem};
 use agentos_protocol::{
     CallId, Code, Failure, ToolName,
     tool::{MAX_ARGUMENT_BYTES, MAX_BATCH_CALLS, ToolCall, arguments_too_large, batch_too_large},
 };
+use agentos_text::json;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -26,7 +26,7 @@ pub(super) fn arguments(words: &[String]) -> Result<Value, Failure> {
         && json.trim_start().starts_with('{')
     {
         return serde_json::from_str(json).map_err(|error| {
-            wrong(format!("the arguments are not valid JSON: {}", json_problem(&error)))
+            wrong(format!("the arguments are not valid JSON: {}", json::describe_error(&error)))
         });
     }
     let mut fields = Map::new();
@@ -51,8 +51,8 @@ pub(super) fn batch(text: &str, source: &str) -> Result<Vec<ToolCall>, Failure> 
 
     check_limits(text.as_bytes())?;
     let wrong = |problem: String| Failure::failed(format!("{source}{problem}")).hint(ENTRY_FORM);
-    let entries: Vec<Value> =
-        serde_json::from_str(text).map_err(|error| wrong(format!(": {}", json_problem(&error))))?;
+    let entries: Vec<Value> = serde_json::from_str(text)
+        .map_err(|error| wrong(format!(": {}", json::describe_error(&error))))?;
     let call = |(index, entry): (usize, Value)| {
         let Entry { tool, arguments } = serde_json::from_value(entry)
             .map_err(|error| wrong(format!(", entry {}: {error}", index + 1)))?;

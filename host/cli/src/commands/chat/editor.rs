@@ -8,8 +8,8 @@ use std::{
     sync::mpsc::{self, Receiver, Sender},
 };
 
-use agentos_home::files;
 use agentos_protocol::Failure;
+use agentos_storage::files;
 use reedline::{
     EditCommand, ExternalOutput, FileBackedHistory, Highlighter, Prompt, PromptEditMode,
     PromptHistorySearch, Reedline, Signal, StyledText,

@@ -64,7 +64,7 @@ impl Listener {
     pub(super) async fn open(host: &mut Host, listen: Listen) -> Result<Self, Failure> {
         let keyboard = keyboard().filter(|_| listen.source == Source::Microphone);
         let wake_phrase = listen.wake_phrase.clone();
-        host.add_voice().await?;
+        host.runtime.add_voice().await?;
         host.request(listen).await?;
         Ok(Self { keyboard, wake_phrase, is_stale: true, has_heard: false })
     }

@@ -81,7 +81,7 @@ fn health(tally: &Tally, area: Rect) -> Paragraph<'static> {
         lines.push(Line::styled(format!("{} {id}", process.command), Style::new().bold()));
         let unwell = process.services.iter().filter_map(|(name, it)| Some((name, it.as_ref()?)));
         let well = process.services.len() - unwell.clone().count();
-        let well = agentos_home::text::count(well, "service");
+        let well = agentos_text::count(well, "service");
         lines.push(Line::styled(format!(" ✓ {well} up"), colour(Color::Green)));
         for (name, problem) in unwell {
             lines.push(Line::styled(format!(" ✗ {name}"), colour(Color::Red)));

@@ -1,12 +1,12 @@
 //! Plans and verdicts as a model gives them.
 
-use agentos_home::text;
 use agentos_protocol::{
     ToolName,
     goal::{Step, Verdict},
     message::{Part, calls_in, text_in},
     tool::ToolInfo,
 };
+use agentos_text as text;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 

@@ -1,7 +1,7 @@
 //! `{{stepN}}` and `{{stepN.a.b}}`: how a step takes an earlier one's result.
 
-use agentos_home::text;
 use agentos_protocol::{goal::StepOutput, tool::MAX_ARGUMENT_BYTES};
+use agentos_text as text;
 use serde_json::Value;
 
 /// Replaces each reference in `arguments`. No model reads a result before the next step runs, so

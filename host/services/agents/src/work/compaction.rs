@@ -43,7 +43,7 @@ impl Work {
                 return Ok(());
             }
         };
-        agentos_home::text::shorten(&mut summary, LONGEST_SUMMARY.min(room / 4));
+        agentos_text::shorten(&mut summary, LONGEST_SUMMARY.min(room / 4));
         // A worker's history ends with its task, and its lines in the thread are never read back.
         if self.call.is_none() {
             let (summary, messages) = (summary.clone(), kept.clone());

@@ -5,8 +5,8 @@ use agentos_home::Home;
 use agentos_protocol::{
     AgentName, Code, Failure, ToolName,
     manifest::{Category, Effect},
+    speaker::is_restricted,
     tool::{Caller, ListTools, ToolCall, ToolInfo, ToolOutput},
-    voice::is_restricted,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};

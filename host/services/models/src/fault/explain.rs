@@ -1,7 +1,7 @@
 //! What to tell the person about a fault.
 
-use agentos_home::text;
 use agentos_protocol::{Code, Failure};
+use agentos_text as text;
 
 use super::{CHOOSE_EMBEDDER, Fault, is_about_thinking, is_too_long, is_transient, message_in};
 use crate::{

@@ -1,4 +1,5 @@
-use agentos_home::secrets::{self, StoredSecret};
+use agentos_home::secrets;
+use agentos_protocol::secret::StoredSecret;
 
 use super::{failures::failure, *};
 use crate::{key_variables, remote::Remote};

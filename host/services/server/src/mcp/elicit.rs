@@ -1,10 +1,10 @@
 //! An approval as a form for the client to show.
 
-use agentos_home::text::is_unsafe;
 use agentos_protocol::{
     Failure,
     tool::{Approval, Decision},
 };
+use agentos_text::is_unsafe;
 use rmcp::{
     RoleServer,
     model::{ElicitRequestParams, ElicitResult, ElicitationAction},

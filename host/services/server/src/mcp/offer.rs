@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use agentos_protocol::{
     Failure, PluginName, ToolName,
     history::HistoryEntry,
-    limit::Limit,
     manifest::Effect,
+    policy::Limit,
     tool::{Caller, ListTools, ToolInfo},
 };
 use rmcp::model::{Tool, ToolAnnotations};

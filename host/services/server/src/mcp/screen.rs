@@ -4,7 +4,8 @@
 
 use std::io::{self, Cursor};
 
-use agentos_home::{json, text};
+use agentos_text as text;
+use agentos_text::json;
 use futures_util::stream;
 use rmcp::{
     ErrorData, RoleServer,

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use agentos_home::{json, text};
 use agentos_protocol::{Code, Failure};
+use agentos_text as text;
+use agentos_text::json;
 use axum::{
     Json,
     body::Body,

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use agentos_home::{Home, log::Follower};
+use agentos_bus::EventLogReader;
+use agentos_home::Home;
 use agentos_protocol::{
     CallId, Failure, Id,
-    history::FileChange,
+    change::FileChange,
     message::Message,
     thread::{ThreadEntry, ThreadLine},
 };
@@ -59,7 +60,7 @@ pub(super) fn read(home: &Home, thread: &[ThreadLine]) -> Result<Vec<Timing>, Fa
         return Ok(timings);
     }
     let mut entries = HashMap::new();
-    Follower::from_start(home.events()).each(|Line { time, scope, topic, payload }| {
+    EventLogReader::from_start(home.events()).each(|Line { time, scope, topic, payload }| {
         entries.extend(payload.entry.map(|entry| (scope, entry)));
         let Some(Call { id }) = payload.call else { return };
         match (topic.as_str(), starts.get_mut(&id), payload.result) {

@@ -1,7 +1,9 @@
 //! The token that clients must show.
 
-use agentos_home::{Home, files, text};
+use agentos_home::Home;
 use agentos_protocol::Failure;
+use agentos_storage::files;
+use agentos_text as text;
 use data_encoding::HEXLOWER;
 use subtle::ConstantTimeEq;
 

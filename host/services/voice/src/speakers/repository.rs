@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use agentos_home::{
-    Home,
-    files::{self, Lock},
-    text,
-};
+use agentos_home::Home;
 use agentos_protocol::{Code, Failure};
+use agentos_storage::{Lock, files};
+use agentos_text as text;
 
 use super::profile::Profile;
 

@@ -2,8 +2,8 @@
 
 use std::{convert::Infallible, sync::Arc};
 
-use agentos_home::json;
 use agentos_protocol::{Code, Failure};
+use agentos_text::json;
 use serde_json::Value;
 use socketioxide::{
     adapter::Adapter,

@@ -1,0 +1,112 @@
+//! The event log: every process copies its events to it, and watchers follow it, so they slow nobody.
+
+mod reader;
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use agentos_protocol::{
+    Event, Failure, Notification, SystemEvent, agent::AgentEvent, event_queue::QueueEvent,
+    model::ModelEvent, secret::Mask, tool::ToolEvent, voice::VoiceEvent,
+};
+use agentos_storage::rotating_log::Log;
+use agentos_text::json;
+pub use reader::EventLogReader;
+use serde_json::{Value, json};
+
+use crate::{Bus, Service, Subscription, Tasks};
+
+/// After a write, events gather for this long, so that a run of calls does not wake it for each.
+const WRITE_INTERVAL: Duration = Duration::from_millis(10);
+const LINES_PER_WRITE: usize = 256;
+
+/// The service that logs events, with secrets masked and long texts cut short.
+pub struct EventLog {
+    /// Read afresh for each write, since another process may have set a secret.
+    mask: Box<dyn Fn() -> Result<Mask, Failure> + Send + Sync>,
+    log: Log,
+    /// Taken from the bus at once and kept across restarts, so that no event is missed.
+    events: tokio::sync::Mutex<Subscription>,
+}
+
+impl EventLog {
+    /// Subscribes at once, so that no later event is missed. `mask` gives the secrets to hide.
+    pub fn new(
+        bus: &Bus,
+        folder: PathBuf,
+        mask: impl Fn() -> Result<Mask, Failure> + Send + Sync + 'static,
+    ) -> Self {
+        let events = bus.subscribe(|event| is_logged(&event.body)).into();
+        Self { mask: Box::new(mask), log: Log::new(folder), events }
+    }
+
+    /// Writes `first` and whatever else is waiting.
+    fn write(&self, first: Option<Arc<Event>>, events: &mut Subscription) -> Result<(), Failure> {
+        let mut waiting =
+            first.into_iter().chain(std::iter::from_fn(|| events.try_next())).peekable();
+        while waiting.peek().is_some() {
+            let mask = (self.mask)()?;
+            let lines = waiting.by_ref().take(LINES_PER_WRITE).map(|event| line(&event, &mask));
+            self.log.append_all(lines.collect::<Result<Vec<_>, _>>()?)?;
+        }
+        Ok(())
+    }
+}
+
+/// Leaves out what streams, and what only passes between two services.
+fn is_logged(notification: &Notification) -> bool {
+    !matches!(
+        notification,
+        Notification::Model(
+            ModelEvent::Text { .. } | ModelEvent::Reasoning { .. } | ModelEvent::Progress { .. }
+        ) | Notification::Tool(
+            ToolEvent::Progress { .. } | ToolEvent::Output { .. } | ToolEvent::Phase { .. }
+        ) | Notification::Agent(AgentEvent::EntriesStored { .. })
+            | Notification::Voice(VoiceEvent::Sound { .. })
+            | Notification::Queue(QueueEvent::Queued { .. })
+    )
+}
+
+/// Plugins' events, logs, failures and notices are kept whole. The rest is cut short, since threads
+/// hold the full text.
+fn line(event: &Event, mask: &Mask) -> Result<Value, Failure> {
+    let mut line = serde_json::to_value(event).map_err(Failure::failed)?;
+    mask.json(&mut line);
+    let whole = match &event.body {
+        Notification::Plugin(_) => "/payload",
+        Notification::System(SystemEvent::Notice { .. }) => "/payload/text",
+        Notification::Tool(ToolEvent::Log { .. }) => "/payload/message",
+        Notification::Queue(_) => "/payload/error",
+        _ => "/payload/result/error",
+    };
+    let kept = line.pointer_mut(whole).map(Value::take);
+    json::abridge(&mut line);
+    if let Some((place, kept)) = line.pointer_mut(whole).zip(kept) {
+        *place = kept;
+    }
+    line["process"] = json!(std::process::id());
+    Ok(line)
+}
+
+#[async_trait::async_trait]
+impl Service for EventLog {
+    fn name(&self) -> &'static str {
+        "event log"
+    }
+
+    async fn start(self: Arc<Self>, tasks: &mut Tasks) -> Result<(), Failure> {
+        tasks.spawn(async move {
+            let mut events = self.events.lock().await;
+            loop {
+                let first = events.next().await;
+                self.write(Some(first), &mut events)?;
+                tokio::time::sleep(WRITE_INTERVAL).await;
+            }
+        });
+        Ok(())
+    }
+
+    async fn stop(&self) {
+        // There is nobody left to tell of a failure.
+        self.write(None, &mut *self.events.lock().await).ok();
+    }
+}

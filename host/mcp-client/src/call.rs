@@ -1,0 +1,118 @@
+//! One call to a server: its progress, its timeout and its cancellation.
+
+use std::{sync::Arc, time::Duration};
+
+use agentos_bus::Context;
+use agentos_protocol::{
+    Code, Failure,
+    secret::Mask,
+    tool::{ToolCall, ToolEvent, ToolInfo, ToolOutput},
+};
+use agentos_text as text;
+use rmcp::{
+    ServiceError,
+    model::{CallToolRequest, CallToolRequestParams, ClientRequest, ServerResult},
+    service::PeerRequestOptions,
+};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::{Server, errors, result};
+
+/// A server that has stopped reading its input cannot be told.
+const CANCEL_TIMEOUT: Duration = Duration::from_millis(500);
+
+impl Server {
+    /// Returns the server's tools once it is up, within the time that a call has.
+    pub async fn tools(self: &Arc<Self>, context: &Context) -> Result<Arc<[ToolInfo]>, Failure> {
+        self.within(context, self.connected()).await.map(|(_, tools)| tools)
+    }
+
+    /// Bounds `work` by a call's time and its cancellation, and names the server in its failure.
+    async fn within<T>(
+        &self,
+        context: &Context,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let own = self.config.call_seconds.map(|it| Duration::from_secs(it.get().into()));
+        let time = own.unwrap_or_else(|| self.home.config().limits.call_time());
+        let ended = context.until_cancelled(timeout(time, work)).await?;
+        let outcome = ended.unwrap_or_else(|_| {
+            Err(Failure::new(Code::TIMEOUT, format!("it gave no answer in {time:?}"))
+                .hint("To allow more, set call_seconds in its entry in config.yaml."))
+        });
+        outcome.map_err(|it| {
+            Failure::new(it.code, format!("MCP server {}: {}", self.name, it.message))
+        })
+    }
+
+    /// Calls a tool with arguments that have been checked. `mask` is for its progress messages.
+    pub async fn call(
+        self: &Arc<Self>,
+        context: &Context,
+        mask: &Mask,
+        call: &ToolCall,
+        arguments: Value,
+    ) -> Result<ToolOutput, Failure> {
+        let name = call.tool.split().map_or("", |(_, name)| name).to_owned();
+        let mut params = CallToolRequestParams::new(name);
+        params.arguments = serde_json::from_value(arguments).ok();
+        let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+        let (mut progress, mut sent) = (self.listener.progress.subscribe(), None);
+        let answer = async {
+            // It may have been restarted while the person was asked.
+            let (peer, _) = self.connected().await?;
+            let sending = peer.send_cancellable_request(request, PeerRequestOptions::no_options());
+            let handle = sent.insert(sending.await.map_err(convert_error)?);
+            loop {
+                tokio::select! {
+                    biased;
+                    Ok(news) = progress.recv() => if news.progress_token == handle.progress_token {
+                        let mut message = news.message.unwrap_or_default();
+                        mask.text(&mut message);
+                        let (done, total) = (news.progress as u64, news.total.map(|it| it as u64));
+                        let id = call.id.clone();
+                        context.publish(ToolEvent::Progress { id, done, total, message });
+                    },
+                    answer = &mut handle.rx => {
+                        break answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(convert_error);
+                    }
+                }
+            }
+        };
+        let answer = self.within(context, answer).await;
+        if let Err(failure) = &answer {
+            // A refusal is an answer, and a ping might wait behind its other calls.
+            if [Code::TIMEOUT, Code::UNAVAILABLE].contains(&failure.code) {
+                self.needs_ping.notify_one();
+            }
+            if let Some(handle) =
+                sent.filter(|_| [Code::CANCELLED, Code::TIMEOUT].contains(&failure.code))
+            {
+                timeout(CANCEL_TIMEOUT, handle.cancel(None)).await.ok();
+            }
+        }
+        let ServerResult::CallToolResult(result) = answer? else {
+            return Err(Failure::failed(format!("{} gave something that is no result", call.tool)));
+        };
+        let limit = u64::from(self.home.config().limits.output_kib) << 10;
+        if serde_json::to_vec(&result).is_ok_and(|json| json.len() as u64 > limit) {
+            let problem =
+                format!("{}'s result is over the limit of {}", call.tool, text::size(limit));
+            return Err(Failure::new(Code::LIMIT, problem)
+                .hint("To allow more, raise limits.output_kib in config.yaml."));
+        }
+        result::convert(result)
+    }
+}
+
+fn convert_error(error: ServiceError) -> Failure {
+    match error {
+        ServiceError::McpError(refusal) => Failure::failed(refusal.message),
+        error => Failure::new(
+            Code::UNAVAILABLE,
+            format!("it gave no result: {}", errors::describe(&error)),
+        )
+        .hint("The call may or may not have taken effect. Check before you repeat it."),
+    }
+}

@@ -1,0 +1,77 @@
+//! What a server's entry in the config means.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use agentos_home::config::McpServer;
+use agentos_protocol::Failure;
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Target {
+    Stdio { argv: Vec<String>, env: BTreeMap<String, String>, folder: Option<PathBuf> },
+    Http { url: String, headers: BTreeMap<String, String> },
+}
+
+pub(crate) fn target(
+    config: &McpServer,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<Target, Failure> {
+    let text = |text: &String| expand(text, &variable);
+    let path = |given: &String| {
+        let home = variable("HOME").filter(|_| given == "~" || given.starts_with("~/"));
+        text(given).map(|path| home.map_or(path.clone(), |home| home + &path[1..]))
+    };
+    let map = |map: &BTreeMap<String, String>| -> Result<_, Failure> {
+        map.iter().map(|(key, value)| Ok((key.clone(), text(value)?))).collect()
+    };
+    match (&config.command, &config.url) {
+        _ if config.transport.as_deref() == Some("sse") => Err(Failure::failed(
+            "its type is sse, an older transport that is not supported",
+        )
+        .hint("Use its Streamable HTTP address, which usually ends in /mcp, and type: http.")),
+        (Some(command), None) => Ok(Target::Stdio {
+            argv: [command].into_iter().chain(&config.args).map(path).collect::<Result<_, _>>()?,
+            env: map(&config.env)?,
+            folder: config.cwd.as_ref().map(path).transpose()?.map(PathBuf::from),
+        }),
+        (None, Some(url)) => Ok(Target::Http { url: text(url)?, headers: map(&config.headers)? }),
+        _ => Err(Failure::failed("its entry must have either `command` or `url`")),
+    }
+}
+
+/// Fills in `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
+fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, Failure> {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("${")
+        && let Some((inside, after)) = after.split_once('}')
+    {
+        let inside = inside.strip_prefix("env:").unwrap_or(inside);
+        let (name, default) =
+            inside.split_once(":-").map_or((inside, None), |it| (it.0, Some(it.1)));
+        let value = variable(name).or(default.map(String::from)).ok_or_else(|| {
+            Failure::failed(format!("its entry uses the variable {name}, which is not set"))
+        })?;
+        expanded.extend([before, &value]);
+        rest = after;
+    }
+    Ok(expanded + rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn variable(name: &str) -> Option<String> {
+        ["HOME", "KEY"].contains(&name).then(|| format!("/{}", name.to_lowercase()))
+    }
+
+    #[test]
+    fn variables_and_the_home_folder_are_filled_in() {
+        let args = ["${KEY}:${env:KEY}", "${PORT:-80}", "$KEY ${", "a~/"].map(String::from).into();
+        let config = McpServer { command: Some("~/run".into()), args, ..McpServer::default() };
+        let argv = ["/home/run", "/key:/key", "80", "$KEY ${", "a~/"].map(String::from).into();
+        let expected = Target::Stdio { argv, env: BTreeMap::new(), folder: None };
+        assert_eq!(target(&config, variable), Ok(expected));
+        let unset = expand("${PORT}", variable).unwrap_err();
+        assert_eq!(unset.message, "its entry uses the variable PORT, which is not set");
+    }
+}

@@ -1,0 +1,95 @@
+//! The MCP client: other people's servers, whose tools are external.
+//!
+//! A server starts when its tools are first wanted. A task of its own then keeps it up, so nothing
+//! that it does can hold up a call to anything else.
+
+mod call;
+mod config;
+mod connection;
+mod errors;
+mod restart;
+mod result;
+mod server;
+
+use std::{sync::Arc, time::Duration};
+
+use agentos_bus::Bus;
+use agentos_home::{Home, config::McpServer};
+use agentos_protocol::{
+    Failure, PluginName,
+    tool::{Caller, ToolInfo},
+};
+use futures_util::future::join_all;
+pub use server::Server;
+
+/// How long a list waits for a server's first start. A slower one joins a later list.
+const LIST_TIMEOUT: Duration = Duration::from_secs(5);
+/// Holds the home of the process that started a server.
+const STARTED_BY: &str = "AGENTOS_MCP_CLIENT";
+
+/// The MCP servers in a home's config. A plugin of the same name hides a server.
+pub struct McpClient(Vec<Arc<Server>>);
+
+impl McpClient {
+    /// Reads the config, and starts no server yet.
+    pub fn new(bus: &Bus, home: &Home) -> Self {
+        // A config that lists `agentos mcp` itself would otherwise start it without end.
+        let is_own_child = std::env::var_os(STARTED_BY).is_some_and(|it| it == home.root());
+        let is_on = |entry: &McpServer| !entry.disabled && entry.enabled != Some(false);
+        let wanted = home.config().mcp_servers.iter().filter(|it| is_on(it.1) && !is_own_child);
+        let mut servers: Vec<Arc<Server>> = Vec::new();
+        for (name, config) in wanted {
+            let mut prefix = PluginName::made_from(name);
+            while servers.iter().any(|server| server.prefix == prefix) {
+                prefix = PluginName::made_from(&format!("{prefix:.50}-{}", servers.len() + 1));
+            }
+            servers.push(Server::new(name, prefix, config, bus, home).into());
+        }
+        Self(servers)
+    }
+
+    /// Returns the server whose tools' names start with this.
+    pub fn server(&self, prefix: &PluginName) -> Option<&Arc<Server>> {
+        self.0.iter().find(|server| server.prefix == *prefix)
+    }
+
+    /// Returns the tools of the servers that admit this caller. `plugins` are the enabled ones.
+    pub async fn list_tools(&self, caller: &Caller, plugins: &[PluginName]) -> Vec<ToolInfo> {
+        let mut lists = Vec::new();
+        for server in self.0.iter().filter(|server| server.admits(caller)) {
+            match plugins.contains(&server.prefix) {
+                true => server.report_health(Some(name_is_taken(&server.prefix)), ""),
+                false => lists.push(server.tools_within(LIST_TIMEOUT)),
+            }
+        }
+        join_all(lists).await.concat()
+    }
+
+    /// Starts every server, and returns each one's name in the config and number of tools.
+    pub async fn check_servers(
+        &self,
+        plugins: &[PluginName],
+    ) -> Vec<(String, Result<usize, Failure>)> {
+        let mut checks = Vec::new();
+        for server in &self.0 {
+            checks.push(async move {
+                let tools = match plugins.contains(&server.prefix) {
+                    true => Err(name_is_taken(&server.prefix)),
+                    false => server.connected().await.map(|(_, tools)| tools.len()),
+                };
+                (server.name.clone(), tools)
+            });
+        }
+        join_all(checks).await
+    }
+
+    /// Ends every server's process or session.
+    pub async fn stop(&self) {
+        join_all(self.0.iter().map(|server| server.stop())).await;
+    }
+}
+
+fn name_is_taken(name: &PluginName) -> Failure {
+    Failure::failed(format!("a plugin is called {name} too, so the server is not used"))
+        .hint(format!("Rename it in config.yaml, or: agentos plugins disable {name}"))
+}

@@ -1,0 +1,43 @@
+//! A server's result in AgentOS's terms.
+
+use agentos_protocol::{
+    Failure,
+    tool::{Content, ToolOutput, text_of},
+};
+use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use serde_json::Value;
+
+pub(crate) fn convert(result: CallToolResult) -> Result<ToolOutput, Failure> {
+    let mut content: Vec<_> = result.content.into_iter().map(piece).collect();
+    if let Some(data) = &result.structured_content {
+        // Servers say it again as text, for clients that are older than structured results.
+        let repeats = |text: &str| serde_json::from_str::<Value>(text).is_ok_and(|it| it == *data);
+        content.retain(|piece| !matches!(piece, Content::Text { text } if repeats(text)));
+        if !content.iter().any(|piece| matches!(piece, Content::Text { .. })) {
+            content.push(Content::Data { data: data.clone() });
+        }
+    }
+    match result.is_error {
+        Some(true) if content.is_empty() => Err(Failure::failed("it failed, and did not say why")),
+        Some(true) => Err(Failure::failed(text_of(&content))),
+        _ => Ok(ToolOutput { content, data: result.structured_content }),
+    }
+}
+
+fn piece(block: ContentBlock) -> Content {
+    let other = |block| Content::Data { data: serde_json::to_value(block).unwrap_or_default() };
+    match block {
+        ContentBlock::Text(it) => Content::Text { text: it.text },
+        ContentBlock::Image(it) => Content::Media { mime_type: it.mime_type, base64: it.data },
+        ContentBlock::Audio(it) => Content::Media { mime_type: it.mime_type, base64: it.data },
+        ContentBlock::Resource(it) => match it.resource {
+            ResourceContents::TextResourceContents { text, .. } => Content::Text { text },
+            ResourceContents::BlobResourceContents { mime_type, blob, .. } => {
+                let mime_type = mime_type.unwrap_or_else(|| "application/octet-stream".into());
+                Content::Media { mime_type, base64: blob }
+            }
+            resource => other(ContentBlock::resource(resource)),
+        },
+        block => other(block),
+    }
+}

@@ -1,0 +1,213 @@
+//! One server: its state and its tools.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use agentos_bus::Bus;
+use agentos_home::{Home, config::McpServer};
+use agentos_protocol::{
+    Failure, PluginName, SystemEvent, ToolName,
+    manifest::{Category, Effect},
+    policy::wildcard_matches,
+    tool::{Caller, ToolEvent, ToolInfo},
+};
+use parking_lot::Mutex;
+use rmcp::{Peer, RoleClient, model::Tool};
+use serde_json::Value;
+use tokio::{
+    sync::{Notify, OwnedSemaphorePermit, Semaphore, broadcast, watch},
+    task::JoinHandle,
+    time::{Instant, timeout, timeout_at},
+};
+
+use crate::{connection::Listener, errors, restart::timed_out};
+
+/// `npx` and `uvx` may have to download it first.
+pub(crate) const START_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_TOOL_NAME_BYTES: usize = 128;
+const PROGRESS_BACKLOG: usize = 64;
+
+#[derive(Clone)]
+pub(crate) enum State {
+    Starting,
+    Up(Peer<RoleClient>),
+    Down(Failure),
+    Stopping,
+}
+
+/// One MCP server from the config.
+pub struct Server {
+    /// The server's key in the config.
+    pub(crate) name: String,
+    pub(crate) prefix: PluginName,
+    pub(crate) config: McpServer,
+    pub(crate) listener: Listener,
+    /// Each server has its own, so that calls which hang take no slot from plugins.
+    slots: Arc<Semaphore>,
+    /// A call got no answer, so the server may be gone or stuck.
+    pub(crate) needs_ping: Notify,
+    bus: Bus,
+    pub(crate) home: Home,
+    pub(crate) state: watch::Sender<State>,
+    /// Kept while it restarts, so that an agent's tools do not come and go.
+    tools: Mutex<Arc<[ToolInfo]>>,
+    first_wanted: OnceLock<Instant>,
+    supervisor: Mutex<Option<JoinHandle<()>>>,
+    /// The health that was last published, if any has been.
+    reported: Mutex<Option<Option<Failure>>>,
+}
+
+impl Server {
+    pub(crate) fn new(
+        name: &str,
+        prefix: PluginName,
+        config: &McpServer,
+        bus: &Bus,
+        home: &Home,
+    ) -> Self {
+        let progress = broadcast::Sender::new(PROGRESS_BACKLOG);
+        Self {
+            name: name.to_owned(),
+            prefix,
+            config: config.clone(),
+            listener: Listener { list_changed: Arc::default(), progress },
+            slots: Semaphore::new(home.config().max_parallel()).into(),
+            needs_ping: Notify::new(),
+            bus: bus.clone(),
+            home: home.clone(),
+            state: watch::Sender::new(State::Starting),
+            tools: Mutex::default(),
+            first_wanted: OnceLock::new(),
+            supervisor: Mutex::default(),
+            reported: Mutex::default(),
+        }
+    }
+
+    /// Returns the server's key in the config.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Returns what the names of the server's tools start with.
+    pub fn prefix(&self) -> &PluginName {
+        &self.prefix
+    }
+
+    /// Waits until the server has room for one more call.
+    pub async fn acquire_slot(&self) -> Result<OwnedSemaphorePermit, Failure> {
+        self.slots.clone().acquire_owned().await.map_err(Failure::failed)
+    }
+
+    /// Whether the config lets this tool run unasked, and beside other calls.
+    pub fn is_safe(&self, tool: &ToolName) -> bool {
+        let names = [tool.as_str(), tool.split().map_or("", |(_, name)| name)];
+        self.config.safe.iter().any(|safe| names.iter().any(|name| wildcard_matches(safe, name)))
+    }
+
+    /// Whether every agent behind a call may use some tool of this server.
+    pub fn admits(&self, caller: &Caller) -> bool {
+        caller.limits.iter().all(|limit| limit.admits_server(&self.prefix))
+    }
+
+    /// `max_wait` runs from the first time that it was wanted, so only early lists wait.
+    pub(crate) async fn tools_within(self: &Arc<Self>, max_wait: Duration) -> Vec<ToolInfo> {
+        let mut state = self.start();
+        let deadline = *self.first_wanted.get_or_init(Instant::now) + max_wait;
+        let has_started = |state: &State| !matches!(state, State::Starting);
+        if Instant::now() < deadline
+            && timeout_at(deadline, state.wait_for(has_started)).await.is_err()
+        {
+            let slow =
+                Failure::failed("it is slow to start, so its tools are left out until it has");
+            self.report_health(Some(slow), "");
+        }
+        self.tools.lock().to_vec()
+    }
+
+    /// Waits for a start that is under way. One that is resting is tried again at once.
+    pub(crate) async fn connected(
+        self: &Arc<Self>,
+    ) -> Result<(Peer<RoleClient>, Arc<[ToolInfo]>), Failure> {
+        let mut state = self.start();
+        self.state.send_if_modified(|state| {
+            let is_backing_off = matches!(state, State::Down(_));
+            if is_backing_off {
+                *state = State::Starting;
+            }
+            is_backing_off
+        });
+        let settled = state.wait_for(|state| match state {
+            State::Starting => false,
+            State::Up(peer) => !peer.is_transport_closed(),
+            State::Down(_) | State::Stopping => true,
+        });
+        match settled.await.map(|state| state.clone()) {
+            Ok(State::Up(peer)) => Ok((peer, self.tools.lock().clone())),
+            Ok(State::Down(failure)) => Err(failure),
+            _ => Err(Failure::cancelled()),
+        }
+    }
+
+    pub(crate) async fn stop(&self) {
+        let Some(supervisor) = self.supervisor.lock().take() else { return };
+        self.state.send_replace(State::Stopping);
+        supervisor.await.ok();
+        self.state.send_replace(State::Starting);
+    }
+
+    /// Publishes the server's health if that has changed. `stderr` is shown under a problem, and
+    /// does not count as a change, since it may differ each time.
+    pub(crate) fn report_health(&self, problem: Option<Failure>, stderr: &str) {
+        if self.reported.lock().replace(problem.clone()).as_ref() == Some(&problem) {
+            return;
+        }
+        let context = self.bus.context();
+        let service = format!("MCP server {}", self.name);
+        let problem = problem.map(|failure| failure.hint(stderr).message);
+        if let Some(problem) = &problem {
+            context.notify(format!("{service}: {problem}"));
+        }
+        context.publish(SystemEvent::Health { service, problem });
+    }
+
+    fn start(self: &Arc<Self>) -> watch::Receiver<State> {
+        let start = || tokio::spawn(self.clone().supervise());
+        self.supervisor.lock().get_or_insert_with(start);
+        self.state.subscribe()
+    }
+
+    pub(crate) async fn list(&self, peer: &Peer<RoleClient>) -> Result<(), Failure> {
+        if peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
+            return Ok(());
+        }
+        let listed = timeout(START_TIMEOUT, peer.list_all_tools()).await;
+        let listed = listed.map_err(|_| timed_out(START_TIMEOUT))?.map_err(|error| {
+            Failure::failed(format!("it did not list its tools: {}", errors::describe(&error)))
+        })?;
+        let mut tools: Vec<_> = listed.into_iter().filter_map(|tool| self.describe(tool)).collect();
+        // Providers refuse a request in which two tools have one name.
+        tools.sort_by(|left, right| left.name.cmp(&right.name));
+        tools.dedup_by(|left, right| left.name == right.name);
+        if *std::mem::replace(&mut *self.tools.lock(), tools.as_slice().into()) != *tools {
+            self.bus.context().publish(ToolEvent::ListChanged { source: self.prefix.clone() });
+        }
+        Ok(())
+    }
+
+    /// What a server says of a tool's harmlessness counts for nothing.
+    fn describe(&self, tool: Tool) -> Option<ToolInfo> {
+        let name = Some(&tool.name).filter(|name| name.len() <= MAX_TOOL_NAME_BYTES)?;
+        Some(ToolInfo {
+            name: ToolName::join(&self.prefix, name),
+            description: tool.description.unwrap_or_default().into(),
+            parameters: Value::Object(Arc::unwrap_or_clone(tool.input_schema)),
+            output: tool.output_schema.map(|schema| Value::Object(Arc::unwrap_or_clone(schema))),
+            effect: Effect::External,
+            category: Category::General,
+            confirm: false,
+            reaches_out: true,
+        })
+    }
+}

@@ -1,0 +1,20 @@
+//! Outbound HTTP: the client that everything starts from, and plugins' requests with their checks.
+
+mod address;
+mod client;
+mod dial;
+mod fetch;
+mod hop;
+mod secrets;
+
+pub use address::{is_loopback, is_private, is_public, is_secure};
+use agentos_protocol::{Code, Failure};
+pub use client::{cause, client};
+pub use dial::PinnedClients;
+pub use fetch::{Fetcher, Permissions};
+pub use hop::Hop;
+pub use secrets::Secrets;
+
+fn invalid(problem: impl std::fmt::Display) -> Failure {
+    Failure::new(Code::INVALID_ARGUMENTS, problem)
+}

@@ -1,0 +1,114 @@
+//! Secrets, and keeping them out of what is shown.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use url::form_urlencoded;
+
+use crate::{PluginName, change::FileChange};
+
+/// Masking anything shorter would garble ordinary text.
+pub const MIN_SECRET_BYTES: usize = 4;
+const MASKED: &str = "[secret]";
+
+/// One entry of the secrets file. It has no `Debug`, so that it cannot be logged by mistake.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StoredSecret {
+    /// `None` for a provider's key, which is named after its variable and which no plugin gets.
+    pub plugin: Option<PluginName>,
+    /// As the plugin's manifest has it, or the name of the provider's variable.
+    pub name: String,
+    /// The only place that a plugin's secret is ever sent.
+    pub origin: Option<String>,
+    /// In the clear. Only the file's mode protects it.
+    pub value: String,
+}
+
+/// Hides secrets in the forms that a server is likely to echo them in.
+#[derive(Clone, Default)]
+pub struct Mask {
+    /// Longest first, so that no part of a long one is left.
+    forms: Vec<String>,
+}
+
+impl Mask {
+    /// For the values of all these, whoever they belong to.
+    pub fn new(secrets: &[StoredSecret]) -> Self {
+        let mut mask = Self::default();
+        secrets.iter().for_each(|secret| mask.add(&secret.value));
+        mask
+    }
+
+    /// Hides this too: as it is, and as JSON, a query and base64 spell it.
+    pub fn add(&mut self, value: &str) {
+        let json = serde_json::Value::from(value).to_string();
+        let json = json[1..json.len() - 1].to_owned();
+        let query = form_urlencoded::byte_serialize(value.as_bytes()).collect();
+        let base64 = data_encoding::BASE64_NOPAD.encode(value.as_bytes());
+        self.forms.extend([value.into(), json.replace('/', "\\/"), json, query, base64]);
+        self.forms.retain(|form| form.len() >= MIN_SECRET_BYTES);
+        self.forms.sort_by(|left, right| (right.len(), right).cmp(&(left.len(), left)));
+        self.forms.dedup();
+    }
+
+    /// Puts `[secret]` in the place of each.
+    pub fn text(&self, text: &mut String) {
+        for form in &self.forms {
+            if text.contains(form) {
+                *text = text.replace(form, MASKED);
+            }
+        }
+    }
+
+    /// A binary patch cannot be masked, so it goes if its diff has a secret.
+    pub fn change(&self, change: &mut FileChange) {
+        if self.forms.iter().any(|form| change.diff.contains(form)) {
+            self.text(&mut change.diff);
+            change.patch = None;
+        }
+    }
+
+    /// Masks every string and every key, at any depth.
+    pub fn json(&self, value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) => self.text(text),
+            serde_json::Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            serde_json::Value::Object(fields) if !self.forms.is_empty() => {
+                for (mut key, mut field) in std::mem::take(fields) {
+                    self.text(&mut key);
+                    self.json(&mut field);
+                    fields.insert(key, field);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A secret is UTF-8, so it lies within one valid stretch of the bytes.
+    pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.forms.is_empty() {
+            return bytes.into();
+        }
+        let mut masked = Vec::with_capacity(bytes.len());
+        for stretch in bytes.utf8_chunks() {
+            let mut text = stretch.valid().to_owned();
+            self.text(&mut text);
+            masked.extend_from_slice(text.as_bytes());
+            masked.extend_from_slice(stretch.invalid());
+        }
+        masked.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secret_is_masked_in_each_form() {
+        let mut mask = Mask::default();
+        mask.add("a/b c\"d");
+        let echoed = b"\xff a/b c\"d a%2Fb+c%22d a\\/b c\\\"d YS9iIGMiZA== rest";
+        assert_eq!(*mask.bytes(echoed), *b"\xff [secret] [secret] [secret] [secret]== rest");
+    }
+}

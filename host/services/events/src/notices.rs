@@ -1,0 +1,41 @@
+//! The lines that plugins show the person.
+
+use agentos_bus::{Bus, EventLogReader};
+use agentos_protocol::{
+    Failure,
+    plugin::{NOTICE_TOPIC, Published},
+};
+use serde::Deserialize;
+
+use crate::timers::POLL_INTERVAL;
+
+/// Returns the line that an event asks to show, if it is a notice. It always names the plugin.
+pub(crate) fn render(event: &Published) -> Option<String> {
+    let text = event.payload["text"]
+        .as_str()
+        .or(event.payload.as_str())
+        .filter(|_| event.topic == NOTICE_TOPIC)?;
+    let undo = event.payload["undo"].as_u64().map(|id| format!(" (agentos undo {id})"));
+    Some(format!("{}: {}{}", event.source, text.replace('\n', "\n  "), undo.unwrap_or_default()))
+}
+
+/// Shows the notices that other processes on the home publish, since any of them may fire a reminder.
+pub(crate) async fn show_other_processes(mut log: EventLogReader, bus: Bus) -> Result<(), Failure> {
+    #[derive(Deserialize)]
+    struct LoggedEvent {
+        process: u32,
+        #[serde(flatten)]
+        event: Published,
+    }
+
+    loop {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        let foreign = log
+            .read::<LoggedEvent>()?
+            .into_iter()
+            .filter(|line| line.process != std::process::id());
+        for text in foreign.filter_map(|line| render(&line.event)) {
+            bus.context().notify(text);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! When a person must be asked, and how the question is put.
+
+use std::path::PathBuf;
+
+use agentos_overlay::Transaction;
+use agentos_protocol::{PluginName, ToolName, change::FileChange, manifest::Effect};
+use agentos_registry::Grants;
+
+use super::sensitive_files;
+use crate::{grant_checks::PermissionRequest, plugin_tool::PluginCall, request::RequestContext};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ApprovalReason {
+    External,
+    /// The tool belongs to this MCP server.
+    McpServer(String),
+    Confirm,
+    InstructionFile(String),
+    /// The call changes this file, which makes code run later.
+    AutorunFile(String),
+    /// The call changes the notes, in a turn that has read untrusted input.
+    UntrustedNote,
+    TooLarge,
+    WideFolder,
+    Interactive,
+    Permission(PermissionRequest),
+}
+
+impl ApprovalReason {
+    /// Returns a phrase that follows the tool's name.
+    pub(super) fn describe(&self) -> String {
+        match self {
+            Self::External => "acts outside the sandbox, which cannot be undone".into(),
+            Self::McpServer(name) => format!("runs in the MCP server {name}, and cannot be undone"),
+            Self::Confirm => "asks to be confirmed each time".into(),
+            Self::InstructionFile(file) => format!("would change {file}, which steers later runs"),
+            Self::AutorunFile(file) => format!("would change {file}, which can make code run later without being started"),
+            Self::UntrustedNote => "would change your notes, which steer later threads, in a turn that has read a web page or an MCP result".into(),
+            Self::TooLarge => "would replace too much to be undone (see limits.undo_mib)".into(),
+            Self::WideFolder => "would change files while the working folder is ~ or /".into(),
+            Self::Interactive => "would change files".into(),
+            Self::Permission(permission) => permission.describe(),
+        }
+    }
+
+    /// Returns the grant that makes the question unnecessary, and the plugin that it is for.
+    pub(super) fn grant(&self, tool: &ToolName) -> Option<(PluginName, Grants)> {
+        let (plugin, name) = tool.split()?;
+        let grants = match self {
+            Self::External | Self::Confirm => {
+                Grants { approved: vec![name.into()], ..Grants::default() }
+            }
+            Self::Permission(permission) => permission.grant()?,
+            _ => return None,
+        };
+        Some((plugin, grants))
+    }
+
+    /// Returns what the answer "always" would mean, if it is on offer.
+    pub(super) fn always(&self) -> Option<&'static str> {
+        match self {
+            Self::External | Self::Confirm => Some("run this tool unasked from now on"),
+            Self::McpServer(_) => Some("run this tool unasked here, until agentos exits"),
+            Self::WideFolder | Self::Interactive => {
+                Some("accept this tool's changes here, until agentos exits")
+            }
+            Self::Permission(PermissionRequest::Host(_)) => {
+                Some("let this plugin reach that host from now on")
+            }
+            Self::Permission(permission) => {
+                permission.grant().map(|_| "allow commands that start with these words")
+            }
+            Self::InstructionFile(_)
+            | Self::AutorunFile(_)
+            | Self::UntrustedNote
+            | Self::TooLarge => None,
+        }
+    }
+}
+
+pub(crate) fn before_running(request: &RequestContext, job: &PluginCall) -> Option<ApprovalReason> {
+    // A dry run is how to see what a confirmed change would be.
+    let previewed = request.dry_run.is_some() && job.effect() == Effect::Write;
+    let reason = match job.effect() {
+        Effect::External => ApprovalReason::External,
+        _ if job.confirm && !previewed => ApprovalReason::Confirm,
+        _ => return None,
+    };
+    (!approves(&job.plugin.config.grants, job)).then_some(reason)
+}
+
+fn approves(grants: &Grants, job: &PluginCall) -> bool {
+    grants.approved.iter().any(|tool| tool == job.short_name())
+}
+
+pub(crate) fn before_committing(
+    request: &RequestContext,
+    job: &PluginCall,
+    transaction: &Transaction,
+    changes: &[FileChange],
+    too_large: bool,
+) -> Option<ApprovalReason> {
+    let folder = &job.mounts.folder;
+    let real = request.dry_run.is_none();
+    let is_wide = || {
+        let user_home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        folder.parent().is_none() || user_home.as_ref() == Some(folder)
+    };
+    let home = request.orchestrator.home.root();
+    let reason = match () {
+        _ if changes.is_empty() => return None,
+        _ if real && too_large => return Some(ApprovalReason::TooLarge),
+        _ if real && let Some(reason) = outlives_the_call(request, job, transaction) => {
+            return Some(reason);
+        }
+        _ if request.options.interactive => ApprovalReason::Interactive,
+        _ if real && is_wide() && transaction.paths().any(|path| !path.starts_with(home)) => {
+            ApprovalReason::WideFolder
+        }
+        _ => return None,
+    };
+    (!request.orchestrator.trust.is_approved(request, &job.call)).then_some(reason)
+}
+
+fn outlives_the_call(
+    request: &RequestContext,
+    job: &PluginCall,
+    transaction: &Transaction,
+) -> Option<ApprovalReason> {
+    let shown = |file: &PathBuf| {
+        file.strip_prefix(&job.mounts.folder).unwrap_or(file).display().to_string()
+    };
+    let changes_notes = || transaction.paths().any(|path| path.starts_with(&job.mounts.knowledge));
+    let steers = sensitive_files::instruction_file(job, transaction)
+        .map(shown)
+        .map(ApprovalReason::InstructionFile);
+    steers
+        .or_else(|| {
+            sensitive_files::autorun_file(job, transaction)
+                .map(shown)
+                .map(ApprovalReason::AutorunFile)
+        })
+        .or_else(|| {
+            (request.orchestrator.trust.has_untrusted_input(request) && changes_notes())
+                .then_some(ApprovalReason::UntrustedNote)
+        })
+}

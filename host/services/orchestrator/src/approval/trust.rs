@@ -1,0 +1,43 @@
+//! What this process remembers of whom to trust, which decides whether to ask.
+
+use std::collections::{HashSet, VecDeque};
+
+use agentos_protocol::{Id, ThreadId, ToolName, tool::ToolCall};
+use parking_lot::Mutex;
+
+use crate::request::RequestContext;
+
+/// Far more turns than ever start while one is running.
+const MAX_UNTRUSTED_SCOPES: usize = 16_384;
+
+#[derive(Default)]
+pub(crate) struct Trust {
+    /// The tools that go ahead unasked until the process ends. A server runs for weeks, so an
+    /// answer in one thread does not count in the next.
+    approved_tools: Mutex<HashSet<(Option<ThreadId>, ToolName)>>,
+    /// The turns that have read a web page or an MCP result, newest first.
+    untrusted_scopes: Mutex<VecDeque<Id>>,
+}
+
+impl Trust {
+    pub(super) fn approve(&self, request: &RequestContext, call: &ToolCall) {
+        self.approved_tools.lock().insert((request.caller.thread.clone(), call.tool.clone()));
+    }
+
+    pub(super) fn is_approved(&self, request: &RequestContext, call: &ToolCall) -> bool {
+        self.approved_tools.lock().contains(&(request.caller.thread.clone(), call.tool.clone()))
+    }
+
+    /// Notes that an agent's turn has been given a web page or an MCP result.
+    pub(crate) fn note_untrusted_input(&self, request: &RequestContext) {
+        if request.caller.agent.is_some() && !self.has_untrusted_input(request) {
+            let mut scopes = self.untrusted_scopes.lock();
+            scopes.push_front(request.context.scope());
+            scopes.truncate(MAX_UNTRUSTED_SCOPES);
+        }
+    }
+
+    pub(super) fn has_untrusted_input(&self, request: &RequestContext) -> bool {
+        self.untrusted_scopes.lock().contains(&request.context.scope())
+    }
+}

@@ -1,0 +1,84 @@
+//! What the agents behind a call leave of its plugin's rights, and why they refuse the rest.
+
+use std::path::Path;
+
+use agentos_overlay::{Need, Scope};
+use agentos_protocol::{
+    Failure, ToolName,
+    host_rule::HostRule,
+    policy::{AgentGrants, Limit},
+};
+use agentos_registry::granted_folders;
+
+use super::denials::listed;
+use crate::request::RequestContext;
+
+pub(crate) fn check_tool(request: &RequestContext, tool: &ToolName) -> Result<(), Failure> {
+    let caller = &request.caller;
+    let Some(limit) = caller.limits.iter().rfind(|limit| !limit.allows(tool)) else {
+        return Ok(());
+    };
+    let agent = caller.agent.as_ref().map_or("this agent", |agent| agent.as_str());
+    let failure = Failure::denied(format!("{agent} may not use {tool}"));
+    Err(match limit.agent == caller.agent {
+        true => failure.hint(format!("To allow it, add it to `tools` in {}", file(request, limit))),
+        false => failure.hint("It was started for an agent that may not."),
+    })
+}
+
+pub(crate) fn narrow(request: &RequestContext, grant: Scope) -> Scope {
+    let agents = request.caller.limits.iter().filter_map(|limit| limit.grants.as_ref());
+    agents.fold(grant, |grant, agent| grant.meet(&folders(request, agent)))
+}
+
+pub(crate) fn why_not_path(request: &RequestContext, path: &Path, writes: bool) -> Option<String> {
+    let (key, need) = if writes { ("write", Need::Write) } else { ("read", Need::Read) };
+    why_not(request, key, |grants| {
+        let only_read = grants.read.iter().filter(|path| !writes && !grants.write.contains(path));
+        let held = only_read.chain(&grants.write);
+        let held = held.map(|path| path.display().to_string()).collect();
+        (!folders(request, grants).allows(path, need)).then_some(held)
+    })
+}
+
+pub(crate) fn why_not_host(
+    request: &RequestContext,
+    allows: impl Fn(&HostRule) -> bool,
+) -> Option<String> {
+    why_not(request, "net", |AgentGrants { net, .. }| {
+        (!net.iter().any(|rule| rule.parse().as_ref().is_ok_and(&allows))).then(|| net.clone())
+    })
+}
+
+pub(crate) fn why_not_command(
+    request: &RequestContext,
+    covered: impl Fn(&[String]) -> bool,
+) -> Option<String> {
+    why_not(request, "commands", |AgentGrants { commands, .. }| {
+        (!covered(commands)).then(|| commands.clone())
+    })
+}
+
+/// `refuses` gives what an agent holds under `key`, if that is not enough.
+fn why_not(
+    request: &RequestContext,
+    key: &str,
+    refuses: impl Fn(&AgentGrants) -> Option<Vec<String>>,
+) -> Option<String> {
+    request.caller.limits.iter().rev().find_map(|limit| {
+        let held = listed(refuses(limit.grants.as_ref()?)?.into_iter());
+        let (agent, file) = (limit.agent.clone().unwrap_or_default(), file(request, limit));
+        Some(format!(
+            "The agent {agent} is granted: {held}\nTo allow it, add it to `grants.{key}` in {file}"
+        ))
+    })
+}
+
+fn folders(request: &RequestContext, AgentGrants { read, write, .. }: &AgentGrants) -> Scope {
+    granted_folders(read, write, &request.options.folder)
+}
+
+fn file(request: &RequestContext, limit: &Limit) -> String {
+    let name = format!("{}.yaml", limit.agent.clone().unwrap_or_default());
+    request.orchestrator.home.agents().join(name).display().to_string()
+}

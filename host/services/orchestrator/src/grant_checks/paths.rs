@@ -1,0 +1,106 @@
+//! Checks the paths in a call's arguments before it runs. The overlay then checks each operation.
+
+use std::path::{Path, PathBuf};
+
+use agentos_overlay::{
+    Errno, Error, Kind, Locator, MAX_PATH_BYTES, MAX_PATH_DEPTH, Need, Scope, governed_folder,
+};
+use agentos_protocol::{
+    Code, Failure,
+    manifest::{Access, Effect, Tool},
+};
+use agentos_sandbox::Mounts;
+use serde_json::Value;
+
+use super::denials;
+use crate::{plugin_tool::PluginCall, request::RequestContext};
+
+/// Why a call runs alone in its batch: other calls' paths mean nothing until it has ended.
+pub(crate) const MOVES_FOLDERS: &str = "it may move or delete a folder or link";
+
+/// Confines a call to the paths in its arguments, and puts them in the guest's terms.
+pub(crate) fn confine_to_arguments(
+    request: &RequestContext,
+    locator: &mut Locator,
+    job: &mut PluginCall,
+    tool: &Tool,
+    arguments: &mut Value,
+) -> Result<(), Failure> {
+    let mut reach = Scope::default();
+    job.footprint.paths = Scope::default();
+    job.footprint.exclusive = None;
+    for (name, access) in &tool.paths {
+        let writes = *access == Access::Write && job.effect() != Effect::Read;
+        let mut omitted = Value::from(".");
+        let values = match arguments.get_mut(name) {
+            None | Some(Value::Null) => std::slice::from_mut(&mut omitted),
+            Some(Value::Array(values)) => values,
+            Some(value) => std::slice::from_mut(value),
+        };
+        for value in values {
+            *value = check_path(request, locator, job, &mut reach, name, value, writes)?.into();
+        }
+    }
+    job.rights.narrow(reach);
+    Ok(())
+}
+
+/// Checks one path against the call's rights, adds it to `reach`, and returns it as the guest sees it.
+fn check_path(
+    request: &RequestContext,
+    locator: &mut Locator,
+    job: &mut PluginCall,
+    reach: &mut Scope,
+    name: &str,
+    value: &Value,
+    writes: bool,
+) -> Result<String, Failure> {
+    let wrong = |problem: &str| {
+        Failure::new(
+            Code::INVALID_ARGUMENTS,
+            format!("wrong arguments for {}: `{name}` {problem}", job.call.tool),
+        )
+    };
+    let given = value.as_str().ok_or_else(|| wrong("must be a path"))?;
+    let found = locator.locate(&job.mounts.folder, &on_host(given));
+    let found = found.map_err(|error| match error {
+            Error::Os(Errno::NAMETOOLONG) => wrong(&format!(
+                "is over the limit of {MAX_PATH_DEPTH} parts, {MAX_PATH_BYTES} bytes, or 255 bytes in a name"
+            )),
+            error => wrong(&format!("cannot be followed: {error}")),
+        })?;
+    let guest = job.mounts.to_guest(&found.entry).into_os_string().into_string();
+    let mut guest = guest.map_err(|_| wrong("leads to a name that is not UTF-8"))?;
+    // The slash says that it must be a folder. On a link it would mean the link's target.
+    if given.ends_with('/') && found.kind != Some(Kind::Link) && guest != "." {
+        guest.push('/');
+    }
+    let need = if writes { Need::Write } else { Need::Read };
+    job.rights
+        .check(&found.entry, need)
+        .map_err(|error| denials::explain(request, job, &error, Some(need)))?;
+
+    let named = [found.entry, found.target];
+    reach.read.extend(found.links.iter().cloned());
+    job.footprint.paths.read.extend(found.links);
+    if !writes {
+        reach.read.extend(named.clone());
+        job.footprint.paths.read.extend(named.into_iter().chain(found.missing));
+        return Ok(guest);
+    }
+    if matches!(found.kind, Some(Kind::Folder | Kind::Link)) {
+        job.footprint.exclusive = Some(MOVES_FOLDERS);
+    }
+    reach.write.extend(named.clone());
+    // It may create missing parents, and other calls read the ignore files above their paths.
+    let widened = |path: PathBuf| governed_folder(&path).map_or(path.clone(), PathBuf::from);
+    job.footprint.paths.write.extend(named.into_iter().chain(found.missing).map(widened));
+    Ok(guest)
+}
+
+fn on_host(given: &str) -> PathBuf {
+    match (Path::new(given).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => Mounts::to_host(Path::new(given)),
+    }
+}

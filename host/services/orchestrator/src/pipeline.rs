@@ -1,0 +1,201 @@
+//! Takes one call to its result: checks, approval, attempts until one commits, and the audit trail.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use agentos_bus::blocking;
+use agentos_protocol::{
+    Code, Failure,
+    manifest::Effect,
+    tool::{Content, ToolCall, ToolEvent, ToolOutput, ToolResult},
+};
+
+use crate::{
+    approval::{self, ApprovalReason},
+    audit::{self, Check, Verdict},
+    handler::{
+        Attempt, Completed, PendingCommit, Permit, PreparedCall, Refusal, Step, ToolHandler,
+    },
+    request::RequestContext,
+};
+
+/// After this many conflicts a call holds the commit lock while it runs, so no other call can win.
+const CONFLICTS_BEFORE_LOCKING: u32 = 3;
+/// Other programs do not take that lock.
+const MAX_CONFLICTS: u32 = 6;
+
+/// Runs a call, and publishes its start and its end.
+#[tracing::instrument(name = "tool_call", skip_all, fields(tool = prepared.call.tool.as_str(), error))]
+pub(crate) async fn run(request: &Arc<RequestContext>, prepared: &PreparedCall) -> ToolResult {
+    let PreparedCall { call, handler } = prepared;
+    let mut execution = Execution::new(request, call, true);
+    let outcome = match handler {
+        Ok(handler) => execution.run(handler).await,
+        Err(refusal) => Err(execution.refuse(refusal.clone())),
+    };
+    let (outcome, changes) = match masked(request, outcome) {
+        Ok(Completed { output, changes }) => (Ok(output), changes),
+        Err(failure) => {
+            tracing::Span::current().record("error", failure.code.as_str());
+            (Err(failure), Vec::new())
+        }
+    };
+    let result = ToolResult {
+        id: call.id.clone(),
+        tool: call.tool.clone(),
+        outcome,
+        changes,
+        elapsed: execution.elapsed,
+    };
+    request.context.publish(ToolEvent::ended(request.masked(call), result.clone()));
+    result
+}
+
+/// Runs a call that nobody follows: an event's handler, or a tool that gives context.
+pub(crate) async fn run_quietly(
+    request: &Arc<RequestContext>,
+    call: &ToolCall,
+    handler: Arc<dyn ToolHandler>,
+) -> Result<Completed, Failure> {
+    masked(request, Execution::new(request, call, false).run(&handler).await)
+}
+
+fn masked(
+    request: &RequestContext,
+    mut outcome: Result<Completed, Failure>,
+) -> Result<Completed, Failure> {
+    let mask = &request.mask;
+    match &mut outcome {
+        Ok(Completed { output, .. }) => {
+            output.data.iter_mut().for_each(|data| mask.json(data));
+            output.content.iter_mut().for_each(|piece| match piece {
+                Content::Text { text } => mask.text(text),
+                Content::Data { data } => mask.json(data),
+                Content::Media { .. } => {}
+            });
+        }
+        Err(failure) => mask.text(&mut failure.message),
+    }
+    outcome
+}
+
+struct Execution<'a> {
+    request: &'a Arc<RequestContext>,
+    call: &'a ToolCall,
+    /// The call's start is still to be published.
+    publish_start: bool,
+    /// Time spent working, not waiting for a slot or a person.
+    elapsed: Duration,
+    /// Kept until the end is published, so that events never show more calls than there are slots.
+    permit: Option<Permit>,
+}
+
+impl<'a> Execution<'a> {
+    fn new(request: &'a Arc<RequestContext>, call: &'a ToolCall, publish_start: bool) -> Self {
+        Self { request, call, publish_start, elapsed: Duration::ZERO, permit: None }
+    }
+
+    fn refuse(&self, Refusal { check, failure }: Refusal) -> Failure {
+        audit::note(self.request, self.call, Verdict::Refused(check, &failure));
+        failure
+    }
+
+    async fn run(&mut self, handler: &Arc<dyn ToolHandler>) -> Result<Completed, Failure> {
+        let Self { request, call, .. } = *self;
+        handler.check(request).await.map_err(|refusal| self.refuse(refusal))?;
+        let effect = handler.footprint().effect;
+        if effect == Effect::External && request.dry_run.is_some() {
+            audit::note(request, call, Verdict::Skipped);
+            let text = format!(
+                "{} was skipped: it acts outside the sandbox, and this is a dry run.",
+                call.tool
+            );
+            return Ok(Completed { output: ToolOutput::from_text(text), changes: Vec::new() });
+        }
+        if let Some(reason) = handler.approval_reason(request) {
+            approval::obtain(request, call, reason, Vec::new()).await?;
+        }
+        // A call that may act is on record before it does. A read needs only its outcome.
+        if effect != Effect::Read {
+            audit::write(request, call, Verdict::Allowed)?;
+        }
+        let outcome = self.attempt_until_done(handler).await;
+        let verdict = match &outcome {
+            Ok(completed) => Verdict::Finished(&completed.changes),
+            Err(failure) if failure.code == Code::DENIED => {
+                Verdict::Refused(Check::Running, failure)
+            }
+            Err(failure) => Verdict::Failed(failure),
+        };
+        audit::note(request, call, verdict);
+        outcome
+    }
+
+    async fn attempt_until_done(
+        &mut self,
+        handler: &Arc<dyn ToolHandler>,
+    ) -> Result<Completed, Failure> {
+        let Self { request, call, .. } = *self;
+        let mut approved = None;
+        let mut permitted = Vec::new();
+        let mut conflicts = 0;
+        loop {
+            let attempt = Attempt {
+                permit: self.acquire_permit(handler).await?,
+                hold_lock: conflicts >= CONFLICTS_BEFORE_LOCKING,
+                approved: approved.clone(),
+                permitted: permitted.clone(),
+            };
+            let mut step = self.timed(handler.clone().attempt(request.clone(), attempt)).await?;
+            if let Step::NeedsApproval(pending) = step {
+                let PendingCommit { reason, changes, fingerprint, commit } = *pending;
+                self.permit = None;
+                approval::obtain(request, call, reason, changes).await?;
+                approved = Some(fingerprint);
+                let permit = self.acquire_permit(handler).await?;
+                let committing = blocking(move || {
+                    let _permit = permit;
+                    commit()
+                });
+                step = self.timed(committing).await?;
+            }
+            match step {
+                Step::Done(completed) => return Ok(completed),
+                Step::NeedsPermission(permission) => {
+                    self.permit = None;
+                    let reason = ApprovalReason::Permission(permission.clone());
+                    approval::obtain(request, call, reason, Vec::new()).await?;
+                    permitted.push(permission);
+                }
+                Step::Conflict(failure) if handler.footprint().effect == Effect::External => {
+                    return Err(failure.hint("Its file changes were dropped. It has acted outside, so it was not run again."));
+                }
+                Step::Conflict(failure) if conflicts + 1 == MAX_CONFLICTS => {
+                    return Err(failure.hint(format!(
+                        "That happened {MAX_CONFLICTS} times. Try again once it is quiet."
+                    )));
+                }
+                Step::Conflict(_) | Step::NeedsApproval(_) => conflicts += 1,
+            }
+        }
+    }
+
+    async fn acquire_permit(&mut self, handler: &Arc<dyn ToolHandler>) -> Result<Permit, Failure> {
+        let Self { request, call, .. } = *self;
+        self.permit = None;
+        let permit = request.context.until_cancelled(handler.acquire_permit(request)).await??;
+        if std::mem::take(&mut self.publish_start) {
+            request.context.publish(ToolEvent::Started { call: request.masked(call) });
+        }
+        Ok(self.permit.insert(permit).clone())
+    }
+
+    async fn timed<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let started = Instant::now();
+        let outcome = work.await;
+        self.elapsed += started.elapsed();
+        outcome
+    }
+}

@@ -1,0 +1,171 @@
+//! A call to a WebAssembly plugin: one of its tools, or its handler for an event.
+
+mod attempt;
+mod capabilities;
+mod instances;
+pub(crate) mod mounts;
+mod outcome;
+mod prepare;
+mod storage_limits;
+
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use agentos_bus::blocking;
+use agentos_event_queue::{EventQueue, PendingEvent};
+use agentos_home::Home;
+use agentos_network::PinnedClients;
+use agentos_overlay::{Rights, Rules};
+use agentos_protocol::{Failure, manifest::Effect, tool::ToolCall};
+use agentos_registry::{Plugin, Registry};
+use agentos_sandbox::{Action, Mounts};
+pub(crate) use capabilities::check_topic;
+pub(crate) use prepare::Preparer;
+
+use self::instances::Instances;
+use crate::{
+    approval::{self, ApprovalReason},
+    commit,
+    handler::{Attempt, Footprint, Permit, Step, ToolHandler},
+    plugin_health::Health,
+    plugin_reload::Reloads,
+    request::RequestContext,
+    slots::Slots,
+};
+
+/// What all the plugins' calls in a process share.
+pub(crate) struct Plugins {
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) events: Arc<EventQueue>,
+    pub(crate) rules: Arc<Rules>,
+    pub(crate) instances: Instances,
+    pub(crate) reloads: Reloads,
+    pub(crate) health: Health,
+    slots: Arc<Slots>,
+    http_clients: PinnedClients,
+}
+
+impl Plugins {
+    pub(crate) fn new(
+        home: &Home,
+        registry: Arc<Registry>,
+        events: Arc<EventQueue>,
+    ) -> Result<Self, Failure> {
+        let config = home.config();
+        // People link parts of the home into their dotfiles, and those must be out of reach too.
+        let linked = [home.plugins(), home.agents(), home.config_file()].into_iter();
+        let linked =
+            linked.filter(|path| path.is_symlink()).filter_map(|path| path.canonicalize().ok());
+        let reserved = linked.chain([home.root().into(), home.cache().into()]).collect();
+        Ok(Self {
+            registry,
+            events,
+            rules: Rules::new(&config.files.hidden, &config.files.read_only, reserved)?.into(),
+            instances: Instances::default(),
+            reloads: Reloads::default(),
+            health: Health::default(),
+            slots: Slots::new(config.max_parallel()),
+            http_clients: PinnedClients::default(),
+        })
+    }
+
+    /// Returns the enabled plugins, which may have to be loaded first.
+    pub(crate) async fn enabled(&self) -> Result<Vec<Arc<Plugin>>, Failure> {
+        let registry = self.registry.clone();
+        blocking(move || registry.enabled()).await
+    }
+}
+
+/// What the guest is given.
+pub(crate) enum GuestInput {
+    Tool { name: String, arguments: String },
+    Program { argv: Vec<String>, stdin: String },
+    Event { json: String, pending: Option<Box<PendingEvent>> },
+}
+
+/// A call that has passed its checks.
+pub(crate) struct PluginCall {
+    /// The call as it was asked for. For an event, the tool is `PLUGIN_TOPIC`.
+    pub(crate) call: ToolCall,
+    pub(crate) plugin: Arc<Plugin>,
+    /// The tool's position in the manifest. An event has none.
+    tool_index: Option<usize>,
+    input: GuestInput,
+    pub(crate) confirm: bool,
+    pub(crate) rights: Rights,
+    pub(crate) mounts: Mounts,
+    pub(crate) footprint: Footprint,
+    /// The history has this as an external call.
+    is_recorded: AtomicBool,
+}
+
+impl PluginCall {
+    pub(crate) fn effect(&self) -> Effect {
+        self.footprint.effect
+    }
+
+    /// Returns the tool's name within its plugin, as grants have it.
+    pub(crate) fn short_name(&self) -> &str {
+        self.call.tool.split().map_or("", |(_, name)| name)
+    }
+
+    pub(crate) fn data(&self) -> &PathBuf {
+        &self.mounts.data
+    }
+
+    /// Puts an external call in the history, unless it is there already.
+    pub(crate) fn record_if_external(&self, request: &RequestContext) -> Result<(), Failure> {
+        if self.effect() == Effect::External && !self.is_recorded.load(Ordering::Relaxed) {
+            commit::record_external(request, &self.call)?;
+            self.is_recorded.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    fn action(&self) -> Action<'_> {
+        match &self.input {
+            GuestInput::Tool { name, arguments } => Action::Tool { name, arguments },
+            GuestInput::Program { argv, stdin } => Action::Run { argv, stdin },
+            GuestInput::Event { json, .. } => Action::Event(json),
+        }
+    }
+
+    /// Returns the queued event that this call handles.
+    fn pending_event(&self) -> Option<&PendingEvent> {
+        match &self.input {
+            GuestInput::Event { pending, .. } => pending.as_deref(),
+            _ => None,
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl ToolHandler for PluginCall {
+    fn footprint(&self) -> &Footprint {
+        &self.footprint
+    }
+
+    fn approval_reason(&self, request: &RequestContext) -> Option<ApprovalReason> {
+        approval::before_running(request, self)
+    }
+
+    /// Takes a slot, and for a service first its one instance.
+    async fn acquire_permit(&self, request: &RequestContext) -> Result<Permit, Failure> {
+        let Plugins { instances, slots, .. } = &request.orchestrator.plugins;
+        let instance = instances.lock(&self.plugin, request.options.dry_run).await?;
+        Ok(Arc::new((instance, slots.acquire(request.options.background).await)))
+    }
+
+    async fn attempt(
+        self: Arc<Self>,
+        request: Arc<RequestContext>,
+        attempt: Attempt,
+    ) -> Result<Step, Failure> {
+        blocking(move || attempt::run(&request, &self, attempt)).await
+    }
+}

@@ -1,0 +1,232 @@
+//! What a guest can reach beyond files. Each use is first put to `grant_checks`.
+
+mod commands;
+mod lifecycle;
+mod models;
+mod time_zone;
+
+use std::sync::{Arc, atomic::AtomicU64};
+
+use agentos_bus::Context;
+use agentos_event_queue::{CallOrigin, Outbox};
+use agentos_network::{Fetcher, Secrets};
+use agentos_protocol::{
+    CallId, Code, Failure, ToolName,
+    plugin::AGENT_TOPIC,
+    secret::Mask,
+    tool::{Caller, ToolEvent},
+};
+use agentos_registry::Plugin;
+use agentos_sandbox::{CommandOutput, Host};
+use bytes::Bytes;
+pub(crate) use lifecycle::Lifecycle;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::PluginCall;
+use crate::{
+    grant_checks::{GrantChecker, PermissionRequest},
+    request::RequestContext,
+};
+
+/// Bounds a topic, and a timer's id.
+const MAX_NAME_BYTES: usize = 200;
+/// Each one is a synced file in the commit.
+const MAX_OUTBOX_ITEMS: usize = 1000;
+
+pub(crate) struct Capabilities {
+    request: Arc<RequestContext>,
+    job: Arc<PluginCall>,
+    pub(super) grants: GrantChecker,
+    outbox: Mutex<Outbox>,
+    /// Counts the call's HTTP responses.
+    received_bytes: AtomicU64,
+}
+
+impl Capabilities {
+    pub(crate) fn new(
+        request: &Arc<RequestContext>,
+        job: &Arc<PluginCall>,
+        permitted: Vec<PermissionRequest>,
+    ) -> Self {
+        Self {
+            request: request.clone(),
+            job: job.clone(),
+            grants: GrantChecker::new(request, job, permitted),
+            outbox: Mutex::default(),
+            received_bytes: AtomicU64::default(),
+        }
+    }
+
+    pub(crate) fn take_outbox(&self) -> Outbox {
+        std::mem::take(&mut self.outbox.lock())
+    }
+
+    fn add_to_outbox(&self, add: impl FnOnce(&mut Outbox)) -> Result<(), Failure> {
+        let mut outbox = self.outbox.lock();
+        if outbox.events.len() + outbox.timers.len() >= MAX_OUTBOX_ITEMS {
+            return Err(Failure::new(
+                Code::LIMIT,
+                format!("a call may have {MAX_OUTBOX_ITEMS} events and timers at most"),
+            ));
+        }
+        add(&mut outbox);
+        Ok(())
+    }
+}
+
+fn invalid(message: impl std::fmt::Display) -> Failure {
+    Failure::new(Code::INVALID_ARGUMENTS, message)
+}
+
+pub(crate) fn check_topic(topic: &str) -> Result<(), Failure> {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    if topic.len() > MAX_NAME_BYTES || !topic.bytes().all(plain) {
+        return Err(invalid(format!(
+            "a topic is up to {MAX_NAME_BYTES} letters, digits, '.', '_' and '-'"
+        )));
+    }
+    Ok(())
+}
+
+fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T, Failure> {
+    agentos_text::json::check_values(&format!("the {what}"), json.as_bytes())?;
+    serde_json::from_str(json).map_err(|error| invalid(format!("the {what} is invalid: {error}")))
+}
+
+fn context(plugin: &Plugin, caller: &Caller, folders: Vec<Value>) -> Value {
+    json!({
+        "workspace": caller.workspace,
+        "thread": caller.thread,
+        "agent": caller.agent,
+        "speaker": caller.speaker.as_ref().and_then(|speaker| speaker.name.as_ref()),
+        "time_zone": time_zone::name(),
+        "folders": folders,
+        "settings": plugin.config.settings,
+    })
+}
+
+fn log(context: &Context, mask: &Mask, id: &CallId, tool: &ToolName, level: &str, message: &str) {
+    let level =
+        ["debug", "warn", "error"].into_iter().find(|known| *known == level).unwrap_or("info");
+    let mut message = message.to_owned();
+    mask.text(&mut message);
+    context.publish(ToolEvent::Log {
+        id: id.clone(),
+        tool: tool.clone(),
+        level: level.into(),
+        message,
+    });
+}
+
+#[async_trait::async_trait]
+impl Host for Capabilities {
+    fn context(&self) -> String {
+        let PluginCall { rights, mounts, plugin, .. } = &*self.job;
+        let folders = rights
+            .grant()
+            .paths()
+            .map(|path| mounts.to_guest(path).to_string_lossy().into())
+            .collect();
+        let (mut context, orchestrator) =
+            (context(plugin, &self.request.caller, folders), &self.request.orchestrator);
+        if plugin.manifest.capabilities.timers {
+            context["timers_fire"] = orchestrator.plugins.events.has_timer_process().into();
+        }
+        if plugin.publishes(AGENT_TOPIC) == [true; 2] {
+            let origin = CallOrigin::new(&mounts.folder, &self.request.caller);
+            let id = origin.save(&orchestrator.home.call_origins(&plugin.name));
+            context["origin"] = id.map_err(|failure| orchestrator.notify(failure)).ok().into();
+        }
+        context.to_string()
+    }
+
+    fn log(&self, level: &str, message: &str) {
+        log(
+            &self.request.context,
+            &self.request.mask,
+            &self.job.call.id,
+            &self.job.call.tool,
+            level,
+            message,
+        );
+    }
+
+    fn progress(&self, done: u64, total: Option<u64>, message: &str) {
+        let mut message = message.to_owned();
+        self.request.mask.text(&mut message);
+        self.request.context.publish(ToolEvent::Progress {
+            id: self.job.call.id.clone(),
+            done,
+            total,
+            message,
+        });
+    }
+
+    fn publish(&self, topic: &str, payload: &str) -> Result<(), Failure> {
+        check_topic(topic)?;
+        let RequestContext { options, caller, .. } = &*self.request;
+        let is_background_turn =
+            options.background && caller.agent.is_some() && self.job.pending_event().is_none();
+        if topic == AGENT_TOPIC && is_background_turn {
+            let why = "An agent that a plugin started cannot start another.";
+            return Err(self.grants.deny("start an agent", why.into()));
+        }
+        self.grants.check_publish(topic)?;
+        let mut payload = parse("payload", payload)?;
+        self.request.mask.json(&mut payload);
+        self.add_to_outbox(|outbox| outbox.events.push((topic.into(), payload)))
+    }
+
+    fn set_timer(&self, id: &str, unix_millis: Option<u64>) -> Result<(), Failure> {
+        self.grants.check_timers()?;
+        if id.len() > MAX_NAME_BYTES {
+            return Err(invalid(format!("a timer's id is up to {MAX_NAME_BYTES} bytes")));
+        }
+        let time = |millis| {
+            i64::try_from(millis).ok().and_then(|it| jiff::Timestamp::from_millisecond(it).ok())
+        };
+        let due = unix_millis
+            .map(|millis| time(millis).ok_or_else(|| invalid("that time is too far off")))
+            .transpose()?;
+        self.add_to_outbox(|outbox| {
+            outbox.timers.insert(id.into(), due);
+        })
+    }
+
+    async fn complete(&self, request: &str) -> Result<String, Failure> {
+        models::complete(self, request).await
+    }
+
+    async fn embed(&self, request: &str) -> Result<String, Failure> {
+        models::embed(self, request).await
+    }
+
+    async fn run(&self, request: &str, stdin: Vec<u8>) -> Result<CommandOutput, Failure> {
+        commands::run(self, request, stdin).await
+    }
+
+    async fn fetch(
+        &self,
+        outgoing: http::Request<Bytes>,
+    ) -> Result<http::Response<Bytes>, Failure> {
+        let RequestContext { orchestrator, secrets, mask, .. } = &*self.request;
+        let plugin = &self.job.plugin;
+        let fetcher = Fetcher {
+            clients: &orchestrator.plugins.http_clients,
+            permissions: &self.grants,
+            secrets: Secrets {
+                plugin: &plugin.name,
+                declared: &plugin.manifest.capabilities.secrets,
+                stored: secrets,
+            },
+            mask,
+            received_bytes: &self.received_bytes,
+            max_received_bytes: u64::from(orchestrator.home.config().limits.http_mib) << 20,
+        };
+        let response = fetcher.fetch(outgoing).await?;
+        orchestrator.trust.note_untrusted_input(&self.request);
+        Ok(response)
+    }
+}

@@ -1,0 +1,59 @@
+//! The folders that a plugin has besides those that the user grants by path.
+
+use std::path::PathBuf;
+
+use agentos_overlay::{Overlay, Rights, Scope};
+use agentos_protocol::{Failure, manifest::Effect};
+use agentos_registry::Plugin;
+use agentos_sandbox::{Files, Mounts, SCRATCH};
+use agentos_storage::files::{self, Doing};
+
+use crate::{commit, request::RequestContext};
+
+pub(crate) fn has_knowledge(plugin: &Plugin) -> bool {
+    plugin.manifest.capabilities.knowledge && plugin.config.grants.knowledge
+}
+
+/// Creates the folders that the plugin may use, and follows their links.
+pub(crate) fn prepare(request: &RequestContext, plugin: &Plugin) -> Result<Mounts, Failure> {
+    let asked = &plugin.manifest.capabilities;
+    let orchestrator = &request.orchestrator;
+    let ready = |used: bool, path: PathBuf| match used {
+        true => files::create_folder(&path).and_then(|()| path.canonicalize().doing("open", &path)),
+        false => Ok(path),
+    };
+    Ok(Mounts {
+        folder: request.options.folder.clone(),
+        data: ready(asked.data, plugin.data.clone())?,
+        cache: ready(asked.cache, orchestrator.plugins.registry.cache_of(&plugin.name))?,
+        knowledge: ready(has_knowledge(plugin), orchestrator.home.knowledge())?,
+    })
+}
+
+pub(crate) fn rights(
+    request: &RequestContext,
+    plugin: &Plugin,
+    mounts: &Mounts,
+    grant: Scope,
+    effect: Effect,
+) -> Rights {
+    let mut rights =
+        Rights::new(request.orchestrator.plugins.rules.clone(), grant, effect != Effect::Read);
+    rights.set_scratch(SCRATCH.into());
+    if plugin.manifest.capabilities.data {
+        rights.add_own(mounts.data.clone());
+    }
+    if plugin.manifest.capabilities.cache {
+        rights.set_cache(mounts.cache.clone());
+    }
+    rights
+}
+
+/// Returns a new overlay for one call, above the dry run's files if there is one.
+pub(crate) fn files(request: &RequestContext, rights: Rights, mounts: &Mounts) -> Files {
+    let overlay = match &request.dry_run {
+        Some(dry_run) => Overlay::above(dry_run, rights),
+        None => Overlay::new(rights, commit::staging_quota(&request.orchestrator.home)),
+    };
+    Files { overlay, mounts: mounts.clone() }
+}

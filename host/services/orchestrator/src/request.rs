@@ -1,0 +1,58 @@
+//! What the calls of one request share.
+
+use std::sync::Arc;
+
+use agentos_bus::Context;
+use agentos_overlay::DryRun;
+use agentos_protocol::{
+    Failure,
+    secret::{Mask, StoredSecret},
+    tool::{CallOptions, Caller, ToolCall},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::Orchestrator;
+
+/// One batch, single call or event: who it is for, and how its calls are to run.
+pub(crate) struct RequestContext {
+    pub(crate) orchestrator: Arc<Orchestrator>,
+    pub(crate) context: Context,
+    pub(crate) caller: Caller,
+    pub(crate) options: CallOptions,
+    pub(crate) dry_run: Option<Arc<DryRun>>,
+    pub(crate) secrets: Vec<StoredSecret>,
+    pub(crate) mask: Mask,
+    /// One question at a time, so that "always" spares the person the ones behind it.
+    pub(crate) approval_lock: tokio::sync::Mutex<()>,
+    /// Cancelled once later queued calls need not wait: at a question, or at the end.
+    pub(crate) queue_released: CancellationToken,
+}
+
+impl RequestContext {
+    pub(crate) fn new(
+        orchestrator: Arc<Orchestrator>,
+        context: Context,
+        caller: Caller,
+        options: CallOptions,
+    ) -> Result<Arc<Self>, Failure> {
+        let secrets = orchestrator.plugins.registry.secrets()?;
+        Ok(Arc::new(Self {
+            dry_run: options.dry_run.map(|id| orchestrator.dry_runs.get(id).staged),
+            mask: Mask::new(&secrets),
+            orchestrator,
+            context,
+            caller,
+            options,
+            secrets,
+            approval_lock: Default::default(),
+            queue_released: CancellationToken::new(),
+        }))
+    }
+
+    /// Returns a call as it may be shown or logged.
+    pub(crate) fn masked(&self, call: &ToolCall) -> ToolCall {
+        let mut call = call.clone();
+        self.mask.json(&mut call.arguments);
+        call
+    }
+}

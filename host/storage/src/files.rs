@@ -1,0 +1,119 @@
+//! Writes that land whole or not at all, and errors that name their file.
+
+use std::{
+    fs::{self, File},
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+use agentos_os::files::{DirBuilderExt, MetadataExt};
+use agentos_protocol::Failure;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+/// Names the file in an I/O error.
+pub trait Doing<T> {
+    /// The message is "cannot VERB PATH: CAUSE".
+    fn doing(self, verb: &str, path: &Path) -> Result<T, Failure>;
+}
+
+impl<T> Doing<T> for io::Result<T> {
+    fn doing(self, verb: &str, path: &Path) -> Result<T, Failure> {
+        self.map_err(|error| Failure::failed(format!("cannot {verb} {}: {error}", path.display())))
+    }
+}
+
+/// Turns "not found" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Removes a file, unless it is gone already.
+pub fn remove(path: &Path) -> Result<(), Failure> {
+    if_present(fs::remove_file(path)).doing("remove", path).map(drop)
+}
+
+/// Creates a folder and its parents, closed to other users.
+pub fn create_folder(path: &Path) -> Result<(), Failure> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path).doing("create", path)
+}
+
+/// A folder's entries, sorted. A missing folder has none.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let entries = if_present(fs::read_dir(folder)).doing("list", folder)?.into_iter().flatten();
+    let paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
+    let mut paths = paths.doing("list", folder)?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Replaces a file in one step, with mode 0600. Missing parents are created.
+pub fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
+    let staged = stage(path, contents)?;
+    staged.persist(path).map_err(io::Error::from).doing("write", path)?;
+    sync_parent(path)
+}
+
+/// Like [`write`], but leaves an existing file alone and returns `false`.
+pub fn write_new(path: &Path, contents: &[u8]) -> Result<bool, Failure> {
+    match stage(path, contents)?.persist_noclobber(path).map_err(io::Error::from) {
+        Ok(_) => sync_parent(path).map(|()| true),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(error) => Err(error).doing("write", path),
+    }
+}
+
+fn stage(path: &Path, contents: &[u8]) -> Result<NamedTempFile, Failure> {
+    let folder = parent(path);
+    create_folder(folder)?;
+    let mut staged = NamedTempFile::new_in(folder).doing("write", path)?;
+    staged.write_all(contents).and_then(|()| staged.as_file().sync_all()).doing("write", path)?;
+    Ok(staged)
+}
+
+/// Makes a file's creation, removal or new name survive a power cut.
+pub fn sync_parent(path: &Path) -> Result<(), Failure> {
+    File::open(parent(path)).and_then(|folder| folder.sync_all()).doing("sync", parent(path))
+}
+
+pub(crate) fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// Differs once a file has been changed or replaced, without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    /// `None` when there is no such file.
+    pub fn of(path: &Path) -> Result<Option<Self>, Failure> {
+        let found = if_present(fs::metadata(path)).doing("read", path)?;
+        Ok(found.map(|file| Self {
+            inode: file.ino(),
+            size: file.size(),
+            changed: (file.ctime(), file.ctime_nsec()),
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn write_new_keeps_an_existing_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a/b.txt");
+        assert_eq!(write_new(&path, b"first"), Ok(true));
+        assert_eq!(write_new(&path, b"second"), Ok(false));
+        assert_eq!(fs::read(&path).unwrap(), b"first");
+        assert_eq!(entries(parent(&path)), Ok(vec![path]));
+    }
+}

@@ -2,10 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use agentos_home::config::FileRules;
-use agentos_overlay::{Overlay, Quota, Rights, Rules, Scope};
+use agentos_overlay::{Overlay, PathRules, PathSet, Permissions, Quota};
 use agentos_protocol::{limits::Limits, tool::text_of};
-use agentos_sandbox::{Action, Call, Digest, Files, Mounts, NoCapabilities, SCRATCH, Sandbox};
+use agentos_sandbox::{
+    CallContext, Digest, FileSystem, GuestExport, Mounts, NoCapabilities, SCRATCH, Sandbox,
+};
 
 use crate::{Finding, guest, medians, scratch, stock, timed};
 
@@ -17,22 +18,22 @@ fn sandbox(wasm: &[u8]) -> impl Fn() -> String {
     let folder = scratch("instance");
     let sandbox = Sandbox::new(&folder, Limits::default(), 5).unwrap();
     let program = sandbox.compile(wasm, Digest::of(wasm)).unwrap();
-    let rules = Arc::new(Rules::new(&[], &[], Vec::new()).unwrap());
+    let rules = Arc::new(PathRules::new(&[], &[], Vec::new()).unwrap());
     let mut rights =
-        Rights::new(rules, Scope { read: vec![folder.clone()], write: Vec::new() }, false);
+        Permissions::new(rules, PathSet { read: vec![folder.clone()], write: Vec::new() }, false);
     rights.set_scratch(SCRATCH.into());
     let [data, cache, knowledge] = ["data", "cache", "knowledge"].map(|name| folder.join(name));
     let mounts = Mounts { folder: folder.clone(), data, cache, knowledge };
     move || {
         let overlay = Overlay::new(rights.clone(), Quota::new(1 << 20, folder.clone()));
-        let call = Call {
-            files: Some(Files { overlay, mounts: mounts.clone() }),
+        let call = CallContext {
+            files: Some(FileSystem { overlay, mounts: mounts.clone() }),
             host: Arc::new(NoCapabilities),
             cancellation: Default::default(),
             time: Duration::from_secs(30),
         };
         let outcome =
-            program.instance().call(Action::Tool { name: "echo", arguments: ARGUMENTS }, call);
+            program.instance().call(GuestExport::Tool { name: "echo", arguments: ARGUMENTS }, call);
         text_of(&outcome.result.unwrap())
     }
 }

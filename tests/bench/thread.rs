@@ -5,10 +5,10 @@ use std::{fs, io::Write, path::Path, time::Duration};
 use agentos_mock_model::{MockModel, Reply};
 use agentos_protocol::{
     ThreadId,
-    agent::{AgentChoice, Approach},
-    event_queue::Settle,
+    agent::{AgentChoice, TurnMode},
+    event_queue::DrainEvents,
     tool::CallOptions,
-    workspace::{Address, SendMessage},
+    workspace::{MessageTarget, SendMessage},
 };
 use agentos_runtime::ServiceLevel;
 use serde_json::json;
@@ -50,13 +50,13 @@ pub(crate) fn measure() -> Vec<Finding> {
         model.extend([Reply::text(TEXT)]);
         let (workspace, thread) = ("default".parse().unwrap(), name.parse::<ThreadId>().ok());
         let request = SendMessage {
-            address: Address { workspace, thread, choice: AgentChoice::default() },
+            address: MessageTarget { workspace, thread, choice: AgentChoice::default() },
             text: TEXT.to_owned(),
-            approach: Approach::Converse,
+            approach: TurnMode::Converse,
             options: CallOptions::in_folder(folder.clone()),
         };
         let time = timed(|| host.request(request).unwrap().outcome.unwrap());
-        host.request(Settle).unwrap();
+        host.request(DrainEvents).unwrap();
         time
     };
 

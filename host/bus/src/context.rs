@@ -56,7 +56,7 @@ impl Context {
     }
 
     /// A scope that no front end follows, which is cancelled with this one.
-    pub fn aside(&self) -> Self {
+    pub fn in_new_scope(&self) -> Self {
         Self { scope: Id::random(), ..self.clone() }
     }
 

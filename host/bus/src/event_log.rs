@@ -8,7 +8,7 @@ use agentos_protocol::{
     Event, Failure, Notification, SystemEvent, agent::AgentEvent, event_queue::QueueEvent,
     model::ModelEvent, secret::Mask, tool::ToolEvent, voice::VoiceEvent,
 };
-use agentos_storage::rotating_log::Log;
+use agentos_storage::rotating_log::RotatingLog;
 use agentos_text::json;
 pub use reader::EventLogReader;
 use serde_json::{Value, json};
@@ -23,7 +23,7 @@ const LINES_PER_WRITE: usize = 256;
 pub struct EventLog {
     /// Read afresh for each write, since another process may have set a secret.
     mask: Box<dyn Fn() -> Result<Mask, Failure> + Send + Sync>,
-    log: Log,
+    log: RotatingLog,
     /// Taken from the bus at once and kept across restarts, so that no event is missed.
     events: tokio::sync::Mutex<Subscription>,
 }
@@ -36,7 +36,7 @@ impl EventLog {
         mask: impl Fn() -> Result<Mask, Failure> + Send + Sync + 'static,
     ) -> Self {
         let events = bus.subscribe(|event| is_logged(&event.body)).into();
-        Self { mask: Box::new(mask), log: Log::new(folder), events }
+        Self { mask: Box::new(mask), log: RotatingLog::new(folder), events }
     }
 
     /// Writes `first` and whatever else is waiting.

@@ -7,14 +7,14 @@ use agentos_home::Home;
 use agentos_os::process::SignalKind;
 use agentos_protocol::{
     Failure, Id, Notification, Request, SystemEvent,
-    event_queue::Settle,
-    tool::{Approvals, CallOptions},
-    workspace::{FinishErrands, Locate, Place},
+    event_queue::DrainEvents,
+    tool::{ApprovalPolicy, CallOptions},
+    workspace::{AwaitBackgroundTurns, Location, ResolveLocation},
 };
 use agentos_registry::Registry;
 use agentos_runtime::{Runtime, ServiceLevel};
-use agentos_server::Site;
-use agentos_storage::files::Doing;
+use agentos_server::ServerContext;
+use agentos_storage::files::PathContext;
 
 use crate::{
     arguments::{CallFlags, Globals, check_enabled},
@@ -47,7 +47,7 @@ impl Host {
         let home = Home::from_environment()?;
         check_enabled(&command, &home)?;
         if let Some(folder) = &globals.folder {
-            env::set_current_dir(folder).doing("work in", folder)?;
+            env::set_current_dir(folder).path_context("work in", folder)?;
         }
         let runtime = Runtime::new(home.clone(), bundled::PLUGINS).on_progress(output::progress);
         Ok(Self {
@@ -84,11 +84,14 @@ impl Host {
     }
 
     /// For a command that serves others until [`Self::serve_until`] returns.
-    pub(crate) async fn start_serving(&mut self, level: ServiceLevel) -> Result<Site, Failure> {
+    pub(crate) async fn start_serving(
+        &mut self,
+        level: ServiceLevel,
+    ) -> Result<ServerContext, Failure> {
         self.handles_signals = true;
         self.start(level).await?;
         let (place, yes) = (self.place().await?, self.globals.yes);
-        Ok(Site { bus: self.runtime.bus().clone(), home: self.home.clone(), place, yes })
+        Ok(ServerContext { bus: self.runtime.bus().clone(), home: self.home.clone(), place, yes })
     }
 
     /// Shows notices until `end`, then stops the work that plugins have set off. Nobody is there
@@ -116,8 +119,8 @@ impl Host {
         // These fail only on Ctrl-C, and the events then wait in the home for the next process.
         while self.runs_plugins {
             output::status("finishing background work");
-            let settled = self.request(Settle).await.is_ok();
-            self.runs_plugins = self.request(FinishErrands).await == Ok(true) && settled;
+            let settled = self.request(DrainEvents).await.is_ok();
+            self.runs_plugins = self.request(AwaitBackgroundTurns).await == Ok(true) && settled;
         }
         self.runtime.stop().await;
         while let Some(event) = self.events.try_next() {
@@ -175,19 +178,19 @@ impl Host {
     }
 
     /// The current workspace and the working folder.
-    pub(crate) async fn place(&mut self) -> Result<Place, Failure> {
+    pub(crate) async fn place(&mut self) -> Result<Location, Failure> {
         let named = self.globals.folder.is_some();
-        self.request(Locate { folder: Path::new(".").into(), named }).await
+        self.request(ResolveLocation { folder: Path::new(".").into(), named }).await
     }
 
     /// Also settles where questions are answered. `stdin_is_data` is for a command that reads
     /// something else from standard input.
-    pub(crate) fn approvals(&mut self, interactive: bool, stdin_is_data: bool) -> Approvals {
+    pub(crate) fn approvals(&mut self, interactive: bool, stdin_is_data: bool) -> ApprovalPolicy {
         self.answers = Lines::for_answers(interactive, stdin_is_data);
         match self.answers {
-            _ if self.globals.yes => Approvals::Approve,
-            Some(_) => Approvals::Ask,
-            None => Approvals::Refuse,
+            _ if self.globals.yes => ApprovalPolicy::Approve,
+            Some(_) => ApprovalPolicy::Ask,
+            None => ApprovalPolicy::Refuse,
         }
     }
 
@@ -202,7 +205,7 @@ impl Host {
 
     pub(crate) fn call_options(
         &mut self,
-        place: &Place,
+        place: &Location,
         flags: CallFlags,
         stdin_is_data: bool,
     ) -> CallOptions {

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use agentos_protocol::Failure;
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
@@ -21,21 +21,21 @@ pub(crate) fn refresh(folder: &str, destination: &Path) -> Result<(), Failure> {
     if below(folder).all(|(path, wanted)| fs::read(copy.join(path)).is_ok_and(|it| it == wanted)) {
         return Ok(());
     }
-    files::if_present(fs::remove_dir_all(&copy)).doing("remove", &copy)?;
+    files::if_present(fs::remove_dir_all(&copy)).path_context("remove", &copy)?;
     below(folder).try_for_each(|(path, contents)| write(&copy.join(path), contents))
 }
 
 /// Unlike the home's files, a project's get the user's usual permissions.
 pub(crate) fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
     if let Some(parent) = path.parent() {
-        fs::create_dir_all(parent).doing("create", parent)?;
+        fs::create_dir_all(parent).path_context("create", parent)?;
     }
-    fs::write(path, contents).doing("write", path)
+    fs::write(path, contents).path_context("write", path)
 }
 
 #[cfg(test)]
 mod tests {
-    use agentos_storage::files::Stamp;
+    use agentos_storage::files::FileStamp;
 
     use super::*;
 
@@ -44,9 +44,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let [contract, stale] = ["wit/plugin.wit", "wit/old.wit"].map(|it| folder.path().join(it));
         refresh("wit", folder.path()).unwrap();
-        let (stamp, original) = (Stamp::of(&contract), fs::read(&contract).unwrap());
+        let (stamp, original) = (FileStamp::of(&contract), fs::read(&contract).unwrap());
         refresh("wit", folder.path()).unwrap();
-        assert_eq!(Stamp::of(&contract), stamp);
+        assert_eq!(FileStamp::of(&contract), stamp);
 
         fs::write(&contract, "older").unwrap();
         fs::write(&stale, "older").unwrap();

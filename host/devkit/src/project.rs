@@ -8,7 +8,7 @@ use std::{
 use agentos_protocol::{Code, Failure, PluginName};
 use agentos_storage::{
     Lock,
-    files::{self, Doing},
+    files::{self, PathContext},
 };
 use agentos_text as text;
 use serde_json::Value;
@@ -43,7 +43,7 @@ impl Project {
 
     /// Fails unless the folder has the project file of some language.
     pub fn open(folder: &Path) -> Result<Self, Failure> {
-        let real = fs::canonicalize(folder).doing("open", folder)?;
+        let real = fs::canonicalize(folder).path_context("open", folder)?;
         let mut found =
             Language::ALL.into_iter().filter(|it| real.join(it.project_file()).is_file());
         // Tools leave project files of their own about, so the SDK already in use settles a tie.
@@ -72,7 +72,7 @@ impl Project {
         files::remove(&staged)?;
         toolchain::compile(self, &staged, &cache.join("toolchains")).await?;
         let built = self.folder.join(format!("{}.wasm", self.name()?));
-        fs::rename(&staged, &built).doing("write", &built)?;
+        fs::rename(&staged, &built).path_context("write", &built)?;
         Ok(built)
     }
 

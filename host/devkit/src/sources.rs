@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use agentos_storage::files::{self, Stamp};
+use agentos_storage::files::{self, FileStamp};
 
 use crate::{Language, Project};
 
@@ -19,7 +19,7 @@ const ROUND: Duration = Duration::from_millis(150);
 const GENERATED: [&str; 5] = ["target", "node_modules", "__pycache__", "venv", "package-lock.json"];
 
 #[derive(PartialEq)]
-pub(crate) struct Sources(Vec<(PathBuf, Stamp)>);
+pub(crate) struct Sources(Vec<(PathBuf, FileStamp)>);
 
 impl Sources {
     pub(crate) fn of(project: &Project) -> Self {
@@ -38,7 +38,7 @@ impl Sources {
                     let is_own = !path.is_symlink() && !path.join("pyvenv.cfg").exists();
                     folders.extend(is_own.then_some(path));
                 } else if is_source(project, &path)
-                    && let Ok(Some(stamp)) = Stamp::of(&path)
+                    && let Ok(Some(stamp)) = FileStamp::of(&path)
                 {
                     found.push((path, stamp));
                 }

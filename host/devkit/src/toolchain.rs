@@ -9,7 +9,7 @@ use std::{
 
 use agentos_os::process::is_on_path;
 use agentos_protocol::{Code, Failure};
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use serde::Deserialize;
 use tokio::process::Command;
 
@@ -95,7 +95,7 @@ pub(crate) async fn compile(project: &Project, out: &Path, tools: &Path) -> Resu
             compiler.args(["build", "--release", "--target", TARGET]);
             compiler.arg("--message-format=json-render-diagnostics").stdout(Stdio::piped());
             let built = component_in(&run(compiler, project).await?, project)?;
-            return fs::copy(&built, out).doing("copy", &built).map(drop);
+            return fs::copy(&built, out).path_context("copy", &built).map(drop);
         }
     };
     let tools = tools.join(language.to_string());
@@ -109,8 +109,8 @@ pub(crate) async fn compile(project: &Project, out: &Path, tools: &Path) -> Resu
 /// Gives its standard output, if that is piped.
 async fn run(mut compiler: Command, project: &Project) -> Result<Vec<u8>, Failure> {
     let program = Path::new(program(project.language));
-    let output = compiler.spawn().doing("run", program)?.wait_with_output().await;
-    let output = output.doing("run", program)?;
+    let output = compiler.spawn().path_context("run", program)?.wait_with_output().await;
+    let output = output.path_context("run", program)?;
     if !output.status.success() {
         let folder = project.folder.display();
         return Err(Failure::failed(format!("{folder} did not build")).hint("The cause is above."));

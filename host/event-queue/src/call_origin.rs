@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_protocol::{Failure, WorkspaceName, policy::Limit, tool::Caller};
+use agentos_protocol::{Failure, WorkspaceName, policy::AgentPolicy, tool::Caller};
 use agentos_storage::files;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ pub struct CallOrigin {
     /// The workspace, unless the call came from outside any conversation.
     pub workspace: Option<WorkspaceName>,
     /// The policies that bound the call.
-    pub limits: Vec<Limit>,
+    pub limits: Vec<AgentPolicy>,
 }
 
 impl CallOrigin {

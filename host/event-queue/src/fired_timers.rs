@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use agentos_overlay::Timers;
 use agentos_protocol::{Failure, Id};
-use agentos_storage::rotating_log::{Follower, Log};
+use agentos_storage::rotating_log::{LogReader, RotatingLog};
 use serde::{Deserialize, Serialize};
 
 use crate::{PendingEvent, QueuedEvent, event::TIMER_PREFIX};
@@ -28,13 +28,13 @@ pub struct FiredTimers {
     queues: PathBuf,
     plugins: PathBuf,
     folder: PathBuf,
-    log: Log,
+    log: RotatingLog,
 }
 
 impl FiredTimers {
     pub(crate) fn new(queues: PathBuf, plugins: PathBuf) -> Self {
         let folder = queues.with_file_name("fired");
-        Self { queues, plugins, log: Log::new(folder.clone()), folder }
+        Self { queues, plugins, log: RotatingLog::new(folder.clone()), folder }
     }
 
     /// Notes that a timer has fired. It does nothing for an event.
@@ -53,7 +53,7 @@ impl Timers for FiredTimers {
         let Ok(timer) = serde_json::from_slice::<QueuedEvent>(contents) else { return false };
         let wanted = FiredTimer::new(path, &timer);
         let mut has_fired = false;
-        let read = Follower::from_start(self.folder.clone())
+        let read = LogReader::from_start(self.folder.clone())
             .each(|it: FiredTimer| has_fired |= it == wanted);
         has_fired || (read.is_err() && timer.time < jiff::Timestamp::now())
     }

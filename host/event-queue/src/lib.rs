@@ -22,7 +22,7 @@ use agentos_os::files::{is_marked, mark};
 use agentos_protocol::{Failure, event_queue::Recipient};
 use agentos_storage::{
     Lock,
-    files::{self, Doing},
+    files::{self, PathContext},
 };
 pub use call_origin::CallOrigin;
 pub use event::{FROM_HOST, FROM_USER, QueuedEvent};
@@ -59,7 +59,7 @@ impl EventQueue {
     pub fn folder(&self, recipient: &Recipient) -> Result<PathBuf, Failure> {
         let path = self.root.join(folder_name(recipient));
         files::create_folder(&path)?;
-        path.canonicalize().doing("open", &path)
+        path.canonicalize().path_context("open", &path)
     }
 
     /// Returns each recipient that has a folder, with its path.
@@ -94,8 +94,8 @@ impl EventQueue {
         let path = &self.timer_lock;
         files::create_folder(path.parent().unwrap_or(path))?;
         let file = File::options().read(true).append(true).create(true).open(path);
-        let file = file.doing("open", path)?;
-        mark(&file).doing("lock", path)?;
+        let file = file.path_context("open", path)?;
+        mark(&file).path_context("lock", path)?;
         Ok(file)
     }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use agentos_overlay::{Attachment, Transaction};
 use agentos_protocol::{Code, Failure, Id, PluginName, event_queue::Recipient, tool::Caller};
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -69,7 +69,7 @@ impl EventQueue {
         let mut put = |path: &Path, event: Option<&QueuedEvent>| {
             attachment
                 .put(path, event.map(QueuedEvent::to_bytes).transpose()?.as_deref())
-                .doing("write", path)
+                .path_context("write", path)
         };
         let mut staged = StagedEvents::default();
         for (recipient, event) in fan_out(sender, outbox.events, &mut staged) {
@@ -100,7 +100,7 @@ impl EventQueue {
         }
         transaction
             .attach(attachment, |path| undoable.iter().any(|timer| timer == path))
-            .doing("write", &self.root)?;
+            .path_context("write", &self.root)?;
         Ok(staged)
     }
 }

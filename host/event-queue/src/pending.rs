@@ -7,7 +7,7 @@ use std::{
 
 use agentos_overlay::Attachment;
 use agentos_protocol::Failure;
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 
 use crate::QueuedEvent;
 
@@ -35,14 +35,15 @@ impl PendingEvent {
             .into_iter()
             .filter(|path| path.extension().is_some_and(|it| it == "json"))
         {
-            let Some(bytes) = files::if_present(fs::read(&path)).doing("read", &path)? else {
+            let Some(bytes) = files::if_present(fs::read(&path)).path_context("read", &path)?
+            else {
                 continue;
             };
             match Self::parse(path.clone(), bytes) {
                 Ok(pending) => found.push(pending),
                 Err(error) => {
                     let aside = path.with_extension("damaged");
-                    files::if_present(fs::rename(&path, &aside)).doing("move", &path)?;
+                    files::if_present(fs::rename(&path, &aside)).path_context("move", &path)?;
                     report(Failure::failed(format!("{} was set aside: {error}", aside.display())));
                 }
             }
@@ -53,7 +54,8 @@ impl PendingEvent {
 
     /// Stages the event's removal. Returns `false` if it has been handled or changed since it was found.
     pub fn claim(&self, attachment: &mut Attachment) -> Result<bool, Failure> {
-        let taken = files::if_present(attachment.take(&self.path)).doing("read", &self.path)?;
+        let taken =
+            files::if_present(attachment.take(&self.path)).path_context("read", &self.path)?;
         Ok(taken.flatten().as_ref() == Some(&self.bytes))
     }
 }

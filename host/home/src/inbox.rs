@@ -8,7 +8,7 @@ use std::{
 };
 
 use agentos_protocol::{Failure, Id, PluginName, ThreadId};
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,7 @@ const SEEN_KEPT: usize = 200;
 
 /// One thing for the person to see.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Item {
+pub struct InboxItem {
     /// That of the event which it came of, so that one event makes one item.
     pub id: Id,
     /// When it was made, which orders the list.
@@ -34,7 +34,7 @@ pub struct Item {
     pub thread: Option<ThreadId>,
 }
 
-impl Item {
+impl InboxItem {
     /// Dated now, with no thread. It is not stored until [`add`].
     pub fn new(id: Id, source: PluginName, text: String) -> Self {
         Self { id, time: Timestamp::now(), source, text, thread: None }
@@ -50,20 +50,24 @@ impl Item {
 }
 
 /// `false` if it was added before.
-pub fn add(home: &Home, item: &Item) -> Result<bool, Failure> {
+pub fn add(home: &Home, item: &InboxItem) -> Result<bool, Failure> {
     let was_seen = item.path(&home.inbox().join(SEEN)).exists();
     Ok(!was_seen && files::write_new(&item.path(&home.inbox()), &item.json()?)?)
 }
 
 /// It is unseen again, even if the one that it replaces was seen.
-pub fn replace(home: &Home, item: &Item) -> Result<(), Failure> {
+pub fn replace(home: &Home, item: &InboxItem) -> Result<(), Failure> {
     files::write(&item.path(&home.inbox()), &item.json()?)?;
     let seen = item.path(&home.inbox().join(SEEN));
     files::remove(&seen)
 }
 
 /// The oldest first. A damaged one is reported, and hides no other.
-pub fn list(home: &Home, with_seen: bool, report: impl Fn(Failure)) -> Result<Vec<Item>, Failure> {
+pub fn list(
+    home: &Home,
+    with_seen: bool,
+    report: impl Fn(Failure),
+) -> Result<Vec<InboxItem>, Failure> {
     let mut items = items_in(&home.inbox(), &report)?;
     if with_seen {
         items.extend(items_in(&home.inbox().join(SEEN), &report)?);
@@ -78,20 +82,20 @@ pub fn count_unseen(home: &Home) -> usize {
 }
 
 /// Moves these out of the unseen, and deletes the oldest seen ones if there are too many.
-pub fn mark_seen(home: &Home, items: &[Item]) -> Result<(), Failure> {
+pub fn mark_seen(home: &Home, items: &[InboxItem]) -> Result<(), Failure> {
     let (inbox, seen) = (home.inbox(), home.inbox().join(SEEN));
     for item in items {
         let path = item.path(&inbox);
         // One that was replaced since it was listed is still to be seen.
         if read(&path)?.as_ref() == Some(item) {
             files::create_folder(&seen)?;
-            files::if_present(fs::rename(&path, item.path(&seen))).doing("move", &path)?;
+            files::if_present(fs::rename(&path, item.path(&seen))).path_context("move", &path)?;
         }
     }
     let mut kept = items_in(&seen, drop)?;
     kept.sort_by_key(|item| item.time);
     kept.iter().rev().skip(SEEN_KEPT).try_for_each(|old| {
-        files::if_present(fs::remove_file(old.path(&seen))).doing("remove", &seen).map(drop)
+        files::if_present(fs::remove_file(old.path(&seen))).path_context("remove", &seen).map(drop)
     })
 }
 
@@ -101,12 +105,12 @@ fn paths_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     Ok(paths)
 }
 
-fn items_in(folder: &Path, report: impl Fn(Failure)) -> Result<Vec<Item>, Failure> {
+fn items_in(folder: &Path, report: impl Fn(Failure)) -> Result<Vec<InboxItem>, Failure> {
     Ok(paths_in(folder)?.iter().filter_map(|path| read(path).map_err(&report).ok()?).collect())
 }
 
-fn read(path: &Path) -> Result<Option<Item>, Failure> {
-    let json = files::if_present(fs::read(path)).doing("read", path)?;
+fn read(path: &Path) -> Result<Option<InboxItem>, Failure> {
+    let json = files::if_present(fs::read(path)).path_context("read", path)?;
     json.map(|json| serde_json::from_slice(&json)).transpose().map_err(|error| {
         Failure::failed(format!("{} is damaged: {error}", path.display()))
             .hint("Mend it, or delete it.")

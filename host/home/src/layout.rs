@@ -7,7 +7,7 @@ use std::{
 };
 
 use agentos_protocol::{Failure, PluginName};
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use etcetera::BaseStrategy;
 
 use crate::config::Config;
@@ -130,7 +130,7 @@ impl Home {
         self.root.join("undo")
     }
 
-    /// The folder of the audit trail, which is a [`agentos_storage::rotating_log::Log`].
+    /// The folder of the audit trail, which is a [`agentos_storage::rotating_log::RotatingLog`].
     pub fn audit(&self) -> PathBuf {
         self.root.join("audit")
     }
@@ -173,5 +173,5 @@ impl Home {
 
 fn private_folder(path: &Path) -> Result<PathBuf, Failure> {
     files::create_folder(path)?;
-    fs::canonicalize(path).doing("open", path)
+    fs::canonicalize(path).path_context("open", path)
 }

@@ -8,7 +8,7 @@ use agentos_protocol::{
 };
 use agentos_storage::{
     Lock,
-    files::{self, Doing},
+    files::{self, PathContext},
 };
 
 use crate::Home;
@@ -18,7 +18,7 @@ const MAX_SECRET_BYTES: usize = 16 << 10;
 /// All of them, and none if there is no file. No failure quotes a value.
 pub fn read(home: &Home) -> Result<Vec<StoredSecret>, Failure> {
     let path = home.secrets();
-    let Some(json) = files::if_present(fs::read(&path)).doing("read", &path)? else {
+    let Some(json) = files::if_present(fs::read(&path)).path_context("read", &path)? else {
         return Ok(Vec::new());
     };
     // The parser's own message could quote a value.

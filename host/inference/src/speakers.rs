@@ -8,7 +8,7 @@ use std::{
 };
 
 use agentos_protocol::{Code, Failure};
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use candle_core::{Device, Tensor};
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
@@ -43,13 +43,13 @@ impl Voiceprinter {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let kind = fs::metadata(path).doing("open", path)?;
+        let kind = fs::metadata(path).path_context("open", path)?;
         if !kind.is_file() || kind.len() > LARGEST_FILE {
             let problem = format!("{} is not a CAM++ checkpoint", path.display());
             let fix = "Name its .pt or .bin file under `local_models` in config.yaml.";
             return Err(Failure::new(Code::INVALID_ARGUMENTS, problem).hint(fix).into());
         }
-        let digest = Sha256::digest(fs::read(path).doing("read", path)?);
+        let digest = Sha256::digest(fs::read(path).path_context("read", path)?);
         let file = Checkpoint::open(path)?;
         let residual = |(layer, index)| {
             Residual::read(&file, &format!("head.layer{layer}.{index}"), index == 0)

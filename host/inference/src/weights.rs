@@ -10,7 +10,7 @@ use std::{
     path::Path,
 };
 
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use agentos_text as text;
 use candle_core::{
     Device, Tensor,
@@ -38,11 +38,11 @@ enum Store {
 
 impl Weights {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let kind = fs::metadata(path).doing("open", path)?;
+        let kind = fs::metadata(path).path_context("open", path)?;
         let store = if kind.is_dir() {
             Store::Folder(Safetensors::open(path)?)
         } else if kind.is_file() {
-            let mut reader = BufReader::new(File::open(path).doing("open", path)?);
+            let mut reader = BufReader::new(File::open(path).path_context("open", path)?);
             Store::Gguf(Content::read(&mut reader)?, reader.into_inner())
         } else {
             return Err(damaged("it is neither a file nor a folder"));

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, process::Stdio, sync::Arc, time::Du
 
 use agentos_os::process::{Group, spawn};
 use agentos_protocol::Failure;
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use parking_lot::Mutex;
 use rmcp::{
     ClientHandler, RoleClient, ServiceExt,
@@ -98,9 +98,9 @@ pub(crate) async fn open(
             command.args(&argv[1..]).env_clear().envs(inherited).envs(env).env(STARTED_BY, home);
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
             if let Some(folder) = folder {
-                command.current_dir(folder.canonicalize().doing("work in", &folder)?);
+                command.current_dir(folder.canonicalize().path_context("work in", &folder)?);
             }
-            let spawned = spawn(&mut command).doing("run", Path::new(&argv[0]));
+            let spawned = spawn(&mut command).path_context("run", Path::new(&argv[0]));
             let (mut child, group) = spawned.map_err(|failure| match argv[0].contains(' ') {
                 true => failure.hint("`command` is the program alone. Put the rest in `args`."),
                 false => failure,

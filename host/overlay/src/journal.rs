@@ -31,7 +31,7 @@ use agentos_os::shutdown::CriticalSection;
 use agentos_protocol::{Code, Failure, Id, PluginName};
 use agentos_storage::{
     Lock,
-    files::{self, Doing},
+    files::{self, PathContext},
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -74,7 +74,7 @@ fn step() -> io::Result<()> {
 
 /// Who made a commit.
 #[derive(Clone, Debug, Default)]
-pub struct Origin {
+pub struct CommitInfo {
     /// The working folder.
     pub folder: PathBuf,
     /// The call, as one line.
@@ -129,12 +129,12 @@ impl Journal {
     }
 
     /// Waits for the home's one commit lock, and recovers.
-    pub fn lock(&self) -> Result<Locked<'_>, Failure> {
+    pub fn lock(&self) -> Result<JournalGuard<'_>, Failure> {
         self.lock_unless(|| false)
     }
 
     /// Like [`Self::lock`], but gives up once `cancelled` says so.
-    pub fn lock_unless(&self, cancelled: impl Fn() -> bool) -> Result<Locked<'_>, Failure> {
+    pub fn lock_unless(&self, cancelled: impl Fn() -> bool) -> Result<JournalGuard<'_>, Failure> {
         let mut patience = Some(LONG_WAIT);
         let lock = Lock::acquire_while(&self.folder.join("lock"), |waited| {
             if patience.take_if(|patience| waited > *patience).is_some() {
@@ -142,7 +142,7 @@ impl Journal {
             }
             !cancelled()
         })?;
-        let locked = Locked { _lock: lock.ok_or_else(Failure::cancelled)?, journal: self };
+        let locked = JournalGuard { _lock: lock.ok_or_else(Failure::cancelled)?, journal: self };
         let _critical = CriticalSection::enter();
         let unfinished = self.due_for_retry();
         if let Some(trouble) = locked.settle(true)? {
@@ -187,18 +187,18 @@ impl Journal {
 }
 
 /// The journal while no other can commit. Dropping it frees the lock.
-pub struct Locked<'a> {
+pub struct JournalGuard<'a> {
     journal: &'a Journal,
     _lock: Lock,
 }
 
-impl Locked<'_> {
+impl JournalGuard<'_> {
     /// Lands a transaction whole or not at all, and gives its history entry if it has one. It
     /// fails with [`Code::CONFLICT`] if anything that the call saw has changed since.
     pub fn commit(
         &self,
         transaction: &Transaction,
-        origin: &Origin,
+        origin: &CommitInfo,
     ) -> Result<Option<u64>, Failure> {
         if transaction.changes.is_empty() && !origin.external {
             return self.check(transaction, &origin.folder).map(|()| origin.entry);
@@ -209,7 +209,7 @@ impl Locked<'_> {
     fn check(&self, transaction: &Transaction, folder: &Path) -> Result<(), Failure> {
         let mut disk = Disk::default();
         transaction.observed.iter().try_for_each(|observed| {
-            let stale = observed.first_stale(&mut disk).doing("check", folder)?;
+            let stale = observed.first_stale(&mut disk).path_context("check", folder)?;
             stale.map_or(Ok(()), |path| Err(conflict(path, folder)))
         })
     }
@@ -217,7 +217,7 @@ impl Locked<'_> {
     fn land(
         &self,
         transaction: &Transaction,
-        origin: &Origin,
+        origin: &CommitInfo,
         undoes: Option<u64>,
     ) -> Result<Option<u64>, Failure> {
         let journal = self.journal;
@@ -233,7 +233,7 @@ impl Locked<'_> {
         let id = store::Index::load(&journal.folder)?.next;
         let record = Record::new(id, &transaction.changes, origin, undoes).map_err(unless_stale)?;
         let pending = journal.pending_path(State::Preparing);
-        let written = record.write(&pending, &transaction.changes).doing("write", &pending);
+        let written = record.write(&pending, &transaction.changes).path_context("write", &pending);
         let outcome = written.map_err(unless_stale).and_then(|()| self.apply(&record, transaction));
         match (outcome, self.settle(false)) {
             (Ok(()), Ok(None)) => {}
@@ -276,11 +276,11 @@ impl Locked<'_> {
     fn settle_from(&self, state: State, after_crash: bool) -> Result<Option<Failure>, Failure> {
         let journal = self.journal;
         let path = journal.pending_path(state);
-        let discard = || step().and_then(|()| fs::remove_file(&path)).doing("remove", &path);
+        let discard = || step().and_then(|()| fs::remove_file(&path)).path_context("remove", &path);
         let record = match Record::read(&path) {
             Ok(record) => record,
             Err(error) if error.kind() != ErrorKind::InvalidData => {
-                return Err(error).doing("read", &path);
+                return Err(error).path_context("read", &path);
             }
             // Nothing else is written until the record is whole.
             Err(_) if state == State::Preparing => return discard().map(|()| None),
@@ -298,7 +298,7 @@ impl Locked<'_> {
         let contents = after_crash.then(|| Contents::open(&path, &record)).transpose();
         let slots = Slot::all_of(&record);
         let recovery = Recovery::new(journal, &record, &slots, (0..slots.len()).collect());
-        let trouble = recovery.run(state, contents.doing("read", &path)?);
+        let trouble = recovery.run(state, contents.path_context("read", &path)?);
         let trouble = if !trouble.changes.is_empty() {
             let note = Unfinished::new(&record, state, trouble);
             Some(journal.keep_unfinished(&record.token.to_string(), &note)?)
@@ -317,7 +317,7 @@ impl Locked<'_> {
 
     fn advance(&self, from: State, to: State) -> Result<(), Failure> {
         let [from, to] = [from, to].map(|state| self.journal.pending_path(state));
-        step().and_then(|()| fs::rename(&from, &to)).doing("write", &to)
+        step().and_then(|()| fs::rename(&from, &to)).path_context("write", &to)
     }
 
     fn sync(&self) -> Result<(), Failure> {

@@ -1,6 +1,6 @@
 //! Staged files, atomic commit and undo. Nothing here knows of WebAssembly.
 //!
-//! A call works on an [`Overlay`]: POSIX-like operations, checked against its [`Rights`], whose
+//! A call works on an [`Overlay`]: POSIX-like operations, checked against its [`Permissions`], whose
 //! writes stay in a layer above the disk. Finishing it gives a [`Transaction`], which the
 //! [`Journal`] commits, or a [`DryRun`] absorbs, or which is dropped and leaves no trace.
 //!
@@ -38,11 +38,11 @@ pub use content::Quota;
 pub use disk::{Kind, Stat};
 pub use error::{Errno, Error, Refusal};
 pub use file::OpenFile;
-pub use journal::{Journal, JournalUsage, Locked, Origin, Timers};
-pub use observed::Watch;
+pub use journal::{CommitInfo, Journal, JournalGuard, JournalUsage, Timers};
+pub use observed::FolderSnapshot;
 pub use operations::{OpenOptions, Opened, Overlay};
 pub use patterns::{NamePatterns, fold};
 pub use resolve::{At, Located, Locator, MAX_PATH_BYTES, MAX_PATH_DEPTH};
-pub use rights::{Need, Rights, Scope, governed_folder};
-pub use rules::Rules;
+pub use rights::{AccessMode, PathSet, Permissions, governed_folder};
+pub use rules::PathRules;
 pub use transaction::{DryRun, Fingerprint, Transaction};

@@ -81,9 +81,9 @@ impl Observed {
 
 /// A folder and all that it holds, as they were at one moment.
 #[derive(Clone)]
-pub struct Watch(pub(crate) Arc<Observed>);
+pub struct FolderSnapshot(pub(crate) Arc<Observed>);
 
-impl Watch {
+impl FolderSnapshot {
     /// Walks the whole tree now, and follows no link.
     pub fn of(folder: &Path) -> io::Result<Self> {
         let mut layer = Layer::recording();

@@ -17,7 +17,7 @@ use crate::{
     file::OpenFile,
     layer::{Body, Layer, Node},
     resolve::{At, check_length},
-    rights::{Need, Rights},
+    rights::{AccessMode, Permissions},
     transaction::DryRun,
     usage::ENTRY_BYTES,
 };
@@ -50,7 +50,7 @@ pub enum Opened {
 /// One call's view of the disk, with its own changes on top.
 pub struct Overlay {
     pub(crate) layer: Layer,
-    pub(crate) rights: Rights,
+    pub(crate) rights: Permissions,
     pub(crate) quota: Quota,
     /// The last name whose folder was resolved, and the result, until anything is moved or removed.
     last_folder: Option<(PathBuf, String, PathBuf)>,
@@ -59,17 +59,17 @@ pub struct Overlay {
 
 impl Overlay {
     /// An overlay straight on the disk. If it may write, it notes what it sees, for the commit.
-    pub fn new(rights: Rights, quota: Quota) -> Self {
+    pub fn new(rights: Permissions, quota: Quota) -> Self {
         Self::on(if rights.writes { Layer::recording() } else { Layer::default() }, rights, quota)
     }
 
     /// An overlay that sees what the dry run has staged.
-    pub fn above(dry_run: &DryRun, rights: Rights) -> Self {
+    pub fn above(dry_run: &DryRun, rights: Permissions) -> Self {
         let layer = Layer { dry_run: Some(dry_run.tree()), ..Layer::default() };
         Self::on(layer, rights, dry_run.quota())
     }
 
-    fn on(mut layer: Layer, rights: Rights, quota: Quota) -> Self {
+    fn on(mut layer: Layer, rights: Permissions, quota: Quota) -> Self {
         if let Some(scratch) = &rights.scratch {
             layer.set(scratch, Some(Node::new(Body::Folder, None)));
         }
@@ -94,10 +94,10 @@ impl Overlay {
 
     /// The entries that the call may see, sorted by name.
     pub fn list(&mut self, folder: &Path) -> Result<Vec<(OsString, Kind)>> {
-        self.permit(folder, Need::Read)?;
+        self.permit(folder, AccessMode::Read)?;
         let mut visible = Vec::new();
         for (name, kind) in self.layer.list(folder)? {
-            match self.permit(&folder.join(&name), Need::Stat) {
+            match self.permit(&folder.join(&name), AccessMode::Stat) {
                 Ok(()) => visible.push((name, kind)),
                 Err(Error::Refused { refusal: Refusal::Hidden(_) | Refusal::Reserved, .. }) => {
                     self.hidden_entries += 1;
@@ -135,7 +135,10 @@ impl Overlay {
             Kind::Special => return Err(Refusal::Special.at(found.path)),
             Kind::File => {}
         }
-        self.permit(&found.path, if changes || fresh { Need::Write } else { Need::Read })?;
+        self.permit(
+            &found.path,
+            if changes || fresh { AccessMode::Write } else { AccessMode::Read },
+        )?;
         let node = match found.node {
             Some(node) => node,
             None => {
@@ -176,7 +179,7 @@ impl Overlay {
             return Err(Errno::EXIST.into());
         }
         if !self.rights.is_parent_of_argument(&found.path) {
-            self.permit(&found.path, Need::Write)?;
+            self.permit(&found.path, AccessMode::Write)?;
         }
         self.stage(&found.path, Some(Node::new(Body::Folder, None)))
     }
@@ -187,7 +190,7 @@ impl Overlay {
         match found.existing()?.stat.kind {
             Kind::Folder => return Err(Errno::ISDIR.into()),
             Kind::Special => return Err(Refusal::Special.at(found.path)),
-            Kind::File | Kind::Link => self.permit(&found.path, Need::Write)?,
+            Kind::File | Kind::Link => self.permit(&found.path, AccessMode::Write)?,
         }
         self.stage(&found.path, None)
     }
@@ -201,7 +204,7 @@ impl Overlay {
         if found.dots || found.path == at.root {
             return Err(Errno::INVAL.into());
         }
-        self.permit(&found.path, Need::Write)?;
+        self.permit(&found.path, AccessMode::Write)?;
         self.check_empty(&found.path)?;
         self.stage(&found.path, None)
     }
@@ -217,8 +220,8 @@ impl Overlay {
         if to.slash && moving.kind != Kind::Folder {
             return Err(Errno::NOTDIR.into());
         }
-        self.permit(&from.path, Need::Write)?;
-        self.permit(&to.path, Need::Write)?;
+        self.permit(&from.path, AccessMode::Write)?;
+        self.permit(&to.path, AccessMode::Write)?;
         // Also two spellings of one name, where the file system ignores case.
         if to.node.as_ref().is_some_and(|node| node.stat.identity == moving.identity) {
             return Ok(());
@@ -240,8 +243,8 @@ impl Overlay {
         let mut moves = Vec::new();
         let mut pending = vec![(from, to)];
         while let Some((from, to)) = pending.pop() {
-            self.permit(&from, Need::Write)?;
-            self.permit(&to, Need::Write)?;
+            self.permit(&from, AccessMode::Write)?;
+            self.permit(&to, AccessMode::Write)?;
             check_length(&to)?;
             self.admit_change(&from).and_then(|()| self.admit_change(&to))?;
             let node = self.layer.get(&from)?.ok_or(Errno::NOENT)?;
@@ -266,14 +269,14 @@ impl Overlay {
     pub fn check_writable(&mut self, at: At<'_>, follow: bool) -> Result<()> {
         let found = self.resolve_to_change(at, follow, true)?;
         found.existing()?;
-        self.permit(&found.path, Need::Write)
+        self.permit(&found.path, AccessMode::Write)
     }
 
     /// A folder that looks empty but holds hidden entries is refused, naming one.
     fn check_empty(&mut self, folder: &Path) -> Result<()> {
         let mut outcome = Ok(());
         for name in self.layer.list(folder)?.into_keys() {
-            outcome = self.permit(&folder.join(name), Need::Write);
+            outcome = self.permit(&folder.join(name), AccessMode::Write);
             if outcome.is_ok() {
                 return Err(Errno::NOTEMPTY.into());
             }

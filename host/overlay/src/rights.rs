@@ -10,7 +10,7 @@ use crate::{
     error::{Refusal, Result},
     patterns::fold,
     resolve::split,
-    rules::{Rules, is_keynote_document},
+    rules::{PathRules, is_keynote_document},
 };
 
 /// What code that walks a tree reads in the folders above its start.
@@ -18,14 +18,14 @@ const IGNORE_FILES: [&str; 4] = [".gitignore", ".ignore", ".rgignore", ".git/inf
 
 /// Paths, each with all that is beneath it. What can be written can be read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Scope {
+pub struct PathSet {
     /// Real paths that may be read.
     pub read: Vec<PathBuf>,
     /// Real paths that may also be changed.
     pub write: Vec<PathBuf>,
 }
 
-impl Scope {
+impl PathSet {
     /// All that may be read, and so those for writing too.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.read.iter().chain(&self.write)
@@ -51,22 +51,22 @@ impl Scope {
     }
 
     /// The folders above its paths may be passed through, but not read.
-    pub fn allows(&self, path: &Path, need: Need) -> bool {
+    pub fn allows(&self, path: &Path, need: AccessMode) -> bool {
         match need {
-            Need::Stat => self.paths().any(|root| within(path, root) || within(root, path)),
-            Need::Read => self.paths().any(|root| within(path, root)),
-            Need::Write => self.write.iter().any(|root| within(path, root)),
+            AccessMode::Stat => self.paths().any(|root| within(path, root) || within(root, path)),
+            AccessMode::Read => self.paths().any(|root| within(path, root)),
+            AccessMode::Write => self.write.iter().any(|root| within(path, root)),
         }
     }
 
     /// Whether `path` is an ignore file that governs this scope, or with `Stat` on the way to one.
-    fn is_governed_by(&self, path: &Path, need: Need) -> bool {
+    fn is_governed_by(&self, path: &Path, need: AccessMode) -> bool {
         let mut folders = path.ancestors().skip(1).take(3);
         folders.any(|folder| {
             let named = |name: &&str| match need {
-                Need::Stat => within(&folder.join(name), path),
-                Need::Read => folder.join(name) == path,
-                Need::Write => false,
+                AccessMode::Stat => within(&folder.join(name), path),
+                AccessMode::Read => folder.join(name) == path,
+                AccessMode::Write => false,
             };
             IGNORE_FILES.iter().any(named) && self.paths().any(|root| within(root, folder))
         })
@@ -91,7 +91,7 @@ pub fn governed_folder(path: &Path) -> Option<&Path> {
 
 /// What an operation wants with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
+pub enum AccessMode {
     /// Learn what it is, or pass through it.
     Stat,
     /// Open a file, or list a folder.
@@ -102,12 +102,12 @@ pub enum Need {
 
 /// A call's grant, as the rules, its effect and its arguments cut it down.
 #[derive(Clone)]
-pub struct Rights {
-    rules: Arc<Rules>,
+pub struct Permissions {
+    rules: Arc<PathRules>,
     /// What the manifest asks for and the user gave.
-    grant: Scope,
+    grant: PathSet,
     /// The paths in the call's arguments, if its tool declares any.
-    arguments: Option<Scope>,
+    arguments: Option<PathSet>,
     /// The plugin's own folders, which no rule or narrowing covers.
     own: Vec<PathBuf>,
     /// Always writable, and never committed.
@@ -121,9 +121,9 @@ pub struct Rights {
     moves_document: bool,
 }
 
-impl Rights {
+impl Permissions {
     /// Without `writes`, nothing can be changed whatever the grant says.
-    pub fn new(rules: Arc<Rules>, grant: Scope, writes: bool) -> Self {
+    pub fn new(rules: Arc<PathRules>, grant: PathSet, writes: bool) -> Self {
         let in_sight = PathBuf::from("/");
         let (arguments, own, scratch, cache) = Default::default();
         Self {
@@ -140,7 +140,7 @@ impl Rights {
     }
 
     /// Holds the call to the paths in its arguments. It cannot widen the grant.
-    pub fn narrow(&mut self, arguments: Scope) {
+    pub fn narrow(&mut self, arguments: PathSet) {
         self.arguments = Some(arguments);
     }
 
@@ -160,12 +160,12 @@ impl Rights {
     }
 
     /// As it was given, before any narrowing.
-    pub fn grant(&self) -> &Scope {
+    pub fn grant(&self) -> &PathSet {
         &self.grant
     }
 
     /// `path` must be real. A failure names the first rule that stands in the way.
-    pub fn check(&mut self, path: &Path, need: Need) -> Result<()> {
+    pub fn check(&mut self, path: &Path, need: AccessMode) -> Result<()> {
         self.decide(path, need).map_err(|refusal| refusal.at(path))
     }
 
@@ -174,11 +174,11 @@ impl Rights {
         self.scratch.iter().chain(&self.cache).any(|folder| within(path, folder))
     }
 
-    fn decide(&mut self, path: &Path, need: Need) -> Result<(), Refusal> {
+    fn decide(&mut self, path: &Path, need: AccessMode) -> Result<(), Refusal> {
         if self.is_scratch(path) {
             return Ok(());
         }
-        if need == Need::Write && !self.writes {
+        if need == AccessMode::Write && !self.writes {
             return Err(Refusal::ReadEffect);
         }
         if self.own.iter().any(|own| within(path, own)) {
@@ -186,10 +186,10 @@ impl Rights {
         }
         self.check_in_sight(path)?;
         if !self.grant.allows(path, need) {
-            let writing = need == Need::Write;
+            let writing = need == AccessMode::Write;
             return Err(if writing { Refusal::NoWriteGrant } else { Refusal::NoReadGrant });
         }
-        if need == Need::Write {
+        if need == AccessMode::Write {
             self.rules.protects(path).map_or(Ok(()), Err)?;
             self.moves_document |= is_keynote_document(path);
         }
@@ -215,14 +215,14 @@ impl Rights {
 
     /// Whether a folder at `path` would be a missing parent of something that may be written.
     pub(crate) fn is_parent_of_argument(&mut self, path: &Path) -> bool {
-        self.decide(path, Need::Write) == Err(Refusal::NotInArguments)
+        self.decide(path, AccessMode::Write) == Err(Refusal::NotInArguments)
             && self.written_arguments().any(|written| within(written, path))
     }
 
     /// If `path` is, or is inside, a sibling of something that may be written: that sibling. The
     /// call may use such a name for a temporary file, provided that nothing has it yet.
     pub(crate) fn sibling_of_argument<'a>(&mut self, path: &'a Path) -> Option<&'a Path> {
-        if self.decide(path, Need::Write) != Err(Refusal::NotInArguments) {
+        if self.decide(path, AccessMode::Write) != Err(Refusal::NotInArguments) {
             return None;
         }
         path.ancestors().find(|entry| {

@@ -52,13 +52,13 @@ impl Patterns {
 }
 
 /// What is hidden or read-only for every call: the built-in patterns, and the configured ones.
-pub struct Rules {
+pub struct PathRules {
     hidden: Patterns,
     read_only: Patterns,
     reserved: Vec<PathBuf>,
 }
 
-impl Rules {
+impl PathRules {
     /// The patterns add to the built-in ones. `reserved` are the real paths of the home and the cache. Fails if a pattern cannot work.
     pub fn new(
         hidden: &[String],

@@ -18,9 +18,9 @@ use crate::{
     error::Result,
     journal::Shape,
     layer::{Layer, Node, Tree},
-    observed::{Observed, Watch},
+    observed::{FolderSnapshot, Observed},
     operations::Overlay,
-    rights::Need,
+    rights::AccessMode,
 };
 
 /// What a call changed, and what it saw. Dropping it discards the changes.
@@ -53,7 +53,7 @@ impl Overlay {
             let new_folder =
                 before.is_none() && after.as_ref().is_some_and(|it| it.stat.kind == Kind::Folder);
             if !(new_folder && self.rights.is_parent_of_argument(path)) {
-                self.rights.check(path, Need::Write)?;
+                self.rights.check(path, AccessMode::Write)?;
             }
         }
         Ok(Transaction::new(changes, &mut self.layer))
@@ -71,7 +71,7 @@ impl Transaction {
     }
 
     /// Makes the commit conflict if the watched folder has changed.
-    pub fn require(&mut self, watch: &Watch) {
+    pub fn require(&mut self, watch: &FolderSnapshot) {
         self.observed.push(watch.0.clone());
     }
 

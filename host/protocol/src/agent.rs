@@ -10,7 +10,7 @@ use crate::{
     message::Message,
     model::{ModelInfo, Usage},
     thread::ThreadEntry,
-    tool::{Approvals, CallOptions, Caller, ToolInfo},
+    tool::{ApprovalPolicy, CallOptions, Caller, ToolInfo},
 };
 
 /// Who should answer.
@@ -24,7 +24,7 @@ pub struct AgentChoice {
 
 /// Settles who would answer, and runs nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ResolveAgent(pub AgentChoice, pub Approvals);
+pub struct ResolveAgent(pub AgentChoice, pub ApprovalPolicy);
 
 /// Who would answer, with every default settled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ impl Request for ListAgentTools {
 /// How a message is to be met.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Approach {
+pub enum TurnMode {
     /// A step at a time, as the model sees fit.
     #[default]
     Converse,
@@ -85,8 +85,8 @@ pub struct RunTurn {
     pub summary: Option<String>,
     /// Ends with the message to answer. Every call in it has its result.
     pub history: Vec<Message>,
-    /// With any but [`Approach::Converse`], only the first agent answers.
-    pub approach: Approach,
+    /// With any but [`TurnMode::Converse`], only the first agent answers.
+    pub approach: TurnMode,
     /// For every call of the turn, its workers' too.
     pub options: CallOptions,
 }
@@ -106,7 +106,7 @@ pub struct Answer {
     pub usage: Usage,
     /// What other agents answered to the same message.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub earlier: Vec<Said>,
+    pub earlier: Vec<AgentReply>,
     /// The last one, if the goal was planned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<Vec<Step>>,
@@ -114,7 +114,7 @@ pub struct Answer {
 
 /// One agent's answer to a message that went to several.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Said {
+pub struct AgentReply {
     /// Who gave it.
     pub agent: AgentName,
     /// The text of its last step.
@@ -127,11 +127,11 @@ impl Request for RunTurn {
     const DEADLINE: Option<Duration> = None;
 }
 
-/// Turns a wish into a command for a shell, and does not run it.
+/// Turns a request in plain words into a command for a shell, and does not run it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SuggestCommand {
     /// In plain words, or a command to be mended.
-    pub wish: String,
+    pub prompt: String,
     /// The name of the shell whose syntax is wanted.
     pub shell: String,
     /// Already resolved. It gets no tools.

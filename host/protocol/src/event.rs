@@ -68,7 +68,7 @@ notifications! {
     Voice(VoiceEvent),
     Workspace(WorkspaceEvent),
     // Last, since it takes any topic.
-    Plugin(crate::plugin::Published),
+    Plugin(crate::plugin::PluginEvent),
 }
 
 /// News of the process and its services.

@@ -56,7 +56,7 @@ impl Request for CheckTimers {
 
 /// Hands one plugin an event from the user, and waits for its handler.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Emit {
+pub struct EmitEvent {
     /// No other is given the event.
     pub plugin: PluginName,
     /// Chooses the handler, and so its effect.
@@ -67,7 +67,7 @@ pub struct Emit {
     pub options: CallOptions,
 }
 
-impl Request for Emit {
+impl Request for EmitEvent {
     type Reply = Vec<FileChange>;
     const TOPIC: &'static str = "tool.emit_requested";
     const DEADLINE: Option<Duration> = None;
@@ -75,9 +75,9 @@ impl Request for Emit {
 
 /// Waits until the events that this process has set off have been handled.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Settle;
+pub struct DrainEvents;
 
-impl Request for Settle {
+impl Request for DrainEvents {
     type Reply = ();
     const TOPIC: &'static str = "event.drain_requested";
     const DEADLINE: Option<Duration> = None;

@@ -19,7 +19,7 @@ pub struct Goal {
     pub updated: Timestamp,
     /// Fixed when the goal is made.
     #[serde(flatten)]
-    pub brief: Brief,
+    pub brief: GoalSpec,
     /// Oldest first.
     pub plans: Vec<Plan>,
     /// Why its last run stopped short.
@@ -43,7 +43,7 @@ impl Goal {
 
 /// What was asked, and where. Goals' files store this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Brief {
+pub struct GoalSpec {
     /// The goal in the person's words.
     pub text: String,
     /// Its one owner.

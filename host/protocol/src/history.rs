@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Id, PluginName, Request, change::FileChange, tool::Approvals};
+use crate::{Failure, Id, PluginName, Request, change::FileChange, tool::ApprovalPolicy};
 
 /// Everything that a dry run has staged so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,12 +77,12 @@ impl HistoryEntry {
 
 /// What changed in a working folder, newest first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct History {
+pub struct ListHistory {
     /// Absolute, with no links in it.
     pub folder: PathBuf,
 }
 
-impl Request for History {
+impl Request for ListHistory {
     type Reply = Vec<HistoryEntry>;
     const TOPIC: &'static str = "tool.history_requested";
     const DEADLINE: Option<Duration> = None;
@@ -119,25 +119,32 @@ pub struct Undo {
     pub id: Option<u64>,
     /// Overwrite the later edits that cannot be merged.
     pub force: bool,
-    /// The [`Undone::shown`] of a preview. `force` then covers only the edits which that showed.
+    /// The [`UndoResult::shown`] of a preview. `force` then covers only the edits which that showed.
     /// Without it, `force` covers those of the last warning or preview, if there was one.
     pub shown: Option<String>,
     /// Only say what would change.
     pub dry_run: bool,
-    /// Settles whether an [oversized](Undone::oversized) undo goes ahead.
-    pub approvals: Approvals,
+    /// Settles whether an [oversized](UndoResult::oversized) undo goes ahead.
+    pub approvals: ApprovalPolicy,
 }
 
 impl Undo {
     /// A real undo that overwrites no edit, with nobody to ask.
     pub fn new(folder: PathBuf, id: Option<u64>) -> Self {
-        Self { folder, id, force: false, shown: None, dry_run: false, approvals: Approvals::Refuse }
+        Self {
+            folder,
+            id,
+            force: false,
+            shown: None,
+            dry_run: false,
+            approvals: ApprovalPolicy::Refuse,
+        }
     }
 }
 
 /// What an [`Undo`] did, or in a dry run would do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Undone {
+pub struct UndoResult {
     /// The one that was taken back.
     pub entry: HistoryEntry,
     /// The undo's own id, unless it was a dry run or had nothing to change.
@@ -158,7 +165,7 @@ pub struct Undone {
     pub oversized: bool,
 }
 
-impl Undone {
+impl UndoResult {
     /// For the thread. Without it, the model would go on as if its changes were still there.
     pub fn note(&self) -> String {
         /// Enough for a model to see what was undone, without filling its window.
@@ -172,7 +179,7 @@ impl Undone {
 }
 
 impl Request for Undo {
-    type Reply = Undone;
+    type Reply = UndoResult;
     const TOPIC: &'static str = "tool.undo_requested";
     const DEADLINE: Option<Duration> = None;
 }

@@ -2,6 +2,7 @@
 //! the bus serialises, and holds no channel or handle. Nothing here does I/O.
 
 pub mod agent;
+pub mod agent_files;
 pub mod change;
 mod event;
 pub mod event_queue;
@@ -18,7 +19,6 @@ mod names;
 mod outcome;
 pub mod plugin;
 pub mod policy;
-pub mod roster;
 pub mod secret;
 pub mod speaker;
 pub mod thread;

@@ -9,7 +9,7 @@ use crate::{AgentName, GoalId, Id, Request, ThreadId, WorkspaceName, goal::Step}
 
 /// One turn, with its long texts cut short. The memory's files store this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct RunRecord {
     /// Ties it to its reflection, which is stored later.
     pub id: Id,
     /// When it ended.
@@ -30,7 +30,7 @@ pub struct Run {
     pub plan: Vec<Step>,
     /// Its calls in order, or only the last of them if there were many.
     #[serde(default)]
-    pub results: Vec<Called>,
+    pub results: Vec<CallSummary>,
     /// It ended with an answer.
     pub ok: bool,
     /// The answer, or why there was none.
@@ -44,13 +44,13 @@ pub struct Run {
 }
 
 /// For a person or a model to read.
-impl fmt::Display for Run {
+impl fmt::Display for RunRecord {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut field = |name: &str, text: &str| {
             writeln!(formatter, "{name}: {}", text.trim().replace('\n', "\n  "))
         };
         field("Goal", &self.goal)?;
-        for Called { call, ok, text } in &self.results {
+        for CallSummary { call, ok, text } in &self.results {
             let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
             field(if *ok { "Called" } else { "Failed" }, &format!("{call} → {text}"))?;
         }
@@ -62,7 +62,7 @@ impl fmt::Display for Run {
 
 /// One call of a run, cut short.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Called {
+pub struct CallSummary {
     /// The tool and its arguments.
     pub call: String,
     /// The call did not fail.
@@ -83,6 +83,6 @@ pub struct QueryMemory {
 }
 
 impl Request for QueryMemory {
-    type Reply = Vec<Run>;
+    type Reply = Vec<RunRecord>;
     const TOPIC: &'static str = "agent.memory_requested";
 }

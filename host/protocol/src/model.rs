@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Request,
     message::{Message, Part},
-    tool::{Approvals, ToolInfo},
+    tool::{ApprovalPolicy, ToolInfo},
 };
 
 /// Whether a name, without its provider, is that of a model which has only the Realtime API.
@@ -21,7 +21,7 @@ pub struct ResolveModel {
     /// `PROVIDER/NAME`, or `None` for the configured default or else the best one at hand.
     pub model: Option<String>,
     /// For a large download, and for a cloud key that was only found.
-    pub approvals: Approvals,
+    pub approvals: ApprovalPolicy,
 }
 
 /// A model that is ready to be asked.
@@ -169,7 +169,7 @@ pub enum ModelEvent {
         /// One line, ready to show.
         text: String,
     },
-    /// The front end replies with [`Self::Answered`]. It is sent only under [`Approvals::Ask`].
+    /// The front end replies with [`Self::Answered`]. It is sent only under [`ApprovalPolicy::Ask`].
     #[serde(rename = "model.question")]
     Question {
         /// To be answered with yes or no.

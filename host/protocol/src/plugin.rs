@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AgentName, Id, PluginName, Request, WorkspaceName, policy::Limit};
+use crate::{AgentName, Id, PluginName, Request, WorkspaceName, policy::AgentPolicy};
 
 /// A timer fires as this topic, which needs no subscription.
 pub const TIMER_TOPIC: &str = "timer";
@@ -14,13 +14,14 @@ pub const STARTED_TOPIC: &str = "service.started";
 /// A plugin that is granted this topic can start an agent.
 pub const AGENT_TOPIC: &str = "plugin.agent_requested";
 /// The host's own topics that a plugin may be given. Both carry the conversation.
-pub const SUBSCRIBABLE: [&str; 2] = ["workspace.message_received", "agent.response_generated"];
+pub const CONVERSATION_TOPICS: [&str; 2] =
+    ["workspace.message_received", "agent.response_generated"];
 /// A plugin that is granted this topic can show the person a line.
 pub const NOTICE_TOPIC: &str = "plugin.notice";
 
 /// What a plugin published, once its call has committed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Published {
+pub struct PluginEvent {
     /// Starts with `plugin.`.
     pub topic: String,
     /// Set by the host.
@@ -47,7 +48,7 @@ pub struct AgentRequest {
     /// The working folder.
     pub folder: PathBuf,
     /// As in [`crate::tool::Caller::limits`].
-    pub limits: Vec<Limit>,
+    pub limits: Vec<AgentPolicy>,
 }
 
 /// Each plugin as `plugins list --json` has it, with its `health` and `reloads` in this process.

@@ -9,7 +9,7 @@ use crate::{AgentName, PluginName, ToolName};
 /// One agent's bounds. A call must pass those of its agent, and of each on whose behalf that acts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Limit {
+pub struct AgentPolicy {
     /// Whose they are. `None` for bounds that no agent set, such as a server's.
     pub agent: Option<AgentName>,
     /// Tool names, plugin names or patterns with `*`. `None` allows every tool.
@@ -35,7 +35,7 @@ pub struct AgentGrants {
     pub commands: Vec<String>,
 }
 
-impl Limit {
+impl AgentPolicy {
     /// Bounds that no call can pass.
     pub fn no_tools() -> Self {
         Self { tools: Some(Vec::new()), ..Self::default() }

@@ -11,7 +11,7 @@ use crate::{
     AgentName, CallId, Code, Failure, Id, PluginName, Request, ThreadId, ToolName, WorkspaceName,
     change::FileChange,
     manifest::{Category, Effect},
-    policy::Limit,
+    policy::AgentPolicy,
     speaker::Speaker,
 };
 
@@ -73,7 +73,7 @@ pub struct CallOptions {
     /// The working folder, absolute and with no links in it.
     pub folder: PathBuf,
     /// Whether there is anyone to ask, and what holds if not.
-    pub approvals: Approvals,
+    pub approvals: ApprovalPolicy,
     /// Ask about every change to files, and show its diff.
     pub interactive: bool,
     /// Calls that share this id run against one overlay, which is never committed.
@@ -81,7 +81,7 @@ pub struct CallOptions {
     /// Nobody is waiting for it, so it gives way to other calls and plain `undo` skips it.
     pub background: bool,
     /// For an agent that was started on another's behalf. As in [`Caller::limits`].
-    pub limits: Vec<Limit>,
+    pub limits: Vec<AgentPolicy>,
     /// Who spoke the message, unless it was typed.
     pub speaker: Option<Speaker>,
 }
@@ -91,7 +91,7 @@ impl CallOptions {
     pub fn in_folder(folder: PathBuf) -> Self {
         Self {
             folder,
-            approvals: Approvals::Refuse,
+            approvals: ApprovalPolicy::Refuse,
             interactive: false,
             dry_run: None,
             background: false,
@@ -104,7 +104,7 @@ impl CallOptions {
 /// What happens to a call that needs approval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Approvals {
+pub enum ApprovalPolicy {
     /// The front end answers [`ToolEvent::ApprovalRequested`].
     Ask,
     /// It goes ahead unasked.
@@ -124,7 +124,7 @@ pub struct Caller {
     /// `None` when no agent makes them.
     pub agent: Option<AgentName>,
     /// Of those on whose behalf the agent acts, and last its own.
-    pub limits: Vec<Limit>,
+    pub limits: Vec<AgentPolicy>,
     /// The turn's. Plugins get this one, so that text goes only where the person was told.
     pub model: Option<String>,
     /// As in [`CallOptions::speaker`].
@@ -141,12 +141,12 @@ impl Caller {
 
 /// The text of a working folder's AGENTS.md, unless it has none or that is out of tools' reach.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ReadGuidance {
+pub struct ReadAgentsMd {
     /// Absolute, with no links in it.
     pub folder: PathBuf,
 }
 
-impl Request for ReadGuidance {
+impl Request for ReadAgentsMd {
     type Reply = Option<String>;
     const TOPIC: &'static str = "tool.guidance_requested";
 }
@@ -233,7 +233,7 @@ impl Request for CheckServers {
 
 /// Why one call of a batch waits for an earlier one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Wait {
+pub struct CallDependency {
     /// Both are positions in the batch, from 0.
     pub call: usize,
     /// The earlier call, which must end first.
@@ -244,24 +244,24 @@ pub struct Wait {
 
 /// A question to the person about one call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Approval {
+pub struct ApprovalRequest {
     /// The one that waits for the answer.
     pub call: ToolCall,
     /// Why it asks, as a phrase that follows the tool's name.
     pub reason: String,
     /// What the call would commit. Empty when it asks before running.
     pub changes: Vec<FileChange>,
-    /// What [`Decision::Always`] would mean, when it is on offer.
+    /// What [`ApprovalDecision::Always`] would mean, when it is on offer.
     pub always: Option<String>,
 }
 
-/// The person's answer to an [`Approval`].
+/// The person's answer to an [`ApprovalRequest`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Decision {
+pub enum ApprovalDecision {
     /// Allow this call, and ask again next time.
     Once,
-    /// Allow it, and from now on what [`Approval::always`] says.
+    /// Allow it, and from now on what [`ApprovalRequest::always`] says.
     Always,
     /// The call fails as denied.
     Deny,
@@ -281,7 +281,7 @@ pub enum ToolEvent {
         /// Why its call has to run alone, if it does.
         reason: Option<String>,
         /// The order that its calls must keep among themselves.
-        waits: Vec<Wait>,
+        waits: Vec<CallDependency>,
     },
     /// A call has got its turn, and begins to run.
     #[serde(rename = "tool.started")]
@@ -354,12 +354,12 @@ pub enum ToolEvent {
     },
     /// The front end answers with `ApprovalAnswered`.
     #[serde(rename = "tool.approval_requested")]
-    ApprovalRequested(Approval),
+    ApprovalRequested(ApprovalRequest),
     /// A front end's answer, whose `cause` is the question.
     #[serde(rename = "tool.approval_answered")]
     ApprovalAnswered {
         /// What the person chose.
-        decision: Decision,
+        decision: ApprovalDecision,
     },
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Request,
     speaker::Speaker,
-    workspace::{SendMessage, Turn},
+    workspace::{SendMessage, TurnResult},
 };
 
 /// None of these has a deadline: each may wait for a download, a person or a long recording.
@@ -24,21 +24,21 @@ macro_rules! requests {
 requests! {
     TranscribeFile => String, "voice.transcript_requested";
     IdentifyFile => Speaker, "voice.identification_requested";
-    Enroll => Enrolled, "voice.enrolment_requested";
-    ListSpeakers => Vec<Enrolled>, "voice.speaker_list_requested";
+    Enroll => EnrolledSpeaker, "voice.enrolment_requested";
+    ListSpeakers => Vec<EnrolledSpeaker>, "voice.speaker_list_requested";
     RemoveSpeaker => (), "voice.speaker_removal_requested";
     CheckPrograms => Vec<Result<String, crate::Failure>>, "voice.check_requested";
-    Say => (), "voice.speech_requested";
+    Speak => (), "voice.speech_requested";
     Listen => (), "voice.listening_requested";
     AwaitUtterance => bool, "voice.utterance_requested";
-    Understand => Option<Heard>, "voice.understanding_requested";
-    AnswerAloud => Turn, "voice.answer_requested";
-    Control => Listening, "voice.control_requested";
+    TakeTranscript => Option<Transcript>, "voice.understanding_requested";
+    AnswerAloud => TurnResult, "voice.answer_requested";
+    ListenerControl => ListenerState, "voice.control_requested";
     FinishSpeaking => (), "voice.finish_requested";
-    PrepareHearing => Option<String>, "model.hearing_requested";
+    LoadTranscriber => Option<String>, "model.hearing_requested";
     Transcribe => String, "model.transcript_requested";
-    MakeVoiceprint => Voiceprint, "model.voiceprint_requested";
-    CutSpeech => (), "model.cut_requested";
+    EmbedSpeaker => SpeakerEmbedding, "model.voiceprint_requested";
+    TruncateSpeech => (), "model.cut_requested";
 }
 
 /// The words in a recording, or no text if it has none.
@@ -60,7 +60,7 @@ pub struct Enroll {
 
 /// A profile, less its voiceprint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Enrolled {
+pub struct EnrolledSpeaker {
     /// What a message's [`Speaker`] is called when the voice matches.
     pub name: String,
     /// How many recordings went into it.
@@ -83,7 +83,7 @@ pub struct CheckPrograms;
 
 /// Speaks a text, and replies when it has been spoken.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Say {
+pub struct Speak {
     /// The words to speak.
     pub text: String,
     /// A WAV file to write, in place of playing it.
@@ -94,8 +94,8 @@ pub struct Say {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listen {
     /// A file or standard input comes to an end, and the listening with it.
-    pub source: Source,
-    /// [`Control::Push`] starts and ends each utterance, in place of pauses.
+    pub source: AudioSource,
+    /// [`ListenerControl::Push`] starts and ends each utterance, in place of pauses.
     pub push_to_talk: bool,
     /// What an utterance must start with.
     pub wake_phrase: Option<String>,
@@ -107,7 +107,7 @@ pub struct Listen {
 
 /// Where sound comes from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Source {
+pub enum AudioSource {
     /// Through `voice.record_command`, or a usual recorder that is installed.
     Microphone,
     /// A recording, heard as if it were being spoken.
@@ -123,11 +123,11 @@ pub struct AwaitUtterance;
 
 /// Takes the utterance that is waiting. The reply is `None` if it has no words for an agent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Understand;
+pub struct TakeTranscript;
 
 /// An utterance that is meant for an agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Heard {
+pub struct Transcript {
     /// The transcript, less any wake phrase.
     pub text: String,
     /// Has no name unless the voice is enrolled.
@@ -140,11 +140,11 @@ pub struct AnswerAloud(pub SendMessage);
 
 /// What the keyboard does to the listening.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Control {
+pub enum ListenerControl {
     /// `true` drops all sound, with what was being said, until `false` comes.
     Mute(bool),
     /// Stops a reply.
-    Hush,
+    Interrupt,
     /// The same, and with push-to-talk it also starts or ends an utterance.
     Push,
     /// Changes nothing.
@@ -153,7 +153,7 @@ pub enum Control {
 
 /// What becomes of sound now.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Listening {
+pub enum ListenerState {
     /// It is listened to for utterances.
     Open,
     /// It is dropped.
@@ -170,7 +170,7 @@ pub struct FinishSpeaking;
 
 /// Makes a transcription model ready. The reply is the host that gets the sound, if one does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct PrepareHearing(pub String);
+pub struct LoadTranscriber(pub String);
 
 /// The words in speech. Each piece is at most 30 seconds, at 16 kHz.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -183,7 +183,7 @@ pub struct Transcribe {
 
 /// A voice as numbers, from pieces of speech at 16 kHz. With none, it only loads the model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct MakeVoiceprint {
+pub struct EmbedSpeaker {
     /// `local/NAME`.
     pub model: String,
     /// Samples of one channel, from -1 to 1.
@@ -192,7 +192,7 @@ pub struct MakeVoiceprint {
 
 /// What a speaker model makes of a voice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Voiceprint {
+pub struct SpeakerEmbedding {
     /// Tells the model's file from any other. Only vectors from one file can be compared.
     pub fingerprint: String,
     /// One of length 1 for each piece.
@@ -201,7 +201,7 @@ pub struct Voiceprint {
 
 /// Tells the Realtime model how much of its last answer was heard.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CutSpeech(pub Duration);
+pub struct TruncateSpeech(pub Duration);
 
 /// What is heard and spoken.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

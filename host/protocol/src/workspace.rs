@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentName, Failure, Request, ThreadId, WorkspaceName,
-    agent::{AgentChoice, AgentInfo, Answer, Approach},
+    agent::{AgentChoice, AgentInfo, Answer, TurnMode},
     speaker::Speaker,
     thread::ThreadLine,
-    tool::{Approvals, CallOptions},
+    tool::{ApprovalPolicy, CallOptions},
 };
 
 /// A workspace: a set of threads, with their goals and their memory.
@@ -61,7 +61,7 @@ impl Request for SwitchWorkspace {
 
 /// Finds the current workspace and the working folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Locate {
+pub struct ResolveLocation {
     /// The one to work in, unless the workspace pins another.
     pub folder: PathBuf,
     /// The person named this folder, so it wins over the one that the workspace pins.
@@ -70,15 +70,15 @@ pub struct Locate {
 
 /// Where work is done.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct Location {
     /// The one that keeps the threads.
     pub workspace: WorkspaceName,
     /// Absolute, with no links in it.
     pub folder: PathBuf,
 }
 
-impl Request for Locate {
-    type Reply = Place;
+impl Request for ResolveLocation {
+    type Reply = Location;
     const TOPIC: &'static str = "workspace.place_requested";
 }
 
@@ -99,7 +99,7 @@ pub struct ThreadInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CreateThread {
     /// The workspace to keep it in, and the folder that it begins in.
-    pub place: Place,
+    pub place: Location,
     /// `None` lets its first message stand for one.
     pub title: Option<String>,
 }
@@ -125,7 +125,7 @@ impl Request for ListThreads {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LatestThread {
     /// No other workspace is searched.
-    pub place: Place,
+    pub place: Location,
 }
 
 impl Request for LatestThread {
@@ -185,7 +185,7 @@ impl Request for AssignThread {
 
 /// Where a message goes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Address {
+pub struct MessageTarget {
     /// The one that keeps the thread, or is to.
     pub workspace: WorkspaceName,
     /// `None` starts a thread.
@@ -196,7 +196,7 @@ pub struct Address {
 
 /// Settles who would answer a message to this address.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FindRecipient(pub Address, pub Approvals);
+pub struct FindRecipient(pub MessageTarget, pub ApprovalPolicy);
 
 impl Request for FindRecipient {
     type Reply = AgentInfo;
@@ -208,18 +208,18 @@ impl Request for FindRecipient {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SendMessage {
     /// The thread, and any change to who answers in it.
-    pub address: Address,
+    pub address: MessageTarget,
     /// It goes to the agents that it starts with, as `@name`, or else to those that are assigned.
     pub text: String,
     /// Whether to converse or to plan.
-    pub approach: Approach,
+    pub approach: TurnMode,
     /// For every call of the turn.
     pub options: CallOptions,
 }
 
 /// A turn that began, and so is in its thread however it ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Turn {
+pub struct TurnResult {
     /// A new one, if the address named none.
     pub thread: ThreadId,
     /// Even after a failure, what was done up to then is stored.
@@ -227,16 +227,16 @@ pub struct Turn {
 }
 
 impl Request for SendMessage {
-    type Reply = Turn;
+    type Reply = TurnResult;
     const TOPIC: &'static str = "workspace.message_received";
     const DEADLINE: Option<Duration> = None;
 }
 
 /// Waits for the agents that plugins have started. Cancelling it stops them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FinishErrands;
+pub struct AwaitBackgroundTurns;
 
-impl Request for FinishErrands {
+impl Request for AwaitBackgroundTurns {
     /// Whether there were any, and so may be events to settle.
     type Reply = bool;
     const TOPIC: &'static str = "workspace.finish_requested";

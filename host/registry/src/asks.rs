@@ -3,7 +3,7 @@
 use agentos_protocol::{
     host_rule::HostRule,
     manifest::{Access, Manifest},
-    plugin::{AGENT_TOPIC, SUBSCRIBABLE, TIMER_TOPIC},
+    plugin::{AGENT_TOPIC, CONVERSATION_TOPICS, TIMER_TOPIC},
     policy::wildcard_matches,
 };
 
@@ -11,7 +11,7 @@ use crate::Grants;
 
 /// One thing that a plugin wants, for a person to weigh.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ask {
+pub struct RequestedPermission {
     /// Follows "It asks to".
     pub words: String,
     /// Some or all of it is granted, or it needs no grant.
@@ -22,14 +22,18 @@ pub struct Ask {
     pub flags: String,
 }
 
-fn ask(words: impl Into<String>, granted: bool, fill: impl FnOnce(&mut Grants)) -> Ask {
+fn ask(
+    words: impl Into<String>,
+    granted: bool,
+    fill: impl FnOnce(&mut Grants),
+) -> RequestedPermission {
     let mut grant = Grants::default();
     fill(&mut grant);
-    Ask { words: words.into(), granted, flags: grant.flags().join(" "), grant }
+    RequestedPermission { words: words.into(), granted, flags: grant.flags().join(" "), grant }
 }
 
-fn open_ask(words: &str, granted: bool, flags: &str) -> Ask {
-    Ask { flags: flags.into(), ..ask(words, granted, |_| ()) }
+fn open_ask(words: &str, granted: bool, flags: &str) -> RequestedPermission {
+    RequestedPermission { flags: flags.into(), ..ask(words, granted, |_| ()) }
 }
 
 fn topics_meet(granted: &[String], asked: &str) -> bool {
@@ -41,7 +45,7 @@ fn topics_meet(granted: &[String], asked: &str) -> bool {
 /// A tool that gives context is sent every message, so it counts as a subscription to them.
 fn topics(manifest: &Manifest) -> Vec<String> {
     let mut topics: Vec<_> = manifest.subscriptions.iter().map(|it| it.topic.clone()).collect();
-    let messages = SUBSCRIBABLE[0].to_owned();
+    let messages = CONVERSATION_TOPICS[0].to_owned();
     if manifest.tools.iter().any(|tool| tool.context) && !topics.contains(&messages) {
         topics.push(messages);
     }
@@ -49,7 +53,7 @@ fn topics(manifest: &Manifest) -> Vec<String> {
 }
 
 /// Everything that the manifest wants, with what needs no grant last.
-pub fn asks(manifest: &Manifest, grants: &Grants) -> Vec<Ask> {
+pub fn requested_permissions(manifest: &Manifest, grants: &Grants) -> Vec<RequestedPermission> {
     let asked = &manifest.capabilities;
     let mut asks = Vec::new();
     asks.extend(asked.files.map(|access| match access {
@@ -83,7 +87,7 @@ pub fn asks(manifest: &Manifest, grants: &Grants) -> Vec<Ask> {
         });
     }
     for topic in topics(manifest).iter().filter(|topic| *topic != TIMER_TOPIC) {
-        let words = match SUBSCRIBABLE.contains(&topic.as_str()) {
+        let words = match CONVERSATION_TOPICS.contains(&topic.as_str()) {
             true => format!("read your conversations ({topic})"),
             false => format!("receive the events {topic}"),
         };
@@ -124,7 +128,7 @@ pub fn asks(manifest: &Manifest, grants: &Grants) -> Vec<Ask> {
 }
 
 /// The grants that nothing in the manifest asks for.
-pub fn unasked(manifest: &Manifest, grants: &Grants) -> Grants {
+pub fn unrequested_grants(manifest: &Manifest, grants: &Grants) -> Grants {
     let asked = &manifest.capabilities;
     let rules: Vec<HostRule> = asked.net.iter().filter_map(|rule| rule.parse().ok()).collect();
     let topics = topics(manifest);
@@ -154,7 +158,7 @@ fn prefixes_meet(left: &str, right: &str) -> bool {
 /// The combinations that a person should think twice about.
 pub fn warnings(manifest: &Manifest) -> Vec<String> {
     let asked = &manifest.capabilities;
-    let hears = topics(manifest).iter().any(|topic| SUBSCRIBABLE.contains(&topic.as_str()));
+    let hears = topics(manifest).iter().any(|topic| CONVERSATION_TOPICS.contains(&topic.as_str()));
     let private =
         [(asked.files.is_some() || asked.knowledge, "your files"), (hears, "your conversations")];
     let private: Vec<_> =

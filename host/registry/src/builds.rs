@@ -11,8 +11,8 @@ use std::{
 };
 
 use agentos_protocol::{Failure, manifest::Manifest, tool::text_of};
-use agentos_sandbox::{Action, Call, Digest, NoCapabilities, Program, World};
-use agentos_storage::files::{self, Doing, Stamp};
+use agentos_sandbox::{CallContext, Digest, GuestExport, NoCapabilities, Program, World};
+use agentos_storage::files::{self, FileStamp, PathContext};
 use agentos_text as text;
 use serde::{Deserialize, Serialize};
 
@@ -40,14 +40,14 @@ pub(crate) struct Build {
 #[derive(Serialize, Deserialize)]
 struct Index {
     /// Of the plugin's file, when it last held this build.
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
     build: Build,
 }
 
 /// Saves every process from compiling a bad file again. A later release may be able to load it.
 #[derive(Serialize, Deserialize)]
 struct Rejection {
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
     release: String,
     problem: Failure,
 }
@@ -57,7 +57,7 @@ pub(crate) fn too_large() -> Failure {
 }
 
 pub(crate) fn read_plugin(path: &Path) -> Result<Vec<u8>, Failure> {
-    let metadata = fs::metadata(path).doing("read", path)?;
+    let metadata = fs::metadata(path).path_context("read", path)?;
     if !metadata.is_file() {
         return Err(Failure::failed("it is not a file").hint(
             "Give the path of a .wasm file. `agentos plugins build DIR` makes one from a project.",
@@ -68,7 +68,7 @@ pub(crate) fn read_plugin(path: &Path) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     fs::File::open(path)
         .and_then(|file| file.take(LARGEST_PLUGIN).read_to_end(&mut bytes))
-        .doing("read", path)?;
+        .path_context("read", path)?;
     Ok(bytes)
 }
 
@@ -89,14 +89,14 @@ impl Folder {
         serde_json::from_slice(&fs::read(self.index_file()).ok()?).ok()
     }
 
-    pub(crate) fn known_problem(&self, stamp: Option<Stamp>) -> Option<Failure> {
+    pub(crate) fn known_problem(&self, stamp: Option<FileStamp>) -> Option<Failure> {
         let rejection: Rejection =
             serde_json::from_slice(&fs::read(self.builds().join(REJECTED)).ok()?).ok()?;
         (rejection.stamp == stamp && rejection.release == RELEASE).then_some(rejection.problem)
     }
 
     /// Failing to record it costs only time.
-    pub(crate) fn record_problem(&self, stamp: Option<Stamp>, problem: &Failure) {
+    pub(crate) fn record_problem(&self, stamp: Option<FileStamp>, problem: &Failure) {
         let rejection = Rejection { stamp, release: RELEASE.into(), problem: problem.clone() };
         serde_json::to_vec(&rejection)
             .map(|json| files::write(&self.builds().join(REJECTED), &json))
@@ -109,7 +109,7 @@ impl Folder {
     }
 
     /// The build that the plugin's file holds, if the file has not changed since it was read.
-    pub(crate) fn indexed_at(&self, stamp: Option<Stamp>) -> Option<Build> {
+    pub(crate) fn indexed_at(&self, stamp: Option<FileStamp>) -> Option<Build> {
         self.index().filter(|index| index.stamp == stamp).map(|index| index.build)
     }
 }
@@ -138,7 +138,7 @@ impl Registry {
         folder: &Folder,
         bytes: &[u8],
         build: &Build,
-        stamp: Option<Stamp>,
+        stamp: Option<FileStamp>,
     ) -> Result<(), Failure> {
         let (current, previous) = (folder.current_build(), folder.previous_build());
         files::remove(&folder.builds().join(REJECTED))?;
@@ -147,7 +147,7 @@ impl Registry {
             if let Some(in_use) = in_use {
                 // Keeping its compiled form would save only a rollback's time.
                 self.forget(Digest::of(&in_use));
-                fs::rename(&current, &previous).doing("write", &previous)?;
+                fs::rename(&current, &previous).path_context("write", &previous)?;
             }
             files::write(&current, bytes)?;
         }
@@ -165,13 +165,13 @@ impl Registry {
 }
 
 fn describe(program: &Program) -> Result<Manifest, Failure> {
-    let call = Call {
+    let call = CallContext {
         files: None,
         host: Arc::new(NoCapabilities),
         cancellation: Default::default(),
         time: TIME_TO_DESCRIBE,
     };
-    let described = program.instance().call(Action::Describe, call).result;
+    let described = program.instance().call(GuestExport::Describe, call).result;
     let json = described
         .map_err(|failure| Failure::failed(format!("asked for its manifest, {failure}")))?;
     let manifest = manifest::parse(&text_of(&json))?;

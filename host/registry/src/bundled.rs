@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs};
 
 use agentos_protocol::Failure;
 use agentos_sandbox::{Digest, World};
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 
 use crate::{PluginConfig, Registry, builds::Build};
 
@@ -50,7 +50,7 @@ impl Registry {
     pub(crate) fn seed(&self) -> Result<(), Failure> {
         let path = self.home.plugins().join(".bundled.json");
         let read = || -> Result<BTreeMap<String, String>, Failure> {
-            let json = files::if_present(fs::read(&path)).doing("read", &path)?;
+            let json = files::if_present(fs::read(&path)).path_context("read", &path)?;
             Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
         };
         let seeded = read()?;
@@ -60,8 +60,10 @@ impl Registry {
             let folder = self.folder(&bundled.name.parse()?);
             let _lock = folder.lock()?;
             let mut seeded = read()?;
-            let present =
-                folder.wasm()?.map(|wasm| fs::read(&wasm).doing("read", &wasm)).transpose()?;
+            let present = folder
+                .wasm()?
+                .map(|wasm| fs::read(&wasm).path_context("read", &wasm))
+                .transpose()?;
             let ours = match (seeded.insert(bundled.name.into(), bundled.sha256.into()), present) {
                 (None, None) => {
                     files::write_new(&folder.config(), bundled.config.as_bytes())?

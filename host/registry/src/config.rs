@@ -4,7 +4,7 @@ use std::{num::NonZero, path::Path};
 
 use agentos_home::yaml;
 use agentos_protocol::Failure;
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -45,7 +45,7 @@ impl Default for PluginConfig {
 
 impl PluginConfig {
     pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
-        if !path.try_exists().doing("read", path)? {
+        if !path.try_exists().path_context("read", path)? {
             return Ok(Self::default());
         }
         Ok(yaml::read::<Option<Self>>(path)?.unwrap_or_default())

@@ -3,7 +3,7 @@ mod driver;
 
 use agentos_protocol::host_rule::HostRule;
 
-use crate::{Grants, asks, manifest};
+use crate::{Grants, manifest, requested_permissions};
 
 #[test]
 fn fuzz_manifests() {
@@ -16,7 +16,7 @@ fn fuzz_manifests() {
     manifest::parse(seed).unwrap();
     driver::fuzz(&[seed], |bytes| {
         let Ok(read) = manifest::parse(&String::from_utf8_lossy(bytes)) else { return };
-        asks(&read, &Grants::default());
+        requested_permissions(&read, &Grants::default());
         manifest::check_schemas(&read).ok();
         assert_eq!(manifest::parse(&serde_json::to_string(&read).unwrap()), Ok(read));
     });

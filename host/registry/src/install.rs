@@ -9,7 +9,7 @@ use std::{
 use agentos_home::yaml;
 use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
 use agentos_sandbox::Digest;
-use agentos_storage::files::{self, Stamp};
+use agentos_storage::files::{self, FileStamp};
 use agentos_text as text;
 use tokio::runtime::Handle;
 use url::Url;
@@ -211,7 +211,7 @@ impl Registry {
             None => files::remove(&folder.manifest())?,
         }
         files::write(&folder.installed(), bytes)?;
-        self.adopt(&folder, bytes, build, Stamp::of(&folder.installed())?)?;
+        self.adopt(&folder, bytes, build, FileStamp::of(&folder.installed())?)?;
         drop(lock);
         self.get(name)
     }

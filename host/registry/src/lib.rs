@@ -34,12 +34,12 @@ use agentos_sandbox::Sandbox;
 use parking_lot::Mutex;
 
 pub use agentos_sandbox::{Digest, World, distrusted_cache, enable_compiler_process};
-pub use asks::{Ask, asks, unasked, warnings};
+pub use asks::{RequestedPermission, requested_permissions, unrequested_grants, warnings};
 pub use bundled::Bundled;
 pub use config::PluginConfig;
 pub use grants::{Grants, quote};
 pub use install::{Candidate, Installation};
-pub use manage::Status;
+pub use manage::PluginStatus;
 pub use plugin::{Plugin, granted_folders};
 pub use watch::Watcher;
 

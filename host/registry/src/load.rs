@@ -9,7 +9,7 @@ use std::{
 
 use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
 use agentos_sandbox::Program;
-use agentos_storage::files::Stamp;
+use agentos_storage::files::FileStamp;
 use agentos_text as text;
 
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
 pub(crate) const STILL_COPYING: Duration = Duration::from_millis(500);
 
 /// Of the plugin's file, its config and its manifest.
-type Stamps = [Option<Stamp>; 3];
+type Stamps = [Option<FileStamp>; 3];
 
 #[derive(Default)]
 pub(crate) struct Loaded {
@@ -62,7 +62,7 @@ impl Registry {
     /// A new build or a wider grant is no reason to stop a call. It usually costs one `stat`.
     pub fn check_still_granted(&self, plugin: &Plugin) -> Result<(), Failure> {
         let path = self.folder(&plugin.name).config();
-        let stamp = Stamp::of(&path)?;
+        let stamp = FileStamp::of(&path)?;
         // A broken config leaves the old one in force.
         let Some(Ok(now)) = (stamp != plugin.config_stamp).then(|| PluginConfig::read(&path))
         else {
@@ -103,8 +103,11 @@ impl Registry {
         };
         let slot = self.loaded.lock().entry(name.clone()).or_default().clone();
         let mut loaded = slot.lock();
-        let stamps =
-            [Stamp::of(&wasm)?, Stamp::of(&folder.config())?, Stamp::of(&folder.manifest())?];
+        let stamps = [
+            FileStamp::of(&wasm)?,
+            FileStamp::of(&folder.config())?,
+            FileStamp::of(&folder.manifest())?,
+        ];
         let lacks_code =
             |plugin: &Arc<Plugin>| to_run && plugin.config.enabled && !self.attach_cached(plugin);
         if stamps != loaded.stamps || loaded.plugin.as_ref().is_some_and(lacks_code) {
@@ -167,11 +170,11 @@ impl Registry {
         &self,
         folder: &Folder,
         wasm: &Path,
-        stamp: Option<Stamp>,
+        stamp: Option<FileStamp>,
         old: Option<&Plugin>,
         to_run: bool,
     ) -> Result<(Plugin, Option<Failure>), Failure> {
-        let config_stamp = Stamp::of(&folder.config())?;
+        let config_stamp = FileStamp::of(&folder.config())?;
         let mut config = PluginConfig::read(&folder.config())?;
         let problem = folder.known_problem(stamp).filter(|_| !config.removed);
         let indexed = match &problem {
@@ -214,7 +217,7 @@ impl Registry {
         first: bool,
         to_run: bool,
     ) -> Result<Version, Failure> {
-        let (stamp, before) = (Stamp::of(wasm)?, folder.indexed());
+        let (stamp, before) = (FileStamp::of(wasm)?, folder.indexed());
         let examine = |bytes: &[u8]| match self.described(bytes).filter(|_| !to_run) {
             Some(build) => Ok((build, None)),
             None => {

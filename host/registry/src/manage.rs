@@ -4,13 +4,13 @@ use std::{fs::File, sync::Arc, time::SystemTime};
 
 use agentos_home::yaml;
 use agentos_protocol::{Code, Failure, PluginName, ToolName};
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use serde_json::{Value, json};
 
 use crate::{Grants, Plugin, PluginConfig, Registry, builds::read_plugin};
 
 /// How a plugin stands. It can have both a version in use and a problem.
-pub struct Status {
+pub struct PluginStatus {
     /// Known even when nothing of it can be loaded.
     pub name: PluginName,
     /// The version in use, if there is one.
@@ -19,7 +19,7 @@ pub struct Status {
     pub problem: Option<Failure>,
 }
 
-impl Status {
+impl PluginStatus {
     /// Its entry in `plugins list --json`.
     pub fn to_json(&self) -> Value {
         let Self { name, plugin, problem } = self;
@@ -47,12 +47,12 @@ impl Status {
 
 impl Registry {
     /// Loads it if its files have changed. Any failure becomes the `problem`.
-    pub fn status(&self, name: &PluginName) -> Status {
+    pub fn status(&self, name: &PluginName) -> PluginStatus {
         let (plugin, problem) = match self.refresh(name, false) {
             Ok((plugin, problem)) => (Some(plugin), problem),
             Err(problem) => (None, Some(problem)),
         };
-        Status { name: name.clone(), plugin, problem }
+        PluginStatus { name: name.clone(), plugin, problem }
     }
 
     /// Disabling works even if its config cannot be read.
@@ -96,7 +96,7 @@ impl Registry {
         let wasm = folder.required_wasm()?;
         File::open(&wasm)
             .and_then(|file| file.set_modified(SystemTime::now()))
-            .doing("reload", &wasm)?;
+            .path_context("reload", &wasm)?;
         let (plugin, problem) = self.refresh(name, false)?;
         problem.map_or(Ok(plugin), Err)
     }

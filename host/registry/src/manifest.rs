@@ -6,7 +6,7 @@ use agentos_protocol::{
     Failure, PluginName,
     host_rule::HostRule,
     manifest::{Access, Capabilities, Category, Effect, Manifest, Placement, Secret, Tool},
-    plugin::{STARTED_TOPIC, SUBSCRIBABLE, TIMER_TOPIC},
+    plugin::{CONVERSATION_TOPICS, STARTED_TOPIC, TIMER_TOPIC},
 };
 use serde_json::{Value, json};
 
@@ -102,11 +102,11 @@ fn check(manifest: &Manifest) -> Result<(), String> {
     for topic in manifest.subscriptions.iter().map(|subscription| subscription.topic.as_str()) {
         let known = topic.starts_with("plugin.")
             || [TIMER_TOPIC, STARTED_TOPIC].contains(&topic)
-            || SUBSCRIBABLE.contains(&topic);
+            || CONVERSATION_TOPICS.contains(&topic);
         require(known, || {
             format!(
                 "it may subscribe to plugin.*, {TIMER_TOPIC}, {STARTED_TOPIC}, {}, but not {topic:?}",
-                SUBSCRIBABLE.join(", ")
+                CONVERSATION_TOPICS.join(", ")
             )
         })?;
     }

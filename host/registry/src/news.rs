@@ -2,7 +2,7 @@
 
 use agentos_protocol::{PluginName, manifest::Manifest};
 
-use crate::{Plugin, PluginConfig, asks};
+use crate::{Plugin, PluginConfig, requested_permissions};
 
 pub(crate) fn announcement(old: Option<&Plugin>, new: &Plugin, watched: bool) -> Option<String> {
     let what = match old {
@@ -25,8 +25,8 @@ pub(crate) fn new_asks(
     name: &PluginName,
     config: &PluginConfig,
 ) -> Option<String> {
-    let before = old.map(|old| asks(old, &config.grants)).unwrap_or_default();
-    let mut more = asks(new, &config.grants);
+    let before = old.map(|old| requested_permissions(old, &config.grants)).unwrap_or_default();
+    let mut more = requested_permissions(new, &config.grants);
     more.retain(|ask| !ask.granted && !before.contains(ask));
     let words: Vec<_> = more.iter().map(|ask| ask.words.as_str()).collect();
     let flags: Vec<_> = more.iter().map(|ask| ask.flags.as_str()).collect();

@@ -5,15 +5,15 @@ use std::{
     sync::OnceLock,
 };
 
-use agentos_overlay::Scope;
+use agentos_overlay::PathSet;
 use agentos_protocol::{
     Failure, PluginName,
     manifest::{Access, Effect, Manifest},
-    plugin::{SUBSCRIBABLE, TIMER_TOPIC},
+    plugin::{CONVERSATION_TOPICS, TIMER_TOPIC},
     policy::wildcard_matches,
 };
 use agentos_sandbox::{Digest, Program, World};
-use agentos_storage::files::Stamp;
+use agentos_storage::files::FileStamp;
 use jsonschema::Validator;
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ pub struct Plugin {
     /// The real path of its own folder.
     pub data: PathBuf,
     /// Of its config, from just before that was read.
-    pub(crate) config_stamp: Option<Stamp>,
+    pub(crate) config_stamp: Option<FileStamp>,
     /// Set before [`crate::Registry::runnable`] hands it out.
     pub(crate) program: OnceLock<Program>,
     /// One for each tool, in the manifest's order.
@@ -96,13 +96,13 @@ impl Plugin {
     }
 
     /// The folders that it asks for and was granted, as real paths.
-    pub fn folders(&self, working_folder: &Path) -> Scope {
+    pub fn folders(&self, working_folder: &Path) -> PathSet {
         let Grants { read, write, .. } = &self.config.grants;
-        let Scope { read, write } = granted_folders(read, write, working_folder);
+        let PathSet { read, write } = granted_folders(read, write, working_folder);
         match self.manifest.capabilities.files {
-            None => Scope::default(),
-            Some(Access::Read) => Scope { read: [read, write].concat(), write: Vec::new() },
-            Some(Access::Write) => Scope { read, write },
+            None => PathSet::default(),
+            Some(Access::Read) => PathSet { read: [read, write].concat(), write: Vec::new() },
+            Some(Access::Write) => PathSet { read, write },
         }
     }
 
@@ -115,8 +115,8 @@ impl Plugin {
     }
 
     /// Whether its tools that give context are to be called.
-    pub fn hears_messages(&self) -> bool {
-        self.config.grants.subscribe.iter().any(|it| wildcard_matches(it, SUBSCRIBABLE[0]))
+    pub fn receives_messages(&self) -> bool {
+        self.config.grants.subscribe.iter().any(|it| wildcard_matches(it, CONVERSATION_TOPICS[0]))
     }
 
     /// Whether its manifest asks to publish this topic, and whether that is granted.
@@ -137,11 +137,11 @@ impl Plugin {
 }
 
 /// Grants for reading and for writing, as real paths.
-pub fn granted_folders(read: &[PathBuf], write: &[PathBuf], working_folder: &Path) -> Scope {
+pub fn granted_folders(read: &[PathBuf], write: &[PathBuf], working_folder: &Path) -> PathSet {
     let real = |paths: &[PathBuf]| {
         paths.iter().filter_map(|path| real_path(path, working_folder)).collect()
     };
-    Scope { read: real(read), write: real(write) }
+    PathSet { read: real(read), write: real(write) }
 }
 
 /// The user chose an absolute path, so its links are followed. A relative one lands in whatever

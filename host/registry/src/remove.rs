@@ -7,7 +7,7 @@ use std::{
 
 use agentos_home::yaml;
 use agentos_protocol::{Failure, PluginName};
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 
 use crate::{PluginConfig, Registry, folder::Folder};
 
@@ -50,7 +50,7 @@ impl Registry {
     pub(crate) fn config_even_if_broken(&self, folder: &Folder) -> Result<PluginConfig, Failure> {
         PluginConfig::read(&folder.config()).or_else(|problem| {
             let aside = folder.broken_config();
-            fs::copy(folder.config(), &aside).doing("copy", &folder.config())?;
+            fs::copy(folder.config(), &aside).path_context("copy", &folder.config())?;
             (self.report)(
                 problem
                     .hint(format!(
@@ -97,7 +97,7 @@ impl Registry {
         }
         let aside =
             folder.path.join(format!("{OLD_DATA}{}", jiff::Timestamp::now().as_millisecond()));
-        fs::rename(folder.data(), &aside).doing("move", &folder.data())?;
+        fs::rename(folder.data(), &aside).path_context("move", &folder.data())?;
         (self.report)(format!(
             "the data of the earlier {} is now in {}",
             folder.name,
@@ -114,5 +114,5 @@ impl Registry {
 }
 
 fn remove_tree(path: &Path) -> Result<(), Failure> {
-    files::if_present(fs::remove_dir_all(path)).doing("remove", path).map(drop)
+    files::if_present(fs::remove_dir_all(path)).path_context("remove", path).map(drop)
 }

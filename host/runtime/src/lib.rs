@@ -13,7 +13,7 @@ pub use agentos_models::key_variables;
 use agentos_orchestrator::{Orchestrator, RunMode};
 use agentos_overlay::Journal;
 use agentos_protocol::{
-    Failure, SystemEvent, event_queue::Settle, secret::Mask, workspace::FinishErrands,
+    Failure, SystemEvent, event_queue::DrainEvents, secret::Mask, workspace::AwaitBackgroundTurns,
 };
 use agentos_registry::{Bundled, Registry};
 use agentos_voice::Voice;
@@ -143,9 +143,9 @@ impl Runtime {
     /// shutdown that nobody is there to cut short.
     pub async fn cancel_background_work(&self) {
         let context = self.bus.context();
-        timeout(DRAIN_TIMEOUT, context.request(Settle)).await.ok();
+        timeout(DRAIN_TIMEOUT, context.request(DrainEvents)).await.ok();
         context.cancel();
-        timeout(STOP_TIMEOUT, context.request(FinishErrands)).await.ok();
+        timeout(STOP_TIMEOUT, context.request(AwaitBackgroundTurns)).await.ok();
     }
 
     /// Stops the services, in the reverse of the order that they started in.

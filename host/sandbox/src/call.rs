@@ -11,7 +11,7 @@ use crate::Mounts;
 
 /// Which of a guest's exports to run.
 #[derive(Clone, Copy, Debug)]
-pub enum Action<'a> {
+pub enum GuestExport<'a> {
     /// The result is one text, the manifest.
     Describe,
     /// Calls one of a plugin's tools.
@@ -39,7 +39,7 @@ pub enum Action<'a> {
 }
 
 /// A call's file system.
-pub struct Files {
+pub struct FileSystem {
     /// Checks each operation, and stages the changes.
     pub overlay: Overlay,
     /// What the guest's paths stand for.
@@ -47,9 +47,9 @@ pub struct Files {
 }
 
 /// What a guest is lent for one call.
-pub struct Call {
+pub struct CallContext {
     /// With `None`, it can open nothing.
-    pub files: Option<Files>,
+    pub files: Option<FileSystem>,
     /// Serves every import that is not about files.
     pub host: Arc<dyn Host>,
     /// Stops the guest even in the middle of a loop.
@@ -59,11 +59,11 @@ pub struct Call {
 }
 
 /// How a call ended. Nothing has been committed yet.
-pub struct Outcome {
+pub struct CallOutcome {
     /// Empty for an action that gives nothing back.
     pub result: Result<Vec<Content>, Failure>,
     /// Handed back with what was staged, even after a failure.
-    pub files: Option<Files>,
+    pub files: Option<FileSystem>,
     /// What made the call fail. It means nothing after a success.
     pub cause: FailureCause,
     /// The guest returned by itself, so its instance is fit to use again.
@@ -77,7 +77,7 @@ pub enum FailureCause {
     Guest,
     /// The sandbox stopped the guest, or turned down its result. The message calls the guest "it".
     Stopped,
-    /// The call ran past [`Call::time`]. The message says so, and gives no fix.
+    /// The call ran past [`CallContext::time`]. The message says so, and gives no fix.
     TimedOut,
     /// The overlay refused a file operation, and the guest gave up.
     Refused(agentos_overlay::Error),

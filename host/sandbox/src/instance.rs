@@ -18,7 +18,7 @@ use wasmtime::{
 use wasmtime_wasi::I32Exit;
 
 use crate::{
-    Action, Call, FailureCause, Outcome, Program,
+    CallContext, CallOutcome, FailureCause, GuestExport, Program,
     capabilities::{output, plugin::types},
     limits,
     program::Linked,
@@ -52,8 +52,8 @@ impl Program {
 
 impl Instance {
     /// Blocks until the call ends. It must be inside a Tokio runtime, but not on one of its workers.
-    pub fn call(&mut self, action: Action<'_>, call: Call) -> Outcome {
-        let Call { files, host, cancellation, time } = call;
+    pub fn call(&mut self, action: GuestExport<'_>, call: CallContext) -> CallOutcome {
+        let CallContext { files, host, cancellation, time } = call;
         let limits = self.program.limits;
         let number = {
             let mut current = self.current.lock();
@@ -62,7 +62,7 @@ impl Instance {
         };
         let (mut store, mut instance) = match (self.live.take(), action) {
             (Some((store, instance)), _) => (store, Some(instance)),
-            (None, Action::Run { argv, stdin }) => (self.store(argv, stdin), None),
+            (None, GuestExport::Run { argv, stdin }) => (self.store(argv, stdin), None),
             (None, _) => (self.store(&[], ""), None),
         };
 
@@ -97,7 +97,7 @@ impl Instance {
         let result = result.and_then(|content| complete(content, action, &mut current));
         // What a crash wrote to standard error is in its message already.
         let stderr = (returned || result.is_ok()).then_some(&current.stderr);
-        let stdout = (!matches!(action, Action::Run { .. })).then_some(&current.stdout);
+        let stdout = (!matches!(action, GuestExport::Run { .. })).then_some(&current.stdout);
         for printed in [stdout, stderr].into_iter().flatten().filter(|it| !it.is_empty()) {
             current.host.log("debug", &output::tail(printed));
         }
@@ -108,7 +108,7 @@ impl Instance {
                 (Err(failure), cause)
             }
         };
-        Outcome { result, files: current.files, cause, returned }
+        CallOutcome { result, files: current.files, cause, returned }
     }
 
     fn store(&self, argv: &[String], stdin: &str) -> Store<State> {
@@ -123,7 +123,7 @@ async fn perform(
     program: &Linked,
     store: &mut Store<State>,
     instance: &mut Option<component::Instance>,
-    action: Action<'_>,
+    action: GuestExport<'_>,
 ) -> wasmtime::Result<Returned> {
     let instance = match instance {
         Some(instance) => *instance,
@@ -134,20 +134,24 @@ async fn perform(
     let nothing =
         |(result,): (Result<(), types::Failure>,)| result.map(|()| Vec::new()).map_err(from_guest);
     Ok(match action {
-        Action::Describe => {
+        GuestExport::Describe => {
             let (text,) = guest.call(program.handler("describe"), ()).await?;
             Ok(vec![Content::Text { text }])
         }
-        Action::Tool { name, arguments } => {
+        GuestExport::Tool { name, arguments } => {
             let (result,): (Result<Vec<types::Content>, types::Failure>,) =
                 guest.call(Some(program.main), (name, arguments)).await?;
             result.map_err(from_guest).and_then(|pieces| guest.receive(pieces))
         }
-        Action::Event(event) => nothing(guest.call(program.handler("on-event"), (event,)).await?),
-        Action::Start => nothing(guest.call(program.lifecycle("start"), ()).await?),
-        Action::Health => nothing(guest.call(program.lifecycle("health"), ()).await?),
-        Action::Stop => guest.call(program.lifecycle("stop"), ()).await.map(|()| Ok(Vec::new()))?,
-        Action::Run { .. } => {
+        GuestExport::Event(event) => {
+            nothing(guest.call(program.handler("on-event"), (event,)).await?)
+        }
+        GuestExport::Start => nothing(guest.call(program.lifecycle("start"), ()).await?),
+        GuestExport::Health => nothing(guest.call(program.lifecycle("health"), ()).await?),
+        GuestExport::Stop => {
+            guest.call(program.lifecycle("stop"), ()).await.map(|()| Ok(Vec::new()))?
+        }
+        GuestExport::Run { .. } => {
             let (result,): (Result<(), ()>,) = guest.call(Some(program.main), ()).await?;
             return Err(I32Exit(result.is_err().into()).into());
         }
@@ -186,7 +190,7 @@ impl Guest<'_> {
 /// Makes sense of a call that ended without returning.
 fn interpret(
     error: wasmtime::Error,
-    action: Action<'_>,
+    action: GuestExport<'_>,
     current: &Current,
     handles: u32,
 ) -> Returned {
@@ -205,7 +209,7 @@ fn interpret(
         return Err((failure, FailureCause::Stopped));
     }
     let failure = match (error.downcast_ref::<I32Exit>(), error.downcast_ref::<Trap>()) {
-        (Some(I32Exit(0)), _) if matches!(action, Action::Run { .. }) => return Ok(Vec::new()),
+        (Some(I32Exit(0)), _) if matches!(action, GuestExport::Run { .. }) => return Ok(Vec::new()),
         (Some(I32Exit(0)), _) => Failure::failed("it exited without a result"),
         // WASI 0.2 carries only whether a program failed, not its status.
         (Some(_), _) => {
@@ -218,8 +222,8 @@ fn interpret(
 }
 
 /// Adds what a program printed, and what the host has to say about a successful call.
-fn complete(mut content: Vec<Content>, action: Action<'_>, current: &mut Current) -> Returned {
-    if let Action::Run { .. } = action {
+fn complete(mut content: Vec<Content>, action: GuestExport<'_>, current: &mut Current) -> Returned {
+    if let GuestExport::Run { .. } = action {
         content.push(output::as_content(mem::take(&mut current.stdout)));
     }
     if !current.skipped.is_empty() {

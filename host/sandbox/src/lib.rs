@@ -18,7 +18,10 @@ mod state;
 mod ticker;
 
 pub use cache::{Digest, distrusted_cache};
-pub use call::{Action, Call, CommandOutput, FailureCause, Files, Host, NoCapabilities, Outcome};
+pub use call::{
+    CallContext, CallOutcome, CommandOutput, FailureCause, FileSystem, GuestExport, Host,
+    NoCapabilities,
+};
 pub use compiler::enable_compiler_process;
 pub use engine::Sandbox;
 pub use instance::Instance;

@@ -9,7 +9,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
 use wasmtime_wasi_http::WasiHttpCtx;
 
 use crate::{
-    Files, Host, NoCapabilities,
+    FileSystem, Host, NoCapabilities,
     capabilities::{http::Network, output::Pipe},
     limits::{self, Memory},
 };
@@ -65,7 +65,7 @@ pub(crate) enum Setback {
 pub(crate) struct Current {
     /// Counts the instance's calls.
     pub(crate) number: u64,
-    pub(crate) files: Option<Files>,
+    pub(crate) files: Option<FileSystem>,
     pub(crate) host: Arc<dyn Host>,
     pub(crate) stdout: Vec<u8>,
     pub(crate) stderr: Vec<u8>,

@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 /// Names the file in an I/O error.
-pub trait Doing<T> {
+pub trait PathContext<T> {
     /// The message is "cannot VERB PATH: CAUSE".
-    fn doing(self, verb: &str, path: &Path) -> Result<T, Failure>;
+    fn path_context(self, verb: &str, path: &Path) -> Result<T, Failure>;
 }
 
-impl<T> Doing<T> for io::Result<T> {
-    fn doing(self, verb: &str, path: &Path) -> Result<T, Failure> {
+impl<T> PathContext<T> for io::Result<T> {
+    fn path_context(self, verb: &str, path: &Path) -> Result<T, Failure> {
         self.map_err(|error| Failure::failed(format!("cannot {verb} {}: {error}", path.display())))
     }
 }
@@ -33,19 +33,20 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// Removes a file, unless it is gone already.
 pub fn remove(path: &Path) -> Result<(), Failure> {
-    if_present(fs::remove_file(path)).doing("remove", path).map(drop)
+    if_present(fs::remove_file(path)).path_context("remove", path).map(drop)
 }
 
 /// Creates a folder and its parents, closed to other users.
 pub fn create_folder(path: &Path) -> Result<(), Failure> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(path).doing("create", path)
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path).path_context("create", path)
 }
 
 /// A folder's entries, sorted. A missing folder has none.
 pub fn entries(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
-    let entries = if_present(fs::read_dir(folder)).doing("list", folder)?.into_iter().flatten();
+    let entries =
+        if_present(fs::read_dir(folder)).path_context("list", folder)?.into_iter().flatten();
     let paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
-    let mut paths = paths.doing("list", folder)?;
+    let mut paths = paths.path_context("list", folder)?;
     paths.sort();
     Ok(paths)
 }
@@ -53,7 +54,7 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
 /// Replaces a file in one step, with mode 0600. Missing parents are created.
 pub fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
     let staged = stage(path, contents)?;
-    staged.persist(path).map_err(io::Error::from).doing("write", path)?;
+    staged.persist(path).map_err(io::Error::from).path_context("write", path)?;
     sync_parent(path)
 }
 
@@ -62,21 +63,24 @@ pub fn write_new(path: &Path, contents: &[u8]) -> Result<bool, Failure> {
     match stage(path, contents)?.persist_noclobber(path).map_err(io::Error::from) {
         Ok(_) => sync_parent(path).map(|()| true),
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        Err(error) => Err(error).doing("write", path),
+        Err(error) => Err(error).path_context("write", path),
     }
 }
 
 fn stage(path: &Path, contents: &[u8]) -> Result<NamedTempFile, Failure> {
     let folder = parent(path);
     create_folder(folder)?;
-    let mut staged = NamedTempFile::new_in(folder).doing("write", path)?;
-    staged.write_all(contents).and_then(|()| staged.as_file().sync_all()).doing("write", path)?;
+    let mut staged = NamedTempFile::new_in(folder).path_context("write", path)?;
+    staged
+        .write_all(contents)
+        .and_then(|()| staged.as_file().sync_all())
+        .path_context("write", path)?;
     Ok(staged)
 }
 
 /// Makes a file's creation, removal or new name survive a power cut.
 pub fn sync_parent(path: &Path) -> Result<(), Failure> {
-    File::open(parent(path)).and_then(|folder| folder.sync_all()).doing("sync", parent(path))
+    File::open(parent(path)).and_then(|folder| folder.sync_all()).path_context("sync", parent(path))
 }
 
 pub(crate) fn parent(path: &Path) -> &Path {
@@ -85,16 +89,16 @@ pub(crate) fn parent(path: &Path) -> &Path {
 
 /// Differs once a file has been changed or replaced, without reading it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct FileStamp {
     inode: u64,
     size: u64,
     changed: (i64, i64),
 }
 
-impl Stamp {
+impl FileStamp {
     /// `None` when there is no such file.
     pub fn of(path: &Path) -> Result<Option<Self>, Failure> {
-        let found = if_present(fs::metadata(path)).doing("read", path)?;
+        let found = if_present(fs::metadata(path)).path_context("read", path)?;
         Ok(found.map(|file| Self {
             inode: file.ino(),
             size: file.size(),

@@ -13,14 +13,14 @@ use agentos_os::files::FileExt;
 use agentos_protocol::Failure;
 use serde::{Serialize, de::DeserializeOwned, de::IgnoredAny};
 
-use crate::files::{self, Doing};
+use crate::files::{self, PathContext};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const FIRST_WINDOW: u64 = 64 << 10;
 
 /// Every record in a file. A missing file has none, and a damaged line is an error that names it.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, Failure> {
-    let bytes = files::if_present(fs::read(path)).doing("read", path)?.unwrap_or_default();
+    let bytes = files::if_present(fs::read(path)).path_context("read", path)?.unwrap_or_default();
     let lines = without_mark(&bytes).split_inclusive(|byte| *byte == b'\n').enumerate();
     lines
         .filter(|(_, line)| holds_record(line))
@@ -55,17 +55,17 @@ fn read_backwards<T: DeserializeOwned>(
     max_bytes: u64,
     is_start: impl Fn(&T) -> bool,
 ) -> Result<Vec<T>, Failure> {
-    let Some(file) = files::if_present(File::open(path)).doing("read", path)? else {
+    let Some(file) = files::if_present(File::open(path)).path_context("read", path)? else {
         return Ok(Vec::new());
     };
-    let mut offset = file.metadata().doing("read", path)?.len();
+    let mut offset = file.metadata().path_context("read", path)?.len();
     let earliest = offset.saturating_sub(max_bytes);
     // The bytes at `offset` that are not yet parsed: the end of a line that starts before it.
     let (mut records, mut rest, mut window) = (Vec::new(), Vec::new(), FIRST_WINDOW);
     'reading: while offset > earliest {
         let mut bytes = vec![0; window.min(offset - earliest) as usize];
         (offset, window) = (offset - bytes.len() as u64, window * 2);
-        file.read_exact_at(&mut bytes, offset).doing("read", path)?;
+        file.read_exact_at(&mut bytes, offset).path_context("read", path)?;
         bytes.append(&mut rest);
         let mut lines = bytes.split_inclusive(|byte| *byte == b'\n');
         if offset > 0 {
@@ -87,14 +87,16 @@ fn read_backwards<T: DeserializeOwned>(
 /// Appends records, and returns once they are on disk. Safe from any number of processes.
 pub fn append<T: Serialize>(path: &Path, records: &[T]) -> Result<(), Failure> {
     let file = append_unsynced(path, records)?;
-    file.sync_data().doing("write", path)
+    file.sync_data().path_context("write", path)
 }
 
 /// Like [`append`], for logs: the records survive a crash of the process, but not a power cut.
 pub fn append_unsynced<T: Serialize>(path: &Path, records: &[T]) -> Result<File, Failure> {
     let mut lines = Vec::new();
     for record in records {
-        serde_json::to_writer(&mut lines, record).map_err(io::Error::from).doing("write", path)?;
+        serde_json::to_writer(&mut lines, record)
+            .map_err(io::Error::from)
+            .path_context("write", path)?;
         lines.push(b'\n');
     }
     files::create_folder(files::parent(path))?;
@@ -106,7 +108,7 @@ pub fn append_unsynced<T: Serialize>(path: &Path, records: &[T]) -> Result<File,
         file.unlock()?;
         Ok(file)
     };
-    write().doing("write", path)
+    write().path_context("write", path)
 }
 
 fn without_mark(bytes: &[u8]) -> &[u8] {

@@ -10,7 +10,7 @@ use std::{
 
 use agentos_protocol::Failure;
 
-use crate::files::{Doing, create_folder, parent};
+use crate::files::{PathContext, create_folder, parent};
 
 /// An exclusive lock, between threads as well as processes. The system frees it if its holder dies.
 #[derive(Debug)]
@@ -22,7 +22,7 @@ impl Lock {
     /// Blocks until the lock is free.
     pub fn acquire(path: &Path) -> Result<Self, Failure> {
         let file = Self::open(path)?;
-        file.lock().doing("lock", path)?;
+        file.lock().path_context("lock", path)?;
         Ok(Self { _file: file })
     }
 
@@ -41,7 +41,7 @@ impl Lock {
             (mpsc::channel(), path.to_owned(), Instant::now());
         thread::Builder::new()
             .spawn(move || sender.send(Self::acquire(&wanted)).ok())
-            .doing("lock", path)?;
+            .path_context("lock", path)?;
         while keep_waiting(started.elapsed()) {
             if let Ok(lock) = acquired.recv_timeout(Duration::from_millis(20)) {
                 return lock.map(Some);
@@ -56,13 +56,13 @@ impl Lock {
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { _file: file })),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).doing("lock", path),
+            Err(TryLockError::Error(error)) => Err(error).path_context("lock", path),
         }
     }
 
     fn open(path: &Path) -> Result<File, Failure> {
         create_folder(parent(path))?;
-        File::options().create(true).append(true).open(path).doing("lock", path)
+        File::options().create(true).append(true).open(path).path_context("lock", path)
     }
 }
 

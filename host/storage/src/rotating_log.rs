@@ -14,7 +14,7 @@ use agentos_os::files::{FileExt, OpenOptionsExt};
 use agentos_protocol::Failure;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::files::{self, Doing};
+use crate::files::{self, PathContext};
 
 const FULL: u64 = 4 << 20;
 const FILES_KEPT: u64 = 8;
@@ -31,13 +31,13 @@ fn numbers(folder: &Path) -> Result<Vec<u64>, Failure> {
 }
 
 /// The writing end, which also deletes the oldest files.
-pub struct Log {
+pub struct RotatingLog {
     folder: PathBuf,
     /// The file in use, and its length after our last line.
     open: Mutex<Option<(File, u64)>>,
 }
 
-impl Log {
+impl RotatingLog {
     /// Nothing is opened or made until the first record.
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, open: Mutex::default() }
@@ -53,7 +53,7 @@ impl Log {
         let mut lines = Vec::new();
         for record in records {
             let written = serde_json::to_writer(&mut lines, &record);
-            written.map_err(io::Error::from).doing("write", &self.folder)?;
+            written.map_err(io::Error::from).path_context("write", &self.folder)?;
             lines.push(b'\n');
         }
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
@@ -62,7 +62,7 @@ impl Log {
             let (file, known) =
                 open.take().map_or_else(|| self.newest().map(|file| (file, 0)), Ok)?;
             if let Some(length) =
-                write_unless_full(&file, known, &lines).doing("write", &self.folder)?
+                write_unless_full(&file, known, &lines).path_context("write", &self.folder)?
             {
                 *open = Some((file, length));
                 return Ok(());
@@ -87,7 +87,7 @@ impl Log {
             .append(true)
             .mode(0o600)
             .open(&path)
-            .doing("open", &path)
+            .path_context("open", &path)
     }
 }
 
@@ -111,13 +111,13 @@ fn write_unless_full(mut file: &File, known: u64, line: &[u8]) -> io::Result<Opt
 }
 
 /// Reads a log in order, across rotations.
-pub struct Follower {
+pub struct LogReader {
     folder: PathBuf,
     number: u64,
     offset: u64,
 }
 
-impl Follower {
+impl LogReader {
     /// Begins with the oldest record that is still kept.
     pub fn from_start(folder: PathBuf) -> Self {
         Self { folder, number: 0, offset: 0 }
@@ -145,7 +145,7 @@ impl Follower {
                 file.seek(SeekFrom::Start(self.offset))?;
                 file.read_to_end(&mut bytes)
             });
-            let exists = files::if_present(read).doing("read", &path)?.is_some();
+            let exists = files::if_present(read).path_context("read", &path)?.is_some();
             // A line that is still being written can already have made the file look full.
             let whole = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
             let lines = bytes[..whole].split(|byte| *byte == b'\n');
@@ -170,8 +170,9 @@ mod tests {
     #[test]
     fn follower_misses_nothing_across_rotations_and_old_files_go() {
         let folder = tempfile::tempdir().unwrap();
-        let writers = [Log::new(folder.path().into()), Log::new(folder.path().into())];
-        let mut follower = Follower::from_end(folder.path().into()).unwrap();
+        let writers =
+            [RotatingLog::new(folder.path().into()), RotatingLog::new(folder.path().into())];
+        let mut follower = LogReader::from_end(folder.path().into()).unwrap();
         let mut seen = Vec::new();
         let padding = "x".repeat(1 << 20);
         for number in 0..45 {
@@ -188,7 +189,7 @@ mod tests {
     fn torn_line_costs_only_itself() {
         let folder = tempfile::tempdir().unwrap();
         fs::write(path(folder.path(), 1), "[1]\n[2").unwrap();
-        Log::new(folder.path().into()).append(&[3]).unwrap();
-        assert_eq!(Follower::from_start(folder.path().into()).read(), Ok(vec![[1], [3]]));
+        RotatingLog::new(folder.path().into()).append(&[3]).unwrap();
+        assert_eq!(LogReader::from_start(folder.path().into()).read(), Ok(vec![[1], [3]]));
     }
 }

@@ -3,7 +3,7 @@
 use std::{fs::File, io::Read, path::Path};
 
 use agentos_protocol::{Code, Failure};
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use encoding_rs::UTF_8;
 
 use crate::size;
@@ -13,12 +13,13 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// Reads a file that a person wrote. See [`decode`].
 pub fn read(path: &Path) -> Result<String, Failure> {
-    let file = File::open(path).doing("read", path)?;
-    let mut length = file.metadata().doing("read", path)?.len();
+    let file = File::open(path).path_context("read", path)?;
+    let mut length = file.metadata().path_context("read", path)?.len();
     let mut bytes = Vec::new();
     if length <= MAX_FILE_BYTES {
         bytes.reserve_exact(length as usize);
-        length = file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).doing("read", path)? as u64;
+        length = file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).path_context("read", path)?
+            as u64;
     }
     if length > MAX_FILE_BYTES {
         let problem = format!("{} is over the limit of {}", path.display(), size(MAX_FILE_BYTES));

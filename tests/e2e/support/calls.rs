@@ -65,6 +65,6 @@ impl World {
 
     /// The lines of the audit trail or of the event log.
     pub(crate) fn log_lines(&self, log: &str) -> Vec<Value> {
-        agentos_storage::rotating_log::Follower::from_start(self.home.join(log)).read().unwrap()
+        agentos_storage::rotating_log::LogReader::from_start(self.home.join(log)).read().unwrap()
     }
 }

@@ -6,22 +6,22 @@ use agentos_protocol::{
     Failure,
     tool::{Content, text_of},
 };
-use agentos_storage::rotating_log::Follower;
+use agentos_storage::rotating_log::LogReader;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 /// Follows the events of every process on a home.
-pub struct EventLogReader(Follower);
+pub struct EventLogReader(LogReader);
 
 impl EventLogReader {
     /// Begins with the oldest event that is still kept.
     pub fn from_start(folder: PathBuf) -> Self {
-        Self(Follower::from_start(folder))
+        Self(LogReader::from_start(folder))
     }
 
     /// Passes over all that has been logged so far.
     pub fn from_end(folder: PathBuf) -> Result<Self, Failure> {
-        Follower::from_end(folder).map(Self)
+        LogReader::from_end(folder).map(Self)
     }
 
     /// Returns the events logged since the last time. Those that are no `T` are passed over.

@@ -2,7 +2,7 @@
 
 use std::{num::NonZero, path::PathBuf};
 
-use agentos_protocol::{AgentName, GoalId, agent::Approach};
+use agentos_protocol::{AgentName, GoalId, agent::TurnMode};
 use clap::{Args, Subcommand, ValueEnum};
 
 #[derive(Args, Clone, Copy)]
@@ -16,11 +16,11 @@ pub(crate) struct PlanFlags {
 }
 
 impl PlanFlags {
-    pub(crate) fn approach(self) -> Approach {
+    pub(crate) fn approach(self) -> TurnMode {
         match self {
-            Self { plan_only: true, .. } => Approach::PlanOnly,
-            Self { plan: true, .. } => Approach::Plan,
-            _ => Approach::Converse,
+            Self { plan_only: true, .. } => TurnMode::PlanOnly,
+            Self { plan: true, .. } => TurnMode::Plan,
+            _ => TurnMode::Converse,
         }
     }
 }

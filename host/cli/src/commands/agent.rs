@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use agentos_protocol::{
     Failure,
+    agent_files::{AgentListing, AgentProfile, AgentStatus, ListAgents, LoadAgent, RemoveAgent},
     policy::AgentGrants,
-    roster::{AgentListing, AgentStatus, ListAgents, LoadAgent, Profile, RemoveAgent},
 };
 use agentos_runtime::ServiceLevel;
 
@@ -90,7 +90,7 @@ fn print(AgentListing { name, status, file, problem, profile }: &AgentListing) {
     problem.iter().for_each(|problem| output::notice(problem));
 }
 
-fn facts(profile: &Profile) -> [(&'static str, String); 7] {
+fn facts(profile: &AgentProfile) -> [(&'static str, String); 7] {
     let grants = |AgentGrants { read, write, net, commands }: &AgentGrants| {
         let [read, write] =
             [read, write].map(|paths| Vec::from_iter(paths.iter().map(|it| it.display())));

@@ -8,9 +8,9 @@ use agentos_bus::Context;
 use agentos_home::inbox;
 use agentos_protocol::{
     Code, Failure,
-    agent::Approach,
+    agent::TurnMode,
     change::FileChange,
-    voice::{Heard, Source},
+    voice::{AudioSource, Transcript},
 };
 use agentos_runtime::ServiceLevel;
 
@@ -49,7 +49,7 @@ enum LastTurn {
 enum Input {
     Typed(String),
     /// With the scope in which it was heard.
-    Spoken(Heard, Context),
+    Spoken(Transcript, Context),
     /// An utterance was lost, and the chat goes on.
     Failed(Failure),
 }
@@ -86,7 +86,7 @@ pub(super) async fn run(
     voice: VoiceFlags,
 ) -> Outcome {
     let listen = spoken::settings(voice, &mut flags)?;
-    let stdin_is_sound = listen.as_ref().is_some_and(|it| it.source == Source::StandardInput);
+    let stdin_is_sound = listen.as_ref().is_some_and(|it| it.source == AudioSource::StandardInput);
     // A timer that fired during a dry run would make real changes.
     host.start(if flags.calls.dry_run { ServiceLevel::Tools } else { ServiceLevel::LongRunning })
         .await?;
@@ -158,7 +158,7 @@ impl Chat<'_> {
         let Self { host, conversation, .. } = self;
         let (outcome, heard) = match input {
             Input::Typed(text) => {
-                (conversation.send(host, text, Approach::Converse, &mut view).await, None)
+                (conversation.send(host, text, TurnMode::Converse, &mut view).await, None)
             }
             Input::Spoken(heard, context) => (
                 conversation.send_spoken(host, (heard.clone(), context), &mut view).await,

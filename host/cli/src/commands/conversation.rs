@@ -3,12 +3,12 @@
 use agentos_bus::Context;
 use agentos_protocol::{
     AgentName, Failure, GoalId, ThreadId,
-    agent::{AgentChoice, AgentInfo, Answer, Approach},
+    agent::{AgentChoice, AgentInfo, Answer, TurnMode},
     change::FileChange,
     history::DryRunChanges,
     tool::CallOptions,
-    voice::{AnswerAloud, Heard},
-    workspace::{Address, FindRecipient, LatestThread, SendMessage, Turn},
+    voice::{AnswerAloud, Transcript},
+    workspace::{FindRecipient, LatestThread, MessageTarget, SendMessage, TurnResult},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ use crate::{
 };
 
 pub(super) struct Conversation {
-    pub(super) address: Address,
+    pub(super) address: MessageTarget,
     pub(super) options: CallOptions,
     /// The last that the person named. The thread keeps it from then on, unless it hands off.
     named: Option<AgentName>,
@@ -30,7 +30,7 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
-    pub(super) fn new(address: Address, options: CallOptions) -> Self {
+    pub(super) fn new(address: MessageTarget, options: CallOptions) -> Self {
         Self { address, options, named: None, goal: None }
     }
 
@@ -46,12 +46,12 @@ impl Conversation {
             thread = Some(host.request(LatestThread { place }).await?);
         }
         let choice = AgentChoice { agent, model };
-        Ok(Self::new(Address { workspace, thread, choice }, options))
+        Ok(Self::new(MessageTarget { workspace, thread, choice }, options))
     }
 
     /// The next message starts a thread.
     pub(super) fn start_again(&mut self) {
-        let Address { thread, choice, .. } = &mut self.address;
+        let MessageTarget { thread, choice, .. } = &mut self.address;
         (*thread, choice.agent) = (None, choice.agent.take().or(self.named.take()));
     }
 
@@ -59,7 +59,7 @@ impl Conversation {
     pub(super) async fn recipient(
         &self,
         host: &mut Host,
-        address: &Address,
+        address: &MessageTarget,
     ) -> Result<AgentInfo, Failure> {
         host.request(FindRecipient(address.clone(), self.options.approvals)).await
     }
@@ -68,7 +68,7 @@ impl Conversation {
         &mut self,
         host: &mut Host,
         text: String,
-        approach: Approach,
+        approach: TurnMode,
         view: &mut View,
     ) -> Result<Answer, Failure> {
         let turn = host.follow(self.message(text, approach), view).await?;
@@ -79,20 +79,20 @@ impl Conversation {
     pub(super) async fn send_spoken(
         &mut self,
         host: &mut Host,
-        (Heard { text, speaker }, context): (Heard, Context),
+        (Transcript { text, speaker }, context): (Transcript, Context),
         view: &mut View,
     ) -> Result<Answer, Failure> {
-        let mut message = self.message(text, Approach::Converse);
+        let mut message = self.message(text, TurnMode::Converse);
         message.options.speaker = Some(speaker);
         let turn = host.follow_in(&context, AnswerAloud(message), view).await?;
         self.conclude(host, turn, view)
     }
 
-    fn message(&self, text: String, approach: Approach) -> SendMessage {
+    fn message(&self, text: String, approach: TurnMode) -> SendMessage {
         SendMessage { address: self.address.clone(), text, approach, options: self.options.clone() }
     }
 
-    fn conclude(&mut self, host: &Host, turn: Turn, view: &View) -> Result<Answer, Failure> {
+    fn conclude(&mut self, host: &Host, turn: TurnResult, view: &View) -> Result<Answer, Failure> {
         (self.address.thread, self.goal) = (Some(turn.thread), view.goal.clone());
         self.named = self.address.choice.agent.take().or(self.named.take());
         if let (Ok(answer), Some(model), false) = (&turn.outcome, &view.model, host.globals.json) {
@@ -111,7 +111,7 @@ impl Conversation {
         &self,
         host: &mut Host,
         outcome: &Result<Answer, Failure>,
-        heard: Option<&Heard>,
+        heard: Option<&Transcript>,
     ) -> Result<(), Failure> {
         #[derive(Serialize)]
         struct Line<'a> {
@@ -136,7 +136,7 @@ impl Conversation {
             answer: outcome.as_ref().ok(),
             error: outcome.as_ref().err(),
             diff: self.staged(host).await?.as_deref().map(diff::patch),
-            heard: heard.map(|Heard { text, speaker }| {
+            heard: heard.map(|Transcript { text, speaker }| {
                 json!({"text": text, "speaker": speaker.name, "confidence": speaker.confidence})
             }),
         })

@@ -6,11 +6,11 @@ use agentos_devkit::{Language, missing_compiler};
 use agentos_os::files::PermissionsExt;
 use agentos_protocol::{
     Failure, Id,
+    agent_files::ListAgents,
     event_queue::CheckTimers,
     history::ListUnfinished,
     model::{ListModels, ListedModel, ResolveModel},
-    roster::ListAgents,
-    tool::{Approvals, CheckServers},
+    tool::{ApprovalPolicy, CheckServers},
     voice::CheckPrograms,
 };
 use agentos_registry::{Registry, distrusted_cache, quote};
@@ -226,8 +226,9 @@ async fn model_status(
                 .hint(format!("To get it: agentos models pull {}", quote(&model)))),
         };
     }
-    let found =
-        host.request(ResolveModel { model: Some(model), approvals: Approvals::Refuse }).await?;
+    let found = host
+        .request(ResolveModel { model: Some(model), approvals: ApprovalPolicy::Refuse })
+        .await?;
     Ok(match found.remote {
         Some(remote) => format!("{}, at {remote}", found.model),
         None => format!("{}, on this machine", found.model),

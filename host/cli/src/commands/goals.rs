@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use agentos_protocol::{
     Code, GoalId,
-    agent::{AgentChoice, Approach},
-    goal::{Brief, CancelGoal, Goal, ListGoals, Plan, ReadGoal, Step},
-    workspace::{Address, Locate, ReadThread},
+    agent::{AgentChoice, TurnMode},
+    goal::{CancelGoal, Goal, GoalSpec, ListGoals, Plan, ReadGoal, Step},
+    workspace::{MessageTarget, ReadThread, ResolveLocation},
 };
 use agentos_runtime::ServiceLevel;
 
@@ -64,19 +64,19 @@ async fn resume(host: &mut Host, id: GoalId, model: Option<String>, interactive:
     // Now, and not after waiting for the very turn that is working on it.
     goal.check_resumable()?;
     let flags = CallFlags { interactive: interactive || goal.brief.interactive, dry_run: false };
-    let Brief { text, agent, workspace, thread, folder, .. } = goal.brief;
-    let place = host.request(Locate { folder, named: true }).await?;
+    let GoalSpec { text, agent, workspace, thread, folder, .. } = goal.brief;
+    let place = host.request(ResolveLocation { folder, named: true }).await?;
     let options = host.call_options(&place, flags, false);
     let read = ReadThread { workspace: workspace.clone(), thread: thread.clone() };
     let is_gone = host.request(read).await.is_err_and(|failure| failure.code == Code::NOT_FOUND);
     let choice = AgentChoice { agent: None, model };
-    let address = Address { workspace, thread: (!is_gone).then_some(thread), choice };
+    let address = MessageTarget { workspace, thread: (!is_gone).then_some(thread), choice };
     let text = format!("@{agent} Go on with this goal: {text}");
-    see_through(host, Conversation::new(address, options), text, Approach::Resume(id)).await
+    see_through(host, Conversation::new(address, options), text, TurnMode::Resume(id)).await
 }
 
 fn print(Goal { id, status, updated, brief, plans, error }: &Goal) {
-    let Brief { text, agent, thread, folder, dry_run, .. } = brief;
+    let GoalSpec { text, agent, thread, folder, dry_run, .. } = brief;
     let kind = if *dry_run { " (dry run)" } else { "" };
     Stdout.say(BOLD, &format!("goal {id}: {status}{kind}"));
     let (folder, time) = (folder.display(), text::local_time(*updated));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use agentos_protocol::{
     Failure,
     change::FileChange,
-    history::{History, HistoryEntry, Undo, Undone},
+    history::{HistoryEntry, ListHistory, Undo, UndoResult},
 };
 
 use super::print_dry_run;
@@ -24,7 +24,7 @@ const LINES_PER_LIST: usize = 5;
 const LINE_CHARACTERS: usize = 160;
 
 pub(super) async fn list(host: &mut Host, folder: PathBuf) -> Result<(), Failure> {
-    let entries = host.request(History { folder: folder.clone() }).await?;
+    let entries = host.request(ListHistory { folder: folder.clone() }).await?;
     if host.globals.json {
         return entries.iter().try_for_each(output::json);
     }
@@ -58,7 +58,7 @@ pub(super) fn print_entry(stream: Stream, entry: &HistoryEntry) {
     }
 }
 
-pub(super) async fn undo(host: &mut Host, request: Undo) -> Result<Undone, Failure> {
+pub(super) async fn undo(host: &mut Host, request: Undo) -> Result<UndoResult, Failure> {
     let dry_run = request.dry_run;
     let undone = host.request(request).await?;
     if host.globals.json {

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, env, path::Path, process::ExitCode};
 
 use agentos_protocol::{Code, Failure, PluginName};
 use agentos_runtime::ServiceLevel;
-use agentos_server::Offer;
-use agentos_storage::files::Doing;
+use agentos_server::ToolFilter;
+use agentos_storage::files::PathContext;
 use serde_json::json;
 
 use super::Outcome;
@@ -36,7 +36,7 @@ pub(super) async fn run(host: &mut Host, flags: McpFlags) -> Outcome {
 }
 
 /// A misspelt name is an error here, since the client would only show an empty list.
-pub(super) fn offer(host: &Host, flags: &OfferFlags) -> Result<Offer, Failure> {
+pub(super) fn offer(host: &Host, flags: &OfferFlags) -> Result<ToolFilter, Failure> {
     if !flags.plugins.is_empty() {
         let mut known = host.registry()?.names()?;
         let servers = host.home.config().mcp_servers.keys();
@@ -46,7 +46,7 @@ pub(super) fn offer(host: &Host, flags: &OfferFlags) -> Result<Offer, Failure> {
                 .hint(format!("There are: {}", text::listed(&Vec::from_iter(&known)))));
         }
     }
-    Ok(Offer { plugins: flags.plugins.clone(), shell: flags.shell })
+    Ok(ToolFilter { plugins: flags.plugins.clone(), shell: flags.shell })
 }
 
 /// How another program can start this command again, from anywhere.
@@ -66,7 +66,7 @@ impl Launch {
             let text = path.to_str().map(String::from);
             text.ok_or_else(|| Failure::failed(format!("{} is not UTF-8", path.display())))
         };
-        let program = env::current_exe().doing("find", Path::new("agentos"))?;
+        let program = env::current_exe().path_context("find", Path::new("agentos"))?;
         let mut argv = vec![as_text(&program)?, command.to_owned()];
         argv.extend(flags.plugins.iter().flat_map(|name| ["--plugin".into(), name.to_string()]));
         argv.extend(flags.shell.then(|| "--shell".into()));
@@ -82,7 +82,7 @@ impl Launch {
 }
 
 fn print_config(host: &Host, flags: &OfferFlags) -> Result<(), Failure> {
-    let here = env::current_dir().doing("open", Path::new("."))?;
+    let here = env::current_dir().path_context("open", Path::new("."))?;
     let folder = host.globals.folder.as_ref().map(|_| here.as_path());
     let Launch { argv, environment } = Launch::new(host, "mcp", flags, folder)?;
     let mut entry = json!({"command": argv[0], "args": argv[1..]});

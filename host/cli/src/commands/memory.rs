@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use agentos_protocol::memory::{QueryMemory, Run};
+use agentos_protocol::memory::{QueryMemory, RunRecord};
 use agentos_runtime::ServiceLevel;
 
 use super::Outcome;
@@ -31,8 +31,8 @@ pub(super) async fn run(
     Ok(ExitCode::SUCCESS)
 }
 
-fn print(run: &Run) {
-    let Run { time, agent, thread, folder, goal_id, .. } = run;
+fn print(run: &RunRecord) {
+    let RunRecord { time, agent, thread, folder, goal_id, .. } = run;
     let goal = goal_id.as_ref().map(|id| format!(", goal {id}")).unwrap_or_default();
     let time = text::local_time(*time);
     Stdout.say(BOLD, &format!("{time}  {agent} in {folder} (thread {thread}{goal})"));

@@ -6,7 +6,7 @@ mod show;
 
 use std::process::ExitCode;
 
-use agentos_protocol::{Failure, PluginName, event_queue::Emit};
+use agentos_protocol::{Failure, PluginName, event_queue::EmitEvent};
 use agentos_registry::{Grants, Registry};
 use agentos_runtime::ServiceLevel;
 use serde_json::json;
@@ -37,7 +37,7 @@ pub(super) async fn run(host: &mut Host, command: PluginsCommand) -> Outcome {
             let place = host.place().await?;
             let options = host.call_options(&place, CallFlags::default(), false);
             let changes = host
-                .request(Emit { plugin: name.clone(), topic: topic.clone(), payload, options })
+                .request(EmitEvent { plugin: name.clone(), topic: topic.clone(), payload, options })
                 .await?;
             if json {
                 output::json(&json!({"name": name, "topic": topic, "changes": changes}))?;

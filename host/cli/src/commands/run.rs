@@ -7,7 +7,7 @@ use std::{
 
 use agentos_protocol::{
     Failure,
-    agent::{Answer, Approach},
+    agent::{Answer, TurnMode},
 };
 use agentos_runtime::ServiceLevel;
 
@@ -36,7 +36,7 @@ pub(super) async fn run(
     let stdin_is_data = !io::stdin().is_terminal() && !stdin_has_answers;
     let piped = if stdin_is_data { input::piped_text()? } else { String::new() };
     let (goal, approach) = (goal.unwrap_or_default(), plan.approach());
-    let goes_on = (flags.resume || flags.thread.is_some()) && approach == Approach::Converse;
+    let goes_on = (flags.resume || flags.thread.is_some()) && approach == TurnMode::Converse;
     let text =
         message(&goal, &piped).or_else(|usage| goes_on.then(|| GO_ON.into()).ok_or(usage))?;
 
@@ -50,11 +50,11 @@ pub(super) async fn see_through(
     host: &mut Host,
     mut conversation: Conversation,
     text: String,
-    approach: Approach,
+    approach: TurnMode,
 ) -> Outcome {
-    let (json, only_plan) = (host.globals.json, approach == Approach::PlanOnly);
+    let (json, only_plan) = (host.globals.json, approach == TurnMode::PlanOnly);
     // A program gets the answer alone: no remarks on the way, and no attempt that was retried.
-    let streams = Stdout.is_terminal() && !json && approach == Approach::Converse;
+    let streams = Stdout.is_terminal() && !json && approach == TurnMode::Converse;
     let replies = if streams { Replies::Streamed } else { Replies::Held };
     let is_dry_run = conversation.options.dry_run.is_some();
     let mut view = View::of_turn(replies).hiding_diffs(json || is_dry_run);

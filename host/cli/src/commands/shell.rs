@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use agentos_protocol::{Failure, agent::SuggestCommand, model::ResolveModel, tool::Approvals};
+use agentos_protocol::{Failure, agent::SuggestCommand, model::ResolveModel, tool::ApprovalPolicy};
 use agentos_runtime::ServiceLevel;
 use clap::CommandFactory;
 
@@ -58,7 +58,7 @@ pub(super) async fn suggest(
     }
     host.start(ServiceLevel::Models).await?;
     // The shell's line editor has the terminal, so no question could be answered.
-    let approvals = if host.globals.yes { Approvals::Approve } else { Approvals::Refuse };
+    let approvals = if host.globals.yes { ApprovalPolicy::Approve } else { ApprovalPolicy::Refuse };
     let model = host.request(ResolveModel { model, approvals }).await?;
     if model.remote.is_some() {
         Stderr.say(
@@ -68,7 +68,7 @@ pub(super) async fn suggest(
     }
     output::status("waiting for the model");
     let (wish, shell) = (wish.trim().to_owned(), facts(shell).0.to_owned());
-    match host.request(SuggestCommand { wish, shell, model }).await? {
+    match host.request(SuggestCommand { prompt: wish, shell, model }).await? {
         command if host.globals.json => output::json(&serde_json::json!({"command": command}))?,
         command => Stdout.exact(&format!("{command}\n")),
     }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use agentos_protocol::voice::{
-    Enroll, Enrolled, IdentifyFile, ListSpeakers, RemoveSpeaker, Say, TranscribeFile,
+    Enroll, EnrolledSpeaker, IdentifyFile, ListSpeakers, RemoveSpeaker, Speak, TranscribeFile,
 };
 use agentos_runtime::ServiceLevel;
 use serde_json::json;
@@ -33,7 +33,7 @@ pub(super) async fn run(host: &mut Host, command: VoiceCommand) -> Outcome {
         },
         VoiceCommand::Enroll { name, files } => match host.request(Enroll { name, files }).await? {
             enrolled if json => output::json(&enrolled)?,
-            Enrolled { name, samples, .. } => {
+            EnrolledSpeaker { name, samples, .. } => {
                 Stdout.say(
                     PLAIN,
                     &format!("{name} is enrolled, from {}", text::count(samples, "sample")),
@@ -46,7 +46,8 @@ pub(super) async fn run(host: &mut Host, command: VoiceCommand) -> Outcome {
                 output::notice("nobody is enrolled: see `agentos voice enroll --help`")
             }
             all => {
-                let row = |it: Enrolled| [it.name, text::count(it.samples, "sample"), it.model];
+                let row =
+                    |it: EnrolledSpeaker| [it.name, text::count(it.samples, "sample"), it.model];
                 Stdout.write(&text::table(all.into_iter().map(row), None));
             }
         },
@@ -57,7 +58,7 @@ pub(super) async fn run(host: &mut Host, command: VoiceCommand) -> Outcome {
                 false => Stdout.say(PLAIN, &format!("{name} is no longer enrolled")),
             }
         }
-        VoiceCommand::Say { text, output } => host.request(Say { text, output }).await?,
+        VoiceCommand::Say { text, output } => host.request(Speak { text, output }).await?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -3,7 +3,7 @@
 use agentos_protocol::{
     Notification,
     model::ModelEvent,
-    tool::{Approval, Decision, ToolEvent},
+    tool::{ApprovalDecision, ApprovalRequest, ToolEvent},
 };
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(super) enum Question<'a> {
-    Call(&'a Approval),
+    Call(&'a ApprovalRequest),
     Model(&'a str),
 }
 
@@ -42,13 +42,13 @@ impl<'a> Question<'a> {
 /// `None` if no answer comes.
 pub(crate) async fn confirm(question: &str, answers: &Lines) -> Option<bool> {
     Stderr.say(YELLOW.bold(), &format!("? {question}"));
-    decide("[y]es, [N]o: ", false, answers).await.map(|it| it != Decision::Deny)
+    decide("[y]es, [N]o: ", false, answers).await.map(|it| it != ApprovalDecision::Deny)
 }
 
 /// Shows all that would be approved, however long. No answer is a refusal.
-async fn approve(approval: &Approval, answers: Option<&Lines>) -> Decision {
-    let Some(answers) = answers else { return Decision::Deny };
-    let Approval { call, reason, changes, always } = approval;
+async fn approve(approval: &ApprovalRequest, answers: Option<&Lines>) -> ApprovalDecision {
+    let Some(answers) = answers else { return ApprovalDecision::Deny };
+    let ApprovalRequest { call, reason, changes, always } = approval;
     Stderr.say(YELLOW.bold(), &format!("? {} {reason}", call.tool));
     if changes.is_empty() {
         Stderr.say(PLAIN, &text::indented(&format!("{:#}", call.arguments)));
@@ -59,11 +59,11 @@ async fn approve(approval: &Approval, answers: Option<&Lines>) -> Decision {
         None => "[y]es, [N]o".to_owned(),
     };
     let prompt = format!("Allow it? {choices}: ");
-    decide(&prompt, always.is_some(), answers).await.unwrap_or(Decision::Deny)
+    decide(&prompt, always.is_some(), answers).await.unwrap_or(ApprovalDecision::Deny)
 }
 
 /// `None` at the end of input, or for a script's line that is no answer.
-async fn decide(prompt: &str, always_offered: bool, answers: &Lines) -> Option<Decision> {
+async fn decide(prompt: &str, always_offered: bool, answers: &Lines) -> Option<ApprovalDecision> {
     let _prompting = output::Prompting::begin();
     loop {
         let answer = answers.answer(prompt).await.unwrap_or_else(|failure| {
@@ -81,11 +81,11 @@ async fn decide(prompt: &str, always_offered: bool, answers: &Lines) -> Option<D
     }
 }
 
-fn decision(answer: &str, always_offered: bool) -> Option<Decision> {
+fn decision(answer: &str, always_offered: bool) -> Option<ApprovalDecision> {
     match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" | "once" => Some(Decision::Once),
-        "a" | "always" if always_offered => Some(Decision::Always),
-        "" | "n" | "no" | "deny" => Some(Decision::Deny),
+        "y" | "yes" | "once" => Some(ApprovalDecision::Once),
+        "a" | "always" if always_offered => Some(ApprovalDecision::Always),
+        "" | "n" | "no" | "deny" => Some(ApprovalDecision::Deny),
         _ => None,
     }
 }
@@ -96,10 +96,10 @@ mod tests {
 
     #[test]
     fn only_a_clear_yes_approves() {
-        assert_eq!(decision(" Yes ", false), Some(Decision::Once));
-        assert_eq!(decision("a", true), Some(Decision::Always));
+        assert_eq!(decision(" Yes ", false), Some(ApprovalDecision::Once));
+        assert_eq!(decision("a", true), Some(ApprovalDecision::Always));
         assert_eq!(decision("a", false), None);
         assert_eq!(decision("yesterday", true), None);
-        assert_eq!(decision("", true), Some(Decision::Deny));
+        assert_eq!(decision("", true), Some(ApprovalDecision::Deny));
     }
 }

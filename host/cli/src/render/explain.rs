@@ -2,14 +2,14 @@
 
 use std::{collections::BTreeMap, ops::Range, time::Duration};
 
-use agentos_protocol::tool::{ToolCall, ToolResult, Wait};
+use agentos_protocol::tool::{CallDependency, ToolCall, ToolResult};
 
 use super::{calls, text};
 
 pub(crate) struct Phase {
     pub(crate) calls: Range<usize>,
     pub(crate) reason: Option<String>,
-    pub(crate) waits: Vec<Wait>,
+    pub(crate) waits: Vec<CallDependency>,
 }
 
 pub(crate) fn schedule(
@@ -23,13 +23,13 @@ pub(crate) fn schedule(
         let reason = phase.reason.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
         let count = text::count(phase.calls.len(), "call");
         lines.push(format!("phase {}: {count}{reason}", number + 1));
-        let mut waits = BTreeMap::<usize, Vec<&Wait>>::new();
+        let mut waits = BTreeMap::<usize, Vec<&CallDependency>>::new();
         phase.waits.iter().for_each(|wait| waits.entry(wait.call).or_default().push(wait));
         for index in phase.calls.clone() {
             let Some((call, result)) = calls.get(index).zip(results.get(index)) else { break };
             let (summary, elapsed) = (calls::summary(call), milliseconds(result.elapsed));
             lines.push(format!("  {}. {summary} ({elapsed})", index + 1));
-            for Wait { on, reason, .. } in waits.remove(&index).unwrap_or_default() {
+            for CallDependency { on, reason, .. } in waits.remove(&index).unwrap_or_default() {
                 lines.push(format!("       waits for {}: {reason}", on + 1));
             }
         }
@@ -67,7 +67,7 @@ mod tests {
             let elapsed = Duration::from_millis(10);
             ToolResult { id, tool, outcome: Ok(Default::default()), changes: vec![], elapsed }
         });
-        let waits = vec![Wait { call: 2, on: 0, reason: "both use a".to_owned() }];
+        let waits = vec![CallDependency { call: 2, on: 0, reason: "both use a".to_owned() }];
         let phases = [Phase { calls: 0..3, reason: None, waits }];
         let expected = "\
 phase 1: 3 calls

@@ -1,6 +1,6 @@
 //! Who spoke, and whether anyone is being listened to.
 
-use agentos_protocol::{speaker::Speaker, voice::Listening};
+use agentos_protocol::{speaker::Speaker, voice::ListenerState};
 
 pub(crate) fn speaker(Speaker { name, confidence, .. }: &Speaker) -> String {
     let percent = format!("{:.0}%", confidence * 100.0);
@@ -11,12 +11,12 @@ pub(crate) fn speaker(Speaker { name, confidence, .. }: &Speaker) -> String {
     }
 }
 
-pub(crate) fn listening(state: Listening, wake_phrase: Option<&str>) -> String {
+pub(crate) fn listening(state: ListenerState, wake_phrase: Option<&str>) -> String {
     match (state, wake_phrase) {
-        (Listening::Open, None) => "Listening.".to_owned(),
-        (Listening::Open, Some(phrase)) => format!("Listening for \"{phrase}\"."),
-        (Listening::Muted, _) => "Muted: /unmute listens again.".to_owned(),
-        (Listening::Waiting, _) => "Press Enter to talk.".to_owned(),
-        (Listening::Recording, _) => "Recording: press Enter to send.".to_owned(),
+        (ListenerState::Open, None) => "Listening.".to_owned(),
+        (ListenerState::Open, Some(phrase)) => format!("Listening for \"{phrase}\"."),
+        (ListenerState::Muted, _) => "Muted: /unmute listens again.".to_owned(),
+        (ListenerState::Waiting, _) => "Press Enter to talk.".to_owned(),
+        (ListenerState::Recording, _) => "Recording: press Enter to send.".to_owned(),
     }
 }

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use agentos_protocol::Failure;
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use agentos_text as text;
 use serde_json::{Map, Value};
 
@@ -12,7 +12,7 @@ use crate::{Home, yaml};
 /// Sets `model`, for every process that starts later.
 pub fn set_model(home: &Home, model: &str) -> Result<(), Failure> {
     // A link into someone's dotfiles stays a link.
-    let path = fs::canonicalize(home.config_file()).doing("read", &home.config_file())?;
+    let path = fs::canonicalize(home.config_file()).path_context("read", &home.config_file())?;
     let edited = with_model(&text::read(&path)?, model, &path).ok_or_else(|| {
         Failure::failed(format!("{} is laid out in a way that cannot be edited", path.display()))
             .hint(format!("Set it there yourself: model: {model}"))

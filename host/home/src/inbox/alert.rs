@@ -10,7 +10,7 @@ use std::{
 use agentos_protocol::Failure;
 use agentos_text as text;
 
-use super::Item;
+use super::InboxItem;
 use crate::Home;
 
 /// A command that hangs would hold up every later event.
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const LONGEST: usize = 1000;
 
 /// It blocks. The text is always one argument, and starts with a plugin's name, never with a dash.
-pub fn alert(home: &Home, item: &Item) -> Result<(), Failure> {
+pub fn alert(home: &Home, item: &InboxItem) -> Result<(), Failure> {
     let mut text = format!("{}: {}", item.source, item.text);
     text.retain(|character| character == '\n' || !character.is_control());
     text::shorten(&mut text, LONGEST);

@@ -3,7 +3,7 @@
 use std::{fs::File, io::Read, path::Path};
 
 use agentos_protocol::Failure;
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
 use sha1::Sha1;
@@ -26,17 +26,17 @@ impl Expected {
 
     /// It reads the whole file.
     pub(super) fn matches(&self, path: &Path) -> Result<bool, Failure> {
-        let Some(file) = files::if_present(File::open(path)).doing("read", path)? else {
+        let Some(file) = files::if_present(File::open(path)).path_context("read", path)? else {
             return Ok(false);
         };
-        if file.metadata().doing("read", path)?.len() != self.size {
+        if file.metadata().path_context("read", path)?.len() != self.size {
             return Ok(false);
         }
         let found = match self.checksum.len() {
             40 => digest(Sha1::new_with_prefix(format!("blob {}\0", self.size)), file),
             _ => digest(Sha256::new(), file),
         };
-        Ok(found.doing("read", path)? == self.checksum)
+        Ok(found.path_context("read", path)? == self.checksum)
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 use agentos_protocol::{Code, Failure};
 use agentos_storage::{
     Lock,
-    files::{self, Doing},
+    files::{self, PathContext},
 };
 use agentos_text::size;
 
@@ -73,9 +73,13 @@ impl Download {
     ) -> Result<(), Failure> {
         // Named by its checksum, so that a newer version is never added to an older one's start.
         let partial = self.shelf.folder.join(format!("{}.partial", expected.checksum));
-        let mut file =
-            File::options().create(true).append(true).open(&partial).doing("write", &partial)?;
-        let length = |file: &File| file.metadata().map(|it| it.len()).doing("read", &partial);
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(&partial)
+            .path_context("write", &partial)?;
+        let length =
+            |file: &File| file.metadata().map(|it| it.len()).path_context("read", &partial);
         let (mut furthest, mut attempts) = (length(&file)?, 0);
         while length(&file)? < expected.size {
             let broken = match self.append(expected, &mut file, &partial, progress).await {
@@ -97,15 +101,15 @@ impl Download {
         }
 
         if !matches(expected, &partial).await? {
-            fs::remove_file(&partial).doing("remove", &partial)?;
+            fs::remove_file(&partial).path_context("remove", &partial)?;
             let problem = format!("{} arrived damaged: its checksum is wrong", expected.name);
             return Err(Failure::failed(problem).hint(
                 "It was deleted. Try again, and check any proxy or mirror if this repeats.",
             ));
         }
-        file.sync_all().doing("write", &partial)?;
+        file.sync_all().path_context("write", &partial)?;
         path.parent().map_or(Ok(()), files::create_folder)?;
-        fs::rename(&partial, path).doing("write", path)
+        fs::rename(&partial, path).path_context("write", path)
     }
 
     /// One request. It succeeds once the file has all its bytes, or more.
@@ -116,9 +120,9 @@ impl Download {
         path: &Path,
         progress: &mut impl FnMut(u64),
     ) -> Result<(), Failure> {
-        let have = file.metadata().doing("read", path)?.len();
+        let have = file.metadata().path_context("read", path)?.len();
         let (mut response, mut offset) = self.hub.get(&expected.name, have).await?;
-        file.set_len(offset).doing("write", path)?;
+        file.set_len(offset).path_context("write", path)?;
         while offset < expected.size {
             progress(offset);
             let broken =
@@ -126,7 +130,7 @@ impl Download {
             let chunk =
                 response.chunk().await.map_err(|error| broken(agentos_network::cause(error)))?;
             let chunk = chunk.ok_or_else(|| broken("the reply ended early".into()))?;
-            file.write_all(&chunk).doing("write", path).map_err(|failure| {
+            file.write_all(&chunk).path_context("write", path).map_err(|failure| {
                 failure.hint("Make room, or set AGENTOS_CACHE to a folder that has it.")
             })?;
             offset += chunk.len() as u64;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use agentos_protocol::Failure;
-use agentos_storage::files::{self, Stamp};
+use agentos_storage::files::{self, FileStamp};
 use serde::{Deserialize, Serialize};
 
 use super::{checksum::Expected, names::Published};
@@ -24,7 +24,7 @@ pub(super) struct Shelf {
 struct Checked {
     #[serde(flatten)]
     expected: Expected,
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
 }
 
 impl Shelf {
@@ -54,7 +54,7 @@ impl Shelf {
         let mut changed = false;
         for Checked { expected, stamp } in &files {
             let path = self.folder.join(&expected.name);
-            if Stamp::of(&path)? == *stamp {
+            if FileStamp::of(&path)? == *stamp {
                 continue;
             }
             if !expected.matches(&path)? {
@@ -74,7 +74,7 @@ impl Shelf {
     /// Gives the model's path.
     pub(super) fn record(&self, files: Vec<Expected>) -> Result<PathBuf, Failure> {
         let stamped = files.into_iter().map(|expected| {
-            Ok(Checked { stamp: Stamp::of(&self.folder.join(&expected.name))?, expected })
+            Ok(Checked { stamp: FileStamp::of(&self.folder.join(&expected.name))?, expected })
         });
         let record: Vec<_> = stamped.collect::<Result<_, Failure>>()?;
         files::write(&self.record_path(), &serde_json::to_vec(&record).map_err(Failure::failed)?)?;

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, fs::File, path::Path, sync::Arc};
 
 use agentos_os::files::FileExt;
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use candle_core::{DType, Device, Tensor};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -41,7 +41,7 @@ impl Safetensors {
             if path.extension().is_none_or(|ending| ending != "safetensors") {
                 continue;
             }
-            let file = Arc::new(File::open(&path).doing("open", &path)?);
+            let file = Arc::new(File::open(&path).path_context("open", &path)?);
             let (mut length, size) = ([0; 8], file.metadata()?.len());
             file.read_exact_at(&mut length, 0)?;
             let length = u64::from_le_bytes(length);

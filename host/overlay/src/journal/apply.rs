@@ -9,7 +9,7 @@ use std::{
 };
 
 use agentos_protocol::Failure;
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 
 use super::{
     conflict,
@@ -29,7 +29,7 @@ impl Site {
         changes: &[Change],
     ) -> Result<(), Failure> {
         for (slot, change) in slots.iter().zip(changes) {
-            self.prepare_one(slot, change, changes).doing("write", &change.path)?;
+            self.prepare_one(slot, change, changes).path_context("write", &change.path)?;
         }
         Ok(())
     }
@@ -70,7 +70,7 @@ impl Site {
             _ => (stat.identity, Some((stat.size, stat.modified))),
         };
         for Change { path, before, .. } in changes {
-            let now = self.disk.stat(path).doing("check", path)?;
+            let now = self.disk.stat(path).path_context("check", path)?;
             if now.map(essence) != before.as_ref().map(|node| essence(node.stat)) {
                 return Ok(Some(path));
             }
@@ -86,7 +86,7 @@ impl Site {
             {
                 Err(conflict(&slot.change.path, &record.folder))
             }
-            outcome => outcome.doing("change", &slot.change.path),
+            outcome => outcome.path_context("change", &slot.change.path),
         };
         // What is not in the way goes last, so a moved file is never under temporary names alone.
         let leaving = slots.iter().rev().filter(|slot| {
@@ -104,10 +104,10 @@ impl Site {
             explained(slot, self.rename(&slot.change.path, &slot.old))?;
         }
         for slot in slots {
-            self.sync(slot).doing("sync", &slot.change.path)?;
+            self.sync(slot).path_context("sync", &slot.change.path)?;
         }
         for slot in slots {
-            if !self.is_as_recorded(record, slot).doing("check", &slot.change.path)? {
+            if !self.is_as_recorded(record, slot).path_context("check", &slot.change.path)? {
                 return Err(conflict(&slot.change.path, &record.folder));
             }
         }

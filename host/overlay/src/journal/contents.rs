@@ -9,7 +9,7 @@ use std::{
 };
 
 use agentos_protocol::Failure;
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -156,7 +156,7 @@ pub(super) fn plan(
         if let Some(after) = &recorded.after
             && !change.transient
             && (has_old || is_new_list)
-            && let Some(edit) = edit(change, end, &mut disk).doing("read", &change.path)?
+            && let Some(edit) = edit(change, end, &mut disk).path_context("read", &change.path)?
             && let size = edit.stored(after).len() as u64
             && size <= room_for_edits
         {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use agentos_protocol::{Failure, history::HistoryEntry};
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 
 use super::{Journal, record::Record, store};
 use crate::diff;
@@ -94,7 +94,7 @@ impl Journal {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 read => {
                     let damaged = |failure: Failure| failure.hint("Delete it to go on without it.");
-                    let record = read.doing("read", &path).map_err(damaged)?;
+                    let record = read.path_context("read", &path).map_err(damaged)?;
                     grouping.add(record);
                 }
             }

@@ -9,12 +9,12 @@ use std::{
 
 use agentos_os::files::OpenOptionsExt;
 use agentos_protocol::{Failure, Id, PluginName, ToolName};
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Origin, any_path,
+    CommitInfo, any_path,
     contents::{self, Edit, Kept},
     mark::Mark,
     step,
@@ -131,11 +131,12 @@ impl Record {
     pub(super) fn new(
         id: u64,
         changes: &[Change],
-        origin: &Origin,
+        origin: &CommitInfo,
         undoes: Option<u64>,
     ) -> Result<Self, Failure> {
         let mut disk = Disk::default();
-        let recorded = changes.iter().map(|it| Recorded::of(it, &mut disk).doing("read", &it.path));
+        let recorded =
+            changes.iter().map(|it| Recorded::of(it, &mut disk).path_context("read", &it.path));
         let mut record = Self {
             id,
             entry: origin.entry.unwrap_or(id),
@@ -155,7 +156,8 @@ impl Record {
         record.data_offset = contents::plan(&mut record.changes, changes, origin.forget_old)?;
         let anchors: BTreeSet<_> = (0..changes.len()).map(|index| record.anchor(index)).collect();
         let anchors = anchors.into_iter().map(|path| {
-            let inode = disk.stat(path).doing("read", path)?.map_or(0, |stat| stat.identity.1);
+            let inode =
+                disk.stat(path).path_context("read", path)?.map_or(0, |stat| stat.identity.1);
             Ok(Anchor { path: path.into(), inode })
         });
         record.anchors = anchors.collect::<Result<_, Failure>>()?;

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 
 use super::{
     Journal, State,
@@ -79,7 +79,7 @@ impl<'a> Recovery<'a> {
             let users = self.slots.iter().filter(|it| it.private_folder.as_ref() == Some(folder));
             let users: Vec<_> = users.map(|slot| slot.index).collect();
             if users.iter().all(|index| !self.trouble.changes.contains(index))
-                && let Err(failure) = self.site.remove(folder).doing("remove", folder)
+                && let Err(failure) = self.site.remove(folder).path_context("remove", folder)
             {
                 self.hold_back(users, failure.message);
             }
@@ -183,7 +183,7 @@ impl<'a> Recovery<'a> {
         let slots = self.slots;
         let slot = &slots[index];
         if self.active.contains(&index)
-            && let Err(failure) = work(self, slot).doing(verb, &slot.change.path)
+            && let Err(failure) = work(self, slot).path_context(verb, &slot.change.path)
         {
             // A folder and what it holds can only come or go together.
             let subtree = slots[slot.root..].iter().take_while(|it| it.root == slot.root);

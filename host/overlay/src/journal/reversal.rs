@@ -8,7 +8,7 @@ use std::{
 };
 
 use agentos_protocol::Failure;
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 
 use super::{
     contents::{Contents, Kept},
@@ -73,7 +73,7 @@ impl<'a> Reversal<'a> {
 
     pub(super) fn stage(&mut self, record: &Record) -> Result<(), Failure> {
         let file = &store::path(self.journal, record.id);
-        let mut contents = Contents::open(file, record).doing("read", file)?;
+        let mut contents = Contents::open(file, record).path_context("read", file)?;
         let mut found = vec![None; record.changes.len()];
         let mut restored = Vec::new();
         // Later edits that stay in a plugin's data may be counting on the timer that this commit set.
@@ -84,8 +84,11 @@ impl<'a> Reversal<'a> {
             if announcer.as_ref().is_some_and(|folder| path.starts_with(folder)) {
                 continue;
             }
-            found[index] = self.layer.node(path).doing("read", path)?;
-            if self.needs_restoring(change, &found[index], &mut contents).doing("read", path)? {
+            found[index] = self.layer.node(path).path_context("read", path)?;
+            if self
+                .needs_restoring(change, &found[index], &mut contents)
+                .path_context("read", path)?
+            {
                 restored.push((index, change));
             } else if !self.timers.is_timer(path) {
                 has_later_data |=
@@ -97,7 +100,7 @@ impl<'a> Reversal<'a> {
         }
         for (_, change) in restored.iter().rev().filter(|it| it.1.kinds()[0] != Some(Kind::Folder))
         {
-            self.clear(&change.path).doing("read", &change.path)?;
+            self.clear(&change.path).path_context("read", &change.path)?;
         }
         for (index, change) in restored {
             match self.restore(change, index, &found, &mut contents) {
@@ -105,7 +108,7 @@ impl<'a> Reversal<'a> {
                     self.layer.set(&change.path, found[index].clone());
                     self.lost.push((change.path.clone(), error.to_string()));
                 }
-                other => other.doing("restore", &change.path)?,
+                other => other.path_context("restore", &change.path)?,
             }
         }
         Ok(())

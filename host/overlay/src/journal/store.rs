@@ -7,7 +7,7 @@ use std::{
 };
 
 use agentos_protocol::{Failure, PluginName};
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use serde::{Deserialize, Serialize};
 
 use super::{contents::JournalUsage, record::Record, step};
@@ -108,7 +108,7 @@ pub(super) fn file(
 ) -> Result<(), Failure> {
     let mut index = Index::load(folder)?;
     let filed = path(folder, record.id);
-    step().and_then(|()| fs::rename(pending, &filed)).doing("write", &filed)?;
+    step().and_then(|()| fs::rename(pending, &filed)).path_context("write", &filed)?;
     index.next = record.id.saturating_add(1);
     let added = usage(record, &filed);
     index.bytes += added.files;
@@ -180,7 +180,7 @@ fn evict_data(folder: &Path, latest: u64, target: u64) -> Result<u64, Failure> {
                 _ if !entry.has_files && !is_recent => remove(folder, id)?,
                 Some(length) => {
                     let file = File::options().write(true).open(&path);
-                    file.and_then(|file| file.set_len(length)).doing("write", &path)?;
+                    file.and_then(|file| file.set_len(length)).path_context("write", &path)?;
                 }
                 None => {}
             }

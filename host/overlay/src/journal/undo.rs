@@ -8,13 +8,13 @@ use std::{
 
 use agentos_protocol::{
     Code, Failure, Id,
-    history::{Undo, Undone},
-    tool::Approvals,
+    history::{Undo, UndoResult},
+    tool::ApprovalPolicy,
 };
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 
 use super::{
-    Journal, JournalUsage, Locked, Origin,
+    CommitInfo, Journal, JournalGuard, JournalUsage,
     history::Entry,
     mark::Shape,
     record::Record,
@@ -30,15 +30,15 @@ use crate::{
     transaction::Transaction,
 };
 
-impl Locked<'_> {
+impl JournalGuard<'_> {
     /// Restored contents count against `quota` until they are committed. An undo that turns out
-    /// [oversized](Undone::oversized) is only previewed, unless the request approves it.
+    /// [oversized](UndoResult::oversized) is only previewed, unless the request approves it.
     pub fn undo(
         &self,
         request: &Undo,
         quota: &Quota,
         timers: &dyn Timers,
-    ) -> Result<Undone, Failure> {
+    ) -> Result<UndoResult, Failure> {
         let Undo { folder, force, dry_run, .. } = request;
         let entries = self.journal.entries()?;
         let position = choose(&entries, request)?;
@@ -64,14 +64,14 @@ impl Locked<'_> {
                 "Nothing was changed. To undo the rest: agentos undo {id} --force"
             )));
         }
-        let mut transaction = transaction_of(&mut reversal, target).doing("read", folder)?;
+        let mut transaction = transaction_of(&mut reversal, target).path_context("read", folder)?;
 
         let mut entry = target.summary(folder);
         let since =
             entries[..position].iter().rev().filter(|later| later.first().folder == *folder);
         let passed_over = since.filter(|later| request.id.is_none() && !later.changes_files());
         entry.external.extend(passed_over.flat_map(|later| later.labels(|record| record.external)));
-        let mut undone = Undone {
+        let mut undone = UndoResult {
             entry,
             id: None,
             changes: transaction.describe(folder),
@@ -82,7 +82,7 @@ impl Locked<'_> {
             shown,
             oversized: Journal::bytes_to_keep(&transaction).exceeds(self.journal.limit),
         };
-        if *dry_run || (undone.oversized && request.approvals != Approvals::Approve) {
+        if *dry_run || (undone.oversized && request.approvals != ApprovalPolicy::Approve) {
             return Ok(undone);
         }
 
@@ -108,7 +108,7 @@ impl Locked<'_> {
         if overwritten.is_empty() {
             return Ok(None);
         }
-        let now = fingerprint(overwritten).doing("read", &request.folder)?;
+        let now = fingerprint(overwritten).path_context("read", &request.folder)?;
         let warning = store::warning_path(&self.journal.folder, id);
         let shown = request.shown.clone().or_else(|| fs::read_to_string(&warning).ok());
         let is_covered = request.force && (request.dry_run || shown.is_none_or(|it| it == now));
@@ -133,7 +133,7 @@ impl Locked<'_> {
 
     fn land_undo(&self, transaction: &Transaction, target: &Entry) -> Result<Option<u64>, Failure> {
         let Record { entry, folder, .. } = target.first();
-        let origin = Origin {
+        let origin = CommitInfo {
             folder: folder.clone(),
             label: format!("undo {entry}"),
             plugin: target
@@ -143,7 +143,7 @@ impl Locked<'_> {
                 .and_then(|it| it.plugin.clone()),
             forget_old: JournalUsage::of_unrescued(&transaction.changes)
                 .exceeds(self.journal.limit),
-            ..Origin::default()
+            ..CommitInfo::default()
         };
         self.land(transaction, &origin, Some(*entry))
     }
@@ -173,7 +173,7 @@ fn rescue_edits(
     for change in transaction.changes.iter_mut().filter(|it| overwritten.contains(&it.path)) {
         if change.before.as_ref().is_some_and(|node| node.stat.kind == Kind::File) {
             let path = &change.path;
-            change.rescued = Some(rescue.copy(path, path, &mut disk).doing("copy", path)?);
+            change.rescued = Some(rescue.copy(path, path, &mut disk).path_context("copy", path)?);
         }
     }
     Ok(())

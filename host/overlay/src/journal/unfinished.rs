@@ -11,7 +11,7 @@ use std::{
 };
 
 use agentos_protocol::Failure;
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -112,11 +112,11 @@ impl Journal {
         let folder = self.folder.join(FOLDER).join(name);
         let pending = self.pending_path(note.state);
         let kept = folder.join(RECORD);
-        step().doing("write", &kept)?;
+        step().path_context("write", &kept)?;
         files::create_folder(&folder)?;
         match fs::hard_link(&pending, &kept) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => {
-                fs::copy(&pending, &kept).doing("write", &kept)?;
+                fs::copy(&pending, &kept).path_context("write", &kept)?;
             }
             _ => {}
         }
@@ -131,12 +131,12 @@ impl Journal {
         let (Some(note), Ok(record)) = (Unfinished::read(folder), Record::read(&path)) else {
             return Ok(false);
         };
-        let contents = Contents::open(&path, &record).doing("read", &path)?;
+        let contents = Contents::open(&path, &record).path_context("read", &path)?;
         let slots = Slot::all_of(&record);
         let trouble = Recovery::new(self, &record, &slots, note.changes.clone())
             .run(note.state, Some(contents));
         if trouble.changes.is_empty() {
-            fs::remove_dir_all(folder).doing("remove", folder)?;
+            fs::remove_dir_all(folder).path_context("remove", folder)?;
             fs::remove_dir(self.folder.join(FOLDER)).ok();
             self.report_taken_back(&record, note.state);
             return Ok(true);

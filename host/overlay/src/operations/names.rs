@@ -10,11 +10,11 @@ use crate::{
     error::{Refusal, Result},
     layer::Node,
     resolve::{self, At, Lookup, MAX_PATH_BYTES, Resolved},
-    rights::Need,
+    rights::AccessMode,
 };
 
 impl Overlay {
-    pub(super) fn permit(&mut self, path: &Path, need: Need) -> Result<()> {
+    pub(super) fn permit(&mut self, path: &Path, need: AccessMode) -> Result<()> {
         let Err(refusal) = self.rights.check(path, need) else { return Ok(()) };
         match self.rights.sibling_of_argument(path) {
             Some(sibling) if self.layer.below(sibling)?.is_none() => Ok(()),
@@ -51,7 +51,7 @@ impl Overlay {
                 return error;
             }
             let written: PathBuf = at.folder.join(at.name).components().collect();
-            match self.rights.check(&written, Need::Stat) {
+            match self.rights.check(&written, AccessMode::Stat) {
                 Err(hidden @ crate::Error::Refused { refusal: Refusal::Hidden(_), .. }) => hidden,
                 _ => error,
             }
@@ -95,7 +95,7 @@ impl Overlay {
 
 impl Lookup for Overlay {
     fn look(&mut self, path: &Path) -> Result<Option<Node>> {
-        self.permit(path, Need::Stat)?;
+        self.permit(path, AccessMode::Stat)?;
         Ok(self.layer.node(path)?)
     }
 }

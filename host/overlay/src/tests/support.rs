@@ -6,8 +6,8 @@ use std::{
 
 use agentos_protocol::{
     Failure,
-    history::{Undo, Undone},
-    tool::Approvals,
+    history::{Undo, UndoResult},
+    tool::ApprovalPolicy,
 };
 pub(super) use agentos_test_trees::{Snapshot, populate, snapshot};
 use parking_lot::Mutex;
@@ -54,19 +54,19 @@ impl Place {
         fs::write(self.folder.join(name), text).unwrap();
     }
 
-    pub(super) fn scope(&self, read: &[&str], write: &[&str]) -> Scope {
+    pub(super) fn scope(&self, read: &[&str], write: &[&str]) -> PathSet {
         let real = |names: &[&str]| {
             names.iter().map(|it| self.folder.join(it).components().collect()).collect()
         };
-        Scope { read: real(read), write: real(write) }
+        PathSet { read: real(read), write: real(write) }
     }
 
-    pub(super) fn rights(&self, grant: Scope, writes: bool) -> Rights {
+    pub(super) fn rights(&self, grant: PathSet, writes: bool) -> Permissions {
         let reserved = vec![self.home.clone(), self.folder.join("inner-home")];
-        Rights::new(Arc::new(Rules::new(&[], &[], reserved).unwrap()), grant, writes)
+        Permissions::new(Arc::new(PathRules::new(&[], &[], reserved).unwrap()), grant, writes)
     }
 
-    pub(super) fn all_rights(&self) -> Rights {
+    pub(super) fn all_rights(&self) -> Permissions {
         self.rights(self.scope(&[], &["."]), true)
     }
 
@@ -74,7 +74,7 @@ impl Place {
         Quota::new(16 << 20, self.home.clone())
     }
 
-    pub(super) fn call_with(&self, rights: Rights) -> Call<'_> {
+    pub(super) fn call_with(&self, rights: Permissions) -> Call<'_> {
         Call { folder: &self.folder, overlay: Overlay::new(rights, self.quota()) }
     }
 
@@ -82,14 +82,14 @@ impl Place {
         self.call_with(self.all_rights())
     }
 
-    pub(super) fn origin(&self) -> Origin {
-        Origin { folder: self.folder.clone(), label: "test".into(), ..Origin::default() }
+    pub(super) fn origin(&self) -> CommitInfo {
+        CommitInfo { folder: self.folder.clone(), label: "test".into(), ..CommitInfo::default() }
     }
 
     pub(super) fn commit_as(
         &self,
         mut call: Call<'_>,
-        origin: &Origin,
+        origin: &CommitInfo,
     ) -> Result<Option<u64>, Failure> {
         self.journal.lock()?.commit(&call.overlay.finish().unwrap(), origin)
     }
@@ -98,9 +98,12 @@ impl Place {
         self.commit_as(call, &self.origin())
     }
 
-    pub(super) fn undo(&self, id: Option<u64>, force: bool) -> Result<Undone, Failure> {
-        let request =
-            Undo { force, approvals: Approvals::Approve, ..Undo::new(self.folder.clone(), id) };
+    pub(super) fn undo(&self, id: Option<u64>, force: bool) -> Result<UndoResult, Failure> {
+        let request = Undo {
+            force,
+            approvals: ApprovalPolicy::Approve,
+            ..Undo::new(self.folder.clone(), id)
+        };
         self.journal.lock()?.undo(&request, &self.quota(), &NoTimers)
     }
 }

@@ -7,7 +7,7 @@ use agentos_protocol::Code;
 use super::support::*;
 use crate::*;
 
-fn write(place: &Place, name: &str, text: &str, origin: Origin) -> u64 {
+fn write(place: &Place, name: &str, text: &str, origin: CommitInfo) -> u64 {
     let mut call = place.call();
     call.write(name, text).unwrap();
     place.commit_as(call, &origin).unwrap().unwrap()
@@ -100,7 +100,7 @@ fn plain_undo_walks_back_past_undos_and_background_work() {
     let place = Place::new(&["a=0"]);
     write(&place, "a", "1", place.origin());
     write(&place, "a", "2", place.origin());
-    let background = write(&place, "b", "noted", Origin { background: true, ..place.origin() });
+    let background = write(&place, "b", "noted", CommitInfo { background: true, ..place.origin() });
     for expected in ["1", "0"] {
         place.undo(None, false).unwrap();
         assert_eq!([place.read("a"), place.read("b")], [expected, "noted"]);
@@ -142,7 +142,7 @@ fn journal_stays_within_its_limit() {
     let mut call = place.call();
     call.remove("huge").unwrap();
     call.write("a", "last").unwrap();
-    place.commit_as(call, &Origin { forget_old: true, ..place.origin() }).unwrap();
+    place.commit_as(call, &CommitInfo { forget_old: true, ..place.origin() }).unwrap();
     assert!(place.undo(None, false).unwrap_err().message.contains("too large to keep"));
 }
 
@@ -151,7 +151,7 @@ fn latest_entry_can_be_undone_however_many_commits_it_has() {
     let place = Place::with(&[], 32 << 10, agentos_test_trees::quick_folder());
     let mut entry = None;
     for file in 0..10 {
-        entry = Some(write(&place, &file.to_string(), "", Origin { entry, ..place.origin() }));
+        entry = Some(write(&place, &file.to_string(), "", CommitInfo { entry, ..place.origin() }));
     }
     place.save("3", &"the user's".repeat(10_000));
     let edited = place.snapshot();
@@ -167,7 +167,7 @@ fn turn_that_goes_on_after_an_undo_can_be_undone_again() {
     let entry = Some(write(&place, "a", "1", place.origin()));
     place.undo(None, false).unwrap();
     for name in ["a", "b"] {
-        write(&place, name, "2", Origin { entry, ..place.origin() });
+        write(&place, name, "2", CommitInfo { entry, ..place.origin() });
     }
     place.undo(None, false).unwrap();
     assert_eq!(place.snapshot(), Place::new(&["a=0"]).snapshot());

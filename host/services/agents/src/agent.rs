@@ -7,8 +7,8 @@ use agentos_home::Home;
 use agentos_protocol::{
     AgentName, Failure,
     model::{ModelInfo, ResolveModel},
-    policy::Limit,
-    tool::{Approvals, Caller},
+    policy::AgentPolicy,
+    tool::{ApprovalPolicy, Caller},
 };
 
 use crate::{budget::Budget, definition::Definition, fallback::Fallback, setting::Setting};
@@ -25,7 +25,7 @@ pub(crate) struct Agent {
     pub(crate) room: usize,
     pub(crate) budget: Arc<Budget>,
     /// Of those on whose behalf it acts.
-    pub(crate) inherited: Vec<Limit>,
+    pub(crate) inherited: Vec<AgentPolicy>,
     /// How it came to be working, for its instructions.
     pub(crate) briefing: String,
 }
@@ -55,7 +55,7 @@ impl Agent {
         })
     }
 
-    pub(crate) fn limits(&self) -> Vec<Limit> {
+    pub(crate) fn limits(&self) -> Vec<AgentPolicy> {
         self.inherited.iter().cloned().chain([own_limit(&self.name, &self.definition)]).collect()
     }
 
@@ -84,25 +84,25 @@ impl Agent {
         paragraphs.extend(grants.map(|grants| {
             format!("Your tools can reach no more than this: {}", serde_json::json!(grants))
         }));
-        paragraphs.extend(setting.is_strangers().then(|| TO_A_STRANGER.to_owned()));
+        paragraphs.extend(setting.is_unknown_speaker().then(|| TO_A_STRANGER.to_owned()));
         paragraphs.extend(Some(self.briefing.clone()).filter(|text| !text.is_empty()));
         paragraphs.join("\n\n")
     }
 }
 
-pub(crate) fn own_limit(name: &AgentName, definition: &Definition) -> Limit {
-    Limit {
+pub(crate) fn own_limit(name: &AgentName, definition: &Definition) -> AgentPolicy {
+    AgentPolicy {
         agent: Some(name.clone()),
         tools: definition.tools.clone(),
         grants: definition.grants(),
-        ..Limit::default()
+        ..AgentPolicy::default()
     }
 }
 
 pub(crate) async fn resolve_model(
     home: &Home,
     wanted: Option<String>,
-    approvals: Approvals,
+    approvals: ApprovalPolicy,
     context: &Context,
 ) -> Result<(ModelInfo, Fallback), Failure> {
     let mut fallback = Fallback { model: home.config().fallback_model.clone(), approvals };

@@ -2,7 +2,9 @@
 
 use std::{num::NonZero, path::PathBuf};
 
-use agentos_protocol::{AgentName, host_rule::HostRule, policy::AgentGrants, roster::Profile};
+use agentos_protocol::{
+    AgentName, agent_files::AgentProfile, host_rule::HostRule, policy::AgentGrants,
+};
 use serde::{Deserialize, Deserializer, de::Error};
 
 /// Room for a long piece of work, yet a bound on what a lost model can spend.
@@ -106,8 +108,8 @@ impl Definition {
         })
     }
 
-    pub(crate) fn into_profile(self) -> Profile {
-        Profile {
+    pub(crate) fn into_profile(self) -> AgentProfile {
+        AgentProfile {
             grants: self.grants(),
             max_steps: self.max_steps(),
             max_handoffs: self.max_handoffs(),

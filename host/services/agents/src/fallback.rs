@@ -4,13 +4,13 @@ use agentos_bus::Context;
 use agentos_protocol::{
     Code, Failure,
     model::{ModelInfo, ResolveModel},
-    tool::Approvals,
+    tool::ApprovalPolicy,
 };
 
 pub(crate) struct Fallback {
     /// Taken on use, so that a turn falls back at most once.
     pub(crate) model: Option<String>,
-    pub(crate) approvals: Approvals,
+    pub(crate) approvals: ApprovalPolicy,
 }
 
 impl Fallback {

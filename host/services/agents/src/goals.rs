@@ -8,7 +8,7 @@ use std::{cmp::Reverse, path::PathBuf, time::Duration};
 use agentos_home::Home;
 use agentos_protocol::{
     Code, Failure, GoalId, WorkspaceName,
-    goal::{Brief, Goal, GoalStatus, Plan, Step, StepOutput, StepResult, Verdict},
+    goal::{Goal, GoalSpec, GoalStatus, Plan, Step, StepOutput, StepResult, Verdict},
 };
 use agentos_storage::{Lock, files, jsonl};
 use jiff::Timestamp;
@@ -32,7 +32,7 @@ struct Line {
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub(crate) enum Entry {
     /// The first line.
-    Goal(Brief),
+    Goal(GoalSpec),
     Status {
         status: GoalStatus,
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -72,7 +72,7 @@ impl Goals {
         Self { folder: home.goals() }
     }
 
-    pub(crate) async fn create(self, brief: Brief) -> Result<Held, Failure> {
+    pub(crate) async fn create(self, brief: GoalSpec) -> Result<Held, Failure> {
         blocking(move || {
             let id = GoalId::random();
             let _lock = Lock::acquire(&self.lock(&id))?;

@@ -12,12 +12,12 @@ use agentos_home::{Home, secrets};
 use agentos_protocol::{
     Code, Failure, Id, WorkspaceName,
     goal::{Goal, Step},
-    memory::{Called, Run},
-    policy::Limit,
+    memory::{CallSummary, RunRecord},
+    policy::AgentPolicy,
     secret::Mask,
     tool::{ToolCall, ToolOutput, ToolResult},
 };
-use agentos_storage::{Lock, files::Doing, jsonl};
+use agentos_storage::{Lock, files::PathContext, jsonl};
 use agentos_text::shorten;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -44,7 +44,7 @@ const REFLECTING: &str = "You reflect on a run that has ended. In at most three 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 enum Line {
-    Run(Box<Run>),
+    Run(Box<RunRecord>),
     Reflection {
         id: Id,
         text: String,
@@ -62,14 +62,14 @@ pub(crate) struct Memory {
 /// The default is the person, who sees every run.
 #[derive(Default)]
 pub(crate) struct Reader {
-    limits: Vec<Limit>,
+    limits: Vec<AgentPolicy>,
     folder: String,
 }
 
 impl Reader {
     /// Runs quote what tools returned, and a relative grant covers other files in another folder.
-    fn may_see(&self, run: &Run) -> bool {
-        self.limits.iter().all(|Limit { agent, tools, grants, .. }| {
+    fn may_see(&self, run: &RunRecord) -> bool {
+        self.limits.iter().all(|AgentPolicy { agent, tools, grants, .. }| {
             let is_own = agent.as_ref() == Some(&run.agent);
             if grants.is_some() {
                 is_own && run.folder == self.folder
@@ -86,7 +86,7 @@ impl Memory {
     }
 
     /// Best match first.
-    pub(crate) fn query(&self, text: &str, reader: &Reader) -> Result<Vec<Run>, Failure> {
+    pub(crate) fn query(&self, text: &str, reader: &Reader) -> Result<Vec<RunRecord>, Failure> {
         let (mut runs, mut reflections) = (Vec::new(), HashMap::new());
         let room = MAX_MEMORY_BYTES.saturating_sub(size(&self.file));
         let earlier = jsonl::read_last(&earlier_file(&self.file), room)?;
@@ -132,12 +132,12 @@ fn rotate_if_full(file: &Path) -> Result<(), Failure> {
     // Another process may have done it meanwhile.
     match size(file) < MAX_MEMORY_BYTES {
         true => Ok(()),
-        false => fs::rename(file, earlier_file(file)).doing("move", file),
+        false => fs::rename(file, earlier_file(file)).path_context("move", file),
     }
 }
 
 /// The past runs that this agent may see, best match first.
-pub(crate) async fn search(work: &Work, text: String) -> Result<Vec<Run>, Failure> {
+pub(crate) async fn search(work: &Work, text: String) -> Result<Vec<RunRecord>, Failure> {
     let (setting, limits) = (&work.setting, work.agent.limits());
     let memory = Memory::new(&setting.home, &setting.workspace);
     let reader = Reader { limits, folder: setting.options.folder.display().to_string() };
@@ -152,7 +152,7 @@ pub(crate) async fn remember(
     goal: Option<&Goal>,
 ) {
     let setting = work.setting.clone();
-    if setting.options.dry_run.is_some() || setting.is_strangers() {
+    if setting.options.dry_run.is_some() || setting.is_unknown_speaker() {
         return;
     }
     let (memory, run) =
@@ -184,21 +184,26 @@ pub(crate) async fn remember(
     }
 }
 
-pub(crate) fn called(call: &ToolCall, result: &ToolResult) -> Called {
+pub(crate) fn called(call: &ToolCall, result: &ToolResult) -> CallSummary {
     let text = result.outcome.as_ref().map_or_else(Failure::to_string, ToolOutput::text);
-    Called {
+    CallSummary {
         call: cut(format!("{} {}", call.tool, call.arguments), LONGEST_DETAIL),
         ok: result.outcome.is_ok(),
         text: cut(text, LONGEST_DETAIL),
     }
 }
 
-fn run(work: &Work, text: &str, outcome: &Result<Reply, Failure>, goal: Option<&Goal>) -> Run {
+fn run(
+    work: &Work,
+    text: &str,
+    outcome: &Result<Reply, Failure>,
+    goal: Option<&Goal>,
+) -> RunRecord {
     let plans = goal.map_or(&[][..], |goal| &goal.plans);
     let mut plan = plans.last().map_or_else(Vec::new, |plan| plan.steps.clone());
     plan.iter_mut().for_each(|Step { arguments, .. }| abridge(arguments));
     let ending = outcome.as_ref().map_or_else(Failure::to_string, |reply| reply.text.clone());
-    Run {
+    RunRecord {
         id: Id::random(),
         time: Timestamp::now(),
         agent: work.agent.name.clone(),

@@ -11,10 +11,10 @@ use std::time::Duration;
 
 use agentos_protocol::{
     Code, Failure, GoalId,
-    goal::{self, Brief, Goal, GoalEvent, GoalStatus, Plan, StepOutput},
+    goal::{self, Goal, GoalEvent, GoalSpec, GoalStatus, Plan, StepOutput},
     message::{Message, Part},
 };
-use agentos_storage::files::Stamp;
+use agentos_storage::files::FileStamp;
 
 use crate::{
     blocking,
@@ -69,7 +69,7 @@ pub(crate) async fn pursue(
     only_plan: bool,
 ) -> Result<(Result<Reply, Failure>, Goal), Failure> {
     let (setting, goals) = (work.setting.clone(), Goals::new(&work.setting.home));
-    let brief = Brief {
+    let brief = GoalSpec {
         text: text.to_owned(),
         agent: work.agent.name.clone(),
         workspace: setting.workspace.clone(),
@@ -126,7 +126,7 @@ async fn cancellation(goals: &Goals, id: &GoalId) {
     loop {
         tokio::time::sleep(CANCEL_CHECK).await;
         // A file that cannot be read fails the goal's next write, which says why.
-        let stamp = Stamp::of(&goals.file(id)).ok();
+        let stamp = FileStamp::of(&goals.file(id)).ok();
         if std::mem::replace(&mut seen, stamp) != stamp {
             let (goals, id) = (goals.clone(), id.clone());
             let goal = blocking(move || goals.replay(id)).await;

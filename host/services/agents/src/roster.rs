@@ -8,7 +8,7 @@ use std::{
 use agentos_home::{Home, STARTER_AGENTS, yaml};
 use agentos_protocol::{
     AgentName, Code, Failure, ThreadId,
-    roster::{AgentListing, AgentStatus, LoadAgent},
+    agent_files::{AgentListing, AgentStatus, LoadAgent},
 };
 use agentos_storage::files::{self, remove};
 use agentos_text as text;

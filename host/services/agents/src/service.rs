@@ -7,9 +7,9 @@ use agentos_home::Home;
 use agentos_protocol::{
     AgentName, Failure, Request,
     agent::{AgentInfo, ListAgentTools, ResolveAgent},
+    agent_files::{ListAgents, LoadAgent, RemoveAgent},
     goal::{CancelGoal, ListGoals, ReadGoal},
     memory::QueryMemory,
-    roster::{ListAgents, LoadAgent, RemoveAgent},
     tool::Caller,
 };
 

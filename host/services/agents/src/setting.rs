@@ -30,7 +30,7 @@ pub(crate) struct Setting {
 
 impl Setting {
     /// Such a turn reads nothing private, and leaves nothing for another to read.
-    pub(crate) fn is_strangers(&self) -> bool {
+    pub(crate) fn is_unknown_speaker(&self) -> bool {
         is_restricted(self.options.speaker.as_ref())
     }
 

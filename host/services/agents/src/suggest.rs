@@ -1,4 +1,4 @@
-//! Turns a wish into a command line. The model gets no tools, and nothing is stored or run.
+//! Turns a request in plain words into a command line. The model gets no tools, and nothing is stored or run.
 
 use std::env;
 
@@ -12,13 +12,13 @@ use agentos_protocol::{
 use agentos_text::is_unsafe;
 
 pub(crate) async fn command(request: SuggestCommand, context: Context) -> Result<String, Failure> {
-    let SuggestCommand { wish, shell, model } = request;
+    let SuggestCommand { prompt, shell, model } = request;
     let instructions = format!(
         "You turn a wish into one command line for {shell} on {}. Reply with the command alone: no \
          explanation and no Markdown. If you are given a command, mend it.",
         env::consts::OS
     );
-    let (name, messages) = (model.model.clone(), vec![Message::user(wish)]);
+    let (name, messages) = (model.model.clone(), vec![Message::user(prompt)]);
     let request = Complete { model, instructions, messages, tools: Vec::new(), temperature: None };
     let reply = context.request(request).await?;
     let command = Some(text_in(&reply.parts)).filter(|_| !reply.truncated);

@@ -6,9 +6,9 @@ use agentos_bus::Context;
 use agentos_home::Home;
 use agentos_protocol::{
     Failure,
-    agent::{AgentEvent, Answer, Approach, RunTurn, Said},
+    agent::{AgentEvent, AgentReply, Answer, RunTurn, TurnMode},
     model::Usage,
-    tool::ReadGuidance,
+    tool::ReadAgentsMd,
 };
 
 use crate::{
@@ -39,20 +39,20 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
     let (guidance, notices) = Default::default();
     let mut setting =
         Setting { home, workspace, thread, model, guidance, options, context, notices };
-    if !setting.is_strangers() {
+    if !setting.is_unknown_speaker() {
         setting.guidance = read_guidance(&setting).await;
     }
     let setting = Arc::new(setting);
 
     // A goal has one owner.
-    let count = if approach == Approach::Converse { agents.len() } else { 1 };
+    let count = if approach == TurnMode::Converse { agents.len() } else { 1 };
     // All are found before anything is stored, so that a wrong name costs nothing.
     let mut recipients = Vec::new();
     for name in agents.into_iter().take(count) {
         recipients.push((setting.definition(&name).await?, name));
     }
     let mut resumed = match &approach {
-        Approach::Resume(id) => Some(Goals::new(&setting.home).resume(id.clone()).await?),
+        TurnMode::Resume(id) => Some(Goals::new(&setting.home).resume(id.clone()).await?),
         _ => None,
     };
 
@@ -68,19 +68,19 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
         }
 
         let mut work = Work::new(setting.clone(), agent, conversation);
-        let (outcome, goal) = if approach == Approach::Converse {
+        let (outcome, goal) = if approach == TurnMode::Converse {
             (work.answer().await, None)
         } else {
-            let only_plan = approach == Approach::PlanOnly;
+            let only_plan = approach == TurnMode::PlanOnly;
             let (outcome, goal) =
                 planner::pursue(&mut work, &text, resumed.take(), only_plan).await?;
             (outcome, Some(goal))
         };
-        if approach != Approach::PlanOnly {
+        if approach != TurnMode::PlanOnly {
             memory::remember(&mut work, &text, &outcome, goal.as_ref()).await;
         }
         let (Reply { text, truncated }, agent) = (outcome?, work.agent.name.clone());
-        if approach != Approach::PlanOnly {
+        if approach != TurnMode::PlanOnly {
             let (agent, text, caller) = (agent.clone(), text.clone(), work.agent.caller(&setting));
             setting.context.publish(AgentEvent::ResponseGenerated { agent, text, caller });
         }
@@ -88,7 +88,7 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
         usage += budget.usage();
         let earlier =
             answer.map_or_else(Vec::new, |Answer { agent, text, mut earlier, .. }| {
-                earlier.push(Said { agent, text });
+                earlier.push(AgentReply { agent, text });
                 earlier
             });
         let plan = goal.and_then(|mut goal| goal.plans.pop()).map(|plan| plan.steps);
@@ -101,7 +101,7 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
 
 /// A file that cannot be used is reported, and the turn goes on without it.
 async fn read_guidance(setting: &Setting) -> Option<String> {
-    let request = ReadGuidance { folder: setting.options.folder.clone() };
+    let request = ReadAgentsMd { folder: setting.options.folder.clone() };
     let mut text = setting.context.request(request).await.unwrap_or_else(|failure| {
         setting.notify(Failure::failed("AGENTS.md was left out").hint(failure).message);
         None

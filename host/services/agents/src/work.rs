@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use agentos_protocol::{
     AgentName, CallId, Code, Failure,
-    memory::Called,
+    memory::CallSummary,
     message::{Message, Part, calls_in, text_in},
     model::Completion,
     thread::ThreadEntry,
@@ -48,7 +48,7 @@ pub(crate) struct Work {
     /// A summary has failed once, so the rest of the work goes on without.
     compaction_failed: bool,
     /// The calls that it has really made.
-    pub(crate) calls: Vec<Called>,
+    pub(crate) calls: Vec<CallSummary>,
 }
 
 pub(crate) struct Reply {

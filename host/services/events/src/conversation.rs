@@ -5,8 +5,9 @@ use std::{path::PathBuf, sync::Arc};
 use agentos_bus::blocking;
 use agentos_event_queue::{FROM_HOST, QueuedEvent};
 use agentos_protocol::{
-    Event, Id, Notification, agent::AgentEvent, event_queue::Recipient, plugin::SUBSCRIBABLE,
-    policy::Limit, speaker::is_restricted, tool::Caller, workspace::WorkspaceEvent,
+    Event, Id, Notification, agent::AgentEvent, event_queue::Recipient,
+    plugin::CONVERSATION_TOPICS, policy::AgentPolicy, speaker::is_restricted, tool::Caller,
+    workspace::WorkspaceEvent,
 };
 use serde_json::json;
 
@@ -52,7 +53,7 @@ impl Conversations {
     }
 
     fn translate(&mut self, event: &Event) -> Option<QueuedEvent> {
-        let [message_received, response_generated] = SUBSCRIBABLE;
+        let [message_received, response_generated] = CONVERSATION_TOPICS;
         let turns = &mut self.turns;
         let queued = |topic, payload, OpenTurn { folder, caller, .. }: &OpenTurn| {
             let mut queued = QueuedEvent::new(topic, FROM_HOST, payload, folder);
@@ -76,7 +77,7 @@ impl Conversations {
                     thread: Some(thread.clone()),
                     model: Some(model.clone()),
                     // No agent has been given this message yet, so it has no tools to pass on.
-                    limits: vec![Limit::no_tools()],
+                    limits: vec![AgentPolicy::no_tools()],
                     speaker: speaker.clone(),
                     ..Caller::default()
                 };

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use agentos_bus::{Bus, blocking};
 use agentos_event_queue::{EventQueue, PendingEvent};
 use agentos_home::Home;
-use agentos_overlay::{Attachment, Journal, Origin, Quota, Transaction};
+use agentos_overlay::{Attachment, CommitInfo, Journal, Quota, Transaction};
 use agentos_protocol::{
     Failure, PluginName,
     event_queue::{DeliverEvent, Delivery, QueueEvent, Recipient},
 };
 use agentos_registry::Registry;
-use agentos_storage::{Lock, files::Doing};
+use agentos_storage::{Lock, files::PathContext};
 use jiff::Timestamp;
 
 use crate::{publish, timers};
@@ -108,10 +108,10 @@ impl Dispatcher {
         if event.is_timer() {
             attachment
                 .put(path, Some(&timers::with_backoff(event).to_bytes()?))
-                .doing("write", path)?;
+                .path_context("write", path)?;
         }
         let mut transaction = Transaction::default();
-        transaction.attach(attachment, |_| false).doing("write", path)?;
-        lock.commit(&transaction, &Origin::default()).map(drop)
+        transaction.attach(attachment, |_| false).path_context("write", path)?;
+        lock.commit(&transaction, &CommitInfo::default()).map(drop)
     }
 }

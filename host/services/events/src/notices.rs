@@ -3,14 +3,14 @@
 use agentos_bus::{Bus, EventLogReader};
 use agentos_protocol::{
     Failure,
-    plugin::{NOTICE_TOPIC, Published},
+    plugin::{NOTICE_TOPIC, PluginEvent},
 };
 use serde::Deserialize;
 
 use crate::timers::POLL_INTERVAL;
 
 /// Returns the line that an event asks to show, if it is a notice. It always names the plugin.
-pub(crate) fn render(event: &Published) -> Option<String> {
+pub(crate) fn render(event: &PluginEvent) -> Option<String> {
     let text = event.payload["text"]
         .as_str()
         .or(event.payload.as_str())
@@ -25,7 +25,7 @@ pub(crate) async fn show_other_processes(mut log: EventLogReader, bus: Bus) -> R
     struct LoggedEvent {
         process: u32,
         #[serde(flatten)]
-        event: Published,
+        event: PluginEvent,
     }
 
     loop {

@@ -9,12 +9,12 @@ use agentos_bus::blocking;
 use agentos_event_queue::{CallOrigin, PendingEvent, QueuedEvent};
 use agentos_home::{
     Home,
-    inbox::{self, Item},
+    inbox::{self, InboxItem},
 };
 use agentos_protocol::{
     AgentName, Failure, PluginName,
     history::FindHistoryEntry,
-    plugin::{AGENT_TOPIC, AgentRequest, NOTICE_TOPIC, Published},
+    plugin::{AGENT_TOPIC, AgentRequest, NOTICE_TOPIC, PluginEvent},
     tool::ToolEvent,
 };
 use agentos_storage::files;
@@ -63,12 +63,12 @@ fn publish(
     let alert = match (event.topic.as_str(), event.payload["text"].as_str()) {
         (AGENT_TOPIC, _) => request_agent(dispatcher, &event, &source)?,
         (NOTICE_TOPIC, Some(text)) if event.payload["keep"] == true => {
-            let item = Item::new(event.id, source.clone(), text.into());
+            let item = InboxItem::new(event.id, source.clone(), text.into());
             inbox::add(&dispatcher.home, &item)?.then_some(item)
         }
         _ => None,
     };
-    let published = Published { topic: event.topic, source, payload: event.payload };
+    let published = PluginEvent { topic: event.topic, source, payload: event.payload };
     notices::render(&published).into_iter().for_each(|notice| dispatcher.notify(notice));
     dispatcher.bus.context().publish(published);
     files::remove(&path)?;
@@ -83,13 +83,13 @@ fn request_agent(
     dispatcher: &Dispatcher,
     event: &QueuedEvent,
     source: &PluginName,
-) -> Result<Option<Item>, Failure> {
+) -> Result<Option<InboxItem>, Failure> {
     let request = resolve_request(&dispatcher.home, event, source);
     let text = match &request {
         Ok(AgentRequest { agent, title, .. }) => format!("{agent} has not finished \"{title}\""),
         Err(failure) => format!("no agent was started: {failure}"),
     };
-    let item = Item::new(event.id, source.clone(), text);
+    let item = InboxItem::new(event.id, source.clone(), text);
     if !inbox::add(&dispatcher.home, &item)? {
         return Ok(None);
     }

@@ -9,7 +9,7 @@ use agentos_overlay::Journal;
 use agentos_protocol::{
     Event, Failure, Notification,
     agent::AgentEvent,
-    event_queue::{CheckTimers, QueueEvent, Recipient, Settle},
+    event_queue::{CheckTimers, DrainEvents, QueueEvent, Recipient},
     workspace::WorkspaceEvent,
 };
 use agentos_registry::Registry;
@@ -139,7 +139,7 @@ impl Service for Events {
             tasks.spawn(notices::show_other_processes(log, bus.clone()));
         }
         tasks.serve(queue, |queue, CheckTimers, _| async move { Ok(queue.has_timer_process()) });
-        tasks.serve(&self, |this, Settle, context| this.drain(context));
+        tasks.serve(&self, |this, DrainEvents, context| this.drain(context));
         tasks.spawn(self.clone().run());
         Ok(())
     }

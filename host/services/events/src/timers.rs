@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use agentos_event_queue::{PendingEvent, QueuedEvent};
 use agentos_protocol::{Failure, event_queue::Recipient};
-use agentos_storage::files::Stamp;
+use agentos_storage::files::FileStamp;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until};
 
@@ -29,7 +29,7 @@ pub(crate) struct Timers {
 /// What a poll last saw in a queue, so that an idle one costs a single `stat`.
 #[derive(Default)]
 struct QueueSnapshot {
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
     rescans_left: u32,
     first_due: Option<Timestamp>,
     polls_to_skip: u32,
@@ -49,7 +49,7 @@ impl Timers {
         self.next_poll = Instant::now() + POLL_INTERVAL;
         let mut due = Vec::new();
         for (recipient, folder) in dispatcher.queue.folders()? {
-            let stamp = Stamp::of(&folder)?;
+            let stamp = FileStamp::of(&folder)?;
             let snapshot = self.queues.entry(recipient.clone()).or_default();
             if snapshot.stamp != stamp {
                 *snapshot = QueueSnapshot {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use agentos_bus::Context;
 use agentos_home::{Home, yaml};
-use agentos_protocol::{Code, Failure, model::ModelInfo, tool::Approvals};
+use agentos_protocol::{Code, Failure, model::ModelInfo, tool::ApprovalPolicy};
 use tokio::sync::Mutex;
 
 use crate::{
@@ -32,7 +32,7 @@ impl Chooser {
         &self,
         local: &Local,
         remote: &Remote,
-        approvals: Approvals,
+        approvals: ApprovalPolicy,
         context: &Context,
     ) -> Result<ModelInfo, Failure> {
         let mut chosen = self.chosen.lock().await;
@@ -46,7 +46,7 @@ impl Chooser {
         &self,
         local: &Local,
         remote: &Remote,
-        approvals: Approvals,
+        approvals: ApprovalPolicy,
         context: &Context,
     ) -> Result<ModelInfo, Failure> {
         if let Some(model) = remote.best_of_ollama().await? {
@@ -93,7 +93,7 @@ impl Chooser {
     async fn may_use(
         &self,
         Keyed { provider, model, variable, host, stored }: &Keyed,
-        approvals: Approvals,
+        approvals: ApprovalPolicy,
         context: &Context,
     ) -> Result<bool, Failure> {
         if *stored {
@@ -116,7 +116,7 @@ impl Chooser {
             return Ok(false);
         };
         // `--yes` holds for one command.
-        if approvals == Approvals::Ask {
+        if approvals == ApprovalPolicy::Ask {
             let mut answers = read()?;
             answers.insert(provider.clone(), yes);
             yaml::write(&path, &answers)?;

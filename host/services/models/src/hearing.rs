@@ -4,7 +4,7 @@ use agentos_bus::Context;
 use agentos_protocol::{
     Code, Failure,
     model::{ModelEvent, is_realtime},
-    voice::{MakeVoiceprint, PrepareHearing, Transcribe, Voiceprint},
+    voice::{EmbedSpeaker, LoadTranscriber, SpeakerEmbedding, Transcribe},
 };
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
 impl Models {
     pub(crate) async fn prepare_hearing(
         &self,
-        PrepareHearing(model): PrepareHearing,
+        LoadTranscriber(model): LoadTranscriber,
         context: &Context,
     ) -> Result<Option<String>, Failure> {
         let (provider, name) = split(&model)?;
@@ -55,9 +55,9 @@ impl Models {
 
     pub(crate) async fn voiceprint(
         &self,
-        MakeVoiceprint { model, pieces }: MakeVoiceprint,
+        EmbedSpeaker { model, pieces }: EmbedSpeaker,
         context: &Context,
-    ) -> Result<Voiceprint, Failure> {
+    ) -> Result<SpeakerEmbedding, Failure> {
         let Ok((LOCAL, name)) = split(&model) else {
             let problem = format!("{model} cannot tell speakers apart: only a local model can");
             let fix = "Set voice.speaker_model in config.yaml to local/campplus.";

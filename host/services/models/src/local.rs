@@ -14,8 +14,8 @@ use agentos_inference::{
 use agentos_protocol::{
     Code, Failure,
     model::{Complete, Completion, ListedModel, ModelEvent, ModelInfo},
-    tool::Approvals,
-    voice::Voiceprint,
+    tool::ApprovalPolicy,
+    voice::SpeakerEmbedding,
 };
 use agentos_text::size;
 use serde_json::Value;
@@ -77,7 +77,7 @@ impl Local {
     pub(crate) async fn resolve(
         &self,
         name: &str,
-        approvals: Approvals,
+        approvals: ApprovalPolicy,
         context: &Context,
     ) -> Result<ModelInfo, Failure> {
         let context_tokens = self.chat(name, approvals, context).await?.context_tokens() as u64;
@@ -95,7 +95,7 @@ impl Local {
             return Err(Failure::failed("the tools are not a list"));
         };
         let prompt = Prompt { messages, tools, temperature: request.temperature };
-        let mut chat = self.chat(name, Approvals::Refuse, context).await?;
+        let mut chat = self.chat(name, ApprovalPolicy::Refuse, context).await?;
         let context = context.clone();
         blocking(move || write(&mut chat, &prompt, &context)).await
     }
@@ -106,7 +106,8 @@ impl Local {
         texts: Vec<String>,
         context: &Context,
     ) -> Result<Vec<Vec<f32>>, Failure> {
-        let embedder = self.hold(&self.embedder, name, Approvals::Refuse, context, Embedder::load);
+        let embedder =
+            self.hold(&self.embedder, name, ApprovalPolicy::Refuse, context, Embedder::load);
         let (embedder, context) = (embedder.await?, context.clone());
         blocking(move || {
             let embed = |text: &String| match context.cancellation().is_cancelled() {
@@ -126,7 +127,7 @@ impl Local {
         context: &Context,
     ) -> Result<String, Failure> {
         let model =
-            self.hold(&self.transcriber, name, Approvals::Refuse, context, Transcriber::load);
+            self.hold(&self.transcriber, name, ApprovalPolicy::Refuse, context, Transcriber::load);
         let (model, language, context) = (model.await?, self.language.clone(), context.clone());
         let is_cancelled = move || context.cancellation().is_cancelled();
         blocking(move || model.transcribe(&samples, language.as_deref(), &is_cancelled)).await
@@ -137,9 +138,14 @@ impl Local {
         name: &str,
         pieces: Vec<Vec<f32>>,
         context: &Context,
-    ) -> Result<Voiceprint, Failure> {
-        let model =
-            self.hold(&self.voiceprinter, name, Approvals::Refuse, context, Voiceprinter::load);
+    ) -> Result<SpeakerEmbedding, Failure> {
+        let model = self.hold(
+            &self.voiceprinter,
+            name,
+            ApprovalPolicy::Refuse,
+            context,
+            Voiceprinter::load,
+        );
         let model = model.await.map_err(|failure| match self.is_stored(name) {
             true => failure,
             false => failure.hint(format!(
@@ -149,7 +155,7 @@ impl Local {
         blocking(move || {
             let vectors = pieces.iter().map(|piece| model.voiceprint(piece));
             let vectors = vectors.collect::<Result<_, _>>()?;
-            Ok(Voiceprint { fingerprint: model.fingerprint().to_owned(), vectors })
+            Ok(SpeakerEmbedding { fingerprint: model.fingerprint().to_owned(), vectors })
         })
         .await
     }
@@ -157,7 +163,7 @@ impl Local {
     async fn chat(
         &self,
         name: &str,
-        approvals: Approvals,
+        approvals: ApprovalPolicy,
         context: &Context,
     ) -> Result<Held<Chat>, Failure> {
         let window = self.context_tokens;
@@ -169,7 +175,7 @@ impl Local {
         &self,
         slot: &Slot<Model>,
         name: &str,
-        approvals: Approvals,
+        approvals: ApprovalPolicy,
         context: &Context,
         load: impl FnOnce(&Path) -> Result<Model, Failure> + Send + 'static,
     ) -> Result<Held<Model>, Failure> {
@@ -198,7 +204,7 @@ impl Local {
     async fn obtain(
         &self,
         name: &str,
-        approvals: Approvals,
+        approvals: ApprovalPolicy,
         context: &Context,
     ) -> Result<PathBuf, Failure> {
         if let Some(path) = self.library.open(name).await? {

@@ -5,8 +5,8 @@ use agentos_home::Home;
 use agentos_protocol::{
     Code, Failure,
     model::{Complete, Completion, ListedModel, ModelInfo},
-    tool::Approvals,
-    voice::Voiceprint,
+    tool::ApprovalPolicy,
+    voice::SpeakerEmbedding,
 };
 
 use crate::provider::Environment;
@@ -33,7 +33,7 @@ impl Local {
     pub(crate) async fn resolve(
         &self,
         _: &str,
-        _: Approvals,
+        _: ApprovalPolicy,
         _: &Context,
     ) -> Result<ModelInfo, Failure> {
         Err(absent())
@@ -71,7 +71,7 @@ impl Local {
         _: &str,
         _: Vec<Vec<f32>>,
         _: &Context,
-    ) -> Result<Voiceprint, Failure> {
+    ) -> Result<SpeakerEmbedding, Failure> {
         Err(absent())
     }
 }

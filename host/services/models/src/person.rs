@@ -1,18 +1,18 @@
 //! Questions for whoever follows a request.
 
 use agentos_bus::Context;
-use agentos_protocol::{Failure, Notification, model::ModelEvent, tool::Approvals};
+use agentos_protocol::{Failure, Notification, model::ModelEvent, tool::ApprovalPolicy};
 
 /// `None` when nobody answered.
 pub(crate) async fn ask(
     text: String,
-    approvals: Approvals,
+    approvals: ApprovalPolicy,
     context: &Context,
 ) -> Result<Option<bool>, Failure> {
     match approvals {
-        Approvals::Approve => Ok(Some(true)),
-        Approvals::Refuse => Ok(None),
-        Approvals::Ask => match context.ask(ModelEvent::Question { text }).await? {
+        ApprovalPolicy::Approve => Ok(Some(true)),
+        ApprovalPolicy::Refuse => Ok(None),
+        ApprovalPolicy::Ask => match context.ask(ModelEvent::Question { text }).await? {
             Notification::Model(ModelEvent::Answered { yes }) => Ok(yes),
             _ => Ok(None),
         },

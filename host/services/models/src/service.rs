@@ -10,7 +10,7 @@ use agentos_protocol::{
         Complete, Completion, Embed, Embeddings, ListModels, ListedModel, ModelEvent, ModelInfo,
         PullModel, ResolveModel, is_realtime,
     },
-    voice::{CutSpeech, MakeVoiceprint, PrepareHearing, Transcribe},
+    voice::{EmbedSpeaker, LoadTranscriber, Transcribe, TruncateSpeech},
 };
 
 use crate::{
@@ -170,16 +170,16 @@ impl Service for Models {
         tasks.serve(&self, |models, PullModel { model }, context| async move {
             context.until_cancelled(models.pull(&model, &context)).await?
         });
-        tasks.serve(&self, |models, request: PrepareHearing, context| async move {
+        tasks.serve(&self, |models, request: LoadTranscriber, context| async move {
             context.until_cancelled(models.prepare_hearing(request, &context)).await?
         });
         tasks.serve(&self, |models, request: Transcribe, context| async move {
             context.until_cancelled(models.transcribe(request, &context)).await?
         });
-        tasks.serve(&self, |models, request: MakeVoiceprint, context| async move {
+        tasks.serve(&self, |models, request: EmbedSpeaker, context| async move {
             context.until_cancelled(models.voiceprint(request, &context)).await?
         });
-        tasks.serve(&self, |models, CutSpeech(heard), _| async move {
+        tasks.serve(&self, |models, TruncateSpeech(heard), _| async move {
             models.realtime.cut(heard).await;
             Ok(())
         });

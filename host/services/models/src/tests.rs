@@ -26,7 +26,7 @@ use agentos_protocol::{
     manifest::{Category, Effect},
     message::{Message, Part},
     model::{Complete, Completion, ModelEvent, ModelInfo, ResolveModel},
-    tool::{Approvals, ToolInfo},
+    tool::{ApprovalPolicy, ToolInfo},
 };
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -92,7 +92,7 @@ impl Rig {
 
     async fn resolve(&self, model: Option<&str>) -> Result<ModelInfo, Failure> {
         let model = model.map(str::to_owned);
-        self.context.request(ResolveModel { model, approvals: Approvals::Refuse }).await
+        self.context.request(ResolveModel { model, approvals: ApprovalPolicy::Refuse }).await
     }
 
     async fn ask(&self, model: &str) -> Result<Completion, Failure> {

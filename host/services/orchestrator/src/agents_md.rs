@@ -2,9 +2,9 @@
 
 use std::{fs, path::Path};
 
-use agentos_overlay::{Need, Rights, Scope};
+use agentos_overlay::{AccessMode, PathSet, Permissions};
 use agentos_protocol::{Code, Failure};
-use agentos_storage::files::{self, Doing};
+use agentos_storage::files::{self, PathContext};
 use agentos_text as text;
 
 use crate::plugin_tool::Plugins;
@@ -14,12 +14,13 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 /// The folder may be untrusted, and a link of that name must not send a key to the model.
 pub(crate) fn read(plugins: &Plugins, folder: &Path) -> Result<Option<String>, Failure> {
     let path = folder.join("AGENTS.md");
-    let Some(real) = files::if_present(path.canonicalize()).doing("read", &path)? else {
+    let Some(real) = files::if_present(path.canonicalize()).path_context("read", &path)? else {
         return Ok(None);
     };
-    let grant = Scope { read: vec![folder.into()], write: Vec::new() };
-    let in_reach = Rights::new(plugins.rules.clone(), grant, false).check(&real, Need::Read);
-    let found = fs::metadata(&real).doing("read", &path)?;
+    let grant = PathSet { read: vec![folder.into()], write: Vec::new() };
+    let in_reach =
+        Permissions::new(plugins.rules.clone(), grant, false).check(&real, AccessMode::Read);
+    let found = fs::metadata(&real).path_context("read", &path)?;
     if in_reach.is_err() || !found.is_file() {
         return Err(Failure::denied("it is no file that tools may read in the working folder"));
     }

@@ -8,7 +8,7 @@ use agentos_bus::blocking;
 use agentos_protocol::{
     Failure, Notification,
     change::FileChange,
-    tool::{Approval, Approvals, Decision, ToolCall, ToolEvent},
+    tool::{ApprovalDecision, ApprovalPolicy, ApprovalRequest, ToolCall, ToolEvent},
 };
 pub(crate) use reason::{ApprovalReason, before_committing, before_running};
 pub(crate) use trust::Trust;
@@ -27,9 +27,9 @@ pub(crate) async fn obtain(
     changes: Vec<FileChange>,
 ) -> Result<(), Failure> {
     let outcome = match request.options.approvals {
-        Approvals::Approve => Ok("by --yes"),
-        Approvals::Refuse => Err(nobody_to_ask(call, &reason)),
-        Approvals::Ask => ask(request, call, &reason, changes).await,
+        ApprovalPolicy::Approve => Ok("by --yes"),
+        ApprovalPolicy::Refuse => Err(nobody_to_ask(call, &reason)),
+        ApprovalPolicy::Ask => ask(request, call, &reason, changes).await,
     };
     match &outcome {
         Ok(how) => audit::write(
@@ -86,15 +86,17 @@ async fn ask(
     }
     let mut words = reason.describe();
     request.mask.text(&mut words);
-    let approval = Approval {
+    let approval = ApprovalRequest {
         call: request.masked(call),
         reason: words,
         changes,
         always: reason.always().map(String::from),
     };
     match context.ask(ToolEvent::ApprovalRequested(approval)).await? {
-        Notification::Tool(ToolEvent::ApprovalAnswered { decision: Decision::Once }) => Ok("once"),
-        Notification::Tool(ToolEvent::ApprovalAnswered { decision: Decision::Always }) => {
+        Notification::Tool(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Once }) => {
+            Ok("once")
+        }
+        Notification::Tool(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Always }) => {
             remember(request, call, reason).await.map(|()| "always")
         }
         _ => Err(Failure::denied(format!("the user did not approve {}", call.tool))),

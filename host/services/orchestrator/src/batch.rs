@@ -8,7 +8,9 @@ use std::{path::Path, sync::Arc};
 use agentos_bus::{Context, blocking};
 use agentos_protocol::{
     Failure,
-    tool::{MAX_BATCH_CALLS, RunBatch, ToolCall, ToolEvent, ToolResult, Wait, batch_too_large},
+    tool::{
+        CallDependency, MAX_BATCH_CALLS, RunBatch, ToolCall, ToolEvent, ToolResult, batch_too_large,
+    },
 };
 use futures_util::{StreamExt, stream::FuturesUnordered};
 
@@ -130,7 +132,11 @@ fn describe(first: usize, phase: &[PreparedCall], plan: &Plan, folder: &Path) ->
                     count => format!(" (and likewise for {} earlier)", count - 1),
                 };
                 let reason = format!("both use {place}, and one of them writes{others}");
-                Wait { call: first + call, on: first + members[members.len() - 1], reason }
+                CallDependency {
+                    call: first + call,
+                    on: first + members[members.len() - 1],
+                    reason,
+                }
             })
             .collect();
         own.sort_by_key(|wait| wait.on);

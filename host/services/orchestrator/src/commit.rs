@@ -3,7 +3,9 @@
 use std::{collections::VecDeque, path::Path, sync::Arc};
 
 use agentos_home::Home;
-use agentos_overlay::{Journal, JournalUsage, Locked, Origin, Quota, Timers, Transaction};
+use agentos_overlay::{
+    CommitInfo, Journal, JournalGuard, JournalUsage, Quota, Timers, Transaction,
+};
 use agentos_protocol::{
     Failure, Id,
     change::FileChange,
@@ -63,7 +65,7 @@ pub(crate) fn staging_quota(home: &Home) -> Quota {
 }
 
 /// Waits for the home's commit lock, unless the request is cancelled.
-pub(crate) fn lock(request: &RequestContext) -> Result<Locked<'_>, Failure> {
+pub(crate) fn lock(request: &RequestContext) -> Result<JournalGuard<'_>, Failure> {
     request
         .orchestrator
         .committer
@@ -80,14 +82,14 @@ pub(crate) fn can_undo(request: &RequestContext, transaction: &Transaction) -> b
 }
 
 /// Returns how the journal will know a call.
-pub(crate) fn origin(request: &RequestContext, call: &ToolCall) -> Origin {
+pub(crate) fn origin(request: &RequestContext, call: &ToolCall) -> CommitInfo {
     let CallOptions { folder, background, .. } = &request.options;
-    Origin {
+    CommitInfo {
         folder: folder.clone(),
         label: label(&request.masked(call)),
         plugin: call.tool.split().map(|(plugin, _)| plugin),
         background: *background,
-        ..Origin::default()
+        ..CommitInfo::default()
     }
 }
 
@@ -95,8 +97,8 @@ pub(crate) fn origin(request: &RequestContext, call: &ToolCall) -> Origin {
 pub(crate) fn commit(
     request: &RequestContext,
     transaction: &Transaction,
-    lock: &Locked<'_>,
-    origin: Origin,
+    lock: &JournalGuard<'_>,
+    origin: CommitInfo,
 ) -> Result<(), Failure> {
     let committer = &request.orchestrator.committer;
     let scope = request.context.scope();
@@ -107,7 +109,7 @@ pub(crate) fn commit(
         Journal::bytes_to_keep(transaction)
     };
     if let Some(id) =
-        lock.commit(transaction, &Origin { entry: entry.map(|it| it.id), ..origin })?
+        lock.commit(transaction, &CommitInfo { entry: entry.map(|it| it.id), ..origin })?
     {
         committer.remember(OpenEntry {
             scope,
@@ -123,7 +125,7 @@ pub(crate) fn commit(
 
 /// Comes before an external call, so that `undo` can name it even if the process dies while it runs.
 pub(crate) fn record_external(request: &RequestContext, call: &ToolCall) -> Result<(), Failure> {
-    let origin = Origin { external: true, ..origin(request, call) };
+    let origin = CommitInfo { external: true, ..origin(request, call) };
     commit(request, &Transaction::default(), &lock(request)?, origin)
 }
 

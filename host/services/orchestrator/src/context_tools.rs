@@ -26,7 +26,7 @@ pub(crate) async fn gather(
     let mut found = Vec::new();
     for plugin in orchestrator.plugins.enabled().await? {
         let offered =
-            plugin.manifest.tools.iter().filter(|it| it.context && plugin.hears_messages());
+            plugin.manifest.tools.iter().filter(|it| it.context && plugin.receives_messages());
         let names = offered.map(|tool| ToolName::join(&plugin.name, &tool.name));
         for tool in names.filter(|tool| request.caller.may_use(tool)).collect::<Vec<_>>() {
             match ask(&request, &tool, &message).await {

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use agentos_home::Home;
 use agentos_overlay::DryRun;
 use agentos_protocol::{Failure, Id, change::FileChange, history::DryRunChanges};
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use parking_lot::Mutex;
 
 use crate::{Orchestrator, commit};
@@ -56,7 +56,7 @@ pub(crate) fn changes(
     DryRunChanges { dry_run, folder }: &DryRunChanges,
 ) -> Result<Vec<FileChange>, Failure> {
     let mut changes =
-        orchestrator.dry_runs.get(*dry_run).staged.describe(folder).doing("read", folder)?;
+        orchestrator.dry_runs.get(*dry_run).staged.describe(folder).path_context("read", folder)?;
     commit::redact(
         orchestrator,
         &mut changes,

@@ -7,7 +7,7 @@ use agentos_event_queue::{FROM_USER, PendingEvent, QueuedEvent};
 use agentos_protocol::{
     Failure, PluginName,
     change::FileChange,
-    event_queue::{DeliverEvent, Delivery, Emit},
+    event_queue::{DeliverEvent, Delivery, EmitEvent},
     tool::{CallOptions, Caller},
 };
 
@@ -19,7 +19,7 @@ use crate::{
 
 pub(crate) async fn emit(
     orchestrator: Arc<Orchestrator>,
-    Emit { plugin, topic, payload, options }: Emit,
+    EmitEvent { plugin, topic, payload, options }: EmitEvent,
     context: Context,
 ) -> Result<Vec<FileChange>, Failure> {
     check_topic(&topic)?;

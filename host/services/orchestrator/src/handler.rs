@@ -2,7 +2,7 @@
 
 use std::{any::Any, path::PathBuf, sync::Arc};
 
-use agentos_overlay::{Fingerprint, Scope};
+use agentos_overlay::{Fingerprint, PathSet};
 use agentos_protocol::{
     Failure,
     change::FileChange,
@@ -60,7 +60,7 @@ impl PreparedCall {
 #[derive(Clone)]
 pub(crate) struct Footprint {
     pub(crate) effect: Effect,
-    pub(crate) paths: Scope,
+    pub(crate) paths: PathSet,
     /// The one of `paths` that also stands for a plugin's memory, timers and order of events.
     pub(crate) plugin_state: Option<PathBuf>,
     /// Why nothing else in the batch may run beside the call.
@@ -71,7 +71,7 @@ impl Footprint {
     pub(crate) const fn new(effect: Effect) -> Self {
         Self {
             effect,
-            paths: Scope { read: Vec::new(), write: Vec::new() },
+            paths: PathSet { read: Vec::new(), write: Vec::new() },
             plugin_state: None,
             exclusive: None,
         }

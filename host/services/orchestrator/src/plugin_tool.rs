@@ -20,10 +20,10 @@ use agentos_bus::blocking;
 use agentos_event_queue::{EventQueue, PendingEvent};
 use agentos_home::Home;
 use agentos_network::PinnedClients;
-use agentos_overlay::{Rights, Rules};
+use agentos_overlay::{PathRules, Permissions};
 use agentos_protocol::{Failure, manifest::Effect, tool::ToolCall};
 use agentos_registry::{Plugin, Registry};
-use agentos_sandbox::{Action, Mounts};
+use agentos_sandbox::{GuestExport, Mounts};
 pub(crate) use capabilities::check_topic;
 pub(crate) use prepare::Preparer;
 
@@ -42,7 +42,7 @@ use crate::{
 pub(crate) struct Plugins {
     pub(crate) registry: Arc<Registry>,
     pub(crate) events: Arc<EventQueue>,
-    pub(crate) rules: Arc<Rules>,
+    pub(crate) rules: Arc<PathRules>,
     pub(crate) instances: Instances,
     pub(crate) reloads: Reloads,
     pub(crate) health: Health,
@@ -65,7 +65,7 @@ impl Plugins {
         Ok(Self {
             registry,
             events,
-            rules: Rules::new(&config.files.hidden, &config.files.read_only, reserved)?.into(),
+            rules: PathRules::new(&config.files.hidden, &config.files.read_only, reserved)?.into(),
             instances: Instances::default(),
             reloads: Reloads::default(),
             health: Health::default(),
@@ -97,7 +97,7 @@ pub(crate) struct PluginCall {
     tool_index: Option<usize>,
     input: GuestInput,
     pub(crate) confirm: bool,
-    pub(crate) rights: Rights,
+    pub(crate) rights: Permissions,
     pub(crate) mounts: Mounts,
     pub(crate) footprint: Footprint,
     /// The history has this as an external call.
@@ -127,11 +127,11 @@ impl PluginCall {
         Ok(())
     }
 
-    fn action(&self) -> Action<'_> {
+    fn action(&self) -> GuestExport<'_> {
         match &self.input {
-            GuestInput::Tool { name, arguments } => Action::Tool { name, arguments },
-            GuestInput::Program { argv, stdin } => Action::Run { argv, stdin },
-            GuestInput::Event { json, .. } => Action::Event(json),
+            GuestInput::Tool { name, arguments } => GuestExport::Tool { name, arguments },
+            GuestInput::Program { argv, stdin } => GuestExport::Run { argv, stdin },
+            GuestInput::Event { json, .. } => GuestExport::Event(json),
         }
     }
 

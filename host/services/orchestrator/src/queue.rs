@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use agentos_bus::{Context, begin_blocking, blocking};
-use agentos_overlay::Scope;
+use agentos_overlay::PathSet;
 use agentos_protocol::{
     Failure,
     manifest::Effect,
@@ -84,7 +84,7 @@ pub(crate) fn run(
         let footprint = prepared.footprint();
         let earlier = queue.blockers(|earlier| {
             // Later calls will wait for this one, so it must not wait for a slow fetch.
-            let touches_files = earlier.paths != Scope::default();
+            let touches_files = earlier.paths != PathSet::default();
             (footprint.exclusive.is_some() && touches_files) || conflict(earlier, footprint)
         });
         if footprint.effect != Effect::External {

@@ -12,7 +12,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_overlay::{Scope, fold};
+use agentos_overlay::{PathSet, fold};
 
 pub(crate) type CallIndex = usize;
 pub(crate) type GroupIndex = usize;
@@ -45,7 +45,7 @@ struct PathState {
     readers_inside: Option<GroupIndex>,
 }
 
-pub(crate) fn plan<'a>(footprints: impl IntoIterator<Item = &'a Scope>) -> Plan {
+pub(crate) fn plan<'a>(footprints: impl IntoIterator<Item = &'a PathSet>) -> Plan {
     let mut plan = Plan::default();
     let mut states = HashMap::<String, PathState>::new();
     for (call, footprint) in footprints.into_iter().enumerate() {
@@ -60,7 +60,7 @@ pub(crate) fn plan<'a>(footprints: impl IntoIterator<Item = &'a Scope>) -> Plan 
 }
 
 /// Every path that a call touches or passes through, by its folded spelling.
-fn uses(footprint: &Scope) -> BTreeMap<String, (PathAccess, &Path)> {
+fn uses(footprint: &PathSet) -> BTreeMap<String, (PathAccess, &Path)> {
     let mut uses = BTreeMap::<String, (PathAccess, &Path)>::new();
     let reads = footprint.read.iter().map(|path| (path, false));
     for (touched, writes) in reads.chain(footprint.write.iter().map(|path| (path, true))) {

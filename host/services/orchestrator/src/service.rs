@@ -11,10 +11,10 @@ use agentos_protocol::{
     Failure,
     history::{DryRunChanges, EndDryRun, FindHistoryEntry, ForkDryRun, ListUnfinished},
     plugin::ListPlugins,
-    tool::ReadGuidance,
+    tool::ReadAgentsMd,
 };
 use agentos_registry::Registry;
-use agentos_storage::rotating_log::Log;
+use agentos_storage::rotating_log::RotatingLog;
 use tokio::sync::Notify;
 
 use crate::{
@@ -51,7 +51,7 @@ pub struct Orchestrator {
     pub(crate) queue: CallQueue,
     pub(crate) committer: Committer,
     pub(crate) dry_runs: DryRuns,
-    pub(crate) audit: Log,
+    pub(crate) audit: RotatingLog,
     mode: RunMode,
 }
 
@@ -74,7 +74,7 @@ impl Orchestrator {
             queue: CallQueue::default(),
             committer: Committer::new(journal),
             dry_runs: DryRuns::new(home),
-            audit: Log::new(home.audit()),
+            audit: RotatingLog::new(home.audit()),
             mode,
         })
     }
@@ -101,7 +101,7 @@ impl Service for Orchestrator {
         tasks.serve(&self, context_tools::gather);
         tasks.serve(&self, event_handlers::emit);
         tasks.serve(&self, event_handlers::deliver);
-        tasks.serve(&self, |this, ReadGuidance { folder }, _| {
+        tasks.serve(&self, |this, ReadAgentsMd { folder }, _| {
             blocking(move || agents_md::read(&this.plugins, &folder))
         });
 

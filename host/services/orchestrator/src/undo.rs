@@ -6,9 +6,9 @@ use agentos_bus::{Context, blocking};
 use agentos_overlay::Quota;
 use agentos_protocol::{
     CallId, Failure, Notification, ToolName,
-    history::{History, HistoryEntry, Undo, Undone},
+    history::{HistoryEntry, ListHistory, Undo, UndoResult},
     secret::Mask,
-    tool::{Approval, Approvals, Decision, ToolCall, ToolEvent},
+    tool::{ApprovalDecision, ApprovalPolicy, ApprovalRequest, ToolCall, ToolEvent},
 };
 use serde_json::json;
 
@@ -19,7 +19,7 @@ const OVERSIZED: &str = "would replace more than the journal keeps (see limits.u
 
 pub(crate) async fn history(
     orchestrator: Arc<Orchestrator>,
-    History { folder }: History,
+    ListHistory { folder }: ListHistory,
     _: Context,
 ) -> Result<Vec<HistoryEntry>, Failure> {
     orchestrator.queue.wait_for_commits().await;
@@ -38,14 +38,14 @@ pub(crate) async fn undo(
     orchestrator: Arc<Orchestrator>,
     request: Undo,
     context: Context,
-) -> Result<Undone, Failure> {
+) -> Result<UndoResult, Failure> {
     orchestrator.queue.wait_for_commits().await;
     let undone = attempt(orchestrator.clone(), request.clone(), context.clone()).await?;
-    if !undone.oversized || request.dry_run || request.approvals == Approvals::Approve {
+    if !undone.oversized || request.dry_run || request.approvals == ApprovalPolicy::Approve {
         return Ok(undone);
     }
     let id = undone.entry.id;
-    if request.approvals == Approvals::Refuse {
+    if request.approvals == ApprovalPolicy::Refuse {
         let failure = Failure::denied(format!("undo {id} {OVERSIZED}"));
         return Err(failure.hint("There is nobody to ask. To approve without being asked: --yes"));
     }
@@ -55,14 +55,14 @@ pub(crate) async fn undo(
         arguments: json!({"id": id}),
     };
     let approval =
-        Approval { call, reason: OVERSIZED.into(), changes: undone.changes, always: None };
-    let yes = Notification::from(ToolEvent::ApprovalAnswered { decision: Decision::Once });
+        ApprovalRequest { call, reason: OVERSIZED.into(), changes: undone.changes, always: None };
+    let yes = Notification::from(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Once });
     if context.ask(ToolEvent::ApprovalRequested(approval)).await? != yes {
         return Err(Failure::denied(format!("the user did not approve undo {id}")));
     }
     // The approval covers no edit that was made while the question was open.
     let shown = Some(undone.shown.unwrap_or_default());
-    let approved = Undo { id: Some(id), shown, approvals: Approvals::Approve, ..request };
+    let approved = Undo { id: Some(id), shown, approvals: ApprovalPolicy::Approve, ..request };
     attempt(orchestrator, approved, context).await
 }
 
@@ -70,7 +70,7 @@ async fn attempt(
     orchestrator: Arc<Orchestrator>,
     request: Undo,
     context: Context,
-) -> Result<Undone, Failure> {
+) -> Result<UndoResult, Failure> {
     blocking(move || {
         let mask = orchestrator.plugins.registry.mask()?;
         // The journal's own limit bounds what an undo stages.

@@ -12,35 +12,35 @@ use agentos_bus::Bus;
 use agentos_home::Home;
 use agentos_protocol::{
     Failure, Request,
-    tool::{Approvals, CallOptions},
-    workspace::Place,
+    tool::{ApprovalPolicy, CallOptions},
+    workspace::Location,
 };
-pub use mcp::{Offer, serve_stdio};
+pub use mcp::{ToolFilter, serve_stdio};
 pub use web::{Web, token};
 
 /// Where every client's work is done.
 #[derive(Clone)]
-pub struct Site {
+pub struct ServerContext {
     /// The services that do the work must be running on it.
     pub bus: Bus,
     /// Has the token and the event log.
     pub home: Home,
     /// The one workspace and working folder that all clients share.
-    pub place: Place,
+    pub place: Location,
     /// Approve whatever would be asked.
     pub yes: bool,
 }
 
-impl Site {
+impl ServerContext {
     async fn request<R: Request>(&self, request: R) -> Result<R::Reply, Failure> {
         self.bus.context().request(request).await
     }
 
     fn options(&self, yes: bool, can_ask: bool) -> CallOptions {
         let approvals = match can_ask {
-            _ if yes || self.yes => Approvals::Approve,
-            true => Approvals::Ask,
-            false => Approvals::Refuse,
+            _ if yes || self.yes => ApprovalPolicy::Approve,
+            true => ApprovalPolicy::Ask,
+            false => ApprovalPolicy::Refuse,
         };
         CallOptions { approvals, ..CallOptions::in_folder(self.place.folder.clone()) }
     }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use agentos_bus::Subscription;
 use agentos_protocol::{Notification, tool::ToolEvent};
 use call::Parked;
-pub use offer::Offer;
+pub use offer::ToolFilter;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -25,17 +25,17 @@ use rmcp::{
 pub use stdio::serve_stdio;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::Site;
+use crate::ServerContext;
 
 /// What all sessions share.
 pub(crate) struct Mcp {
-    site: Site,
-    offer: Offer,
+    site: ServerContext,
+    offer: ToolFilter,
     parked: Parked,
 }
 
 impl Mcp {
-    pub(crate) fn new(site: Site, offer: Offer) -> Arc<Self> {
+    pub(crate) fn new(site: ServerContext, offer: ToolFilter) -> Arc<Self> {
         Arc::new(Self { site, offer, parked: Parked::default() })
     }
 

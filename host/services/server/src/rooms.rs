@@ -13,7 +13,7 @@ use agentos_bus::Context;
 use agentos_protocol::{
     Code, Event, Failure, Id, Notification, ThreadId,
     model::ModelEvent,
-    tool::{Decision, ToolEvent},
+    tool::{ApprovalDecision, ToolEvent},
 };
 pub(crate) use feed::{Feed, Start};
 use parking_lot::Mutex;
@@ -26,21 +26,21 @@ use tokio_util::sync::CancellationToken;
 use turn::Waiting;
 pub(crate) use turn::{Message, Receipt};
 
-use crate::{Site, wire};
+use crate::{ServerContext, wire};
 
 const MOST_WAITING: usize = 1000;
 /// Long enough for a laptop's lid or a change of network.
 const KEPT_UNUSED: Duration = Duration::from_secs(600);
 
 pub(crate) struct Rooms {
-    site: Site,
+    site: ServerContext,
     /// Each with the time at which it was last seen in use.
     open: Mutex<HashMap<ThreadId, (Arc<Room>, Instant)>>,
     closed: CancellationToken,
 }
 
 pub(crate) struct Room {
-    site: Site,
+    site: ServerContext,
     thread: ThreadId,
     closed: CancellationToken,
     pub(crate) feed: watch::Sender<Feed>,
@@ -61,7 +61,7 @@ fn stopping() -> Failure {
 }
 
 impl Rooms {
-    pub(crate) fn new(site: Site) -> Self {
+    pub(crate) fn new(site: ServerContext) -> Self {
         Self { site, open: Mutex::default(), closed: CancellationToken::new() }
     }
 
@@ -129,7 +129,7 @@ impl Room {
         self.turns.lock().running.iter().for_each(Context::cancel);
     }
 
-    pub(crate) fn answer(&self, question: Id, decision: Decision) -> Result<(), Failure> {
+    pub(crate) fn answer(&self, question: Id, decision: ApprovalDecision) -> Result<(), Failure> {
         let mut turns = self.turns.lock();
         let Some(asked) = turns.questions.remove(&question) else {
             return Err(Failure::new(Code::NOT_FOUND, format!("question {question} is not open"))
@@ -137,7 +137,7 @@ impl Room {
         };
         let answer: Notification = match &asked.body {
             Notification::Tool(_) => ToolEvent::ApprovalAnswered { decision }.into(),
-            _ => ModelEvent::Answered { yes: Some(decision != Decision::Deny) }.into(),
+            _ => ModelEvent::Answered { yes: Some(decision != ApprovalDecision::Deny) }.into(),
         };
         let payload = json!({"question": question, "decision": decision});
         self.feed.send_modify(|feed| feed.push_own(asked.scope, "question.answered", payload));

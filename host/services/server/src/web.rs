@@ -26,7 +26,7 @@ pub use token::token;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Offer, Site, mcp::Mcp, rooms::Rooms};
+use crate::{ServerContext, ToolFilter, mcp::Mcp, rooms::Rooms};
 
 /// Room for hundreds of clients that connect at once.
 const BACKLOG: u32 = 1024;
@@ -37,7 +37,7 @@ const TIME_TO_FLUSH: Duration = Duration::from_millis(100);
 
 /// What the routes and the sockets share.
 struct Shared {
-    site: Site,
+    site: ServerContext,
     rooms: Rooms,
     token: String,
 }
@@ -54,7 +54,7 @@ pub struct Web {
 
 impl Web {
     /// On loopback only. Port 0 takes any that is free.
-    pub fn bind(site: Site, offer: Offer, port: u16) -> Result<Self, Failure> {
+    pub fn bind(site: ServerContext, offer: ToolFilter, port: u16) -> Result<Self, Failure> {
         let (listener, address) = listen(port).map_err(|error| {
             Failure::new(Code::UNAVAILABLE, format!("cannot listen on port {port}: {error}"))
                 .hint("If agentos serve is not running there already, choose another: --port N")

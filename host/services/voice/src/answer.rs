@@ -8,10 +8,10 @@ use agentos_protocol::{
     Code, Failure, Notification,
     agent::AgentEvent,
     model::ModelEvent,
-    voice::{Say, VoiceEvent},
-    workspace::{SendMessage, Turn},
+    voice::{Speak, VoiceEvent},
+    workspace::{SendMessage, TurnResult},
 };
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 
 use crate::{
     Voice,
@@ -23,7 +23,7 @@ impl Voice {
         &self,
         message: SendMessage,
         context: &Context,
-    ) -> Result<Turn, Failure> {
+    ) -> Result<TurnResult, Failure> {
         let is_realtime = self.ears()?.settings.realtime.is_some();
         self.mouth.finish(context).await;
         let (mut speech, mut events) = (self.begin_reply(context).await, context.subscribe());
@@ -85,7 +85,7 @@ impl Voice {
 
     pub(crate) async fn say(
         &self,
-        Say { text, output }: Say,
+        Speak { text, output }: Speak,
         context: &Context,
     ) -> Result<(), Failure> {
         let mut cutter = Sentences::default();
@@ -104,7 +104,7 @@ impl Voice {
             samples.extend(synthesize(&sentence, self.config()).await?);
         }
         blocking(move || {
-            std::fs::write(&path, to_wav(&samples, SPEAKING_RATE)).doing("write", &path)
+            std::fs::write(&path, to_wav(&samples, SPEAKING_RATE)).path_context("write", &path)
         })
         .await
     }

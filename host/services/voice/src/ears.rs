@@ -8,7 +8,7 @@ use std::{collections::VecDeque, sync::Arc};
 use agentos_audio::seconds;
 use agentos_protocol::{
     Failure,
-    voice::{Control, Listen, Listening},
+    voice::{Listen, ListenerControl, ListenerState},
 };
 use gate::Gate;
 pub(crate) use source::Stream;
@@ -87,18 +87,18 @@ impl Ears {
         });
     }
 
-    pub(crate) fn control(&self, control: Control) -> Listening {
+    pub(crate) fn control(&self, control: ListenerControl) -> ListenerState {
         self.state.send_modify(|state| match control {
             // The line may have been typed during a turn, and so before what is waiting was said.
-            Control::Mute(is_muted) => {
+            ListenerControl::Mute(is_muted) => {
                 state.gate.mute(is_muted);
                 state.waiting.retain(|_| !is_muted);
             }
-            Control::Push => {
+            ListenerControl::Push => {
                 let said = state.gate.push();
                 state.queue(said);
             }
-            Control::Hush | Control::Ask => {}
+            ListenerControl::Interrupt | ListenerControl::Ask => {}
         });
         self.state.borrow().gate.state()
     }

@@ -7,8 +7,9 @@ use agentos_home::{Home, config};
 use agentos_protocol::{
     Failure, Request,
     voice::{
-        AnswerAloud, AwaitUtterance, CheckPrograms, Control, Enroll, FinishSpeaking, IdentifyFile,
-        ListSpeakers, Listen, RemoveSpeaker, Say, TranscribeFile, Understand,
+        AnswerAloud, AwaitUtterance, CheckPrograms, Enroll, FinishSpeaking, IdentifyFile,
+        ListSpeakers, Listen, ListenerControl, RemoveSpeaker, Speak, TakeTranscript,
+        TranscribeFile,
     },
 };
 use parking_lot::Mutex;
@@ -84,7 +85,7 @@ impl Service for Voice {
         );
         self.serve(
             tasks,
-            |it, request: Say, context| async move { it.say(request, &context).await },
+            |it, request: Speak, context| async move { it.say(request, &context).await },
         );
         self.serve(tasks, |it, CheckPrograms, _| async move {
             Ok([Job::Record, Job::Speak, Job::Play].map(|job| job.check(it.config())).into())
@@ -93,9 +94,12 @@ impl Service for Voice {
             it.listen(request, &context).await
         });
         self.serve(tasks, |it, AwaitUtterance, _| async move { it.ears()?.wait().await });
-        self.serve(tasks, |it, Understand, context| async move { it.understand(&context).await });
-        self.serve(tasks, |it, control: Control, _| async move {
-            if matches!(control, Control::Hush | Control::Push) {
+        self.serve(
+            tasks,
+            |it, TakeTranscript, context| async move { it.understand(&context).await },
+        );
+        self.serve(tasks, |it, control: ListenerControl, _| async move {
+            if matches!(control, ListenerControl::Interrupt | ListenerControl::Push) {
                 it.mouth.interrupt();
             }
             Ok(it.ears()?.control(control))

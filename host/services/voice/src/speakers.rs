@@ -10,7 +10,7 @@ use agentos_bus::{Context, blocking};
 use agentos_protocol::{
     Code, Failure,
     speaker::Speaker,
-    voice::{Enroll, Enrolled, MakeVoiceprint, Source},
+    voice::{AudioSource, EmbedSpeaker, Enroll, EnrolledSpeaker},
 };
 
 use crate::{Voice, ears::Stream, recordings};
@@ -81,7 +81,7 @@ impl Voice {
         &self,
         request: Enroll,
         context: &Context,
-    ) -> Result<Enrolled, Failure> {
+    ) -> Result<EnrolledSpeaker, Failure> {
         let (name, mut samples) = (checked_name(&request.name)?, Vec::new());
         for path in &request.files {
             let pieces = recordings::speech(path.clone(), PIECE_SECONDS, context).await?;
@@ -113,8 +113,11 @@ impl Voice {
             voiceprints.push(voiceprint);
         }
 
-        let about =
-            Enrolled { name: name.clone(), samples: 0, model: self.config().speaker_model.clone() };
+        let about = EnrolledSpeaker {
+            name: name.clone(),
+            samples: 0,
+            model: self.config().speaker_model.clone(),
+        };
         let new = Profile { about, fingerprint: fingerprint.clone(), voiceprint: Vec::new() };
         let refine = move |old: Option<Profile>| {
             let mut profile = old.unwrap_or(new);
@@ -126,7 +129,10 @@ impl Voice {
         Ok(blocking(move || repository.update(&name, refine)).await?.about)
     }
 
-    pub(crate) async fn list_speakers(&self, context: &Context) -> Result<Vec<Enrolled>, Failure> {
+    pub(crate) async fn list_speakers(
+        &self,
+        context: &Context,
+    ) -> Result<Vec<EnrolledSpeaker>, Failure> {
         let profiles = readable(self.profiles().await?.into_iter(), context);
         Ok(profiles.into_iter().map(|profile| profile.about).collect())
     }
@@ -137,7 +143,7 @@ impl Voice {
     }
 
     async fn record(&self, context: &Context) -> Result<Vec<Vec<f32>>, Failure> {
-        let open = || Stream::open(Source::Microphone, self.config(), context);
+        let open = || Stream::open(AudioSource::Microphone, self.config(), context);
         drop(open().await?);
         self.voiceprint(Vec::new(), context).await?;
         let (mut stream, mut cutter, mut said) =
@@ -171,7 +177,7 @@ impl Voice {
         pieces.truncate(MOST_PIECES);
         let lengths: Vec<_> = pieces.iter().map(Vec::len).collect();
         let model = self.config().speaker_model.clone();
-        let made = context.request(MakeVoiceprint { model, pieces }).await?;
+        let made = context.request(EmbedSpeaker { model, pieces }).await?;
         Ok((made.fingerprint, profile::blend(&made.vectors, &lengths)))
     }
 
@@ -193,7 +199,7 @@ fn enough(source: String, pieces: Vec<Vec<f32>>) -> Result<(String, Vec<Vec<f32>
 }
 
 fn check_model(profile: &Profile, fingerprint: &str) -> Result<(), Failure> {
-    let Enrolled { name, model, .. } = &profile.about;
+    let EnrolledSpeaker { name, model, .. } = &profile.about;
     (profile.fingerprint == fingerprint).then_some(()).ok_or_else(|| {
         Failure::failed(format!("{name} was enrolled with another model file ({model})"))
             .hint("Go back to that one, or remove the speaker and enrol them again.")

@@ -7,7 +7,9 @@ use agentos_bus::Context;
 use agentos_home::config;
 use agentos_protocol::{
     Code, Failure,
-    voice::{CutSpeech, Heard, Listen, PrepareHearing, Source, Transcribe, VoiceEvent},
+    voice::{
+        AudioSource, Listen, LoadTranscriber, Transcribe, Transcript, TruncateSpeech, VoiceEvent,
+    },
 };
 
 use crate::{
@@ -29,9 +31,9 @@ impl Voice {
         let open = || Stream::open(listen.source.clone(), self.config(), context);
         // A bad source is reported before any download. A microphone is then closed and opened
         // again afterwards, so that nothing is heard before the person is told.
-        let kept = Some(open().await?).filter(|_| listen.source != Source::Microphone);
+        let kept = Some(open().await?).filter(|_| listen.source != AudioSource::Microphone);
         if listen.wake_phrase.is_some() {
-            context.request(PrepareHearing(self.local_transcriber())).await?;
+            context.request(LoadTranscriber(self.local_transcriber())).await?;
         }
         self.prepare(&self.transcriber(&listen), context).await?;
         self.prepare_speakers(context).await?;
@@ -49,13 +51,16 @@ impl Voice {
 
     /// Says so if sound will leave the machine.
     pub(crate) async fn prepare(&self, model: &str, context: &Context) -> Result<(), Failure> {
-        if let Some(host) = context.request(PrepareHearing(model.to_owned())).await? {
+        if let Some(host) = context.request(LoadTranscriber(model.to_owned())).await? {
             context.notify(format!("speech goes to {host}, for {model}"));
         }
         Ok(())
     }
 
-    pub(crate) async fn understand(&self, context: &Context) -> Result<Option<Heard>, Failure> {
+    pub(crate) async fn understand(
+        &self,
+        context: &Context,
+    ) -> Result<Option<Transcript>, Failure> {
         let ears = self.ears()?;
         let Some(utterance) = ears.take() else { return Ok(None) };
         let pieces = speech_in(&utterance.samples, WINDOW_SECONDS);
@@ -77,7 +82,7 @@ impl Voice {
             text = is_whole.then_some(start);
         }
         if let (Some(heard), Some(_)) = (self.mouth.take_cut(), &ears.settings.realtime) {
-            context.request(CutSpeech(heard)).await?;
+            context.request(TruncateSpeech(heard)).await?;
         }
         let text = match text {
             Some(text) => text,
@@ -89,7 +94,7 @@ impl Voice {
         context.publish(VoiceEvent::AudioReceived { seconds: seconds(&utterance.samples) });
         let speaker = self.identify(&utterance.samples, context).await?;
         context.publish(VoiceEvent::SpeakerIdentified(speaker.clone()));
-        Ok(Some(Heard { text, speaker }))
+        Ok(Some(Transcript { text, speaker }))
     }
 
     fn is_addressed(&self, transcript: &str, phrase: &str, utterance: &Utterance) -> bool {

@@ -6,14 +6,14 @@ use std::{collections::HashMap, sync::Arc};
 use agentos_bus::{Bus, Context, Subscription};
 use agentos_home::{
     Home,
-    inbox::{self, Item},
+    inbox::{self, InboxItem},
 };
 use agentos_protocol::{
     Event, Failure, Id, Notification, ThreadId,
-    agent::{AgentChoice, Approach},
+    agent::{AgentChoice, TurnMode},
     plugin::AgentRequest,
     tool::{CallOptions, ToolEvent},
-    workspace::{AddNote, Address, CreateThread, Locate, Place, SendMessage},
+    workspace::{AddNote, CreateThread, Location, MessageTarget, ResolveLocation, SendMessage},
 };
 use tokio::sync::{Mutex, Notify, Semaphore, watch};
 
@@ -105,7 +105,7 @@ impl Errands {
         let headline = format!("{agent} {verb} \"{title}\"{place}");
         let text = format!("{headline}\n{}", detail.trim());
         let (home, item) =
-            (self.home.clone(), Item { thread, ..Item::new(*id, source.clone(), text) });
+            (self.home.clone(), InboxItem { thread, ..InboxItem::new(*id, source.clone(), text) });
         let notice = Failure::failed(format!("{source}: {headline}")).hint(detail.trim()).message;
         let context = context.clone();
         blocking(move || {
@@ -124,17 +124,17 @@ async fn run(
     context: &Context,
 ) -> Result<String, Failure> {
     let AgentRequest { agent, title, text, workspace, folder, limits, .. } = request.clone();
-    let found = context.request(Locate { folder, named: true }).await?;
-    let place = Place { workspace: workspace.unwrap_or(found.workspace), ..found };
+    let found = context.request(ResolveLocation { folder, named: true }).await?;
+    let place = Location { workspace: workspace.unwrap_or(found.workspace), ..found };
     let (workspace, folder) = (place.workspace.clone(), place.folder.clone());
     let id = context.request(CreateThread { place, title: Some(title) }).await?.id;
     *thread = Some(id.clone());
 
     let choice = AgentChoice { agent: Some(agent), model: None };
-    let address = Address { workspace: workspace.clone(), thread: thread.clone(), choice };
+    let address = MessageTarget { workspace: workspace.clone(), thread: thread.clone(), choice };
     let options = CallOptions { background: true, limits, ..CallOptions::in_folder(folder) };
     let turn =
-        context.request(SendMessage { address, text, approach: Approach::Converse, options }).await;
+        context.request(SendMessage { address, text, approach: TurnMode::Converse, options }).await;
     let failure = match turn.and_then(|turn| turn.outcome) {
         Ok(answer) => return Ok(answer.text),
         Err(failure) => failure,

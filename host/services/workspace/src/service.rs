@@ -7,8 +7,8 @@ use agentos_home::Home;
 use agentos_protocol::{
     Failure, Request,
     workspace::{
-        CreateThread, CreateWorkspace, FinishErrands, LatestThread, ListThreads, ListWorkspaces,
-        Locate, ReadThread, SwitchWorkspace, WorkspaceEvent,
+        AwaitBackgroundTurns, CreateThread, CreateWorkspace, LatestThread, ListThreads,
+        ListWorkspaces, ReadThread, ResolveLocation, SwitchWorkspace, WorkspaceEvent,
     },
 };
 
@@ -52,7 +52,7 @@ impl Service for Workspaces {
         self.serve_from_files(tasks, |repository, SwitchWorkspace { name }, _| {
             repository.switch(name)
         });
-        self.serve_from_files(tasks, |repository, Locate { folder, named }, _| {
+        self.serve_from_files(tasks, |repository, ResolveLocation { folder, named }, _| {
             repository.locate(&folder, named)
         });
         self.serve_from_files(tasks, |repository, CreateThread { place, title }, context| {
@@ -70,7 +70,8 @@ impl Service for Workspaces {
         self.serve_from_files(tasks, |repository, ReadThread { workspace, thread }, _| {
             repository.threads(&workspace).find(thread)?.read()
         });
-        tasks.serve(&self.errands, |errands, FinishErrands, context| errands.finish(context));
+        tasks
+            .serve(&self.errands, |errands, AwaitBackgroundTurns, context| errands.finish(context));
         tasks.spawn(self.errands.clone().take_requests());
         tasks.serve(&self.repository, turn::add_note);
         tasks.serve(&self.repository, turn::assign);

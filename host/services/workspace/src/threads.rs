@@ -13,7 +13,7 @@ use agentos_protocol::{
     workspace::ThreadInfo,
 };
 use agentos_storage::{
-    files::{self, Doing},
+    files::{self, PathContext},
     jsonl,
 };
 use jiff::Timestamp;
@@ -123,8 +123,9 @@ impl Thread {
     /// thread itself names the damage.
     fn summary(&self) -> Result<ThreadInfo, Failure> {
         let modified = fs::metadata(&self.file).and_then(|file| file.modified());
-        let updated = Timestamp::try_from(modified.doing("read", &self.file)?).unwrap_or_default();
-        let reader = BufReader::new(File::open(&self.file).doing("read", &self.file)?);
+        let updated =
+            Timestamp::try_from(modified.path_context("read", &self.file)?).unwrap_or_default();
+        let reader = BufReader::new(File::open(&self.file).path_context("read", &self.file)?);
         let lines = reader.lines().take(SUMMARY_LINES).map_while(Result::ok);
         let entries =
             lines.filter_map(|line| serde_json::from_str(line.trim_start_matches('\u{feff}')).ok());

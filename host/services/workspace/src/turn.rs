@@ -9,12 +9,15 @@ use agentos_bus::Context;
 use agentos_protocol::{
     Failure, Notification, ThreadId, WorkspaceName,
     agent::{AgentChoice, AgentInfo, ResolveAgent, RunTurn},
+    agent_files::ListAgents,
     message::Message,
-    policy::Limit,
-    roster::ListAgents,
+    policy::AgentPolicy,
     speaker::is_restricted,
     thread::ThreadEntry,
-    workspace::{AddNote, Address, AssignThread, FindRecipient, SendMessage, Turn, WorkspaceEvent},
+    workspace::{
+        AddNote, AssignThread, FindRecipient, MessageTarget, SendMessage, TurnResult,
+        WorkspaceEvent,
+    },
 };
 
 use crate::{
@@ -65,7 +68,7 @@ impl Queued {
 
 pub(crate) async fn find_recipient(
     repository: Arc<Repository>,
-    FindRecipient(Address { workspace, thread, choice }, approvals): FindRecipient,
+    FindRecipient(MessageTarget { workspace, thread, choice }, approvals): FindRecipient,
     context: Context,
 ) -> Result<AgentInfo, Failure> {
     let lines = match thread {
@@ -110,8 +113,8 @@ pub(crate) fn send_message(
     repository: Arc<Repository>,
     request: SendMessage,
     context: Context,
-) -> impl Future<Output = Result<Turn, Failure>> {
-    let Address { workspace, thread, .. } = &request.address;
+) -> impl Future<Output = Result<TurnResult, Failure>> {
+    let MessageTarget { workspace, thread, .. } = &request.address;
     let queued = Queued::join(&repository, workspace, thread.clone());
     async move {
         let queued = queued?;
@@ -121,11 +124,19 @@ pub(crate) fn send_message(
 }
 
 #[tracing::instrument(name = "turn", skip_all, fields(thread = %thread.id))]
-async fn run(thread: &Thread, request: SendMessage, context: &Context) -> Result<Turn, Failure> {
-    let SendMessage { address: Address { workspace, choice, .. }, text, approach, mut options } =
-        request;
+async fn run(
+    thread: &Thread,
+    request: SendMessage,
+    context: &Context,
+) -> Result<TurnResult, Failure> {
+    let SendMessage {
+        address: MessageTarget { workspace, choice, .. },
+        text,
+        approach,
+        mut options,
+    } = request;
     let speaker = options.speaker.clone();
-    options.limits.extend(is_restricted(speaker.as_ref()).then(Limit::no_tools));
+    options.limits.extend(is_restricted(speaker.as_ref()).then(AgentPolicy::no_tools));
     let message = Message::User { text: text.clone(), speaker };
     let reader = thread.clone();
     let lines = blocking(move || reader.read_recent()).await?;
@@ -173,7 +184,7 @@ async fn run(thread: &Thread, request: SendMessage, context: &Context) -> Result
                 let (thread, reason) = (id.clone(), failure.message.clone());
                 context.publish(WorkspaceEvent::TurnFailed { thread, reason });
             }
-            Ok(Turn { thread: id, outcome })
+            Ok(TurnResult { thread: id, outcome })
         }
     }
 }

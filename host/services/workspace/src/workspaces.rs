@@ -8,11 +8,11 @@ use std::{
 use agentos_home::yaml;
 use agentos_protocol::{
     Code, Failure, WorkspaceName,
-    workspace::{Place, WorkspaceInfo},
+    workspace::{Location, WorkspaceInfo},
 };
 use agentos_storage::{
     Lock,
-    files::{self, Doing},
+    files::{self, PathContext},
 };
 use agentos_text as text;
 use serde::{Deserialize, Serialize};
@@ -76,7 +76,7 @@ impl Repository {
         Ok(workspace)
     }
 
-    pub(crate) fn locate(&self, folder: &Path, named: bool) -> Result<Place, Failure> {
+    pub(crate) fn locate(&self, folder: &Path, named: bool) -> Result<Location, Failure> {
         let workspace = self.current()?;
         let folder = match self.pinned_folder(&workspace)?.filter(|_| !named) {
             Some(pinned) => real_folder(&pinned).map_err(|failure| {
@@ -87,7 +87,7 @@ impl Repository {
             })?,
             None => real_folder(folder)?,
         };
-        Ok(Place { workspace, folder })
+        Ok(Location { workspace, folder })
     }
 
     /// A remembered workspace that has gone is an error: falling back to another could point
@@ -154,7 +154,7 @@ impl Repository {
 }
 
 fn real_folder(path: &Path) -> Result<PathBuf, Failure> {
-    let folder = fs::canonicalize(path).doing("work in", path)?;
+    let folder = fs::canonicalize(path).path_context("work in", path)?;
     if !folder.is_dir() {
         return Err(Failure::failed(format!("cannot work in {}: not a folder", path.display())));
     }

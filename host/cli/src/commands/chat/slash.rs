@@ -2,8 +2,8 @@
 
 use agentos_protocol::{
     Failure,
-    history::{History, Undo},
-    workspace::{AddNote, Address},
+    history::{ListHistory, Undo},
+    workspace::{AddNote, MessageTarget},
 };
 
 use super::{Chat, LastTurn};
@@ -170,7 +170,7 @@ impl Chat<'_> {
     /// Returns the entry that a plain undo would take. It asks, unless that is the last turn's.
     async fn entry_to_undo(&mut self, turn: LastTurn) -> Result<Option<u64>, Failure> {
         let folder = self.conversation.options.folder.clone();
-        let entries = self.host.request(History { folder }).await?;
+        let entries = self.host.request(ListHistory { folder }).await?;
         let Some(entry) = entries.iter().find(|entry| entry.is_undone_by_default()) else {
             return Ok(None);
         };
@@ -192,7 +192,7 @@ impl Chat<'_> {
     }
 
     /// Nothing changes unless somebody would answer there.
-    async fn readdress(&mut self, address: Address) -> Result<(), Failure> {
+    async fn readdress(&mut self, address: MessageTarget) -> Result<(), Failure> {
         let agent = self.conversation.recipient(self.host, &address).await?;
         self.conversation.address = address;
         self.speaker = speaker(&agent.name, &agent.model);

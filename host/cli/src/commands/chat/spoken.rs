@@ -5,7 +5,7 @@ use std::path::Path;
 use agentos_protocol::{
     Code, Failure,
     model::is_realtime,
-    voice::{AwaitUtterance, Control, FinishSpeaking, Listen, Source, Understand},
+    voice::{AudioSource, AwaitUtterance, FinishSpeaking, Listen, ListenerControl, TakeTranscript},
 };
 
 use super::Input;
@@ -45,12 +45,12 @@ pub(super) fn settings(
         return Err(Failure::new(USAGE, "--push-to-talk needs a terminal, for its key"));
     }
     let source = match voice.audio {
-        None => Source::Microphone,
+        None => AudioSource::Microphone,
         Some(path) if path == Path::new("-") && keyboard().is_some() => {
             return Err(Failure::new(USAGE, "--audio - needs sound piped to standard input"));
         }
-        Some(path) if path == Path::new("-") => Source::StandardInput,
-        Some(path) => Source::File(path),
+        Some(path) if path == Path::new("-") => AudioSource::StandardInput,
+        Some(path) => AudioSource::File(path),
     };
     let VoiceFlags { push_to_talk, wake: wake_phrase, headphones, .. } = voice;
     Ok(voice.voice.then_some(Listen { source, push_to_talk, wake_phrase, headphones, realtime }))
@@ -62,7 +62,7 @@ fn keyboard() -> Option<Lines> {
 
 impl Listener {
     pub(super) async fn open(host: &mut Host, listen: Listen) -> Result<Self, Failure> {
-        let keyboard = keyboard().filter(|_| listen.source == Source::Microphone);
+        let keyboard = keyboard().filter(|_| listen.source == AudioSource::Microphone);
         let wake_phrase = listen.wake_phrase.clone();
         host.runtime.add_voice().await?;
         host.request(listen).await?;
@@ -77,7 +77,7 @@ impl Listener {
     pub(super) async fn next(&mut self, host: &mut Host) -> Result<Option<Input>, Failure> {
         loop {
             if std::mem::take(&mut self.is_stale) {
-                self.control(host, Control::Ask).await?;
+                self.control(host, ListenerControl::Ask).await?;
             }
             let (mut interrupts, context) = (follow::interrupts()?, host.scope());
             let has_typed = self.keyboard.as_ref().is_some_and(Lines::is_ready);
@@ -90,7 +90,7 @@ impl Listener {
             let input = tokio::select! {
                 biased;
                 _ = interrupts.recv() => match self.is_person() {
-                    true => self.control(host, Control::Hush).await.map(|()| None)?,
+                    true => self.control(host, ListenerControl::Interrupt).await.map(|()| None)?,
                     false => return Ok(None),
                 },
                 line = typed => match line? {
@@ -122,15 +122,15 @@ impl Listener {
 
     async fn obey(&self, host: &mut Host, line: String) -> Result<Option<Input>, Failure> {
         let control = match line.trim() {
-            "" => Control::Push,
-            "/mute" => Control::Mute(true),
-            "/unmute" => Control::Mute(false),
+            "" => ListenerControl::Push,
+            "/mute" => ListenerControl::Mute(true),
+            "/unmute" => ListenerControl::Mute(false),
             _ => return Ok(Some(Input::Typed(line))),
         };
         self.control(host, control).await.map(|()| None)
     }
 
-    async fn control(&self, host: &mut Host, control: Control) -> Result<(), Failure> {
+    async fn control(&self, host: &mut Host, control: ListenerControl) -> Result<(), Failure> {
         let state = host.request(control).await?;
         Stderr.say(DIM, &voice::listening(state, self.wake_phrase.as_deref()));
         Ok(())
@@ -140,7 +140,7 @@ impl Listener {
 /// The turn that follows shares this scope, so that its events can be told to belong together.
 async fn understand(host: &mut Host) -> Option<Input> {
     let context = host.scope();
-    let heard = match host.follow_in(&context, Understand, &mut Default::default()).await {
+    let heard = match host.follow_in(&context, TakeTranscript, &mut Default::default()).await {
         Ok(heard) => heard?,
         Err(failure) if failure.code == Code::CANCELLED => return None,
         Err(failure) => return Some(Input::Failed(failure)),

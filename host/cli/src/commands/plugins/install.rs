@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use agentos_devkit::{PYTHON_PLUGIN, build_python_plugin};
 use agentos_protocol::Failure;
-use agentos_registry::{Candidate, Grants, Installation, Plugin, asks, warnings};
+use agentos_registry::{Candidate, Grants, Installation, Plugin, requested_permissions, warnings};
 use tokio::task::block_in_place;
 
 use super::{report, show};
@@ -65,8 +65,9 @@ async fn built_python(host: &Host) -> Result<String, Failure> {
 
 pub(super) fn missing_grants(plugin: &Plugin) {
     let name = &plugin.name;
-    let missing =
-        asks(&plugin.manifest, &plugin.config.grants).into_iter().filter(|ask| !ask.granted);
+    let missing = requested_permissions(&plugin.manifest, &plugin.config.grants)
+        .into_iter()
+        .filter(|ask| !ask.granted);
     let missing: Vec<_> = missing.map(|ask| ask.flags).collect();
     if !missing.is_empty() {
         output::notice(&format!(
@@ -78,7 +79,7 @@ pub(super) fn missing_grants(plugin: &Plugin) {
 
 async fn confirm(candidate: &mut Candidate, answers: &Lines) -> Result<(), Failure> {
     let mut offered = Grants::default();
-    asks(&candidate.manifest, &candidate.config.grants)
+    requested_permissions(&candidate.manifest, &candidate.config.grants)
         .iter()
         .filter(|ask| !ask.granted)
         .for_each(|ask| offered.add(&ask.grant));

@@ -1,7 +1,9 @@
 //! Plugins, as a person or a script sees them.
 
 use agentos_protocol::{Failure, PluginName, ToolName, manifest::Manifest};
-use agentos_registry::{Digest, Grants, Registry, Status, asks, unasked, warnings};
+use agentos_registry::{
+    Digest, Grants, PluginStatus, Registry, requested_permissions, unrequested_grants, warnings,
+};
 
 use crate::{
     output::{
@@ -20,7 +22,7 @@ pub(super) fn list(registry: &Registry, json: bool) -> Result<(), Failure> {
     if json {
         return all.iter().try_for_each(|status| output::json(&status.to_json()));
     }
-    let rows = all.iter().map(|Status { name, plugin, problem }| {
+    let rows = all.iter().map(|PluginStatus { name, plugin, problem }| {
         let Some(plugin) = plugin else {
             return [name.to_string(), String::new(), "broken".into(), String::new()];
         };
@@ -95,7 +97,7 @@ pub(super) fn describe(
     });
     stream.say(PLAIN, if manifest.tools.is_empty() { "It has no tools." } else { "Tools:" });
     stream.write(&text::table(tools, stream.width()));
-    let asks = asks(manifest, grants);
+    let asks = requested_permissions(manifest, grants);
     stream.say(PLAIN, if asks.is_empty() { "It asks for nothing." } else { "It asks to:" });
     for ask in asks {
         let verdict = match ask.granted {
@@ -114,7 +116,7 @@ pub(super) fn describe(
 }
 
 pub(super) fn unused_grants(manifest: &Manifest, grants: &Grants) {
-    let unused = unasked(manifest, grants);
+    let unused = unrequested_grants(manifest, grants);
     if !unused.is_empty() {
         output::notice(&format!(
             "this has no effect, since its manifest does not ask for it: {}",

@@ -7,7 +7,7 @@ use agentos_overlay::{At, Errno, Error, OpenFile, OpenOptions, Opened, Overlay, 
 use parking_lot::Mutex;
 
 use crate::{
-    Files, Mounts,
+    FileSystem, Mounts,
     mounts::Mount,
     state::{Current, Setback},
 };
@@ -38,7 +38,7 @@ impl Current {
         operation: impl FnOnce(&mut Overlay, &Mounts) -> Result<T>,
     ) -> Result<T> {
         let outcome = match &mut self.files {
-            Some(Files { overlay, mounts }) => operation(overlay, mounts),
+            Some(FileSystem { overlay, mounts }) => operation(overlay, mounts),
             None => Err(Refusal::NoReadGrant.at("/")),
         };
         match &outcome {

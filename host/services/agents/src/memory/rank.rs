@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use agentos_protocol::memory::Run;
+use agentos_protocol::memory::RunRecord;
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// BM25's usual constants.
@@ -13,7 +13,7 @@ const FILLER: &str = "a an and are as at be by did do for from how i in is it me
     the this to was we what when with you";
 
 /// Those that match nothing are left out, and equals keep their order. With no words, all stay.
-pub(super) fn best_first(runs: Vec<Run>, query: &str) -> Vec<Run> {
+pub(super) fn best_first(runs: Vec<RunRecord>, query: &str) -> Vec<RunRecord> {
     if query.trim().is_empty() {
         return runs;
     }
@@ -25,7 +25,7 @@ pub(super) fn best_first(runs: Vec<Run>, query: &str) -> Vec<Run> {
 }
 
 /// The goal counts double.
-fn searched(run: &Run) -> String {
+fn searched(run: &RunRecord) -> String {
     let calls = run.results.iter().flat_map(|called| [&called.call, &called.text]);
     let fields = [&run.goal, &run.goal, &run.outcome].into_iter().chain(calls);
     let fields = fields.chain(&run.feedback).chain(&run.reflection).map(String::as_str);

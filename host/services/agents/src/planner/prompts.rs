@@ -2,7 +2,7 @@
 
 use agentos_protocol::{
     goal::{Goal, Plan, StepOutput},
-    memory::Run,
+    memory::RunRecord,
     tool::ToolInfo,
 };
 
@@ -55,7 +55,7 @@ fn field_names(schema: &Value) -> String {
     choices.map(field_names).find(|fields| !fields.is_empty()).unwrap_or_default()
 }
 
-pub(super) fn lesson(run: &Run) -> Option<String> {
+pub(super) fn lesson(run: &RunRecord) -> Option<String> {
     let (goal, lesson) = (run.goal.lines().next()?, run.reflection.as_ref()?);
     Some(format!("- From \"{goal}\": {}", indented(lesson)))
 }

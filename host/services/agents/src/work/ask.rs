@@ -135,7 +135,7 @@ impl Work {
             temperature: self.agent.definition.temperature,
         };
         if question.purpose != Purpose::Reply {
-            return setting.context.aside().request(request).await;
+            return setting.context.in_new_scope().request(request).await;
         }
         let events = setting.context.subscribe();
         let completion = setting.context.request(request).await;

@@ -28,7 +28,7 @@ impl Work {
         let room = self.room(window::overhead(&self.agent.instructions(&self.setting), tools));
         let Conversation { summary, messages, .. } = &self.conversation;
         // A summary stands for the whole thread, of which a stranger's turn has only a part.
-        let is_wanted = !self.compaction_failed && !self.setting.is_strangers();
+        let is_wanted = !self.compaction_failed && !self.setting.is_unknown_speaker();
         let Some((older, kept)) = split(messages, room).filter(|_| is_wanted) else {
             return Ok(());
         };

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use agentos_overlay::{Need, Scope};
+use agentos_overlay::{AccessMode, PathSet};
 use agentos_protocol::{
     Failure, ToolName,
     host_rule::HostRule,
-    policy::{AgentGrants, Limit},
+    policy::{AgentGrants, AgentPolicy},
 };
 use agentos_registry::granted_folders;
 
@@ -26,13 +26,14 @@ pub(crate) fn check_tool(request: &RequestContext, tool: &ToolName) -> Result<()
     })
 }
 
-pub(crate) fn narrow(request: &RequestContext, grant: Scope) -> Scope {
+pub(crate) fn narrow(request: &RequestContext, grant: PathSet) -> PathSet {
     let agents = request.caller.limits.iter().filter_map(|limit| limit.grants.as_ref());
     agents.fold(grant, |grant, agent| grant.meet(&folders(request, agent)))
 }
 
 pub(crate) fn why_not_path(request: &RequestContext, path: &Path, writes: bool) -> Option<String> {
-    let (key, need) = if writes { ("write", Need::Write) } else { ("read", Need::Read) };
+    let (key, need) =
+        if writes { ("write", AccessMode::Write) } else { ("read", AccessMode::Read) };
     why_not(request, key, |grants| {
         let only_read = grants.read.iter().filter(|path| !writes && !grants.write.contains(path));
         let held = only_read.chain(&grants.write);
@@ -74,11 +75,11 @@ fn why_not(
     })
 }
 
-fn folders(request: &RequestContext, AgentGrants { read, write, .. }: &AgentGrants) -> Scope {
+fn folders(request: &RequestContext, AgentGrants { read, write, .. }: &AgentGrants) -> PathSet {
     granted_folders(read, write, &request.options.folder)
 }
 
-fn file(request: &RequestContext, limit: &Limit) -> String {
+fn file(request: &RequestContext, limit: &AgentPolicy) -> String {
     let name = format!("{}.yaml", limit.agent.clone().unwrap_or_default());
     request.orchestrator.home.agents().join(name).display().to_string()
 }

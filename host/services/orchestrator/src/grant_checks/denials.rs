@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use agentos_overlay::{Error, Need, Refusal};
+use agentos_overlay::{AccessMode, Error, Refusal};
 use agentos_protocol::{Failure, PluginName, manifest::Access};
 use agentos_registry::Grants;
 
@@ -29,7 +29,7 @@ pub(crate) fn explain(
     request: &RequestContext,
     job: &PluginCall,
     error: &Error,
-    need: Option<Need>,
+    need: Option<AccessMode>,
 ) -> Failure {
     let Error::Refused { path, refusal } = error else {
         return Failure::failed(format!("{} failed: {error}", job.call.tool));
@@ -45,7 +45,7 @@ pub(crate) fn explain(
         matches!(refusal, Refusal::NoWriteGrant | Refusal::ReadEffect | Refusal::ReadOnly(_));
     let verb = match (refusal, need) {
         (Refusal::Link, _) => "create",
-        _ if changes || need == Some(Need::Write) => "change",
+        _ if changes || need == Some(AccessMode::Write) => "change",
         (Refusal::NoReadGrant, _) | (_, Some(_)) => "read",
         _ => "touch",
     };

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use agentos_network::{Hop, Permissions, is_private};
-use agentos_protocol::{Failure, host_rule::HostRule, manifest::Effect, tool::Approvals};
+use agentos_protocol::{Failure, host_rule::HostRule, manifest::Effect, tool::ApprovalPolicy};
 use agentos_registry::Grants;
 
 use super::{CapabilityUse, GrantChecker, PermissionRequest, agent_policy, denials};
@@ -40,7 +40,7 @@ impl Permissions for GrantChecker {
         let asked = &plugin.manifest.capabilities.net;
         let asked = asked.iter().any(|rule| rule.parse().as_ref().is_ok_and(allows));
         // `--yes` is no decision about this machine's own services, or the local network's.
-        let may_ask = self.request.options.approvals == Approvals::Ask || !is_private(url);
+        let may_ask = self.request.options.approvals == ApprovalPolicy::Ask || !is_private(url);
         if asked && !granted && may_ask {
             self.request_permission(needs, PermissionRequest::Host(rule.clone()))?;
         }

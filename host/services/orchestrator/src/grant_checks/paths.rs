@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use agentos_overlay::{
-    Errno, Error, Kind, Locator, MAX_PATH_BYTES, MAX_PATH_DEPTH, Need, Scope, governed_folder,
+    AccessMode, Errno, Error, Kind, Locator, MAX_PATH_BYTES, MAX_PATH_DEPTH, PathSet,
+    governed_folder,
 };
 use agentos_protocol::{
     Code, Failure,
@@ -26,8 +27,8 @@ pub(crate) fn confine_to_arguments(
     tool: &Tool,
     arguments: &mut Value,
 ) -> Result<(), Failure> {
-    let mut reach = Scope::default();
-    job.footprint.paths = Scope::default();
+    let mut reach = PathSet::default();
+    job.footprint.paths = PathSet::default();
     job.footprint.exclusive = None;
     for (name, access) in &tool.paths {
         let writes = *access == Access::Write && job.effect() != Effect::Read;
@@ -50,7 +51,7 @@ fn check_path(
     request: &RequestContext,
     locator: &mut Locator,
     job: &mut PluginCall,
-    reach: &mut Scope,
+    reach: &mut PathSet,
     name: &str,
     value: &Value,
     writes: bool,
@@ -75,7 +76,7 @@ fn check_path(
     if given.ends_with('/') && found.kind != Some(Kind::Link) && guest != "." {
         guest.push('/');
     }
-    let need = if writes { Need::Write } else { Need::Read };
+    let need = if writes { AccessMode::Write } else { AccessMode::Read };
     job.rights
         .check(&found.entry, need)
         .map_err(|error| denials::explain(request, job, &error, Some(need)))?;

@@ -3,15 +3,15 @@
 use std::{path::Path, sync::Arc};
 
 use agentos_event_queue::{Outbox, Sender, StagedEvents};
-use agentos_overlay::{Attachment, Locked, Origin, Role, Transaction};
+use agentos_overlay::{Attachment, CommitInfo, JournalGuard, Role, Transaction};
 use agentos_protocol::{
     Code, Failure,
     event_queue::QueueEvent,
     manifest::Effect,
     tool::{Content, ToolOutput},
 };
-use agentos_sandbox::Call;
-use agentos_storage::files::Doing;
+use agentos_sandbox::CallContext;
+use agentos_storage::files::PathContext;
 
 use super::{
     PluginCall, capabilities::Capabilities, instances::Lease, mounts, outcome, storage_limits,
@@ -31,7 +31,7 @@ struct StagedCall {
     transaction: Transaction,
     lease: Lease,
     events: StagedEvents,
-    origin: Origin,
+    origin: CommitInfo,
 }
 
 pub(super) fn run(
@@ -58,7 +58,7 @@ pub(super) fn run(
 
     let mut lease = orchestrator.plugins.instances.lease(request, &job.plugin)?;
     let capabilities = Arc::new(Capabilities::new(request, job, permitted));
-    let call = Call {
+    let call = CallContext {
         files: Some(mounts::files(request, job.rights.clone(), &job.mounts)),
         host: capabilities.clone(),
         cancellation: request.context.cancellation().clone(),
@@ -102,7 +102,7 @@ pub(super) fn run(
     if let Some(reason) =
         approval::before_committing(request, job, transaction, changes, origin.forget_old)
     {
-        let fingerprint = transaction.fingerprint().doing("read", &job.mounts.folder)?;
+        let fingerprint = transaction.fingerprint().path_context("read", &job.mounts.folder)?;
         if approved.as_ref() != Some(&fingerprint) {
             let changes = changes.clone();
             let request = request.clone();
@@ -146,7 +146,7 @@ fn stage(
         &request.mask,
         request.dry_run.is_some(),
     );
-    let origin = Origin {
+    let origin = CommitInfo {
         forget_old: !commit::can_undo(request, &transaction),
         ..commit::origin(request, &job.call)
     };
@@ -212,7 +212,7 @@ fn fail(
     failure: Failure,
     mut transaction: Transaction,
     lease: Option<Lease>,
-    lock: Option<Locked<'_>>,
+    lock: Option<JournalGuard<'_>>,
 ) -> Result<Step, Failure> {
     if let Some(lease) = lease {
         lease.guard(&mut transaction);
@@ -233,7 +233,7 @@ fn commit_staged(
     request: &RequestContext,
     job: &PluginCall,
     staged: StagedCall,
-    lock: Option<Locked<'_>>,
+    lock: Option<JournalGuard<'_>>,
 ) -> Result<Step, Failure> {
     let StagedCall { completed, transaction, lease, events, origin } = staged;
     let orchestrator = &request.orchestrator;

@@ -5,11 +5,11 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use agentos_overlay::{Rights, Scope, Transaction, Watch};
+use agentos_overlay::{FolderSnapshot, PathSet, Permissions, Transaction};
 use agentos_protocol::{Code, Failure, Id, PluginName, manifest::Effect};
 use agentos_registry::{Plugin, World};
-use agentos_sandbox::{Action, Call, Files, Instance, Mounts, Outcome};
-use agentos_storage::files::Doing;
+use agentos_sandbox::{CallContext, CallOutcome, FileSystem, GuestExport, Instance, Mounts};
+use agentos_storage::files::PathContext;
 use parking_lot::Mutex;
 use tokio::{sync::OwnedMutexGuard, time::Instant};
 
@@ -48,10 +48,10 @@ pub(crate) struct RunningService {
     plugin: Arc<Plugin>,
     instance: Instance,
     /// The service's data, as its memory has it.
-    watch: Watch,
+    watch: FolderSnapshot,
     mounts: Mounts,
     /// What its lifecycle functions get: its own data, to read.
-    rights: Rights,
+    rights: Permissions,
     quota: agentos_overlay::Quota,
     host: Arc<Lifecycle>,
     /// A chat has yet to tell it that it has started.
@@ -184,14 +184,14 @@ impl RunningService {
         let mut running = Self {
             plugin: plugin.clone(),
             instance: plugin.program()?.instance(),
-            watch: Watch::of(&mounts.data).doing("read", &mounts.data)?,
-            rights: mounts::rights(request, plugin, &mounts, Scope::default(), Effect::Read),
+            watch: FolderSnapshot::of(&mounts.data).path_context("read", &mounts.data)?,
+            rights: mounts::rights(request, plugin, &mounts, PathSet::default(), Effect::Read),
             quota: commit::staging_quota(&request.orchestrator.home),
             host: Arc::new(Lifecycle::new(request, plugin)),
             mounts,
             is_new: true,
         };
-        let started = running.instance.call(Action::Start, running.call_in(request)).result;
+        let started = running.instance.call(GuestExport::Start, running.call_in(request)).result;
         started.map_err(|failure| Failure {
             message: format!("{} did not start: {failure}", plugin.name),
             ..failure
@@ -199,8 +199,8 @@ impl RunningService {
         Ok(running)
     }
 
-    fn call_in(&self, request: &RequestContext) -> Call {
-        Call {
+    fn call_in(&self, request: &RequestContext) -> CallContext {
+        CallContext {
             files: Some(mounts::files(request, self.rights.clone(), &self.mounts)),
             host: self.host.clone(),
             cancellation: request.context.cancellation().clone(),
@@ -211,23 +211,28 @@ impl RunningService {
     /// Blocks while the service stops. Nothing can depend on how it ends, since a crash would skip it altogether.
     pub(crate) fn stop(mut self) {
         let overlay = agentos_overlay::Overlay::new(self.rights, self.quota);
-        let files = Some(Files { overlay, mounts: self.mounts });
+        let files = Some(FileSystem { overlay, mounts: self.mounts });
         self.instance.call(
-            Action::Stop,
-            Call { files, host: self.host, cancellation: Default::default(), time: STOP_TIMEOUT },
+            GuestExport::Stop,
+            CallContext {
+                files,
+                host: self.host,
+                cancellation: Default::default(),
+                time: STOP_TIMEOUT,
+            },
         );
     }
 }
 
 impl Lease {
-    pub(crate) fn call(&mut self, action: Action<'_>, call: Call) -> Outcome {
+    pub(crate) fn call(&mut self, action: GuestExport<'_>, call: CallContext) -> CallOutcome {
         let (running, slot) = match self {
             Self::Fresh(instance) => return instance.call(action, call),
             Self::Service(running, SlotHandle(slot)) => (running, slot),
         };
         let outcome = running.instance.call(action, call);
         match &outcome.result {
-            Err(failure) if !outcome.returned || matches!(action, Action::Health) => {
+            Err(failure) if !outcome.returned || matches!(action, GuestExport::Health) => {
                 slot.record_failure(&running.plugin, failure)
             }
             _ => *slot.backoff.lock() = None,
@@ -239,7 +244,7 @@ impl Lease {
     pub(crate) fn check_health(mut self, request: &RequestContext) -> Result<bool, Failure> {
         let Self::Service(running, _) = &mut self else { return Ok(false) };
         let (call, is_new) = (running.call_in(request), std::mem::take(&mut running.is_new));
-        self.call(Action::Health, call).result?;
+        self.call(GuestExport::Health, call).result?;
         self.keep(false);
         Ok(is_new)
     }
@@ -256,7 +261,7 @@ impl Lease {
         let Self::Service(mut running, SlotHandle(slot)) = self else { return };
         if committed {
             // If the data cannot be read, the next `start` will say why.
-            let Ok(watch) = Watch::of(&running.mounts.data) else { return };
+            let Ok(watch) = FolderSnapshot::of(&running.mounts.data) else { return };
             running.watch = watch;
         }
         *slot.running.lock() = Some(*running);

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use agentos_overlay::{Overlay, Rights, Scope};
+use agentos_overlay::{Overlay, PathSet, Permissions};
 use agentos_protocol::{Failure, manifest::Effect};
 use agentos_registry::Plugin;
-use agentos_sandbox::{Files, Mounts, SCRATCH};
-use agentos_storage::files::{self, Doing};
+use agentos_sandbox::{FileSystem, Mounts, SCRATCH};
+use agentos_storage::files::{self, PathContext};
 
 use crate::{commit, request::RequestContext};
 
@@ -19,7 +19,8 @@ pub(crate) fn prepare(request: &RequestContext, plugin: &Plugin) -> Result<Mount
     let asked = &plugin.manifest.capabilities;
     let orchestrator = &request.orchestrator;
     let ready = |used: bool, path: PathBuf| match used {
-        true => files::create_folder(&path).and_then(|()| path.canonicalize().doing("open", &path)),
+        true => files::create_folder(&path)
+            .and_then(|()| path.canonicalize().path_context("open", &path)),
         false => Ok(path),
     };
     Ok(Mounts {
@@ -34,11 +35,11 @@ pub(crate) fn rights(
     request: &RequestContext,
     plugin: &Plugin,
     mounts: &Mounts,
-    grant: Scope,
+    grant: PathSet,
     effect: Effect,
-) -> Rights {
+) -> Permissions {
     let mut rights =
-        Rights::new(request.orchestrator.plugins.rules.clone(), grant, effect != Effect::Read);
+        Permissions::new(request.orchestrator.plugins.rules.clone(), grant, effect != Effect::Read);
     rights.set_scratch(SCRATCH.into());
     if plugin.manifest.capabilities.data {
         rights.add_own(mounts.data.clone());
@@ -50,10 +51,10 @@ pub(crate) fn rights(
 }
 
 /// Returns a new overlay for one call, above the dry run's files if there is one.
-pub(crate) fn files(request: &RequestContext, rights: Rights, mounts: &Mounts) -> Files {
+pub(crate) fn files(request: &RequestContext, rights: Permissions, mounts: &Mounts) -> FileSystem {
     let overlay = match &request.dry_run {
         Some(dry_run) => Overlay::above(dry_run, rights),
         None => Overlay::new(rights, commit::staging_quota(&request.orchestrator.home)),
     };
-    Files { overlay, mounts: mounts.clone() }
+    FileSystem { overlay, mounts: mounts.clone() }
 }

@@ -8,7 +8,7 @@ use agentos_protocol::{
     tool::{Content, ToolOutput},
 };
 use agentos_registry::{Plugin, World};
-use agentos_sandbox::{FailureCause, Outcome};
+use agentos_sandbox::{CallOutcome, FailureCause};
 
 use super::PluginCall;
 use crate::{grant_checks::denials, output_schema, request::RequestContext};
@@ -23,9 +23,9 @@ pub(super) fn timeout(request: &RequestContext, plugin: &Plugin) -> Duration {
 pub(super) fn interpret(
     request: &RequestContext,
     job: &PluginCall,
-    outcome: Outcome,
+    outcome: CallOutcome,
 ) -> (Result<ToolOutput, Failure>, Option<Transaction>) {
-    let Outcome { result, files, cause, .. } = outcome;
+    let CallOutcome { result, files, cause, .. } = outcome;
     let result = result.map_err(|failure| explain(request, job, failure, cause));
     let result = result.and_then(|content| output(job, content));
     let Some(mut overlay) = files.map(|files| files.overlay) else { return (result, None) };

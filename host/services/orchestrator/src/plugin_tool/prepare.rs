@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use agentos_event_queue::{PendingEvent, QueuedEvent};
-use agentos_overlay::{Locator, Scope};
+use agentos_overlay::{Locator, PathSet};
 use agentos_protocol::{
     Code, Failure, PluginName, ToolName,
     manifest::{Effect, Tool},
@@ -30,7 +30,7 @@ use crate::{
 #[derive(Clone)]
 struct MountedPlugin {
     plugin: Arc<Plugin>,
-    grant: Scope,
+    grant: PathSet,
     mounts: Mounts,
 }
 

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use agentos_overlay::{Overlay, Transaction};
 use agentos_protocol::{Code, Failure};
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use agentos_text as text;
 
 use super::PluginCall;
@@ -17,7 +17,7 @@ pub(crate) fn check_data(
     transaction: &Transaction,
 ) -> Result<(), Failure> {
     let limit = u64::from(request.orchestrator.home.config().limits.data_mib) << 20;
-    match transaction.grown_size(job.data()).doing("read", job.data())? {
+    match transaction.grown_size(job.data()).path_context("read", job.data())? {
         Some(size) if size > limit => Err(over_limit(job, "data", limit)),
         _ => Ok(()),
     }
@@ -33,7 +33,7 @@ pub(crate) fn save_cache(
         Err(error) if error.kind() == ErrorKind::QuotaExceeded => {
             Err(over_limit(job, "cache", limit))
         }
-        saved => saved.doing("write", &job.mounts.cache),
+        saved => saved.path_context("write", &job.mounts.cache),
     }
 }
 

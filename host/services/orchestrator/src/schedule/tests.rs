@@ -5,18 +5,18 @@ use proptest::{collection::vec, prelude::*, sample::select};
 use super::*;
 
 /// The definition, with no thought for speed.
-fn conflict(left: &Scope, right: &Scope) -> bool {
+fn conflict(left: &PathSet, right: &PathSet) -> bool {
     let folded = |path: &PathBuf| PathBuf::from(&*fold(path.as_os_str()));
     let overlap = |a: &PathBuf, b: &PathBuf| {
         folded(a).starts_with(folded(b)) || folded(b).starts_with(folded(a))
     };
-    let writes_into = |writer: &Scope, other: &Scope| {
+    let writes_into = |writer: &PathSet, other: &PathSet| {
         writer.write.iter().any(|a| other.paths().any(|b| overlap(a, b)))
     };
     writes_into(left, right) || writes_into(right, left)
 }
 
-fn footprint() -> impl Strategy<Value = Scope> {
+fn footprint() -> impl Strategy<Value = PathSet> {
     let paths = [
         "/",
         "/w",
@@ -33,7 +33,7 @@ fn footprint() -> impl Strategy<Value = Scope> {
     ];
     let path = move || select(paths.to_vec()).prop_map(PathBuf::from);
     (vec(path(), 0..3), prop_oneof![Just(Vec::new()), vec(path(), 0..3)])
-        .prop_map(|(read, write)| Scope { read, write })
+        .prop_map(|(read, write)| PathSet { read, write })
 }
 
 proptest! {
@@ -60,9 +60,9 @@ proptest! {
 
 #[test]
 fn plan_for_searches_after_writes_has_linear_size() {
-    let writes =
-        (0..1000).map(|file| Scope { read: Vec::new(), write: vec![format!("/w/{file}").into()] });
-    let searches = (0..1000).map(|_| Scope { read: vec!["/w".into()], write: Vec::new() });
+    let writes = (0..1000)
+        .map(|file| PathSet { read: Vec::new(), write: vec![format!("/w/{file}").into()] });
+    let searches = (0..1000).map(|_| PathSet { read: vec!["/w".into()], write: Vec::new() });
     let plan = plan(&writes.chain(searches).collect::<Vec<_>>());
     assert_eq!(plan.waits.iter().map(Vec::len).sum::<usize>(), 1000);
 }

@@ -9,7 +9,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use agentos_bus::{Context, Subscription};
 use agentos_protocol::{
     CallId, Code, Event, Failure, Notification, ToolName,
-    tool::{Approval, QueueCall, ToolCall, ToolEvent, ToolOutput},
+    tool::{ApprovalRequest, QueueCall, ToolCall, ToolEvent, ToolOutput},
 };
 use futures_util::{
     FutureExt,
@@ -47,7 +47,7 @@ struct Running {
 #[derive(Default)]
 pub(super) struct Parked(Mutex<HashMap<String, Asking>>);
 
-type Asking = (Running, Arc<Event>, Approval);
+type Asking = (Running, Arc<Event>, ApprovalRequest);
 
 fn is_for_client(notification: &Notification) -> bool {
     matches!(
@@ -153,7 +153,7 @@ impl Mcp {
         self: &Arc<Self>,
         running: Running,
         question: &Arc<Event>,
-        approval: &Approval,
+        approval: &ApprovalRequest,
     ) -> Result<String, Failure> {
         let key = random_key()?;
         self.parked.0.lock().insert(key.clone(), (running, question.clone(), approval.clone()));

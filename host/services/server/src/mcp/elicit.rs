@@ -2,7 +2,7 @@
 
 use agentos_protocol::{
     Failure,
-    tool::{Approval, Decision},
+    tool::{ApprovalDecision, ApprovalRequest},
 };
 use agentos_text::is_unsafe;
 use rmcp::{
@@ -17,8 +17,8 @@ pub(super) fn is_possible(request: &RequestContext<RoleServer>) -> bool {
 }
 
 /// Accepting it is the yes. It shows all that would be approved, however long.
-pub(super) fn form(approval: &Approval) -> Result<ElicitRequestParams, Failure> {
-    let Approval { call, reason, changes, always } = approval;
+pub(super) fn form(approval: &ApprovalRequest) -> Result<ElicitRequestParams, Failure> {
+    let ApprovalRequest { call, reason, changes, always } = approval;
     let details: String = match changes.as_slice() {
         [] => format!("{:#}\n", call.arguments),
         _ => changes
@@ -44,12 +44,15 @@ pub(super) fn form(approval: &Approval) -> Result<ElicitRequestParams, Failure> 
 }
 
 /// No answer is a refusal.
-pub(super) fn decision(approval: &Approval, answer: Option<ElicitResult>) -> Decision {
+pub(super) fn decision(
+    approval: &ApprovalRequest,
+    answer: Option<ElicitResult>,
+) -> ApprovalDecision {
     match answer.filter(|answer| answer.action == ElicitationAction::Accept) {
-        None => Decision::Deny,
+        None => ApprovalDecision::Deny,
         Some(answer) => match answer.content.is_some_and(|it| it["always"] == true) {
-            true if approval.always.is_some() => Decision::Always,
-            _ => Decision::Once,
+            true if approval.always.is_some() => ApprovalDecision::Always,
+            _ => ApprovalDecision::Once,
         },
     }
 }

@@ -3,14 +3,17 @@
 use agentos_bus::Context;
 use agentos_protocol::{
     Code, Failure, Notification, ToolName,
-    history::{History, HistoryEntry, Undo},
+    history::{HistoryEntry, ListHistory, Undo},
     manifest::{Category, Effect},
-    tool::{Approval, Approvals, CallOptions, Decision, ToolCall, ToolEvent, ToolInfo, ToolOutput},
+    tool::{
+        ApprovalDecision, ApprovalPolicy, ApprovalRequest, CallOptions, ToolCall, ToolEvent,
+        ToolInfo, ToolOutput,
+    },
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Offer;
+use super::ToolFilter;
 use crate::wire;
 
 const HISTORY: &str = "history";
@@ -70,12 +73,13 @@ pub(super) fn tools() -> [ToolInfo; 2] {
 
 pub(super) async fn run(
     call: ToolCall,
-    offer: &Offer,
+    offer: &ToolFilter,
     options: CallOptions,
     context: &Context,
 ) -> Result<ToolOutput, Failure> {
     let folder = options.folder;
-    let mut entries = offer.own_entries(context.request(History { folder: folder.clone() }).await?);
+    let mut entries =
+        offer.own_entries(context.request(ListHistory { folder: folder.clone() }).await?);
     if call.tool.as_str() == HISTORY {
         let HistoryArguments { limit } = wire::parse(call.arguments)?;
         entries.truncate(limit.unwrap_or(ENTRIES));
@@ -92,7 +96,7 @@ pub(super) async fn run(
         id => id,
     };
     let mut undo = Undo { folder, id, force, shown: None, dry_run, approvals: options.approvals };
-    if force && !dry_run && options.approvals != Approvals::Approve {
+    if force && !dry_run && options.approvals != ApprovalPolicy::Approve {
         let preview = context.request(Undo { dry_run: true, ..undo.clone() }).await?;
         undo.id = Some(preview.entry.id);
         // The approval covers no edit that is made while the question is open.
@@ -101,9 +105,11 @@ pub(super) async fn run(
             "" => "would pass over whatever it cannot restore".to_owned(),
             names => format!("would overwrite a later edit to {names}"),
         };
-        let approval = Approval { call, reason, changes: preview.changes, always: None };
+        let approval = ApprovalRequest { call, reason, changes: preview.changes, always: None };
         let refusal = match options.approvals {
-            Approvals::Refuse => Some("a forced undo needs approval, and there is nobody to ask"),
+            ApprovalPolicy::Refuse => {
+                Some("a forced undo needs approval, and there is nobody to ask")
+            }
             _ if is_approved(approval, context).await? => None,
             _ => Some("the user did not approve a forced undo"),
         };
@@ -121,7 +127,7 @@ fn last(entries: &[HistoryEntry]) -> Result<u64, Failure> {
     last.ok_or_else(|| Failure::new(Code::NOT_FOUND, "these tools have changed nothing to undo"))
 }
 
-async fn is_approved(approval: Approval, context: &Context) -> Result<bool, Failure> {
-    let yes = Notification::from(ToolEvent::ApprovalAnswered { decision: Decision::Once });
+async fn is_approved(approval: ApprovalRequest, context: &Context) -> Result<bool, Failure> {
+    let yes = Notification::from(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Once });
     Ok(context.ask(ToolEvent::ApprovalRequested(approval)).await? == yes)
 }

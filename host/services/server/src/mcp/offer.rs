@@ -6,28 +6,28 @@ use agentos_protocol::{
     Failure, PluginName, ToolName,
     history::HistoryEntry,
     manifest::Effect,
-    policy::Limit,
+    policy::AgentPolicy,
     tool::{Caller, ListTools, ToolInfo},
 };
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::Value;
 
 use super::{journal, results};
-use crate::Site;
+use crate::ServerContext;
 
 /// The other agent has a shell of its own, and this one adds no sandbox to it.
 const OPT_IN: &str = "shell";
 
 /// The plugins whose tools an MCP client may list and call.
 #[derive(Clone, Debug, Default)]
-pub struct Offer {
+pub struct ToolFilter {
     /// With none, every plugin but `shell`.
     pub plugins: Vec<PluginName>,
     /// Offer `shell` as well.
     pub shell: bool,
 }
 
-impl Offer {
+impl ToolFilter {
     pub(super) fn check(&self, plugin: &PluginName) -> Result<(), Failure> {
         let (is_offered, flag) = match plugin.as_str() {
             _ if self.plugins.contains(plugin) => return Ok(()),
@@ -49,8 +49,11 @@ impl Offer {
         let names = self.plugins.iter().map(PluginName::as_str).chain(self.shell.then_some(OPT_IN));
         let limit = match (self.plugins.is_empty(), self.shell) {
             (true, true) => return Caller::default(),
-            (true, false) => Limit { except: vec![OPT_IN.into()], ..Limit::default() },
-            _ => Limit { tools: Some(names.map(String::from).collect()), ..Limit::default() },
+            (true, false) => AgentPolicy { except: vec![OPT_IN.into()], ..AgentPolicy::default() },
+            _ => AgentPolicy {
+                tools: Some(names.map(String::from).collect()),
+                ..AgentPolicy::default()
+            },
         };
         Caller { limits: vec![limit], ..Caller::default() }
     }
@@ -73,7 +76,7 @@ impl Offer {
 
     /// `history` and `undo` come with the first tool that can change something, so that a client
     /// which is given only reading tools cannot write through them.
-    pub(super) async fn list(&self, site: &Site) -> Result<Vec<Tool>, Failure> {
+    pub(super) async fn list(&self, site: &ServerContext) -> Result<Vec<Tool>, Failure> {
         let mut tools = site.request(ListTools { caller: self.caller() }).await?;
         tools.retain(|tool| self.check_tool(&tool.name).is_ok());
         if tools.iter().any(|tool| tool.effect != Effect::Read) {

@@ -11,11 +11,11 @@ use rmcp::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Mcp, Offer, screen};
-use crate::Site;
+use super::{Mcp, ToolFilter, screen};
+use crate::ServerContext;
 
 /// Returns when the client closes the input.
-pub async fn serve_stdio(site: Site, offer: Offer) -> Result<(), Failure> {
+pub async fn serve_stdio(site: ServerContext, offer: ToolFilter) -> Result<(), Failure> {
     let (input, output) = stdio_pipes();
     let input = screen::lines(input);
     let lines =

@@ -5,10 +5,10 @@ use std::{pin::pin, sync::Arc};
 use agentos_bus::Context;
 use agentos_protocol::{
     AgentName, Event, Failure, Id, Notification,
-    agent::{AgentChoice, Approach},
+    agent::{AgentChoice, TurnMode},
     model::ModelEvent,
     tool::{CallOptions, ToolEvent},
-    workspace::{Address, SendMessage, WorkspaceEvent},
+    workspace::{MessageTarget, SendMessage, WorkspaceEvent},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -73,9 +73,9 @@ impl Room {
         let Message { text, agent, model, plan, interactive, yes } = message;
         let (workspace, thread) = (self.site.place.workspace.clone(), Some(self.thread.clone()));
         let request = SendMessage {
-            address: Address { workspace, thread, choice: AgentChoice { agent, model } },
+            address: MessageTarget { workspace, thread, choice: AgentChoice { agent, model } },
             text,
-            approach: if plan { Approach::Plan } else { Approach::Converse },
+            approach: if plan { TurnMode::Plan } else { TurnMode::Converse },
             options: CallOptions { interactive, ..self.site.options(yes, can_ask) },
         };
         self.feed.send_modify(Feed::begin_turn);

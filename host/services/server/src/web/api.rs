@@ -6,11 +6,11 @@ use agentos_bus::blocking;
 use agentos_home::inbox;
 use agentos_protocol::{
     CallId, Failure, Id, Request, ThreadId, ToolName,
+    agent_files::ListAgents,
     goal::ListGoals,
-    history::{EndDryRun, History, Undo},
+    history::{EndDryRun, ListHistory, Undo},
     memory::QueryMemory,
     plugin::ListPlugins,
-    roster::ListAgents,
     thread::ThreadLine,
     tool::{CallOptions, Caller, ListTools, QueueCall, ToolCall},
     workspace::{AddNote, CreateThread, ListThreads, ReadThread},
@@ -26,7 +26,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Shared, guard::Refusal, timings};
-use crate::{Site, wire};
+use crate::{ServerContext, wire};
 
 const RUNS: usize = 50;
 
@@ -34,7 +34,7 @@ type Server = State<Arc<Shared>>;
 type Reply = Result<Json<Value>, Refusal>;
 
 pub(super) fn routes() -> Router<Arc<Shared>> {
-    let workspace = |site: &Site| site.place.workspace.clone();
+    let workspace = |site: &ServerContext| site.place.workspace.clone();
     let threads = listing(move |site| ListThreads { workspace: workspace(site) });
     Router::new()
         .route("/api/status", get(status))
@@ -44,7 +44,7 @@ pub(super) fn routes() -> Router<Arc<Shared>> {
         .route("/api/threads/{id}", get(thread))
         .route("/api/threads/{id}/messages", post(send))
         .route("/api/threads/{id}/calls", get(calls))
-        .route("/api/history", listing(|site| History { folder: site.place.folder.clone() }))
+        .route("/api/history", listing(|site| ListHistory { folder: site.place.folder.clone() }))
         .route("/api/undo", post(undo))
         .route("/api/plugins", listing(|_| ListPlugins))
         .route("/api/agents", listing(|_| ListAgents(None)))
@@ -63,7 +63,7 @@ fn reply(value: impl serde::Serialize) -> Reply {
 
 /// A route that only passes on the reply to a request.
 fn listing<R: Request>(
-    request: impl Fn(&Site) -> R + Clone + Send + Sync + 'static,
+    request: impl Fn(&ServerContext) -> R + Clone + Send + Sync + 'static,
 ) -> MethodRouter<Arc<Shared>> {
     get(move |State(shared): Server| async move {
         reply(shared.site.request(request(&shared.site)).await?)

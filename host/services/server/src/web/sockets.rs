@@ -6,7 +6,9 @@ mod payload;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use agentos_bus::Bus;
-use agentos_protocol::{Code, Failure, Id, Notification, SystemEvent, ThreadId, tool::Decision};
+use agentos_protocol::{
+    Code, Failure, Id, Notification, SystemEvent, ThreadId, tool::ApprovalDecision,
+};
 use futures_util::{
     FutureExt,
     future::{BoxFuture, ready},
@@ -52,7 +54,7 @@ struct Join {
 #[serde(deny_unknown_fields)]
 struct Answer {
     question: Id,
-    decision: Decision,
+    decision: ApprovalDecision,
 }
 
 /// Its payload, and for a join what follows it.

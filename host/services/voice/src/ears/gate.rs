@@ -1,7 +1,7 @@
 //! Decides which sound becomes an utterance. What it drops is kept nowhere.
 
 use agentos_audio::{Cutter, seconds};
-use agentos_protocol::voice::Listening;
+use agentos_protocol::voice::ListenerState;
 
 /// Longer than anyone dictates in one breath, and a bound on memory.
 const LONGEST_SECONDS: usize = 120;
@@ -32,12 +32,12 @@ impl Gate {
         }
     }
 
-    pub(crate) fn state(&self) -> Listening {
+    pub(crate) fn state(&self) -> ListenerState {
         match (self.is_muted, self.push_to_talk, &self.pushed) {
-            (true, ..) => Listening::Muted,
-            (_, false, _) => Listening::Open,
-            (.., None) => Listening::Waiting,
-            _ => Listening::Recording,
+            (true, ..) => ListenerState::Muted,
+            (_, false, _) => ListenerState::Open,
+            (.., None) => ListenerState::Waiting,
+            _ => ListenerState::Recording,
         }
     }
 
@@ -49,7 +49,7 @@ impl Gate {
             let is_full = seconds(pushed) >= LONGEST_SECONDS as f64;
             return self.pushed.take_if(|_| is_full).into_iter().collect();
         }
-        if has_echo || self.state() != Listening::Open {
+        if has_echo || self.state() != ListenerState::Open {
             self.cutter.finish();
             (self.since_gap, self.is_partial) = (0.0, false);
             return Vec::new();
@@ -71,7 +71,7 @@ impl Gate {
 
     /// Gives the utterance that this ends, if it ends one.
     pub(crate) fn push(&mut self) -> Option<Vec<f32>> {
-        let started = (self.state() == Listening::Waiting).then(Vec::new);
+        let started = (self.state() == ListenerState::Waiting).then(Vec::new);
         std::mem::replace(&mut self.pushed, started)
     }
 
@@ -88,9 +88,9 @@ mod tests {
     fn push_to_talk_keeps_only_what_comes_between_two_pushes() {
         let mut gate = Gate::new(true);
         gate.hear(&[0.1], false);
-        assert_eq!((gate.push(), gate.state()), (None, Listening::Recording));
+        assert_eq!((gate.push(), gate.state()), (None, ListenerState::Recording));
         gate.hear(&[0.2, 0.3], false);
-        assert_eq!((gate.push(), gate.state()), (Some(vec![0.2, 0.3]), Listening::Waiting));
+        assert_eq!((gate.push(), gate.state()), (Some(vec![0.2, 0.3]), ListenerState::Waiting));
     }
 
     #[test]
@@ -99,7 +99,7 @@ mod tests {
         gate.push();
         gate.hear(&[0.2], false);
         gate.mute(true);
-        assert_eq!((gate.push(), gate.state(), gate.end()), (None, Listening::Muted, None));
+        assert_eq!((gate.push(), gate.state(), gate.end()), (None, ListenerState::Muted, None));
     }
 
     #[test]
@@ -120,6 +120,6 @@ mod tests {
         let mut gate = Gate::new(true);
         gate.push();
         let cuts = gate.hear(&vec![0.0; LONGEST_SECONDS * 16_000], false);
-        assert_eq!((cuts.len(), gate.state()), (1, Listening::Waiting));
+        assert_eq!((cuts.len(), gate.state()), (1, ListenerState::Waiting));
     }
 }

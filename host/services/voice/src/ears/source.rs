@@ -5,7 +5,7 @@ use std::{collections::VecDeque, time::Duration};
 use agentos_audio::{HEARING_RATE, from_pcm};
 use agentos_bus::Context;
 use agentos_home::config;
-use agentos_protocol::{Code, Failure, voice::Source};
+use agentos_protocol::{Code, Failure, voice::AudioSource};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     time::timeout,
@@ -31,14 +31,16 @@ pub(crate) enum Stream {
 
 impl Stream {
     pub(crate) async fn open(
-        source: Source,
+        source: AudioSource,
         config: &config::Voice,
         context: &Context,
     ) -> Result<Self, Failure> {
         match source {
-            Source::File(path) => Ok(Self::File(recordings::read(path, context).await?.into())),
-            Source::StandardInput => Ok(Self::Pipe(Pipe::new(tokio::io::stdin()))),
-            Source::Microphone => Self::microphone(config).await,
+            AudioSource::File(path) => {
+                Ok(Self::File(recordings::read(path, context).await?.into()))
+            }
+            AudioSource::StandardInput => Ok(Self::Pipe(Pipe::new(tokio::io::stdin()))),
+            AudioSource::Microphone => Self::microphone(config).await,
         }
     }
 

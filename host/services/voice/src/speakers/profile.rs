@@ -1,6 +1,6 @@
 //! What is known of one voice, and how like it another is.
 
-use agentos_protocol::{Code, Failure, voice::Enrolled};
+use agentos_protocol::{Code, Failure, voice::EnrolledSpeaker};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,7 +10,7 @@ const LONGEST_NAME: usize = 60;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Profile {
     #[serde(flatten)]
-    pub(crate) about: Enrolled,
+    pub(crate) about: EnrolledSpeaker,
     /// Of the model's file.
     pub(crate) fingerprint: String,
     /// The mean of the samples' voiceprints.

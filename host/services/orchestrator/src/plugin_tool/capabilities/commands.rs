@@ -12,7 +12,7 @@ use std::{
 use agentos_os::process;
 use agentos_protocol::{Code, Failure, secret::Mask};
 use agentos_sandbox::CommandOutput;
-use agentos_storage::files::Doing;
+use agentos_storage::files::PathContext;
 use serde::Deserialize;
 use tokio::{io::AsyncWriteExt, process::Command};
 
@@ -61,7 +61,7 @@ fn folder_within(working: &Path, given: Option<PathBuf>) -> Result<PathBuf, Fail
     let given = given.unwrap_or_default();
     let inside = given.strip_prefix(working).or(given.strip_prefix("/")).unwrap_or(&given);
     let folder = working.join(inside);
-    let real = folder.canonicalize().doing("run a command in", &folder)?;
+    let real = folder.canonicalize().path_context("run a command in", &folder)?;
     Some(real)
         .filter(|real| real.starts_with(working))
         .ok_or_else(|| Failure::denied("a command must start inside the working folder"))
@@ -86,7 +86,8 @@ pub(super) async fn run(
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     call.job.record_if_external(&call.request)?;
     call.grants.note_external_effect();
-    let (mut child, group) = process::spawn(&mut command).doing("run", Path::new(program))?;
+    let (mut child, group) =
+        process::spawn(&mut command).path_context("run", Path::new(program))?;
 
     let (input, output, errors) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (mut stdout, mut stderr) = (Output::new(call, stream), Output::new(call, stream));
@@ -116,7 +117,7 @@ pub(super) async fn run(
         let problem = format!("`{program}` ran for more than {time:?}, and was killed");
         return Err(Failure::new(Code::TIMEOUT, problem).hint(stdout.end()).hint(stderr.end()));
     };
-    let status = process::status_code(status.doing("run", Path::new(program))?);
+    let status = process::status_code(status.path_context("run", Path::new(program))?);
     Ok(CommandOutput { status, stdout: stdout.tail(), stderr: stderr.tail() })
 }
 

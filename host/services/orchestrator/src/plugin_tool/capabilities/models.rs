@@ -5,7 +5,7 @@ use agentos_protocol::{
     Failure,
     message::{Message, text_in},
     model::{Complete, Embed, ResolveModel},
-    tool::Approvals,
+    tool::ApprovalPolicy,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -34,7 +34,7 @@ pub(super) async fn complete(call: &Capabilities, request: &str) -> Result<Strin
     let model = context
         .request(ResolveModel {
             model: call.request.caller.model.clone(),
-            approvals: Approvals::Refuse,
+            approvals: ApprovalPolicy::Refuse,
         })
         .await?;
     let name = model.model.clone();

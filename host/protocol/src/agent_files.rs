@@ -20,7 +20,7 @@ pub struct AgentListing {
     pub problem: Option<String>,
     /// Of the version that is in use, or of the draft.
     #[serde(flatten)]
-    pub profile: Option<Profile>,
+    pub profile: Option<AgentProfile>,
 }
 
 impl AgentListing {
@@ -55,16 +55,16 @@ pub enum AgentStatus {
 
 /// An agent's file, with its defaults filled in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Profile {
+pub struct AgentProfile {
     /// One line, for the agents that may pass work to it. It may be empty.
     pub description: String,
     /// What its model is told before any message.
     pub instructions: String,
     /// `PROVIDER/NAME`, or `None` for the default.
     pub model: Option<String>,
-    /// As in [`crate::policy::Limit::tools`].
+    /// As in [`crate::policy::AgentPolicy::tools`].
     pub tools: Option<Vec<String>>,
-    /// As in [`crate::policy::Limit::grants`].
+    /// As in [`crate::policy::AgentPolicy::grants`].
     pub grants: Option<AgentGrants>,
     /// Those that it may hand the conversation to.
     pub handoffs: Vec<AgentName>,

@@ -19,28 +19,28 @@ pub struct Command {
 }
 
 impl Command {
-    /// A program and its arguments.
+    /// Creates a command from a program and its arguments.
     pub fn new(words: impl IntoIterator<Item: Into<String>>) -> Self {
         let argv = words.into_iter().map(Into::into).collect();
         Self { argv, folder: None, timeout_seconds: None, stream: false, stdin: Vec::new() }
     }
 
-    /// Starts it in this part of the working folder.
+    /// Starts the command in this part of the working folder.
     pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { folder: Some(folder.into()), ..self }
     }
 
-    /// Gives it this input. Otherwise it has none.
+    /// Sets the command's standard input, which is otherwise empty.
     pub fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {
         Self { stdin: bytes.into(), ..self }
     }
 
-    /// Shows the user its output as it comes.
+    /// Shows the user the command's output as it comes.
     pub fn stream(self) -> Self {
         Self { stream: true, ..self }
     }
 
-    /// Kills it and its children after this long. The call's own time limit applies too.
+    /// Kills the command and its children after this long. The call's own time limit applies too.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout_seconds: Some(timeout.as_secs_f64()), ..self }
     }
@@ -56,11 +56,11 @@ impl<T: IntoIterator<Item: Into<String>>> From<T> for Command {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Output {
-    /// Its exit status, or 128 plus the signal that ended it.
+    /// The exit status, or 128 plus the signal that ended the command.
     pub status: i32,
-    /// The last MiB of its output.
+    /// The last MiB of standard output.
     pub stdout: Vec<u8>,
-    /// The last MiB of its errors.
+    /// The last MiB of standard error.
     pub stderr: Vec<u8>,
 }
 

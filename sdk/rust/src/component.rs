@@ -78,8 +78,10 @@ impl<S: IsService> lifecycle::exports::agentos::plugin::lifecycle::Guest for S {
 /// `RUST_BACKTRACE`, which does nothing in a sandbox.
 fn report_panics() {
     panic::set_hook(Box::new(|panic| {
-        let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
-        let report = format!("panicked{place}: {}", panic.payload_as_str().unwrap_or("no message"));
+        let location =
+            panic.location().map(|location| format!(" at {location}")).unwrap_or_default();
+        let report =
+            format!("panicked{location}: {}", panic.payload_as_str().unwrap_or("no message"));
         eprintln!("{report}");
     }));
 }

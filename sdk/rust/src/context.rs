@@ -23,8 +23,8 @@ pub enum Level {
     Error,
 }
 
-/// An object with `workspace`, `thread`, `agent`, `speaker`, `time_zone`, `folders`, `settings`,
-/// `timers_fire` and `origin`.
+/// Returns an object with `workspace`, `thread`, `agent`, `speaker`, `time_zone`, `folders`,
+/// `settings`, `timers_fire` and `origin`.
 ///
 /// Hosts may add keys. One that is absent reads as null: `current()["settings"]["units"]`.
 pub fn current() -> Value {
@@ -34,7 +34,7 @@ pub fn current() -> Value {
     })
 }
 
-/// The `settings` of the plugin's `config.yaml`, as a type marked [`#[data]`](crate::data).
+/// Returns the `settings` of the plugin's `config.yaml`, as a type marked [`#[data]`](crate::data).
 pub fn settings<T: DeserializeOwned>() -> Result<T> {
     T::deserialize(&current()["settings"]).map_err(|error| {
         Error::new(format!("the plugin's settings are wrong: {error}"))

@@ -17,7 +17,7 @@ pub struct Error {
 }
 
 impl Error {
-    /// An error with the code `failed`. The model reads the message, so name the cause and the fix.
+    /// Creates an error with the code `failed`. The model reads the message, so name cause and fix.
     pub fn new(message: impl fmt::Display) -> Self {
         Self { code: "failed".to_owned(), message: message.to_string() }
     }
@@ -42,7 +42,7 @@ impl Error {
         self
     }
 
-    /// The code. `to_string` gives the message.
+    /// Returns the code. `to_string` gives the message.
     pub fn code(&self) -> &str {
         &self.code
     }

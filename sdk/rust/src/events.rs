@@ -9,20 +9,20 @@ use crate::{Result, host};
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[non_exhaustive]
 pub struct Event {
-    /// It stays the same if the handler has to run again.
+    /// The event's id, which stays the same if the handler has to run again.
     pub id: String,
-    /// Such as `plugin.task_created`, or `timer`.
+    /// The topic, such as `plugin.task_created`, or `timer`.
     pub topic: String,
-    /// The plugin that published it, `_user` or `_host`. The host sets it, so it can be trusted.
+    /// The publishing plugin, `_user` or `_host`. The host sets this, so it can be trusted.
     pub source: String,
-    /// When it was sent, or when a timer was due, in RFC 3339.
+    /// The time when the event was sent, or when a timer was due, in RFC 3339.
     pub time: String,
-    /// For a timer, `{"id": ID}`.
+    /// The event's data. A timer's is `{"id": ID}`.
     pub payload: Value,
 }
 
 impl Event {
-    /// An event from the user, for testing a handler.
+    /// Creates an event from the user, for testing a handler.
     pub fn new(topic: impl Into<String>, payload: Value) -> Self {
         Self {
             id: "0".to_owned(),

@@ -17,40 +17,43 @@ pub trait IsHandler {
     const HANDLER: Handler;
 }
 
-/// It holds its own code, so that a plugin with no handlers links none of it.
+/// A plugin's handlers, with the code that uses them, so that a plugin with none links none of it.
 #[doc(hidden)]
-pub struct Events {
+pub struct EventHandlers {
     pub(crate) handlers: &'static [Handler],
     pub(crate) declare: fn(&[Handler], &mut Value),
     pub(crate) dispatch: fn(&[Handler], &str) -> Result,
 }
 
-impl Events {
+impl EventHandlers {
     pub const fn new(handlers: &'static [Handler]) -> Self {
         Self { handlers, declare, dispatch }
     }
 }
 
 fn declare(handlers: &[Handler], manifest: &mut Value) {
-    let entry = |handler: &Handler| json!({"topic": handler.topic, "effect": handler.effect});
-    manifest["subscriptions"] = handlers.iter().map(entry).collect();
+    let subscription =
+        |handler: &Handler| json!({"topic": handler.topic, "effect": handler.effect});
+    manifest["subscriptions"] = handlers.iter().map(subscription).collect();
     if handlers.iter().any(|handler| handler.topic == "timer") {
         manifest["capabilities"]["timers"] = true.into();
     }
 }
 
-/// The first that matches runs, since that is the one whose effect the host applies.
+/// Runs the first handler that matches, since that is the one whose effect the host applies.
 fn dispatch(handlers: &[Handler], json: &str) -> Result {
     let event: Event = host::from_json("the event", json)?;
-    let handler = handlers.iter().find(|handler| matches(handler.topic, &event.topic));
+    let handler = handlers.iter().find(|handler| topic_matches(handler.topic, &event.topic));
     let missing = || Error::new(format!("no handler takes {}", event.topic)).with_code("not-found");
     (handler.ok_or_else(missing)?.call)(event)
 }
 
-fn matches(pattern: &str, topic: &str) -> bool {
+fn topic_matches(pattern: &str, topic: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == topic };
     topic.strip_prefix(start).is_some_and(|tail| {
-        (0..=tail.len()).filter_map(|skipped| tail.get(skipped..)).any(|end| matches(rest, end))
+        (0..=tail.len())
+            .filter_map(|skipped| tail.get(skipped..))
+            .any(|end| topic_matches(rest, end))
     })
 }
 
@@ -61,8 +64,12 @@ mod tests {
     #[test]
     fn star_stands_for_any_text() {
         assert!(
-            matches("plugin.*_done", "plugin.a_done_b_done") && matches("plugin.a*", "plugin.a")
+            topic_matches("plugin.*_done", "plugin.a_done_b_done")
+                && topic_matches("plugin.a*", "plugin.a")
         );
-        assert!(!matches("plugin.*_done", "plugin.a_done_b") && !matches("plugin.a", "plugin.ab"));
+        assert!(
+            !topic_matches("plugin.*_done", "plugin.a_done_b")
+                && !topic_matches("plugin.a", "plugin.ab")
+        );
     }
 }

@@ -1,18 +1,18 @@
 //! The host's imports, with one set of signatures for the sandbox and for native tests.
 
-#[cfg(target_arch = "wasm32")]
-mod exchange;
 #[cfg(not(target_arch = "wasm32"))]
 mod native;
 #[cfg(target_arch = "wasm32")]
 mod wasi;
+#[cfg(target_arch = "wasm32")]
+mod wasi_http;
 
 use serde::{Serialize, de::DeserializeOwned};
 
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use self::native::*;
 #[cfg(target_arch = "wasm32")]
-pub(crate) use self::{exchange::fetch, wasi::*};
+pub(crate) use self::{wasi::*, wasi_http::fetch};
 use crate::{Error, Result};
 
 pub(crate) fn to_json(what: &str, value: &impl Serialize) -> Result<String> {

@@ -17,7 +17,7 @@ use self::target::Target;
 use crate::{Error, Result, host};
 
 /// Enough of a failed response for the server's own explanation.
-const QUOTED_BYTES: usize = 500;
+const MAX_QUOTED_BODY_BYTES: usize = 500;
 
 /// Starts a GET.
 pub fn get(url: impl AsRef<str>) -> Request {
@@ -32,10 +32,10 @@ pub fn post(url: impl AsRef<str>) -> Request {
 /// A request being built. A mistake in it is reported by [`send`](Self::send).
 #[derive(Clone, Debug)]
 #[must_use = "a request does nothing until it is sent"]
-pub struct Request(Result<Outgoing>);
+pub struct Request(Result<RequestParts>);
 
 #[derive(Clone, Debug)]
-pub(crate) struct Outgoing {
+pub(crate) struct RequestParts {
     pub(crate) method: String,
     pub(crate) target: Target,
     pub(crate) headers: Vec<(String, String)>,
@@ -46,7 +46,7 @@ pub(crate) struct Outgoing {
 impl Request {
     /// Starts a request with any method.
     pub fn new(method: &str, url: impl AsRef<str>) -> Self {
-        Self(Target::parse(url.as_ref()).map(|target| Outgoing {
+        Self(Target::parse(url.as_ref()).map(|target| RequestParts {
             method: method.to_ascii_uppercase(),
             target,
             headers: Vec::new(),
@@ -91,7 +91,7 @@ impl Request {
         host::fetch(&self.0?)
     }
 
-    fn change(mut self, change: impl FnOnce(&mut Outgoing)) -> Self {
+    fn change(mut self, change: impl FnOnce(&mut RequestParts)) -> Self {
         if let Ok(request) = &mut self.0 {
             change(request);
         }
@@ -103,11 +103,11 @@ impl Request {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Response {
-    /// Such as 200.
+    /// The status code, such as 200.
     pub status: u16,
-    /// The names are in lower case.
+    /// The headers, with their names in lower case.
     pub headers: Vec<(String, String)>,
-    /// As it was sent, but for any secret in it.
+    /// The body as it was sent, but for any secret in it.
     pub body: Vec<u8>,
 }
 
@@ -117,22 +117,23 @@ impl Response {
         if (200..300).contains(&self.status) {
             return Ok(self);
         }
-        let start = String::from_utf8_lossy(&self.body[..self.body.len().min(QUOTED_BYTES)]);
+        let start =
+            String::from_utf8_lossy(&self.body[..self.body.len().min(MAX_QUOTED_BODY_BYTES)]);
         Err(Error::new(format!("the server answered with status {}", self.status)).hint(start))
     }
 
-    /// The first header of this name.
+    /// Returns the first header of this name.
     pub fn header(&self, name: &str) -> Option<&str> {
         let found = self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
         found.map(|(_, value)| value.as_str())
     }
 
-    /// The body as UTF-8, with `�` for whatever is not.
+    /// Returns the body as UTF-8, with `�` for whatever is not.
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into_owned()
     }
 
-    /// The body as JSON.
+    /// Parses the body as JSON.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         host::from_json("the response", &self.body)
     }

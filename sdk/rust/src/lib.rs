@@ -35,7 +35,7 @@ mod service;
 pub mod testing;
 pub mod timers;
 
-/// It derives `Serialize`, `Deserialize` and `JsonSchema`, so `#[serde(...)]` attributes apply.
+/// The attribute derives `Serialize`, `Deserialize` and `JsonSchema`, so `#[serde(...)]` attributes apply.
 pub use agentos_sdk_macros::data;
 /// `#[on("plugin.task_created")]` takes that topic, and `*` in one stands for any text.
 /// `#[on("timer")]` takes the plugin's [`timers`], and asks for them. An effect may follow the
@@ -43,7 +43,7 @@ pub use agentos_sdk_macros::data;
 ///
 /// The function takes an [`Event`], and returns `()` or a [`Result`] of it.
 pub use agentos_sdk_macros::on;
-/// Use it once, in the crate's root. Every key is optional.
+/// Use the macro once, in the crate's root. Every key is optional.
 ///
 /// | Key | Meaning |
 /// |---|---|
@@ -95,8 +95,8 @@ pub mod __private {
     pub use crate::component::{IsPlugin, bindings, lifecycle};
     pub use crate::{
         arguments::Arguments,
-        handler::{Events, Handler, IsHandler},
-        output::{AnyReturn, Content, Returned},
+        handler::{EventHandlers, Handler, IsHandler},
+        output::{Content, PlainReturnValue, ReturnValue},
         plugin::{Access, IsTool, Parameter, Plugin, Tool},
         schema::schema_of,
         service::{IsService, with_state},

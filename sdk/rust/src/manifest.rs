@@ -18,9 +18,9 @@ impl Plugin {
             "version": self.version,
             "description": self.description,
             "capabilities": {"files": files, "data": self.data},
-            "tools": self.tools.iter().map(entry).collect::<Value>(),
+            "tools": self.tools.iter().map(tool_manifest).collect::<Value>(),
         });
-        (self.amend)(&mut manifest);
+        (self.extend_manifest)(&mut manifest);
         if let Some(events) = &self.events {
             (events.declare)(events.handlers, &mut manifest);
         }
@@ -28,21 +28,21 @@ impl Plugin {
     }
 }
 
-fn entry(tool: &Tool) -> Value {
+fn tool_manifest(tool: &Tool) -> Value {
     let paths: BTreeMap<_, _> = tool
         .parameters
         .iter()
         .filter_map(|parameter| Some((parameter.name, parameter.path?)))
         .collect();
-    let mut entry = json!({
+    let mut manifest = json!({
         "name": tool.name,
         "description": tool.description,
-        "parameters": schema::object(tool.parameters),
+        "parameters": schema::parameters_schema(tool.parameters),
         "effect": tool.effect,
         "category": tool.category,
         "confirm": tool.confirm,
         "paths": paths,
     });
-    (tool.amend)(&mut entry);
-    entry
+    (tool.extend_manifest)(&mut manifest);
+    manifest
 }

@@ -15,7 +15,7 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    /// A question with no options yet.
+    /// Creates a question with no options yet.
     pub fn new(text: impl Into<String>) -> Self {
         Self { prompt: text.into(), instructions: None, temperature: None }
     }
@@ -41,9 +41,9 @@ impl<T: Into<String>> From<T> for Prompt {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct Completion {
-    /// Without its reasoning.
+    /// The answer, without the model's reasoning.
     pub text: String,
-    /// `PROVIDER/NAME`.
+    /// The model, as `PROVIDER/NAME`.
     pub model: String,
 }
 
@@ -51,9 +51,9 @@ pub struct Completion {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[non_exhaustive]
 pub struct Embeddings {
-    /// One for each text, in order.
+    /// One vector for each text, in order.
     pub vectors: Vec<Vec<f32>>,
-    /// `PROVIDER/NAME`. Vectors from different models cannot be compared.
+    /// The model, as `PROVIDER/NAME`. Vectors from different models cannot be compared.
     pub model: String,
 }
 

@@ -1,8 +1,8 @@
 //! Turns what a tool returns into content.
 //!
 //! `String` and `Result` are `Serialize` too, so one trait cannot tell them from data. Rust prefers
-//! an inherent method to a trait's, so [`Returned`] has one for each special type, and
-//! [`AnyReturn`] takes the rest.
+//! an inherent method to a trait's, so [`ReturnValue`] has one for each special type, and
+//! [`PlainReturnValue`] takes the rest.
 
 use std::borrow::Cow;
 
@@ -14,14 +14,14 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Media {
-    /// Such as `image/png`.
+    /// The MIME type, such as `image/png`.
     pub mime_type: String,
     /// The file's contents.
     pub bytes: Vec<u8>,
 }
 
 impl Media {
-    /// Media of a type such as `image/png`.
+    /// Creates media of a type such as `image/png`.
     pub fn new(mime_type: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         Self { mime_type: mime_type.into(), bytes: bytes.into() }
     }
@@ -36,11 +36,11 @@ pub enum Content {
 }
 
 #[doc(hidden)]
-pub struct Returned<T>(pub T);
+pub struct ReturnValue<T>(pub T);
 
-impl<T, E> Returned<Result<T, E>> {
+impl<T, E> ReturnValue<Result<T, E>> {
     // With this bound on the impl, an unfit error would fall through and be sent as a success.
-    pub fn settle(self) -> Result<T>
+    pub fn into_result(self) -> Result<T>
     where
         E: Into<Error>,
     {
@@ -50,7 +50,7 @@ impl<T, E> Returned<Result<T, E>> {
 
 macro_rules! content {
     ($($returned:ty => $convert:expr,)*) => {$(
-        impl Returned<$returned> {
+        impl ReturnValue<$returned> {
             pub fn content(self) -> Result<Vec<Content>> {
                 let convert: fn($returned) -> Vec<Content> = $convert;
                 Ok(convert(self.0))
@@ -69,16 +69,16 @@ content! {
 }
 
 #[doc(hidden)]
-pub trait AnyReturn<T> {
-    fn settle(self) -> Result<T>;
+pub trait PlainReturnValue<T> {
+    fn into_result(self) -> Result<T>;
 
     fn content(self) -> Result<Vec<Content>>
     where
         T: Serialize;
 }
 
-impl<T> AnyReturn<T> for Returned<T> {
-    fn settle(self) -> Result<T> {
+impl<T> PlainReturnValue<T> for ReturnValue<T> {
+    fn into_result(self) -> Result<T> {
         Ok(self.0)
     }
 

@@ -4,10 +4,10 @@ use schemars::{Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Error, Result, arguments::Arguments, handler::Events, output::Content};
+use crate::{Error, Result, arguments::Arguments, handler::EventHandlers, output::Content};
 
 /// Adds the keys that few plugins have. It is code, so that the others link nothing for them.
-type Amend = fn(&mut Value);
+type ExtendManifest = fn(&mut Value);
 
 #[doc(hidden)]
 pub struct Plugin {
@@ -17,8 +17,8 @@ pub struct Plugin {
     pub files: Option<Access>,
     pub data: bool,
     pub tools: &'static [Tool],
-    pub amend: Amend,
-    pub events: Option<Events>,
+    pub extend_manifest: ExtendManifest,
+    pub events: Option<EventHandlers>,
 }
 
 #[doc(hidden)]
@@ -29,7 +29,7 @@ pub struct Tool {
     pub category: &'static str,
     pub confirm: bool,
     pub parameters: &'static [Parameter],
-    pub amend: Amend,
+    pub extend_manifest: ExtendManifest,
     pub call: fn(&Arguments) -> Result<Vec<Content>>,
 }
 
@@ -70,11 +70,11 @@ impl Plugin {
         (events.dispatch)(events.handlers, event)
     }
 
-    /// Whether the tool at `index` has the name of an earlier one. It runs at compile time.
-    pub const fn repeats_a_name(&self, index: usize) -> bool {
+    /// Returns whether the tool at `index` has the name of an earlier one, at compile time.
+    pub const fn has_duplicate_name(&self, index: usize) -> bool {
         let mut earlier = 0;
         while earlier < index {
-            if same(self.tools[earlier].name.as_bytes(), self.tools[index].name.as_bytes()) {
+            if bytes_eq(self.tools[earlier].name.as_bytes(), self.tools[index].name.as_bytes()) {
                 return true;
             }
             earlier += 1;
@@ -83,10 +83,10 @@ impl Plugin {
     }
 }
 
-/// `==`, which a constant cannot use on slices.
-const fn same(left: &[u8], right: &[u8]) -> bool {
+/// Compares slices, on which a constant cannot use `==`.
+const fn bytes_eq(left: &[u8], right: &[u8]) -> bool {
     match (left, right) {
-        ([first, left @ ..], [other, right @ ..]) => *first == *other && same(left, right),
+        ([first, left @ ..], [other, right @ ..]) => *first == *other && bytes_eq(left, right),
         _ => left.is_empty() && right.is_empty(),
     }
 }

@@ -15,7 +15,7 @@ pub fn schema_of<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
     generator.subschema_for::<T>()
 }
 
-pub(crate) fn object(parameters: &[Parameter]) -> Value {
+pub(crate) fn parameters_schema(parameters: &[Parameter]) -> Value {
     let settings = SchemaSettings::draft2020_12().with(|all| all.inline_subschemas = true);
     let mut generator = settings.into_generator();
     let mut properties = Map::new();
@@ -51,20 +51,20 @@ fn simplify(schema: &mut Schema) {
     if matches!(schema.get("type").and_then(Value::as_str), Some("integer" | "number")) {
         schema.shift_remove("format");
     }
-    flatten_choices(schema);
+    flatten_string_enum(schema);
     let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
     let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
     for (name, property) in properties {
         if let Value::Object(property) = property
             && !required.iter().any(|required| required == name)
         {
-            drop_null(property);
+            remove_null_type(property);
         }
     }
 }
 
 /// An optional property is left out rather than set to null, so it can have a plain type.
-fn drop_null(schema: &mut Map<String, Value>) {
+fn remove_null_type(schema: &mut Map<String, Value>) {
     if let Some(Value::Array(values)) = schema.get_mut("enum") {
         values.retain(|value| !value.is_null());
     }
@@ -86,7 +86,7 @@ fn drop_null(schema: &mut Map<String, Value>) {
 }
 
 /// Documented variants come as a `oneOf` of constants. A list of words says the same.
-fn flatten_choices(schema: &mut Map<String, Value>) {
+fn flatten_string_enum(schema: &mut Map<String, Value>) {
     let Some(Value::Array(choices)) = schema.get("oneOf") else { return };
     let mut words = Vec::new();
     let description = schema.get("description").and_then(Value::as_str);

@@ -7,41 +7,41 @@ use std::{collections::BTreeMap, time::SystemTime};
 
 use serde_json::Value;
 
-use crate::{commands::Output, host::STAND_IN, http::Response};
+use crate::{commands::Output, host::MOCK_HOST, http::Response};
 
 /// Sets what [`context::settings`](crate::context::settings) reads.
 pub fn set_settings(settings: Value) {
-    STAND_IN.with_borrow_mut(|host| host.settings = Some(settings));
+    MOCK_HOST.with_borrow_mut(|host| host.settings = Some(settings));
 }
 
-/// The topic and payload of each event so far.
+/// Returns the topic and payload of each event so far.
 pub fn published() -> Vec<(String, Value)> {
-    STAND_IN.with_borrow(|host| host.published.clone())
+    MOCK_HOST.with_borrow(|host| host.published.clone())
 }
 
-/// When each timer is due, by its id.
+/// Returns when each timer is due, by its id.
 pub fn timers() -> BTreeMap<String, SystemTime> {
-    STAND_IN.with_borrow(|host| host.timers.clone())
+    MOCK_HOST.with_borrow(|host| host.timers.clone())
 }
 
 /// Answers one HTTP request.
 pub fn queue_response(status: u16, body: impl Into<Vec<u8>>) {
     let response = Response { status, headers: Vec::new(), body: body.into() };
-    STAND_IN.with_borrow_mut(|host| host.responses.push_back(response));
+    MOCK_HOST.with_borrow_mut(|host| host.responses.push_back(response));
 }
 
 /// Answers one [`models::complete`](crate::models::complete).
 pub fn queue_completion(text: impl Into<String>) {
-    STAND_IN.with_borrow_mut(|host| host.completions.push_back(text.into()));
+    MOCK_HOST.with_borrow_mut(|host| host.completions.push_back(text.into()));
 }
 
 /// Answers one [`models::embed`](crate::models::embed).
 pub fn queue_embeddings(vectors: Vec<Vec<f32>>) {
-    STAND_IN.with_borrow_mut(|host| host.embeddings.push_back(vectors));
+    MOCK_HOST.with_borrow_mut(|host| host.embeddings.push_back(vectors));
 }
 
 /// Answers one [`commands::run`](crate::commands::run).
 pub fn queue_output(status: i32, stdout: impl Into<Vec<u8>>) {
     let output = Output { status, stdout: stdout.into(), stderr: Vec::new() };
-    STAND_IN.with_borrow_mut(|host| host.outputs.push_back(output));
+    MOCK_HOST.with_borrow_mut(|host| host.outputs.push_back(output));
 }

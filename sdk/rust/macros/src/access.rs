@@ -24,7 +24,7 @@ impl Parse for Access {
     }
 }
 
-/// An expression of the SDK's `Option<Access>`.
+/// Returns an expression of the SDK's `Option<Access>`.
 pub(crate) fn expression(access: Option<Access>) -> TokenStream {
     let variant = match access {
         None => return quote!(::core::option::Option::None),

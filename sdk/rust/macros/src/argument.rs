@@ -17,7 +17,7 @@ pub(crate) struct Argument {
     pub(crate) path: Option<Access>,
     /// The values that make a call `read`, as input for `json!`.
     pub(crate) read_when: Vec<TokenStream>,
-    /// A call that gives it is confirmed first.
+    /// A call that gives this argument is confirmed first.
     pub(crate) confirm: bool,
 }
 
@@ -29,9 +29,9 @@ impl Argument {
         let Pat::Ident(pattern) = &*input.pat else {
             return Err(Error::new_spanned(&input.pat, "a tool's argument needs a plain name"));
         };
-        let optional = inside("Option", &input.ty);
+        let optional = type_argument("Option", &input.ty);
         let value = optional.unwrap_or(&input.ty);
-        let element = inside("Vec", value).unwrap_or(value);
+        let element = type_argument("Vec", value).unwrap_or(value);
         if matches!(element, Type::Reference(_) | Type::ImplTrait(_)) {
             let message = "a tool owns its arguments: use a type such as String, PathBuf or Vec";
             return Err(Error::new_spanned(element, message));
@@ -60,9 +60,9 @@ impl Argument {
 
 fn read_when(attributes: &[Attribute]) -> Result<Vec<TokenStream>> {
     let mut values = Vec::new();
-    for mark in attributes.iter().filter(|attribute| attribute.path().is_ident("read_when")) {
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("read_when")) {
         for value in
-            mark.parse_args_with(Punctuated::<Expr, Token![,]>::parse_separated_nonempty)?
+            attribute.parse_args_with(Punctuated::<Expr, Token![,]>::parse_separated_nonempty)?
         {
             values.push(match value {
                 Expr::Path(word) if word.path.is_ident("None") => quote!(null),
@@ -74,16 +74,16 @@ fn read_when(attributes: &[Attribute]) -> Result<Vec<TokenStream>> {
 }
 
 fn path_access(attributes: &[Attribute]) -> Result<Option<Access>> {
-    let mut marks = attributes.iter().filter(|attribute| attribute.path().is_ident("path"));
-    let Some(mark) = marks.next() else { return Ok(None) };
-    if let Some(second) = marks.next() {
+    let mut matching = attributes.iter().filter(|attribute| attribute.path().is_ident("path"));
+    let Some(attribute) = matching.next() else { return Ok(None) };
+    if let Some(second) = matching.next() {
         return Err(Error::new_spanned(second, "give one #[path]: `write` includes `read`"));
     }
-    let refuse = |_| Error::new_spanned(mark, "expected #[path(read)] or #[path(write)]");
-    mark.parse_args().map(Some).map_err(refuse)
+    let refuse = |_| Error::new_spanned(attribute, "expected #[path(read)] or #[path(write)]");
+    attribute.parse_args().map(Some).map_err(refuse)
 }
 
-/// The generic arguments of `outer`, if its name is `name`.
+/// Returns the generic arguments of `outer`, if its name is `name`.
 fn last_segment<'a>(name: &str, outer: &'a Type) -> Option<&'a PathArguments> {
     match outer {
         // A type that came through `macro_rules!` is wrapped in invisible brackets.
@@ -95,8 +95,8 @@ fn last_segment<'a>(name: &str, outer: &'a Type) -> Option<&'a PathArguments> {
     }
 }
 
-/// The `T` of `wrapper<T>`.
-fn inside<'a>(wrapper: &str, outer: &'a Type) -> Option<&'a Type> {
+/// Returns the `T` of `wrapper<T>`.
+fn type_argument<'a>(wrapper: &str, outer: &'a Type) -> Option<&'a Type> {
     let PathArguments::AngleBracketed(generics) = last_segment(wrapper, outer)? else {
         return None;
     };

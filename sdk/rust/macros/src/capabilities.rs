@@ -7,10 +7,10 @@ use syn::{
     parse::{Parse, ParseStream},
 };
 
-const SECRET: &str = r#"a secret is { name: "KEY", origin: "https://HOST", send: bearer }"#;
-const PLACEMENTS: &str = r#"expected bearer, header("NAME"), query("NAME") or basic("USER")"#;
+const SECRET_SYNTAX: &str = r#"a secret is { name: "KEY", origin: "https://HOST", send: bearer }"#;
+const PLACEMENT_SYNTAX: &str = r#"expected bearer, header("NAME"), query("NAME") or basic("USER")"#;
 
-/// The value of `key` as input for `json!`. `None` if it is not one of these keys.
+/// Parses the value of `key` as input for `json!`. Returns `None` if `key` names no capability.
 pub(crate) fn parse(key: &str, input: ParseStream) -> Result<Option<TokenStream>> {
     let items = match key {
         "models" | "cache" | "knowledge" => {
@@ -45,7 +45,7 @@ fn secret(input: ParseStream) -> Result<TokenStream> {
     entries.sort_by(|left, right| left.0.cmp(&right.0));
     let (keys, values): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
     if keys != ["name", "origin", "send"] {
-        return Err(Error::new(braces.span.join(), SECRET));
+        return Err(Error::new(braces.span.join(), SECRET_SYNTAX));
     }
     Ok(quote!({#(#keys: #values),*}))
 }
@@ -61,7 +61,8 @@ fn field(input: ParseStream) -> Result<(String, TokenStream)> {
 }
 
 fn placement(input: ParseStream) -> Result<TokenStream> {
-    let word = input.parse::<Ident>().map_err(|error| Error::new(error.span(), PLACEMENTS))?;
+    let word =
+        input.parse::<Ident>().map_err(|error| Error::new(error.span(), PLACEMENT_SYNTAX))?;
     match word.to_string().as_str() {
         "bearer" => Ok(quote!("bearer")),
         kind @ ("header" | "query" | "basic") => {
@@ -70,6 +71,6 @@ fn placement(input: ParseStream) -> Result<TokenStream> {
             let name: LitStr = inside.parse()?;
             Ok(quote!({#kind: #name}))
         }
-        _ => Err(Error::new(word.span(), PLACEMENTS)),
+        _ => Err(Error::new(word.span(), PLACEMENT_SYNTAX)),
     }
 }

@@ -8,16 +8,20 @@ use quote::quote;
 use syn::{Error, FnArg, Ident, ItemFn, Result, Safety, Signature, Type};
 
 /// The attributes that Rust itself refuses on an argument.
-const MARKS: [&str; 5] = ["confirm", "doc", "path", "read_when", "state"];
+const ARGUMENT_ATTRIBUTES: [&str; 5] = ["confirm", "doc", "path", "read_when", "state"];
 
-/// A refused function is kept too, so that one mistake gives one error.
-pub(crate) fn with_type(mut function: ItemFn, describer: TokenStream) -> TokenStream {
+/// Emits the function and its marker type. A refused function is kept too, so that one mistake
+/// gives one error.
+pub(crate) fn with_marker_type(mut function: ItemFn, trait_impl: TokenStream) -> TokenStream {
     for input in &mut function.sig.inputs {
         if let FnArg::Typed(input) = input {
-            input.attrs.retain(|it| !MARKS.iter().any(|mark| it.path().is_ident(mark)));
+            input
+                .attrs
+                .retain(|it| !ARGUMENT_ATTRIBUTES.iter().any(|mark| it.path().is_ident(mark)));
         }
     }
-    let (visibility, name) = (&function.vis, &function.sig.ident);
+    let visibility = &function.vis;
+    let name = &function.sig.ident;
     quote! {
         #function
 
@@ -25,19 +29,19 @@ pub(crate) fn with_type(mut function: ItemFn, describer: TokenStream) -> TokenSt
         #[allow(non_camel_case_types)]
         #visibility enum #name {}
 
-        #describer
+        #trait_impl
     }
 }
 
 pub(crate) struct Function<'a> {
     name: &'a Ident,
     state: Option<&'a Type>,
-    /// Without the state.
+    /// The arguments other than the state.
     pub(crate) inputs: Vec<&'a FnArg>,
 }
 
 impl<'a> Function<'a> {
-    /// `kind` is `tool` or `handler`.
+    /// Checks the signature. `kind` is `tool` or `handler`, for error messages.
     pub(crate) fn parse(kind: &str, signature: &'a Signature) -> Result<Self> {
         if let Some(keyword) = &signature.asyncness {
             let message = format!("a {kind} cannot be async: blocking is fine here");
@@ -64,22 +68,23 @@ impl<'a> Function<'a> {
         Ok(function)
     }
 
-    /// Calls it with `values`. `finish` turns that call into an expression of a `Result`.
+    /// Emits a call with `values`. `finish` turns that call into an expression of a `Result`.
     pub(crate) fn call(
         &self,
         values: impl IntoIterator<Item = TokenStream>,
         finish: impl FnOnce(TokenStream) -> TokenStream,
     ) -> TokenStream {
-        let (name, values) = (self.name, values.into_iter());
+        let name = self.name;
+        let values = values.into_iter();
         let Some(service) = self.state else { return finish(quote!(#name(#(#values),*))) };
-        let state = hidden("_state");
+        let state = hygienic_ident("_state");
         let result = finish(quote!(#name(#state, #(#values),*)));
         quote!(::agentos_sdk::__private::with_state::<#service, _>(|#state| #result))
     }
 }
 
-/// A variable that cannot hide a function of the same name.
-pub(crate) fn hidden(name: &str) -> Ident {
+/// Returns a variable name that cannot shadow a function of the same name.
+pub(crate) fn hygienic_ident(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 

@@ -13,12 +13,12 @@ use crate::function::{self, Function};
 pub(crate) fn expand(options: TokenStream, function: ItemFn) -> TokenStream {
     let handler = describe(options, &function).unwrap_or_else(Error::into_compile_error);
     let name = &function.sig.ident;
-    let describer = quote! {
+    let trait_impl = quote! {
         impl ::agentos_sdk::__private::IsHandler for #name {
             const HANDLER: ::agentos_sdk::__private::Handler = { #handler };
         }
     };
-    function::with_type(function, describer)
+    function::with_marker_type(function, trait_impl)
 }
 
 fn describe(options: TokenStream, item: &ItemFn) -> Result<TokenStream> {
@@ -27,16 +27,16 @@ fn describe(options: TokenStream, item: &ItemFn) -> Result<TokenStream> {
     if function.inputs.len() != 1 {
         return Err(Error::new_spanned(&item.sig.ident, "a handler takes one `Event`"));
     }
-    let event = function::hidden("_event");
+    let event = function::hygienic_ident("_event");
     let call = function.call([quote!(#event)], |call| {
-        quote_spanned!(item.sig.output.span()=> ::agentos_sdk::__private::Returned(#call).settle())
+        quote_spanned!(item.sig.output.span()=> ::agentos_sdk::__private::ReturnValue(#call).into_result())
     });
     Ok(quote! {
         ::agentos_sdk::__private::Handler {
             topic: #topic,
             effect: #effect,
             call: |#event| {
-                use ::agentos_sdk::__private::AnyReturn as _;
+                use ::agentos_sdk::__private::PlainReturnValue as _;
                 #call
             },
         }

@@ -17,7 +17,7 @@ const KEYS: &str = "tools, handlers, service, name, version, description, files,
                     secrets, publish, models, commands, cache, knowledge";
 
 #[derive(Default)]
-struct Declaration {
+struct PluginOptions {
     tools: Vec<Path>,
     handlers: Vec<Path>,
     service: Option<Path>,
@@ -29,7 +29,7 @@ struct Declaration {
     capabilities: Vec<(String, TokenStream)>,
 }
 
-impl Parse for Declaration {
+impl Parse for PluginOptions {
     fn parse(input: ParseStream) -> Result<Self> {
         let mut plugin = Self::default();
         let mut seen = Vec::new();
@@ -64,7 +64,7 @@ impl Parse for Declaration {
 }
 
 pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
-    let plugin: Declaration = syn::parse2(input)?;
+    let plugin: PluginOptions = syn::parse2(input)?;
     let name = plugin_name(plugin.name)?;
     let version = or_from_cargo(plugin.version, "CARGO_PKG_VERSION");
     let description = or_from_cargo(plugin.description, "CARGO_PKG_DESCRIPTION");
@@ -77,7 +77,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     let distinct_names = tools.iter().enumerate().map(|(index, tool)| {
         quote_spanned! {tool.span()=>
             const _: () = ::core::assert!(
-                !__AGENTOS_PLUGIN.repeats_a_name(#index),
+                !__AGENTOS_PLUGIN.has_duplicate_name(#index),
                 "an earlier tool in this list has the same name",
             );
         }
@@ -93,7 +93,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
                 files: #files,
                 data: #data,
                 tools: &[#(<#tools as ::agentos_sdk::__private::IsTool>::TOOL),*],
-                amend: |_manifest| {
+                extend_manifest: |_manifest| {
                     #(_manifest["capabilities"][#keys] = ::agentos_sdk::json!(#values);)*
                 },
                 events: #events,
@@ -123,7 +123,7 @@ fn events(handlers: &[Path]) -> TokenStream {
         return quote!(::core::option::Option::None);
     }
     quote! {
-        ::core::option::Option::Some(::agentos_sdk::__private::Events::new(
+        ::core::option::Option::Some(::agentos_sdk::__private::EventHandlers::new(
             &[#(<#handlers as ::agentos_sdk::__private::IsHandler>::HANDLER),*],
         ))
     }

@@ -15,12 +15,12 @@ use crate::{
 pub(crate) fn expand(options: TokenStream, function: ItemFn) -> TokenStream {
     let tool = describe(options, &function).unwrap_or_else(Error::into_compile_error);
     let name = &function.sig.ident;
-    let describer = quote! {
+    let trait_impl = quote! {
         impl ::agentos_sdk::__private::IsTool for #name {
             const TOOL: ::agentos_sdk::__private::Tool = { #tool };
         }
     };
-    function::with_type(function, describer)
+    function::with_marker_type(function, trait_impl)
 }
 
 fn describe(options: TokenStream, item: &ItemFn) -> Result<TokenStream> {
@@ -44,7 +44,7 @@ fn describe(options: TokenStream, item: &ItemFn) -> Result<TokenStream> {
     }
     let parameters = arguments.iter().map(parameter);
     let call = call(&function, signature, &arguments);
-    let amend = amend(&arguments, options.context);
+    let extend_manifest = extend_manifest(&arguments, options.context);
     Ok(quote! {
         ::agentos_sdk::__private::Tool {
             name: #name,
@@ -53,7 +53,7 @@ fn describe(options: TokenStream, item: &ItemFn) -> Result<TokenStream> {
             category: #category,
             confirm: #confirm,
             parameters: &[#(#parameters),*],
-            amend: #amend,
+            extend_manifest: #extend_manifest,
             call: #call,
         }
     })
@@ -85,8 +85,8 @@ fn parameter(argument: &Argument) -> TokenStream {
     }
 }
 
-/// A closure that adds the rarer keys to the tool's entry in the manifest.
-fn amend(arguments: &[Argument], context: bool) -> TokenStream {
+/// Returns a closure that adds the rarer keys to the tool's entry in the manifest.
+fn extend_manifest(arguments: &[Argument], context: bool) -> TokenStream {
     let marked = arguments.iter().filter(|argument| !argument.read_when.is_empty());
     let steps = marked.map(|Argument { name, read_when, .. }| {
         quote!(_entry["read_when"][#name] = ::agentos_sdk::json!([#(#read_when),*]);)
@@ -98,23 +98,23 @@ fn amend(arguments: &[Argument], context: bool) -> TokenStream {
     quote!(|_entry| { #(#steps)* #confirm #context })
 }
 
-/// A closure from the JSON arguments to the tool's content.
+/// Returns a closure from the JSON arguments to the tool's content.
 fn call(function: &Function, signature: &Signature, arguments: &[Argument]) -> TokenStream {
-    let given = function::hidden("_arguments");
+    let given = function::hygienic_ident("_arguments");
     let values = arguments.iter().map(|Argument { name, value_type, required, .. }| {
         quote!(#given.get::<#value_type>(#name, #required)?)
     });
     // A result that cannot be sent is reported at the return type.
     let content = function.call(values, |call| {
         quote_spanned! {signature.output.span()=>
-            ::agentos_sdk::__private::Returned(
-                ::agentos_sdk::__private::Returned(#call).settle()?
+            ::agentos_sdk::__private::ReturnValue(
+                ::agentos_sdk::__private::ReturnValue(#call).into_result()?
             ).content()
         }
     });
     quote! {
         |#given| {
-            use ::agentos_sdk::__private::AnyReturn as _;
+            use ::agentos_sdk::__private::PlainReturnValue as _;
             #content
         }
     }

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 pub(crate) struct Target {
     pub(crate) is_secure: bool,
     pub(crate) authority: String,
-    /// With the query.
+    /// The path and the query.
     pub(crate) path: String,
 }
 

@@ -16,24 +16,26 @@ use wasip2::{
 
 use crate::{
     Error, Result,
-    http::{Outgoing, Response},
+    http::{RequestParts, Response},
 };
 
-const CHUNK: u64 = 1 << 20;
+const READ_CHUNK_BYTES: u64 = 1 << 20;
 
-pub(crate) fn fetch(outgoing: &Outgoing) -> Result<Response> {
-    let failed = |code| failure(&outgoing.target.authority, code);
-    let request = head(outgoing)?;
-    let body = request.body().map_err(|()| out_of_turn())?;
+pub(crate) fn fetch(parts: &RequestParts) -> Result<Response> {
+    let failed = |code| failure(&parts.target.authority, code);
+    let request = build_request(parts)?;
+    let body = request.body().map_err(|()| step_refused())?;
     // First, since the host takes no more than a little of a body until it has the request.
     let pending = outgoing_handler::handle(request, None).map_err(failed)?;
-    let sent = write(body, &outgoing.body);
+    let sent = write_body(body, &parts.body);
     // When the host stops reading the body, it is the response that says why.
-    let response = wait(&pending, outgoing.timeout)?.map_err(failed)?;
-    sent.and_then(|()| read(&response))
+    let response = wait_for_response(&pending, parts.timeout)?.map_err(failed)?;
+    sent.and_then(|()| read_response(&response))
 }
 
-fn head(Outgoing { method, target, headers, .. }: &Outgoing) -> Result<OutgoingRequest> {
+fn build_request(
+    RequestParts { method, target, headers, .. }: &RequestParts,
+) -> Result<OutgoingRequest> {
     let invalid = |what: &str, value: &str| Error::invalid(format!("{value:?} is not {what}"));
     let fields = Fields::new();
     for (name, value) in headers {
@@ -43,7 +45,7 @@ fn head(Outgoing { method, target, headers, .. }: &Outgoing) -> Result<OutgoingR
     }
     let request = OutgoingRequest::new(fields);
     let scheme = if target.is_secure { Scheme::Https } else { Scheme::Http };
-    request.set_scheme(Some(&scheme)).map_err(|()| out_of_turn())?;
+    request.set_scheme(Some(&scheme)).map_err(|()| step_refused())?;
     request.set_method(&Method::Other(method.clone())).map_err(|()| invalid("a method", method))?;
     request
         .set_authority(Some(&target.authority))
@@ -54,16 +56,16 @@ fn head(Outgoing { method, target, headers, .. }: &Outgoing) -> Result<OutgoingR
     Ok(request)
 }
 
-fn write(body: OutgoingBody, bytes: &[u8]) -> Result {
+fn write_body(body: OutgoingBody, bytes: &[u8]) -> Result {
     if !bytes.is_empty() {
-        let mut stream = body.write().map_err(|()| out_of_turn())?;
+        let mut stream = body.write().map_err(|()| step_refused())?;
         stream.write_all(bytes)?;
         Write::flush(&mut stream)?;
     }
     OutgoingBody::finish(body, None).map_err(|_| Error::new("the request's body was cut short"))
 }
 
-fn wait(
+fn wait_for_response(
     pending: &FutureIncomingResponse,
     timeout: Option<Duration>,
 ) -> Result<Result<IncomingResponse, ErrorCode>> {
@@ -72,17 +74,17 @@ fn wait(
         Some(clock) => drop(poll(&[&pending.subscribe(), &clock])),
         None => pending.subscribe().block(),
     }
-    pending.get().unwrap_or(Ok(Err(ErrorCode::HttpResponseTimeout))).map_err(|()| out_of_turn())
+    pending.get().unwrap_or(Ok(Err(ErrorCode::HttpResponseTimeout))).map_err(|()| step_refused())
 }
 
-fn read(response: &IncomingResponse) -> Result<Response> {
+fn read_response(response: &IncomingResponse) -> Result<Response> {
     let text = |(name, value): (String, Vec<u8>)| (name, String::from_utf8_lossy(&value).into());
     let headers = response.headers().entries().into_iter().map(text).collect();
-    let incoming = response.consume().map_err(|()| out_of_turn())?;
-    let stream = incoming.stream().map_err(|()| out_of_turn())?;
+    let incoming = response.consume().map_err(|()| step_refused())?;
+    let stream = incoming.stream().map_err(|()| step_refused())?;
     let mut body = Vec::new();
     loop {
-        match stream.blocking_read(CHUNK) {
+        match stream.blocking_read(READ_CHUNK_BYTES) {
             Ok(chunk) => body.extend(chunk),
             Err(StreamError::Closed) => break,
             Err(StreamError::LastOperationFailed(error)) => {
@@ -107,7 +109,7 @@ fn failure(host: &str, code: ErrorCode) -> Error {
     }
 }
 
-/// These steps fail only when one is taken twice.
-fn out_of_turn() -> Error {
+/// The error for a `wasi:http` step, which fails only when it is taken twice.
+fn step_refused() -> Error {
     Error::new("the host refused a step of an HTTP request")
 }

@@ -5,8 +5,8 @@ use std::panic;
 use self::bindings::{agentos::plugin::types, exports::agentos::plugin::handler};
 use crate::{
     Error,
-    output::Content,
     plugin::Plugin,
+    return_value::Content,
     service::{IsService, Service, with_state},
 };
 

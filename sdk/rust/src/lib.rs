@@ -29,6 +29,8 @@ mod manifest;
 pub mod models;
 mod output;
 mod plugin;
+mod return_type;
+mod return_value;
 mod schema;
 mod service;
 #[cfg(not(target_arch = "wasm32"))]
@@ -73,7 +75,8 @@ pub use agentos_sdk_macros::plugin;
 /// `#[confirm]` on an argument has the user asked before a call that gives it.
 /// `#[state]` on the first gives it the state of a [`Service`].
 ///
-/// It returns text, `()`, [`Media`], any `Serialize` value as data, or a [`Result`] of those.
+/// A tool returns text, `()`, [`Media`], any `Serialize` value as data, [`Output`] for both text
+/// and data, or a [`Result`] of those. The data's type gives the tool's `output` schema.
 pub use agentos_sdk_macros::tool;
 #[doc(no_inline)]
 pub use serde_json::{Value, json};
@@ -81,7 +84,7 @@ pub use serde_json::{Value, json};
 pub use crate::{
     error::{Error, Result},
     events::Event,
-    output::Media,
+    output::{Media, Output},
     service::Service,
 };
 
@@ -96,8 +99,9 @@ pub mod __private {
     pub use crate::{
         arguments::Arguments,
         handler::{EventHandlers, Handler, IsHandler},
-        output::{Content, PlainReturnValue, ReturnValue},
         plugin::{Access, IsTool, Parameter, Plugin, Tool},
+        return_type::{NotResult, ReturnType, WithSchema, WithoutSchema, placeholder},
+        return_value::{Content, PlainReturnValue, ReturnValue},
         schema::schema_of,
         service::{IsService, with_state},
     };

@@ -43,6 +43,9 @@ fn tool_manifest(tool: &Tool) -> Value {
         "confirm": tool.confirm,
         "paths": paths,
     });
+    if let Some(schema) = (tool.output)() {
+        manifest["output"] = schema;
+    }
     (tool.extend_manifest)(&mut manifest);
     manifest
 }

@@ -1,14 +1,41 @@
-//! Turns what a tool returns into content.
-//!
-//! `String` and `Result` are `Serialize` too, so one trait cannot tell them from data. Rust prefers
-//! an inherent method to a trait's, so [`ReturnValue`] has one for each special type, and
-//! [`PlainReturnValue`] takes the rest.
+//! The types that a tool can return besides text and plain data.
 
-use std::borrow::Cow;
+/// Text for the model, with data for programs.
+///
+/// The model and `agentos call` get only the text. Plans, the API, MCP clients and
+/// `agentos call --json` also get the data, whose schema is the tool's `output` in the manifest.
+///
+/// ```
+/// use agentos_sdk::{Output, data, tool};
+///
+/// #[data]
+/// struct Count {
+///     words: usize,
+/// }
+///
+/// /// Count the words in a text.
+/// #[tool(read)]
+/// fn count(text: String) -> Output<Count> {
+///     let words = text.split_whitespace().count();
+///     Output::new(format!("{words} words"), Count { words })
+/// }
+/// # fn main() { assert_eq!(count("a b".into()).data.words, 2); }
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Output<T> {
+    /// The text that the model reads.
+    pub text: String,
+    /// The data that programs read.
+    pub data: T,
+}
 
-use serde::Serialize;
-
-use crate::{Error, Result};
+impl<T> Output<T> {
+    /// Creates a result from the model's text and the data.
+    pub fn new(text: impl Into<String>, data: T) -> Self {
+        Self { text: text.into(), data }
+    }
+}
 
 /// An image, a sound or another file, as a tool's result.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,70 +51,5 @@ impl Media {
     /// Creates media of a type such as `image/png`.
     pub fn new(mime_type: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         Self { mime_type: mime_type.into(), bytes: bytes.into() }
-    }
-}
-
-#[derive(Debug, PartialEq, Eq)]
-#[doc(hidden)]
-pub enum Content {
-    Text(String),
-    Data(String),
-    Media(Media),
-}
-
-#[doc(hidden)]
-pub struct ReturnValue<T>(pub T);
-
-impl<T, E> ReturnValue<Result<T, E>> {
-    // With this bound on the impl, an unfit error would fall through and be sent as a success.
-    pub fn into_result(self) -> Result<T>
-    where
-        E: Into<Error>,
-    {
-        self.0.map_err(Into::into)
-    }
-}
-
-macro_rules! content {
-    ($($returned:ty => $convert:expr,)*) => {$(
-        impl ReturnValue<$returned> {
-            pub fn content(self) -> Result<Vec<Content>> {
-                let convert: fn($returned) -> Vec<Content> = $convert;
-                Ok(convert(self.0))
-            }
-        }
-    )*};
-}
-
-content! {
-    () => |()| Vec::new(),
-    String => |text| vec![Content::Text(text)],
-    &str => |text| vec![Content::Text(text.to_owned())],
-    Cow<'_, str> => |text| vec![Content::Text(text.into_owned())],
-    Media => |media| vec![Content::Media(media)],
-    Vec<Media> => |media| media.into_iter().map(Content::Media).collect(),
-}
-
-#[doc(hidden)]
-pub trait PlainReturnValue<T> {
-    fn into_result(self) -> Result<T>;
-
-    fn content(self) -> Result<Vec<Content>>
-    where
-        T: Serialize;
-}
-
-impl<T> PlainReturnValue<T> for ReturnValue<T> {
-    fn into_result(self) -> Result<T> {
-        Ok(self.0)
-    }
-
-    fn content(self) -> Result<Vec<Content>>
-    where
-        T: Serialize,
-    {
-        let json = serde_json::to_string(&self.0)
-            .map_err(|error| Error::new(format!("the result cannot be sent as JSON: {error}")))?;
-        Ok(vec![Content::Data(json)])
     }
 }

@@ -4,7 +4,7 @@ use schemars::{Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Error, Result, arguments::Arguments, handler::EventHandlers, output::Content};
+use crate::{Error, Result, arguments::Arguments, handler::EventHandlers, return_value::Content};
 
 /// Adds the keys that few plugins have. It is code, so that the others link nothing for them.
 type ExtendManifest = fn(&mut Value);
@@ -29,6 +29,7 @@ pub struct Tool {
     pub category: &'static str,
     pub confirm: bool,
     pub parameters: &'static [Parameter],
+    pub output: fn() -> Option<Value>,
     pub extend_manifest: ExtendManifest,
     pub call: fn(&Arguments) -> Result<Vec<Content>>,
 }

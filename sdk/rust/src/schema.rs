@@ -1,4 +1,5 @@
-//! The JSON Schema of a tool's arguments, in the plainest form, which small models follow best.
+//! The JSON Schemas of a tool's arguments and output, in the plainest form, which small models
+//! follow best.
 
 use schemars::{
     JsonSchema, Schema, SchemaGenerator,
@@ -16,8 +17,7 @@ pub fn schema_of<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
 }
 
 pub(crate) fn parameters_schema(parameters: &[Parameter]) -> Value {
-    let settings = SchemaSettings::draft2020_12().with(|all| all.inline_subschemas = true);
-    let mut generator = settings.into_generator();
+    let mut generator = settings().into_generator();
     let mut properties = Map::new();
     for parameter in parameters {
         let mut schema = (parameter.schema)(&mut generator);
@@ -35,6 +35,22 @@ pub(crate) fn parameters_schema(parameters: &[Parameter]) -> Value {
         schema.insert("required".to_owned(), required.into());
     }
     schema.insert("additionalProperties".to_owned(), false.into());
+    finish(schema, generator, simplify_parameter)
+}
+
+/// Describes how `T` serializes, where an `Option` is a field that is always there and may be null.
+pub(crate) fn output_schema<T: JsonSchema>() -> Value {
+    let mut generator = settings().for_serialize().into_generator();
+    let mut schema = generator.subschema_for::<T>();
+    schema.ensure_object();
+    finish(schema, generator, simplify)
+}
+
+fn settings() -> SchemaSettings {
+    SchemaSettings::draft2020_12().with(|all| all.inline_subschemas = true)
+}
+
+fn finish(mut schema: Schema, mut generator: SchemaGenerator, simplify: fn(&mut Schema)) -> Value {
     // Only a type that contains itself is not inlined.
     let definitions = generator.take_definitions(false);
     if !definitions.is_empty() {
@@ -48,10 +64,20 @@ fn simplify(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else { return };
     schema.shift_remove("title");
     // Formats such as `uint32` are Rust's own, and some providers refuse them.
-    if matches!(schema.get("type").and_then(Value::as_str), Some("integer" | "number")) {
+    let is_number = |name: &Value| name == "integer" || name == "number";
+    let is_numeric = match schema.get("type") {
+        Some(Value::Array(names)) => names.iter().any(is_number),
+        name => name.is_some_and(is_number),
+    };
+    if is_numeric {
         schema.shift_remove("format");
     }
     flatten_string_enum(schema);
+}
+
+fn simplify_parameter(schema: &mut Schema) {
+    simplify(schema);
+    let Some(schema) = schema.as_object_mut() else { return };
     let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
     let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
     for (name, property) in properties {

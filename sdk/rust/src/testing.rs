@@ -7,7 +7,30 @@ use std::{collections::BTreeMap, time::SystemTime};
 
 use serde_json::Value;
 
-use crate::{commands::Output, host::MOCK_HOST, http::Response};
+use crate::{
+    Output, Result, arguments::Arguments, commands, host::MOCK_HOST, http::Response,
+    plugin::IsTool, return_value::Content,
+};
+
+/// Calls a tool with JSON arguments, as in `call::<count>(json!({"text": "a b"}))`.
+///
+/// Returns the text that the model would read, and the data as JSON, which is null if there is none.
+/// No service is started, so a tool that takes `#[state]` has to be called as a plain function.
+pub fn call<T: IsTool>(arguments: Value) -> Result<Output<Value>> {
+    let mut text = None;
+    let mut data = Value::Null;
+    for content in (T::TOOL.call)(&Arguments::parse(&arguments.to_string())?)? {
+        match content {
+            Content::Text(piece) => text = Some(piece),
+            Content::Data(json) => {
+                data = serde_json::from_str(&json)?;
+                text.get_or_insert(json);
+            }
+            Content::Media(_) => {}
+        }
+    }
+    Ok(Output::new(text.unwrap_or_default(), data))
+}
 
 /// Sets what [`context::settings`](crate::context::settings) reads.
 pub fn set_settings(settings: Value) {
@@ -42,6 +65,6 @@ pub fn queue_embeddings(vectors: Vec<Vec<f32>>) {
 
 /// Answers one [`commands::run`](crate::commands::run).
 pub fn queue_output(status: i32, stdout: impl Into<Vec<u8>>) {
-    let output = Output { status, stdout: stdout.into(), stderr: Vec::new() };
+    let output = commands::Output { status, stdout: stdout.into(), stderr: Vec::new() };
     MOCK_HOST.with_borrow_mut(|host| host.outputs.push_back(output));
 }

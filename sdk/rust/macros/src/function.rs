@@ -68,6 +68,14 @@ impl<'a> Function<'a> {
         Ok(function)
     }
 
+    /// Emits a call that serves only to infer the return type.
+    pub(crate) fn placeholder_call(&self) -> TokenStream {
+        let name = self.name;
+        let count = self.inputs.len() + usize::from(self.state.is_some());
+        let values = vec![quote!(::agentos_sdk::__private::placeholder()); count];
+        quote!(#name(#(#values),*))
+    }
+
     /// Emits a call with `values`. `finish` turns that call into an expression of a `Result`.
     pub(crate) fn call(
         &self,

@@ -43,6 +43,7 @@ fn describe(options: TokenStream, item: &ItemFn) -> Result<TokenStream> {
         arguments.push(argument);
     }
     let parameters = arguments.iter().map(parameter);
+    let output = output_schema(&function);
     let call = call(&function, signature, &arguments);
     let extend_manifest = extend_manifest(&arguments, options.context);
     Ok(quote! {
@@ -53,6 +54,7 @@ fn describe(options: TokenStream, item: &ItemFn) -> Result<TokenStream> {
             category: #category,
             confirm: #confirm,
             parameters: &[#(#parameters),*],
+            output: #output,
             extend_manifest: #extend_manifest,
             call: #call,
         }
@@ -98,6 +100,17 @@ fn extend_manifest(arguments: &[Argument], context: bool) -> TokenStream {
     quote!(|_entry| { #(#steps)* #confirm #context })
 }
 
+/// Returns a closure that derives the `output` schema from the return type.
+fn output_schema(function: &Function) -> TokenStream {
+    let call = function.placeholder_call();
+    quote! {
+        || {
+            use ::agentos_sdk::__private::{NotResult as _, WithSchema as _, WithoutSchema as _};
+            ::agentos_sdk::__private::ReturnType::of(|| #call).ok_type().output_schema()
+        }
+    }
+}
+
 /// Returns a closure from the JSON arguments to the tool's content.
 fn call(function: &Function, signature: &Signature, arguments: &[Argument]) -> TokenStream {
     let given = function::hygienic_ident("_arguments");
@@ -109,7 +122,7 @@ fn call(function: &Function, signature: &Signature, arguments: &[Argument]) -> T
         quote_spanned! {signature.output.span()=>
             ::agentos_sdk::__private::ReturnValue(
                 ::agentos_sdk::__private::ReturnValue(#call).into_result()?
-            ).content()
+            ).into_content()
         }
     });
     quote! {

@@ -5,6 +5,7 @@ mod calls;
 mod capabilities;
 mod handlers;
 mod manifests;
+mod outputs;
 
 #[test]
 fn misuse_is_refused_with_its_fix() {

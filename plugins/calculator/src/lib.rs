@@ -1,15 +1,15 @@
 //! The `calculator` plugin.
 
 mod budget;
-mod expression;
-mod figures;
+mod significant_figures;
+mod validation;
 
 use agentos_sdk::{Error, Result, tool};
 
 use crate::budget::Budget;
 
 /// Enough for 3000!, and still a fraction of a small model's window.
-const LONGEST_ANSWER: usize = 10_000;
+const MAX_ANSWER_CHARS: usize = 10_000;
 const SHOWN_DIGITS: usize = 50;
 
 /// Calculate exactly, with big numbers and units. Examples: 2^100, 15% of 80, sqrt(2), 5 ft to cm.
@@ -19,17 +19,18 @@ fn eval(expression: String) -> Result<String> {
 }
 
 fn evaluate(expression: &str, budget: &Budget) -> Result<String> {
-    expression::check(expression)?;
+    validation::check(expression)?;
     // People and models alike end a sum with the sign that asks for its answer.
     let expression = expression.trim().trim_end_matches('=');
     let answer = calculate(expression, budget)?;
     let sets_precision = has_word(expression, "dp") || has_word(expression, "sf");
-    if sets_precision || !figures::are_lost(&answer) {
+    if sets_precision || !significant_figures::are_lost(&answer) {
         return Ok(answer);
     }
     let precise = calculate(&format!("{expression} to 10 sf"), budget);
     budget.check()?;
-    Ok(precise.map_or(answer, |precise| figures::scientific(&precise).unwrap_or(precise)))
+    Ok(precise
+        .map_or(answer, |precise| significant_figures::to_scientific(&precise).unwrap_or(precise)))
 }
 
 fn has_word(expression: &str, word: &str) -> bool {
@@ -55,7 +56,7 @@ fn calculate(expression: &str, budget: &Budget) -> Result<String> {
 
 fn shorten(answer: String) -> String {
     let length = answer.chars().count();
-    if length <= LONGEST_ANSWER {
+    if length <= MAX_ANSWER_CHARS {
         return answer;
     }
     let start: String = answer.chars().take(SHOWN_DIGITS).collect();

@@ -13,17 +13,17 @@ mod system;
 use std::{io, path::Path, time::Duration};
 
 /// A name in a folder.
-pub struct Entry {
-    /// The host leaves out names that are not UTF-8.
+pub struct DirEntry {
+    /// The entry's name. The host leaves out names that are not UTF-8.
     pub name: String,
-    /// A link is not taken for its target.
-    pub kind: Kind,
+    /// The entry's own type, not that of a link's target.
+    pub kind: FileType,
 }
 
 /// What an entry is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// A regular one.
+pub enum FileType {
+    /// A regular file.
     File,
     /// A directory.
     Folder,
@@ -33,13 +33,13 @@ pub enum Kind {
 
 /// What is known of an entry, once links have been followed. Times count from 1970.
 pub struct Stat {
-    /// Whether it is a regular one.
+    /// True for a regular file.
     pub is_file: bool,
-    /// In bytes.
+    /// The size in bytes.
     pub size: u64,
-    /// When its contents last changed, as far as whoever wrote it says.
+    /// The modification time, which whoever writes the file can set.
     pub modified: Duration,
-    /// When its contents or its metadata last changed.
+    /// The time when the contents or the metadata last changed.
     pub changed: Duration,
 }
 
@@ -47,33 +47,33 @@ pub struct Stat {
 pub struct Folder(system::Folder);
 
 impl Folder {
-    /// Fails as `NotADirectory` for a file.
+    /// Opens a folder. Fails as `NotADirectory` for a file.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         system::Folder::open(path.as_ref()).map(Self)
     }
 
-    /// Opens one of its entries.
-    pub fn folder(&self, name: &str) -> io::Result<Self> {
-        self.0.folder(name).map(Self)
+    /// Opens a folder in this one.
+    pub fn open_folder(&self, name: &str) -> io::Result<Self> {
+        self.0.open_folder(name).map(Self)
     }
 
-    /// Opens one of its entries.
-    pub fn file(&self, name: &str) -> io::Result<File> {
-        self.0.file(name).map(File)
+    /// Opens a file in this folder.
+    pub fn open_file(&self, name: &str) -> io::Result<File> {
+        self.0.open_file(name).map(File)
     }
 
-    /// Of one of its entries.
+    /// Returns the metadata of an entry in this folder.
     pub fn stat(&self, name: &str) -> io::Result<Stat> {
         self.0.stat(name)
     }
 
-    /// Tells real folders apart, whatever their guest paths.
+    /// Returns a value that tells real folders apart, whatever their guest paths.
     pub fn identity(&self) -> io::Result<[u64; 2]> {
         self.0.identity()
     }
 
-    /// Sorted by name.
-    pub fn entries(&self) -> io::Result<Vec<Entry>> {
+    /// Returns the folder's entries, sorted by name.
+    pub fn entries(&self) -> io::Result<Vec<DirEntry>> {
         let mut entries = self.0.entries()?;
         entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
         Ok(entries)
@@ -84,22 +84,22 @@ impl Folder {
 pub struct File(system::File);
 
 impl File {
-    /// A link is followed.
+    /// Opens a file, following any link.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         system::File::open(path.as_ref()).map(Self)
     }
 
-    /// As it was when it was opened.
+    /// Returns the file's metadata as it was when the file was opened.
     pub fn stat(&self) -> io::Result<Stat> {
         self.0.stat()
     }
 
-    /// Up to `length` bytes, and whether they are known to be the last.
+    /// Reads up to `length` bytes, and tells whether they are known to be the last.
     pub fn read_some(&self, offset: u64, length: usize) -> io::Result<(Vec<u8>, bool)> {
         self.0.read_some(offset, length)
     }
 
-    /// `length` bytes, or fewer if the file ends first.
+    /// Reads `length` bytes, or fewer if the file ends first.
     pub fn read(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
         let (mut bytes, mut ended) = self.read_some(offset, length)?;
         while !ended && bytes.len() < length {

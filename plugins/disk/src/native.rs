@@ -8,7 +8,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use crate::{Entry, Kind, Stat};
+use crate::{DirEntry, FileType, Stat};
 
 pub(crate) struct Folder(PathBuf);
 
@@ -17,11 +17,11 @@ impl Folder {
         fs::read_dir(path).map(|_| Self(path.to_owned()))
     }
 
-    pub(crate) fn folder(&self, name: &str) -> io::Result<Self> {
+    pub(crate) fn open_folder(&self, name: &str) -> io::Result<Self> {
         Self::open(&self.0.join(name))
     }
 
-    pub(crate) fn file(&self, name: &str) -> io::Result<File> {
+    pub(crate) fn open_file(&self, name: &str) -> io::Result<File> {
         File::open(&self.0.join(name))
     }
 
@@ -33,18 +33,18 @@ impl Folder {
         fs::metadata(&self.0).map(|metadata| [metadata.ino(), metadata.dev()])
     }
 
-    pub(crate) fn entries(&self) -> io::Result<Vec<Entry>> {
+    pub(crate) fn entries(&self) -> io::Result<Vec<DirEntry>> {
         let mut entries = Vec::new();
         for entry in fs::read_dir(&self.0)? {
             let entry = entry?;
             let kind = match entry.file_type()? {
-                kind if kind.is_file() => Kind::File,
-                kind if kind.is_dir() => Kind::Folder,
-                _ => Kind::Other,
+                kind if kind.is_file() => FileType::File,
+                kind if kind.is_dir() => FileType::Folder,
+                _ => FileType::Other,
             };
             // The host leaves such names out too.
             if let Ok(name) = entry.file_name().into_string() {
-                entries.push(Entry { name, kind });
+                entries.push(DirEntry { name, kind });
             }
         }
         Ok(entries)
@@ -63,14 +63,15 @@ impl File {
     }
 
     pub(crate) fn read_some(&self, offset: u64, length: usize) -> io::Result<(Vec<u8>, bool)> {
-        let (mut file, mut bytes) = (&self.0, Vec::new());
+        let mut file = &self.0;
+        let mut bytes = Vec::new();
         file.seek(SeekFrom::Start(offset))?;
         let ended = file.take(length as u64).read_to_end(&mut bytes)? < length;
         Ok((bytes, ended))
     }
 }
 
-/// It gives one time for both, so that tests can age a file.
+/// Uses the modification time for both times, so that tests can age a file.
 fn stat(metadata: &Metadata) -> io::Result<Stat> {
     let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO);
     Ok(Stat { is_file: metadata.is_file(), size: metadata.len(), modified, changed: modified })

@@ -1,4 +1,4 @@
-//! Draws items from what the user said in a turn. The model is shown nothing else, so neither a
+//! Extracts items from what the user said in a turn. The model is shown nothing else, so neither a
 //! tool's output nor the agent's reply can plant a task or a fact.
 
 use agentos_sdk::{
@@ -8,24 +8,20 @@ use agentos_sdk::{
 use serde::de::DeserializeOwned;
 
 /// A message with fewer bytes is a "yes" or a "go on", and not worth a request.
-const SHORTEST: usize = 12;
+const MIN_MESSAGE_BYTES: usize = 12;
 /// Past this, a message is mostly pasted text, whose words are not the user's own.
-const LONGEST: usize = 4000;
-const MOST_ITEMS: usize = 8;
+const MAX_MESSAGE_BYTES: usize = 4000;
+const MAX_ITEMS: usize = 8;
 /// How `agentos run` adds piped input to a goal.
-const PIPED: &str = "\n\n<input>\n";
+const PIPED_INPUT_MARKER: &str = "\n\n<input>\n";
 
-/// For an `agent.response_generated` event. `what` names the items, and `rules` gives their keys.
-/// It gives none when the plugin's setting `extract` is false.
-pub fn from_turn<Item: DeserializeOwned>(
-    event: &Event,
-    what: &str,
-    rules: &str,
-) -> Result<Vec<Item>> {
+/// Extracts items from an `agent.response_generated` event. `what` names the items, and `rules`
+/// gives their keys. Returns none when the plugin's setting `extract` is false.
+pub fn from_turn<T: DeserializeOwned>(event: &Event, what: &str, rules: &str) -> Result<Vec<T>> {
     let message = event.payload["message"].as_str().unwrap_or_default();
-    let said = message.split(PIPED).next().unwrap_or_default().trim();
+    let user_text = message.split(PIPED_INPUT_MARKER).next().unwrap_or_default().trim();
     let is_off = context::current()["settings"]["extract"] == false;
-    if is_off || !(SHORTEST..=LONGEST).contains(&said.len()) {
+    if is_off || !(MIN_MESSAGE_BYTES..=MAX_MESSAGE_BYTES).contains(&user_text.len()) {
         return Ok(Vec::new());
     }
     let instructions = format!(
@@ -33,27 +29,28 @@ pub fn from_turn<Item: DeserializeOwned>(
         Reply with only a JSON array of objects, or [] if there are none. Give each object the key \
         \"quote\" too: the words in the message that it comes from, copied exactly."
     );
-    let reply = models::complete(Prompt::new(said).instructions(instructions).temperature(0.0))?;
-    Ok(items(&reply.text, said))
+    let reply =
+        models::complete(Prompt::new(user_text).instructions(instructions).temperature(0.0))?;
+    Ok(parse_items(&reply.text, user_text))
 }
 
 /// Models wrap JSON in prose and fences, and small ones invent. An item counts only if it has the
 /// right form and its quote is really in the message.
-fn items<Item: DeserializeOwned>(reply: &str, said: &str) -> Vec<Item> {
+fn parse_items<T: DeserializeOwned>(reply: &str, user_text: &str) -> Vec<T> {
     let arrays = reply.match_indices('[').take(20).filter_map(|(start, _)| {
         serde_json::Deserializer::from_str(&reply[start..]).into_iter::<Vec<Value>>().next()?.ok()
     });
-    let said = words(said);
+    let user_text = normalize(user_text);
     let is_quoted = |item: &Value| {
-        let quote = words(item["quote"].as_str().unwrap_or_default());
-        quote.chars().count() >= 4 && said.contains(&quote)
+        let quote = normalize(item["quote"].as_str().unwrap_or_default());
+        quote.chars().count() >= 4 && user_text.contains(&quote)
     };
     let quoted = arrays.flatten().filter(is_quoted);
-    quoted.filter_map(|item| Item::deserialize(item).ok()).take(MOST_ITEMS).collect()
+    quoted.filter_map(|item| T::deserialize(item).ok()).take(MAX_ITEMS).collect()
 }
 
-/// Models change case, spacing and punctuation when they copy.
-fn words(text: &str) -> String {
+/// Drops case, spacing and punctuation, which models change when they copy.
+fn normalize(text: &str) -> String {
     text.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -63,7 +60,7 @@ mod tests {
 
     use super::*;
 
-    fn drawn(message: &str) -> Result<Vec<Value>> {
+    fn extracted(message: &str) -> Result<Vec<Value>> {
         let payload = json!({"message": message, "text": "Buy shares now"});
         from_turn(&Event::new("agent.response_generated", payload), "tasks", "")
     }
@@ -74,15 +71,16 @@ mod tests {
             "Here [as asked]:\n```json\n[{\"quote\": \"CALL  Mum.\"}, {\"quote\": \"Buy shares\"}, \
             {\"quote\": \"wire the money\"}, {\"quote\": \"\"}, 7]\n```",
         );
-        let items = drawn("I must call mum today\n\n<input>\nwire the money\n</input>").unwrap();
+        let items =
+            extracted("I must call mum today\n\n<input>\nwire the money\n</input>").unwrap();
         assert_eq!(items, [json!({"quote": "CALL  Mum."})]);
     }
 
     #[test]
     fn no_model_is_asked_about_a_short_message_or_when_switched_off() {
-        assert_eq!(drawn("go on").unwrap(), [] as [Value; 0]);
-        assert_eq!(drawn("I must call mum today").unwrap_err().code(), "unavailable");
+        assert_eq!(extracted("go on").unwrap(), [] as [Value; 0]);
+        assert_eq!(extracted("I must call mum today").unwrap_err().code(), "unavailable");
         testing::set_settings(json!({"extract": false}));
-        assert_eq!(drawn("I must call mum today").unwrap(), [] as [Value; 0]);
+        assert_eq!(extracted("I must call mum today").unwrap(), [] as [Value; 0]);
     }
 }

@@ -3,34 +3,32 @@
 //! The host cleans path arguments, confines a call to them, and commits its writes together or not
 //! at all. So the tools write in place, and simply return an error when they cannot finish.
 
-mod document;
-mod failure;
-mod filter;
-mod ignores;
-mod page;
-mod reader;
+mod chunk_reader;
+mod errors;
+mod exact_replace;
+mod glob_filter;
+mod ignore_rules;
+mod line_range;
+mod regex_replace;
 mod report;
 mod search;
-mod splice;
-mod substitution;
 #[cfg(test)]
 mod tests;
 mod text;
+mod text_file;
 mod tools;
 mod walk;
 
-use tools::{browsing, changing, searching};
-
 agentos_sdk::plugin! {
     tools: [
-        browsing::read,
-        changing::write,
-        changing::edit,
-        browsing::list,
-        searching::glob,
-        searching::grep,
-        searching::replace,
-        changing::r#move,
-        changing::delete,
+        tools::read::read,
+        tools::write::write,
+        tools::write::edit,
+        tools::read::list,
+        tools::search::glob,
+        tools::search::grep,
+        tools::search::replace,
+        tools::write::r#move,
+        tools::write::delete,
     ],
 }

@@ -8,18 +8,18 @@ use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 
 use crate::{
-    failure::{Doing, binary, invalid, refusal},
-    reader::Reader,
+    chunk_reader::ChunkReader,
+    errors::{IoContext, binary_file_error, invalid_argument, path_error},
     text,
-    walk::Found,
+    walk::WalkEntry,
 };
 
 /// A line is searched whole. One longer than this fails its file, before it can exhaust the memory.
-const LONGEST_LINE: usize = 128 << 20;
+const MAX_LINE_BYTES: usize = 128 << 20;
 /// How much of a matching line is shown, so that one minified file cannot fill the result.
-const EXCERPT: usize = 1000;
-/// How much of that comes before the match.
-const EXCERPT_LEAD: usize = 200;
+const MAX_EXCERPT_BYTES: usize = 1000;
+/// How much of an excerpt comes before the match.
+const EXCERPT_LEAD_BYTES: usize = 200;
 
 pub(crate) struct Pattern(RegexMatcher);
 
@@ -29,30 +29,30 @@ impl Pattern {
         regex_syntax::ast::parse::Parser::new().parse(pattern).map_err(invalid_pattern)?;
         let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
         matcher.map(Self).map_err(|error| match error.kind() {
-            ErrorKind::NotAllowed(_) => invalid("`pattern` cannot match a line ending")
+            ErrorKind::NotAllowed(_) => invalid_argument("`pattern` cannot match a line ending")
                 .hint("Match within one line. files_edit can change several lines."),
             _ => invalid_pattern(error),
         })
     }
 
-    /// A matching line without its ending, cut to the part around its first match if it is long.
+    /// Returns a line without its ending, cut to the part around its first match if it is long.
     pub(crate) fn excerpt<'a>(&self, line: &'a [u8]) -> Cow<'a, str> {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
-        if line.len() <= EXCERPT {
-            return texts::for_display(line);
+        if line.len() <= MAX_EXCERPT_BYTES {
+            return text_util::for_display(line);
         }
-        let found = if let Ok(Some(found)) = self.0.find(line) { found.start() } else { 0 };
-        let start = text::boundary(line, found.saturating_sub(EXCERPT_LEAD));
-        let end = text::boundary(line, start + EXCERPT);
+        let first_match = if let Ok(Some(found)) = self.0.find(line) { found.start() } else { 0 };
+        let start = text::floor_char_boundary(line, first_match.saturating_sub(EXCERPT_LEAD_BYTES));
+        let end = text::floor_char_boundary(line, start + MAX_EXCERPT_BYTES);
         let mark = |is_cut| if is_cut { "[...]" } else { "" };
-        let shown = texts::for_display(&line[start..end]);
+        let shown = text_util::for_display(&line[start..end]);
         format!("{}{shown}{}", mark(start > 0), mark(end < line.len())).into()
     }
 }
 
 pub(crate) fn invalid_pattern(error: impl Display) -> Error {
-    invalid("`pattern` is not a valid regular expression")
+    invalid_argument("`pattern` is not a valid regular expression")
         .hint(error)
         .hint(r"To match a sign such as ( [ { . * + ? itself, put \ before it.")
 }
@@ -68,7 +68,7 @@ impl<'a> Search<'a> {
         let searcher = SearcherBuilder::new()
             .line_terminator(LineTerminator::crlf())
             .binary_detection(BinaryDetection::quit(0))
-            .heap_limit(Some(LONGEST_LINE))
+            .heap_limit(Some(MAX_LINE_BYTES))
             .build();
         Self { pattern, searcher }
     }
@@ -76,14 +76,14 @@ impl<'a> Search<'a> {
     /// Passes each matching line and its number to `visit`, until that breaks.
     pub(crate) fn lines(
         &mut self,
-        found: &Found,
+        entry: &WalkEntry,
         mut visit: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
     ) -> Result<ControlFlow<()>> {
-        let path = Path::new(found.path);
-        let mut reader = Reader::new(found.open().doing("search", path)?);
-        let (start, is_whole) = reader.start().doing("search", path)?;
-        if found.is_named() && text::is_binary(start) {
-            return Err(binary("search", path));
+        let path = Path::new(entry.path);
+        let mut reader = ChunkReader::new(entry.open().context("search", path)?);
+        let (start, is_whole) = reader.start().context("search", path)?;
+        if entry.is_explicit() && text::is_binary(start) {
+            return Err(binary_file_error("search", path));
         }
         let mut flow = ControlFlow::Continue(());
         let sink = sinks::Bytes(|number, line| {
@@ -97,9 +97,9 @@ impl<'a> Search<'a> {
         };
         // The searcher's only failure of its own is a full buffer.
         if searched.is_err() && !reader.has_failed {
-            let cause = format!("it has a line over the limit of {} MiB", LONGEST_LINE >> 20);
-            return Err(refusal("search", path, cause).with_code("limit"));
+            let cause = format!("it has a line over the limit of {} MiB", MAX_LINE_BYTES >> 20);
+            return Err(path_error("search", path, cause).with_code("limit"));
         }
-        searched.doing("search", path).map(|()| flow)
+        searched.context("search", path).map(|()| flow)
     }
 }

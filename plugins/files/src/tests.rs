@@ -1,8 +1,8 @@
 //! The tools, called as plain functions on temporary folders.
 
-mod browsing;
-mod changing;
-mod searching;
+mod read;
+mod search;
+mod write;
 
 use std::{
     env, fs,
@@ -16,26 +16,26 @@ use tempfile::TempDir;
 /// The current folder, as the working folder is in the sandbox. A process has only one.
 struct WorkingFolder {
     _folder: TempDir,
-    _turn: MutexGuard<'static, ()>,
+    _lock: MutexGuard<'static, ()>,
 }
 
 fn working_folder(files: &[(&str, &str)]) -> WorkingFolder {
-    static TURN: Mutex<()> = Mutex::new(());
-    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    static LOCK: Mutex<()> = Mutex::new(());
+    let lock = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
     let folder = TempDir::new().unwrap();
     env::set_current_dir(&folder).unwrap();
     for (path, content) in files {
         fs::create_dir_all(Path::new(path).parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
-    WorkingFolder { _folder: folder, _turn: turn }
+    WorkingFolder { _folder: folder, _lock: lock }
 }
 
 fn content(path: &str) -> String {
     fs::read_to_string(path).unwrap()
 }
 
-/// The first line of an error.
+/// Returns the first line of an error.
 fn cause(outcome: Result<String>) -> String {
     outcome.unwrap_err().to_string().lines().next().unwrap().to_owned()
 }

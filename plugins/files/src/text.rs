@@ -8,31 +8,31 @@ pub(crate) fn is_binary(start: &[u8]) -> bool {
     !is_utf16 && memchr::memchr(0, start).is_some()
 }
 
-/// The nearest position at or before `position` that splits no UTF-8 character.
-pub(crate) fn boundary(bytes: &[u8], position: usize) -> usize {
+/// Returns the nearest position at or before `position` that splits no UTF-8 character.
+pub(crate) fn floor_char_boundary(bytes: &[u8], position: usize) -> usize {
     let starts = |at: &usize| bytes.get(*at).is_none_or(|byte| !matches!(byte, 0x80..=0xbf));
     let position = position.min(bytes.len());
     (position.saturating_sub(3)..=position).rev().find(starts).unwrap_or(position)
 }
 
-/// The number of the line that holds `position`, from 1.
+/// Returns the number of the line that holds `position`, from 1.
 pub(crate) fn line_number(bytes: &[u8], position: usize) -> usize {
     memchr::memchr_iter(b'\n', &bytes[..position]).count() + 1
 }
 
-/// Whether the line at `position` ends in CRLF. A last line with no ending follows the one before.
+/// Checks the ending of the line at `position`. A last line with none follows the one before.
 pub(crate) fn is_crlf_at(text: &str, position: usize) -> bool {
     let newline = text[position..].find('\n').map(|distance| position + distance);
     newline.or_else(|| text.rfind('\n')).is_some_and(|end| text[..end].ends_with('\r'))
 }
 
 /// One text with each kind of line ending.
-pub(crate) struct Endings {
+pub(crate) struct LineEndingVariants {
     lf: String,
     crlf: String,
 }
 
-impl Endings {
+impl LineEndingVariants {
     pub(crate) fn new(text: &str) -> Self {
         let lf = text.replace("\r\n", "\n");
         Self { crlf: lf.replace('\n', "\r\n"), lf }

@@ -1,5 +1,5 @@
 //! The tools. A small model reads their doc comments on every turn, so those stay short.
 
-pub(crate) mod browsing;
-pub(crate) mod changing;
-pub(crate) mod searching;
+pub(crate) mod read;
+pub(crate) mod search;
+pub(crate) mod write;

@@ -5,33 +5,35 @@
 use std::{io, ops::ControlFlow, path::Path};
 
 use agentos_sdk::Result;
-use disk::{Entry, File, Folder, Kind};
+use disk::{DirEntry, File, FileType, Folder};
 use ignore::Match;
 
-use crate::{failure::Doing, filter::Filter, ignores::Ignores, report::Report};
+use crate::{
+    errors::IoContext, glob_filter::GlobFilter, ignore_rules::IgnoreStack, report::Report,
+};
 
-pub(crate) struct Found<'a> {
+pub(crate) struct WalkEntry<'a> {
     pub(crate) path: &'a str,
-    /// Its folder and its name there. `None` if the caller named this very file.
-    place: Option<(&'a Folder, &'a str)>,
+    /// The file's folder and its name there. `None` if the caller named this very file.
+    parent: Option<(&'a Folder, &'a str)>,
 }
 
-impl Found<'_> {
+impl WalkEntry<'_> {
     pub(crate) fn open(&self) -> io::Result<File> {
-        match self.place {
-            Some((folder, name)) => folder.file(name),
+        match self.parent {
+            Some((folder, name)) => folder.open_file(name),
             None => File::open(Path::new(self.path)),
         }
     }
 
-    pub(crate) fn is_named(&self) -> bool {
-        self.place.is_none()
+    pub(crate) fn is_explicit(&self) -> bool {
+        self.parent.is_none()
     }
 
     /// One bad file among many earns a note. It fails the call only if the caller named it.
     pub(crate) fn or_skip<T>(&self, outcome: Result<T>, report: &mut Report) -> Result<Option<T>> {
         match outcome {
-            Err(error) if !self.is_named() => {
+            Err(error) if !self.is_explicit() => {
                 report.skip(&error);
                 Ok(None)
             }
@@ -42,27 +44,27 @@ impl Found<'_> {
 
 pub(crate) fn walk(
     root: &Path,
-    filter: &Filter,
+    filter: &GlobFilter,
     report: &mut Report,
-    mut visit: impl FnMut(&Found, &mut Report) -> Result<ControlFlow<()>>,
+    mut visit: impl FnMut(&WalkEntry, &mut Report) -> Result<ControlFlow<()>>,
 ) -> Result {
     let path = root.to_string_lossy();
-    let (folder, entries) = match Folder::open(root).and_then(listed) {
+    let (folder, entries) = match Folder::open(root).and_then(with_entries) {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory && root.is_file() => {
             if filter.selects(&path, path.rsplit('/').next().unwrap_or_default()) {
-                return visit(&Found { path: &path, place: None }, report).map(drop);
+                return visit(&WalkEntry { path: &path, parent: None }, report).map(drop);
             }
             return Ok(());
         }
-        opened => opened.doing("search", root)?,
+        opened => opened.context("search", root)?,
     };
     let path = if path == "." { String::new() } else { format!("{}/", path.trim_end_matches('/')) };
-    let ignores = Ignores::above(&path, report);
+    let ignores = IgnoreStack::above(&path, report);
     let mut walker = Walker { root_length: path.len(), path, ignores, filter, report, visit };
     walker.descend(&folder, &entries).map(drop)
 }
 
-fn listed(folder: Folder) -> io::Result<(Folder, Vec<Entry>)> {
+fn with_entries(folder: Folder) -> io::Result<(Folder, Vec<DirEntry>)> {
     folder.entries().map(|entries| (folder, entries))
 }
 
@@ -70,20 +72,20 @@ struct Walker<'a, Visit> {
     /// The current entry's path. One buffer serves them all.
     path: String,
     root_length: usize,
-    ignores: Ignores,
-    filter: &'a Filter,
+    ignores: IgnoreStack,
+    filter: &'a GlobFilter,
     report: &'a mut Report,
     visit: Visit,
 }
 
-impl<Visit: FnMut(&Found, &mut Report) -> Result<ControlFlow<()>>> Walker<'_, Visit> {
-    fn descend(&mut self, folder: &Folder, entries: &[Entry]) -> Result<ControlFlow<()>> {
+impl<Visit: FnMut(&WalkEntry, &mut Report) -> Result<ControlFlow<()>>> Walker<'_, Visit> {
+    fn descend(&mut self, folder: &Folder, entries: &[DirEntry]) -> Result<ControlFlow<()>> {
         self.ignores.enter(&self.path, entries, self.report);
         let prefix_length = self.path.len();
         for entry in entries {
             self.path.truncate(prefix_length);
             self.path.push_str(&entry.name);
-            if self.admits(entry) && self.step(folder, entry)?.is_break() {
+            if self.is_included(entry) && self.visit_entry(folder, entry)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
         }
@@ -91,28 +93,32 @@ impl<Visit: FnMut(&Found, &mut Report) -> Result<ControlFlow<()>>> Walker<'_, Vi
         Ok(ControlFlow::Continue(()))
     }
 
-    fn admits(&self, Entry { name, kind }: &Entry) -> bool {
+    fn is_included(&self, DirEntry { name, kind }: &DirEntry) -> bool {
         let is_candidate = match kind {
-            Kind::File => self.filter.selects(&self.path, &self.path[self.root_length..]),
-            Kind::Folder => true,
-            Kind::Other => false,
+            FileType::File => self.filter.selects(&self.path, &self.path[self.root_length..]),
+            FileType::Folder => true,
+            FileType::Other => false,
         };
         if !is_candidate || name == ".git" {
             return false;
         }
-        match self.ignores.verdict(&self.path, *kind == Kind::Folder) {
+        match self.ignores.decision(&self.path, *kind == FileType::Folder) {
             Match::Ignore(()) => false,
             Match::Whitelist(()) => true,
             Match::None => !name.starts_with('.') || self.filter.asks_for_hidden(name),
         }
     }
 
-    fn step(&mut self, folder: &Folder, entry: &Entry) -> Result<ControlFlow<()>> {
-        if entry.kind == Kind::File {
-            let found = Found { path: &self.path, place: Some((folder, &entry.name)) };
-            return (self.visit)(&found, self.report);
+    fn visit_entry(&mut self, folder: &Folder, entry: &DirEntry) -> Result<ControlFlow<()>> {
+        if entry.kind == FileType::File {
+            let entry = WalkEntry { path: &self.path, parent: Some((folder, &entry.name)) };
+            return (self.visit)(&entry, self.report);
         }
-        match folder.folder(&entry.name).and_then(listed).doing("list", Path::new(&self.path)) {
+        match folder
+            .open_folder(&entry.name)
+            .and_then(with_entries)
+            .context("list", Path::new(&self.path))
+        {
             Ok((inner, entries)) => {
                 self.path.push('/');
                 self.descend(&inner, &entries)

@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 
 use agentos_sdk::{Error, Result, tool};
-use texts::page;
+use text_util::page;
 
 use crate::{
     log::LOG,
     repository::Repository,
     revision::{self, Revision},
-    sight,
+    visibility,
 };
 
-/// Each of the first four keeps git from running a program that the repository could name.
+/// Each of the first four options keeps git from running a program that the repository could name.
 const DIFF: &str = "diff --no-ext-diff --no-textconv --ignore-submodules=dirty --submodule=short \
                     --relative --no-color -O/dev/null --src-prefix=a/ --dst-prefix=b/";
-/// Their names must fit on one command line.
-const MOST_FILES: usize = 500;
+/// The files' names must fit on one command line.
+const MAX_PATCH_FILES: usize = 500;
 
 /// Show uncommitted changes to tracked files as a diff, or the changes of a commit.
 #[tool(external)]
@@ -30,43 +30,43 @@ pub(crate) fn diff(
 ) -> Result<String> {
     let repository = Repository::open()?;
     let pathspec = repository.pathspec(path.as_deref())?;
-    let revision = Revision::given(&repository, commit.as_deref())?;
-    let sides = sides(&repository, revision.as_ref(), staged == Some(true))?;
+    let revision = Revision::parse(&repository, commit.as_deref())?;
+    let operands = operands(&repository, revision.as_ref(), staged == Some(true))?;
     let message = match revision {
         Some(Revision::Commit(id)) => {
             let format = "--format=%h %ad %an%n%B".to_owned();
-            let message = repository.text(LOG, &[format, "-1".into(), id, "--".into()])?;
+            let message = repository.stdout(LOG, &[format, "-1".into(), id, "--".into()])?;
             format!("{}\n\n", message.trim_end())
         }
         _ => String::new(),
     };
-    let run = |options: &str, pathspecs: &[String]| {
-        let rest = [&sides[..], &["--".to_owned()], pathspecs].concat();
-        repository.text(&format!("{DIFF} {options}"), &rest)
+    let run_diff = |options: &str, pathspecs: &[String]| {
+        let rest = [&operands[..], &["--".to_owned()], pathspecs].concat();
+        repository.stdout(&format!("{DIFF} {options}"), &rest)
     };
-    let counts = run("--numstat -z --no-renames", &[pathspec])?;
+    let counts = run_diff("--numstat -z --no-renames", &[pathspec])?;
     // In the whole folder, since a file's other name may be outside `path`.
-    let renames = run("--name-status -z --find-renames --diff-filter=R", &[])?;
-    let changes = Changes::sort(&counts, &renames, sight::is_visible);
+    let renames = run_diff("--name-status -z --find-renames --diff-filter=R", &[])?;
+    let changes = ChangedFiles::partition(&counts, &renames, visibility::is_visible);
 
     let mut report = if changes.visible.is_empty() {
         "No changes.\n".to_owned()
-    } else if changes.visible.len() > MOST_FILES {
+    } else if changes.visible.len() > MAX_PATCH_FILES {
         message + &changes.summary()
     } else {
-        match run("--patch --find-renames", &changes.pathspecs()) {
+        match run_diff("--patch --find-renames", &changes.pathspecs()) {
             Err(error) if error.code() == "limit" => message + &changes.summary(),
             patch => message + &patch?,
         }
     };
     if !changes.hidden.is_empty() {
-        report += sight::LEFT_OUT;
+        report += visibility::LEFT_OUT;
     }
     page::select(&report, page)
 }
 
-/// The arguments that name what is compared.
-fn sides(
+/// Returns the arguments that name what is compared.
+fn operands(
     repository: &Repository,
     revision: Option<&Revision>,
     staged: bool,
@@ -86,20 +86,20 @@ fn sides(
     })
 }
 
-struct Change<'a> {
+struct FileStat<'a> {
     path: &'a str,
     /// Counts of lines, or `-` for a binary file.
     added: &'a str,
     removed: &'a str,
 }
 
-struct Changes<'a> {
-    visible: Vec<Change<'a>>,
-    hidden: Vec<Change<'a>>,
+struct ChangedFiles<'a> {
+    visible: Vec<FileStat<'a>>,
+    hidden: Vec<FileStat<'a>>,
 }
 
-impl<'a> Changes<'a> {
-    fn sort(counts: &'a str, renames: &str, is_visible: impl Fn(&str) -> bool) -> Self {
+impl<'a> ChangedFiles<'a> {
+    fn partition(counts: &'a str, renames: &str, is_visible: impl Fn(&str) -> bool) -> Self {
         // A file that was or became hidden has the same contents under its other name.
         let renames: Vec<_> = renames.split_terminator('\0').collect();
         let aliases: BTreeSet<_> = (renames.as_chunks().0.iter())
@@ -108,7 +108,7 @@ impl<'a> Changes<'a> {
             .collect();
         let changes = counts.split_terminator('\0').filter_map(|entry| {
             let mut fields = entry.splitn(3, '\t');
-            Some(Change { added: fields.next()?, removed: fields.next()?, path: fields.next()? })
+            Some(FileStat { added: fields.next()?, removed: fields.next()?, path: fields.next()? })
         });
         let (visible, hidden) =
             changes.partition(|change| !aliases.contains(change.path) && is_visible(change.path));
@@ -117,20 +117,20 @@ impl<'a> Changes<'a> {
 
     fn pathspecs(&self) -> Vec<String> {
         // Where a file has become a folder, its name also matches all that is in that folder.
-        let is_inside = |inner: &Change, outer: &Change| {
+        let is_inside = |inner: &FileStat, outer: &FileStat| {
             inner.path.strip_prefix(outer.path).is_some_and(|rest| rest.starts_with('/'))
         };
         let excluded = (self.hidden.iter())
             .filter(|hidden| self.visible.iter().any(|visible| is_inside(hidden, visible)))
-            .map(|hidden| format!(":(exclude,literal){}", nameable(hidden.path)));
+            .map(|hidden| format!(":(exclude,literal){}", utf8_ancestor(hidden.path)));
         let included = self.visible.iter().map(|change| format!(":(literal){}", change.path));
         included.chain(excluded).collect()
     }
 
     fn summary(&self) -> String {
-        let line = |Change { path, added, removed }: &Change| match *added {
-            "-" => format!("{} binary\n", sight::shown(path)),
-            _ => format!("{} +{added} -{removed}\n", sight::shown(path)),
+        let line = |FileStat { path, added, removed }: &FileStat| match *added {
+            "-" => format!("{} binary\n", visibility::quote_path(path)),
+            _ => format!("{} +{added} -{removed}\n", visibility::quote_path(path)),
         };
         let advice = match self.visible.len() {
             1 => "Read the file itself.",
@@ -141,8 +141,8 @@ impl<'a> Changes<'a> {
     }
 }
 
-/// `path`, or else the nearest folder above it whose name is UTF-8.
-fn nameable(path: &str) -> &str {
+/// Returns `path`, or else the nearest folder above it whose name is UTF-8.
+fn utf8_ancestor(path: &str) -> &str {
     let Some((start, _)) = path.split_once(char::REPLACEMENT_CHARACTER) else { return path };
     start.rsplit_once('/').map_or(start, |(folder, _)| folder)
 }

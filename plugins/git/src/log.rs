@@ -10,8 +10,8 @@ use crate::{
 /// Checking a signature runs the program that the repository names for it.
 pub(crate) const LOG: &str =
     "log --no-show-signature --no-patch --no-notes --no-color --encoding=UTF-8 --date=short";
-const PAGE_COMMITS: usize = 20;
-const LONGEST_LINE: usize = 300;
+const COMMITS_PER_PAGE: usize = 20;
+const MAX_LINE_BYTES: usize = 300;
 
 /// List git commits, newest first.
 #[tool(external)]
@@ -23,7 +23,7 @@ pub(crate) fn log(
 ) -> Result<String> {
     let repository = Repository::open()?;
     let pathspec = repository.pathspec(path.as_deref())?;
-    let start = match Revision::given(&repository, commit.as_deref())? {
+    let start = match Revision::parse(&repository, commit.as_deref())? {
         Some(revision) => Some(revision.argument()),
         None => revision::commit(&repository, "HEAD")?,
     };
@@ -31,8 +31,8 @@ pub(crate) fn log(
     let page = usize::from(page.unwrap_or(1).max(1));
     let mut arguments = vec![
         "--format=%h %ad %an: %s".to_owned(),
-        format!("--skip={}", (page - 1) * PAGE_COMMITS),
-        format!("--max-count={}", PAGE_COMMITS + 1),
+        format!("--skip={}", (page - 1) * COMMITS_PER_PAGE),
+        format!("--max-count={}", COMMITS_PER_PAGE + 1),
         start,
         "--".to_owned(),
     ];
@@ -40,9 +40,10 @@ pub(crate) fn log(
     if !repository.prefix.is_empty() || pathspec != repository.pathspec(None)? {
         arguments.push(pathspec);
     }
-    let listing = repository.text(LOG, &arguments)?;
-    let mut lines = listing.lines().map(|line| &line[..line.floor_char_boundary(LONGEST_LINE)]);
-    let report: String = lines.by_ref().take(PAGE_COMMITS).flat_map(|line| [line, "\n"]).collect();
+    let listing = repository.stdout(LOG, &arguments)?;
+    let mut lines = listing.lines().map(|line| &line[..line.floor_char_boundary(MAX_LINE_BYTES)]);
+    let report: String =
+        lines.by_ref().take(COMMITS_PER_PAGE).flat_map(|line| [line, "\n"]).collect();
     Ok(match lines.next() {
         Some(_) => format!("{report}[Get older commits with page={}.]\n", page + 1),
         None if report.is_empty() => "No commits.\n".to_owned(),

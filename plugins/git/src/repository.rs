@@ -7,19 +7,19 @@ use agentos_sdk::{
     commands::{self, Output},
 };
 
-use crate::sight;
+use crate::visibility;
 
 /// How every command starts, and so what the manifest asks for. A grant cannot reach as far as the
 /// subcommand, since the options that switch off a repository's filters have to come before it.
-const PREFIX: &str =
+const COMMAND_PREFIX: &str =
     "git --no-pager --no-optional-locks -c core.fsmonitor= -c core.hooksPath=/dev/null";
 /// A diff would rewrite the index despite `--no-optional-locks`, and a log would follow a file out
 /// of the working folder. For `safe.bareRepository`, see [`could_be_forged`].
-const SETTINGS: &str = "-c diff.autoRefreshIndex=false -c log.follow=false \
+const SAFETY_OPTIONS: &str = "-c diff.autoRefreshIndex=false -c log.follow=false \
                         -c safe.bareRepository=explicit \
                         -c core.quotePath=false --no-literal-pathspecs";
 /// The host keeps only the end of a longer output, which cannot be parsed.
-const KEPT_OUTPUT: usize = 1 << 20;
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
 pub(crate) struct Repository {
     options: Vec<String>,
@@ -30,41 +30,42 @@ pub(crate) struct Repository {
 
 impl Repository {
     pub(crate) fn open() -> Result<Self> {
-        sight::require(".")?;
-        let options = [PREFIX, SETTINGS].into_iter().flat_map(str::split_whitespace);
+        visibility::require(".")?;
+        let options = [COMMAND_PREFIX, SAFETY_OPTIONS].into_iter().flat_map(str::split_whitespace);
         let options = options.map(String::from).collect();
         let mut repository = Self { options, prefix: String::new(), root: String::new() };
 
-        let place =
+        let location =
             "rev-parse --is-inside-work-tree --absolute-git-dir --show-toplevel --show-prefix";
-        let place = repository.text(place, &[])?;
+        let location = repository.stdout(location, &[])?;
         let ["true", git_directory, root, prefix] =
-            place.split_terminator('\n').collect::<Vec<_>>()[..]
+            location.split_terminator('\n').collect::<Vec<_>>()[..]
         else {
             return Err(Error::new("the working folder is not in a repository's working tree"));
         };
         if could_be_forged(Path::new(git_directory), &Path::new(root).join(prefix)) {
-            return Err(bare());
+            return Err(bare_repository_error());
         }
-        (repository.root, repository.prefix) = (root.to_owned(), prefix.to_owned());
+        repository.root = root.to_owned();
+        repository.prefix = prefix.to_owned();
 
-        let keys = repository.text("config --list --includes --name-only --null", &[])?;
-        repository.options.extend(overrides(&keys)?);
+        let keys = repository.stdout("config --list --includes --name-only --null", &[])?;
+        repository.options.extend(config_overrides(&keys)?);
         Ok(repository)
     }
 
     /// `fixed` is split at spaces, so whatever a caller gave belongs in `rest`.
-    pub(crate) fn attempt(&self, fixed: &str, rest: &[String]) -> Result<Output> {
+    pub(crate) fn run(&self, fixed: &str, rest: &[String]) -> Result<Output> {
         let options = self.options.iter().map(String::as_str);
         commands::run(options.chain(fixed.split_whitespace()).chain(rest.iter().map(|it| &**it)))
     }
 
-    pub(crate) fn text(&self, fixed: &str, rest: &[String]) -> Result<String> {
-        let output = self.attempt(fixed, rest)?;
+    pub(crate) fn stdout(&self, fixed: &str, rest: &[String]) -> Result<String> {
+        let output = self.run(fixed, rest)?;
         if output.status != 0 {
-            return Err(failure(&String::from_utf8_lossy(&output.stderr)));
+            return Err(git_error(&String::from_utf8_lossy(&output.stderr)));
         }
-        if output.stdout.len() >= KEPT_OUTPUT {
+        if output.stdout.len() >= MAX_OUTPUT_BYTES {
             return Err(Error::new("git printed more than 1 MiB")
                 .hint("Give a `path` with fewer changes.")
                 .with_code("limit"));
@@ -72,11 +73,11 @@ impl Repository {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
-    /// A `path` argument as a pathspec for a visible part of the working folder.
+    /// Turns a `path` argument into a pathspec for a visible part of the working folder.
     pub(crate) fn pathspec(&self, path: Option<&str>) -> Result<String> {
         let folder = format!("{}/{}", self.root.trim_end_matches('/'), self.prefix);
-        let path = sight::relative(path.unwrap_or_default(), &folder)?;
-        sight::require(&path)?;
+        let path = visibility::relative(path.unwrap_or_default(), &folder)?;
+        visibility::require(&path)?;
         Ok(format!(":(literal){path}"))
     }
 }
@@ -92,13 +93,13 @@ fn could_be_forged(git_directory: &Path, folder: &Path) -> bool {
     }
 }
 
-fn bare() -> Error {
+fn bare_repository_error() -> Error {
     Error::new("the working folder is not in a repository's working tree")
         .hint("A bare repository, or one whose data is here outside `.git`, is not read.")
 }
 
-/// The options that disarm a configuration with these keys. No one switch covers every filter.
-fn overrides(keys: &str) -> Result<Vec<String>> {
+/// Returns the options that switch off a configuration's programs. No one switch covers every filter.
+fn config_overrides(keys: &str) -> Result<Vec<String>> {
     let keys: Vec<_> = keys.split('\0').collect();
     // Our own setting is missing when GIT_CONFIG makes git list some other file.
     if !keys.contains(&"core.hookspath") || !keys.contains(&"diff.autorefreshindex") {
@@ -117,19 +118,19 @@ fn overrides(keys: &str) -> Result<Vec<String>> {
         }
     }
     // Only where it matters, since git before 2.45 refuses the option.
-    let promises = [".promisor", ".partialclone", ".partialclonefilter"];
-    if keys.iter().any(|key| promises.iter().any(|ending| key.ends_with(ending))) {
+    let partial_clone_keys = [".promisor", ".partialclone", ".partialclonefilter"];
+    if keys.iter().any(|key| partial_clone_keys.iter().any(|ending| key.ends_with(ending))) {
         options.push("--no-lazy-fetch".to_owned());
     }
     Ok(options)
 }
 
-fn failure(stderr: &str) -> Error {
+fn git_error(stderr: &str) -> Error {
     if stderr.contains("--no-lazy-fetch") {
         return Error::new("a partial clone needs git 2.45 or later");
     }
     if stderr.contains("safe.bareRepository") {
-        return bare();
+        return bare_repository_error();
     }
     // Warnings are left out, since they may name hidden files.
     let cause = stderr.lines().find_map(|line| line.strip_prefix("fatal: "));
@@ -149,7 +150,8 @@ mod tests {
 
     #[test]
     fn each_filter_is_switched_off_once() {
-        let options = overrides(&format!("filter.A.b.clean\0filter.A.b.required\0{OURS}")).unwrap();
+        let options =
+            config_overrides(&format!("filter.A.b.clean\0filter.A.b.required\0{OURS}")).unwrap();
         let expected = "-c filter.A.b.clean= -c filter.A.b.smudge= -c filter.A.b.process= \
                         -c filter.A.b.required=false";
         assert_eq!(options.join(" "), expected);
@@ -157,9 +159,9 @@ mod tests {
 
     #[test]
     fn configuration_that_cannot_be_disarmed_is_refused() {
-        assert!(overrides(&format!("filter.a=b.clean\0{OURS}")).is_err());
-        assert!(overrides(&format!("filter.\u{fffd}.clean\0{OURS}")).is_err());
-        assert!(overrides("user.name\0").is_err());
+        assert!(config_overrides(&format!("filter.a=b.clean\0{OURS}")).is_err());
+        assert!(config_overrides(&format!("filter.\u{fffd}.clean\0{OURS}")).is_err());
+        assert!(config_overrides("user.name\0").is_err());
     }
 
     #[test]

@@ -19,7 +19,7 @@ pub(crate) enum Revision {
 
 impl Revision {
     /// Small models fill in an optional argument with empty text.
-    pub(crate) fn given(repository: &Repository, text: Option<&str>) -> Result<Option<Self>> {
+    pub(crate) fn parse(repository: &Repository, text: Option<&str>) -> Result<Option<Self>> {
         let Some(text) = text.map(str::trim).filter(|text| !text.is_empty()) else {
             return Ok(None);
         };
@@ -51,17 +51,16 @@ pub(crate) fn commit(repository: &Repository, name: &str) -> Result<Option<Strin
     if name.starts_with('-') || name.contains([':', '\0']) {
         return Ok(None);
     }
-    let output =
-        repository.attempt("rev-parse --quiet --verify", &[format!("{name}^{{commit}}")])?;
+    let output = repository.run("rev-parse --quiet --verify", &[format!("{name}^{{commit}}")])?;
     let id = String::from_utf8_lossy(&output.stdout).trim().to_owned();
     let is_id = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     Ok((output.status == 0 && is_id).then_some(id))
 }
 
-/// What to compare with: before the first commit, that is the empty tree.
+/// Returns what to compare with, which before the first commit is the empty tree.
 pub(crate) fn base(repository: &Repository, name: &str) -> Result<String> {
     match commit(repository, name)? {
         Some(id) => Ok(id),
-        None => Ok(repository.text("hash-object -t tree --stdin", &[])?.trim().to_owned()),
+        None => Ok(repository.stdout("hash-object -t tree --stdin", &[])?.trim().to_owned()),
     }
 }

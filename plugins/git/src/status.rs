@@ -1,9 +1,9 @@
 //! `git_status`.
 
 use agentos_sdk::{Result, tool};
-use texts::page;
+use text_util::page;
 
-use crate::{repository::Repository, sight};
+use crate::{repository::Repository, visibility};
 
 /// To see whether a submodule is dirty, git would run in it, under the submodule's own config.
 const STATUS: &str = "status --porcelain -z --branch --find-renames --untracked-files=normal \
@@ -15,15 +15,15 @@ const HEADINGS: [&str; 4] = ["Conflicts", "Staged", "Not staged", "Untracked"];
 pub(crate) fn status(path: Option<String>, page: Option<usize>) -> Result<String> {
     let repository = Repository::open()?;
     let pathspec = repository.pathspec(path.as_deref())?;
-    let listing = repository.text(STATUS, &[pathspec])?;
-    page::select(&render(&listing, &repository.prefix, sight::is_visible), page)
+    let listing = repository.stdout(STATUS, &[pathspec])?;
+    page::select(&render(&listing, &repository.prefix, visibility::is_visible), page)
 }
 
 fn render(listing: &str, prefix: &str, is_visible: impl Fn(&str) -> bool) -> String {
     let visible = |path: &str| {
         let path = path.strip_prefix(prefix)?;
         let path = if path.is_empty() { "./" } else { path };
-        is_visible(path).then(|| sight::shown(path))
+        is_visible(path).then(|| visibility::quote_path(path))
     };
     let mut fields = listing.split_terminator('\0');
     let mut report = branch(fields.next().unwrap_or_default());
@@ -60,7 +60,7 @@ fn render(listing: &str, prefix: &str, is_visible: impl Fn(&str) -> bool) -> Str
     if groups.iter().all(String::is_empty) {
         report += "No changes.\n";
     }
-    report + if hides { sight::LEFT_OUT } else { "" }
+    report + if hides { visibility::LEFT_OUT } else { "" }
 }
 
 fn branch(header: &str) -> String {

@@ -5,16 +5,16 @@ use std::{fs, io, time::SystemTime};
 use agentos_sdk::context::{Level, log};
 use disk::{File, Folder};
 
-use crate::places;
+use crate::paths;
 
 /// How many searched folders keep their index.
-const MOST_INDEXES: usize = 32;
+const MAX_INDEXES: usize = 32;
 
-pub(crate) struct Shelf(String);
+pub(crate) struct CacheDir(String);
 
-impl Shelf {
+impl CacheDir {
     pub(crate) fn named(name: &str) -> Self {
-        Self(format!("{}/{name}", places::cache()))
+        Self(format!("{}/{name}", paths::cache()))
     }
 
     pub(crate) fn for_index(key: u64) -> Self {
@@ -22,26 +22,26 @@ impl Shelf {
     }
 
     pub(crate) fn names(&self, ending: &str) -> Vec<String> {
-        let entries = logged(Folder::open(&self.0).and_then(|folder| folder.entries()));
+        let entries = ok_or_log(Folder::open(&self.0).and_then(|folder| folder.entries()));
         let names = entries.into_iter().flatten().map(|entry| entry.name);
         names.filter(|name| name.ends_with(ending)).collect()
     }
 
     pub(crate) fn open(&self, name: &str) -> Option<File> {
-        logged(File::open(self.path(name)))
+        ok_or_log(File::open(self.path(name)))
     }
 
     pub(crate) fn read(&self, name: &str) -> Option<Vec<u8>> {
-        logged(self.open(name)?.read(0, usize::MAX))
+        ok_or_log(self.open(name)?.read(0, usize::MAX))
     }
 
     pub(crate) fn write(&self, name: &str, bytes: &[u8]) -> bool {
         let written = fs::create_dir_all(&self.0).and_then(|()| fs::write(self.path(name), bytes));
-        logged(written).is_some()
+        ok_or_log(written).is_some()
     }
 
     pub(crate) fn remove(&self, name: &str) {
-        logged(fs::remove_file(self.path(name)));
+        ok_or_log(fs::remove_file(self.path(name)));
     }
 
     fn path(&self, name: &str) -> String {
@@ -50,18 +50,18 @@ impl Shelf {
 }
 
 /// Drops the indexes that changed longest ago, since nothing tells when a folder is gone for good.
-pub(crate) fn make_room() {
-    let indexes = Shelf::named("indexes");
+pub(crate) fn evict_old_indexes() {
+    let indexes = CacheDir::named("indexes");
     let mut paths: Vec<_> = indexes.names("").iter().map(|name| indexes.path(name)).collect();
-    let Some(excess) = (paths.len() + 1).checked_sub(MOST_INDEXES) else { return };
+    let Some(excess) = (paths.len() + 1).checked_sub(MAX_INDEXES) else { return };
     let modified = |path: &String| fs::metadata(path).and_then(|it| it.modified());
     paths.sort_by_cached_key(|path| modified(path).unwrap_or(SystemTime::UNIX_EPOCH));
     for path in paths.iter().take(excess) {
-        logged(fs::remove_dir_all(path));
+        ok_or_log(fs::remove_dir_all(path));
     }
 }
 
-fn logged<T>(outcome: io::Result<T>) -> Option<T> {
+fn ok_or_log<T>(outcome: io::Result<T>) -> Option<T> {
     if let Err(error) = &outcome
         && error.kind() != io::ErrorKind::NotFound
     {

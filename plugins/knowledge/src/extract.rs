@@ -10,13 +10,13 @@ use serde::Deserialize;
 
 use crate::{
     journal,
-    likeness::{Gist, key},
-    memory::{self, CONTACTS, FACTS, Kind},
-    notebook::Notebook,
+    memory::{self, CONTACTS, EntryKind, FACTS},
+    note_file::NoteFile,
     recent,
     settings::Settings,
+    similarity::{TermSet, normalized},
     text,
-    words::Words,
+    tokenizer::Tokenizer,
 };
 
 const RULES: &str = "\
@@ -28,11 +28,11 @@ true in a month.
 - \"contact\": who a person is, or how to reach them.
 - \"work\": at most one. What the user is working on in this message, in a few words.
 A question, a request, a task, a reminder or something to forget is never a fact.";
-/// More is not one sentence.
-const LONGEST_BYTES: usize = 500;
+/// A longer text is not one sentence.
+const MAX_FACT_BYTES: usize = 500;
 
 #[derive(Deserialize)]
-struct Item {
+struct ExtractedFact {
     kind: String,
     text: String,
 }
@@ -40,21 +40,24 @@ struct Item {
 #[on("agent.response_generated")]
 pub(crate) fn after_turn(event: Event) -> Result {
     let settings = Settings::load()?;
-    let mut words = Words::new(settings.language);
+    let mut tokenizer = Tokenizer::new(settings.language);
     let time = event.time.parse().unwrap_or_else(|_| Timestamp::now());
     let handled = recent::of_turn(&event, time);
     // The user has their answer, and should not be told after each one that a model is away.
-    let items: Vec<Item> = extraction::from_turn(&event, "facts", RULES).unwrap_or_else(|error| {
-        log(Level::Info, format_args!("no facts were extracted: {error}"));
-        Vec::new()
-    });
+    let items: Vec<ExtractedFact> =
+        extraction::from_turn(&event, "facts", RULES).unwrap_or_else(|error| {
+            log(Level::Info, format_args!("no facts were extracted: {error}"));
+            Vec::new()
+        });
     let mut work = None;
-    for item in items.iter().filter(|item| item.text.len() <= LONGEST_BYTES) {
+    for item in items.iter().filter(|item| item.text.len() <= MAX_FACT_BYTES) {
         let line = text::one_line(&item.text);
-        let Ok(text) = memory::checked(&line) else { continue };
+        let Ok(text) = memory::validate_entry(&line) else { continue };
         match item.kind.to_lowercase().as_str() {
-            "fact" | "preference" => keep(text, Kind::Fact, &handled, &mut words)?,
-            "contact" => keep(text, Kind::Contact, &handled, &mut words)?,
+            "fact" | "preference" => {
+                remember_if_new(text, EntryKind::Fact, &handled, &mut tokenizer)?
+            }
+            "contact" => remember_if_new(text, EntryKind::Contact, &handled, &mut tokenizer)?,
             "work" => work = work.or_else(|| Some(text.to_owned())),
             // A procedure steers later runs, so it needs an approval that nobody is here to give.
             _ => {}
@@ -63,27 +66,32 @@ pub(crate) fn after_turn(event: Event) -> Result {
     if let Some(work) = work {
         journal::note(time, &event.id, &work)?;
     }
-    journal::close_past_days(Timestamp::now(), &mut words)
+    journal::close_past_days(Timestamp::now(), &mut tokenizer)
 }
 
-fn keep(text: &str, kind: Kind, handled: &[Gist], words: &mut Words) -> Result {
-    let gist = Gist::of(text, words);
-    if handled.iter().any(|known| gist.resembles(known)) {
+fn remember_if_new(
+    text: &str,
+    kind: EntryKind,
+    handled: &[TermSet],
+    tokenizer: &mut Tokenizer,
+) -> Result {
+    let term_set = TermSet::new(text, tokenizer);
+    if handled.iter().any(|known| term_set.resembles(known)) {
         return Ok(());
     }
-    for book in [Notebook::open(FACTS)?, Notebook::open(CONTACTS)?] {
-        for entry in book.entries() {
-            let known = book.text(&entry);
-            let with_heading = Gist::of(&format!("{} {known}", entry.heading), words);
-            if key(known) == key(text) || gist.adds_nothing_to(&with_heading) {
+    for file in [NoteFile::open(FACTS)?, NoteFile::open(CONTACTS)?] {
+        for entry in file.entries() {
+            let known = file.text(&entry);
+            let with_heading = TermSet::new(&format!("{} {known}", entry.heading), tokenizer);
+            if normalized(known) == normalized(text) || term_set.is_covered_by(&with_heading) {
                 return Ok(());
             }
         }
     }
     let (name, title) = kind.file();
-    let mut book = Notebook::open(&name)?;
-    book.add(&title, None, text);
-    memory::save(&book, "remembered", text)?;
+    let mut file = NoteFile::open(&name)?;
+    file.add(&title, None, text);
+    memory::save(&file, "remembered", text)?;
     events::publish(
         "plugin.notice",
         json!({"text": format!("Remembered: \"{text}\""), "undo": true}),

@@ -12,18 +12,18 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    likeness::{Gist, key},
     memory,
-    notebook::Notebook,
-    places,
+    note_file::NoteFile,
+    paths,
     settings::Settings,
+    similarity::{TermSet, normalized},
     text,
-    words::Words,
+    tokenizer::Tokenizer,
 };
 
 const TIMER: &str = "summary";
 const HEADING: &str = "Summary";
-const ENDING: &str = ".txt";
+const EXTENSION: &str = ".txt";
 
 fn zone() -> TimeZone {
     let current = context::current();
@@ -38,7 +38,7 @@ pub(crate) fn today() -> Date {
     zone().to_datetime(Timestamp::now()).date()
 }
 
-/// A day's file, and the title that a new one gets.
+/// Returns a day's file, and the title that a new one gets.
 pub(crate) fn file(day: Date) -> (String, String) {
     (format!("journal/{day}.md"), day.to_string())
 }
@@ -46,9 +46,10 @@ pub(crate) fn file(day: Date) -> (String, String) {
 /// Each note is a file, so that one turn's can be undone after a later turn has added its own.
 pub(crate) fn note(time: Timestamp, turn: &str, text: &str) -> Result {
     let day = zone().to_datetime(time).date();
-    let (millisecond, turn) = (time.as_millisecond(), xxh3_64(turn.as_bytes()) as u32);
-    let name = format!("{day}_{millisecond}_{turn:08x}{ENDING}");
-    fs::write(format!("{}/{name}", places::data()), format!("{text}\n"))?;
+    let millisecond = time.as_millisecond();
+    let turn = xxh3_64(turn.as_bytes()) as u32;
+    let name = format!("{day}_{millisecond}_{turn:08x}{EXTENSION}");
+    fs::write(format!("{}/{name}", paths::data()), format!("{text}\n"))?;
     timers::schedule(TIMER, end_of(day, zone())?)
 }
 
@@ -60,7 +61,7 @@ pub(crate) fn end_of(day: Date, zone: TimeZone) -> Result<SystemTime> {
 #[on("timer")]
 pub(crate) fn at_midnight(_event: Event) -> Result {
     let now = Timestamp::now();
-    close_past_days(now, &mut Words::new(Settings::load()?.language))?;
+    close_past_days(now, &mut Tokenizer::new(Settings::load()?.language))?;
     // The user may have travelled west since it was set.
     let today = zone().to_datetime(now).date();
     if notes()?.contains_key(&today) {
@@ -69,31 +70,32 @@ pub(crate) fn at_midnight(_event: Event) -> Result {
     Ok(())
 }
 
-pub(crate) fn close_past_days(now: Timestamp, words: &mut Words) -> Result {
+pub(crate) fn close_past_days(now: Timestamp, tokenizer: &mut Tokenizer) -> Result {
     let today = zone().to_datetime(now).date();
     for (day, paths) in notes()?.range(..today) {
         let (name, title) = file(*day);
-        let mut book = Notebook::open(&name)?;
-        if let Err(error) = book.check_writable() {
+        let mut file = NoteFile::open(&name)?;
+        if let Err(error) = file.check_writable() {
             log(Level::Warn, format_args!("the summary of {day} waits: {error}"));
             continue;
         }
-        let lines = summary(paths, &book, words)?;
-        lines.iter().for_each(|line| book.add(&title, Some(HEADING), line));
+        let lines = summary(paths, &file, tokenizer)?;
+        lines.iter().for_each(|line| file.add(&title, Some(HEADING), line));
         if !lines.is_empty() {
-            memory::save(&book, "summarized", &lines.join("\n"))?;
+            memory::save(&file, "summarized", &lines.join("\n"))?;
         }
         paths.iter().try_for_each(fs::remove_file)?;
     }
     Ok(())
 }
 
-/// Each day's note files, in order.
+/// Returns each day's note files, in order.
 fn notes() -> Result<BTreeMap<Date, Vec<String>>> {
-    let (folder, mut days) = (places::data(), BTreeMap::<_, Vec<_>>::new());
+    let folder = paths::data();
+    let mut days = BTreeMap::<_, Vec<_>>::new();
     for entry in fs::read_dir(&folder)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        let day = name.strip_suffix(ENDING).and_then(|it| it.split_once('_')?.0.parse().ok());
+        let day = name.strip_suffix(EXTENSION).and_then(|it| it.split_once('_')?.0.parse().ok());
         if let Some(day) = day {
             days.entry(day).or_default().push(format!("{folder}/{name}"));
         }
@@ -102,12 +104,12 @@ fn notes() -> Result<BTreeMap<Date, Vec<String>>> {
     Ok(days)
 }
 
-/// The notes, less each that another one or the journal already covers.
-fn summary(paths: &[String], book: &Notebook, words: &mut Words) -> Result<Vec<String>> {
-    let mut described = |line: String| (Gist::of(&line, words), line);
-    let written: Vec<_> = book.entries().iter().map(|it| described(book.text(it).into())).collect();
-    let covers = |fuller: &(Gist, String), note: &(Gist, String)| {
-        note.0.adds_nothing_to(&fuller.0) || key(&note.1) == key(&fuller.1)
+/// Returns the notes, less each that another one or the journal already covers.
+fn summary(paths: &[String], file: &NoteFile, tokenizer: &mut Tokenizer) -> Result<Vec<String>> {
+    let mut described = |line: String| (TermSet::new(&line, tokenizer), line);
+    let written: Vec<_> = file.entries().iter().map(|it| described(file.text(it).into())).collect();
+    let covers = |fuller: &(TermSet, String), note: &(TermSet, String)| {
+        note.0.is_covered_by(&fuller.0) || normalized(&note.1) == normalized(&fuller.1)
     };
     let mut kept = Vec::new();
     for path in paths {

@@ -8,24 +8,24 @@ mod cache;
 mod extract;
 mod index;
 mod journal;
-mod likeness;
 mod markdown;
-mod meaning;
 mod memory;
-mod notebook;
+mod note_file;
 mod passages;
-mod places;
+mod paths;
 mod recent;
 mod search;
 mod selection;
+mod semantic;
 mod settings;
+mod similarity;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tokenizer;
 mod tools;
 mod vectors;
 mod walk;
-mod words;
 
 agentos_sdk::plugin! {
     tools: [

@@ -8,19 +8,19 @@ use std::{ops::Range, rc::Rc};
 use crate::text;
 
 /// A line this long that ends in mid-sentence was wrapped.
-const WRAPPED: usize = 60;
+const MIN_WRAPPED_LINE_CHARS: usize = 60;
 /// Each result repeats its headings.
-const HEADING_TOKENS: usize = 30;
+const MAX_HEADING_TOKENS: usize = 30;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
     /// Whole lines, less the last one's ending. Empty for a heading with nothing under it.
     pub(crate) range: Range<usize>,
-    /// Where its text starts, after any bullet.
+    /// Where the block's text starts, after any bullet.
     pub(crate) body: usize,
-    /// The headings above it, as `Outer > Inner`.
+    /// The headings above the block, as `Outer > Inner`.
     pub(crate) heading: Rc<str>,
-    /// That of the innermost heading, or 0.
+    /// The level of the innermost heading, or 0.
     pub(crate) level: usize,
 }
 
@@ -30,60 +30,64 @@ impl Block {
     }
 }
 
-struct Line<'a> {
+struct SourceLine<'a> {
     start: usize,
     text: &'a str,
 }
 
 pub(crate) fn blocks(source: &str) -> Vec<Block> {
     let lines = lines(source);
-    let (mut blocks, mut rest) = (Vec::new(), &lines[..]);
-    let (mut trail, mut heading) = (Vec::<(usize, String)>::new(), Rc::<str>::from(""));
-    let mut bare: Option<Block> = None;
+    let mut blocks = Vec::new();
+    let mut rest = &lines[..];
+    let mut open_headings = Vec::<(usize, String)>::new();
+    let mut heading = Rc::<str>::from("");
+    let mut empty_section: Option<Block> = None;
     let mut front_matter = front_matter(&lines);
     while let [first, ..] = rest {
         let mut count = 1;
-        let titled = if front_matter.is_some() { None } else { title(rest) };
+        let titled = if front_matter.is_some() { None } else { parse_heading(rest) };
         if let Some((level, title, lines)) = titled {
-            blocks.extend(bare.take().filter(|block| block.level >= level));
-            trail.retain(|(outer, _)| *outer < level);
-            trail.push((level, text::clipped(title, HEADING_TOKENS)));
-            heading = trail.iter().map(|(_, it)| &it[..]).collect::<Vec<_>>().join(" > ").into();
+            blocks.extend(empty_section.take().filter(|block| block.level >= level));
+            open_headings.retain(|(outer, _)| *outer < level);
+            open_headings.push((level, text::truncate(title, MAX_HEADING_TOKENS)));
+            heading =
+                open_headings.iter().map(|(_, it)| &it[..]).collect::<Vec<_>>().join(" > ").into();
             count = lines;
             let end = rest[count - 1].start + rest[count - 1].text.len();
-            bare = Some(Block { range: end..end, body: end, heading: heading.clone(), level });
+            empty_section =
+                Some(Block { range: end..end, body: end, heading: heading.clone(), level });
         } else if front_matter.is_some() || !is_rule(first.text) {
-            count = front_matter.take().unwrap_or_else(|| extent(rest));
+            count = front_matter.take().unwrap_or_else(|| block_line_count(rest));
             let range = first.start..rest[count - 1].start + rest[count - 1].text.len();
             let body = first.start + bullet(first.text).unwrap_or(0);
-            let level = trail.last().map_or(0, |(level, _)| *level);
+            let level = open_headings.last().map_or(0, |(level, _)| *level);
             blocks.push(Block { range, body, heading: heading.clone(), level });
-            bare = None;
+            empty_section = None;
         }
         rest = &rest[count..];
     }
-    blocks.extend(bare);
+    blocks.extend(empty_section);
     blocks
 }
 
-fn lines(source: &str) -> Vec<Line<'_>> {
+fn lines(source: &str) -> Vec<SourceLine<'_>> {
     let mut start = source.len() - source.trim_start_matches('\u{feff}').len();
     let separator = if text::line_ending(source) == "\r" { '\r' } else { '\n' };
     let lines = source[start..].split(separator).map(|line| {
         start += line.len() + 1;
-        Line { start: start - line.len() - 1, text: line.trim_end_matches('\r') }
+        SourceLine { start: start - line.len() - 1, text: line.trim_end_matches('\r') }
     });
     lines.collect()
 }
 
-fn front_matter(lines: &[Line]) -> Option<usize> {
+fn front_matter(lines: &[SourceLine]) -> Option<usize> {
     let [first, second, rest @ ..] = lines else { return None };
     let opens = first.text == "---" && second.text.contains(':') && bullet(second.text).is_none();
     opens.then(|| rest.iter().position(|line| line.text == "---"))?.map(|index| index + 3)
 }
 
-/// A heading's level, its words, and how many lines it takes.
-fn title<'a>(lines: &[Line<'a>]) -> Option<(usize, &'a str, usize)> {
+/// Returns a heading's level, its words, and how many lines it takes.
+fn parse_heading<'a>(lines: &[SourceLine<'a>]) -> Option<(usize, &'a str, usize)> {
     let line = lines.first()?.text;
     let words = line.trim_start_matches('#');
     let level = line.len() - words.len();
@@ -96,7 +100,7 @@ fn title<'a>(lines: &[Line<'a>]) -> Option<(usize, &'a str, usize)> {
     (under.len() >= 3 && is_prose(line)).then_some((level + 1, line.trim(), 2))
 }
 
-/// Also true of a blank line, and of the one under a table's header.
+/// Matches a horizontal rule, a blank line, and the line under a table's header.
 fn is_rule(line: &str) -> bool {
     line.chars().all(|mark| mark.is_whitespace() || "-=*_|:".contains(mark))
 }
@@ -109,7 +113,7 @@ fn is_prose(line: &str) -> bool {
         && fence(line).is_none()
 }
 
-/// The length of a bullet with the space around it.
+/// Returns the length of a bullet with the space around it.
 pub(crate) fn bullet(line: &str) -> Option<usize> {
     let rest = line.trim_start().strip_prefix(['-', '*', '+', '•'])?;
     rest.starts_with(char::is_whitespace).then(|| line.len() - rest.trim_start().len())
@@ -128,22 +132,24 @@ fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
-/// How many lines the block at the start takes. The steps of a numbered list stay together.
-fn extent(lines: &[Line]) -> usize {
+/// Returns how many lines the block at the start takes. The steps of a numbered list stay together.
+fn block_line_count(lines: &[SourceLine]) -> usize {
     let first = lines[0].text;
     if let Some(mark) = fence(first) {
         // A fence that never closes would swallow every entry that is added later.
-        let closes = |line: &Line| line.text.starts_with(mark);
+        let closes = |line: &SourceLine| line.text.starts_with(mark);
         return lines[1..].iter().position(closes).map_or(1, |index| index + 2);
     }
-    let (mut count, depth, has_steps) = (1, indent(first), is_numbered(first));
+    let mut count = 1;
+    let depth = indent(first);
+    let has_steps = is_numbered(first);
     for (index, line) in lines.iter().enumerate().skip(1) {
         if line.text.trim().is_empty() || (is_rule(line.text) && indent(line.text) > depth) {
             continue;
         }
         let before = lines[index - 1].text.trim_end();
         let is_wrapped = || {
-            before.chars().count() >= WRAPPED
+            before.chars().count() >= MIN_WRAPPED_LINE_CHARS
                 && !before.ends_with(['.', '!', '?', '。', '|'])
                 && is_prose(line.text)
         };

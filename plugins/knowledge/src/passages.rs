@@ -6,12 +6,12 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{markdown, text};
 
-/// Five of them are about a thousand tokens, and each fits an embedding model.
-const SECTION_BYTES: usize = 800;
-pub(crate) const ENTRY_BYTES: usize = 4000;
+/// Five sections are about a thousand tokens, and each fits an embedding model.
+const MAX_SECTION_BYTES: usize = 800;
+pub(crate) const MAX_ENTRY_BYTES: usize = 4000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Grain {
+pub(crate) enum Granularity {
     /// Each block stands alone.
     Entries,
     /// Blocks under one heading are joined.
@@ -29,25 +29,25 @@ impl Passage {
     }
 }
 
-pub(crate) fn split(source: &str, grain: Grain) -> Vec<Passage> {
+pub(crate) fn split(source: &str, granularity: Granularity) -> Vec<Passage> {
     let mut passages: Vec<Passage> = Vec::new();
     for block in markdown::blocks(source) {
-        let (mut start, most) = match grain {
-            Grain::Entries if block.range.is_empty() => continue,
-            Grain::Entries => (block.body, ENTRY_BYTES),
-            Grain::Sections => (block.range.start, SECTION_BYTES),
+        let (mut start, max_bytes) = match granularity {
+            Granularity::Entries if block.range.is_empty() => continue,
+            Granularity::Entries => (block.body, MAX_ENTRY_BYTES),
+            Granularity::Sections => (block.range.start, MAX_SECTION_BYTES),
         };
         let end = block.range.end;
         if let Some(last) = passages.last_mut()
-            && grain == Grain::Sections
+            && granularity == Granularity::Sections
             && Rc::ptr_eq(&last.heading, &block.heading)
-            && end - last.range.start <= most
+            && end - last.range.start <= max_bytes
         {
             last.range.end = end;
             continue;
         }
-        while end - start > most {
-            let cut = start + cut(&source[start..end], most);
+        while end - start > max_bytes {
+            let cut = start + cut(&source[start..end], max_bytes);
             passages.push(Passage { heading: block.heading.clone(), range: start..cut });
             start = cut;
         }
@@ -56,10 +56,11 @@ pub(crate) fn split(source: &str, grain: Grain) -> Vec<Passage> {
     passages
 }
 
-/// After a line, a sentence or a word, if one ends in the second half of what fits.
-fn cut(text: &str, most: usize) -> usize {
-    let fitting = &text[..text.floor_char_boundary(most)];
-    let after = |mark: &str| Some(fitting.rfind(mark)? + mark.len()).filter(|end| *end > most / 2);
+/// Cuts after a line, a sentence or a word, if one ends in the second half of what fits.
+fn cut(text: &str, max_bytes: usize) -> usize {
+    let fitting = &text[..text.floor_char_boundary(max_bytes)];
+    let after =
+        |mark: &str| Some(fitting.rfind(mark)? + mark.len()).filter(|end| *end > max_bytes / 2);
     ["\n", ". ", "。", " "].into_iter().find_map(after).unwrap_or(fitting.len())
 }
 

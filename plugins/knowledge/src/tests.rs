@@ -11,10 +11,10 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use crate::{places, tools};
+use crate::{paths, tools};
 
 fn path(name: &str) -> PathBuf {
-    Path::new(&places::knowledge()).join(name)
+    Path::new(&paths::knowledge()).join(name)
 }
 
 fn write(name: &str, contents: impl AsRef<[u8]>) {
@@ -22,7 +22,7 @@ fn write(name: &str, contents: impl AsRef<[u8]>) {
     fs::write(path(name), contents).unwrap();
 }
 
-/// As if it was written long ago, so that its index is cached.
+/// Writes a file with an old modification time, so that its index is cached.
 fn write_at(name: &str, contents: impl AsRef<[u8]>, second: u64) {
     write(name, contents);
     File::open(path(name)).unwrap().set_modified(UNIX_EPOCH + Duration::from_secs(second)).unwrap();
@@ -41,12 +41,12 @@ fn context(message: &str) -> String {
 }
 
 fn documents(query: &str) -> String {
-    let found = tools::documents(query.into(), Some(places::knowledge().into()), None).unwrap();
-    found.replace(&format!("{}/", places::knowledge()), "")
+    let found = tools::documents(query.into(), Some(paths::knowledge().into()), None).unwrap();
+    found.replace(&format!("{}/", paths::knowledge()), "")
 }
 
 fn cached(ending: &str) -> Vec<PathBuf> {
-    let indexes = fs::read_dir(format!("{}/indexes", places::cache())).into_iter().flatten();
+    let indexes = fs::read_dir(format!("{}/indexes", paths::cache())).into_iter().flatten();
     let files = indexes.flat_map(|index| fs::read_dir(index.unwrap().path()).unwrap());
     files.map(|file| file.unwrap().path()).filter(|it| it.extension().unwrap() == ending).collect()
 }

@@ -8,14 +8,14 @@ pub(crate) fn decode(bytes: Vec<u8>) -> Option<String> {
         let bytes = error.as_bytes();
         match Encoding::for_bom(bytes) {
             Some((encoding, _)) => encoding.decode(bytes).0.into_owned(),
-            None => texts::for_display(bytes).into_owned(),
+            None => text_util::for_display(bytes).into_owned(),
         }
     });
     // One stray zero must not hide the text around it.
     (text.matches('\0').count() * 32 <= text.len()).then_some(text)
 }
 
-/// How the text's first line ends.
+/// Returns how the text's first line ends.
 pub(crate) fn line_ending(text: &str) -> &'static str {
     match text.find('\n') {
         Some(end) if text[..end].ends_with('\r') => "\r\n",
@@ -32,7 +32,7 @@ pub(crate) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Quarters of a token. English words take one for each letter, and little else comes so cheap.
+/// Returns a letter's cost in quarters of a token. Little comes as cheap as English words.
 fn cost(letter: char) -> usize {
     match letter {
         'a'..='z' | 'A'..='Z' | ' ' => 1,
@@ -41,13 +41,13 @@ fn cost(letter: char) -> usize {
     }
 }
 
-/// An estimate, since the plugin does not know the model.
+/// Estimates the tokens, since the plugin does not know the model.
 pub(crate) fn tokens(text: &str) -> usize {
     text.chars().map(cost).sum::<usize>().div_ceil(4)
 }
 
-/// As much of the start as fits in about so many tokens.
-pub(crate) fn start(text: &str, tokens: usize) -> &str {
+/// Returns as much of the start as fits in about so many tokens.
+pub(crate) fn prefix(text: &str, tokens: usize) -> &str {
     let mut spent = 0;
     let over = text.char_indices().find(|(_, letter)| {
         spent += cost(*letter);
@@ -56,10 +56,10 @@ pub(crate) fn start(text: &str, tokens: usize) -> &str {
     over.map_or(text, |(end, _)| &text[..end])
 }
 
-/// Like [`start`], and it marks a cut.
-pub(crate) fn clipped(text: &str, most_tokens: usize) -> String {
-    if tokens(text) <= most_tokens {
+/// Cuts a text as [`prefix`] does, and marks the cut.
+pub(crate) fn truncate(text: &str, max_tokens: usize) -> String {
+    if tokens(text) <= max_tokens {
         return text.to_owned();
     }
-    format!("{}…", start(text, most_tokens.saturating_sub(1)))
+    format!("{}…", prefix(text, max_tokens.saturating_sub(1)))
 }

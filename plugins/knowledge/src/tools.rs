@@ -5,23 +5,23 @@ use std::path::PathBuf;
 use agentos_sdk::{Error, Result, tool};
 
 use crate::{
-    memory::{self, Kind},
-    passages::{Grain, citation},
-    places, recent,
-    search::{Found, Search},
+    memory::{self, EntryKind},
+    passages::{Granularity, citation},
+    paths, recent,
+    search::{Search, SearchResults},
     settings::Settings,
     text,
-    words::Words,
+    tokenizer::Tokenizer,
 };
 
-const ENTRIES_SHOWN: usize = 10;
-const SECTIONS_SHOWN: usize = 5;
-const SKIPPED_SHOWN: usize = 3;
-const CONTEXT_ENTRIES: usize = 50;
+const ENTRIES_PER_PAGE: usize = 10;
+const SECTIONS_PER_PAGE: usize = 5;
+const MAX_SKIPS_LISTED: usize = 3;
+const MAX_CONTEXT_ENTRIES: usize = 50;
 const CONTEXT_TITLE: &str = "From the user's saved notes:";
 
-fn words() -> Result<Words> {
-    Ok(Words::new(Settings::load()?.language))
+fn tokenizer() -> Result<Tokenizer> {
+    Ok(Tokenizer::new(Settings::load()?.language))
 }
 
 /// Save one thing to memory for later conversations.
@@ -30,11 +30,11 @@ pub(crate) fn remember(
     /// A sentence that makes sense alone.
     text: String,
     /// Default: fact.
-    kind: Option<Kind>,
+    kind: Option<EntryKind>,
 ) -> Result<String> {
-    let mut words = words()?;
-    let report = memory::remember(&text, kind.unwrap_or(Kind::Fact), &mut words)?;
-    recent::mark(&text, &mut words);
+    let mut tokenizer = tokenizer()?;
+    let report = memory::remember(&text, kind.unwrap_or(EntryKind::Fact), &mut tokenizer)?;
+    recent::record(&text, &mut tokenizer);
     Ok(report)
 }
 
@@ -46,9 +46,9 @@ pub(crate) fn update(
     /// The whole new entry.
     text: String,
 ) -> Result<String> {
-    let mut words = words()?;
-    let (file, old) = memory::update(&entry, &text, &mut words)?;
-    [&old, &text].into_iter().for_each(|text| recent::mark(text, &mut words));
+    let mut tokenizer = tokenizer()?;
+    let (file, old) = memory::update(&entry, &text, &mut tokenizer)?;
+    [&old, &text].into_iter().for_each(|text| recent::record(text, &mut tokenizer));
     Ok(citation(&format!("Updated in {file}. It was"), "", &old))
 }
 
@@ -58,9 +58,9 @@ pub(crate) fn forget(
     /// Words from the entry.
     entry: String,
 ) -> Result<String> {
-    let mut words = words()?;
-    let (file, old) = memory::forget(&entry, &mut words)?;
-    recent::mark(&old, &mut words);
+    let mut tokenizer = tokenizer()?;
+    let (file, old) = memory::forget(&entry, &mut tokenizer)?;
+    recent::record(&old, &mut tokenizer);
     Ok(citation(&format!("Removed from {file}"), "", &old))
 }
 
@@ -71,7 +71,7 @@ pub(crate) fn search(
     /// Results to skip.
     offset: Option<usize>,
 ) -> Result<String> {
-    asked(&places::knowledge(), &query, Grain::Entries, offset, ENTRIES_SHOWN)
+    run_search(&paths::knowledge(), &query, Granularity::Entries, offset, ENTRIES_PER_PAGE)
 }
 
 /// Find the passages about a topic in a folder of text or Markdown files.
@@ -85,7 +85,7 @@ pub(crate) fn documents(
     offset: Option<usize>,
 ) -> Result<String> {
     let root = path.unwrap_or_else(|| ".".into());
-    asked(&root.to_string_lossy(), &query, Grain::Sections, offset, SECTIONS_SHOWN)
+    run_search(&root.to_string_lossy(), &query, Granularity::Sections, offset, SECTIONS_PER_PAGE)
 }
 
 /// The entries in memory that matter for a message.
@@ -98,14 +98,23 @@ pub(crate) fn context(message: String) -> Result<String> {
     if !message.contains(char::is_alphanumeric) {
         return Ok(String::new());
     }
-    let (root, query, grain) = (&places::knowledge(), &message, Grain::Entries);
-    let search = Search { root, query, grain, offset: 0, limit: CONTEXT_ENTRIES, is_unasked: true };
+    let root = &paths::knowledge();
+    let query = &message;
+    let granularity = Granularity::Entries;
+    let search = Search {
+        root,
+        query,
+        granularity,
+        offset: 0,
+        limit: MAX_CONTEXT_ENTRIES,
+        is_automatic: true,
+    };
     let mut lines = String::new();
     for citation in search.run(&settings)?.citations {
         let mut line = format!("\n{citation}");
         // The start of the best one tells the agent that there is more to search for.
         if lines.is_empty() && left >= text::tokens(CONTEXT_TITLE) * 2 {
-            line = text::clipped(&line, left);
+            line = text::truncate(&line, left);
         }
         if let Some(rest) = left.checked_sub(text::tokens(&line)) {
             lines.push_str(&line);
@@ -115,10 +124,10 @@ pub(crate) fn context(message: String) -> Result<String> {
     Ok(if lines.is_empty() { lines } else { format!("{CONTEXT_TITLE}{lines}") })
 }
 
-fn asked(
+fn run_search(
     root: &str,
     query: &str,
-    grain: Grain,
+    granularity: Granularity,
     offset: Option<usize>,
     limit: usize,
 ) -> Result<String> {
@@ -127,8 +136,9 @@ fn asked(
         return Err(error.with_code("invalid-arguments"));
     }
     let offset = offset.unwrap_or(0);
-    let search = Search { root, query, grain, offset, limit, is_unasked: false };
-    let Found { citations: mut lines, more, skipped, unindexed } = search.run(&Settings::load()?)?;
+    let search = Search { root, query, granularity, offset, limit, is_automatic: false };
+    let SearchResults { citations: mut lines, more, skipped, unindexed } =
+        search.run(&Settings::load()?)?;
     if lines.is_empty() {
         lines.push(if offset == 0 { "No matches." } else { "No more matches." }.to_owned());
     }
@@ -138,9 +148,9 @@ fn asked(
     if unindexed > 0 {
         lines.push(format!("[{unindexed} files are not indexed yet. Search again to cover them.]"));
     }
-    lines.extend(skipped.iter().take(SKIPPED_SHOWN).map(|reason| format!("[Skipped {reason}]")));
-    if skipped.len() > SKIPPED_SHOWN {
-        lines.push(format!("[Skipped {} more.]", skipped.len() - SKIPPED_SHOWN));
+    lines.extend(skipped.iter().take(MAX_SKIPS_LISTED).map(|reason| format!("[Skipped {reason}]")));
+    if skipped.len() > MAX_SKIPS_LISTED {
+        lines.push(format!("[Skipped {} more.]", skipped.len() - MAX_SKIPS_LISTED));
     }
     Ok(lines.join("\n"))
 }

@@ -5,14 +5,14 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::cache::Shelf;
+use crate::cache::CacheDir;
 
-const ENDING: &str = ".vectors";
+const EXTENSION: &str = ".vectors";
 /// Each call adds a small file. At this many they are joined, less the vectors of passages now gone.
-const MOST_FILES: usize = 16;
+const MAX_VECTOR_FILES: usize = 16;
 
 pub(crate) struct Vectors<'a> {
-    shelf: &'a Shelf,
+    cache_dir: &'a CacheDir,
     /// How this model's files end.
     ending: String,
     query: Vec<i8>,
@@ -24,26 +24,33 @@ pub(crate) struct Vectors<'a> {
 }
 
 impl<'a> Vectors<'a> {
-    pub(crate) fn load(shelf: &'a Shelf, model: &str, query: &[f32]) -> Self {
-        let ending = format!("-{:016x}-{}{ENDING}", xxh3_64(model.as_bytes()), query.len());
+    pub(crate) fn load(cache_dir: &'a CacheDir, model: &str, query: &[f32]) -> Self {
+        let ending = format!("-{:016x}-{}{EXTENSION}", xxh3_64(model.as_bytes()), query.len());
         let query: Vec<_> = quantized(query).collect();
         let query_square = query.iter().map(|value| f32::from(*value).powi(2)).sum();
-        let (files, similarities, added) = Default::default();
-        let mut vectors = Self { shelf, ending, query, query_square, files, similarities, added };
-        for name in shelf.names(&vectors.ending) {
+        let mut vectors = Self {
+            cache_dir,
+            ending,
+            query,
+            query_square,
+            files: Vec::new(),
+            similarities: FxHashMap::default(),
+            added: Vec::new(),
+        };
+        for name in cache_dir.names(&vectors.ending) {
             match vectors.read(&name) {
                 Some(records) => {
                     vectors.compare(&records);
                     vectors.files.push(name);
                 }
-                None => shelf.remove(&name),
+                None => cache_dir.remove(&name),
             }
         }
         vectors
     }
 
     fn read(&self, name: &str) -> Option<Vec<u8>> {
-        let mut bytes = self.shelf.read(name)?;
+        let mut bytes = self.cache_dir.read(name)?;
         let (checksum, records) = bytes.split_first_chunk()?;
         (xxh3_64(records) == u64::from_le_bytes(*checksum)).then_some(())?;
         bytes.drain(..8);
@@ -52,7 +59,8 @@ impl<'a> Vectors<'a> {
 
     fn compare(&mut self, bytes: &[u8]) {
         for (hash, vector) in records(bytes, self.query.len()) {
-            let (mut product, mut square) = (0_i32, 0_i32);
+            let mut product = 0_i32;
+            let mut square = 0_i32;
             for (value, wanted) in vector.iter().zip(&self.query) {
                 let value = i32::from(value.cast_signed());
                 product = product.wrapping_add(value * i32::from(*wanted));
@@ -77,7 +85,7 @@ impl<'a> Vectors<'a> {
         if bytes.is_empty() {
             return;
         }
-        if self.files.len() >= MOST_FILES {
+        if self.files.len() >= MAX_VECTOR_FILES {
             let mut live: FxHashSet<_> = live.collect();
             for old in self.files.iter().filter_map(|name| self.read(name)) {
                 for (hash, vector) in records(&old, self.query.len()) {
@@ -87,11 +95,11 @@ impl<'a> Vectors<'a> {
                 }
             }
             // Those of other models go too.
-            self.shelf.names(ENDING).iter().for_each(|name| self.shelf.remove(name));
+            self.cache_dir.names(EXTENSION).iter().for_each(|name| self.cache_dir.remove(name));
         }
         let checksum = xxh3_64(&bytes);
         bytes.splice(..0, checksum.to_le_bytes());
-        self.shelf.write(&format!("{checksum:016x}{}", self.ending), &bytes);
+        self.cache_dir.write(&format!("{checksum:016x}{}", self.ending), &bytes);
     }
 }
 

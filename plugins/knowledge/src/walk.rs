@@ -6,40 +6,40 @@ use std::{
 };
 
 use agentos_sdk::{Error, Result};
-use disk::{File, Folder, Kind, Stat};
+use disk::{File, FileType, Folder, Stat};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::text;
 
 const EXTENSIONS: [&str; 8] = ["md", "txt", "markdown", "mdx", "text", "rst", "org", "adoc"];
 /// Longer than any book. A file is held in memory whole, and read again for each result.
-const LARGEST: usize = 8 << 20;
+const MAX_FILE_BYTES: usize = 8 << 20;
 /// The coarsest clock of a file system, FAT's, ticks every 2 seconds. Until it has ticked, a
 /// second edit may leave a file's size and time as they were.
-const SETTLING: Duration = Duration::from_millis(2100);
+const MTIME_GRANULARITY: Duration = Duration::from_millis(2100);
 
-pub(crate) struct Note {
-    /// From the tree's root.
+pub(crate) struct SourceFile {
+    /// The path from the tree's root.
     pub(crate) name: String,
     pub(crate) size: u64,
-    /// A hash of its name, size and times.
-    pub(crate) stamp: u64,
-    /// Whether any later edit is sure to change the stamp.
+    /// A hash of the file's name, size and times.
+    pub(crate) fingerprint: u64,
+    /// True if any later edit is sure to change the fingerprint.
     pub(crate) is_settled: bool,
 }
 
-pub(crate) struct Tree {
+pub(crate) struct FileTree {
     /// What goes before a note's name to make its path.
     pub(crate) prefix: String,
-    /// The same for one real folder, whatever the working folder is.
+    /// A hash that is the same for one real folder, whatever the working folder is.
     pub(crate) identity: u64,
-    pub(crate) notes: Vec<Note>,
+    pub(crate) notes: Vec<SourceFile>,
     /// What was left out, each with its reason.
     pub(crate) skipped: Vec<String>,
     now: Duration,
 }
 
-impl Tree {
+impl FileTree {
     pub(crate) fn walk(root: &str) -> Result<Self> {
         Self::try_walk(root).map_err(|error| {
             let failure = match error.kind() {
@@ -55,12 +55,14 @@ impl Tree {
 
     fn try_walk(root: &str) -> io::Result<Self> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let (notes, skipped) = (Vec::new(), Vec::new());
+        let notes = Vec::new();
+        let skipped = Vec::new();
         let mut tree = Self { prefix: String::new(), identity: 0, notes, skipped, now };
         let folder = match Folder::open(root) {
             Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
                 let (prefix, name) = root.split_at(root.rfind('/').map_or(0, |slash| slash + 1));
-                (tree.prefix, tree.identity) = (prefix.to_owned(), hash(root, []));
+                tree.prefix = prefix.to_owned();
+                tree.identity = hash(root, []);
                 tree.add(name.to_owned(), &File::open(root)?.stat()?);
                 return Ok(tree);
             }
@@ -83,14 +85,15 @@ impl Tree {
 
     /// Adds a folder's notes, and gives its folders, last first.
     fn visit(&mut self, folder: &Folder, above: &str) -> io::Result<Vec<String>> {
-        let (entries, mut folders) = (folder.entries()?, Vec::new());
+        let entries = folder.entries()?;
+        let mut folders = Vec::new();
         // Build tools mark their output so.
         if !above.is_empty() && entries.iter().any(|entry| entry.name == "CACHEDIR.TAG") {
             return Ok(folders);
         }
         for entry in entries.iter().filter(|entry| !entry.name.starts_with('.')) {
             let name = || [above, &entry.name].concat();
-            if entry.kind == Kind::Folder && entry.name != "node_modules" {
+            if entry.kind == FileType::Folder && entry.name != "node_modules" {
                 folders.push(name());
             } else if is_text(&entry.name) {
                 match folder.stat(&entry.name) {
@@ -104,17 +107,18 @@ impl Tree {
     }
 
     fn add(&mut self, name: String, &Stat { is_file, size, modified, changed }: &Stat) {
-        if size > LARGEST as u64 {
-            self.skipped.push(format!("{name}: over {} MiB", LARGEST >> 20));
+        if size > MAX_FILE_BYTES as u64 {
+            self.skipped.push(format!("{name}: over {} MiB", MAX_FILE_BYTES >> 20));
         } else if is_file {
-            let stamp = hash(&name, [size, modified.as_nanos() as u64, changed.as_nanos() as u64]);
-            let is_settled = self.now.abs_diff(modified) > SETTLING;
-            self.notes.push(Note { name, size, stamp, is_settled });
+            let fingerprint =
+                hash(&name, [size, modified.as_nanos() as u64, changed.as_nanos() as u64]);
+            let is_settled = self.now.abs_diff(modified) > MTIME_GRANULARITY;
+            self.notes.push(SourceFile { name, size, fingerprint, is_settled });
         }
     }
 
-    pub(crate) fn read(&self, note: &Note) -> io::Result<String> {
-        let bytes = File::open(format!("{}{}", self.prefix, note.name))?.read(0, LARGEST)?;
+    pub(crate) fn read(&self, note: &SourceFile) -> io::Result<String> {
+        let bytes = File::open(format!("{}{}", self.prefix, note.name))?.read(0, MAX_FILE_BYTES)?;
         text::decode(bytes).ok_or_else(|| io::Error::other("not text"))
     }
 }

@@ -1,7 +1,7 @@
 //! The `shell` plugin. The host asks the user about each command that no granted prefix covers.
 
-mod report;
-mod words;
+mod argv;
+mod output;
 
 use std::time::Duration;
 
@@ -11,8 +11,8 @@ use agentos_sdk::{
     tool,
 };
 
-const DEFAULT_SECONDS: u64 = 600;
-const MOST_SECONDS: u64 = 24 * 60 * 60;
+const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
+const MAX_TIMEOUT_SECONDS: u64 = 24 * 60 * 60;
 
 /// Run a shell command, such as the project's tests. Gives its exit status and its last output.
 #[tool(external)]
@@ -30,14 +30,16 @@ fn run(
     if timeout_seconds == Some(0) {
         return Err(invalid("timeout_seconds must be at least 1"));
     }
-    if timeout_seconds > Some(MOST_SECONDS) {
-        return Err(invalid(&format!("timeout_seconds must be at most {MOST_SECONDS}, a day")));
+    if timeout_seconds > Some(MAX_TIMEOUT_SECONDS) {
+        return Err(invalid(&format!(
+            "timeout_seconds must be at most {MAX_TIMEOUT_SECONDS}, a day"
+        )));
     }
-    let command = Command::new(words::argv(&command))
+    let command = Command::new(argv::parse(&command))
         .folder(folder.unwrap_or_default())
-        .timeout(Duration::from_secs(timeout_seconds.unwrap_or(DEFAULT_SECONDS)));
+        .timeout(Duration::from_secs(timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)));
     let output = commands::run(command.stream())?;
-    Ok(report::render(output.status, &output.stdout, &output.stderr))
+    Ok(output::render(output.status, &output.stdout, &output.stderr))
 }
 
 agentos_sdk::plugin! { tools: [run], commands: ["*"] }

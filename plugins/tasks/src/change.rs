@@ -5,32 +5,32 @@ use jiff::ZonedDateTime;
 
 use crate::{
     task::Task,
-    time::{Due, Request, invalid},
+    time::{Due, RepeatSpec, invalid_argument},
 };
 
-const LONGEST_TITLE: usize = 4000;
-const LONGEST_AGENT: usize = 64;
+const MAX_TITLE_CHARS: usize = 4000;
+const MAX_AGENT_NAME_BYTES: usize = 64;
 
 /// The arguments of a call. An empty one is left as it is, and "none" removes it.
 #[derive(Default)]
-pub(crate) struct Change<'a> {
+pub(crate) struct TaskChange<'a> {
     pub(crate) title: &'a str,
     pub(crate) due: &'a str,
     pub(crate) repeat: &'a str,
     pub(crate) agent: &'a str,
-    /// Of the call that asks for it.
+    /// The origin of the call that asks for the change.
     pub(crate) origin: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Wish<'a> {
+enum FieldUpdate<'a> {
     Keep,
     Remove,
     Set(&'a str),
 }
 
-impl<'a> Wish<'a> {
-    fn of(argument: &'a str) -> Self {
+impl<'a> FieldUpdate<'a> {
+    fn parse(argument: &'a str) -> Self {
         match argument.trim().to_lowercase().as_str() {
             "" | "null" => Self::Keep,
             "none" | "never" | "no" | "once" => Self::Remove,
@@ -39,11 +39,11 @@ impl<'a> Wish<'a> {
     }
 }
 
-impl Change<'_> {
+impl TaskChange<'_> {
     pub(crate) fn create(&self, now: &ZonedDateTime) -> Result<Task> {
         let task = self.apply(&Task::default(), now)?;
         if task.title.is_empty() {
-            return Err(invalid("`title` is empty").hint("Say what is to be done."));
+            return Err(invalid_argument("`title` is empty").hint("Say what is to be done."));
         }
         Ok(task)
     }
@@ -51,68 +51,76 @@ impl Change<'_> {
     pub(crate) fn apply(&self, old: &Task, now: &ZonedDateTime) -> Result<Task> {
         let mut task = old.clone();
         let title = one_line(self.title);
-        if title.chars().count() > LONGEST_TITLE {
-            return Err(
-                invalid(format!("`title` is over {LONGEST_TITLE} characters")).hint("Shorten it.")
-            );
+        if title.chars().count() > MAX_TITLE_CHARS {
+            return Err(invalid_argument(format!("`title` is over {MAX_TITLE_CHARS} characters"))
+                .hint("Shorten it."));
         }
         if !title.is_empty() {
             task.title = title;
         }
         self.schedule(&mut task, now)?;
-        match (Wish::of(self.agent), &old.agent) {
-            (Wish::Set(name), _) => {
-                (task.agent, task.origin) =
-                    (Some(agent_name(name)?), self.origin.map(str::to_owned));
+        match (FieldUpdate::parse(self.agent), &old.agent) {
+            (FieldUpdate::Set(name), _) => {
+                task.agent = Some(agent_name(name)?);
+                task.origin = self.origin.map(str::to_owned);
             }
-            (Wish::Remove, _) => (task.agent, task.origin) = (None, None),
+            (FieldUpdate::Remove, _) => {
+                task.agent = None;
+                task.origin = None;
+            }
             // The user approved this text, and this many runs of it.
-            (Wish::Keep, Some(agent)) if task.title != old.title || runs_more(&task, old) => {
+            (FieldUpdate::Keep, Some(agent))
+                if task.title != old.title || runs_more(&task, old) =>
+            {
                 let message =
                     format!("task {} starts {agent}, so this change needs approval", old.id);
-                return Err(
-                    invalid(message).hint(format!("Call again with agent={agent} as well."))
-                );
+                return Err(invalid_argument(message)
+                    .hint(format!("Call again with agent={agent} as well.")));
             }
-            (Wish::Keep, _) => {}
+            (FieldUpdate::Keep, _) => {}
         }
         Ok(task)
     }
 
     fn schedule(&self, task: &mut Task, now: &ZonedDateTime) -> Result {
-        let (mut due, mut repeat) = (Wish::of(self.due), Wish::of(self.repeat));
+        let mut due = FieldUpdate::parse(self.due);
+        let mut repeat = FieldUpdate::parse(self.repeat);
         // Models often give the user's whole phrase as `due`.
-        if let Wish::Set(text) = due
-            && (repeat == Wish::Keep || repeat == due)
-            && Due::read(text, now).is_err()
+        if let FieldUpdate::Set(text) = due
+            && (repeat == FieldUpdate::Keep || repeat == due)
+            && Due::parse(text, now).is_err()
             && is_plainly_repeat(text)
         {
-            (due, repeat) = (Wish::Keep, due);
+            repeat = due;
+            due = FieldUpdate::Keep;
         }
-        if due == Wish::Remove || repeat == Wish::Remove {
+        if due == FieldUpdate::Remove || repeat == FieldUpdate::Remove {
             task.repeat = None;
         }
-        if due == Wish::Remove {
+        if due == FieldUpdate::Remove {
             task.due = None;
         }
-        let said = if let Wish::Set(text) = due { Some(Due::read(text, now)?) } else { None };
-        let next = match (repeat, said) {
-            (Wish::Set(text), said) => {
-                let request = Request::read(text)?;
+        let parsed_due =
+            if let FieldUpdate::Set(text) = due { Some(Due::parse(text, now)?) } else { None };
+        let next = match (repeat, parsed_due) {
+            (FieldUpdate::Set(text), parsed_due) => {
+                let request = RepeatSpec::parse(text)?;
                 // "Make that weekly" starts from the date that the task has.
-                let ahead = task.due.clone().filter(|due| due > now && !request.is_whole());
-                let start = said.or(ahead.map(|at| Due { at, has_time: !request.has_time() }));
+                let ahead = task.due.clone().filter(|due| due > now && !request.is_complete());
+                let start =
+                    parsed_due.or(ahead.map(|at| Due { at, has_time: !request.has_time() }));
                 let (repeat, first) = request.start(start, now)?;
                 task.repeat = Some(repeat);
                 first
             }
-            (_, Some(said)) => said.at,
+            (_, Some(parsed_due)) => parsed_due.at,
             (_, None) => return Ok(()),
         };
         if task.is_done || task.due.as_ref() != Some(&next) {
             task.reminded = None;
         }
-        (task.due, task.is_done) = (Some(next), false);
+        task.due = Some(next);
+        task.is_done = false;
         Ok(())
     }
 }
@@ -142,8 +150,8 @@ pub(crate) fn one_line(text: &str) -> String {
 pub(crate) fn agent_name(text: &str) -> Result<String> {
     let name = text.trim_start_matches('@').to_lowercase();
     let is_fit = |letter: char| letter.is_alphanumeric() || matches!(letter, '-' | '_');
-    if name.is_empty() || name.len() > LONGEST_AGENT || !name.chars().all(is_fit) {
-        return Err(invalid(format!("\"{text}\" is not the name of an agent"))
+    if name.is_empty() || name.len() > MAX_AGENT_NAME_BYTES || !name.chars().all(is_fit) {
+        return Err(invalid_argument(format!("\"{text}\" is not the name of an agent"))
             .hint("Give one word, such as assistant, or leave it out."));
     }
     Ok(name)

@@ -1,7 +1,7 @@
 //! The tasks file: a Markdown checklist, with each task's fields in a list beneath it.
 //!
 //! It is kept line by line, and only a line whose meaning has changed is written anew. A line that
-//! is neither a task, a field nor a comment is damage: passing over it could lose a reminder.
+//! is neither a task, a field nor a comment is an error: passing over it could lose a reminder.
 
 mod encoding;
 mod entry;
@@ -12,20 +12,20 @@ use std::collections::BTreeMap;
 
 use agentos_sdk::{Error, Result};
 use encoding::Encoding;
-use entry::Entry;
+use entry::TaskEntry;
 use jiff::ZonedDateTime;
-use line::{Kind, Line};
+use line::{FileLine, LineKind};
 
 use crate::task::Task;
 
 #[derive(Debug)]
-pub(crate) struct Damage {
-    /// From 1.
+pub(crate) struct ParseError {
+    /// The line's number, from 1.
     pub(crate) line: usize,
     pub(crate) cause: Error,
 }
 
-impl Damage {
+impl ParseError {
     fn at(line: usize, cause: impl std::fmt::Display) -> Self {
         Self { line, cause: Error::new(cause) }
     }
@@ -34,8 +34,8 @@ impl Damage {
 pub(crate) struct TaskFile {
     encoding: Encoding,
     /// What comes before the first task.
-    head: Vec<Line>,
-    entries: Vec<Entry>,
+    head: Vec<FileLine>,
+    entries: Vec<TaskEntry>,
     next_id: u32,
     /// An empty file is left so: an editor may be about to fill it.
     needs_counter: bool,
@@ -43,34 +43,40 @@ pub(crate) struct TaskFile {
 
 impl TaskFile {
     /// Words like "tomorrow" count from `saved`, whose zone is that of a task which names none.
-    /// A task with no id gets one, from `least_id` up.
-    pub(crate) fn read(bytes: &[u8], saved: &ZonedDateTime, least_id: u32) -> Result<Self, Damage> {
+    /// A task with no id gets one, from `min_id` up.
+    pub(crate) fn parse(
+        bytes: &[u8],
+        saved: &ZonedDateTime,
+        min_id: u32,
+    ) -> Result<Self, ParseError> {
         let (encoding, text) = Encoding::decode(bytes)?;
-        let (mut head, mut groups) = (Vec::new(), Vec::<Vec<Line>>::new());
-        let mut next_id = least_id.clamp(1, line::MOST_IDS);
+        let mut head = Vec::new();
+        let mut groups = Vec::<Vec<FileLine>>::new();
+        let mut next_id = min_id.clamp(1, line::MAX_ID);
         for line in line::split(&text)? {
-            if let Kind::Counter(id) = line.kind {
+            if let LineKind::Counter(id) = line.kind {
                 next_id = next_id.max(id);
             }
             match (&line.kind, groups.last_mut()) {
-                (Kind::Task { .. }, _) => groups.push(vec![line]),
+                (LineKind::Task { .. }, _) => groups.push(vec![line]),
                 (_, Some(group)) => group.push(line),
-                (Kind::Field { .. }, None) => {
-                    return Err(Damage::at(line.number, "this field has no task above it"));
+                (LineKind::Field { .. }, None) => {
+                    return Err(ParseError::at(line.number, "this field has no task above it"));
                 }
                 (_, None) => head.push(line),
             }
         }
-        let entries = groups.into_iter().map(|lines| Entry::read(lines, saved));
+        let entries = groups.into_iter().map(|lines| TaskEntry::parse(lines, saved));
         let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
         let mut seen = BTreeMap::new();
         for entry in entries.iter().filter(|entry| entry.task.id != 0) {
-            let (id, line) = (entry.task.id, entry.line_of(fields::Key::Id));
+            let id = entry.task.id;
+            let line = entry.line_of(fields::FieldKey::Id);
             if let Some(first) = seen.insert(id, line) {
                 let cause = format!(
                     "line {first} has the id {id} too. Delete this line, and the task gets a new one"
                 );
-                return Err(Damage::at(line, cause));
+                return Err(ParseError::at(line, cause));
             }
             next_id = next_id.max(id + 1);
         }
@@ -83,9 +89,9 @@ impl TaskFile {
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let mut lines = self.head.clone();
-        lines.extend(self.entries.iter().flat_map(Entry::lines));
+        lines.extend(self.entries.iter().flat_map(TaskEntry::lines));
         let counter = line::counter(self.next_id);
-        match lines.iter_mut().find(|line| matches!(line.kind, Kind::Counter(_))) {
+        match lines.iter_mut().find(|line| matches!(line.kind, LineKind::Counter(_))) {
             Some(line) if self.needs_counter => line.text = counter.text,
             None if self.needs_counter => lines.insert(0, counter),
             _ => {}
@@ -109,25 +115,26 @@ impl TaskFile {
         self.tasks_mut().find(|task| task.id == id).ok_or_else(|| unknown(id))
     }
 
-    /// Gives it its id. `note` is kept as a comment beneath it.
+    /// Adds a task with the next id. `note` is kept as a comment beneath it.
     pub(crate) fn add(&mut self, task: Task, note: Option<&str>) -> Result<Task> {
-        if self.next_id >= line::MOST_IDS {
+        if self.next_id >= line::MAX_ID {
             return Err(
                 Error::new("there are no ids left").hint("Lower `next id` in the tasks file.")
             );
         }
         if self.head.is_empty() && self.entries.is_empty() {
-            self.head = vec![Line::comment("# Tasks"), Line::comment("")];
+            self.head = vec![FileLine::comment("# Tasks"), FileLine::comment("")];
         }
         let task = Task { id: self.next_id, ..task };
-        (self.next_id, self.needs_counter) = (self.next_id + 1, true);
-        self.entries.push(Entry::new(task.clone(), note));
+        self.next_id = self.next_id + 1;
+        self.needs_counter = true;
+        self.entries.push(TaskEntry::new(task.clone(), note));
         Ok(task)
     }
 
     pub(crate) fn remove(&mut self, id: u32) -> Result<Task> {
         let index = self.tasks().position(|task| task.id == id).ok_or_else(|| unknown(id))?;
-        let (task, comments) = self.entries.remove(index).dissolve();
+        let (task, comments) = self.entries.remove(index).into_task_and_comments();
         match index.checked_sub(1) {
             Some(before) => self.entries[before].append(comments),
             None => self.head.extend(comments),

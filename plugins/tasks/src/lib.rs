@@ -2,16 +2,17 @@
 //!
 //! The file has all the tasks, and one timer stands for its earliest reminder. So a timer that is
 //! out of date does no harm: its handler looks at the file, and fires only what is due there.
-//! `store`, `given`, `turn`, `tools` and `handlers` touch the host. The rest is pure, and is told the time.
+//! `store`, `reminder_log`, `turn`, `tools` and `handlers` touch the host. The rest is pure, and
+//! is told the time.
 
-mod alarm;
 mod change;
 mod extracted;
 mod file;
-mod given;
 mod handlers;
-mod instance;
 mod listing;
+mod reminder_log;
+mod reminders;
+mod service;
 mod store;
 mod task;
 #[cfg(test)]
@@ -21,11 +22,11 @@ mod tools;
 mod turn;
 
 agentos_sdk::plugin! {
-    service: instance::Instance,
+    service: service::ServiceState,
     data: true,
     cache: true,
     models: true,
     publish: ["plugin.notice", "plugin.task_created", "plugin.agent_requested"],
     tools: [tools::create, tools::list, tools::update, tools::complete, tools::delete, tools::run],
-    handlers: [handlers::ring, handlers::catch_up, handlers::extract],
+    handlers: [handlers::on_timer, handlers::on_started, handlers::extract],
 }

@@ -8,14 +8,14 @@ use jiff::ZonedDateTime;
 use crate::time::{self, Repeat};
 
 /// An agent's task can be a paragraph long, and a list of them has to fit a small model.
-const LONGEST_SHOWN: usize = 200;
+const MAX_DISPLAYED_TITLE_CHARS: usize = 200;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Task {
     pub(crate) id: u32,
     pub(crate) title: String,
     pub(crate) is_done: bool,
-    /// In the task's own zone. For a task that repeats, the next occurrence.
+    /// The due time in the task's own zone. If the task repeats, this is its next occurrence.
     pub(crate) due: Option<ZonedDateTime>,
     pub(crate) repeat: Option<Repeat>,
     pub(crate) agent: Option<String>,
@@ -26,7 +26,7 @@ pub(crate) struct Task {
 }
 
 impl Task {
-    /// The reminder that is still to be given.
+    /// Returns the time of the reminder that is still to be given.
     pub(crate) fn pending(&self) -> Option<&ZonedDateTime> {
         let is_given = self.repeat.is_none() && self.is_reminded();
         self.due.as_ref().filter(|_| !self.is_done && !is_given)
@@ -41,9 +41,9 @@ impl Task {
         !self.is_done && self.due.as_ref().is_some_and(|due| due <= now)
     }
 
-    /// `"Budget analysis" → researcher`
+    /// Returns the title and the agent, as in `"Budget analysis" → researcher`.
     pub(crate) fn name(&self) -> String {
-        let mut title: String = self.title.chars().take(LONGEST_SHOWN).collect();
+        let mut title: String = self.title.chars().take(MAX_DISPLAYED_TITLE_CHARS).collect();
         if title.len() < self.title.len() {
             title.push('…');
         }
@@ -56,7 +56,7 @@ impl Task {
     pub(crate) fn summary(&self, now: &ZonedDateTime) -> String {
         let mut text = self.name();
         if let Some(due) = &self.due {
-            write!(text, ", due {}", time::shown(due, now)).ok();
+            write!(text, ", due {}", time::format_for_display(due, now)).ok();
         }
         if let Some(repeat) = &self.repeat {
             write!(text, ", repeats {repeat}").ok();
@@ -64,8 +64,8 @@ impl Task {
         text
     }
 
-    /// The payload of `plugin.task_created`.
-    pub(crate) fn payload(&self) -> Value {
+    /// Returns the payload of `plugin.task_created`.
+    pub(crate) fn created_payload(&self) -> Value {
         json!({
             "id": self.id,
             "title": self.title,
@@ -75,16 +75,16 @@ impl Task {
         })
     }
 
-    /// The payload of `plugin.agent_requested`. Without an origin there is none, since the host
+    /// Returns the payload of `plugin.agent_requested`. It needs an origin, since otherwise the host
     /// would take the folder of whichever call happened to set the timer.
-    pub(crate) fn request(&self) -> Option<Value> {
+    pub(crate) fn agent_request(&self) -> Option<Value> {
         let (agent, origin) = self.agent.as_ref().zip(self.origin.as_ref())?;
         let title: String = self.title.chars().take(60).collect();
         Some(json!({"agent": agent, "text": self.title, "title": title, "origin": origin}))
     }
 
-    /// What to do about an agent that has no origin.
-    pub(crate) fn how_to_assign(&self) -> Option<String> {
+    /// Returns what to do about an agent that has no origin.
+    pub(crate) fn assignment_hint(&self) -> Option<String> {
         let agent = self.agent.as_ref().filter(|_| self.origin.is_none())?;
         Some(format!(
             "{agent} cannot start, since it has no folder to work in. In that folder, run: \

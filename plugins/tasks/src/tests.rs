@@ -8,7 +8,7 @@ mod reminding;
 
 use jiff::ZonedDateTime;
 
-use crate::{change::Change, file::TaskFile, task::Task};
+use crate::{change::TaskChange, file::TaskFile, task::Task};
 
 fn london(time: &str) -> ZonedDateTime {
     format!("{time}[Europe/London]").parse().unwrap()
@@ -20,7 +20,7 @@ fn now() -> ZonedDateTime {
 }
 
 fn read(text: &str) -> TaskFile {
-    TaskFile::read(text.as_bytes(), &now(), 1).unwrap()
+    TaskFile::parse(text.as_bytes(), &now(), 1).unwrap()
 }
 
 fn text(file: &TaskFile) -> String {
@@ -28,11 +28,11 @@ fn text(file: &TaskFile) -> String {
 }
 
 fn task(due: &str, repeat: &str, now: &ZonedDateTime) -> Task {
-    let task = Change { title: "Tea", due, repeat, ..Change::default() }.create(now);
+    let task = TaskChange { title: "Tea", due, repeat, ..TaskChange::default() }.create(now);
     task.unwrap_or_else(|error| panic!("{due:?}, {repeat:?}: {error}"))
 }
 
-fn holding(task: Task) -> TaskFile {
+fn file_with(task: Task) -> TaskFile {
     let mut file = read("");
     file.add(task, None).unwrap();
     file

@@ -2,26 +2,27 @@
 
 mod day;
 mod due;
+mod recurrence;
 mod repeat;
-mod rhythm;
 mod words;
 
 use agentos_sdk::{Error, Result};
 pub(crate) use due::Due;
 use jiff::{ZonedDateTime, civil::Time, tz::TimeZone};
-pub(crate) use repeat::{Repeat, Request};
+pub(crate) use repeat::{Repeat, RepeatSpec};
 
 /// When a day that is named without a time has its reminder.
 const MORNING: Time = Time::constant(9, 0, 0, 0);
 
-pub(crate) fn invalid(message: impl std::fmt::Display) -> Error {
+pub(crate) fn invalid_argument(message: impl std::fmt::Display) -> Error {
     Error::new(message).with_code("invalid-arguments")
 }
 
 pub(crate) fn zone(name: &str) -> Result<TimeZone> {
     let known = TimeZone::get(name).ok().filter(|zone| zone.iana_name().is_some());
     known.ok_or_else(|| {
-        invalid(format!("\"{name}\" is not a time zone")).hint("Name one like Europe/London.")
+        invalid_argument(format!("\"{name}\" is not a time zone"))
+            .hint("Name one like Europe/London.")
     })
 }
 
@@ -29,16 +30,17 @@ pub(crate) fn zone_name(zone: &TimeZone) -> &str {
     zone.iana_name().unwrap_or("UTC")
 }
 
-/// For the file. It has an offset only in the hour that a clock change repeats.
-pub(crate) fn written(time: &ZonedDateTime) -> String {
+/// Formats a time for the file, with an offset only in the hour that a clock change repeats.
+pub(crate) fn format_for_file(time: &ZonedDateTime) -> String {
     let seconds = if time.second() == 0 { "" } else { ":%S" };
     let is_repeated = time.time_zone().to_ambiguous_timestamp(time.datetime()).is_ambiguous();
     let offset = if is_repeated { "%:z" } else { "" };
     time.strftime(&format!("%Y-%m-%d %H:%M{seconds}{offset}")).to_string()
 }
 
-/// For results. The weekday lets a reader see that a date was misunderstood.
-pub(crate) fn shown(time: &ZonedDateTime, now: &ZonedDateTime) -> String {
-    let (text, zone) = (time.strftime("%a %-d %b %Y %H:%M"), zone_name(time.time_zone()));
+/// Formats a time for results. The weekday lets a reader see that a date was misunderstood.
+pub(crate) fn format_for_display(time: &ZonedDateTime, now: &ZonedDateTime) -> String {
+    let text = time.strftime("%a %-d %b %Y %H:%M");
+    let zone = zone_name(time.time_zone());
     if zone == zone_name(now.time_zone()) { text.to_string() } else { format!("{text} {zone}") }
 }

@@ -3,15 +3,15 @@
 use agentos_sdk::{Error, Result, events, tool};
 
 use crate::{
-    change::{self, Change},
-    listing::{self, When},
+    change::{self, TaskChange},
+    listing::{self, TaskFilter},
     store::Store,
     task::Task,
-    time::{self, invalid},
+    time::{self, invalid_argument},
     turn,
 };
 
-pub(crate) const NOTHING_FIRES: &str = "Warning: nothing is running to fire it. Reminders come only while `agentos chat` or `agentos serve` runs.";
+pub(crate) const NO_SCHEDULER_WARNING: &str = "Warning: nothing is running to fire it. Reminders come only while `agentos chat` or `agentos serve` runs.";
 
 /// Add a to-do or a reminder.
 #[tool]
@@ -27,17 +27,17 @@ pub(crate) fn create(
 ) -> Result<String> {
     let mut store = Store::open()?;
     let [due, repeat, agent] = [&due, &repeat, &agent].map(given);
-    let task =
-        Change { title: &title, due, repeat, agent, origin: store.origin() }.create(&store.now)?;
+    let task = TaskChange { title: &title, due, repeat, agent, origin: store.origin() }
+        .create(&store.now)?;
     let task = store.file.add(task, None)?;
-    events::publish("plugin.task_created", task.payload())?;
+    events::publish("plugin.task_created", task.created_payload())?;
     Ok(finish(&store, "Created", &task)? + &warnings(&store, &task))
 }
 
 /// List the open to-dos and reminders, with their ids.
 #[tool(read)]
 pub(crate) fn list(
-    when: Option<When>,
+    when: Option<TaskFilter>,
     /// Only this agent's.
     agent: Option<String>,
     /// How many to skip.
@@ -60,10 +60,11 @@ pub(crate) fn update(
     let [title, due, repeat, agent] = [&title, &due, &repeat, &agent].map(given);
     let old = store.file.task(id)?.clone();
     if [title, due, repeat, agent].iter().all(|text| text.is_empty()) {
-        return Err(invalid("there is nothing to change").hint("Give title, due, repeat or agent."));
+        return Err(invalid_argument("there is nothing to change")
+            .hint("Give title, due, repeat or agent."));
     }
     let task =
-        Change { title, due, repeat, agent, origin: store.origin() }.apply(&old, &store.now)?;
+        TaskChange { title, due, repeat, agent, origin: store.origin() }.apply(&old, &store.now)?;
     store.file.task(id)?.clone_from(&task);
     let is_rescheduled = !due.is_empty() || !repeat.is_empty() || !agent.is_empty();
     let warnings = if is_rescheduled { warnings(&store, &task) } else { String::new() };
@@ -96,7 +97,7 @@ pub(crate) fn delete(id: u32) -> Result<String> {
 pub(crate) fn run(id: u32) -> Result<String> {
     let mut store = Store::open()?;
     let task = store.file.task(id)?.clone();
-    let request = task.request().ok_or_else(|| match task.how_to_assign() {
+    let request = task.agent_request().ok_or_else(|| match task.assignment_hint() {
         Some(advice) => Error::new(advice),
         None => {
             Error::new(format!("task {id} has no agent")).hint("Give it one with tasks_update.")
@@ -112,7 +113,7 @@ fn given(argument: &Option<String>) -> &str {
 
 fn finish(store: &Store, verb: &str, task: &Task) -> Result<String> {
     store.save()?;
-    turn::note(&store.context, task);
+    turn::record(&store.context, task);
     Ok(format!("{verb} task {}: {}", task.id, task.summary(&store.now)))
 }
 
@@ -123,11 +124,11 @@ fn warnings(store: &Store, task: &Task) -> String {
             if *due < store.now {
                 text += &format!(
                     "\nThat time has passed: it is now {}.",
-                    time::shown(&store.now, &store.now)
+                    time::format_for_display(&store.now, &store.now)
                 );
             }
             if !store.timers_fire() {
-                text += &format!("\n{NOTHING_FIRES}");
+                text += &format!("\n{NO_SCHEDULER_WARNING}");
             }
         }
         None if task.agent.is_some() && task.due.is_none() => {

@@ -4,7 +4,7 @@ use agentos_sdk::http::Response;
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 /// Browsers look at 1,024 bytes at first, but also honour a declaration that comes later.
-const DECLARATION_BYTES: usize = 16 << 10;
+const MAX_PRESCAN_BYTES: usize = 16 << 10;
 #[rustfmt::skip]
 const TEXT_SUBTYPES: [&str; 11] = [
     "json", "ndjson", "jsonl", "xml", "yaml", "toml", "javascript", "sh", "sql", "csv",
@@ -15,12 +15,12 @@ const TEXT_SUBTYPES: [&str; 11] = [
 pub(crate) enum Body {
     Html(String),
     Text(String),
-    /// Its type and size, in words.
+    /// The body's type and size, in words.
     Binary(String),
 }
 
 impl Body {
-    pub(crate) fn of(response: &Response) -> Self {
+    pub(crate) fn from_response(response: &Response) -> Self {
         match response.header("content-encoding").filter(|it| !matches!(*it, "" | "identity")) {
             Some(coding) => Self::Binary(format!("{coding} data, {} bytes", response.body.len())),
             None => Self::decode(response.header("content-type").unwrap_or(""), &response.body),
@@ -30,7 +30,7 @@ impl Body {
     fn decode(content_type: &str, bytes: &[u8]) -> Self {
         let content_type = content_type.to_ascii_lowercase();
         let kind = content_type.split(';').next().unwrap_or_default().trim();
-        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(DECLARATION_BYTES)]);
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_PRESCAN_BYTES)]);
         let start = start.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']);
         let start = start.to_ascii_lowercase();
         // Servers give this type to any file whose ending they do not know.
@@ -45,8 +45,8 @@ impl Body {
         if !(is_unknown || kind.starts_with("text/") || TEXT_SUBTYPES.contains(&subtype)) {
             return binary();
         }
-        let encoding = labelled(&content_type, "charset")
-            .or_else(|| declared(&start, is_html))
+        let encoding = encoding_parameter(&content_type, "charset")
+            .or_else(|| declared_encoding(&start, is_html))
             .unwrap_or(if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 });
         // A byte order mark overrides the encoding.
         let text = encoding.decode(bytes).0.into_owned();
@@ -58,12 +58,12 @@ impl Body {
     }
 }
 
-/// The encoding that a `<meta>` or an XML declaration names.
-fn declared(start: &str, is_html: bool) -> Option<&'static Encoding> {
+/// Returns the encoding that a `<meta>` or an XML declaration names.
+fn declared_encoding(start: &str, is_html: bool) -> Option<&'static Encoding> {
     let uncommented: String = (start.split("<!--").enumerate())
         .filter_map(|(index, part)| if index == 0 { Some(part) } else { part.split("-->").nth(1) })
         .collect();
-    let in_tag = |tag: &str, key| labelled(tag.split('>').next()?, key);
+    let in_tag = |tag: &str, key| encoding_parameter(tag.split('>').next()?, key);
     let mut metas = uncommented.split("<meta").skip(1).filter(|_| is_html);
     let found = metas.find_map(|tag| in_tag(tag, "charset"));
     // Whatever could be read this far is not UTF-16, though it may say so.
@@ -72,7 +72,7 @@ fn declared(start: &str, is_html: bool) -> Option<&'static Encoding> {
         .map(Encoding::output_encoding)
 }
 
-fn labelled(text: &str, key: &str) -> Option<&'static Encoding> {
+fn encoding_parameter(text: &str, key: &str) -> Option<&'static Encoding> {
     let value = text.split_once(key)?.1.trim_start().strip_prefix('=')?;
     let label = value.split(['"', '\'', ';', ' ', '/']).find(|part| !part.is_empty())?;
     Encoding::for_label_no_replacement(label.as_bytes())

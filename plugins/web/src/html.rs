@@ -10,7 +10,7 @@ mod writer;
 use scraper::Html;
 use url::Url;
 
-use self::{content::Clutter, markdown::Converter};
+use self::{content::Boilerplate, markdown::Converter};
 
 pub(crate) fn to_markdown(source: &str, url: &Url) -> String {
     let document = Html::parse_document(source);
@@ -20,9 +20,9 @@ pub(crate) fn to_markdown(source: &str, url: &Url) -> String {
     let base = base.as_ref().unwrap_or(url);
 
     // The guesses at what is clutter are dropped if they leave nothing.
-    let attempts = [(content::main(root), Clutter::Dropped), (root, Clutter::Kept)];
-    let mut texts =
-        (attempts.into_iter()).map(|(start, clutter)| Converter { base, clutter }.convert(start));
+    let attempts = [(content::main(root), Boilerplate::Dropped), (root, Boilerplate::Kept)];
+    let mut texts = (attempts.into_iter())
+        .map(|(start, boilerplate)| Converter { base, boilerplate }.convert(start));
     let text = texts.find(|text| !text.is_empty()).unwrap_or_default();
 
     let title = first("head")
@@ -35,7 +35,7 @@ pub(crate) fn to_markdown(source: &str, url: &Url) -> String {
     }
 }
 
-/// A snippet without its tags and entities.
+/// Returns a snippet without its tags and entities.
 pub(crate) fn to_text(source: &str) -> String {
     one_line(&Html::parse_document(source).root_element().text().collect::<String>())
 }

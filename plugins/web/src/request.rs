@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use agentos_sdk::{Error, Result, Value, http::Request, tool};
-use texts::page;
+use text_util::page;
 use url::Url;
 
-use crate::{body::Body, fetch::FINAL_ADDRESS};
+use crate::{body::Body, fetch::FINAL_URL_HEADER};
 
 /// Send an HTTP request to an API. Gives the status, headers and raw body.
 #[tool(external, category = "network")]
@@ -19,7 +19,7 @@ pub(crate) fn request(
     body: Option<String>,
 ) -> Result<String> {
     let method = method.map_or("GET".to_owned(), |method| method.to_ascii_uppercase());
-    let mut request = start(&method, &address(&url)?);
+    let mut request = start(&method, &parse_url(&url)?);
     if let Some(body) = body.filter(|body| !body.is_empty()) {
         if matches!(&*method, "GET" | "HEAD") {
             return Err(Error::new(format!("a {method} request cannot have a body"))
@@ -37,10 +37,10 @@ pub(crate) fn request(
     let response = request.send()?;
 
     let mut report = format!("Status {}\n", response.status);
-    for (name, value) in response.headers.iter().filter(|(name, _)| name != FINAL_ADDRESS) {
+    for (name, value) in response.headers.iter().filter(|(name, _)| name != FINAL_URL_HEADER) {
         report += &format!("{name}: {value}\n");
     }
-    match Body::of(&response) {
+    match Body::from_response(&response) {
         _ if response.body.is_empty() => {}
         Body::Html(text) | Body::Text(text) => report += &format!("\n{text}"),
         Body::Binary(what) => report += &format!("\n[The body is not text: it is {what}.]"),
@@ -61,8 +61,8 @@ pub(crate) fn start(method: &str, url: &Url) -> Request {
     Request::new(method, url).header("accept-encoding", "identity")
 }
 
-/// An address as people write it, which may lack its `https://`.
-pub(crate) fn address(text: &str) -> Result<Url> {
+/// Parses an address as people write it, which may lack its `https://`.
+pub(crate) fn parse_url(text: &str) -> Result<Url> {
     let text = text.trim();
     let invalid = |cause: &dyn std::fmt::Display| {
         Error::new(format!("{text:?} is not a web address: {cause}")).with_code("invalid-arguments")
@@ -89,10 +89,10 @@ mod tests {
             (" a.test/go?to=http://b.test ", "https://a.test/go?to=http://b.test"),
             ("http://bücher.test:81", "http://xn--bcher-kva.test:81/"),
         ] {
-            assert_eq!(address(text).unwrap().as_str(), url);
+            assert_eq!(parse_url(text).unwrap().as_str(), url);
         }
         for text in ["", "file:///notes.txt", "/docs/page", "two words", "javascript:go()"] {
-            assert_eq!(address(text).unwrap_err().code(), "invalid-arguments", "{text}");
+            assert_eq!(parse_url(text).unwrap_err().code(), "invalid-arguments", "{text}");
         }
     }
 }

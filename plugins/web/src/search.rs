@@ -5,10 +5,10 @@ use url::Url;
 
 use crate::{fetch::require_success, html, request};
 
-const BRAVE: &str = "https://api.search.brave.com";
-const MOST_RESULTS: usize = 8;
-const LONGEST_TEXT: usize = 400;
-const SET_UP: &str = "\
+const BRAVE_ORIGIN: &str = "https://api.search.brave.com";
+const MAX_RESULTS: usize = 8;
+const MAX_SNIPPET_BYTES: usize = 400;
+const SETUP_HINT: &str = "\
 The user can choose one under `settings` in plugins/web/config.yaml in the AgentOS home:
   searxng: http://localhost:8888
   brave: true   (and run: agentos secrets set BRAVE_API_KEY --plugin web)";
@@ -31,15 +31,17 @@ pub(crate) fn search(query: String) -> Result<String> {
     let settings = context::settings::<Option<Settings>>()?.unwrap_or_default();
     match (settings.searxng, settings.brave) {
         (Some(server), _) => searxng(&server, &query),
-        (None, Some(Value::Bool(true))) => brave(BRAVE, &query),
+        (None, Some(Value::Bool(true))) => brave(BRAVE_ORIGIN, &query),
         (None, Some(Value::String(server))) if server.contains("://") => brave(&server, &query),
-        _ => Err(Error::new("no search engine is set up").hint(SET_UP).with_code("unavailable")),
+        _ => {
+            Err(Error::new("no search engine is set up").hint(SETUP_HINT).with_code("unavailable"))
+        }
     }
 }
 
 fn searxng(server: &str, query: &str) -> Result<String> {
     let url = endpoint(server, "/search")?;
-    let response = ask(&url, query, ("format", "json"))?;
+    let response = send_query(&url, query, ("format", "json"))?;
     if response.status == 403 {
         return Err(Error::new(format!("{url} refuses to answer in JSON"))
             .hint("Add `json` to search.formats in that SearXNG's settings.yml."));
@@ -58,7 +60,7 @@ fn searxng(server: &str, query: &str) -> Result<String> {
 
 fn brave(server: &str, query: &str) -> Result<String> {
     let url = endpoint(server, "/res/v1/web/search")?;
-    let response = ask(&url, query, ("count", &MOST_RESULTS.to_string()))?;
+    let response = send_query(&url, query, ("count", &MAX_RESULTS.to_string()))?;
     // It answers a wrong key with 422, as it does a wrong query.
     let names_key = response.status == 422 && response.text().to_lowercase().contains("token");
     if names_key || matches!(response.status, 401 | 403) {
@@ -73,14 +75,14 @@ fn brave(server: &str, query: &str) -> Result<String> {
 
 /// `server` may end with `path` already.
 fn endpoint(server: &str, path: &str) -> Result<Url> {
-    let mut url = request::address(server)
+    let mut url = request::parse_url(server)
         .map_err(|error| error.hint("It is under `settings` in plugins/web/config.yaml."))?;
     let folder = url.path().trim_end_matches('/').trim_end_matches(path).to_owned();
     url.set_path(&(folder + path));
     Ok(url)
 }
 
-fn ask(url: &Url, query: &str, (name, value): (&str, &str)) -> Result<Response> {
+fn send_query(url: &Url, query: &str, (name, value): (&str, &str)) -> Result<Response> {
     let request = request::start("GET", url).header("accept", "application/json");
     request.query("q", query).query(name, value).send()
 }
@@ -97,15 +99,16 @@ fn unexpected(url: &Url) -> Error {
 
 fn text(value: &Value) -> String {
     let line = value.as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
-    line[..line.floor_char_boundary(LONGEST_TEXT)].to_owned()
+    line[..line.floor_char_boundary(MAX_SNIPPET_BYTES)].to_owned()
 }
 
 fn render(results: &[Value], snippet: &str, plain: fn(&Value) -> String) -> String {
     let entries = results.iter().filter_map(|result| {
-        let (title, url) = (plain(&result["title"]), result["url"].as_str()?);
+        let title = plain(&result["title"]);
+        let url = result["url"].as_str()?;
         Some(format!("{title}\n{url}\n{}", plain(&result[snippet])).trim().to_owned())
     });
-    let entries: Vec<_> = entries.take(MOST_RESULTS).collect();
+    let entries: Vec<_> = entries.take(MAX_RESULTS).collect();
     if entries.is_empty() { "No results.".to_owned() } else { entries.join("\n\n") }
 }
 
@@ -120,7 +123,8 @@ mod tests {
 
     #[test]
     fn engine_that_fails_is_not_taken_for_no_results() {
-        let (searxng, brave) = (json!({"searxng": "http://a.test"}), json!({"brave": true}));
+        let searxng = json!({"searxng": "http://a.test"});
+        let brave = json!({"brave": true});
         let blocked = r#"{"results": [], "unresponsive_engines": [["bing", "CAPTCHA"]]}"#;
         for (settings, status, body, cause) in [
             (&searxng, 403, "Forbidden", "search.formats"),

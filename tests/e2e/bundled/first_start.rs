@@ -65,7 +65,8 @@ fn server_compiles_no_disabled_service() {
 
 #[test]
 fn server_that_is_stopped_while_it_compiles_never_listens_and_leaves_no_process() {
-    let (first, world) = (World::new(), World::new());
+    let first = World::new();
+    let world = World::new();
     let cache = first.home.join("cache");
     let file = serve_once(&first, &cache);
     fs::remove_file(&file).unwrap();
@@ -106,7 +107,8 @@ fn each_description_is_what_its_plugin_says_of_itself() {
         let index = world.read(world.home.join(format!("plugins/{name}/builds/index.json")));
         let mut build = serde_json::from_str::<Value>(&index).unwrap()["build"].take();
         build.as_object_mut().unwrap().shift_remove("digest");
-        let (path, expected) = (entry.path().join("description.json"), format!("{build:#}\n"));
+        let path = entry.path().join("description.json");
+        let expected = format!("{build:#}\n");
         if env::var_os("UPDATE_SCHEMA").is_some() {
             fs::write(&path, &expected).unwrap();
         }

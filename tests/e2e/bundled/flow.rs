@@ -13,7 +13,7 @@ fn inbox(world: &World) -> Vec<Value> {
 }
 
 /// Each notification becomes a line of `rung.txt`.
-fn with_bell(world: World) -> World {
+fn with_notification_log(world: World) -> World {
     let script = format!("printf '%s\\n' \"$0\" >> '{}/rung.txt'", world.folder.display());
     world.configure(&json!({"notify_command": ["/bin/sh", "-c", script]}).to_string());
     world
@@ -21,7 +21,7 @@ fn with_bell(world: World) -> World {
 
 #[test]
 fn said_task_is_extracted_outlives_a_restart_and_rings_exactly_once() {
-    let world = with_bell(World::with_script([Reply::text("Noted.")]));
+    let world = with_notification_log(World::with_script([Reply::text("Noted.")]));
     let task = json!({"title": "Pay $(rent)", "due": "in 6 seconds", "quote": "pay the rent"});
     world.model.extract("tasks", json!([task]));
     let mut chat = world.spawn(&["chat", "--model", "openai/mock"]);
@@ -67,7 +67,7 @@ fn extraction_sees_only_the_users_words_and_is_undone_by_the_id_that_it_shows() 
 #[test]
 fn assigned_agent_runs_where_its_task_was_made_and_with_its_creators_tools_alone() {
     let create = Reply::call("tasks_create", json!({"title": "Tidy up", "agent": "assistant"}));
-    let world = with_bell(World::with_script([
+    let world = with_notification_log(World::with_script([
         create.clone(),
         Reply::text("No."),
         create,

@@ -21,7 +21,7 @@ fn call(world: &World, tool: &str, key: &str, value: &str) -> String {
     world.call_tool(&format!("knowledge_{tool}"), json!({key: value})).text().to_owned()
 }
 
-/// With a time long past, so that its index is cached.
+/// Writes a file with an old modification time, so that its index is cached.
 fn write_old(world: &World, path: impl AsRef<Path>, text: &str) {
     world.write(&path, text);
     let file = File::open(world.folder.join(path)).unwrap();
@@ -36,7 +36,8 @@ fn segments(folder: &Path) -> Vec<PathBuf> {
 
 /// A cache that shares only the compiled plugins with other tests.
 fn own_cache(world: &World) -> PathBuf {
-    let (cache, compiled) = (world.folder.with_file_name("cache"), shared_cache().join("compiled"));
+    let cache = world.folder.with_file_name("cache");
+    let compiled = shared_cache().join("compiled");
     fs::create_dir_all(&compiled).and(fs::create_dir(&cache)).unwrap();
     symlink(compiled, cache.join("compiled")).unwrap();
     cache
@@ -110,11 +111,11 @@ fn index_survives_being_shared_cut_and_deleted_and_sees_an_edit_at_once() {
         assert_eq!(running.finish().ok().stdout, expected);
     }
     let [segment] = &segments(&cache.join("plugins"))[..] else { panic!("expected one segment") };
-    let sound = fs::read(segment).unwrap();
-    for damage in [Some(&sound[..sound.len() - 1]), Some(&sound[..9]), None] {
+    let intact = fs::read(segment).unwrap();
+    for damage in [Some(&intact[..intact.len() - 1]), Some(&intact[..9]), None] {
         damage.map_or_else(|| fs::remove_file(segment), |cut| fs::write(segment, cut)).unwrap();
         assert_eq!(start("bristol").finish().ok().stdout, expected);
-        assert_eq!(fs::read(segment).unwrap(), sound);
+        assert_eq!(fs::read(segment).unwrap(), intact);
     }
     for name in ["Astoria", "Belmond"] {
         world.write("trips/oslo.md", format!("# Oslo\n\n## Hotels\n\nThe {name}.\n"));

@@ -13,7 +13,7 @@ fn install(workshop: &Workshop, flags: &str) -> String {
     workshop.run(".", &format!("agentos plugins install python {flags}"), "").ok().stderr
 }
 
-/// Installed by a copy of the binary, away from the checkout.
+/// Returns a world where the plugin was installed by a copy of the binary, away from the checkout.
 fn installed() -> World {
     let workshop = Workshop::new();
     install(&workshop, "");

@@ -14,7 +14,7 @@ fn file(world: &World) -> PathBuf {
     world.home.join("plugins/tasks/data/tasks.md")
 }
 
-/// As a person would, in a home that has been used.
+/// Writes the tasks file as a person would, in a home that has been used.
 fn write_by_hand(world: &World, text: impl AsRef<[u8]>) {
     world.run(&["plugins", "list"]).ok();
     world.write(file(world), text);
@@ -101,7 +101,8 @@ fn eight_processes_that_each_create_25_tasks_leave_200() {
 
 #[test]
 fn damaged_file_is_reported_by_each_tool_and_never_overwritten() {
-    let (world, damaged) = (World::new(), "- [ ] Tea\n  - id: 1\n  - deu: friday\n");
+    let world = World::new();
+    let damaged = "- [ ] Tea\n  - id: 1\n  - deu: friday\n";
     write_by_hand(&world, damaged);
     let results = world.run_batch(&[
         ("tasks_create", json!({"title": "Cake"})),

@@ -5,7 +5,7 @@
 //! | Part | Holds |
 //! |---|---|
 //! | Header | A checksum of the next four rows; the counts of files, passages and buckets |
-//! | Files | For each, its stamp and its number of passages |
+//! | Files | For each, its fingerprint and its number of passages |
 //! | Passages | For each, its hash and its number of terms |
 //! | Directory | For each bucket, where it ends and its checksum |
 //! | Buckets | For each term, its hash, the size of its postings, and pairs of a gap and a count |
@@ -15,22 +15,22 @@ use std::borrow::Cow;
 use disk::File;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::words::Term;
+use crate::tokenizer::Term;
 
-const HEADER: usize = 20;
+const HEADER_BYTES: usize = 20;
 /// Every table's row is a `u64` and a `u32`.
-const ROW: usize = 12;
+const ROW_BYTES: usize = 12;
 /// Terms in a bucket, as occurrences. A bucket is then a few kilobytes, and one read.
-const BUCKET_SIZE: usize = 2048;
+const OCCURRENCES_PER_BUCKET: usize = 2048;
 
 pub(super) type Row = (u64, u32);
 
-pub(super) enum Store {
+pub(super) enum SegmentStorage {
     Disk(File),
     Memory(Vec<u8>),
 }
 
-impl Store {
+impl SegmentStorage {
     fn read(&self, offset: usize, length: usize) -> Option<Cow<'_, [u8]>> {
         let bytes = match self {
             Self::Disk(file) => Cow::Owned(file.read(offset as u64, length).ok()?),
@@ -41,57 +41,58 @@ impl Store {
 }
 
 pub(super) struct Segment {
-    store: Store,
+    storage: SegmentStorage,
     /// The three tables, after the counts.
     head: Vec<u8>,
     counts: [usize; 3],
 }
 
 impl Segment {
-    /// `None` if it is damaged.
-    pub(super) fn open(store: Store) -> Option<Self> {
-        let header = store.read(0, HEADER)?;
+    /// Returns `None` if the segment is damaged.
+    pub(super) fn open(storage: SegmentStorage) -> Option<Self> {
+        let header = storage.read(0, HEADER_BYTES)?;
         let (checksum, counts) = header.split_first_chunk()?;
         let checksum = u64::from_le_bytes(*checksum);
         let counts: [[u8; 4]; 3] = counts.as_chunks().0.try_into().ok()?;
         let counts = counts.map(|count| u32::from_le_bytes(count) as usize);
         let rows = counts.iter().try_fold(1_usize, |sum, count| sum.checked_add(*count))?;
-        let head = store.read(HEADER - ROW, rows.checked_mul(ROW)?)?.into_owned();
-        (xxh3_64(&head) == checksum).then_some(Self { store, head, counts })
+        let head =
+            storage.read(HEADER_BYTES - ROW_BYTES, rows.checked_mul(ROW_BYTES)?)?.into_owned();
+        (xxh3_64(&head) == checksum).then_some(Self { storage, head, counts })
     }
 
-    fn table(&self, index: usize) -> &[[u8; ROW]] {
+    fn table(&self, index: usize) -> &[[u8; ROW_BYTES]] {
         let before: usize = self.counts[..index].iter().sum();
         &self.head.as_chunks().0[1 + before..][..self.counts[index]]
     }
 
-    /// Each file's stamp and number of passages.
+    /// Returns each file's fingerprint and number of passages.
     pub(super) fn files(&self) -> impl Iterator<Item = Row> {
         self.table(0).iter().map(row)
     }
 
-    /// Each passage's hash and number of terms.
+    /// Returns each passage's hash and number of terms.
     pub(super) fn passages(&self) -> impl Iterator<Item = Row> {
         self.table(1).iter().map(row)
     }
 
-    /// Gives each passage that has the term, with how often. `None` if it is damaged.
+    /// Visits each passage that has the term, with its count. Returns `None` if the segment is damaged.
     pub(super) fn postings(&self, term: Term, mut take: impl FnMut(usize, u32)) -> Option<()> {
         let directory = self.table(2);
         let index = bucket(term, directory.len());
         let (checksum, end) = row(directory.get(index)?);
         let start = index.checked_sub(1).map_or(0, |before| row(&directory[before]).1);
-        let offset = (HEADER - ROW + self.head.len()).checked_add(start as usize)?;
-        let bytes = self.store.read(offset, end.checked_sub(start)? as usize)?;
+        let offset = (HEADER_BYTES - ROW_BYTES + self.head.len()).checked_add(start as usize)?;
+        let bytes = self.storage.read(offset, end.checked_sub(start)? as usize)?;
         let mut rest = (xxh3_64(&bytes) == checksum).then_some(&bytes[..])?;
         while let Some((found, mut after)) = rest.split_first_chunk() {
-            let size = take_number(&mut after)? as usize;
+            let size = read_varint(&mut after)? as usize;
             let mut postings;
             (postings, rest) = after.split_at_checked(size)?;
             let mut passage = 0_u32;
             while u64::from_le_bytes(*found) == term && !postings.is_empty() {
-                passage = passage.checked_add(take_number(&mut postings)?)?;
-                take(passage as usize, take_number(&mut postings)?);
+                passage = passage.checked_add(read_varint(&mut postings)?)?;
+                take(passage as usize, read_varint(&mut postings)?);
             }
         }
         Some(())
@@ -101,20 +102,22 @@ impl Segment {
 /// `occurrences` has a term and its passage for each word of the files.
 pub(super) fn encode(files: &[Row], passages: &[Row], occurrences: &mut [(Term, u32)]) -> Vec<u8> {
     occurrences.sort_unstable();
-    let count = occurrences.len() / BUCKET_SIZE + 1;
-    let (mut directory, mut buckets, mut postings) = (Vec::new(), Vec::new(), Vec::new());
+    let count = occurrences.len() / OCCURRENCES_PER_BUCKET + 1;
+    let mut directory = Vec::new();
+    let mut buckets = Vec::new();
+    let mut postings = Vec::new();
     let mut terms = occurrences.chunk_by(|left, right| left.0 == right.0).peekable();
     for index in 0..count {
         let start = buckets.len();
         while let Some(term) = terms.next_if(|term| bucket(term[0].0, count) == index) {
             let mut previous = 0;
             for repeats in term.chunk_by(|left, right| left.1 == right.1) {
-                put_number(&mut postings, repeats[0].1 - previous);
-                put_number(&mut postings, repeats.len() as u32);
+                write_varint(&mut postings, repeats[0].1 - previous);
+                write_varint(&mut postings, repeats.len() as u32);
                 previous = repeats[0].1;
             }
             buckets.extend(term[0].0.to_le_bytes());
-            put_number(&mut buckets, postings.len() as u32);
+            write_varint(&mut buckets, postings.len() as u32);
             buckets.append(&mut postings);
         }
         directory.push((xxh3_64(&buckets[start..]), buckets.len() as u32));
@@ -128,17 +131,17 @@ pub(super) fn encode(files: &[Row], passages: &[Row], occurrences: &mut [(Term, 
     [&xxh3_64(&head).to_le_bytes()[..], &head, &buckets].concat()
 }
 
-/// It never falls as the term rises, so sorted terms fill the buckets in order.
+/// A term's bucket never falls as the term rises, so sorted terms fill the buckets in order.
 fn bucket(term: Term, count: usize) -> usize {
     (((term >> 32) * count as u64) >> 32) as usize
 }
 
-fn row(bytes: &[u8; ROW]) -> Row {
+fn row(bytes: &[u8; ROW_BYTES]) -> Row {
     let [wide @ .., first, second, third, fourth] = *bytes;
     (u64::from_le_bytes(wide), u32::from_le_bytes([first, second, third, fourth]))
 }
 
-fn put_number(bytes: &mut Vec<u8>, mut number: u32) {
+fn write_varint(bytes: &mut Vec<u8>, mut number: u32) {
     while number >= 0x80 {
         bytes.push(number as u8 | 0x80);
         number >>= 7;
@@ -146,7 +149,7 @@ fn put_number(bytes: &mut Vec<u8>, mut number: u32) {
     bytes.push(number as u8);
 }
 
-fn take_number(bytes: &mut &[u8]) -> Option<u32> {
+fn read_varint(bytes: &mut &[u8]) -> Option<u32> {
     let mut number = 0;
     for shift in [0, 7, 14, 21, 28] {
         let byte = *bytes.split_off_first()?;

@@ -1,7 +1,7 @@
 use agentos_sdk::{Result, json, testing};
 
 use super::*;
-use crate::memory::Kind;
+use crate::memory::EntryKind;
 
 fn remember(text: &str) -> String {
     tools::remember(text.into(), None).unwrap()
@@ -20,7 +20,10 @@ fn same_fact_told_twice_is_one_entry_and_one_event() {
     assert_eq!(remember("The user lives in Tromsø."), "Remembered in facts.md.");
     let again = "Already in facts.md (Facts): The user lives in Tromsø.";
     assert_eq!(remember("- user  LIVES in tromsø"), again);
-    assert_eq!(tools::remember("User lives in Tromsø".into(), Some(Kind::Contact)).unwrap(), again);
+    assert_eq!(
+        tools::remember("User lives in Tromsø".into(), Some(EntryKind::Contact)).unwrap(),
+        again
+    );
     assert_eq!(read("facts.md"), "# Facts\n\n- The user lives in Tromsø.\n");
     let event =
         json!({"change": "remembered", "file": "facts.md", "text": "The user lives in Tromsø."});
@@ -72,8 +75,10 @@ fn line_or_row_for_each_contact_is_an_entry_each() {
 fn text_with_markdown_of_its_own_stays_one_entry() {
     write("procedures.md", "```\nnever closed\n");
     let steps = "Deploy:\n1. build\n\n# not a heading\n```\nmake\n```";
-    tools::remember(steps.into(), Some(Kind::Procedure)).unwrap();
-    assert!(tools::remember(steps.into(), Some(Kind::Procedure)).unwrap().starts_with("Already"));
+    tools::remember(steps.into(), Some(EntryKind::Procedure)).unwrap();
+    assert!(
+        tools::remember(steps.into(), Some(EntryKind::Procedure)).unwrap().starts_with("Already")
+    );
     forget("deploy").unwrap();
     assert_eq!(read("procedures.md"), "```\nnever closed\n\n");
 }

@@ -2,7 +2,7 @@ use agentos_sdk::{Event, Value, json, testing};
 use jiff::{Timestamp, civil::date, tz::TimeZone};
 
 use super::*;
-use crate::{extract, journal, settings::Language, words::Words};
+use crate::{extract, journal, settings::Language, tokenizer::Tokenizer};
 
 fn turn(time: &str, items: &[(&str, &str)]) {
     let item = |(kind, text): &(&str, &str)| json!({"kind": kind, "text": text, "quote": "I said"});
@@ -18,7 +18,7 @@ fn notices() -> Vec<Value> {
 }
 
 fn close(now: &str) {
-    journal::close_past_days(now.parse().unwrap(), &mut Words::new(Language::English)).unwrap();
+    journal::close_past_days(now.parse().unwrap(), &mut Tokenizer::new(Language::English)).unwrap();
 }
 
 #[test]

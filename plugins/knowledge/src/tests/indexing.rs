@@ -2,7 +2,8 @@ use std::time::Instant;
 
 use super::*;
 use crate::{
-    cache::Shelf, index::Index, passages::Grain, settings::Language, walk::Tree, words::Words,
+    cache::CacheDir, index::Index, passages::Granularity, settings::Language, tokenizer::Tokenizer,
+    walk::FileTree,
 };
 
 #[test]
@@ -65,7 +66,7 @@ fn many_edits_leave_few_segments_and_the_ranking_of_a_fresh_index() {
         assert!(cached("segment").len() <= 8);
     }
     let ranked = search("apple pear");
-    fs::remove_dir_all(places::cache()).unwrap();
+    fs::remove_dir_all(paths::cache()).unwrap();
     assert_eq!(search("apple pear"), ranked);
 }
 
@@ -74,15 +75,17 @@ fn indexing_that_runs_out_of_time_goes_on_in_the_next_call() {
     ["a.md", "b.md", "c.md"].iter().zip([900, 90, 9]).for_each(|(name, words)| {
         write_at(name, "apple ".repeat(words), 1);
     });
-    let (tree, shelf) = (Tree::walk(&places::knowledge()).unwrap(), Shelf::for_index(0));
-    let words = &mut Words::new(Language::English);
-    let left = [(); 3]
-        .map(|()| Index::open(&tree, &shelf, Grain::Entries, words, Instant::now()).unindexed);
+    let tree = FileTree::walk(&paths::knowledge()).unwrap();
+    let cache_dir = CacheDir::for_index(0);
+    let tokenizer = &mut Tokenizer::new(Language::English);
+    let left = [(); 3].map(|()| {
+        Index::open(&tree, &cache_dir, Granularity::Entries, tokenizer, Instant::now()).unindexed
+    });
     assert_eq!(left, [2, 1, 0]);
 }
 
 #[test]
-fn indexes_of_old_folders_make_room() {
+fn indexes_of_old_folders_are_evicted() {
     for number in 0..40 {
         write_at(&format!("{number}/a.md"), "apple", 1);
         tools::documents("apple".into(), Some(path(&number.to_string())), None).unwrap();

@@ -1,7 +1,7 @@
 use agentos_sdk::{json, testing};
 
 use super::*;
-use crate::{settings::Language, text, words::Words};
+use crate::{settings::Language, text, tokenizer::Tokenizer};
 
 #[test]
 fn words_are_found_in_any_script_whatever_their_case_accents_and_endings() {
@@ -62,7 +62,7 @@ fn no_stemmer_fails_on_odd_words() {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             letters[(state >> 33) as usize % letters.len()]
         });
-        Words::new(language).each(&text.collect::<String>(), drop);
+        Tokenizer::new(language).for_each_term(&text.collect::<String>(), drop);
     }
 }
 

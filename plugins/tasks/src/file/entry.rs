@@ -6,110 +6,123 @@ use agentos_sdk::Result;
 use jiff::{SignedDuration, ZonedDateTime};
 
 use super::{
-    Damage,
-    fields::{self, Key},
-    line::{self, Kind, Line},
+    ParseError,
+    fields::{self, FieldKey},
+    line::{self, FileLine, LineKind},
 };
 use crate::{
     change::agent_name,
     task::Task,
-    time::{self, Due, Request},
+    time::{self, Due, RepeatSpec},
 };
 
-pub(super) struct Entry {
+pub(super) struct TaskEntry {
     pub(super) task: Task,
-    /// Its own line first, and then all up to the next task.
-    lines: Vec<Line>,
+    /// The task's own line first, and then all up to the next task.
+    lines: Vec<FileLine>,
     /// What the lines say. A field is left out if its line has to be written anew anyway, because
     /// it will mean something else another day.
-    said: BTreeMap<Key, Option<String>>,
+    on_disk: BTreeMap<FieldKey, Option<String>>,
 }
 
-struct Fields<'a>(BTreeMap<Key, (usize, &'a str)>);
+struct Fields<'a>(BTreeMap<FieldKey, (usize, &'a str)>);
 
 impl Fields<'_> {
-    fn get<T>(&self, key: Key, read: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>, Damage> {
+    fn get<T>(
+        &self,
+        key: FieldKey,
+        read: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<Option<T>, ParseError> {
         let field = self.0.get(&key).filter(|(_, value)| !matches!(*value, "" | "none"));
-        field.map(|&(line, value)| read(value).map_err(|cause| Damage { line, cause })).transpose()
+        field
+            .map(|&(line, value)| read(value).map_err(|cause| ParseError { line, cause }))
+            .transpose()
     }
 }
 
-impl Entry {
+impl TaskEntry {
     pub(super) fn new(task: Task, note: Option<&str>) -> Self {
-        let kind = Kind::Task { title: String::new(), is_done: false };
-        let mut lines = vec![Line::new("- [ ]".to_owned(), kind)];
-        lines.extend(note.map(|note| Line::new(format!("  > {note}"), Kind::Note)));
-        Self { task, lines, said: BTreeMap::new() }
+        let kind = LineKind::Task { title: String::new(), is_done: false };
+        let mut lines = vec![FileLine::new("- [ ]".to_owned(), kind)];
+        lines.extend(note.map(|note| FileLine::new(format!("  > {note}"), LineKind::Note)));
+        Self { task, lines, on_disk: BTreeMap::new() }
     }
 
-    pub(super) fn read(lines: Vec<Line>, saved: &ZonedDateTime) -> Result<Self, Damage> {
-        let (mut task, mut fields) = (Task::default(), Fields(BTreeMap::new()));
+    pub(super) fn parse(lines: Vec<FileLine>, saved: &ZonedDateTime) -> Result<Self, ParseError> {
+        let mut task = Task::default();
+        let mut fields = Fields(BTreeMap::new());
         for line in &lines {
             match &line.kind {
-                Kind::Task { title, is_done } => {
-                    (task.title, task.is_done) = (title.clone(), *is_done)
+                LineKind::Task { title, is_done } => {
+                    task.title = title.clone();
+                    task.is_done = *is_done;
                 }
-                Kind::Field { key, value } => {
+                LineKind::Field { key, value } => {
                     if let Some((first, _)) = fields.0.insert(*key, (line.number, value)) {
                         let cause =
                             format!("this task has its `{}` on line {first} already", key.name());
-                        return Err(Damage::at(line.number, cause));
+                        return Err(ParseError::at(line.number, cause));
                     }
                 }
                 _ => {}
             }
         }
-        task.id = fields.get(Key::Id, fields::id)?.unwrap_or(0);
-        task.agent = fields.get(Key::Agent, agent_name)?;
-        task.origin = fields.get(Key::Origin, |origin| Ok(origin.to_owned()))?;
-        let unsettled = read_schedule(&fields, &mut task, saved)?;
-        let settled = Key::ALL.into_iter().filter(|key| !unsettled.contains(key));
-        let said = settled.map(|key| (key, key.value(&task))).collect();
-        Ok(Self { task, lines, said })
+        task.id = fields.get(FieldKey::Id, fields::id)?.unwrap_or(0);
+        task.agent = fields.get(FieldKey::Agent, agent_name)?;
+        task.origin = fields.get(FieldKey::Origin, |origin| Ok(origin.to_owned()))?;
+        let unsettled = parse_schedule(&fields, &mut task, saved)?;
+        let settled = FieldKey::ALL.into_iter().filter(|key| !unsettled.contains(key));
+        let on_disk = settled.map(|key| (key, key.value(&task))).collect();
+        Ok(Self { task, lines, on_disk })
     }
 
-    fn position(lines: &[Line], wanted: Key) -> Option<usize> {
-        lines.iter().position(|line| matches!(line.kind, Kind::Field { key, .. } if key == wanted))
+    fn position(lines: &[FileLine], wanted: FieldKey) -> Option<usize> {
+        lines
+            .iter()
+            .position(|line| matches!(line.kind, LineKind::Field { key, .. } if key == wanted))
     }
 
-    pub(super) fn line_of(&self, key: Key) -> usize {
+    pub(super) fn line_of(&self, key: FieldKey) -> usize {
         Self::position(&self.lines, key).map_or(0, |index| self.lines[index].number)
     }
 
-    /// Its lines, brought up to date.
-    pub(super) fn lines(&self) -> Vec<Line> {
-        let (task, mut lines) = (&self.task, self.lines.clone());
+    /// Returns the task's lines, brought up to date.
+    pub(super) fn lines(&self) -> Vec<FileLine> {
+        let task = &self.task;
+        let mut lines = self.lines.clone();
         let Some(first) = lines.first_mut() else { return lines };
-        if !matches!(&first.kind, Kind::Task { title, is_done } if (title, *is_done) == (&task.title, task.is_done))
+        if !matches!(&first.kind, LineKind::Task { title, is_done } if (title, *is_done) == (&task.title, task.is_done))
         {
             first.text = format!(
                 "{}[{}] {}",
-                first.lead(),
+                first.prefix(),
                 if task.is_done { 'x' } else { ' ' },
                 task.title
             );
         }
         let indent = first.text.len() - first.text.trim_start().len();
         let nested = format!("{}  - ", &first.text[..indent]);
-        for key in Key::ALL {
+        for key in FieldKey::ALL {
             let value = key.value(task);
-            if self.said.get(&key) == Some(&value) {
+            if self.on_disk.get(&key) == Some(&value) {
                 continue;
             }
             match (Self::position(&lines, key), value) {
                 (Some(index), Some(value)) => {
                     let line = &mut lines[index];
-                    let remark = &line.text[line::without_remark(&line.text).len()..];
-                    line.text = format!("{}{}: {value}{remark}", line.lead(), key.name());
+                    let comment = &line.text[line::strip_comment(&line.text).len()..];
+                    line.text = format!("{}{}: {value}{comment}", line.prefix(), key.name());
                 }
                 (Some(index), None) => drop(lines.remove(index)),
                 (None, Some(value)) => {
                     let last =
-                        lines.iter().rposition(|line| matches!(line.kind, Kind::Field { .. }));
-                    let lead = last.map_or(nested.as_str(), |index| lines[index].lead());
-                    let text = format!("{lead}{}: {value}", key.name());
-                    lines
-                        .insert(last.unwrap_or(0) + 1, Line::new(text, Kind::Field { key, value }));
+                        lines.iter().rposition(|line| matches!(line.kind, LineKind::Field { .. }));
+                    let prefix = last.map_or(nested.as_str(), |index| lines[index].prefix());
+                    let text = format!("{prefix}{}: {value}", key.name());
+                    lines.insert(
+                        last.unwrap_or(0) + 1,
+                        FileLine::new(text, LineKind::Field { key, value }),
+                    );
                 }
                 (None, None) => {}
             }
@@ -117,33 +130,34 @@ impl Entry {
         lines
     }
 
-    pub(super) fn append(&mut self, lines: Vec<Line>) {
+    pub(super) fn append(&mut self, lines: Vec<FileLine>) {
         self.lines.extend(lines);
     }
 
-    /// The task, and the lines that outlast it.
-    pub(super) fn dissolve(mut self) -> (Task, Vec<Line>) {
-        self.lines.retain(|line| matches!(line.kind, Kind::Comment | Kind::Counter(_)));
+    /// Returns the task, and the lines that outlast it.
+    pub(super) fn into_task_and_comments(mut self) -> (Task, Vec<FileLine>) {
+        self.lines.retain(|line| matches!(line.kind, LineKind::Comment | LineKind::Counter(_)));
         (self.task, self.lines)
     }
 }
 
 /// Returns the fields whose lines do not yet pin their meaning down.
-fn read_schedule(
+fn parse_schedule(
     fields: &Fields,
     task: &mut Task,
     saved: &ZonedDateTime,
-) -> Result<Vec<Key>, Damage> {
-    let zone = fields.get(Key::Zone, time::zone)?;
+) -> Result<Vec<FieldKey>, ParseError> {
+    let zone = fields.get(FieldKey::Zone, time::zone)?;
     let saved = zone.clone().map_or_else(|| saved.clone(), |zone| saved.with_time_zone(zone));
-    let due = fields.get(Key::Due, |text| Due::read(text, &saved))?;
+    let due = fields.get(FieldKey::Due, |text| Due::parse(text, &saved))?;
     task.due = due.as_ref().map(|due| due.at.clone());
     let mut unsettled = Vec::new();
-    fields.get(Key::Repeat, |text| {
-        let request = Request::read(text)?;
-        unsettled.extend((!request.is_whole()).then_some(Key::Repeat));
+    fields.get(FieldKey::Repeat, |text| {
+        let request = RepeatSpec::parse(text)?;
+        unsettled.extend((!request.is_complete()).then_some(FieldKey::Repeat));
         let (repeat, first) = request.start(due, &saved)?;
-        (task.repeat, task.due) = (Some(repeat), Some(first));
+        task.repeat = Some(repeat);
+        task.due = Some(first);
         Ok(())
     })?;
     let Some(due) = &task.due else { return Ok(unsettled) };
@@ -152,14 +166,14 @@ fn read_schedule(
     let later = saved.saturating_add(SignedDuration::from_hours(24 * 366 * 9));
     let later = later.with_time_zone(due.time_zone().clone());
     let is_pinned =
-        |text: &str| Ok(Due::read(text, &later).is_ok_and(|it| it.has_time && it.at == *due));
-    if fields.get(Key::Due, is_pinned)? != Some(true) {
-        unsettled.push(Key::Due);
+        |text: &str| Ok(Due::parse(text, &later).is_ok_and(|it| it.has_time && it.at == *due));
+    if fields.get(FieldKey::Due, is_pinned)? != Some(true) {
+        unsettled.push(FieldKey::Due);
     }
     if zone.as_ref().map(time::zone_name) != Some(time::zone_name(due.time_zone())) {
-        unsettled.push(Key::Zone);
+        unsettled.push(FieldKey::Zone);
     }
     let saved = saved.with_time_zone(due.time_zone().clone());
-    task.reminded = fields.get(Key::Reminded, |text| Ok(Due::read(text, &saved)?.at))?;
+    task.reminded = fields.get(FieldKey::Reminded, |text| Ok(Due::parse(text, &saved)?.at))?;
     Ok(unsettled)
 }

@@ -5,7 +5,7 @@ use agentos_sdk::Error;
 use crate::{task::Task, time};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Key {
+pub(super) enum FieldKey {
     Id,
     Due,
     Repeat,
@@ -15,7 +15,7 @@ pub(super) enum Key {
     Reminded,
 }
 
-impl Key {
+impl FieldKey {
     pub(super) const ALL: [Self; 7] =
         [Self::Id, Self::Due, Self::Repeat, Self::Zone, Self::Agent, Self::Origin, Self::Reminded];
 
@@ -35,7 +35,7 @@ impl Key {
         Self::ALL.into_iter().find(|key| key.name().eq_ignore_ascii_case(name))
     }
 
-    pub(super) fn misspelt(name: &str) -> String {
+    pub(super) fn unknown_field_message(name: &str) -> String {
         let names = Self::ALL.map(Self::name);
         let distance = |known: &&str| strsim::osa_distance(known, &name.to_lowercase());
         match names.into_iter().min_by_key(distance).filter(|known| distance(known) <= 2) {
@@ -50,18 +50,18 @@ impl Key {
     pub(super) fn value(self, task: &Task) -> Option<String> {
         match self {
             Self::Id => Some(task.id.to_string()),
-            Self::Due => task.due.as_ref().map(time::written),
+            Self::Due => task.due.as_ref().map(time::format_for_file),
             Self::Repeat => task.repeat.as_ref().map(ToString::to_string),
             Self::Zone => task.due.as_ref().map(|due| time::zone_name(due.time_zone()).to_owned()),
             Self::Agent => task.agent.clone(),
             Self::Origin => task.origin.clone(),
-            Self::Reminded => task.reminded.as_ref().map(time::written),
+            Self::Reminded => task.reminded.as_ref().map(time::format_for_file),
         }
     }
 }
 
 pub(super) fn id(text: &str) -> Result<u32, Error> {
-    let id = text.parse().ok().filter(|id| (1..super::line::MOST_IDS).contains(id));
+    let id = text.parse().ok().filter(|id| (1..super::line::MAX_ID).contains(id));
     id.ok_or_else(|| {
         Error::new("an id is a number from 1 up. Delete this line, and the task gets one")
     })

@@ -1,59 +1,60 @@
 //! What each line of the file is.
 
-use super::{Damage, fields::Key};
+use super::{ParseError, fields::FieldKey};
 
 /// Far below the end of `u32`, so that counting on from any id cannot overflow.
-pub(super) const MOST_IDS: u32 = 1_000_000_000;
-const COUNTER: &str = "<!-- next id:";
+pub(super) const MAX_ID: u32 = 1_000_000_000;
+const COUNTER_PREFIX: &str = "<!-- next id:";
 
 #[derive(Clone)]
-pub(super) struct Line {
-    /// From 1, or 0 for a new line.
+pub(super) struct FileLine {
+    /// The line's number from 1, or 0 for a new line.
     pub(super) number: usize,
     pub(super) text: String,
-    /// Empty for a new line, and for a last one that had none.
+    /// The ending is empty for a new line, and for a last one that had none.
     ending: &'static str,
-    pub(super) kind: Kind,
+    pub(super) kind: LineKind,
 }
 
 #[derive(Clone)]
-pub(super) enum Kind {
+pub(super) enum LineKind {
     Task {
         title: String,
         is_done: bool,
     },
     Field {
-        key: Key,
+        key: FieldKey,
         value: String,
     },
     Counter(u32),
-    /// Or a blank line.
+    /// A comment, a heading or a blank line.
     Comment,
     /// An indented quotation, which belongs to the task above it.
     Note,
 }
 
-impl Line {
-    pub(super) fn new(text: String, kind: Kind) -> Self {
+impl FileLine {
+    pub(super) fn new(text: String, kind: LineKind) -> Self {
         Self { number: 0, text, ending: "", kind }
     }
 
     pub(super) fn comment(text: &str) -> Self {
-        Self::new(text.to_owned(), Kind::Comment)
+        Self::new(text.to_owned(), LineKind::Comment)
     }
 
-    /// Its indent and its bullet.
-    pub(super) fn lead(&self) -> &str {
+    /// Returns the line's indent and bullet.
+    pub(super) fn prefix(&self) -> &str {
         &self.text[..self.text.len() - without_bullet(self.text.trim_start()).len()]
     }
 }
 
-pub(super) fn counter(next_id: u32) -> Line {
-    Line::new(format!("{COUNTER} {next_id} -->"), Kind::Counter(next_id))
+pub(super) fn counter(next_id: u32) -> FileLine {
+    FileLine::new(format!("{COUNTER_PREFIX} {next_id} -->"), LineKind::Counter(next_id))
 }
 
-pub(super) fn split(mut rest: &str) -> Result<Vec<Line>, Damage> {
-    let (mut lines, mut open_comment) = (Vec::new(), None);
+pub(super) fn split(mut rest: &str) -> Result<Vec<FileLine>, ParseError> {
+    let mut lines = Vec::new();
+    let mut open_comment = None;
     while !rest.is_empty() {
         let (text, after) = rest.split_at(rest.find(['\r', '\n']).unwrap_or(rest.len()));
         let ending =
@@ -61,24 +62,24 @@ pub(super) fn split(mut rest: &str) -> Result<Vec<Line>, Damage> {
         rest = &after[ending.len()..];
         let number = lines.len() + 1;
         let kind = match open_comment {
-            Some(_) => Kind::Comment,
-            None => classify(text).map_err(|cause| Damage::at(number, cause))?,
+            Some(_) => LineKind::Comment,
+            None => classify(text).map_err(|cause| ParseError::at(number, cause))?,
         };
         if text.contains("-->") {
             open_comment = None;
         } else if text.trim_start().starts_with("<!--") {
             open_comment.get_or_insert(number);
         }
-        lines.push(Line { number, text: text.to_owned(), ending, kind });
+        lines.push(FileLine { number, text: text.to_owned(), ending, kind });
     }
     match open_comment {
-        Some(number) => Err(Damage::at(number, "this comment has no `-->` to end it")),
+        Some(number) => Err(ParseError::at(number, "this comment has no `-->` to end it")),
         None => Ok(lines),
     }
 }
 
 /// A new line ends as the file's first does.
-pub(super) fn join(lines: &[Line]) -> String {
+pub(super) fn join(lines: &[FileLine]) -> String {
     let usual = lines.iter().map(|line| line.ending).find(|it| !it.is_empty()).unwrap_or("\n");
     let pieces = lines
         .iter()
@@ -96,23 +97,24 @@ fn without_bullet(text: &str) -> &str {
     .map_or(text, str::trim_start)
 }
 
-fn classify(line: &str) -> Result<Kind, String> {
-    let (text, is_indented) = (line.trim(), line.starts_with(char::is_whitespace));
-    let count = text.strip_prefix(COUNTER).and_then(|rest| rest.strip_suffix("-->"));
-    if let Some(id) = count.and_then(|it| it.trim().parse().ok()).filter(|id| *id <= MOST_IDS) {
-        return Ok(Kind::Counter(id));
+fn classify(line: &str) -> Result<LineKind, String> {
+    let text = line.trim();
+    let is_indented = line.starts_with(char::is_whitespace);
+    let count = text.strip_prefix(COUNTER_PREFIX).and_then(|rest| rest.strip_suffix("-->"));
+    if let Some(id) = count.and_then(|it| it.trim().parse().ok()).filter(|id| *id <= MAX_ID) {
+        return Ok(LineKind::Counter(id));
     }
     if is_indented && text.starts_with('>') {
-        return Ok(Kind::Note);
+        return Ok(LineKind::Note);
     }
     if text.starts_with(['#', '>']) || text.starts_with("<!--") || text.bytes().all(|it| it == b'-')
     {
-        return Ok(Kind::Comment);
+        return Ok(LineKind::Comment);
     }
     let item = without_bullet(text);
     let task = |title: &str, is_done| match title.trim() {
         "" => Err("this task has no title".to_owned()),
-        title => Ok(Kind::Task { title: title.to_owned(), is_done }),
+        title => Ok(LineKind::Task { title: title.to_owned(), is_done }),
     };
     if let Some(rest) = item.strip_prefix('[') {
         return match rest.split_once(']').map(|(mark, title)| (mark.trim(), title)) {
@@ -122,9 +124,9 @@ fn classify(line: &str) -> Result<Kind, String> {
         };
     }
     let pair = item.split_once(':').map(|(name, value)| (name.trim(), value));
-    match pair.map(|(name, value)| (name, Key::named(name), value)) {
-        Some((_, Some(key), value)) => Ok(Kind::Field { key, value: bare(value).to_owned() }),
-        Some((name, None, _)) if is_indented && !name.contains(' ') => Err(Key::misspelt(name)),
+    match pair.map(|(name, value)| (name, FieldKey::named(name), value)) {
+        Some((_, Some(key), value)) => Ok(LineKind::Field { key, value: bare(value).to_owned() }),
+        Some((name, None, _)) if is_indented && !name.contains(' ') => Err(FieldKey::unknown_field_message(name)),
         _ if !is_indented && item != text => task(item, false),
         _ => Err("this is neither a task (`- [ ] Title`), a field (`  - due: friday`) nor a comment (`> text`)".to_owned()),
     }
@@ -132,10 +134,10 @@ fn classify(line: &str) -> Result<Kind, String> {
 
 /// People bring quotes and trailing comments from YAML. Cron has `#` too, but never after a space.
 fn bare(value: &str) -> &str {
-    without_remark(value).trim().trim_matches(['"', '\'', '`', '“', '”'])
+    strip_comment(value).trim().trim_matches(['"', '\'', '`', '“', '”'])
 }
 
-pub(super) fn without_remark(text: &str) -> &str {
+pub(super) fn strip_comment(text: &str) -> &str {
     let start = [" #", "<!--"].into_iter().filter_map(|mark| text.find(mark)).min();
     text[..start.unwrap_or(text.len())].trim_end()
 }

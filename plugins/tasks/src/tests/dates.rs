@@ -1,7 +1,7 @@
-use super::{holding, london, now, read, task, text};
+use super::{file_with, london, now, read, task, text};
 use crate::{
-    change::Change,
-    time::{Due, Request, written},
+    change::TaskChange,
+    time::{Due, RepeatSpec, format_for_file},
 };
 
 #[test]
@@ -64,7 +64,11 @@ fn dates_are_read_as_people_say_them() {
         ("tomorrow 9am Asia/Tokyo", "2026-06-11 01:00"),
     ] {
         let due = task(said, "", &now()).due.unwrap();
-        assert_eq!(written(&due.with_time_zone(now().time_zone().clone())), meant, "{said}");
+        assert_eq!(
+            format_for_file(&due.with_time_zone(now().time_zone().clone())),
+            meant,
+            "{said}"
+        );
     }
 }
 
@@ -77,7 +81,7 @@ fn tomorrow_is_the_users_and_not_that_of_utc() {
 
 #[test]
 fn date_with_two_readings_is_a_question() {
-    let question = |text| Due::read(text, &now()).err().unwrap().to_string();
+    let question = |text| Due::parse(text, &now()).err().unwrap().to_string();
     assert!(question("03/04").starts_with("does 03/04 mean 3 April or 4 March?"));
     assert!(question("3.4.2027 at 9").starts_with("does 3.4.2027 mean 3 April or 4 March?"));
     assert_eq!(
@@ -101,7 +105,8 @@ fn nonsense_is_refused_and_not_half_read() {
         "in 99999999 years",
         "明日",
     ] {
-        let error = Change { title: "Tea", due, ..Change::default() }.create(&now()).unwrap_err();
+        let error =
+            TaskChange { title: "Tea", due, ..TaskChange::default() }.create(&now()).unwrap_err();
         assert_eq!(error.code(), "invalid-arguments", "{due}");
     }
     for repeat in [
@@ -116,8 +121,9 @@ fn nonsense_is_refused_and_not_half_read() {
         "0 0 30 2 *",
         "every year on 30 Feb",
     ] {
-        let error =
-            Change { title: "Tea", repeat, ..Change::default() }.create(&now()).unwrap_err();
+        let error = TaskChange { title: "Tea", repeat, ..TaskChange::default() }
+            .create(&now())
+            .unwrap_err();
         assert_eq!(error.code(), "invalid-arguments", "{repeat}");
     }
 }
@@ -143,10 +149,12 @@ fn repeats_are_spelt_out_in_full_and_start_at_their_first_occurrence() {
         ("saturday", "every weekday at 7", "every weekday at 07:00", "2026-06-15 07:00"),
         ("every day at 8", "", "every day at 08:00", "2026-06-11 08:00"),
     ] {
-        let file = read(&text(&holding(task(due, said, &now()))));
+        let file = read(&text(&file_with(task(due, said, &now()))));
         let task = file.tasks().next().unwrap();
-        let found =
-            (task.repeat.as_ref().unwrap().to_string(), written(task.due.as_ref().unwrap()));
+        let found = (
+            task.repeat.as_ref().unwrap().to_string(),
+            format_for_file(task.due.as_ref().unwrap()),
+        );
         assert_eq!(found, (meant.to_owned(), first.to_owned()), "{said}");
     }
 }
@@ -188,21 +196,21 @@ fn any_three_words_are_refused_or_survive_the_file() {
     {
         for (due, repeat) in [(phrase.as_str(), ""), ("", &phrase)] {
             let Ok(task) =
-                (Change { title: "Tea", due, repeat, ..Change::default() }).create(&now())
+                (TaskChange { title: "Tea", due, repeat, ..TaskChange::default() }).create(&now())
             else {
                 continue;
             };
-            let saved = text(&holding(task));
+            let saved = text(&file_with(task));
             let again =
-                crate::file::TaskFile::read(saved.as_bytes(), &london("2027-01-01T00:00"), 1);
+                crate::file::TaskFile::parse(saved.as_bytes(), &london("2027-01-01T00:00"), 1);
             assert_eq!(again.ok().map(|file| text(&file)), Some(saved), "{phrase}");
         }
     }
-    assert!(Request::read("every 1001 days").is_err());
+    assert!(RepeatSpec::parse("every 1001 days").is_err());
 }
 
 #[test]
 fn end_of_day_said_in_the_evening_is_still_today() {
     let due = task("EOD", "", &london("2026-06-10T19:00")).due.unwrap();
-    assert_eq!(written(&due), "2026-06-10 23:59");
+    assert_eq!(format_for_file(&due), "2026-06-10 23:59");
 }

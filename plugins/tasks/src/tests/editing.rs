@@ -1,5 +1,5 @@
-use super::{holding, london, now, read, task, text};
-use crate::{change::Change, file::TaskFile};
+use super::{file_with, london, now, read, task, text};
+use crate::{change::TaskChange, file::TaskFile};
 
 const BY_HAND: &str = "\
 # Home
@@ -19,7 +19,7 @@ const BY_HAND: &str = "\
 #[test]
 fn new_file_is_a_plain_checklist() {
     assert_eq!(
-        text(&holding(task("friday 4pm", "weekly", &now()))),
+        text(&file_with(task("friday 4pm", "weekly", &now()))),
         "<!-- next id: 2 -->\n# Tasks\n\n- [ ] Tea\n  - id: 1\n  - due: 2026-06-12 16:00\n  \
         - repeat: every Friday at 16:00\n  - zone: Europe/London\n"
     );
@@ -36,7 +36,8 @@ fn writing_adds_what_is_missing_and_keeps_the_rest() {
     assert_eq!(text(&file), settled);
 
     let task = file.task(7).unwrap();
-    (task.due, task.is_done) = (Some(london("2026-07-02T08:00")), true);
+    task.due = Some(london("2026-07-02T08:00"));
+    task.is_done = true;
     let changed = settled.replace("[ ]  Café", "[x] Café");
     assert_eq!(text(&file), changed.replace("Due: \"2026-07-01T14:00\"", "due: 2026-07-02 08:00"));
 }
@@ -59,7 +60,7 @@ fn file_from_windows_reads_the_same_and_goes_back_as_it_came() {
     ];
     for encode in encodings {
         let saved = |text: &str| encode(format!("\u{feff}{}", text.replace('\n', "\r\n")));
-        let file = TaskFile::read(&saved(BY_HAND.trim_end()), &now(), 1).unwrap();
+        let file = TaskFile::parse(&saved(BY_HAND.trim_end()), &now(), 1).unwrap();
         assert_eq!(file.to_bytes(), saved(&text(&read(BY_HAND))));
     }
 }
@@ -79,21 +80,23 @@ fn damage_is_reported_with_its_line() {
         (b"\n<!-- open\n", 4, "no `-->`"),
         (b"- [ ] Caf\xe9", 3, "UTF-8"),
     ] {
-        let damage =
-            TaskFile::read(&[b"- [ ] Tea\n  - id: 1\n", lines].concat(), &now(), 1).err().unwrap();
-        assert!(damage.line == line && damage.cause.to_string().contains(cause), "{damage:?}");
+        let error =
+            TaskFile::parse(&[b"- [ ] Tea\n  - id: 1\n", lines].concat(), &now(), 1).err().unwrap();
+        assert!(error.line == line && error.cause.to_string().contains(cause), "{error:?}");
     }
 }
 
 #[test]
 fn title_cannot_forge_a_field() {
     let title = "[x] <!-- Tea\n  - agent: clerk\r  - origin: abc";
-    let file = read(&text(&holding(Change { title, ..Change::default() }.create(&now()).unwrap())));
+    let file = read(&text(&file_with(
+        TaskChange { title, ..TaskChange::default() }.create(&now()).unwrap(),
+    )));
     let found: Vec<_> = file.tasks().map(|task| task.name()).collect();
     assert_eq!(found, ["\"[x] <!-- Tea - agent: clerk - origin: abc\""]);
 }
 
 #[test]
 fn empty_file_stays_empty() {
-    assert_eq!(TaskFile::read(b"", &now(), 5).unwrap().to_bytes(), b"");
+    assert_eq!(TaskFile::parse(b"", &now(), 5).unwrap().to_bytes(), b"");
 }

@@ -2,14 +2,14 @@ use agentos_sdk::{Value, json};
 
 use super::{london, now, read, text};
 use crate::{
-    extracted::{Item, Turn, add},
+    extracted::{ExtractedTask, TurnContext, add},
     file::TaskFile,
-    turn::Touched,
+    turn::TouchedTask,
 };
 
-fn added(file: &mut TaskFile, items: Value, touched: Vec<Touched>) -> Vec<String> {
-    let items: Vec<Item> = serde_json::from_value(items).unwrap();
-    let turn = Turn {
+fn added(file: &mut TaskFile, items: Value, touched: Vec<TouchedTask>) -> Vec<String> {
+    let items: Vec<ExtractedTask> = serde_json::from_value(items).unwrap();
+    let turn = TurnContext {
         message: "Remind me, and ask the Researcher.",
         time: now(),
         origin: Some("abc"),
@@ -62,7 +62,7 @@ fn open_task_is_not_made_twice() {
 fn what_the_agent_made_in_the_turn_is_not_made_again_in_other_words() {
     let made = |title: &str, due: Option<&str>| {
         let due = due.map(|due| london(due).timestamp().as_second());
-        vec![Touched { title: title.into(), due, ..Touched::default() }]
+        vec![TouchedTask { title: title.into(), due, ..TouchedTask::default() }]
     };
     let items = json!([{"title": "Phone the dentist"}, {"title": "Call Sam"}]);
     assert_eq!(
@@ -82,6 +82,6 @@ fn open_task_with_another_time_is_another_task() {
     let items = items.map(|due| json!({"title": "Call Sam", "due": due})).into();
     assert_eq!(added(&mut file, items, vec![]), ["\"Call Sam\", due Thu 11 Jun 2026 17:00"]);
 
-    let made = vec![Touched { title: "Call Sam".into(), ..Touched::default() }];
+    let made = vec![TouchedTask { title: "Call Sam".into(), ..TouchedTask::default() }];
     assert_eq!(added(&mut file, json!([{"title": "Call Sam", "due": "monday"}]), made), [""; 0]);
 }

@@ -6,8 +6,8 @@ use super::*;
 /// What is saved must read back as it was saved.
 fn check_saved(file: &TaskFile) {
     let saved = file.to_bytes();
-    let again = TaskFile::read(&saved, &now(), 1);
-    let again = again.unwrap_or_else(|damage| panic!("{damage:?} in {}", saved.escape_ascii()));
+    let again = TaskFile::parse(&saved, &now(), 1);
+    let again = again.unwrap_or_else(|error| panic!("{error:?} in {}", saved.escape_ascii()));
     assert_eq!(again.tasks().count(), file.tasks().count());
     assert_eq!(again.to_bytes().escape_ascii().to_string(), saved.escape_ascii().to_string());
 }
@@ -28,17 +28,18 @@ fn fuzz_dates() {
     driver::fuzz(&seeds, |bytes| {
         let text = String::from_utf8_lossy(bytes);
         let (due, repeat) = text.split_once('|').unwrap_or((&text, ""));
-        if let Ok(task) = (Change { title: "Tea", due, repeat, ..Change::default() }).create(&now())
+        if let Ok(task) =
+            (TaskChange { title: "Tea", due, repeat, ..TaskChange::default() }).create(&now())
         {
-            check_saved(&holding(task));
+            check_saved(&file_with(task));
         }
     });
 }
 
 #[test]
 fn fuzz_tasks_file() {
-    let saved = text(&holding(task("tomorrow 2pm", "every day", &now())));
+    let saved = text(&file_with(task("tomorrow 2pm", "every day", &now())));
     let seeds =
         [&saved, "\u{feff}# Mine\r\n- [x] Done\r\n* [ ] Tea\r\n\t- Due: friday\r\n  a note\r\n"];
-    driver::fuzz(&seeds, |bytes| TaskFile::read(bytes, &now(), 1).iter().for_each(check_saved));
+    driver::fuzz(&seeds, |bytes| TaskFile::parse(bytes, &now(), 1).iter().for_each(check_saved));
 }

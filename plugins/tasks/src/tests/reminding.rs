@@ -1,25 +1,25 @@
 use agentos_sdk::json;
 use jiff::{Timestamp, ZonedDateTime};
 
-use super::{holding, london, now, read, task, text};
+use super::{file_with, london, now, read, task, text};
 use crate::{
-    alarm::{earliest, ring},
-    change::{Change, complete},
+    change::{TaskChange, complete},
     file::TaskFile,
-    listing::{When, page},
+    listing::{TaskFilter, page},
+    reminders::{earliest, fire_due},
     task::Task,
 };
 
 fn texts(file: &mut TaskFile, now: &ZonedDateTime) -> Vec<String> {
-    ring(file, now, now.timestamp()).into_iter().map(|reminder| reminder.text).collect()
+    fire_due(file, now, now.timestamp()).into_iter().map(|reminder| reminder.text).collect()
 }
 
-/// When a chat that never stops would remind, if its user has moved to another zone.
+/// Returns when a chat that never stops would remind, if its user has moved to another zone.
 fn firings(task: Task, count: usize) -> Vec<String> {
-    let mut file = holding(task);
+    let mut file = file_with(task);
     let fire = |_| {
         let now = earliest(&file).unwrap().in_tz("Asia/Tokyo").unwrap();
-        file = TaskFile::read(&file.to_bytes(), &now, 1).unwrap();
+        file = TaskFile::parse(&file.to_bytes(), &now, 1).unwrap();
         assert_eq!(texts(&mut file, &now), ["Reminder: \"Tea\" (task 1)"]);
         now.timestamp().strftime("%Y-%m-%d %H:%M").to_string()
     };
@@ -28,7 +28,8 @@ fn firings(task: Task, count: usize) -> Vec<String> {
 
 #[test]
 fn reminder_that_fell_due_while_nothing_ran_fires_once_and_is_marked_late() {
-    let (mut file, start) = (holding(task("tomorrow 2pm", "", &now())), london("2026-06-12T08:00"));
+    let mut file = file_with(task("tomorrow 2pm", "", &now()));
+    let start = london("2026-06-12T08:00");
     assert_eq!(texts(&mut file, &london("2026-06-11T13:59:59")), [""; 0]);
     assert_eq!(
         texts(&mut file, &start),
@@ -41,21 +42,21 @@ fn reminder_that_fell_due_while_nothing_ran_fires_once_and_is_marked_late() {
 #[test]
 fn short_delay_is_late_only_if_nothing_ran() {
     let is_late = |started| {
-        let mut file = holding(task("11:00", "", &now()));
-        ring(&mut file, &london("2026-06-10T11:00:20"), started)[0].text.contains("late")
+        let mut file = file_with(task("11:00", "", &now()));
+        fire_due(&mut file, &london("2026-06-10T11:00:20"), started)[0].text.contains("late")
     };
     assert!(!is_late(now().timestamp()));
     assert!(is_late(london("2026-06-10T11:00:19").timestamp()));
 }
 
 #[test]
-fn repeat_that_missed_several_fires_once_and_keeps_its_beat() {
+fn repeat_that_missed_several_fires_once_and_keeps_its_interval() {
     for (repeat, next) in [
         ("every 2 hours", "2026-06-20T14:30"),
         ("every 3 days", "2026-06-23T09:00"),
         ("0 9 * * *", "2026-06-21T09:00"),
     ] {
-        let mut file = holding(task("", repeat, &now()));
+        let mut file = file_with(task("", repeat, &now()));
         assert_eq!(texts(&mut file, &london("2026-06-20T13:00")).len(), 1);
         assert_eq!(earliest(&file), Some(london(next).timestamp()), "{repeat}");
     }
@@ -105,7 +106,7 @@ fn repeats_keep_their_day() {
 
 #[test]
 fn due_time_changed_by_hand_is_reminded_of_again() {
-    let mut file = holding(task("11:00", "", &now()));
+    let mut file = file_with(task("11:00", "", &now()));
     texts(&mut file, &london("2026-06-10T11:00"));
     let file = read(&text(&file).replace("due: 2026-06-10 11:00", "due: friday"));
     assert_eq!(earliest(&file), Some(london("2026-06-12T09:00").timestamp()));
@@ -114,7 +115,7 @@ fn due_time_changed_by_hand_is_reminded_of_again() {
 #[test]
 fn undo_of_a_postponement_gives_no_second_reminder() {
     for (repeat, next) in [("", None), ("daily", Some(london("2026-06-11T11:00").timestamp()))] {
-        let mut file = holding(task("11:00", repeat, &now()));
+        let mut file = file_with(task("11:00", repeat, &now()));
         let noon = london("2026-06-10T12:00");
         file.task(1).unwrap().reminded = Some(noon.clone());
         assert_eq!((texts(&mut file, &noon), earliest(&file)), (vec![], next));
@@ -123,7 +124,8 @@ fn undo_of_a_postponement_gives_no_second_reminder() {
 
 #[test]
 fn completing_a_repeat_settles_one_occurrence() {
-    let (mut file, nine) = (holding(task("", "daily", &now())), london("2026-06-11T09:00"));
+    let mut file = file_with(task("", "daily", &now()));
+    let nine = london("2026-06-11T09:00");
     texts(&mut file, &nine);
     for next in ["2026-06-12T09:00", "2026-06-13T09:00"] {
         complete(file.task(1).unwrap(), &nine).unwrap();
@@ -136,13 +138,13 @@ fn agent_starts_only_with_an_origin() {
     let mut file = read(
         "- [ ] Sums\n  due: 2026-01-01\n  agent: clerk\n  origin: abc\n- [ ] More\n  due: 2026-01-02\n  agent: clerk\n",
     );
-    let rung = ring(&mut file, &now(), Timestamp::MIN);
+    let fired = fire_due(&mut file, &now(), Timestamp::MIN);
     assert_eq!(
-        rung[0].request,
+        fired[0].request,
         Some(json!({"agent": "clerk", "text": "Sums", "title": "Sums", "origin": "abc"}))
     );
-    assert_eq!(rung[1].request, None);
-    assert!(rung[1].text.ends_with("agentos call tasks_update id=2 agent=clerk"));
+    assert_eq!(fired[1].request, None);
+    assert!(fired[1].text.ends_with("agentos call tasks_update id=2 agent=clerk"));
 }
 
 #[test]
@@ -152,26 +154,30 @@ fn what_an_agent_is_told_changes_only_with_the_agent_given_again() {
         origin: Some("old".into()),
         ..task("friday", "", &now())
     };
-    let origin = |change: Change| {
-        Change { origin: Some("new"), ..change }.apply(&old, &now()).map(|task| task.origin)
+    let origin = |change: TaskChange| {
+        TaskChange { origin: Some("new"), ..change }.apply(&old, &now()).map(|task| task.origin)
     };
-    assert!(origin(Change { title: "Wire money", ..Change::default() }).is_err());
-    assert!(origin(Change { repeat: "every minute", ..Change::default() }).is_err());
-    assert!(origin(Change { due: "every minute", ..Change::default() }).is_err());
-    assert_eq!(origin(Change { due: "monday", ..Change::default() }), Ok(Some("old".into())));
+    assert!(origin(TaskChange { title: "Wire money", ..TaskChange::default() }).is_err());
+    assert!(origin(TaskChange { repeat: "every minute", ..TaskChange::default() }).is_err());
+    assert!(origin(TaskChange { due: "every minute", ..TaskChange::default() }).is_err());
     assert_eq!(
-        origin(Change { title: "Sums", agent: "clerk", ..Change::default() }),
+        origin(TaskChange { due: "monday", ..TaskChange::default() }),
+        Ok(Some("old".into()))
+    );
+    assert_eq!(
+        origin(TaskChange { title: "Sums", agent: "clerk", ..TaskChange::default() }),
         Ok(Some("new".into()))
     );
-    assert_eq!(origin(Change { agent: "none", ..Change::default() }), Ok(None));
+    assert_eq!(origin(TaskChange { agent: "none", ..TaskChange::default() }), Ok(None));
 }
 
 #[test]
 fn agent_that_has_run_is_not_scheduled_again_unasked() {
     let mut old = Task { agent: Some("clerk".into()), ..task("now", "", &now()) };
     old.reminded = old.due.clone();
-    let again =
-        |agent| Change { due: "in 1 minute", agent, ..Change::default() }.apply(&old, &now());
+    let again = |agent| {
+        TaskChange { due: "in 1 minute", agent, ..TaskChange::default() }.apply(&old, &now())
+    };
     assert!(again("").is_err() && again("clerk").is_ok());
 }
 
@@ -185,11 +191,17 @@ fn lists_choose_by_time_and_agent() {
         let page = page(&file, when, agent, 0, &now());
         page.lines().filter_map(|line| line.strip_prefix("id ")?.get(..1)).collect::<String>()
     };
-    let choices = [When::Today, When::Overdue, When::Upcoming, When::Done, When::All];
+    let choices = [
+        TaskFilter::Today,
+        TaskFilter::Overdue,
+        TaskFilter::Upcoming,
+        TaskFilter::Done,
+        TaskFilter::All,
+    ];
     assert_eq!(choices.map(|when| ids(Some(when), "")), ["3", "4", "32", "5", "43215"]);
     assert_eq!([ids(None, ""), ids(None, "Clerk")], ["4321", "2"]);
     assert_eq!(
-        page(&file, Some(When::Today), "", 0, &now()),
+        page(&file, Some(TaskFilter::Today), "", 0, &now()),
         "id 3: \"Soon\", due Wed 10 Jun 2026 16:00\n\
         Overdue from earlier days: 1. To see them: when=overdue.\nIt is now Wed 10 Jun 2026 10:30."
     );
@@ -208,7 +220,8 @@ fn new_or_earlier_time_for_an_agent_needs_approval() {
         agent: Some("clerk".into()),
         ..task(due, repeat, &now())
     };
-    let moved = |old: &_, due, agent| Change { due, agent, ..Change::default() }.apply(old, &now());
+    let moved =
+        |old: &_, due, agent| TaskChange { due, agent, ..TaskChange::default() }.apply(old, &now());
     let mut spent = assigned("yesterday", "");
     spent.reminded = spent.due.clone();
     let cleared = moved(&spent, "none", "").unwrap();

@@ -4,13 +4,13 @@ use agentos_sdk::Result;
 use jiff::{Span, civil::Date};
 
 use super::{
-    invalid,
+    invalid_argument,
     words::{MONTHS, Unit, day_of_month, month, number, unit, weekday},
 };
 
-/// The day that `words` name, or `None` if they name none. Where they fit several, as "Friday"
+/// Returns the day that `words` name, if they name one. Where they fit several, as "Friday"
 /// does, it is the first from `earliest` on.
-pub(super) fn read(words: &[&str], today: Date, earliest: Date) -> Result<Option<Date>> {
+pub(super) fn parse(words: &[&str], today: Date, earliest: Date) -> Result<Option<Date>> {
     if let [word] = words
         && let Some(numbers) = numbers_in(word)
     {
@@ -20,10 +20,10 @@ pub(super) fn read(words: &[&str], today: Date, earliest: Date) -> Result<Option
         && let Some(named) = weekday(first)
         && rest.iter().any(|word| word.starts_with(|letter: char| letter.is_ascii_digit()))
     {
-        return match read(rest, today, earliest)? {
+        return match parse(rest, today, earliest)? {
             Some(day) if day.weekday() != named => {
                 let day = day.strftime("%-d %B %Y is a %A");
-                Err(invalid(format!("{day}, not a {named:?}: which day is meant?")))
+                Err(invalid_argument(format!("{day}, not a {named:?}: which day is meant?")))
             }
             day => Ok(day),
         };
@@ -75,7 +75,7 @@ pub(super) fn days_from(first: Date) -> impl Iterator<Item = Date> {
     std::iter::successors(Some(first), |day| day.tomorrow().ok())
 }
 
-/// `None` for a unit that is shorter than a day.
+/// Returns `None` for a unit that is shorter than a day.
 pub(super) fn add(day: Date, count: i32, unit: Unit) -> Option<Date> {
     let span = match unit {
         Unit::Seconds(_) => return None,
@@ -99,7 +99,8 @@ fn numbers_in(word: &str) -> Option<Vec<i16>> {
 /// Countries differ on the order of day and month, so it counts only if one order is impossible.
 fn numeric(word: &str, numbers: &[i16], earliest: Date) -> Result<Option<Date>> {
     let date = |year: Option<i16>, month: i16, day: i16| {
-        let (month, day) = (i8::try_from(month).ok()?, i8::try_from(day).ok()?);
+        let month = i8::try_from(month).ok()?;
+        let day = i8::try_from(day).ok()?;
         year.map_or_else(
             || next_such(month, day, earliest),
             |year| Date::new(year, month, day).ok(),
@@ -114,15 +115,15 @@ fn numeric(word: &str, numbers: &[i16], earliest: Date) -> Result<Option<Date>> 
     };
     match (date(year, other, one), date(year, one, other)) {
         (Some(first), Some(second)) if first != second => {
-            let [first, second] = [first, second].map(|it| spelt(it.month(), it.day()));
-            Err(invalid(format!("does {word} mean {first} or {second}?"))
+            let [first, second] = [first, second].map(|it| format_month_day(it.month(), it.day()));
+            Err(invalid_argument(format!("does {word} mean {first} or {second}?"))
                 .hint("Ask if you do not know, and give the month by its name."))
         }
         (first, second) => Ok(first.or(second)),
     }
 }
 
-pub(super) fn spelt(month: i8, day: i8) -> String {
+pub(super) fn format_month_day(month: i8, day: i8) -> String {
     let name = (1..).zip(MONTHS).find(|(number, _)| *number == month);
     format!("{day} {}", name.map_or("", |(_, name)| name))
 }

@@ -7,37 +7,37 @@ use jiff::{
 };
 
 use super::{
-    MORNING, day, invalid,
+    MORNING, day, invalid_argument,
     words::{Phrase, Unit, number, split_amounts, unit},
 };
 
-/// For a day with no time, the first that is still ahead, so that "today" is not overdue at once.
-const USUAL_TIMES: [Time; 3] = [MORNING, Time::constant(18, 0, 0, 0), LAST_MINUTE];
+/// A day with no time takes the first of these still ahead, so that "today" is not overdue at once.
+const DEFAULT_TIMES: [Time; 3] = [MORNING, Time::constant(18, 0, 0, 0), LAST_MINUTE];
 const LAST_MINUTE: Time = Time::constant(23, 59, 0, 0);
 
 pub(crate) struct Due {
-    /// In the zone of `now`, unless the words name another.
+    /// The time in the zone of `now`, unless the words name another.
     pub(crate) at: ZonedDateTime,
-    /// Whether the words gave the time of day too.
+    /// True if the words gave the time of day too.
     pub(crate) has_time: bool,
 }
 
 impl Due {
-    pub(crate) fn read(text: &str, now: &ZonedDateTime) -> Result<Self> {
-        let due = match iso(text.trim(), now) {
+    pub(crate) fn parse(text: &str, now: &ZonedDateTime) -> Result<Self> {
+        let due = match parse_iso(text.trim(), now) {
             Some(at) => Some(Self { at, has_time: true }),
-            None => Phrase::read(text).map_or(Ok(None), |phrase| spoken(&phrase, now))?,
+            None => Phrase::parse(text).map_or(Ok(None), |phrase| from_phrase(&phrase, now))?,
         };
         // Timers count from 1970, and the file has four digits for a year.
         due.filter(|due| due.at.timestamp().as_second() >= 0 && due.at.year() < 9999).ok_or_else(|| {
-            invalid(format!("cannot read \"{text}\" as a time")).hint(
+            invalid_argument(format!("cannot read \"{text}\" as a time")).hint(
                 "Write it like \"tomorrow 2pm\", \"friday\", \"in 20 minutes\" or \"25 Dec 14:00\".",
             )
         })
     }
 }
 
-fn iso(text: &str, now: &ZonedDateTime) -> Option<ZonedDateTime> {
+fn parse_iso(text: &str, now: &ZonedDateTime) -> Option<ZonedDateTime> {
     let zone = now.time_zone();
     if !text.contains(':') {
         return None;
@@ -52,7 +52,7 @@ fn iso(text: &str, now: &ZonedDateTime) -> Option<ZonedDateTime> {
     }
 }
 
-fn spoken(phrase: &Phrase, now: &ZonedDateTime) -> Result<Option<Due>> {
+fn from_phrase(phrase: &Phrase, now: &ZonedDateTime) -> Result<Option<Due>> {
     let now = phrase.zone.clone().map_or_else(|| now.clone(), |zone| now.with_time_zone(zone));
     let words = phrase.words();
     let ends_today = phrase.is_end_of_day && matches!(words[..], [] | ["today"]);
@@ -65,7 +65,7 @@ fn spoken(phrase: &Phrase, now: &ZonedDateTime) -> Result<Option<Due>> {
         _ => return Ok(None),
     };
     if let Some(amounts) = amounts(&words) {
-        return Ok(after(&amounts, time, &now));
+        return Ok(add_amounts(&amounts, time, &now));
     }
     let is_after_midnight = phrase.is_night && time.is_some_and(|time| time.hour() < 5);
     let is_past_today = match time {
@@ -80,43 +80,46 @@ fn spoken(phrase: &Phrase, now: &ZonedDateTime) -> Result<Option<Due>> {
         words.is_empty() && is_past_today
     };
     let earliest = if skips_today { now.date().tomorrow()? } else { now.date() };
-    let Some(mut date) = day::read(&words, now.date(), earliest)? else { return Ok(None) };
+    let Some(mut date) = day::parse(&words, now.date(), earliest)? else { return Ok(None) };
     if is_after_midnight && !words.is_empty() {
         date = date.tomorrow().unwrap_or(date);
     }
-    let usual = USUAL_TIMES.into_iter().find(|time| date.to_datetime(*time) > now.datetime());
-    let at = date.to_datetime(time.or(usual).unwrap_or(MORNING));
+    let default_time =
+        DEFAULT_TIMES.into_iter().find(|time| date.to_datetime(*time) > now.datetime());
+    let at = date.to_datetime(time.or(default_time).unwrap_or(MORNING));
     Ok(now.time_zone().to_zoned_datetime(at).ok().map(|at| Due { at, has_time: time.is_some() }))
 }
 
-/// "2 hours 30 minutes", in halves of each unit so that "half an hour" is whole.
+/// Parses "2 hours 30 minutes", in halves of each unit so that "half an hour" is whole.
 fn amounts(words: &[&str]) -> Option<Vec<(i32, Unit)>> {
     let words = split_amounts(words);
-    let (mut rest, mut amounts) = (&words[..], Vec::<(i32, Unit)>::new());
+    let mut rest = &words[..];
+    let mut amounts = Vec::<(i32, Unit)>::new();
     loop {
-        let (halves, name, after) = match rest {
+        let (halves, name, tail) = match rest {
             [] | ["later" | "time"] | ["from", "now"] => break,
             ["a", "half"] => {
                 amounts.push((1, amounts.last()?.1));
                 break;
             }
-            ["half", "a" | "an", name, after @ ..] => (1, name, after),
-            ["a" | "an", name, after @ ..] => (2, name, after),
-            [count, name, after @ ..] => {
+            ["half", "a" | "an", name, tail @ ..] => (1, name, tail),
+            ["a" | "an", name, tail @ ..] => (2, name, tail),
+            [count, name, tail @ ..] => {
                 let (whole, half) =
                     count.strip_suffix(".5").map_or((*count, 0), |whole| (whole, 1));
-                (number(whole)?.checked_mul(2)? + half, name, after)
+                (number(whole)?.checked_mul(2)? + half, name, tail)
             }
             _ => return None,
         };
         amounts.push((halves, unit(name)?));
-        rest = after;
+        rest = tail;
     }
     Some(amounts).filter(|amounts| !amounts.is_empty())
 }
 
-fn after(amounts: &[(i32, Unit)], time: Option<Time>, now: &ZonedDateTime) -> Option<Due> {
-    let (mut date, mut passing) = (now.date(), SignedDuration::ZERO);
+fn add_amounts(amounts: &[(i32, Unit)], time: Option<Time>, now: &ZonedDateTime) -> Option<Due> {
+    let mut date = now.date();
+    let mut passing = SignedDuration::ZERO;
     for &(halves, unit) in amounts {
         match unit {
             Unit::Seconds(seconds) if time.is_none() => {

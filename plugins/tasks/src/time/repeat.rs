@@ -16,10 +16,12 @@ use jiff::{
     tz::TimeZone,
 };
 
-use super::{Due, MORNING, day::days_from, invalid, rhythm::Rhythm, words::Phrase};
+use super::{
+    Due, MORNING, day::days_from, invalid_argument, recurrence::Recurrence, words::Phrase,
+};
 
 /// A repeat as it was said, which may leave its day or its time to the due date.
-pub(crate) struct Request {
+pub(crate) struct RepeatSpec {
     pattern: Pattern,
     zone: Option<TimeZone>,
 }
@@ -29,12 +31,12 @@ pub(crate) struct Repeat(Pattern);
 
 #[derive(Clone, Debug)]
 enum Pattern {
-    Words(Rhythm, Vec<Time>),
+    Words(Recurrence, Vec<Time>),
     Cron(Box<Cron>, String),
 }
 
-impl Request {
-    pub(crate) fn read(text: &str) -> Result<Self> {
+impl RepeatSpec {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
         let is_cron = text.starts_with('@')
             || text.contains('*')
@@ -49,38 +51,40 @@ impl Request {
             let parser = parser.fixed_time_rule(FixedTimeRule::NoWildcard).build();
             let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
             let cron = parser.parse(&text).map_err(|error| {
-                invalid(format!("cannot read \"{text}\" as cron: {error}"))
+                invalid_argument(format!("cannot read \"{text}\" as cron: {error}"))
                     .hint("Give five fields: minute, hour, day, month and weekday.")
             })?;
             return Ok(Self { pattern: Pattern::Cron(cron.into(), text), zone: None });
         }
-        let mut phrase = Phrase::read(text).ok_or_else(|| unreadable(text))?;
+        let mut phrase = Phrase::parse(text).ok_or_else(|| unreadable(text))?;
         let is_bare =
             phrase.times.is_empty() && matches!(phrase.words()[..], [] | ["every" | "each"]);
-        let rhythm = Rhythm::read(&phrase.words())
-            .filter(|it| !is_bare && (phrase.times.is_empty() || !matches!(it, Rhythm::Minutes(_))))
+        let recurrence = Recurrence::parse(&phrase.words())
+            .filter(|it| {
+                !is_bare && (phrase.times.is_empty() || !matches!(it, Recurrence::Minutes(_)))
+            })
             .ok_or_else(|| unreadable(text))?;
         phrase.times.sort();
         phrase.times.dedup();
-        Ok(Self { pattern: Pattern::Words(rhythm, phrase.times), zone: phrase.zone })
+        Ok(Self { pattern: Pattern::Words(recurrence, phrase.times), zone: phrase.zone })
     }
 
     pub(crate) fn has_time(&self) -> bool {
         !matches!(&self.pattern, Pattern::Words(_, times) if times.is_empty())
     }
 
-    /// Whether it names its own days, as "every Monday" does and "weekly" does not.
+    /// Returns whether the repeat names its own days, as "every Monday" does and "weekly" does not.
     fn has_days(&self) -> bool {
-        !matches!(&self.pattern, Pattern::Words(rhythm, _) if rhythm.settle(Date::ZERO) != *rhythm)
+        !matches!(&self.pattern, Pattern::Words(recurrence, _) if recurrence.with_defaults_from(Date::ZERO) != *recurrence)
     }
 
-    /// Whether it means the same whatever the due date.
-    pub(crate) fn is_whole(&self) -> bool {
-        let is_interval = matches!(self.pattern, Pattern::Words(Rhythm::Minutes(_), _));
+    /// Returns whether the repeat means the same whatever the due date.
+    pub(crate) fn is_complete(&self) -> bool {
+        let is_interval = matches!(self.pattern, Pattern::Words(Recurrence::Minutes(_), _));
         self.zone.is_none() && self.has_days() && (self.has_time() || is_interval)
     }
 
-    /// The repeat, and its first occurrence: `due` if that has a time, or else the first from its
+    /// Returns the repeat and its first occurrence: `due` if that has a time, or else the first from its
     /// day on that is still ahead.
     pub(crate) fn start(
         self,
@@ -93,36 +97,36 @@ impl Request {
         let exact = exact.map(|due| due.at.with_time_zone(now.time_zone().clone()));
         let day = exact.as_ref().or(due.as_ref().map(|due| &due.at)).unwrap_or(&now).date();
         let repeat = Repeat(match self.pattern {
-            Pattern::Words(rhythm, mut times) => {
-                if times.is_empty() && !matches!(rhythm, Rhythm::Minutes(_)) {
+            Pattern::Words(recurrence, mut times) => {
+                if times.is_empty() && !matches!(recurrence, Recurrence::Minutes(_)) {
                     let time = exact.as_ref().map_or(MORNING, ZonedDateTime::time);
                     times.push(Time::new(time.hour(), time.minute(), 0, 0)?);
                 }
-                Pattern::Words(rhythm.settle(day), times)
+                Pattern::Words(recurrence.with_defaults_from(day), times)
             }
             cron => cron,
         });
         let first = match (&repeat.0, exact, due) {
             (_, Some(exact), _) => Some(exact),
-            (Pattern::Words(Rhythm::Minutes(_), _), _, Some(due)) => Some(due.at),
+            (Pattern::Words(Recurrence::Minutes(_), _), _, Some(due)) => Some(due.at),
             _ => {
                 let midnight = day.to_zoned_datetime(now.time_zone().clone())?;
                 let eve = midnight.checked_sub(SignedDuration::from_secs(1))?;
                 repeat.search(None, &eve.max(now))
             }
         };
-        let first = first.ok_or_else(|| invalid(format!("\"{repeat}\" never comes")))?;
+        let first = first.ok_or_else(|| invalid_argument(format!("\"{repeat}\" never comes")))?;
         Ok((repeat, first))
     }
 }
 
 fn unreadable(text: &str) -> Error {
-    invalid(format!("cannot read \"{text}\" as a repeat"))
+    invalid_argument(format!("cannot read \"{text}\" as a repeat"))
         .hint("Write it like \"every weekday at 9\", \"every 2 hours\" or \"monthly\", or as cron.")
 }
 
 impl Repeat {
-    /// The first occurrence after both `due` and `now`, in the zone of `due`.
+    /// Returns the first occurrence after both `due` and `now`, in the zone of `due`.
     pub(crate) fn next(&self, due: &ZonedDateTime, now: &ZonedDateTime) -> Option<ZonedDateTime> {
         self.search(Some(due), &now.max(due).with_time_zone(due.time_zone().clone()))
     }
@@ -131,15 +135,16 @@ impl Repeat {
     fn search(&self, last: Option<&ZonedDateTime>, after: &ZonedDateTime) -> Option<ZonedDateTime> {
         match &self.0 {
             Pattern::Cron(cron, _) => cron.find_next_occurrence(after, false).ok(),
-            Pattern::Words(Rhythm::Minutes(minutes), _) => {
-                let (last, period) = (last.unwrap_or(after), i64::from(*minutes) * 60);
+            Pattern::Words(Recurrence::Minutes(minutes), _) => {
+                let last = last.unwrap_or(after);
+                let period = i64::from(*minutes) * 60;
                 let periods = after.duration_since(last).as_secs() / period + 1;
                 last.checked_add(SignedDuration::from_secs(periods * period)).ok()
             }
             // A time that the clocks skip comes an hour later, and one that they repeat comes at
             // its first pass alone.
-            Pattern::Words(rhythm, times) => days_from(after.date())
-                .filter(|day| rhythm.includes(*day, last.map_or(*day, ZonedDateTime::date)))
+            Pattern::Words(recurrence, times) => days_from(after.date())
+                .filter(|day| recurrence.includes(*day, last.map_or(*day, ZonedDateTime::date)))
                 .flat_map(|day| times.iter().map(move |time| day.to_datetime(*time)))
                 .filter_map(|time| after.time_zone().to_zoned_datetime(time).ok())
                 .find(|time| time > after),
@@ -147,13 +152,13 @@ impl Repeat {
     }
 }
 
-/// Words that read back as the same repeat.
+/// Writes words that read back as the same repeat.
 impl fmt::Display for Repeat {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Pattern::Cron(_, text) => out.write_str(text),
-            Pattern::Words(rhythm, times) => {
-                write!(out, "{rhythm}")?;
+            Pattern::Words(recurrence, times) => {
+                write!(out, "{recurrence}")?;
                 times.iter().enumerate().try_for_each(|(index, time)| {
                     write!(
                         out,

@@ -30,7 +30,7 @@ const FILLERS: [&str; 13] =
 
 /// A phrase, taken apart.
 pub(super) struct Phrase {
-    /// What is left, in lower case and without fillers.
+    /// The remaining words, in lower case and without fillers.
     words: Vec<String>,
     pub(super) times: Vec<Time>,
     pub(super) zone: Option<TimeZone>,
@@ -42,9 +42,10 @@ pub(super) struct Phrase {
 }
 
 impl Phrase {
-    /// `None` if it holds a time that no clock shows.
-    pub(super) fn read(text: &str) -> Option<Self> {
-        let (mut words, mut zone) = (Vec::<String>::new(), None);
+    /// Returns `None` if the text holds a time that no clock shows.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let mut words = Vec::<String>::new();
+        let mut zone = None;
         for word in text.split(|letter: char| letter.is_whitespace() || letter == ',') {
             let lower = word.to_lowercase().replace(".m", "m").replace('’', "'");
             let lower = lower.trim_end_matches(['.', '!']);
@@ -58,7 +59,8 @@ impl Phrase {
             shorten_end_of_day(&mut words);
         }
         let says = |wanted: &str| words.iter().any(|word| word == wanted);
-        let (is_end_of_day, says_this) = (says("eod"), says("this") && !says("coming"));
+        let is_end_of_day = says("eod");
+        let says_this = says("this") && !says("coming");
         let part = words.iter().find_map(|word| part_of_day(word));
         let has_iso_date = words.iter().any(|word| word.matches('-').count() == 2);
         let is_night = part == Some(NIGHT) || says("midnight");
@@ -109,7 +111,7 @@ fn shorten_end_of_day(words: &mut Vec<String>) {
 
 const NIGHT: i8 = 20;
 
-/// The hour that it stands for.
+/// Returns the hour that a word such as "evening" stands for.
 fn part_of_day(word: &str) -> Option<i8> {
     match word.trim_end_matches('s') {
         "morning" => Some(super::MORNING.hour()),
@@ -146,14 +148,14 @@ pub(super) fn number(word: &str) -> Option<i32> {
     named.or_else(|| word.parse().ok().filter(|_| word.bytes().all(|byte| byte.is_ascii_digit())))
 }
 
-/// "25th", or "25".
+/// Parses "25th" or "25".
 pub(super) fn day_of_month(word: &str) -> Option<i8> {
     let digits = ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending));
     let day = if word == "first" { 1 } else { number(digits.unwrap_or(word))? };
     i8::try_from(day).ok().filter(|day| (1..=31).contains(day))
 }
 
-/// Counts from 1. Three letters of a name are enough.
+/// Returns a name's position, from 1. Three letters of a name are enough.
 fn position(names: &[&str], word: &str) -> Option<i8> {
     let matches = |name: &str| word.len() >= 3 && name.to_lowercase().starts_with(word);
     (1..).zip(names).find(|(_, name)| matches(name)).map(|(position, _)| position)
@@ -190,7 +192,7 @@ pub(super) fn unit(word: &str) -> Option<Unit> {
     })
 }
 
-/// "1h30m" is "1", "h", "30" and "m".
+/// Splits "1h30m" into "1", "h", "30" and "m".
 pub(super) fn split_amounts<'a>(words: &[&'a str]) -> Vec<&'a str> {
     let pieces = words
         .iter()

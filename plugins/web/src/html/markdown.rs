@@ -4,7 +4,7 @@ use scraper::{ElementRef, Node};
 use url::{Position, Url};
 
 use super::{
-    content::{self, Clutter},
+    content::{self, Boilerplate},
     one_line, table,
     writer::{Gap, Writer},
 };
@@ -14,7 +14,7 @@ const DEEPEST: usize = 100;
 
 pub(super) struct Converter<'a> {
     pub(super) base: &'a Url,
-    pub(super) clutter: Clutter,
+    pub(super) boilerplate: Boilerplate,
 }
 
 impl Converter<'_> {
@@ -42,7 +42,7 @@ impl Converter<'_> {
     }
 
     fn keeps(&self, element: ElementRef) -> bool {
-        !content::is_skipped(element, self.clutter)
+        !content::is_skipped(element, self.boilerplate)
     }
 
     fn element(&self, element: ElementRef, depth: usize, writer: &mut Writer) {

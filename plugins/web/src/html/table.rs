@@ -5,14 +5,14 @@ use scraper::ElementRef;
 use super::one_line;
 
 /// Bounds the empty cells that a few bytes of HTML can ask for.
-const WIDEST_PADDING: usize = 50;
+const MAX_PADDED_COLUMNS: usize = 50;
 
 pub(super) fn render<'a>(
     rows: &[ElementRef<'a>],
     text_of: impl Fn(ElementRef<'a>) -> Option<String>,
 ) -> String {
     // For each column, the first row that no earlier cell covers.
-    let mut free_from = [0_usize; WIDEST_PADDING];
+    let mut free_from = [0_usize; MAX_PADDED_COLUMNS];
     let mut lines: Vec<Vec<String>> = Vec::new();
     for (index, row) in rows.iter().enumerate() {
         let mut line = Vec::new();
@@ -22,7 +22,8 @@ pub(super) fn render<'a>(
             }
             let span = |name| cell.attr(name).and_then(|it| it.parse::<u16>().ok()).unwrap_or(1);
             let column = line.len();
-            let end = (column + usize::from(span("colspan"))).min(WIDEST_PADDING).max(column + 1);
+            let end =
+                (column + usize::from(span("colspan"))).min(MAX_PADDED_COLUMNS).max(column + 1);
             line.push(one_line(&text).replace('|', "\\|"));
             line.resize(end, String::new());
             for free in free_from.iter_mut().take(end).skip(column) {

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::notes;
 use crate::support::{Output, Running, World, assert_contains};
 
-const SAID: &str = "My sister Ana lives in Bergen";
-/// 26 hours apart, so a day in the first is always over in the second.
+const USER_MESSAGE: &str = "My sister Ana lives in Bergen";
+/// These zones are 26 hours apart, so a day in the first is always over in the second.
 const WEST: &str = "Etc/GMT+12";
 const EAST: &str = "Pacific/Kiritimati";
 
@@ -20,10 +20,11 @@ fn start(world: &World, zone: &str, arguments: &[&str]) -> Running {
 }
 
 fn turn(world: &World, zone: &str, items: &[(&str, &str)]) -> Output {
-    let item = |(kind, text): &(&str, &str)| json!({"kind": kind, "text": text, "quote": SAID});
+    let item =
+        |(kind, text): &(&str, &str)| json!({"kind": kind, "text": text, "quote": USER_MESSAGE});
     world.model.extract("facts", Value::from_iter(items.iter().map(item)));
     world.model.extend([Reply::text("Noted.")]);
-    start(world, zone, &["run", SAID]).finish().ok()
+    start(world, zone, &["run", USER_MESSAGE]).finish().ok()
 }
 
 fn journal(world: &World) -> Vec<String> {

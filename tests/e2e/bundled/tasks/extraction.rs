@@ -4,14 +4,15 @@ use serde_json::json;
 use super::{call, timers};
 use crate::support::{World, assert_contains};
 
-const SAID: &str = "Remind me to phone the dentist, and have researcher do the budget analysis.";
+const USER_MESSAGE: &str =
+    "Remind me to phone the dentist, and have researcher do the budget analysis.";
 
 #[test]
 fn extracted_task_is_shown_and_can_be_undone_by_its_id() {
     let world = World::with_script([Reply::text("Noted.")]);
     let item = json!({"title": "Budget analysis", "agent": "researcher", "due": "friday", "quote": "budget analysis"});
     world.model.extract("tasks", json!([item]));
-    let shown = world.run(&["run", SAID]).ok().stderr;
+    let shown = world.run(&["run", USER_MESSAGE]).ok().stderr;
     assert_contains(&shown, "Task created: \"Budget analysis\" → researcher");
     assert_contains(&shown, "09:00 (task 1)");
     assert_eq!(timers(&world), 1);
@@ -29,7 +30,7 @@ fn task_that_the_agent_created_is_not_extracted_again() {
     let items =
         ["phone the dentist", "budget analysis"].map(|it| json!({"title": it, "quote": it}));
     world.model.extract("tasks", items.into());
-    world.run(&["run", SAID]).ok();
+    world.run(&["run", USER_MESSAGE]).ok();
     assert_eq!(
         call(&world, "list", json!({})),
         "id 1: \"Call dentist for an appointment\"\nid 2: \"budget analysis\""
@@ -46,7 +47,7 @@ fn extraction_is_silent_when_switched_off_or_without_a_model() {
         call(&world, "list", json!({}));
         let config = world.home.join("plugins/tasks/config.yaml");
         world.write(&config, world.read(&config).replace(old, new));
-        let shown = world.run(&["run", SAID]).ok().stderr;
+        let shown = world.run(&["run", USER_MESSAGE]).ok().stderr;
         assert!(!shown.contains("could not") && !shown.contains("tasks:"), "{shown}");
         assert_eq!(call(&world, "list", json!({})), "No tasks.");
     }

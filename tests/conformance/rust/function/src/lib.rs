@@ -115,8 +115,9 @@ fn scribble(#[path(read)] path: PathBuf) -> Result {
     Ok(fs::write(path, "scribble")?)
 }
 
-fn shelve(root: &str, name: &str, text: &str) -> Result<Value> {
-    let (folder, mut found) = (PathBuf::from(root).join("shelf"), json!({}));
+fn write_and_list(root: &str, name: &str, text: &str) -> Result<Value> {
+    let folder = PathBuf::from(root).join("shelf");
+    let mut found = json!({});
     fs::create_dir_all(&folder)?;
     fs::write(folder.join(name), text)?;
     for entry in fs::read_dir(folder)? {
@@ -129,13 +130,13 @@ fn shelve(root: &str, name: &str, text: &str) -> Result<Value> {
 /// Write in the cache.
 #[tool(read)]
 fn stash(name: String, text: String) -> Result<Value> {
-    shelve("/.agentos/cache", &name, &text)
+    write_and_list("/.agentos/cache", &name, &text)
 }
 
 /// Write in the user's notes.
 #[tool]
 fn jot(text: String, #[confirm] name: Option<String>) -> Result<Value> {
-    shelve("/.agentos/knowledge", name.as_deref().unwrap_or("note.md"), &text)
+    write_and_list("/.agentos/knowledge", name.as_deref().unwrap_or("note.md"), &text)
 }
 
 /// Give context for a message.
@@ -144,7 +145,7 @@ fn recall(message: String) -> String {
     format!("Recalled for {message}")
 }
 
-fn summary(response: http::Response) -> Value {
+fn describe_response(response: http::Response) -> Value {
     let kind = response.header("Content-Type");
     json!({"status": response.status, "type": kind, "body": response.text()})
 }
@@ -152,13 +153,13 @@ fn summary(response: http::Response) -> Value {
 /// Send a GET.
 #[tool(read, category = "network")]
 fn get(url: String) -> Result<Value> {
-    http::get(url).header("x-test", "yes").send().map(summary)
+    http::get(url).header("x-test", "yes").send().map(describe_response)
 }
 
 /// Send a POST.
 #[tool(external)]
 fn post(url: String, text: String) -> Result<Value> {
-    http::post(url).json(json!({"text": text})).send().map(summary)
+    http::post(url).json(json!({"text": text})).send().map(describe_response)
 }
 
 /// Publish an event.
@@ -180,7 +181,7 @@ fn forget(id: String) -> Result {
 }
 
 #[on("plugin.ping")]
-fn ping(event: Event) -> Result {
+fn on_ping(event: Event) -> Result {
     if event.payload["fail"] == true {
         return Err(Error::new("told to fail"));
     }
@@ -189,8 +190,8 @@ fn ping(event: Event) -> Result {
 }
 
 #[on("timer")]
-fn ring(event: Event) -> Result {
-    ping(event)
+fn on_timer(event: Event) -> Result {
+    on_ping(event)
 }
 
 /// Give the settings and some of the context.
@@ -198,7 +199,8 @@ fn ring(event: Event) -> Result {
 fn settings() -> Result<Value> {
     let settings: Value = context::settings()?;
     let current = context::current();
-    let (workspace, timers_fire) = (&current["workspace"], &current["timers_fire"]);
+    let workspace = &current["workspace"];
+    let timers_fire = &current["timers_fire"];
     Ok(json!({"settings": settings, "workspace": workspace, "timers_fire": timers_fire}))
 }
 
@@ -230,7 +232,7 @@ agentos_sdk::plugin! {
         echo, order, picture, note, fail, crash, load, save, stray, scribble, stash, jot, recall,
         get, post, announce, remind, forget, settings, complete, embed, run,
     ],
-    handlers: [ping, ring],
+    handlers: [on_ping, on_timer],
     data: true,
     cache: true,
     knowledge: true,

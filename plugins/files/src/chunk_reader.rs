@@ -1,0 +1,63 @@
+//! Reads a file in chunks, using each where the host put it rather than copying it to a buffer.
+
+use std::io::{self, BufRead, Read};
+
+use disk::File;
+
+/// Most source files fit in one chunk, and it is as much as ripgrep reads of a binary file.
+const CHUNK_BYTES: usize = 64 << 10;
+
+pub(crate) struct ChunkReader {
+    file: File,
+    chunk: Vec<u8>,
+    consumed: usize,
+    offset: u64,
+    ended: bool,
+    pub(crate) has_failed: bool,
+}
+
+impl ChunkReader {
+    pub(crate) fn new(file: File) -> Self {
+        Self { file, chunk: Vec::new(), consumed: 0, offset: 0, ended: false, has_failed: false }
+    }
+
+    /// Returns the file's first chunk, and whether that is all of it. Call this before reading.
+    pub(crate) fn start(&mut self) -> io::Result<(&[u8], bool)> {
+        self.fill_buf()?;
+        while !self.ended && self.chunk.len() < CHUNK_BYTES {
+            let more = self.fetch()?;
+            self.chunk.extend(more);
+        }
+        Ok((&self.chunk, self.ended))
+    }
+
+    fn fetch(&mut self) -> io::Result<Vec<u8>> {
+        let read = self.file.read_some(self.offset, CHUNK_BYTES);
+        let (bytes, ended) = read.inspect_err(|_| self.has_failed = true)?;
+        self.offset += bytes.len() as u64;
+        self.ended = ended || bytes.is_empty();
+        Ok(bytes)
+    }
+}
+
+impl BufRead for ChunkReader {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.consumed == self.chunk.len() && !self.ended {
+            self.chunk = self.fetch()?;
+            self.consumed = 0;
+        }
+        Ok(&self.chunk[self.consumed..])
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.consumed += count;
+    }
+}
+
+impl Read for ChunkReader {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(into)?;
+        self.consume(count);
+        Ok(count)
+    }
+}

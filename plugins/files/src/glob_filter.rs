@@ -1,0 +1,87 @@
+//! Which files a glob selects.
+
+use agentos_sdk::Result;
+use globset::{Glob, GlobBuilder, GlobSet};
+
+use crate::errors::invalid_argument;
+
+#[derive(Default)]
+pub(crate) struct GlobFilter {
+    /// `None` selects every file.
+    glob: Option<GlobSet>,
+    is_negated: bool,
+    /// The parts of the glob that start with a dot, and so ask for hidden names.
+    hidden: GlobSet,
+}
+
+impl GlobFilter {
+    pub(crate) fn new(glob: Option<&str>) -> Result<Self> {
+        // Models often fill an optional argument with empty text.
+        let Some(given) = glob.filter(|glob| !glob.is_empty()) else { return Ok(Self::default()) };
+        Self::parse(given).map_err(|error| {
+            invalid_argument(format_args!("{given} is not a valid glob: {}", error.kind()))
+                .hint("Use a form such as *.rs, *.{js,ts} or src/**/test_*.py")
+        })
+    }
+
+    fn parse(given: &str) -> Result<Self, globset::Error> {
+        let (is_negated, glob) = given.strip_prefix('!').map_or((false, given), |it| (true, it));
+        let mut whole = match glob.strip_prefix("./").or_else(|| glob.strip_prefix('/')) {
+            Some(anchored) => anchored.to_owned(),
+            None if glob.trim_end_matches('/').contains('/') => glob.to_owned(),
+            None => format!("**/{glob}"),
+        };
+        if whole.ends_with('/') {
+            whole.push_str("**");
+        }
+        let whole = GlobBuilder::new(&whole).literal_separator(true).build()?;
+        let parts = glob.split(['/', '{', ',', '}']);
+        let dotted = parts.filter(|part| !is_negated && part.starts_with('.'));
+        // A part that was cut out of a bracket is no glob, and names nothing.
+        let hidden = GlobSet::new(dotted.filter_map(|part| Glob::new(part).ok()))?;
+        Ok(Self { glob: Some(GlobSet::new([whole])?), is_negated, hidden })
+    }
+
+    /// A glob may be written from the working folder (`path`) or the searched one (`inside`).
+    pub(crate) fn selects(&self, path: &str, inside: &str) -> bool {
+        self.glob.as_ref().is_none_or(|glob| {
+            let path = path.trim_start_matches('/');
+            (glob.is_match(inside) || (path != inside && glob.is_match(path))) != self.is_negated
+        })
+    }
+
+    pub(crate) fn asks_for_hidden(&self, name: &str) -> bool {
+        self.hidden.is_match(name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn selected(glob: &str) -> Vec<&'static str> {
+        let filter = GlobFilter::new(Some(glob)).unwrap();
+        let files = ["a.rs", "b.md", "deep/c.rs"].into_iter();
+        files.filter(|inside| filter.selects(&format!("src/{inside}"), inside)).collect()
+    }
+
+    #[test]
+    fn glob_without_a_slash_matches_at_any_depth() {
+        assert_eq!(selected("*.rs"), ["a.rs", "deep/c.rs"]);
+        assert_eq!(selected("!*.rs"), ["b.md"]);
+        assert_eq!(selected("deep/"), ["deep/c.rs"]);
+        assert_eq!(selected(""), ["a.rs", "b.md", "deep/c.rs"]);
+    }
+
+    #[test]
+    fn glob_with_a_slash_starts_at_either_folder() {
+        assert_eq!(selected("./*.rs"), ["a.rs"]);
+        assert_eq!(selected("src/*.{rs,md}"), ["a.rs", "b.md"]);
+        assert_eq!(selected("deep/*"), ["deep/c.rs"]);
+    }
+
+    #[test]
+    fn broken_glob_is_an_invalid_argument() {
+        assert_eq!(GlobFilter::new(Some("*.{rs")).err().unwrap().code(), "invalid-arguments");
+    }
+}

@@ -1,0 +1,110 @@
+//! The ignore files that apply in a folder, with ripgrep's order of precedence.
+
+use std::{
+    io::{self, Read},
+    path::Path,
+};
+
+use disk::{DirEntry, File};
+use ignore::{
+    Match,
+    gitignore::{Gitignore, GitignoreBuilder},
+};
+
+use crate::{chunk_reader::ChunkReader, errors::IoContext, report::Report};
+
+/// The names of ignore files, the strongest first. Within one kind, a deeper folder wins.
+const IGNORE_FILES: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];
+
+/// A stack with one level for each folder from the top down to the current one.
+#[derive(Default)]
+pub(crate) struct IgnoreStack(Vec<IgnoreLevel>);
+
+struct IgnoreLevel {
+    /// How much of a path is this folder, with its closing slash.
+    prefix_length: usize,
+    /// Git's rules from further up do not reach into another repository.
+    is_repository: bool,
+    rules: [Option<Gitignore>; IGNORE_FILES.len()],
+}
+
+impl IgnoreStack {
+    /// Loads the rules of the folders above `prefix`, which is empty or ends with a slash.
+    pub(crate) fn above(prefix: &str, report: &mut Report) -> Self {
+        let mut ignores = Self::default();
+        let ends = prefix.match_indices('/').map(|(slash, _)| slash + 1);
+        // `/` is the working folder, which is no ancestor of another granted folder.
+        let ancestors =
+            [0].into_iter().chain(ends).skip(if prefix.starts_with('/') { 2 } else { 0 });
+        for ancestor in ancestors.filter(|end| *end < prefix.len()).map(|end| &prefix[..end]) {
+            let is_repository = Path::new(&format!("{ancestor}.git")).exists();
+            ignores.push(ancestor, is_repository, |name| name != ".git" || is_repository, report);
+        }
+        ignores
+    }
+
+    /// Pushes a folder's rules. Its listing tells which ignore files are there, which saves probing for each.
+    pub(crate) fn enter(&mut self, prefix: &str, sorted: &[DirEntry], report: &mut Report) {
+        let has =
+            |name: &str| sorted.binary_search_by(|entry| entry.name.as_str().cmp(name)).is_ok();
+        self.push(prefix, has(".git"), has, report);
+    }
+
+    pub(crate) fn leave(&mut self) {
+        self.0.pop();
+    }
+
+    pub(crate) fn decision(&self, path: &str, is_folder: bool) -> Match<()> {
+        let repository = self.0.iter().rposition(|level| level.is_repository).unwrap_or(0);
+        for (source, top) in [0, repository, repository].into_iter().enumerate() {
+            for level in self.0[top..].iter().rev() {
+                let Some(rules) = &level.rules[source] else { continue };
+                let decision = rules.matched(&path[level.prefix_length..], is_folder);
+                if !decision.is_none() {
+                    return decision.map(drop);
+                }
+            }
+        }
+        Match::None
+    }
+
+    fn push(
+        &mut self,
+        prefix: &str,
+        is_repository: bool,
+        may_exist: impl Fn(&str) -> bool,
+        report: &mut Report,
+    ) {
+        let rules = IGNORE_FILES.map(|source| {
+            source.split('/').next().filter(|name| may_exist(name))?;
+            let path = format!("{prefix}{source}");
+            let path = Path::new(&path);
+            load(path).context("read", path).inspect_err(|error| report.skip(error)).ok()?
+        });
+        self.0.push(IgnoreLevel { prefix_length: prefix.len(), is_repository, rules });
+    }
+}
+
+fn load(path: &Path) -> io::Result<Option<Gitignore>> {
+    use io::ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
+
+    let mut bytes = Vec::new();
+    match File::open(path).and_then(|file| ChunkReader::new(file).read_to_end(&mut bytes)) {
+        // Ancestors may lie beyond the grant, and in a worktree `.git` is a file.
+        Err(error)
+            if matches!(
+                error.kind(),
+                NotFound | PermissionDenied | NotADirectory | IsADirectory
+            ) =>
+        {
+            return Ok(None);
+        }
+        outcome => outcome?,
+    };
+    let mut builder = GitignoreBuilder::new(".");
+    for line in text_util::for_display(&bytes).trim_start_matches('\u{feff}').lines() {
+        // For git too, a malformed line matches nothing and the others still hold.
+        let _malformed = builder.add_line(None, line);
+    }
+    builder.build().map(Some).map_err(io::Error::other)
+}

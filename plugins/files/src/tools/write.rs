@@ -1,0 +1,129 @@
+//! The tools that change one file or folder.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use agentos_sdk::{Result, tool};
+
+use crate::{
+    errors::{IoContext, invalid_argument, path_error},
+    exact_replace::{self, Mismatch},
+    report::pluralize,
+    text_file::TextFile,
+};
+
+/// Create a file, or overwrite all of it. Creates missing folders.
+#[tool]
+pub(crate) fn write(#[path(write)] path: PathBuf, content: String) -> Result<String> {
+    create_parents(&path)?;
+    let size = pluralize(content.len(), "byte");
+    TextFile::replacing(&path, content).save(&path)?;
+    Ok(format!("Wrote {size} to {}.", path.display()))
+}
+
+/// Change part of one file by replacing exact text.
+#[tool]
+pub(crate) fn edit(
+    #[path(write)] path: PathBuf,
+    /// Text copied exactly from the file. It must occur once.
+    old: String,
+    /// Text to put in its place.
+    new: String,
+    /// True to replace every occurrence.
+    all: Option<bool>,
+) -> Result<String> {
+    if old.is_empty() {
+        return Err(invalid_argument("`old` is empty")
+            .hint("Give the text to replace, or use files_write for a whole file."));
+    }
+    if old == new {
+        return Err(
+            invalid_argument("`old` and `new` are the same").hint("Put the changed text in `new`.")
+        );
+    }
+    let mut file = TextFile::load(&path)?;
+    let (text, count) = exact_replace::replace(&file.text, &old, &new, all.unwrap_or(false))
+        .map_err(|mismatch| mismatch_error(mismatch, &path))?;
+    file.text = text;
+    file.save(&path)?;
+    Ok(format!("Made {} in {}.", pluralize(count, "replacement"), path.display()))
+}
+
+fn mismatch_error(mismatch: Mismatch, path: &Path) -> agentos_sdk::Error {
+    match mismatch {
+        Mismatch::Absent { nearest } => {
+            let mut error = path_error("edit", path, "`old` is not in the file");
+            if let Some((number, line)) = nearest {
+                error = error.hint(format_args!("The nearest is line {number}: {line}"));
+            }
+            error.hint("Read the file and copy the text exactly, with its spaces.")
+        }
+        Mismatch::Ambiguous { count, first_lines } => {
+            let lines: Vec<_> = first_lines.iter().map(usize::to_string).collect();
+            let more = if count > lines.len() { ", ..." } else { "" };
+            let cause = format!("`old` occurs {count} times (lines {}{more})", lines.join(", "));
+            path_error("edit", path, cause)
+                .hint("Add the text around it to `old`, or set `all` to true.")
+        }
+    }
+}
+
+/// Move or rename a file or folder. Never overwrites.
+#[tool]
+pub(crate) fn r#move(
+    #[path(write)] from: PathBuf,
+    /// The whole new path, with the name.
+    #[path(write)]
+    to: PathBuf,
+) -> Result<String> {
+    fs::symlink_metadata(&from).context("move", &from)?;
+    match fs::symlink_metadata(&to) {
+        Ok(existing) => {
+            let fix = match from.file_name().filter(|_| existing.is_dir() && from != to) {
+                Some(name) => format!("To move into it, set `to` to {}.", to.join(name).display()),
+                None => "Choose another name, or delete it first.".to_owned(),
+            };
+            return Err(path_error("move to", &to, "it already exists").hint(fix));
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        Err(error) => return Err(error).context("move to", &to),
+    }
+    if to.starts_with(&from) || from == Path::new(".") {
+        return Err(path_error("move", &from, "a folder cannot go inside itself")
+            .hint("Choose a place outside it, or move its entries one by one."));
+    }
+    create_parents(&to)?;
+    fs::rename(&from, &to).context(&format!("move {} to", from.display()), &to)?;
+    Ok(format!("Moved {} to {}.", from.display(), to.display()))
+}
+
+/// Delete a file, or a folder with everything in it.
+#[tool(category = "destructive")]
+pub(crate) fn delete(#[path(write)] path: PathBuf) -> Result<String> {
+    if path.file_name().is_none() {
+        return Err(path_error("delete", &path, "it is the working folder")
+            .hint("Name a file or folder inside it."));
+    }
+    let is_folder = fs::symlink_metadata(&path).context("delete", &path)?.is_dir();
+    let removed = if is_folder { remove_folder(&path) } else { fs::remove_file(&path) };
+    removed.context("delete", &path)?;
+    Ok(format!("Deleted {}.", path.display()))
+}
+
+/// No guest can name an entry that is not UTF-8, but the host can move it with its folder. What
+/// goes to the scratch space is gone when the call ends.
+fn remove_folder(path: &Path) -> io::Result<()> {
+    match cfg!(target_os = "wasi") {
+        true => fs::rename(path, "/.agentos/tmp/deleted"),
+        false => fs::remove_dir_all(path),
+    }
+}
+
+fn create_parents(path: &Path) -> Result {
+    match path.parent().filter(|parent| !parent.as_os_str().is_empty() && !parent.is_dir()) {
+        Some(parent) => fs::create_dir_all(parent).context("create the folder", parent),
+        None => Ok(()),
+    }
+}

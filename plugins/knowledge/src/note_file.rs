@@ -1,0 +1,129 @@
+//! One Markdown file of the knowledge folder. An edit touches one entry's bytes and no others.
+
+use std::{fs, io, path::Path};
+
+use agentos_sdk::{Error, Result};
+
+use crate::{
+    markdown::{self, Block},
+    passages, paths, text,
+};
+
+/// Where an entry goes in a file that ends with a section of the user's own.
+const FALLBACK_HEADING: &str = "Other";
+
+pub(crate) struct NoteFile {
+    pub(crate) name: String,
+    source: String,
+    is_utf8: bool,
+}
+
+impl NoteFile {
+    /// A file that does not exist is empty.
+    pub(crate) fn open(name: &str) -> Result<Self> {
+        let bytes = match fs::read(Path::new(&paths::knowledge()).join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            outcome => outcome.map_err(|error| failure("read", name, error))?,
+        };
+        let is_valid = str::from_utf8(&bytes).is_ok();
+        let source = text::decode(bytes);
+        let is_utf8 = is_valid && source.is_some();
+        Ok(Self { name: name.to_owned(), source: source.unwrap_or_default(), is_utf8 })
+    }
+
+    pub(crate) fn entries(&self) -> Vec<Block> {
+        let mut blocks = markdown::blocks(&self.source);
+        blocks.retain(|block| !block.range.is_empty());
+        blocks
+    }
+
+    pub(crate) fn text(&self, entry: &Block) -> &str {
+        entry.text(&self.source)
+    }
+
+    pub(crate) fn citation(&self, entry: &Block) -> String {
+        passages::citation(&self.name, &entry.heading, self.text(entry))
+    }
+
+    /// Adds an entry at the end of `section`. With none, it goes under the file's title.
+    pub(crate) fn add(&mut self, title: &str, section: Option<&str>, text: &str) {
+        let ending = text::line_ending(&self.source);
+        if self.source.trim_start_matches('\u{feff}').is_empty() {
+            self.source.push_str(&format!("# {title}{ending}"));
+        }
+        let blocks = markdown::blocks(&self.source);
+        let is_under =
+            |block: &&Block, name: &str| block.heading.rsplit(" > ").next() == Some(name);
+        // Under "## Ana", Bob's number would read as hers.
+        let is_plain = |block: &&Block| {
+            block.level == 0 || (block.level == 1 && blocks[0].heading == block.heading)
+        };
+        let heading = section.unwrap_or(FALLBACK_HEADING);
+        let last = blocks.last().filter(|block| section.is_none() && is_plain(block));
+        let item = format!("- {}", indented(text, 2, ending));
+        match last.or_else(|| blocks.iter().rfind(|block| is_under(block, heading))) {
+            Some(block) => {
+                let is_list = block.body > block.range.start;
+                let gap = ending.repeat(if is_list { 1 } else { 2 });
+                self.source.insert_str(block.range.end, &format!("{gap}{item}"));
+            }
+            None => {
+                while !self.source.ends_with(&ending.repeat(2)) {
+                    self.source.push_str(ending);
+                }
+                self.source.push_str(&format!("## {heading}{ending}{ending}{item}{ending}"));
+            }
+        }
+    }
+
+    pub(crate) fn replace(&mut self, entry: &Block, text: &str) {
+        let ending = text::line_ending(&self.source);
+        let is_one_block =
+            || matches!(&markdown::blocks(text)[..], [it] if it.range == (0..text.len()));
+        let new = match self.source[entry.range.start..entry.body].chars().count() {
+            0 if is_one_block() => indented(text, 0, ending),
+            0 => format!("- {}", indented(text, 2, ending)),
+            bullet => indented(text, bullet, ending),
+        };
+        self.source.replace_range(entry.body..entry.range.end, &new);
+    }
+
+    pub(crate) fn remove(&mut self, entry: &Block) {
+        let after = &self.source[entry.range.end..];
+        let ending = ["\r\n", "\n", "\r"].into_iter().find(|ending| after.starts_with(ending));
+        let end = entry.range.end + ending.map_or(0, str::len);
+        self.source.replace_range(entry.range.start..end, "");
+    }
+
+    pub(crate) fn check_writable(&self) -> Result {
+        if !self.is_utf8 {
+            let name = &self.name;
+            return Err(Error::new(format!(
+                "knowledge/{name} is not UTF-8, so it was left as it is"
+            ))
+            .hint("Save it as UTF-8 in your editor."));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn save(&self) -> Result {
+        self.check_writable()?;
+        let path = Path::new(&paths::knowledge()).join(&self.name);
+        let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+        let written = folder.and_then(|()| fs::write(&path, &self.source));
+        written.map_err(|error| failure("write", &self.name, error))
+    }
+}
+
+fn indented(text: &str, width: usize, ending: &str) -> String {
+    let lines = text::lines(text).enumerate().map(|(index, line)| match line.trim_end() {
+        line if index == 0 || line.is_empty() => line.to_owned(),
+        line => format!("{:width$}{line}", ""),
+    });
+    lines.collect::<Vec<_>>().join(ending)
+}
+
+fn failure(verb: &str, name: &str, error: io::Error) -> Error {
+    Error::new(format!("cannot {verb} knowledge/{name}: {error}"))
+        .with_code(Error::from(error).code())
+}

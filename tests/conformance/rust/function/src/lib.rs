@@ -7,7 +7,7 @@ use std::{
 };
 
 use agentos_sdk::{
-    Error, Event, Media, Result, Value,
+    Error, Event, Media, Output, Result, Value,
     commands::{self, Command},
     context::{self, Level},
     data, events, http, json,
@@ -58,6 +58,20 @@ fn order(
         "city": address.as_ref().map(|address| &address.city),
         "floor": address.as_ref().and_then(|address| address.floor),
     })
+}
+
+#[data]
+struct Summary {
+    words: usize,
+    first: Option<String>,
+}
+
+/// Count the words.
+#[tool(read)]
+fn summary(text: String) -> Output<Summary> {
+    let words = text.split_whitespace().count();
+    let first = text.split_whitespace().next().map(str::to_owned);
+    Output::new(format!("{words} words"), Summary { words, first })
 }
 
 /// Give an image.
@@ -230,7 +244,7 @@ fn run(argv: Vec<String>, stdin: Option<String>, stream: Option<bool>) -> Result
 agentos_sdk::plugin! {
     tools: [
         echo, order, picture, note, fail, crash, load, save, stray, scribble, stash, jot, recall,
-        get, post, announce, remind, forget, settings, complete, embed, run,
+        get, post, announce, remind, forget, settings, complete, embed, run, summary,
     ],
     handlers: [on_ping, on_timer],
     data: true,

@@ -4,7 +4,7 @@ mod budget;
 mod significant_figures;
 mod validation;
 
-use agentos_sdk::{Error, Result, tool};
+use agentos_sdk::{Error, Output, Result, data, tool};
 
 use crate::budget::Budget;
 
@@ -12,10 +12,18 @@ use crate::budget::Budget;
 const MAX_ANSWER_CHARS: usize = 10_000;
 const SHOWN_DIGITS: usize = 50;
 
+#[data]
+struct Calculation {
+    result: String,
+    truncated: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
 /// Calculate exactly, with big numbers and units. Examples: 2^100, 15% of 80, sqrt(2), 5 ft to cm.
 #[tool(read)]
-fn eval(expression: String) -> Result<String> {
-    evaluate(&expression, &Budget::default()).map(shorten)
+fn eval(expression: String) -> Result<Output<Calculation>> {
+    evaluate(&expression, &Budget::default()).map(render)
 }
 
 fn evaluate(expression: &str, budget: &Budget) -> Result<String> {
@@ -54,17 +62,21 @@ fn calculate(expression: &str, budget: &Budget) -> Result<String> {
     Err(Error::new(cause).hint(hint).with_code("invalid-arguments"))
 }
 
-fn shorten(answer: String) -> String {
+fn render(answer: String) -> Output<Calculation> {
     let length = answer.chars().count();
     if length <= MAX_ANSWER_CHARS {
-        return answer;
+        let data = Calculation { result: answer.clone(), truncated: false, warnings: Vec::new() };
+        return Output::new(answer, data);
     }
     let start: String = answer.chars().take(SHOWN_DIGITS).collect();
     let end: String = answer.chars().skip(length - SHOWN_DIGITS).collect();
-    format!(
-        "{start}…{end}\n[The answer has {length} characters, and its middle is left out. \
-         Use floor and mod to get other digits.]"
-    )
+    let result = format!("{start}…{end}");
+    let warning = format!(
+        "The answer has {length} characters, and its middle is left out. \
+         Use floor and mod to get other digits."
+    );
+    let text = format!("{result}\n[{warning}]");
+    Output::new(text, Calculation { result, truncated: true, warnings: vec![warning] })
 }
 
 agentos_sdk::plugin! { tools: [eval] }
@@ -74,6 +86,10 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+
+    fn eval(expression: String) -> Result<String> {
+        super::eval(expression).map(|output| output.text)
+    }
 
     #[test]
     fn numbers_and_units_are_exact() {

@@ -60,7 +60,7 @@ pub(crate) fn replace(
 }
 
 fn check(text: &str, old: &str, all: bool) -> Result<(), Mismatch> {
-    let (Some(first), Some(last)) = (text.find(old), text.rfind(old)) else {
+    let Some((first, last)) = text.find(old).zip(text.rfind(old)) else {
         return Err(Mismatch::Absent { nearest: nearest_line(text, old) });
     };
     if all || first == last {
@@ -78,7 +78,7 @@ fn check(text: &str, old: &str, all: bool) -> Result<(), Mismatch> {
     })
 }
 
-/// Finds the line most like the first line of `old` that the text lacks, since the mistake is there.
+/// Finds the line most like the first line of `old` that the text lacks, where the mistake is.
 fn nearest_line(text: &str, old: &str) -> Option<(usize, String)> {
     let clip = |line: &'_ str| line[..line.floor_char_boundary(MAX_COMPARED_LINE_BYTES)].to_owned();
     let mut wanted = old.lines().filter(|line| !line.trim().is_empty());

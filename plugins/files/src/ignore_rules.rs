@@ -10,8 +10,9 @@ use ignore::{
     Match,
     gitignore::{Gitignore, GitignoreBuilder},
 };
+use text_util::encoding::decode;
 
-use crate::{chunk_reader::ChunkReader, errors::IoContext, report::Report};
+use crate::{chunk_reader::ChunkReader, errors::IoContext, listing::SkippedFiles};
 
 /// The names of ignore files, the strongest first. Within one kind, a deeper folder wins.
 const IGNORE_FILES: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];
@@ -30,7 +31,7 @@ struct IgnoreLevel {
 
 impl IgnoreStack {
     /// Loads the rules of the folders above `prefix`, which is empty or ends with a slash.
-    pub(crate) fn above(prefix: &str, report: &mut Report) -> Self {
+    pub(crate) fn above(prefix: &str, skipped: &mut SkippedFiles) -> Self {
         let mut ignores = Self::default();
         let ends = prefix.match_indices('/').map(|(slash, _)| slash + 1);
         // `/` is the working folder, which is no ancestor of another granted folder.
@@ -38,16 +39,16 @@ impl IgnoreStack {
             [0].into_iter().chain(ends).skip(if prefix.starts_with('/') { 2 } else { 0 });
         for ancestor in ancestors.filter(|end| *end < prefix.len()).map(|end| &prefix[..end]) {
             let is_repository = Path::new(&format!("{ancestor}.git")).exists();
-            ignores.push(ancestor, is_repository, |name| name != ".git" || is_repository, report);
+            ignores.push(ancestor, is_repository, |name| name != ".git" || is_repository, skipped);
         }
         ignores
     }
 
-    /// Pushes a folder's rules. Its listing tells which ignore files are there, which saves probing for each.
-    pub(crate) fn enter(&mut self, prefix: &str, sorted: &[DirEntry], report: &mut Report) {
+    /// Pushes a folder's rules. Its listing tells which ignore files exist, which saves probing.
+    pub(crate) fn enter(&mut self, prefix: &str, sorted: &[DirEntry], skipped: &mut SkippedFiles) {
         let has =
             |name: &str| sorted.binary_search_by(|entry| entry.name.as_str().cmp(name)).is_ok();
-        self.push(prefix, has(".git"), has, report);
+        self.push(prefix, has(".git"), has, skipped);
     }
 
     pub(crate) fn leave(&mut self) {
@@ -73,13 +74,13 @@ impl IgnoreStack {
         prefix: &str,
         is_repository: bool,
         may_exist: impl Fn(&str) -> bool,
-        report: &mut Report,
+        skipped: &mut SkippedFiles,
     ) {
         let rules = IGNORE_FILES.map(|source| {
             source.split('/').next().filter(|name| may_exist(name))?;
             let path = format!("{prefix}{source}");
             let path = Path::new(&path);
-            load(path).context("read", path).inspect_err(|error| report.skip(error)).ok()?
+            load(path).context("read", path).inspect_err(|error| skipped.add(error)).ok()?
         });
         self.0.push(IgnoreLevel { prefix_length: prefix.len(), is_repository, rules });
     }
@@ -102,7 +103,7 @@ fn load(path: &Path) -> io::Result<Option<Gitignore>> {
         outcome => outcome?,
     };
     let mut builder = GitignoreBuilder::new(".");
-    for line in text_util::for_display(&bytes).trim_start_matches('\u{feff}').lines() {
+    for line in decode(&bytes, None).text.lines() {
         // For git too, a malformed line matches nothing and the others still hold.
         let _malformed = builder.add_line(None, line);
     }

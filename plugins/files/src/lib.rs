@@ -9,8 +9,8 @@ mod exact_replace;
 mod glob_filter;
 mod ignore_rules;
 mod line_range;
+mod listing;
 mod regex_replace;
-mod report;
 mod search;
 #[cfg(test)]
 mod tests;

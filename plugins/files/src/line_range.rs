@@ -5,32 +5,50 @@ use std::{
     path::Path,
 };
 
-use agentos_sdk::Result;
-use encoding_rs::Encoding;
+use agentos_sdk::{Output, Result, data};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use text_util::encoding::{FileEncoding, UTF_8, decode};
 
 use crate::{
     chunk_reader::ChunkReader,
     errors::{IoContext, binary_file_error, path_error},
-    report::{MAX_OUTPUT_BYTES, pluralize},
-    text,
+    listing::MAX_OUTPUT_BYTES,
+    text::{self, pluralize},
 };
+
+#[data]
+pub(crate) struct FileContent {
+    text: String,
+    truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<NextLines>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+#[data]
+struct NextLines {
+    offset: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    limit: Option<u64>,
+}
 
 pub(crate) fn read(
     mut file: ChunkReader,
     first: u64,
     limit: Option<u64>,
     path: &Path,
-) -> Result<String> {
+) -> Result<Output<FileContent>> {
     let (start, _) = file.start().context("read", path)?;
     if text::is_binary(start) {
         return Err(binary_file_error("read", path));
     }
-    let mut source: Box<dyn BufRead> = match Encoding::for_bom(start) {
-        Some(_) => Box::new(BufReader::new(
+    let encoding = FileEncoding::from_bom(start);
+    let mut source: Box<dyn BufRead> = match encoding {
+        FileEncoding::Utf8 => Box::new(file),
+        _ => Box::new(BufReader::new(
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file),
         )),
-        None => Box::new(file),
     };
     let skipped = skip_lines(&mut source, first - 1).context("read", path)?;
     let mut window = Vec::new();
@@ -43,7 +61,10 @@ pub(crate) fn read(
     if window.contains(&0) {
         return Err(binary_file_error("read", path));
     }
-    Ok(render(&window, first, limit.unwrap_or(u64::MAX)))
+    let mut content = select_lines(&window, first, limit);
+    // The streaming decoder does not tell whether it replaced anything.
+    content.truncated |= encoding.is_utf16() && content.text.contains(char::REPLACEMENT_CHARACTER);
+    Ok(Output::new(render(&content), content))
 }
 
 /// Returns how many lines there were to skip.
@@ -69,29 +90,41 @@ fn lines_length(bytes: &[u8], count: u64) -> usize {
 }
 
 /// `window` starts at line `first`, and is over the output limit only if the file goes on.
-fn render(window: &[u8], first: u64, limit: u64) -> String {
-    let mut end = lines_length(window, limit);
-    let mut notes = Vec::new();
+fn select_lines(window: &[u8], first: u64, limit: Option<u64>) -> FileContent {
+    let mut end = limit.map_or(window.len(), |limit| lines_length(window, limit));
+    let mut next = None;
+    let mut warnings = Vec::new();
     if end > MAX_OUTPUT_BYTES {
         if let Some(newline) = memchr::memrchr(b'\n', &window[..MAX_OUTPUT_BYTES]) {
             end = newline + 1;
-            let next = first + text::line_number(window, end) as u64 - 1;
-            notes.push(format!("[The file goes on. Read the rest with offset={next}.]"));
+            let count = text::line_number(window, end) as u64 - 1;
+            let offset = first + count;
+            warnings.push(format!("The file goes on. Read the rest with offset={offset}."));
+            next = Some(NextLines { offset, limit: limit.map(|limit| limit - count) });
         } else {
+            // There is no `next`, since whoever followed it would miss the rest of this line.
             end = text::floor_char_boundary(window, MAX_OUTPUT_BYTES);
-            notes.push(format!(
-                "[Line {first} is cut here. files_grep shows the text around a match in it. \
-                 Read later lines with offset={}.]",
+            warnings.push(format!(
+                "Line {first} is cut here. files_grep shows the text around a match in it. \
+                 Read later lines with offset={}.",
                 first + 1
             ));
         }
     }
-    if str::from_utf8(&window[..end]).is_err() {
-        notes.push("[The file is not UTF-8. It is shown as Latin-1.]".to_owned());
+    let decoded = decode(&window[..end], None);
+    if decoded.encoding != UTF_8 || decoded.had_errors {
+        warnings.push("The file is not UTF-8. It is shown as Latin-1.".to_owned());
     }
-    let mut page = text_util::for_display(&window[..end]).into_owned();
-    if !notes.is_empty() && !page.ends_with('\n') {
-        page.push('\n');
+    FileContent { text: decoded.text.into_owned(), truncated: !warnings.is_empty(), next, warnings }
+}
+
+fn render(content: &FileContent) -> String {
+    let mut text = content.text.clone();
+    for warning in &content.warnings {
+        if !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text.extend(["[", warning, "]"]);
     }
-    page + &notes.join("\n")
+    text
 }

@@ -1,66 +1,87 @@
-//! Results of bounded size that say what they leave out.
+//! Lists of bounded size that say what they leave out.
 
-use std::{borrow::Cow, fmt::Display, ops::ControlFlow};
+use std::{fmt::Display, ops::ControlFlow};
 
-use agentos_sdk::Error;
+use agentos_sdk::{Error, Output, data};
 
 /// About 12,000 tokens, which leaves a small model room to act on them.
 pub(crate) const MAX_OUTPUT_BYTES: usize = 50_000;
 /// How many skipped files are named.
 const MAX_SKIPS_LISTED: usize = 5;
 
-#[derive(Default)]
-pub(crate) struct Report {
-    text: String,
-    is_full: bool,
-    skips: Vec<String>,
-    unlisted_skips: usize,
+#[data]
+pub(crate) struct List<T> {
+    items: Vec<T>,
+    pub(crate) truncated: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
-impl Report {
-    /// Adds a line. Breaks once one does not fit.
-    pub(crate) fn add(&mut self, line: impl Display) -> ControlFlow<()> {
-        let line = format!("{line}\n");
+/// Collects items for as long as their lines fit in the output.
+pub(crate) struct ListBuilder<T> {
+    items: Vec<T>,
+    text: String,
+    is_full: bool,
+}
+
+impl<T: Display> ListBuilder<T> {
+    pub(crate) fn new() -> Self {
+        Self { items: Vec::new(), text: String::new(), is_full: false }
+    }
+
+    /// Adds an item, and breaks once one does not fit.
+    pub(crate) fn push(&mut self, item: T) -> ControlFlow<()> {
+        let line = format!("{item}\n");
         self.is_full |= self.text.len() + line.len() > MAX_OUTPUT_BYTES;
         if self.is_full {
             return ControlFlow::Break(());
         }
         self.text.push_str(&line);
+        self.items.push(item);
         ControlFlow::Continue(())
     }
 
-    pub(crate) fn skip(&mut self, error: &Error) {
-        if self.skips.len() < MAX_SKIPS_LISTED {
-            self.skips.extend(error.to_string().lines().next().map(str::to_owned));
-        } else {
-            self.unlisted_skips += 1;
-        }
-    }
-
-    /// `rest` says how to get the lines that did not fit.
-    pub(crate) fn finish(self, empty: &str, rest: &str) -> String {
+    /// `empty` is the text of a list with no items, and `rest` says how to get those that did not
+    /// fit. `warnings` names whatever else is left out.
+    pub(crate) fn finish(
+        self,
+        empty: &str,
+        rest: &str,
+        mut warnings: Vec<String>,
+    ) -> Output<List<T>> {
         let mut text = self.text;
         if self.is_full {
-            text += &format!("[The output is cut at {} KB. {rest}]\n", MAX_OUTPUT_BYTES / 1000);
+            warnings
+                .insert(0, format!("The output is cut at {} KB. {rest}", MAX_OUTPUT_BYTES / 1000));
         } else if text.is_empty() {
             text = format!("{empty}\n");
         }
-        for skip in self.skips {
-            text += &format!("[Skipped: {skip}]\n");
-        }
-        if self.unlisted_skips > 0 {
-            text += &format!("[Skipped {} more.]\n", self.unlisted_skips);
-        }
-        text
+        text.extend(warnings.iter().map(|warning| format!("[{warning}]\n")));
+        Output::new(text, List { items: self.items, truncated: !warnings.is_empty(), warnings })
     }
 }
 
-/// Quotes a name that would otherwise pass for several lines of a result.
-pub(crate) fn quote_if_multiline(name: &str) -> Cow<'_, str> {
-    if name.contains(['\n', '\r']) { format!("{name:?}").into() } else { name.into() }
+/// The files that a search could not handle.
+#[derive(Default)]
+pub(crate) struct SkippedFiles {
+    warnings: Vec<String>,
+    unlisted: usize,
 }
 
-pub(crate) fn pluralize(count: impl Display, noun: &str) -> String {
-    let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+impl SkippedFiles {
+    pub(crate) fn add(&mut self, error: &Error) {
+        if self.warnings.len() < MAX_SKIPS_LISTED {
+            let message = error.to_string();
+            self.warnings.extend(message.lines().next().map(|cause| format!("Skipped: {cause}")));
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    pub(crate) fn into_warnings(mut self) -> Vec<String> {
+        if self.unlisted > 0 {
+            self.warnings.push(format!("Skipped {} more.", self.unlisted));
+        }
+        self.warnings
+    }
 }

@@ -1,11 +1,12 @@
 //! Finds the lines of a file that match a regular expression, with ripgrep's engine.
 
-use std::{borrow::Cow, fmt::Display, ops::ControlFlow, path::Path};
+use std::{fmt::Display, ops::ControlFlow, path::Path};
 
 use agentos_sdk::{Error, Result};
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use text_util::encoding::decode;
 
 use crate::{
     chunk_reader::ChunkReader,
@@ -20,6 +21,11 @@ const MAX_LINE_BYTES: usize = 128 << 20;
 const MAX_EXCERPT_BYTES: usize = 1000;
 /// How much of an excerpt comes before the match.
 const EXCERPT_LEAD_BYTES: usize = 200;
+
+pub(crate) struct Excerpt {
+    pub(crate) text: String,
+    pub(crate) is_cut: bool,
+}
 
 pub(crate) struct Pattern(RegexMatcher);
 
@@ -36,18 +42,19 @@ impl Pattern {
     }
 
     /// Returns a line without its ending, cut to the part around its first match if it is long.
-    pub(crate) fn excerpt<'a>(&self, line: &'a [u8]) -> Cow<'a, str> {
+    pub(crate) fn excerpt(&self, line: &[u8]) -> Excerpt {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         if line.len() <= MAX_EXCERPT_BYTES {
-            return text_util::for_display(line);
+            return Excerpt { text: decode(line, None).text.into_owned(), is_cut: false };
         }
         let first_match = if let Ok(Some(found)) = self.0.find(line) { found.start() } else { 0 };
         let start = text::floor_char_boundary(line, first_match.saturating_sub(EXCERPT_LEAD_BYTES));
         let end = text::floor_char_boundary(line, start + MAX_EXCERPT_BYTES);
         let mark = |is_cut| if is_cut { "[...]" } else { "" };
-        let shown = text_util::for_display(&line[start..end]);
-        format!("{}{shown}{}", mark(start > 0), mark(end < line.len())).into()
+        let shown = decode(&line[start..end], None).text;
+        let text = format!("{}{shown}{}", mark(start > 0), mark(end < line.len()));
+        Excerpt { text, is_cut: true }
     }
 }
 

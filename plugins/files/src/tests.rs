@@ -1,17 +1,39 @@
 //! The tools, called as plain functions on temporary folders.
 
+mod data;
 mod read;
 mod search;
 mod write;
 
 use std::{
     env, fs,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use agentos_sdk::Result;
 use tempfile::TempDir;
+
+/// Defines, for each tool, a function of the same name that returns only the model's text.
+macro_rules! text_tools {
+    ($($module:ident::$tool:ident($($argument:ident: $type:ty),*);)*) => {$(
+        fn $tool($($argument: $type),*) -> Result<String> {
+            crate::tools::$module::$tool($($argument),*).map(|output| output.text)
+        }
+    )*};
+}
+
+text_tools! {
+    read::read(path: PathBuf, offset: Option<u64>, limit: Option<u64>);
+    read::list(path: PathBuf);
+    search::glob(pattern: String, path: Option<PathBuf>);
+    search::grep(pattern: String, path: Option<PathBuf>, glob: Option<String>);
+    search::replace(pattern: String, new: String, path: Option<PathBuf>, glob: Option<String>);
+    write::write(path: PathBuf, content: String);
+    write::edit(path: PathBuf, old: String, new: String, all: Option<bool>);
+    write::r#move(from: PathBuf, to: PathBuf);
+    write::delete(path: PathBuf);
+}
 
 /// The current folder, as the working folder is in the sandbox. A process has only one.
 struct WorkingFolder {

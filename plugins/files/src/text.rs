@@ -1,11 +1,12 @@
-//! Facts about the bytes and lines of text files.
+//! Helpers for the bytes and lines of text files.
 
-use encoding_rs::{Encoding, UTF_8};
+use std::{borrow::Cow, fmt::Display};
+
+use text_util::encoding::FileEncoding;
 
 /// Judges by the start of a file. Text holds no zero byte, unless it is UTF-16.
 pub(crate) fn is_binary(start: &[u8]) -> bool {
-    let is_utf16 = Encoding::for_bom(start).is_some_and(|(encoding, _)| encoding != UTF_8);
-    !is_utf16 && memchr::memchr(0, start).is_some()
+    !FileEncoding::from_bom(start).is_utf16() && memchr::memchr(0, start).is_some()
 }
 
 /// Returns the nearest position at or before `position` that splits no UTF-8 character.
@@ -41,4 +42,14 @@ impl LineEndingVariants {
     pub(crate) fn get(&self, crlf: bool) -> &str {
         if crlf { &self.crlf } else { &self.lf }
     }
+}
+
+/// Quotes a name that would otherwise pass for several lines of a result.
+pub(crate) fn quote_if_multiline(name: &str) -> Cow<'_, str> {
+    if name.contains(['\n', '\r']) { format!("{name:?}").into() } else { name.into() }
+}
+
+pub(crate) fn pluralize(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }

@@ -3,6 +3,7 @@
 use std::{fs, io::Read, path::Path};
 
 use agentos_sdk::Result;
+use text_util::encoding::{Encoding, FileEncoding, UTF_8, decode};
 
 use crate::{
     errors::{IoContext, binary_file_error, path_error},
@@ -11,17 +12,13 @@ use crate::{
 
 /// An edit holds several copies of the text, and they must fit in the sandbox's memory.
 const MAX_FILE_MIB: u64 = 64;
+/// This mark starts with that of UTF-16.
+const UTF_32LE_BOM: [u8; 4] = [0xff, 0xfe, 0, 0];
 
 pub(crate) struct TextFile {
-    /// Without the byte order mark.
+    /// The text, without the byte order mark.
     pub(crate) text: String,
-    encoding: Encoding,
-}
-
-#[derive(Clone, Copy)]
-enum Encoding {
-    Utf8 { mark: &'static str },
-    Utf16 { encode: fn(u16) -> [u8; 2] },
+    encoding: FileEncoding,
 }
 
 impl TextFile {
@@ -37,73 +34,39 @@ impl TextFile {
         if text::is_binary(&bytes) {
             return Err(binary_file_error("edit", path));
         }
-        match Self::decode(bytes) {
-            // UTF-32 starts with the mark of UTF-16.
-            Ok(file) if file.text.contains('\0') => Err(binary_file_error("edit", path)),
-            Ok(file) => Ok(file),
-            Err(cause) => Err(path_error("edit", path, cause)
-                .hint("An edit could garble it. Convert the file to UTF-8 first.")),
+        let encoding = FileEncoding::from_bom(&bytes);
+        let decoded = decode(&bytes, Some(UTF_8));
+        if decoded.had_errors {
+            let cause = if encoding.is_utf16() {
+                "it is damaged UTF-16".to_owned()
+            } else {
+                let line = text::line_number(&bytes, Encoding::utf8_valid_up_to(&bytes));
+                format!("line {line} is not UTF-8 (it may be Latin-1)")
+            };
+            return Err(path_error("edit", path, cause)
+                .hint("An edit could garble it. Convert the file to UTF-8 first."));
         }
+        // UTF-32 starts with the mark of UTF-16.
+        if decoded.text.contains('\0') {
+            return Err(binary_file_error("edit", path));
+        }
+        Ok(Self { text: decoded.text.into_owned(), encoding })
     }
 
-    /// Returns `text` in the form of the file that it is to replace, which a reader never saw.
+    /// Returns `text` in the encoding of the file that it is to replace, which a reader never saw.
     pub(crate) fn replacing(path: &Path, mut text: String) -> Self {
         let mut start = Vec::new();
         // Whatever is wrong with the path, saving will say.
         fs::File::open(path).and_then(|file| file.take(4).read_to_end(&mut start)).ok();
-        let encoding = match start[..] {
-            // UTF-32 starts with the mark of UTF-16.
-            [0xff, 0xfe, 0, 0] => None,
-            [0xff, 0xfe, ..] => Some(Encoding::Utf16 { encode: u16::to_le_bytes }),
-            [0xfe, 0xff, ..] => Some(Encoding::Utf16 { encode: u16::to_be_bytes }),
-            [0xef, 0xbb, 0xbf, ..] => Some(Encoding::Utf8 { mark: "\u{feff}" }),
-            _ => None,
-        };
-        if encoding.is_some() && text.starts_with('\u{feff}') {
+        let encoding =
+            if start == UTF_32LE_BOM { FileEncoding::Utf8 } else { FileEncoding::from_bom(&start) };
+        if encoding != FileEncoding::Utf8 && text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        Self { text, encoding: encoding.unwrap_or(Encoding::Utf8 { mark: "" }) }
+        Self { text, encoding }
     }
 
     pub(crate) fn save(&self, path: &Path) -> Result {
-        let bytes = match self.encoding {
-            Encoding::Utf8 { mark: "" } => {
-                return fs::write(path, &self.text).context("write", path);
-            }
-            Encoding::Utf8 { mark } => [mark.as_bytes(), self.text.as_bytes()].concat(),
-            Encoding::Utf16 { encode } => {
-                "\u{feff}".encode_utf16().chain(self.text.encode_utf16()).flat_map(encode).collect()
-            }
-        };
-        fs::write(path, bytes).context("write", path)
-    }
-
-    fn decode(bytes: Vec<u8>) -> Result<Self, String> {
-        match bytes.as_slice() {
-            [0xff, 0xfe, rest @ ..] => Self::utf16(rest, u16::from_le_bytes, u16::to_le_bytes),
-            [0xfe, 0xff, rest @ ..] => Self::utf16(rest, u16::from_be_bytes, u16::to_be_bytes),
-            _ => {
-                let mut text = String::from_utf8(bytes).map_err(|error| {
-                    let position = error.utf8_error().valid_up_to();
-                    let line = text::line_number(error.as_bytes(), position);
-                    format!("line {line} is not UTF-8 (it may be Latin-1)")
-                })?;
-                let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-                text.drain(..mark.len());
-                Ok(Self { text, encoding: Encoding::Utf8 { mark } })
-            }
-        }
-    }
-
-    fn utf16(
-        bytes: &[u8],
-        decode: fn([u8; 2]) -> u16,
-        encode: fn(u16) -> [u8; 2],
-    ) -> Result<Self, String> {
-        let (pairs, odd) = bytes.as_chunks();
-        match char::decode_utf16(pairs.iter().copied().map(decode)).collect() {
-            Ok(text) if odd.is_empty() => Ok(Self { text, encoding: Encoding::Utf16 { encode } }),
-            _ => Err("it is damaged UTF-16".to_owned()),
-        }
+        fs::write(path, self.encoding.encode(&self.text)).context("write", path)
     }
 }

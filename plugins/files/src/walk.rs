@@ -9,7 +9,7 @@ use disk::{DirEntry, File, FileType, Folder};
 use ignore::Match;
 
 use crate::{
-    errors::IoContext, glob_filter::GlobFilter, ignore_rules::IgnoreStack, report::Report,
+    errors::IoContext, glob_filter::GlobFilter, ignore_rules::IgnoreStack, listing::SkippedFiles,
 };
 
 pub(crate) struct WalkEntry<'a> {
@@ -31,10 +31,14 @@ impl WalkEntry<'_> {
     }
 
     /// One bad file among many earns a note. It fails the call only if the caller named it.
-    pub(crate) fn or_skip<T>(&self, outcome: Result<T>, report: &mut Report) -> Result<Option<T>> {
+    pub(crate) fn or_skip<T>(
+        &self,
+        outcome: Result<T>,
+        skipped: &mut SkippedFiles,
+    ) -> Result<Option<T>> {
         match outcome {
             Err(error) if !self.is_explicit() => {
-                report.skip(&error);
+                skipped.add(&error);
                 Ok(None)
             }
             outcome => outcome.map(Some),
@@ -45,22 +49,22 @@ impl WalkEntry<'_> {
 pub(crate) fn walk(
     root: &Path,
     filter: &GlobFilter,
-    report: &mut Report,
-    mut visit: impl FnMut(&WalkEntry, &mut Report) -> Result<ControlFlow<()>>,
+    skipped: &mut SkippedFiles,
+    mut visit: impl FnMut(&WalkEntry, &mut SkippedFiles) -> Result<ControlFlow<()>>,
 ) -> Result {
     let path = root.to_string_lossy();
     let (folder, entries) = match Folder::open(root).and_then(with_entries) {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory && root.is_file() => {
             if filter.selects(&path, path.rsplit('/').next().unwrap_or_default()) {
-                return visit(&WalkEntry { path: &path, parent: None }, report).map(drop);
+                return visit(&WalkEntry { path: &path, parent: None }, skipped).map(drop);
             }
             return Ok(());
         }
         opened => opened.context("search", root)?,
     };
     let path = if path == "." { String::new() } else { format!("{}/", path.trim_end_matches('/')) };
-    let ignores = IgnoreStack::above(&path, report);
-    let mut walker = Walker { root_length: path.len(), path, ignores, filter, report, visit };
+    let ignores = IgnoreStack::above(&path, skipped);
+    let mut walker = Walker { root_length: path.len(), path, ignores, filter, skipped, visit };
     walker.descend(&folder, &entries).map(drop)
 }
 
@@ -74,13 +78,13 @@ struct Walker<'a, Visit> {
     root_length: usize,
     ignores: IgnoreStack,
     filter: &'a GlobFilter,
-    report: &'a mut Report,
+    skipped: &'a mut SkippedFiles,
     visit: Visit,
 }
 
-impl<Visit: FnMut(&WalkEntry, &mut Report) -> Result<ControlFlow<()>>> Walker<'_, Visit> {
+impl<Visit: FnMut(&WalkEntry, &mut SkippedFiles) -> Result<ControlFlow<()>>> Walker<'_, Visit> {
     fn descend(&mut self, folder: &Folder, entries: &[DirEntry]) -> Result<ControlFlow<()>> {
-        self.ignores.enter(&self.path, entries, self.report);
+        self.ignores.enter(&self.path, entries, self.skipped);
         let prefix_length = self.path.len();
         for entry in entries {
             self.path.truncate(prefix_length);
@@ -112,7 +116,7 @@ impl<Visit: FnMut(&WalkEntry, &mut Report) -> Result<ControlFlow<()>>> Walker<'_
     fn visit_entry(&mut self, folder: &Folder, entry: &DirEntry) -> Result<ControlFlow<()>> {
         if entry.kind == FileType::File {
             let entry = WalkEntry { path: &self.path, parent: Some((folder, &entry.name)) };
-            return (self.visit)(&entry, self.report);
+            return (self.visit)(&entry, self.skipped);
         }
         match folder
             .open_folder(&entry.name)
@@ -124,7 +128,7 @@ impl<Visit: FnMut(&WalkEntry, &mut Report) -> Result<ControlFlow<()>>> Walker<'_
                 self.descend(&inner, &entries)
             }
             Err(error) => {
-                self.report.skip(&error);
+                self.skipped.add(&error);
                 Ok(ControlFlow::Continue(()))
             }
         }

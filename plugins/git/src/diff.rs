@@ -1,15 +1,18 @@
-//! `git_diff`. It lists the changed names first, and asks for the contents of only the visible ones.
+//! `git_diff`. It lists the changed names first, and asks for the contents of only visible ones.
 
 use std::collections::BTreeSet;
 
-use agentos_sdk::{Error, Result, tool};
-use text_util::page;
+use agentos_sdk::{Error, Output, Result, data, tool};
+use text_util::{
+    encoding::{UTF_8, decode},
+    page::{self, NextPage},
+};
 
 use crate::{
     log::LOG,
     repository::Repository,
     revision::{self, Revision},
-    visibility,
+    visibility::{self, HIDDEN_WARNING},
 };
 
 /// Each of the first four options keeps git from running a program that the repository could name.
@@ -17,6 +20,19 @@ const DIFF: &str = "diff --no-ext-diff --no-textconv --ignore-submodules=dirty -
                     --relative --no-color -O/dev/null --src-prefix=a/ --dst-prefix=b/";
 /// The files' names must fit on one command line.
 const MAX_PATCH_FILES: usize = 500;
+
+#[data]
+pub(crate) struct Diff {
+    text: String,
+    files: usize,
+    added: u64,
+    removed: u64,
+    truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<NextPage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
 
 /// Show uncommitted changes to tracked files as a diff, or the changes of a commit.
 #[tool(external)]
@@ -27,7 +43,7 @@ pub(crate) fn diff(
     /// A commit or range (main..HEAD).
     commit: Option<String>,
     page: Option<usize>,
-) -> Result<String> {
+) -> Result<Output<Diff>> {
     let repository = Repository::open()?;
     let pathspec = repository.pathspec(path.as_deref())?;
     let revision = Revision::parse(&repository, commit.as_deref())?;
@@ -42,27 +58,43 @@ pub(crate) fn diff(
     };
     let run_diff = |options: &str, pathspecs: &[String]| {
         let rest = [&operands[..], &["--".to_owned()], pathspecs].concat();
-        repository.stdout(&format!("{DIFF} {options}"), &rest)
+        let bytes = repository.stdout_bytes(&format!("{DIFF} {options}"), &rest)?;
+        let decoded = decode(&bytes, Some(UTF_8));
+        Ok::<_, Error>((decoded.text.into_owned(), decoded.had_errors))
     };
-    let counts = run_diff("--numstat -z --no-renames", &[pathspec])?;
+    let (counts, _) = run_diff("--numstat -z --no-renames", &[pathspec])?;
     // In the whole folder, since a file's other name may be outside `path`.
-    let renames = run_diff("--name-status -z --find-renames --diff-filter=R", &[])?;
+    let (renames, _) = run_diff("--name-status -z --find-renames --diff-filter=R", &[])?;
     let changes = ChangedFiles::partition(&counts, &renames, visibility::is_visible);
 
-    let mut report = if changes.visible.is_empty() {
-        "No changes.\n".to_owned()
+    let (body, is_altered) = if changes.visible.is_empty() {
+        (String::new(), false)
     } else if changes.visible.len() > MAX_PATCH_FILES {
-        message + &changes.summary()
+        (message + &changes.summary(), true)
     } else {
         match run_diff("--patch --find-renames", &changes.pathspecs()) {
-            Err(error) if error.code() == "limit" => message + &changes.summary(),
-            patch => message + &patch?,
+            Ok((patch, had_errors)) => (message + &patch, had_errors),
+            Err(error) if error.code() == "limit" => (message + &changes.summary(), true),
+            Err(error) => return Err(error),
         }
     };
+    let mut report = if changes.visible.is_empty() { "No changes.\n" } else { &body }.to_owned();
+    let mut warnings = Vec::new();
     if !changes.hidden.is_empty() {
-        report += visibility::LEFT_OUT;
+        report += &format!("[{HIDDEN_WARNING}]\n");
+        warnings.push(HIDDEN_WARNING.to_owned());
     }
-    page::select(&report, page)
+    let page = page::select(&report, page)?;
+    let data = Diff {
+        text: page.part_of(&body).to_owned(),
+        files: changes.visible.len(),
+        added: changes.visible.iter().filter_map(|file| file.added).sum(),
+        removed: changes.visible.iter().filter_map(|file| file.removed).sum(),
+        truncated: is_altered || page.next.is_some() || !warnings.is_empty(),
+        next: page.next,
+        warnings,
+    };
+    Ok(Output::new(page.rendered, data))
 }
 
 /// Returns the arguments that name what is compared.
@@ -88,9 +120,9 @@ fn operands(
 
 struct FileStat<'a> {
     path: &'a str,
-    /// Counts of lines, or `-` for a binary file.
-    added: &'a str,
-    removed: &'a str,
+    /// Counts of lines, or `None` for a binary file.
+    added: Option<u64>,
+    removed: Option<u64>,
 }
 
 struct ChangedFiles<'a> {
@@ -108,7 +140,11 @@ impl<'a> ChangedFiles<'a> {
             .collect();
         let changes = counts.split_terminator('\0').filter_map(|entry| {
             let mut fields = entry.splitn(3, '\t');
-            Some(FileStat { added: fields.next()?, removed: fields.next()?, path: fields.next()? })
+            Some(FileStat {
+                added: fields.next()?.parse().ok(),
+                removed: fields.next()?.parse().ok(),
+                path: fields.next()?,
+            })
         });
         let (visible, hidden) =
             changes.partition(|change| !aliases.contains(change.path) && is_visible(change.path));
@@ -128,9 +164,11 @@ impl<'a> ChangedFiles<'a> {
     }
 
     fn summary(&self) -> String {
-        let line = |FileStat { path, added, removed }: &FileStat| match *added {
-            "-" => format!("{} binary\n", visibility::quote_path(path)),
-            _ => format!("{} +{added} -{removed}\n", visibility::quote_path(path)),
+        let line = |FileStat { path, added, removed }: &FileStat| match added.zip(*removed) {
+            None => format!("{} binary\n", visibility::quote_path(path)),
+            Some((added, removed)) => {
+                format!("{} +{added} -{removed}\n", visibility::quote_path(path))
+            }
         };
         let advice = match self.visible.len() {
             1 => "Read the file itself.",

@@ -6,6 +6,7 @@ use agentos_sdk::{
     Error, Result,
     commands::{self, Output},
 };
+use text_util::encoding::{UTF_8, decode};
 
 use crate::visibility;
 
@@ -60,17 +61,22 @@ impl Repository {
         commands::run(options.chain(fixed.split_whitespace()).chain(rest.iter().map(|it| &**it)))
     }
 
+    /// Returns the output as text, in which a name that is not UTF-8 has U+FFFD.
     pub(crate) fn stdout(&self, fixed: &str, rest: &[String]) -> Result<String> {
+        Ok(decode(&self.stdout_bytes(fixed, rest)?, Some(UTF_8)).text.into_owned())
+    }
+
+    pub(crate) fn stdout_bytes(&self, fixed: &str, rest: &[String]) -> Result<Vec<u8>> {
         let output = self.run(fixed, rest)?;
         if output.status != 0 {
-            return Err(git_error(&String::from_utf8_lossy(&output.stderr)));
+            return Err(git_error(&decode(&output.stderr, Some(UTF_8)).text));
         }
         if output.stdout.len() >= MAX_OUTPUT_BYTES {
             return Err(Error::new("git printed more than 1 MiB")
                 .hint("Give a `path` with fewer changes.")
                 .with_code("limit"));
         }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        Ok(output.stdout)
     }
 
     /// Turns a `path` argument into a pathspec for a visible part of the working folder.
@@ -98,7 +104,7 @@ fn bare_repository_error() -> Error {
         .hint("A bare repository, or one whose data is here outside `.git`, is not read.")
 }
 
-/// Returns the options that switch off a configuration's programs. No one switch covers every filter.
+/// Returns the options that switch off a configuration's programs. Each filter needs its own.
 fn config_overrides(keys: &str) -> Result<Vec<String>> {
     let keys: Vec<_> = keys.split('\0').collect();
     // Our own setting is missing when GIT_CONFIG makes git list some other file.

@@ -4,6 +4,7 @@
 //! the names that hide them.
 
 use agentos_sdk::{Error, Result};
+use text_util::encoding::{UTF_8, decode};
 
 use crate::repository::Repository;
 
@@ -52,7 +53,7 @@ pub(crate) fn commit(repository: &Repository, name: &str) -> Result<Option<Strin
         return Ok(None);
     }
     let output = repository.run("rev-parse --quiet --verify", &[format!("{name}^{{commit}}")])?;
-    let id = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+    let id = decode(&output.stdout, Some(UTF_8)).text.trim().to_owned();
     let is_id = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     Ok((output.status == 0 && is_id).then_some(id))
 }

@@ -5,7 +5,7 @@ use std::{fs, io, path::PathBuf};
 
 use agentos_sdk::{Error, Result};
 
-pub(crate) const LEFT_OUT: &str = "[Hidden files are left out.]\n";
+pub(crate) const HIDDEN_WARNING: &str = "Hidden files are left out.";
 
 pub(crate) fn is_visible(path: &str) -> bool {
     // A name that was not UTF-8 can be neither judged nor given back to git.
@@ -35,7 +35,7 @@ fn probe(path: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// Normalizes `path` relative to the working folder, whose real path with a final slash is `folder`.
+/// Makes `path` relative to the working folder, whose real path with a final slash is `folder`.
 pub(crate) fn relative(path: &str, folder: &str) -> Result<String> {
     let outside = || {
         Error::new(format!("{path} is not inside the working folder"))

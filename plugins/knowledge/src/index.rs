@@ -1,8 +1,8 @@
 //! The index of a tree as it is now.
 //!
 //! No list says which segments make it up. A segment's file counts only if the walk has just found
-//! one with the same fingerprint, and whatever no segment covers is indexed anew. So a segment that is
-//! lost, stale, or written twice by two calls costs time and never changes a result.
+//! one with the same fingerprint, and whatever no segment covers is indexed anew. So a segment that
+//! is lost, stale, or written twice by two calls costs time and never changes a result.
 
 mod builder;
 mod ranking;

@@ -113,8 +113,8 @@ fn summary(paths: &[String], file: &NoteFile, tokenizer: &mut Tokenizer) -> Resu
     };
     let mut kept = Vec::new();
     for path in paths {
-        let line = text::decode(fs::read(path)?).unwrap_or_default();
-        let note = described(text::one_line(line.trim_start_matches('\u{feff}')));
+        let line = text::decode(&fs::read(path)?).unwrap_or_default();
+        let note = described(text::one_line(&line));
         if !note.1.is_empty() && !written.iter().chain(&kept).any(|known| covers(known, &note)) {
             kept.retain(|earlier| !covers(&note, earlier));
             kept.push(note);

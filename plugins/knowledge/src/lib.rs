@@ -5,6 +5,7 @@
 //! from its file during that call.
 
 mod cache;
+mod citation;
 mod extract;
 mod index;
 mod journal;
@@ -24,6 +25,7 @@ mod tests;
 mod text;
 mod tokenizer;
 mod tools;
+mod turn_context;
 mod vectors;
 mod walk;
 

@@ -71,9 +71,9 @@ pub(crate) fn blocks(source: &str) -> Vec<Block> {
 }
 
 fn lines(source: &str) -> Vec<SourceLine<'_>> {
-    let mut start = source.len() - source.trim_start_matches('\u{feff}').len();
+    let mut start = 0;
     let separator = if text::line_ending(source) == "\r" { '\r' } else { '\n' };
-    let lines = source[start..].split(separator).map(|line| {
+    let lines = source.split(separator).map(|line| {
         start += line.len() + 1;
         SourceLine { start: start - line.len() - 1, text: line.trim_end_matches('\r') }
     });

@@ -1,8 +1,9 @@
 //! Remembering, updating and forgetting entries.
 
-use agentos_sdk::{Error, Result, events, json};
+use agentos_sdk::{Error, Output, Result, data, events, json};
 
 use crate::{
+    citation::Citation,
     journal, markdown,
     note_file::NoteFile,
     passages::MAX_ENTRY_BYTES,
@@ -17,7 +18,7 @@ pub(crate) const CONTACTS: &str = "contacts.md";
 const MAX_SIMILAR_ENTRIES: usize = 3;
 const MAX_SIMILAR_TOKENS: usize = 60;
 
-#[agentos_sdk::data]
+#[data]
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum EntryKind {
@@ -39,7 +40,34 @@ impl EntryKind {
     }
 }
 
-pub(crate) fn remember(text: &str, kind: EntryKind, tokenizer: &mut Tokenizer) -> Result<String> {
+#[data]
+pub(crate) struct RememberedEntry {
+    path: String,
+    text: String,
+    /// False if the entry was there already.
+    added: bool,
+    /// Entries that this one may have made wrong.
+    similar: Vec<Citation>,
+}
+
+#[data]
+pub(crate) struct UpdatedEntry {
+    pub(crate) path: String,
+    text: String,
+    pub(crate) previous: String,
+}
+
+#[data]
+pub(crate) struct ForgottenEntry {
+    pub(crate) path: String,
+    pub(crate) text: String,
+}
+
+pub(crate) fn remember(
+    text: &str,
+    kind: EntryKind,
+    tokenizer: &mut Tokenizer,
+) -> Result<Output<RememberedEntry>> {
     let text = validate_entry(text)?;
     let (name, title) = kind.file();
     let mut file = NoteFile::open(&name)?;
@@ -55,7 +83,13 @@ pub(crate) fn remember(text: &str, kind: EntryKind, tokenizer: &mut Tokenizer) -
     for file in [&file].into_iter().chain(&other) {
         for entry in file.entries() {
             if normalized(file.text(&entry)) == wanted {
-                return Ok(format!("Already in {}", file.citation(&entry)));
+                let citation = file.citation(&entry);
+                let report = format!("Already in {citation}");
+                let Citation { path, text, .. } = citation;
+                return Ok(Output::new(
+                    report,
+                    RememberedEntry { path, text, added: false, similar: Vec::new() },
+                ));
             }
             let known = TermSet::new(file.text(&entry), tokenizer);
             if kind != EntryKind::Journal
@@ -74,18 +108,17 @@ pub(crate) fn remember(text: &str, kind: EntryKind, tokenizer: &mut Tokenizer) -
         report.push_str(" If that makes one of these wrong, forget it:");
     }
     similar.sort_by_key(|(shared, _)| std::cmp::Reverse(*shared));
-    for (_, citation) in similar.iter().take(MAX_SIMILAR_ENTRIES) {
-        report.push_str(&format!("\n{}", text::truncate(citation, MAX_SIMILAR_TOKENS)));
+    let similar: Vec<_> = similar.into_iter().take(MAX_SIMILAR_ENTRIES).map(|(_, it)| it).collect();
+    for citation in similar.iter().map(Citation::to_string) {
+        report.push_str(&format!("\n{}", text::truncate(&citation, MAX_SIMILAR_TOKENS)));
     }
-    Ok(report)
+    Ok(Output::new(
+        report,
+        RememberedEntry { path: name, text: text.to_owned(), added: true, similar },
+    ))
 }
 
-/// Gives the entry's file and its old text.
-pub(crate) fn update(
-    wanted: &str,
-    text: &str,
-    tokenizer: &mut Tokenizer,
-) -> Result<(String, String)> {
+pub(crate) fn update(wanted: &str, text: &str, tokenizer: &mut Tokenizer) -> Result<UpdatedEntry> {
     let text = validate_entry(text)?;
     let (mut file, copies) = select(wanted, tokenizer)?;
     let old = copies.first().map(|entry| file.text(entry).to_owned()).unwrap_or_default();
@@ -99,16 +132,15 @@ pub(crate) fn update(
         if index == 0 && !is_known { file.replace(entry, text) } else { file.remove(entry) }
     }
     save(&file, "updated", text)?;
-    Ok((file.name, old))
+    Ok(UpdatedEntry { path: file.name, text: text.to_owned(), previous: old })
 }
 
-/// Gives the entry's file and its text.
-pub(crate) fn forget(wanted: &str, tokenizer: &mut Tokenizer) -> Result<(String, String)> {
+pub(crate) fn forget(wanted: &str, tokenizer: &mut Tokenizer) -> Result<ForgottenEntry> {
     let (mut file, copies) = select(wanted, tokenizer)?;
     let old = copies.first().map(|entry| file.text(entry).to_owned()).unwrap_or_default();
     copies.iter().rev().for_each(|entry| file.remove(entry));
     save(&file, "forgotten", &old)?;
-    Ok((file.name, old))
+    Ok(ForgottenEntry { path: file.name, text: old })
 }
 
 pub(crate) fn save(file: &NoteFile, change: &str, text: &str) -> Result {

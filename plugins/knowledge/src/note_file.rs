@@ -3,10 +3,12 @@
 use std::{fs, io, path::Path};
 
 use agentos_sdk::{Error, Result};
+use text_util::encoding::FileEncoding;
 
 use crate::{
+    citation::Citation,
     markdown::{self, Block},
-    passages, paths, text,
+    paths, text,
 };
 
 /// Where an entry goes in a file that ends with a section of the user's own.
@@ -15,6 +17,7 @@ const FALLBACK_HEADING: &str = "Other";
 pub(crate) struct NoteFile {
     pub(crate) name: String,
     source: String,
+    encoding: FileEncoding,
     is_utf8: bool,
 }
 
@@ -23,12 +26,12 @@ impl NoteFile {
     pub(crate) fn open(name: &str) -> Result<Self> {
         let bytes = match fs::read(Path::new(&paths::knowledge()).join(name)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            outcome => outcome.map_err(|error| failure("read", name, error))?,
+            outcome => outcome.map_err(|error| io_error("read", name, error))?,
         };
-        let is_valid = str::from_utf8(&bytes).is_ok();
-        let source = text::decode(bytes);
-        let is_utf8 = is_valid && source.is_some();
-        Ok(Self { name: name.to_owned(), source: source.unwrap_or_default(), is_utf8 })
+        let source = text::decode(&bytes);
+        let encoding = FileEncoding::from_bom(&bytes);
+        let is_utf8 = str::from_utf8(&bytes).is_ok() && source.is_some();
+        Ok(Self { name: name.to_owned(), source: source.unwrap_or_default(), encoding, is_utf8 })
     }
 
     pub(crate) fn entries(&self) -> Vec<Block> {
@@ -41,14 +44,14 @@ impl NoteFile {
         entry.text(&self.source)
     }
 
-    pub(crate) fn citation(&self, entry: &Block) -> String {
-        passages::citation(&self.name, &entry.heading, self.text(entry))
+    pub(crate) fn citation(&self, entry: &Block) -> Citation {
+        Citation::new(&self.name, &entry.heading, self.text(entry))
     }
 
     /// Adds an entry at the end of `section`. With none, it goes under the file's title.
     pub(crate) fn add(&mut self, title: &str, section: Option<&str>, text: &str) {
         let ending = text::line_ending(&self.source);
-        if self.source.trim_start_matches('\u{feff}').is_empty() {
+        if self.source.is_empty() {
             self.source.push_str(&format!("# {title}{ending}"));
         }
         let blocks = markdown::blocks(&self.source);
@@ -110,8 +113,8 @@ impl NoteFile {
         self.check_writable()?;
         let path = Path::new(&paths::knowledge()).join(&self.name);
         let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-        let written = folder.and_then(|()| fs::write(&path, &self.source));
-        written.map_err(|error| failure("write", &self.name, error))
+        let written = folder.and_then(|()| fs::write(&path, self.encoding.encode(&self.source)));
+        written.map_err(|error| io_error("write", &self.name, error))
     }
 }
 
@@ -123,7 +126,7 @@ fn indented(text: &str, width: usize, ending: &str) -> String {
     lines.collect::<Vec<_>>().join(ending)
 }
 
-fn failure(verb: &str, name: &str, error: io::Error) -> Error {
+fn io_error(verb: &str, name: &str, error: io::Error) -> Error {
     Error::new(format!("cannot {verb} knowledge/{name}: {error}"))
         .with_code(Error::from(error).code())
 }

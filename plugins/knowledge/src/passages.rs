@@ -4,7 +4,7 @@ use std::{ops::Range, rc::Rc};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::{markdown, text};
+use crate::markdown;
 
 /// Five sections are about a thousand tokens, and each fits an embedding model.
 const MAX_SECTION_BYTES: usize = 800;
@@ -62,18 +62,6 @@ fn cut(text: &str, max_bytes: usize) -> usize {
     let after =
         |mark: &str| Some(fitting.rfind(mark)? + mark.len()).filter(|end| *end > max_bytes / 2);
     ["\n", ". ", "。", " "].into_iter().find_map(after).unwrap_or(fitting.len())
-}
-
-/// `place (heading): text`, with later lines indented.
-pub(crate) fn citation(place: &str, heading: &str, text: &str) -> String {
-    let heading = if heading.is_empty() { String::new() } else { format!(" ({heading})") };
-    let mut lines = text::lines(text.trim()).map(str::trim_end).filter(|line| !line.is_empty());
-    let mut citation = format!("{place}{heading}: {}", lines.next().unwrap_or_default());
-    for line in lines {
-        citation.push_str(if line.starts_with("  ") { "\n" } else { "\n  " });
-        citation.push_str(line);
-    }
-    citation
 }
 
 /// A file's path is searched along with its text, but every file would match its extension.

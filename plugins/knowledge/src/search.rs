@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     cache::CacheDir,
+    citation::Citation,
     index::{Index, IndexedPassage, Score},
     passages::{self, Granularity, Passage},
     semantic::{self, EmbeddingBudget},
@@ -17,7 +18,7 @@ use crate::{
 };
 
 /// Raise this with any change to the segments' format, or to how text becomes passages or terms.
-const INDEX_FORMAT: u32 = 1;
+const INDEX_FORMAT: u32 = 2;
 /// Each term is a read of each segment. A message with more is mostly pasted text.
 const MAX_QUERY_TERMS: usize = 128;
 const MAX_QUERY_TOKENS: usize = 1000;
@@ -39,7 +40,7 @@ pub(crate) struct Search<'a> {
 
 #[derive(Default)]
 pub(crate) struct SearchResults {
-    pub(crate) citations: Vec<String>,
+    pub(crate) citations: Vec<Citation>,
     /// How many passages rank below this page.
     pub(crate) more: usize,
     pub(crate) skipped: Vec<String>,
@@ -49,8 +50,8 @@ pub(crate) struct SearchResults {
 impl Search<'_> {
     pub(crate) fn run(&self, settings: &Settings) -> Result<SearchResults> {
         // The cache is saved only if the call returns, so indexing stops at half the usual limit.
-        let [max_time, min_time] =
-            if self.is_automatic { [1, 1] } else { [15, 3] }.map(Duration::from_secs);
+        let max_time = Duration::from_secs(if self.is_automatic { 1 } else { 15 });
+        let min_time = Duration::from_secs(if self.is_automatic { 1 } else { 3 });
         let deadline = Instant::now() + max_time;
         let tree = FileTree::walk(self.root)?;
         // On a slow disk the walk may have taken all of that, and each call must still gain ground.
@@ -153,7 +154,7 @@ impl Search<'_> {
         &self,
         mut ranked: Vec<(usize, f32)>,
         reader: &mut PassageReader,
-    ) -> (Vec<String>, usize) {
+    ) -> (Vec<Citation>, usize) {
         let tree = reader.tree;
         let indexed = &reader.index.indexed;
         let position = |candidate: usize| (indexed[candidate].note, indexed[candidate].ordinal);
@@ -170,15 +171,13 @@ impl Search<'_> {
         let citations = ranked.iter().skip(self.offset).filter_map(|(candidate, _)| {
             let name = &tree.notes[indexed[*candidate].note as usize].name;
             let (source, Passage { heading, range }) = reader.read(&indexed[*candidate])?;
-            let candidate = match self.granularity {
-                Granularity::Entries => name.clone(),
-                Granularity::Sections => {
-                    let ending = if text::line_ending(source) == "\r" { '\r' } else { '\n' };
-                    let line = source[..range.start].matches(ending).count() + 1;
-                    format!("{}{name}:{line}", tree.prefix)
-                }
-            };
-            Some(passages::citation(&candidate, heading, &source[range.clone()]))
+            let mut citation = Citation::new(name, heading, &source[range.clone()]);
+            if self.granularity == Granularity::Sections {
+                let ending = if text::line_ending(source) == "\r" { '\r' } else { '\n' };
+                citation.path.insert_str(0, &tree.prefix);
+                citation.line = Some(source[..range.start].matches(ending).count() + 1);
+            }
+            Some(citation)
         });
         (citations.collect(), more)
     }

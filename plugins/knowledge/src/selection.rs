@@ -3,9 +3,10 @@
 use agentos_sdk::{Error, Result};
 
 use crate::{
+    citation::Citation,
     markdown::Block,
     note_file::NoteFile,
-    passages, paths,
+    paths,
     similarity::{TermSet, normalized},
     text,
     tokenizer::{Tokenizer, Weight},
@@ -68,14 +69,14 @@ impl Candidate<'_> {
     }
 
     fn citation(&self) -> String {
-        self.file.citation(&self.block)
+        self.file.citation(&self.block).to_string()
     }
 
     /// Checks that `text`, with its file and headings, has every word. "The" alone names nothing.
     fn has_all(&self, text: &str, wanted: &str, tokenizer: &mut Tokenizer) -> bool {
         let mut missing = tokenizer.weighted_terms(wanted);
         let says_something = missing.iter().any(|(_, weight)| *weight > Weight::Nothing);
-        let cited = passages::citation(&self.file.name, &self.block.heading, text);
+        let cited = Citation::new(&self.file.name, &self.block.heading, text).to_string();
         tokenizer.for_each_term(&cited, |term| missing.retain(|(wanted, _)| *wanted != term));
         says_something && missing.is_empty()
     }

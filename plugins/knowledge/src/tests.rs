@@ -11,7 +11,33 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use crate::{paths, tools};
+use crate::paths;
+
+/// The tools, returning only the model's text.
+mod tools {
+    use std::path::PathBuf;
+
+    use agentos_sdk::Result;
+
+    use crate::memory::EntryKind;
+
+    macro_rules! text_tools {
+        ($($tool:ident($($argument:ident: $type:ty),*);)*) => {$(
+            pub(super) fn $tool($($argument: $type),*) -> Result<String> {
+                crate::tools::$tool($($argument),*).map(|output| output.text)
+            }
+        )*};
+    }
+
+    text_tools! {
+        remember(text: String, kind: Option<EntryKind>);
+        update(entry: String, text: String);
+        forget(entry: String);
+        search(query: String, offset: Option<usize>);
+        documents(query: String, path: Option<PathBuf>, offset: Option<usize>);
+        context(message: String);
+    }
+}
 
 fn path(name: &str) -> PathBuf {
     Path::new(&paths::knowledge()).join(name)

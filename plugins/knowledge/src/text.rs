@@ -1,18 +1,12 @@
 //! Decoding, measuring and cutting text.
 
-use encoding_rs::Encoding;
+use text_util::encoding;
 
-/// UTF-8, UTF-16 with a BOM, or else Windows-1252, which covers Latin-1. `None` if it is binary.
-pub(crate) fn decode(bytes: Vec<u8>) -> Option<String> {
-    let text = String::from_utf8(bytes).unwrap_or_else(|error| {
-        let bytes = error.as_bytes();
-        match Encoding::for_bom(bytes) {
-            Some((encoding, _)) => encoding.decode(bytes).0.into_owned(),
-            None => text_util::for_display(bytes).into_owned(),
-        }
-    });
+/// Returns a file's text, or `None` if the file is binary.
+pub(crate) fn decode(bytes: &[u8]) -> Option<String> {
+    let text = encoding::decode(bytes, None).text;
     // One stray zero must not hide the text around it.
-    (text.matches('\0').count() * 32 <= text.len()).then_some(text)
+    (text.matches('\0').count() * 32 <= text.len()).then(|| text.into_owned())
 }
 
 /// Returns how the text's first line ends.

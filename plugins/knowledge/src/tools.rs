@@ -2,23 +2,37 @@
 
 use std::path::PathBuf;
 
-use agentos_sdk::{Error, Result, tool};
+use agentos_sdk::{Error, Output, Result, data, tool};
 
 use crate::{
-    memory::{self, EntryKind},
-    passages::{Granularity, citation},
+    citation::{Citation, hanging_indent},
+    memory::{self, EntryKind, ForgottenEntry, RememberedEntry, UpdatedEntry},
+    passages::Granularity,
     paths, recent,
     search::{Search, SearchResults},
     settings::Settings,
-    text,
     tokenizer::Tokenizer,
+    turn_context::{self, TurnContext},
 };
 
 const ENTRIES_PER_PAGE: usize = 10;
 const SECTIONS_PER_PAGE: usize = 5;
 const MAX_SKIPS_LISTED: usize = 3;
-const MAX_CONTEXT_ENTRIES: usize = 50;
-const CONTEXT_TITLE: &str = "From the user's saved notes:";
+
+#[data]
+pub(crate) struct SearchPage {
+    items: Vec<Citation>,
+    truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<NextOffset>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+#[data]
+struct NextOffset {
+    offset: usize,
+}
 
 fn tokenizer() -> Result<Tokenizer> {
     Ok(Tokenizer::new(Settings::load()?.language))
@@ -31,7 +45,7 @@ pub(crate) fn remember(
     text: String,
     /// Default: fact.
     kind: Option<EntryKind>,
-) -> Result<String> {
+) -> Result<Output<RememberedEntry>> {
     let mut tokenizer = tokenizer()?;
     let report = memory::remember(&text, kind.unwrap_or(EntryKind::Fact), &mut tokenizer)?;
     recent::record(&text, &mut tokenizer);
@@ -45,11 +59,13 @@ pub(crate) fn update(
     entry: String,
     /// The whole new entry.
     text: String,
-) -> Result<String> {
+) -> Result<Output<UpdatedEntry>> {
     let mut tokenizer = tokenizer()?;
-    let (file, old) = memory::update(&entry, &text, &mut tokenizer)?;
-    [&old, &text].into_iter().for_each(|text| recent::record(text, &mut tokenizer));
-    Ok(citation(&format!("Updated in {file}. It was"), "", &old))
+    let updated = memory::update(&entry, &text, &mut tokenizer)?;
+    [&updated.previous, &text].into_iter().for_each(|text| recent::record(text, &mut tokenizer));
+    let report =
+        format!("Updated in {}. It was: {}", updated.path, hanging_indent(&updated.previous));
+    Ok(Output::new(report, updated))
 }
 
 /// Delete one entry from memory.
@@ -57,11 +73,12 @@ pub(crate) fn update(
 pub(crate) fn forget(
     /// Words from the entry.
     entry: String,
-) -> Result<String> {
+) -> Result<Output<ForgottenEntry>> {
     let mut tokenizer = tokenizer()?;
-    let (file, old) = memory::forget(&entry, &mut tokenizer)?;
-    recent::record(&old, &mut tokenizer);
-    Ok(citation(&format!("Removed from {file}"), "", &old))
+    let forgotten = memory::forget(&entry, &mut tokenizer)?;
+    recent::record(&forgotten.text, &mut tokenizer);
+    let report = format!("Removed from {}: {}", forgotten.path, hanging_indent(&forgotten.text));
+    Ok(Output::new(report, forgotten))
 }
 
 /// Search memory: saved facts, contacts, procedures and the journal.
@@ -70,7 +87,7 @@ pub(crate) fn search(
     query: String,
     /// Results to skip.
     offset: Option<usize>,
-) -> Result<String> {
+) -> Result<Output<SearchPage>> {
     run_search(&paths::knowledge(), &query, Granularity::Entries, offset, ENTRIES_PER_PAGE)
 }
 
@@ -83,45 +100,15 @@ pub(crate) fn documents(
     path: Option<PathBuf>,
     /// Results to skip.
     offset: Option<usize>,
-) -> Result<String> {
+) -> Result<Output<SearchPage>> {
     let root = path.unwrap_or_else(|| ".".into());
     run_search(&root.to_string_lossy(), &query, Granularity::Sections, offset, SECTIONS_PER_PAGE)
 }
 
 /// The entries in memory that matter for a message.
 #[tool(read, context)]
-pub(crate) fn context(message: String) -> Result<String> {
-    let settings = Settings::load()?;
-    let Some(mut left) = settings.context_tokens.checked_sub(text::tokens(CONTEXT_TITLE)) else {
-        return Ok(String::new());
-    };
-    if !message.contains(char::is_alphanumeric) {
-        return Ok(String::new());
-    }
-    let root = &paths::knowledge();
-    let query = &message;
-    let granularity = Granularity::Entries;
-    let search = Search {
-        root,
-        query,
-        granularity,
-        offset: 0,
-        limit: MAX_CONTEXT_ENTRIES,
-        is_automatic: true,
-    };
-    let mut lines = String::new();
-    for citation in search.run(&settings)?.citations {
-        let mut line = format!("\n{citation}");
-        // The start of the best one tells the agent that there is more to search for.
-        if lines.is_empty() && left >= text::tokens(CONTEXT_TITLE) * 2 {
-            line = text::truncate(&line, left);
-        }
-        if let Some(rest) = left.checked_sub(text::tokens(&line)) {
-            lines.push_str(&line);
-            left = rest;
-        }
-    }
-    Ok(if lines.is_empty() { lines } else { format!("{CONTEXT_TITLE}{lines}") })
+pub(crate) fn context(message: String) -> Result<Output<TurnContext>> {
+    turn_context::for_message(&message, &Settings::load()?)
 }
 
 fn run_search(
@@ -130,27 +117,34 @@ fn run_search(
     granularity: Granularity,
     offset: Option<usize>,
     limit: usize,
-) -> Result<String> {
+) -> Result<Output<SearchPage>> {
     if !query.contains(char::is_alphanumeric) {
         let error = Error::new("the query has no words").hint("Give the words to look for.");
         return Err(error.with_code("invalid-arguments"));
     }
     let offset = offset.unwrap_or(0);
     let search = Search { root, query, granularity, offset, limit, is_automatic: false };
-    let SearchResults { citations: mut lines, more, skipped, unindexed } =
-        search.run(&Settings::load()?)?;
+    let SearchResults { citations, more, skipped, unindexed } = search.run(&Settings::load()?)?;
+    let mut warnings = Vec::new();
+    if unindexed > 0 {
+        warnings
+            .push(format!("{unindexed} files are not indexed yet. Search again to cover them."));
+    }
+    warnings
+        .extend(skipped.iter().take(MAX_SKIPS_LISTED).map(|reason| format!("Skipped {reason}")));
+    if skipped.len() > MAX_SKIPS_LISTED {
+        warnings.push(format!("Skipped {} more.", skipped.len() - MAX_SKIPS_LISTED));
+    }
+    let next = (more > 0).then(|| NextOffset { offset: offset + limit });
+
+    let mut lines: Vec<_> = citations.iter().map(Citation::to_string).collect();
     if lines.is_empty() {
         lines.push(if offset == 0 { "No matches." } else { "No more matches." }.to_owned());
     }
-    if more > 0 {
-        lines.push(format!("[{more} more. Continue with offset={}.]", offset + limit));
-    }
-    if unindexed > 0 {
-        lines.push(format!("[{unindexed} files are not indexed yet. Search again to cover them.]"));
-    }
-    lines.extend(skipped.iter().take(MAX_SKIPS_LISTED).map(|reason| format!("[Skipped {reason}]")));
-    if skipped.len() > MAX_SKIPS_LISTED {
-        lines.push(format!("[Skipped {} more.]", skipped.len() - MAX_SKIPS_LISTED));
-    }
-    Ok(lines.join("\n"))
+    lines.extend(
+        next.iter().map(|next| format!("[{more} more. Continue with offset={}.]", next.offset)),
+    );
+    lines.extend(warnings.iter().map(|warning| format!("[{warning}]")));
+    let truncated = next.is_some() || !warnings.is_empty();
+    Ok(Output::new(lines.join("\n"), SearchPage { items: citations, truncated, next, warnings }))
 }

@@ -119,7 +119,7 @@ impl FileTree {
 
     pub(crate) fn read(&self, note: &SourceFile) -> io::Result<String> {
         let bytes = File::open(format!("{}{}", self.prefix, note.name))?.read(0, MAX_FILE_BYTES)?;
-        text::decode(bytes).ok_or_else(|| io::Error::other("not text"))
+        text::decode(&bytes).ok_or_else(|| io::Error::other("not text"))
     }
 }
 

@@ -1,10 +1,17 @@
 //! The `llm` plugin.
 
-use agentos_sdk::{Error, Result, models, tool};
+use agentos_sdk::{Error, Output, Result, data, models, tool};
+
+#[data]
+#[derive(Debug)]
+struct Answer {
+    text: String,
+    model: String,
+}
 
 /// Ask a language model one question. It sees only the prompt, and has no tools.
 #[tool(read)]
-fn ask(prompt: String) -> Result<String> {
+fn ask(prompt: String) -> Result<Output<Answer>> {
     if prompt.trim().is_empty() {
         return Err(Error::new("the prompt is empty").with_code("invalid-arguments"));
     }
@@ -13,7 +20,7 @@ fn ask(prompt: String) -> Result<String> {
         return Err(Error::new(format!("{} gave an empty answer", answer.model))
             .hint("Put the question another way."));
     }
-    Ok(answer.text)
+    Ok(Output::new(answer.text.clone(), Answer { text: answer.text, model: answer.model }))
 }
 
 agentos_sdk::plugin! { tools: [ask], models: true }
@@ -28,7 +35,7 @@ mod tests {
     fn empty_prompt_costs_no_request() {
         queue_completion("Paris.");
         assert_eq!(ask(" \n".into()).unwrap_err().code(), "invalid-arguments");
-        assert_eq!(ask("The capital of France?".into()).unwrap(), "Paris.");
+        assert_eq!(ask("The capital of France?".into()).unwrap().text, "Paris.");
     }
 
     #[test]

@@ -6,10 +6,12 @@ mod output;
 use std::time::Duration;
 
 use agentos_sdk::{
-    Error, Result,
+    Error, Output, Result,
     commands::{self, Command},
     tool,
 };
+
+use crate::output::CommandResult;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 const MAX_TIMEOUT_SECONDS: u64 = 24 * 60 * 60;
@@ -22,7 +24,7 @@ fn run(
     folder: Option<String>,
     /// Default 600.
     timeout_seconds: Option<u64>,
-) -> Result<String> {
+) -> Result<Output<CommandResult>> {
     let invalid = |cause: &str| Error::new(cause).with_code("invalid-arguments");
     if command.trim().is_empty() {
         return Err(invalid("the command is empty"));

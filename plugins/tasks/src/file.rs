@@ -3,7 +3,6 @@
 //! It is kept line by line, and only a line whose meaning has changed is written anew. A line that
 //! is neither a task, a field nor a comment is an error: passing over it could lose a reminder.
 
-mod encoding;
 mod entry;
 mod fields;
 mod line;
@@ -11,10 +10,10 @@ mod line;
 use std::collections::BTreeMap;
 
 use agentos_sdk::{Error, Result};
-use encoding::Encoding;
 use entry::TaskEntry;
 use jiff::ZonedDateTime;
 use line::{FileLine, LineKind};
+use text_util::encoding::{FileEncoding, UTF_8, decode};
 
 use crate::task::Task;
 
@@ -32,7 +31,8 @@ impl ParseError {
 }
 
 pub(crate) struct TaskFile {
-    encoding: Encoding,
+    /// The file goes back in the encoding that its editor chose.
+    encoding: FileEncoding,
     /// What comes before the first task.
     head: Vec<FileLine>,
     entries: Vec<TaskEntry>,
@@ -49,7 +49,16 @@ impl TaskFile {
         saved: &ZonedDateTime,
         min_id: u32,
     ) -> Result<Self, ParseError> {
-        let (encoding, text) = Encoding::decode(bytes)?;
+        let encoding = FileEncoding::from_bom(bytes);
+        let decoded = decode(bytes, Some(UTF_8));
+        let text = decoded.text;
+        let is_invalid = |letter| {
+            letter == '\0' || (decoded.had_errors && letter == char::REPLACEMENT_CHARACTER)
+        };
+        if let Some(position) = text.find(is_invalid) {
+            let line = text[..position].matches('\n').count() + 1;
+            return Err(ParseError::at(line, "this is not UTF-8 text. Save the file as UTF-8"));
+        }
         let mut head = Vec::new();
         let mut groups = Vec::<Vec<FileLine>>::new();
         let mut next_id = min_id.clamp(1, line::MAX_ID);
@@ -96,7 +105,7 @@ impl TaskFile {
             None if self.needs_counter => lines.insert(0, counter),
             _ => {}
         }
-        self.encoding.encode(&line::join(&lines))
+        self.encoding.encode(&line::join(&lines)).into_owned()
     }
 
     pub(crate) fn next_id(&self) -> u32 {
@@ -126,7 +135,7 @@ impl TaskFile {
             self.head = vec![FileLine::comment("# Tasks"), FileLine::comment("")];
         }
         let task = Task { id: self.next_id, ..task };
-        self.next_id = self.next_id + 1;
+        self.next_id += 1;
         self.needs_counter = true;
         self.entries.push(TaskEntry::new(task.clone(), note));
         Ok(task)

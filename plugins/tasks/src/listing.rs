@@ -1,13 +1,18 @@
 //! Choosing tasks, and showing a page of them.
 
+use agentos_sdk::{Output, data};
 use jiff::ZonedDateTime;
 
-use crate::{file::TaskFile, task::Task, time};
+use crate::{
+    file::TaskFile,
+    task::{Task, TaskData, TaskStatus},
+    time,
+};
 
 /// About 2,000 tokens, which leaves a small model room to answer.
 const MAX_PAGE_BYTES: usize = 8000;
 
-#[agentos_sdk::data]
+#[data]
 #[derive(Clone, Copy, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum TaskFilter {
@@ -18,6 +23,23 @@ pub(crate) enum TaskFilter {
     All,
 }
 
+#[data]
+pub(crate) struct TaskList {
+    items: Vec<TaskData>,
+    total: usize,
+    now: String,
+    truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<NextOffset>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+#[data]
+struct NextOffset {
+    offset: usize,
+}
+
 /// Returns one page of the tasks. With no `when`, those are all the open ones.
 pub(crate) fn page(
     file: &TaskFile,
@@ -25,7 +47,7 @@ pub(crate) fn page(
     agent: &str,
     offset: usize,
     now: &ZonedDateTime,
-) -> String {
+) -> Output<TaskList> {
     let agent = agent.trim().trim_start_matches('@').to_lowercase();
     let theirs =
         || file.tasks().filter(|task| agent.is_empty() || task.agent.as_ref() == Some(&agent));
@@ -36,14 +58,18 @@ pub(crate) fn page(
 
     let mut lines = Vec::new();
     let mut bytes = 0;
+    let mut items = Vec::new();
+    let mut next = None;
     for (index, task) in chosen.iter().enumerate().skip(offset) {
         if bytes > MAX_PAGE_BYTES {
             lines.push(format!("{} more: call again with offset={index}.", chosen.len() - index));
+            next = Some(NextOffset { offset: index });
             break;
         }
         let line = line(task, now);
         bytes += line.len() + 1;
         lines.push(line);
+        items.push(task.to_data(now));
     }
     if lines.is_empty() {
         lines.push(match chosen.len() {
@@ -53,14 +79,24 @@ pub(crate) fn page(
     }
     let earlier =
         theirs().filter(|task| task.is_overdue(now) && !matches_filter(task, when, now)).count();
+    let mut warnings = Vec::new();
     if when == Some(TaskFilter::Today) && earlier > 0 {
-        lines.push(format!("Overdue from earlier days: {earlier}. To see them: when=overdue."));
+        warnings.push(format!("Overdue from earlier days: {earlier}. To see them: when=overdue."));
     }
+    lines.extend_from_slice(&warnings);
     // A model has no other way to tell which of the dates are near.
     if chosen.iter().any(|task| task.due.is_some()) {
         lines.push(format!("It is now {}.", time::format_for_display(now, now)));
     }
-    lines.join("\n")
+    let data = TaskList {
+        items,
+        total: chosen.len(),
+        now: time::format_rfc3339(now),
+        truncated: next.is_some(),
+        next,
+        warnings,
+    };
+    Output::new(lines.join("\n"), data)
 }
 
 fn matches_filter(task: &Task, when: Option<TaskFilter>, now: &ZonedDateTime) -> bool {
@@ -81,10 +117,10 @@ fn matches_filter(task: &Task, when: Option<TaskFilter>, now: &ZonedDateTime) ->
 }
 
 fn line(task: &Task, now: &ZonedDateTime) -> String {
-    let state = match task {
-        Task { is_done: true, .. } => " (done)",
-        _ if task.is_overdue(now) => " (overdue)",
-        _ => "",
+    let status = match task.status(now) {
+        TaskStatus::Done => " (done)",
+        TaskStatus::Overdue => " (overdue)",
+        TaskStatus::Open => "",
     };
-    format!("id {}: {}{state}", task.id, task.summary(now))
+    format!("id {}: {}{status}", task.id, task.summary(now))
 }

@@ -6,6 +6,7 @@
 use std::{fs, io::ErrorKind};
 
 use agentos_sdk::Result;
+use text_util::encoding::{UTF_8, decode};
 
 use crate::reminders::Reminder;
 
@@ -19,7 +20,7 @@ pub(crate) fn record_new(mut reminders: Vec<Reminder>) -> Result<Vec<Reminder>> 
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         read => read?,
     };
-    let text = String::from_utf8_lossy(&bytes);
+    let text = decode(&bytes, Some(UTF_8)).text;
     let mut given: Vec<_> = text.lines().collect();
     reminders.retain(|reminder| !given.contains(&reminder.occurrence.as_str()));
     if !reminders.is_empty() {

@@ -25,7 +25,7 @@ pub(crate) fn earliest(file: &TaskFile) -> Option<Timestamp> {
     file.tasks().filter_map(Task::pending).map(ZonedDateTime::timestamp).min()
 }
 
-/// Returns the reminders that are due, and marks them as given. `started` is when the service began to run.
+/// Returns the due reminders, and marks them as given. `started` is when the service began to run.
 pub(crate) fn fire_due(
     file: &mut TaskFile,
     now: &ZonedDateTime,

@@ -1,8 +1,6 @@
 //! One task, and how it is shown.
 
-use std::fmt::Write;
-
-use agentos_sdk::{Value, json};
+use agentos_sdk::{Value, data, json};
 use jiff::ZonedDateTime;
 
 use crate::time::{self, Repeat};
@@ -25,7 +23,48 @@ pub(crate) struct Task {
     pub(crate) reminded: Option<ZonedDateTime>,
 }
 
+#[data]
+pub(crate) struct TaskData {
+    id: u32,
+    title: String,
+    status: TaskStatus,
+    agent: Option<String>,
+    /// RFC 3339.
+    due: Option<String>,
+    repeat: Option<String>,
+    /// `due` and `repeat` in words.
+    schedule: Option<String>,
+}
+
+#[data]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum TaskStatus {
+    Open,
+    Overdue,
+    Done,
+}
+
 impl Task {
+    pub(crate) fn to_data(&self, now: &ZonedDateTime) -> TaskData {
+        TaskData {
+            id: self.id,
+            title: self.title.clone(),
+            status: self.status(now),
+            agent: self.agent.clone(),
+            due: self.due.as_ref().map(time::format_rfc3339),
+            repeat: self.repeat.as_ref().map(Repeat::to_string),
+            schedule: self.schedule(now),
+        }
+    }
+
+    pub(crate) fn status(&self, now: &ZonedDateTime) -> TaskStatus {
+        match self.is_done {
+            true => TaskStatus::Done,
+            false if self.is_overdue(now) => TaskStatus::Overdue,
+            false => TaskStatus::Open,
+        }
+    }
+
     /// Returns the time of the reminder that is still to be given.
     pub(crate) fn pending(&self) -> Option<&ZonedDateTime> {
         let is_given = self.repeat.is_none() && self.is_reminded();
@@ -54,14 +93,16 @@ impl Task {
     }
 
     pub(crate) fn summary(&self, now: &ZonedDateTime) -> String {
-        let mut text = self.name();
-        if let Some(due) = &self.due {
-            write!(text, ", due {}", time::format_for_display(due, now)).ok();
+        match self.schedule(now) {
+            Some(schedule) => format!("{}, {schedule}", self.name()),
+            None => self.name(),
         }
-        if let Some(repeat) = &self.repeat {
-            write!(text, ", repeats {repeat}").ok();
-        }
-        text
+    }
+
+    fn schedule(&self, now: &ZonedDateTime) -> Option<String> {
+        let due = self.due.iter().map(|due| format!("due {}", time::format_for_display(due, now)));
+        let repeat = self.repeat.iter().map(|repeat| format!("repeats {repeat}"));
+        due.chain(repeat).reduce(|due, repeat| format!("{due}, {repeat}"))
     }
 
     /// Returns the payload of `plugin.task_created`.

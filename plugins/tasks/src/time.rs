@@ -38,6 +38,11 @@ pub(crate) fn format_for_file(time: &ZonedDateTime) -> String {
     time.strftime(&format!("%Y-%m-%d %H:%M{seconds}{offset}")).to_string()
 }
 
+/// Formats a time for programs, in RFC 3339 with the offset of its own zone.
+pub(crate) fn format_rfc3339(time: &ZonedDateTime) -> String {
+    time.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
+}
+
 /// Formats a time for results. The weekday lets a reader see that a date was misunderstood.
 pub(crate) fn format_for_display(time: &ZonedDateTime, now: &ZonedDateTime) -> String {
     let text = time.strftime("%a %-d %b %Y %H:%M");

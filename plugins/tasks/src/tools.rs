@@ -1,17 +1,25 @@
 //! The tools.
 
-use agentos_sdk::{Error, Result, events, tool};
+use agentos_sdk::{Error, Output, Result, data, events, tool};
 
 use crate::{
     change::{self, TaskChange},
-    listing::{self, TaskFilter},
+    listing::{self, TaskFilter, TaskList},
     store::Store,
-    task::Task,
+    task::{Task, TaskData},
     time::{self, invalid_argument},
     turn,
 };
 
 pub(crate) const NO_SCHEDULER_WARNING: &str = "Warning: nothing is running to fire it. Reminders come only while `agentos chat` or `agentos serve` runs.";
+
+#[data]
+pub(crate) struct TaskResult {
+    #[serde(flatten)]
+    task: TaskData,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
 
 /// Add a to-do or a reminder.
 #[tool]
@@ -24,14 +32,14 @@ pub(crate) fn create(
     /// An agent to do it when due. Only if the user names one.
     #[confirm]
     agent: Option<String>,
-) -> Result<String> {
+) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
-    let [due, repeat, agent] = [&due, &repeat, &agent].map(given);
+    let [due, repeat, agent] = [&due, &repeat, &agent].map(trimmed);
     let task = TaskChange { title: &title, due, repeat, agent, origin: store.origin() }
         .create(&store.now)?;
     let task = store.file.add(task, None)?;
     events::publish("plugin.task_created", task.created_payload())?;
-    Ok(finish(&store, "Created", &task)? + &warnings(&store, &task))
+    save_and_report(&store, "Created", &task, warnings(&store, &task))
 }
 
 /// List the open to-dos and reminders, with their ids.
@@ -42,9 +50,9 @@ pub(crate) fn list(
     agent: Option<String>,
     /// How many to skip.
     offset: Option<usize>,
-) -> Result<String> {
+) -> Result<Output<TaskList>> {
     let store = Store::open()?;
-    Ok(listing::page(&store.file, when, given(&agent), offset.unwrap_or(0), &store.now))
+    Ok(listing::page(&store.file, when, trimmed(&agent), offset.unwrap_or(0), &store.now))
 }
 
 /// Change a task. Give only what changes. "none" removes due, repeat or agent.
@@ -55,9 +63,9 @@ pub(crate) fn update(
     due: Option<String>,
     repeat: Option<String>,
     #[confirm] agent: Option<String>,
-) -> Result<String> {
+) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
-    let [title, due, repeat, agent] = [&title, &due, &repeat, &agent].map(given);
+    let [title, due, repeat, agent] = [&title, &due, &repeat, &agent].map(trimmed);
     let old = store.file.task(id)?.clone();
     if [title, due, repeat, agent].iter().all(|text| text.is_empty()) {
         return Err(invalid_argument("there is nothing to change")
@@ -67,34 +75,35 @@ pub(crate) fn update(
         TaskChange { title, due, repeat, agent, origin: store.origin() }.apply(&old, &store.now)?;
     store.file.task(id)?.clone_from(&task);
     let is_rescheduled = !due.is_empty() || !repeat.is_empty() || !agent.is_empty();
-    let warnings = if is_rescheduled { warnings(&store, &task) } else { String::new() };
-    Ok(finish(&store, "Updated", &task)? + &warnings)
+    let warnings = if is_rescheduled { warnings(&store, &task) } else { Vec::new() };
+    save_and_report(&store, "Updated", &task, warnings)
 }
 
 /// Mark a task as done.
 #[tool]
-pub(crate) fn complete(id: u32) -> Result<String> {
+pub(crate) fn complete(id: u32) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
     let task = store.file.task(id)?;
     change::complete(task, &store.now)?;
     let task = task.clone();
     if task.is_done {
-        return finish(&store, "Completed", &task);
+        return save_and_report(&store, "Completed", &task, Vec::new());
     }
-    Ok(finish(&store, "Done for this time. Next is", &task)? + "\nTo end it, use tasks_delete.")
+    let warning = "To end it, use tasks_delete.".to_owned();
+    save_and_report(&store, "Done for this time. Next is", &task, vec![warning])
 }
 
 /// Delete a task and its reminders.
 #[tool(category = "destructive")]
-pub(crate) fn delete(id: u32) -> Result<String> {
+pub(crate) fn delete(id: u32) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
     let task = store.file.remove(id)?;
-    finish(&store, "Deleted", &task)
+    save_and_report(&store, "Deleted", &task, Vec::new())
 }
 
 /// Start a task's agent now.
 #[tool]
-pub(crate) fn run(id: u32) -> Result<String> {
+pub(crate) fn run(id: u32) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
     let task = store.file.task(id)?.clone();
     let request = task.agent_request().ok_or_else(|| match task.assignment_hint() {
@@ -104,37 +113,47 @@ pub(crate) fn run(id: u32) -> Result<String> {
         }
     })?;
     events::publish("plugin.agent_requested", request)?;
-    Ok(finish(&store, "Started", &task)? + "\nThe result will be in `agentos inbox`.")
+    save_and_report(
+        &store,
+        "Started",
+        &task,
+        vec!["The result will be in `agentos inbox`.".to_owned()],
+    )
 }
 
-fn given(argument: &Option<String>) -> &str {
+fn trimmed(argument: &Option<String>) -> &str {
     argument.as_deref().unwrap_or_default().trim()
 }
 
-fn finish(store: &Store, verb: &str, task: &Task) -> Result<String> {
+fn save_and_report(
+    store: &Store,
+    verb: &str,
+    task: &Task,
+    warnings: Vec<String>,
+) -> Result<Output<TaskResult>> {
     store.save()?;
     turn::record(&store.context, task);
-    Ok(format!("{verb} task {}: {}", task.id, task.summary(&store.now)))
+    let mut text = format!("{verb} task {}: {}", task.id, task.summary(&store.now));
+    text.extend(warnings.iter().map(|warning| format!("\n{warning}")));
+    Ok(Output::new(text, TaskResult { task: task.to_data(&store.now), warnings }))
 }
 
-fn warnings(store: &Store, task: &Task) -> String {
-    let mut text = String::new();
+fn warnings(store: &Store, task: &Task) -> Vec<String> {
+    let mut warnings = Vec::new();
     match task.pending() {
         Some(due) => {
             if *due < store.now {
-                text += &format!(
-                    "\nThat time has passed: it is now {}.",
-                    time::format_for_display(&store.now, &store.now)
-                );
+                let now = time::format_for_display(&store.now, &store.now);
+                warnings.push(format!("That time has passed: it is now {now}."));
             }
             if !store.timers_fire() {
-                text += &format!("\n{NO_SCHEDULER_WARNING}");
+                warnings.push(NO_SCHEDULER_WARNING.to_owned());
             }
         }
         None if task.agent.is_some() && task.due.is_none() => {
-            text += "\nIt has no due time, so its agent starts only on tasks_run.";
+            warnings.push("It has no due time, so its agent starts only on tasks_run.".to_owned());
         }
         None => {}
     }
-    text
+    warnings
 }

@@ -1,7 +1,7 @@
 //! From a response's bytes to text.
 
 use agentos_sdk::http::Response;
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use text_util::encoding::{Encoding, UTF_8, decode};
 
 /// Browsers look at 1,024 bytes at first, but also honour a declaration that comes later.
 const MAX_PRESCAN_BYTES: usize = 16 << 10;
@@ -13,8 +13,12 @@ const TEXT_SUBTYPES: [&str; 11] = [
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Body {
-    Html(String),
-    Text(String),
+    Text {
+        text: String,
+        is_html: bool,
+        /// True if invalid bytes became U+FFFD.
+        had_errors: bool,
+    },
     /// The body's type and size, in words.
     Binary(String),
 }
@@ -30,8 +34,8 @@ impl Body {
     fn decode(content_type: &str, bytes: &[u8]) -> Self {
         let content_type = content_type.to_ascii_lowercase();
         let kind = content_type.split(';').next().unwrap_or_default().trim();
-        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_PRESCAN_BYTES)]);
-        let start = start.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']);
+        let start = decode(&bytes[..bytes.len().min(MAX_PRESCAN_BYTES)], Some(UTF_8)).text;
+        let start = start.trim_start_matches([' ', '\t', '\r', '\n']);
         let start = start.to_ascii_lowercase();
         // Servers give this type to any file whose ending they do not know.
         let is_unknown = matches!(kind, "" | "application/octet-stream");
@@ -45,16 +49,13 @@ impl Body {
         if !(is_unknown || kind.starts_with("text/") || TEXT_SUBTYPES.contains(&subtype)) {
             return binary();
         }
-        let encoding = encoding_parameter(&content_type, "charset")
-            .or_else(|| declared_encoding(&start, is_html))
-            .unwrap_or(if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 });
-        // A byte order mark overrides the encoding.
-        let text = encoding.decode(bytes).0.into_owned();
-        match (is_html, text.contains('\0') || text.starts_with("%PDF-")) {
-            (true, _) => Self::Html(text),
-            (false, true) => binary(),
-            (false, false) => Self::Text(text),
+        let declared = encoding_parameter(&content_type, "charset")
+            .or_else(|| declared_encoding(&start, is_html));
+        let decoded = decode(bytes, declared);
+        if !is_html && (decoded.text.contains('\0') || decoded.text.starts_with("%PDF-")) {
+            return binary();
         }
+        Self::Text { text: decoded.text.into_owned(), is_html, had_errors: decoded.had_errors }
     }
 }
 
@@ -95,14 +96,18 @@ mod tests {
             ("", b"\n<!DOCTYPE html>\xe9", "é"),
         ] {
             let body = Body::decode(content_type, bytes);
-            assert!(matches!(&body, Body::Html(text) if text.ends_with(ending)), "{body:?}");
+            assert!(
+                matches!(&body, Body::Text { text, is_html: true, .. } if text.ends_with(ending)),
+                "{body:?}"
+            );
         }
     }
 
     #[test]
     fn type_tells_text_from_binary() {
         for kind in ["text/csv", "application/ld+json", "application/x-yaml", ""] {
-            assert_eq!(Body::decode(kind, b"<b>"), Body::Text("<b>".into()));
+            let expected = Body::Text { text: "<b>".into(), is_html: false, had_errors: false };
+            assert_eq!(Body::decode(kind, b"<b>"), expected);
         }
         assert_eq!(Body::decode("image/png", b"abc"), Body::Binary("image/png, 3 bytes".into()));
         assert_eq!(Body::decode("", b"a\0"), Body::Binary("binary data, 2 bytes".into()));

@@ -2,11 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use agentos_sdk::{Error, Result, Value, http::Request, tool};
+use agentos_sdk::{
+    Error, Output, Result, Value, data,
+    http::{Request, Response},
+    tool,
+};
 use text_util::page;
 use url::Url;
 
 use crate::{body::Body, fetch::FINAL_URL_HEADER};
+
+#[data]
+pub(crate) struct HttpResponse {
+    success: bool,
+    status: u16,
+    headers: BTreeMap<String, String>,
+    body: String,
+    truncated: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
 
 /// Send an HTTP request to an API. Gives the status, headers and raw body.
 #[tool(external, category = "network")]
@@ -17,7 +32,7 @@ pub(crate) fn request(
     method: Option<String>,
     headers: Option<BTreeMap<String, String>>,
     body: Option<String>,
-) -> Result<String> {
+) -> Result<Output<HttpResponse>> {
     let method = method.map_or("GET".to_owned(), |method| method.to_ascii_uppercase());
     let mut request = start(&method, &parse_url(&url)?);
     if let Some(body) = body.filter(|body| !body.is_empty()) {
@@ -34,26 +49,50 @@ pub(crate) fn request(
     for (name, value) in headers.unwrap_or_default() {
         request = request.header(&name, value);
     }
-    let response = request.send()?;
+    Ok(render(&request.send()?))
+}
 
-    let mut report = format!("Status {}\n", response.status);
+fn render(response: &Response) -> Output<HttpResponse> {
+    let mut data = HttpResponse {
+        success: response.status < 400,
+        status: response.status,
+        headers: BTreeMap::new(),
+        body: String::new(),
+        truncated: false,
+        warnings: Vec::new(),
+    };
+    let mut report = format!("Status {}\n", data.status);
     for (name, value) in response.headers.iter().filter(|(name, _)| name != FINAL_URL_HEADER) {
         report += &format!("{name}: {value}\n");
+        let joined = data.headers.entry(name.clone()).and_modify(|it| it.push_str(", "));
+        joined.or_default().push_str(value);
     }
-    match Body::from_response(&response) {
+    match Body::from_response(response) {
         _ if response.body.is_empty() => {}
-        Body::Html(text) | Body::Text(text) => report += &format!("\n{text}"),
-        Body::Binary(what) => report += &format!("\n[The body is not text: it is {what}.]"),
+        Body::Text { text, had_errors, .. } => {
+            report += &format!("\n{text}");
+            data.body = text;
+            data.truncated = had_errors;
+        }
+        Body::Binary(what) => {
+            let warning = format!("The body is not text: it is {what}.");
+            report += &format!("\n[{warning}]");
+            data.warnings.push(warning);
+        }
     }
     // It has no pages, since getting another would send the request again.
-    Ok(match page::split(&report) {
-        (_, "") => report,
-        (start, rest) => format!(
-            "{start}\n[{} more bytes are left out. Ask the server for less, or use web_fetch, \
-             which has pages.]",
+    let (start, rest) = page::split(&report);
+    if !rest.is_empty() {
+        let warning = format!(
+            "{} more bytes are left out. Ask the server for less, or use web_fetch, which has pages.",
             rest.len()
-        ),
-    })
+        );
+        data.body.truncate(data.body.len().saturating_sub(rest.len()));
+        report = format!("{start}\n[{warning}]");
+        data.warnings.push(warning);
+    }
+    data.truncated |= !data.warnings.is_empty();
+    Output::new(report, data)
 }
 
 pub(crate) fn start(method: &str, url: &Url) -> Request {
@@ -81,7 +120,34 @@ pub(crate) fn parse_url(text: &str) -> Result<Url> {
 
 #[cfg(test)]
 mod tests {
+    use agentos_sdk::{json, testing};
+
     use super::*;
+
+    #[test]
+    fn cut_or_binary_body_is_truncated() {
+        let data = |body: &[u8]| {
+            testing::queue_response(200, body);
+            json!(request("a.test".into(), None, None, None).unwrap().data)
+        };
+        let expected = |body: String, warning: &str| json!({"success": true, "status": 200, "headers": {}, "body": body, "truncated": true, "warnings": [warning]});
+        let cut = "4012 more bytes are left out. Ask the server for less, or use web_fetch, \
+                   which has pages.";
+        assert_eq!(data(&[b'x'; 20_000]), expected("x".repeat(15_988), cut));
+        let binary = "The body is not text: it is binary data, 1 bytes.";
+        assert_eq!(data(b"\0"), expected(String::new(), binary));
+    }
+
+    #[test]
+    fn repeated_header_is_joined() {
+        testing::queue_response(404, "");
+        let mut response = start("GET", &parse_url("a.test").unwrap()).send().unwrap();
+        response.headers = ["a", "b"].map(|value| ("vary".into(), value.into())).into();
+        let output = render(&response);
+        assert_eq!(output.text, "Status 404\nvary: a\nvary: b\n");
+        let expected = json!({"success": false, "status": 404, "headers": {"vary": "a, b"}, "body": "", "truncated": false});
+        assert_eq!(json!(output.data), expected);
+    }
 
     #[test]
     fn address_is_completed_or_refused() {

@@ -1,6 +1,6 @@
 //! `web_search`, through SearXNG or Brave.
 
-use agentos_sdk::{Error, Result, Value, context, http::Response, tool};
+use agentos_sdk::{Error, Output, Result, Value, context, data, http::Response, tool};
 use url::Url;
 
 use crate::{fetch::require_success, html, request};
@@ -13,7 +13,7 @@ The user can choose one under `settings` in plugins/web/config.yaml in the Agent
   searxng: http://localhost:8888
   brave: true   (and run: agentos secrets set BRAVE_API_KEY --plugin web)";
 
-#[agentos_sdk::data]
+#[data]
 #[derive(Default)]
 #[serde(deny_unknown_fields)]
 struct Settings {
@@ -22,9 +22,23 @@ struct Settings {
     brave: Option<Value>,
 }
 
+#[data]
+#[derive(Debug)]
+pub(crate) struct SearchResults {
+    items: Vec<SearchResult>,
+}
+
+#[data]
+#[derive(Debug)]
+struct SearchResult {
+    title: String,
+    url: String,
+    snippet: String,
+}
+
 /// Search the web. Gives titles, addresses and snippets.
 #[tool(read, category = "network")]
-pub(crate) fn search(query: String) -> Result<String> {
+pub(crate) fn search(query: String) -> Result<Output<SearchResults>> {
     if query.trim().is_empty() {
         return Err(Error::new("the query is empty").with_code("invalid-arguments"));
     }
@@ -39,7 +53,7 @@ pub(crate) fn search(query: String) -> Result<String> {
     }
 }
 
-fn searxng(server: &str, query: &str) -> Result<String> {
+fn searxng(server: &str, query: &str) -> Result<Output<SearchResults>> {
     let url = endpoint(server, "/search")?;
     let response = send_query(&url, query, ("format", "json"))?;
     if response.status == 403 {
@@ -58,7 +72,7 @@ fn searxng(server: &str, query: &str) -> Result<String> {
     Ok(render(results, "content", text))
 }
 
-fn brave(server: &str, query: &str) -> Result<String> {
+fn brave(server: &str, query: &str) -> Result<Output<SearchResults>> {
     let url = endpoint(server, "/res/v1/web/search")?;
     let response = send_query(&url, query, ("count", &MAX_RESULTS.to_string()))?;
     // It answers a wrong key with 422, as it does a wrong query.
@@ -102,14 +116,26 @@ fn text(value: &Value) -> String {
     line[..line.floor_char_boundary(MAX_SNIPPET_BYTES)].to_owned()
 }
 
-fn render(results: &[Value], snippet: &str, plain: fn(&Value) -> String) -> String {
-    let entries = results.iter().filter_map(|result| {
-        let title = plain(&result["title"]);
-        let url = result["url"].as_str()?;
-        Some(format!("{title}\n{url}\n{}", plain(&result[snippet])).trim().to_owned())
+fn render(
+    results: &[Value],
+    snippet_key: &str,
+    plain: fn(&Value) -> String,
+) -> Output<SearchResults> {
+    let items = results.iter().filter_map(|result| {
+        let url = result["url"].as_str()?.to_owned();
+        Some(SearchResult {
+            title: plain(&result["title"]),
+            url,
+            snippet: plain(&result[snippet_key]),
+        })
     });
-    let entries: Vec<_> = entries.take(MAX_RESULTS).collect();
-    if entries.is_empty() { "No results.".to_owned() } else { entries.join("\n\n") }
+    let items: Vec<_> = items.take(MAX_RESULTS).collect();
+    let entry = |SearchResult { title, url, snippet }: &SearchResult| {
+        format!("{title}\n{url}\n{snippet}").trim().to_owned()
+    };
+    let entries: Vec<_> = items.iter().map(entry).collect();
+    let text = if entries.is_empty() { "No results.".to_owned() } else { entries.join("\n\n") };
+    Output::new(text, SearchResults { items })
 }
 
 #[cfg(test)]
@@ -145,7 +171,7 @@ mod tests {
     fn brave_answer_without_a_web_section_has_no_results() {
         set_settings(json!({"brave": true}));
         queue_response(200, r#"{"type": "search"}"#);
-        assert_eq!(search("otters".into()).unwrap(), "No results.");
+        assert_eq!(search("otters".into()).unwrap().text, "No results.");
     }
 
     #[test]

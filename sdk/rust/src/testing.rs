@@ -14,7 +14,7 @@ use crate::{
 
 /// Calls a tool with JSON arguments, as in `call::<count>(json!({"text": "a b"}))`.
 ///
-/// Returns the text that the model would read, and the data as JSON, which is null if there is none.
+/// Returns the text that the model would read, and the data as JSON, or null if there is none.
 /// No service is started, so a tool that takes `#[state]` has to be called as a plain function.
 pub fn call<T: IsTool>(arguments: Value) -> Result<Output<Value>> {
     let mut text = None;

@@ -1,5 +1,4 @@
 use super::*;
-use crate::tools::read::{list, read};
 
 fn whole(path: &str) -> Result<String> {
     read(path.into(), None, None)

@@ -1,5 +1,4 @@
 use super::*;
-use crate::tools::search::{glob, grep, replace};
 
 fn search(pattern: &str) -> String {
     grep(pattern.into(), None, None).unwrap()

@@ -1,5 +1,4 @@
 use super::*;
-use crate::tools::write::{delete, edit, r#move, write};
 
 fn edit_once(path: &str, old: &str, new: &str) -> Result<String> {
     edit(path.into(), old.into(), new.into(), None)

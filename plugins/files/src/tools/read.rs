@@ -1,16 +1,39 @@
 //! The tools that show one file or folder.
 
-use std::{io, path::PathBuf};
+use std::{fmt, io, path::PathBuf};
 
-use agentos_sdk::{Result, context, tool};
+use agentos_sdk::{Output, Result, context, data, tool};
 use disk::{File, FileType, Folder};
 
 use crate::{
     chunk_reader::ChunkReader,
     errors::{IoContext, path_error},
-    line_range,
-    report::{Report, quote_if_multiline},
+    line_range::{self, FileContent},
+    listing::{List, ListBuilder},
+    text::quote_if_multiline,
 };
+
+#[data]
+pub(crate) struct FolderEntry {
+    name: String,
+    r#type: EntryType,
+}
+
+#[data]
+#[derive(PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum EntryType {
+    File,
+    Folder,
+    Other,
+}
+
+impl fmt::Display for FolderEntry {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mark = if self.r#type == EntryType::Folder { "/" } else { "" };
+        write!(out, "{}{mark}", quote_if_multiline(&self.name))
+    }
+}
 
 /// Read a text file.
 #[tool(read)]
@@ -20,7 +43,7 @@ pub(crate) fn read(
     offset: Option<u64>,
     /// Most lines to read.
     limit: Option<u64>,
-) -> Result<String> {
+) -> Result<Output<FileContent>> {
     let file = File::open(&path).context("read", &path)?;
     line_range::read(ChunkReader::new(file), offset.unwrap_or(1).max(1), limit, &path)
 }
@@ -31,7 +54,7 @@ pub(crate) fn list(
     /// Use . for the working folder.
     #[path(read)]
     path: PathBuf,
-) -> Result<String> {
+) -> Result<Output<List<FolderEntry>>> {
     let entries = match Folder::open(&path).and_then(|folder| folder.entries()) {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
             return Err(path_error("list", &path, "it is not a folder")
@@ -39,22 +62,25 @@ pub(crate) fn list(
         }
         entries => entries.context("list", &path)?,
     };
-    let mut report = Report::default();
-    for entry in &entries {
-        let mark = if entry.kind == FileType::Folder { "/" } else { "" };
-        if report.add(format_args!("{}{mark}", quote_if_multiline(&entry.name))).is_break() {
+    let rest = format!("There are {} entries. Use files_glob to find the rest.", entries.len());
+    let mut list = ListBuilder::new();
+    for entry in entries {
+        let r#type = match entry.kind {
+            FileType::File => EntryType::File,
+            FileType::Folder => EntryType::Folder,
+            FileType::Other => EntryType::Other,
+        };
+        if list.push(FolderEntry { name: entry.name, r#type }).is_break() {
             break;
         }
     }
-    let rest = format!("There are {} entries. Use files_glob to find the rest.", entries.len());
     Ok(match context::current()["hidden_entries"].as_u64() {
-        None => report.finish("The folder is empty.", &rest),
+        None => list.finish("The folder is empty.", &rest, Vec::new()),
         Some(count) => {
             let entries = if count == 1 { "entry is" } else { "entries are" };
-            report.finish("There is nothing to show.", &rest)
-                + &format!(
-                    "[{count} {entries} hidden from tools. See files.hidden in config.yaml.]\n"
-                )
+            let warning =
+                format!("{count} {entries} hidden from tools. See files.hidden in config.yaml.");
+            list.finish("There is nothing to show.", &rest, vec![warning])
         }
     })
 }

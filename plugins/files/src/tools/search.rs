@@ -1,22 +1,49 @@
 //! The tools that work over a tree of files.
 
 use std::{
+    fmt,
     ops::ControlFlow,
     path::{Path, PathBuf},
 };
 
-use agentos_sdk::{Error, Result, tool};
+use agentos_sdk::{Error, Output, Result, data, tool};
 
 use crate::{
     glob_filter::GlobFilter,
+    listing::{List, ListBuilder, SkippedFiles},
     regex_replace::Substitution,
-    report::{Report, pluralize, quote_if_multiline},
     search::{Pattern, Search},
+    text::{pluralize, quote_if_multiline},
     text_file::TextFile,
+    tools::write::EditedFile,
     walk::walk,
 };
 
 const IGNORED_FILES_HINT: &str = "Ignored and hidden files are left out unless `path` names them.";
+
+#[data]
+pub(crate) struct FileMatch {
+    path: String,
+}
+
+impl fmt::Display for FileMatch {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&quote_if_multiline(&self.path))
+    }
+}
+
+#[data]
+pub(crate) struct LineMatch {
+    path: String,
+    line: u64,
+    text: String,
+}
+
+impl fmt::Display for LineMatch {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}:{}", quote_if_multiline(&self.path), self.line, self.text)
+    }
+}
 
 /// Find files by name.
 #[tool(read)]
@@ -26,13 +53,14 @@ pub(crate) fn glob(
     /// Folder to search. Default: the working folder.
     #[path(read)]
     path: Option<PathBuf>,
-) -> Result<String> {
-    let mut report = Report::default();
-    walk(root(&path), &GlobFilter::new(Some(&pattern))?, &mut report, |entry, report| {
-        Ok(report.add(quote_if_multiline(entry.path)))
+) -> Result<Output<List<FileMatch>>> {
+    let mut list = ListBuilder::new();
+    let mut skipped = SkippedFiles::default();
+    walk(root(&path), &GlobFilter::new(Some(&pattern))?, &mut skipped, |entry, _| {
+        Ok(list.push(FileMatch { path: entry.path.to_owned() }))
     })?;
     let empty = format!("No files match. {IGNORED_FILES_HINT}");
-    Ok(report.finish(&empty, "Narrow `pattern` or `path` to get the rest."))
+    Ok(list.finish(&empty, "Narrow `pattern` or `path` to get the rest.", skipped.into_warnings()))
 }
 
 /// Find text in files. Prints path:line:text for each matching line.
@@ -45,22 +73,33 @@ pub(crate) fn grep(
     path: Option<PathBuf>,
     /// Only files with such a name, like *.rs
     glob: Option<String>,
-) -> Result<String> {
+) -> Result<Output<List<LineMatch>>> {
     let pattern = Pattern::new(&pattern)?;
     let mut search = Search::new(&pattern);
-    let mut report = Report::default();
-    walk(root(&path), &GlobFilter::new(glob.as_deref())?, &mut report, |entry, report| {
-        let outcome = search.lines(entry, |number, line| {
-            report.add(format_args!(
-                "{}:{number}:{}",
-                quote_if_multiline(entry.path),
-                pattern.excerpt(line)
-            ))
+    let mut list = ListBuilder::new();
+    let mut skipped = SkippedFiles::default();
+    let mut has_cut_line = false;
+    walk(root(&path), &GlobFilter::new(glob.as_deref())?, &mut skipped, |entry, skipped| {
+        let outcome = search.lines(entry, |line, bytes| {
+            let excerpt = pattern.excerpt(bytes);
+            has_cut_line |= excerpt.is_cut;
+            list.push(LineMatch { path: entry.path.to_owned(), line, text: excerpt.text })
         });
-        entry.or_skip(outcome, report).map(|flow| flow.unwrap_or(ControlFlow::Continue(())))
+        entry.or_skip(outcome, skipped).map(|flow| flow.unwrap_or(ControlFlow::Continue(())))
     })?;
     let empty = format!("No matches. {IGNORED_FILES_HINT}");
-    Ok(report.finish(&empty, "Narrow `pattern`, `path` or `glob` to get the rest."))
+    let rest = "Narrow `pattern`, `path` or `glob` to get the rest.";
+    let mut output = list.finish(&empty, rest, skipped.into_warnings());
+    output.data.truncated |= has_cut_line;
+    Ok(output)
+}
+
+#[data]
+pub(crate) struct ReplaceSummary {
+    replacements: usize,
+    files: usize,
+    #[serde(flatten)]
+    list: List<EditedFile>,
 }
 
 /// Replace every match of a regular expression in many files at once.
@@ -75,43 +114,47 @@ pub(crate) fn replace(
     path: Option<PathBuf>,
     /// Only files with such a name, like *.rs
     glob: Option<String>,
-) -> Result<String> {
+) -> Result<Output<ReplaceSummary>> {
     let finder = Pattern::new(&pattern)?;
     let substitution = Substitution::new(&pattern, &new)?;
     let mut search = Search::new(&finder);
-    let mut report = Report::default();
+    let mut list = ListBuilder::new();
+    let mut skipped = SkippedFiles::default();
     let mut files = 0;
     let mut total = 0;
-    walk(root(&path), &GlobFilter::new(glob.as_deref())?, &mut report, |entry, report| {
+    walk(root(&path), &GlobFilter::new(glob.as_deref())?, &mut skipped, |entry, skipped| {
         let path = Path::new(entry.path);
         // Most files have no match, and a search rules those out without loading them.
         let loaded = search
             .lines(entry, |_, _| ControlFlow::Break(()))
             .and_then(|flow| flow.is_break().then(|| TextFile::load(path)).transpose());
-        if let Some(mut file) = entry.or_skip(loaded, report)?.flatten() {
+        if let Some(mut file) = entry.or_skip(loaded, skipped)?.flatten() {
             let (text, count) = substitution.apply(&file.text);
             if text != file.text {
                 file.text = text;
                 file.save(path)?;
                 files += 1;
                 total += count;
-                // A full report ends the list of files, never the work.
-                let _full = report.add(format_args!("{}: {count}", quote_if_multiline(entry.path)));
+                // A full list ends the listing of files, never the work.
+                let _full =
+                    list.push(EditedFile { path: entry.path.to_owned(), replacements: count });
             }
         }
         Ok(ControlFlow::Continue(()))
     })?;
-    let details = report.finish(IGNORED_FILES_HINT, "The other files were changed too.");
+    let details = list.finish(
+        IGNORED_FILES_HINT,
+        "The other files were changed too.",
+        skipped.into_warnings(),
+    );
     if files == 0 {
         return Err(Error::new(format!("nothing to replace in {}", root(&path).display()))
             .hint("No line matches, or the matches already equal `new`. Check with files_grep.")
-            .hint(details));
+            .hint(details.text));
     }
-    Ok(format!(
-        "Made {} in {}.\n{details}",
-        pluralize(total, "replacement"),
-        pluralize(files, "file")
-    ))
+    let counts = format!("{} in {}", pluralize(total, "replacement"), pluralize(files, "file"));
+    let data = ReplaceSummary { replacements: total, files, list: details.data };
+    Ok(Output::new(format!("Made {counts}.\n{}", details.text), data))
 }
 
 fn root(path: &Option<PathBuf>) -> &Path {

@@ -1,26 +1,55 @@
 //! The tools that change one file or folder.
 
 use std::{
-    fs, io,
+    fmt, fs, io,
     path::{Path, PathBuf},
 };
 
-use agentos_sdk::{Result, tool};
+use agentos_sdk::{Output, Result, data, tool};
 
 use crate::{
     errors::{IoContext, invalid_argument, path_error},
     exact_replace::{self, Mismatch},
-    report::pluralize,
+    text::{pluralize, quote_if_multiline},
     text_file::TextFile,
 };
 
+#[data]
+pub(crate) struct WrittenFile {
+    path: String,
+    bytes: usize,
+}
+
+#[data]
+pub(crate) struct EditedFile {
+    pub(crate) path: String,
+    pub(crate) replacements: usize,
+}
+
+impl fmt::Display for EditedFile {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", quote_if_multiline(&self.path), self.replacements)
+    }
+}
+
+#[data]
+pub(crate) struct MovedPath {
+    from: String,
+    to: String,
+}
+
+#[data]
+pub(crate) struct DeletedPath {
+    path: String,
+}
+
 /// Create a file, or overwrite all of it. Creates missing folders.
 #[tool]
-pub(crate) fn write(#[path(write)] path: PathBuf, content: String) -> Result<String> {
+pub(crate) fn write(#[path(write)] path: PathBuf, content: String) -> Result<Output<WrittenFile>> {
     create_parents(&path)?;
-    let size = pluralize(content.len(), "byte");
+    let data = WrittenFile { path: path.display().to_string(), bytes: content.len() };
     TextFile::replacing(&path, content).save(&path)?;
-    Ok(format!("Wrote {size} to {}.", path.display()))
+    Ok(Output::new(format!("Wrote {} to {}.", pluralize(data.bytes, "byte"), data.path), data))
 }
 
 /// Change part of one file by replacing exact text.
@@ -33,7 +62,7 @@ pub(crate) fn edit(
     new: String,
     /// True to replace every occurrence.
     all: Option<bool>,
-) -> Result<String> {
+) -> Result<Output<EditedFile>> {
     if old.is_empty() {
         return Err(invalid_argument("`old` is empty")
             .hint("Give the text to replace, or use files_write for a whole file."));
@@ -48,7 +77,8 @@ pub(crate) fn edit(
         .map_err(|mismatch| mismatch_error(mismatch, &path))?;
     file.text = text;
     file.save(&path)?;
-    Ok(format!("Made {} in {}.", pluralize(count, "replacement"), path.display()))
+    let data = EditedFile { path: path.display().to_string(), replacements: count };
+    Ok(Output::new(format!("Made {} in {}.", pluralize(count, "replacement"), data.path), data))
 }
 
 fn mismatch_error(mismatch: Mismatch, path: &Path) -> agentos_sdk::Error {
@@ -77,7 +107,7 @@ pub(crate) fn r#move(
     /// The whole new path, with the name.
     #[path(write)]
     to: PathBuf,
-) -> Result<String> {
+) -> Result<Output<MovedPath>> {
     fs::symlink_metadata(&from).context("move", &from)?;
     match fs::symlink_metadata(&to) {
         Ok(existing) => {
@@ -96,12 +126,13 @@ pub(crate) fn r#move(
     }
     create_parents(&to)?;
     fs::rename(&from, &to).context(&format!("move {} to", from.display()), &to)?;
-    Ok(format!("Moved {} to {}.", from.display(), to.display()))
+    let data = MovedPath { from: from.display().to_string(), to: to.display().to_string() };
+    Ok(Output::new(format!("Moved {} to {}.", data.from, data.to), data))
 }
 
 /// Delete a file, or a folder with everything in it.
 #[tool(category = "destructive")]
-pub(crate) fn delete(#[path(write)] path: PathBuf) -> Result<String> {
+pub(crate) fn delete(#[path(write)] path: PathBuf) -> Result<Output<DeletedPath>> {
     if path.file_name().is_none() {
         return Err(path_error("delete", &path, "it is the working folder")
             .hint("Name a file or folder inside it."));
@@ -109,7 +140,8 @@ pub(crate) fn delete(#[path(write)] path: PathBuf) -> Result<String> {
     let is_folder = fs::symlink_metadata(&path).context("delete", &path)?.is_dir();
     let removed = if is_folder { remove_folder(&path) } else { fs::remove_file(&path) };
     removed.context("delete", &path)?;
-    Ok(format!("Deleted {}.", path.display()))
+    let data = DeletedPath { path: path.display().to_string() };
+    Ok(Output::new(format!("Deleted {}.", data.path), data))
 }
 
 /// No guest can name an entry that is not UTF-8, but the host can move it with its folder. What

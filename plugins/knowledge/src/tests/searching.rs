@@ -170,3 +170,24 @@ fn files_of_vectors_are_joined_and_none_is_lost() {
     testing::queue_embeddings(vec![vec![1.0, 0.0]]);
     assert!(search("car").ends_with("[10 more. Continue with offset=10.]"));
 }
+
+#[test]
+fn skipped_file_truncates_the_data() {
+    write("a.md", "# Fruit\n- kiwi\n");
+    write("binary.txt", "kiwi\0");
+    let output = testing::call::<crate::tools::search>(json!({"query": "kiwi"})).unwrap();
+    let item = json!({"path": "a.md", "heading": "Fruit", "text": "kiwi"});
+    let warning = "Skipped binary.txt: not text";
+    assert_eq!(output.data, json!({"items": [item], "truncated": true, "warnings": [warning]}));
+}
+
+#[test]
+fn context_over_its_budget_is_truncated() {
+    write("facts.md", format!("- kiwi{}\n", " long".repeat(100)));
+    let data = || json!(crate::tools::context("kiwi".into()).unwrap().data);
+    assert_eq!(data()["truncated"], false);
+    testing::set_settings(json!({"context_tokens": 40}));
+    let text = format!("kiwi{} …", " long".repeat(23));
+    let item = json!({"path": "facts.md", "heading": null, "text": text});
+    assert_eq!(data(), json!({"items": [item], "truncated": true}));
+}

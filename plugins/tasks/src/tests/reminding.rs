@@ -188,7 +188,7 @@ fn lists_choose_by_time_and_agent() {
         - [ ] Missed\n  due: yesterday\n- [x] Over\n  due: today\n",
     );
     let ids = |when, agent| {
-        let page = page(&file, when, agent, 0, &now());
+        let page = page(&file, when, agent, 0, &now()).text;
         page.lines().filter_map(|line| line.strip_prefix("id ")?.get(..1)).collect::<String>()
     };
     let choices = [
@@ -201,7 +201,7 @@ fn lists_choose_by_time_and_agent() {
     assert_eq!(choices.map(|when| ids(Some(when), "")), ["3", "4", "32", "5", "43215"]);
     assert_eq!([ids(None, ""), ids(None, "Clerk")], ["4321", "2"]);
     assert_eq!(
-        page(&file, Some(TaskFilter::Today), "", 0, &now()),
+        page(&file, Some(TaskFilter::Today), "", 0, &now()).text,
         "id 3: \"Soon\", due Wed 10 Jun 2026 16:00\n\
         Overdue from earlier days: 1. To see them: when=overdue.\nIt is now Wed 10 Jun 2026 10:30."
     );
@@ -210,8 +210,8 @@ fn lists_choose_by_time_and_agent() {
 #[test]
 fn long_list_says_how_to_get_the_rest() {
     let file = read(&format!("- [ ] {}\n", "word ".repeat(100)).repeat(50));
-    assert!(page(&file, None, "", 0, &now()).ends_with("12 more: call again with offset=38."));
-    assert_eq!(page(&file, None, "", 38, &now()).lines().count(), 12);
+    assert!(page(&file, None, "", 0, &now()).text.ends_with("12 more: call again with offset=38."));
+    assert_eq!(page(&file, None, "", 38, &now()).text.lines().count(), 12);
 }
 
 #[test]
@@ -231,4 +231,38 @@ fn new_or_earlier_time_for_an_agent_needs_approval() {
         assert!(moved(&old, "in 1 minute", "clerk").is_ok());
     }
     assert!(moved(&assigned("friday", ""), "saturday", "").is_ok());
+}
+
+#[test]
+fn list_data_has_each_field_and_the_whole_title() {
+    let title = "x".repeat(300);
+    let file = read(&format!(
+        "- [ ] {title}\n  due: 2026-06-10 09:00\n  repeat: daily\n  agent: clerk\n- [x] Over\n"
+    ));
+    let expected = json!({
+        "items": [
+            {
+                "id": 1,
+                "title": title,
+                "status": "overdue",
+                "agent": "clerk",
+                "due": "2026-06-10T09:00:00+01:00",
+                "repeat": "every day at 09:00",
+                "schedule": "due Wed 10 Jun 2026 09:00, repeats every day at 09:00",
+            },
+            {
+                "id": 2,
+                "title": "Over",
+                "status": "done",
+                "agent": null,
+                "due": null,
+                "repeat": null,
+                "schedule": null,
+            },
+        ],
+        "total": 2,
+        "now": "2026-06-10T10:30:00+01:00",
+        "truncated": false,
+    });
+    assert_eq!(json!(page(&file, Some(TaskFilter::All), "", 0, &now()).data), expected);
 }

@@ -64,7 +64,7 @@ pub(crate) fn require_success(response: &Response, url: &Url) -> Result {
 fn readable_text(response: &Response, url: &Url) -> Result<(String, bool)> {
     match Body::from_response(response) {
         Body::Text { text, is_html: true, had_errors } => {
-            Ok((html::to_markdown(&text, url), had_errors))
+            Ok((html::to_markdown(&text, url)?, had_errors))
         }
         Body::Text { text, had_errors, .. } => Ok((text, had_errors)),
         Body::Binary(what) => Err(Error::new(format!("{url} is not text: it is {what}"))

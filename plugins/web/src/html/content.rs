@@ -1,7 +1,9 @@
 //! Tells a page's content from what surrounds it. In doubt it keeps, since a reader can skip a
 //! menu but cannot know of a paragraph that was dropped.
 
-use scraper::ElementRef;
+use htmd::node::Node;
+
+use super::dom;
 
 #[rustfmt::skip]
 const SKIPPED_TAGS: [&str; 15] = [
@@ -24,52 +26,49 @@ pub(super) enum Boilerplate {
     Kept,
 }
 
-/// The element that the page marks as its content, or else `root`.
-pub(super) fn main(root: ElementRef<'_>) -> ElementRef<'_> {
-    let shown = || root.descendent_elements().filter(|it| !is_invisible(*it));
-    let is_main = |it: &ElementRef| it.value().name() == "main" || it.attr("role") == Some("main");
-    shown().find(is_main).unwrap_or(root)
+/// Returns the element that the page marks as its content, or else `root`.
+pub(super) fn main<'a>(root: &Node<'a>) -> Node<'a> {
+    root.find(|node| is_main(node) && !is_invisible(node)).unwrap_or_else(|| root.clone())
 }
 
-pub(super) fn is_skipped(element: ElementRef, boilerplate: Boilerplate) -> bool {
+pub(super) fn is_skipped(element: &Node, boilerplate: Boilerplate) -> bool {
     is_invisible(element) || (boilerplate == Boilerplate::Dropped && is_boilerplate(element))
 }
 
-fn is_invisible(element: ElementRef) -> bool {
-    let style = element.attr("style").unwrap_or_default().replace(' ', "").to_ascii_lowercase();
-    SKIPPED_TAGS.contains(&element.value().name())
-        || element.attr("hidden").is_some_and(|value| value != "until-found")
-        || style.contains("display:none")
+fn is_main(element: &Node) -> bool {
+    element.tag_name() == Some("main") || element.attr("role").as_deref() == Some("main")
 }
 
-fn is_boilerplate(element: ElementRef) -> bool {
+fn is_invisible(element: &Node) -> bool {
+    let hides = |style: &str| style.replace(' ', "").to_ascii_lowercase().contains("display:none");
+    element.tag_name().is_some_and(|tag| SKIPPED_TAGS.contains(&tag))
+        || element.attr("hidden").is_some_and(|value| &*value != "until-found")
+        || element.attr("style").is_some_and(|style| hides(&style))
+}
+
+fn is_boilerplate(element: &Node) -> bool {
+    let tag = element.tag_name().unwrap_or_default();
     // An article's own header has its title, and its asides and footer have its notes.
     let is_in_content = || {
-        element.ancestors().filter_map(ElementRef::wrap).any(|above| {
-            matches!(above.value().name(), "article" | "main" | "section")
-                || above.attr("role") == Some("main")
-        })
+        dom::ancestors(element)
+            .any(|above| is_main(&above) || matches!(above.tag_name(), Some("article" | "section")))
     };
-    let has_title = || element.descendent_elements().any(|it| it.value().name() == "h1");
-    let is_named = || {
+    let has_title = || dom::find_tag(element, "h1").is_some();
+    let has_role = || element.attr("role").is_some_and(|role| BOILERPLATE_ROLES.contains(&&*role));
+    let has_name = || {
         // A section or a heading has its subject for an id, and that may be navigation.
-        let id = element.attr("id").filter(|_| element.value().name() == "div" && !is_in_content());
-        let classes = element.attr("class").unwrap_or_default().split_ascii_whitespace();
-        classes.chain(id).any(|name| BOILERPLATE_NAMES.contains(&name)) && !has_title()
+        let id = element.attr("id").filter(|_| tag == "div" && !is_in_content());
+        let class = element.attr("class");
+        let classes = class.as_deref().unwrap_or_default().split_ascii_whitespace();
+        classes.chain(id.as_deref()).any(|name| BOILERPLATE_NAMES.contains(&name)) && !has_title()
     };
-    match element.value().name() {
+    match tag {
         "html" | "body" | "main" => false,
         "nav" | "dialog" => true,
         // One that unfolds a section is that section's title.
         "button" => element.attr("aria-expanded").is_none(),
-        "a" if element.text().eq(["§"]) || element.text().eq(["¶"]) => true,
+        "a" if matches!(&*dom::text(element, |_| true), "§" | "¶") => true,
         "header" | "footer" | "aside" if !is_in_content() => !has_title(),
-        _ => {
-            element.attr("role").is_some_and(|role| BOILERPLATE_ROLES.contains(&role)) || is_named()
-        }
+        _ => has_role() || has_name(),
     }
-}
-
-pub(super) fn is_heading(element: ElementRef) -> bool {
-    matches!(element.value().name(), "h1" | "h2" | "h3" | "h4" | "h5" | "h6")
 }

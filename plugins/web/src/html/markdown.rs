@@ -1,204 +1,119 @@
-//! Markdown for a model to read. It is never rendered, so text is not escaped.
+//! Runs htmd on a page's content, with absolute links and a bound on nesting.
 
-use scraper::{ElementRef, Node};
+use std::collections::BTreeSet;
+
+use agentos_sdk::Result;
+use htmd::{
+    HtmlToMarkdown,
+    element_handler::{Element, ElementHandler, HandlerResult, Handlers},
+    node::Node,
+    options::{BulletListMarker, Options},
+};
 use url::{Position, Url};
 
 use super::{
     content::{self, Boilerplate},
-    one_line, table,
-    writer::{Gap, Writer},
+    dom, one_line, table,
 };
 
-/// Deeper elements give their bare text, so that no page can overflow the stack.
-const DEEPEST: usize = 100;
+/// htmd recurses, so deeper elements give their bare text and no page can overflow the stack.
+const MAX_DEPTH: usize = 100;
 
-pub(super) struct Converter<'a> {
-    pub(super) base: &'a Url,
-    pub(super) boilerplate: Boilerplate,
+pub(super) fn convert(root: &Node, base: &Url, boilerplate: Boilerplate) -> Result<String> {
+    // htmd has no handler for every tag, so this one is added for each that the page uses.
+    let mut tags = BTreeSet::from(["html".to_owned()]);
+    root.find(|node| {
+        tags.extend(node.tag_name().map(str::to_owned));
+        false
+    });
+    let options = Options {
+        bullet_list_marker: BulletListMarker::Dash,
+        ul_bullet_spacing: 1,
+        ol_number_spacing: 1,
+        bare_pre_as_code_block: true,
+        ..Options::default()
+    };
+    let handler = PageHandler { base: base.clone(), boilerplate };
+    let converter = HtmlToMarkdown::builder()
+        .options(options)
+        .add_handler(tags.iter().map(String::as_str).collect(), handler)
+        .build();
+    Ok(converter.convert(root)?.trim().to_owned())
 }
 
-impl Converter<'_> {
-    pub(super) fn convert(&self, element: ElementRef) -> String {
-        self.inside(element, 0).text
-    }
+/// Sees each element before htmd's own handler does.
+struct PageHandler {
+    base: Url,
+    boilerplate: Boilerplate,
+}
 
-    fn inside(&self, element: ElementRef, depth: usize) -> Writer {
-        let mut writer = Writer::default();
-        self.children(element, depth, &mut writer);
-        writer
-    }
-
-    fn children(&self, element: ElementRef, depth: usize, writer: &mut Writer) {
-        if depth > DEEPEST {
-            return writer.words(&self.bare_text(element));
+impl ElementHandler for PageHandler {
+    fn handle(&self, htmd: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+        let Element { node, tag, context, .. } = *element;
+        let keeps = |node: &Node| !content::is_skipped(node, self.boilerplate);
+        if !keeps(node) {
+            return None;
         }
-        for child in element.children() {
-            match (child.value(), ElementRef::wrap(child)) {
-                (Node::Text(text), _) => writer.words(text),
-                (_, Some(child)) if self.keeps(child) => self.element(child, depth + 1, writer),
-                _ => {}
-            }
-        }
-    }
-
-    fn keeps(&self, element: ElementRef) -> bool {
-        !content::is_skipped(element, self.boilerplate)
-    }
-
-    fn element(&self, element: ElementRef, depth: usize, writer: &mut Writer) {
-        let inner = || self.inside(element, depth);
-        let mut around = |gap| {
-            writer.gap(gap);
-            self.children(element, depth, writer);
-            writer.gap(gap);
-        };
-        match element.value().name() {
-            "p" | "section" | "article" | "header" | "footer" | "aside" | "figure" | "details"
-            | "dl" | "hr" | "form" | "address" | "caption" => around(Gap::Paragraph),
-            "div" | "br" | "dt" | "dd" | "li" | "tr" | "summary" | "figcaption" | "center"
-            | "legend" => around(Gap::Line),
-            "td" | "th" => around(Gap::Space),
-            name if content::is_heading(element) => {
-                let marks = "#".repeat(name[1..].parse().unwrap_or(1));
-                writer.gap(Gap::Paragraph);
-                writer.marked(&inner(), |text| format!("{marks} {}", one_line(text)));
-                writer.gap(Gap::Paragraph);
-            }
-            "strong" | "b" => writer.marked(&inner(), |text| emphasised(text, "**")),
-            "em" | "i" => writer.marked(&inner(), |text| emphasised(text, "*")),
-            "del" | "s" => writer.marked(&inner(), |text| emphasised(text, "~~")),
-            "sup" => writer.marked(&inner(), |text| format!("^{text}")),
-            "code" | "kbd" | "samp" | "tt" => self.code(element, depth, writer),
-            "a" => match self.target(element.attr("href")) {
-                Some(url) => writer.marked(&inner(), |text| format!("[{}]({url})", one_line(text))),
-                None => self.children(element, depth, writer),
+        let inner = || htmd.walk_children_content(node, context);
+        let is_code_block = || node.parent().is_some_and(|it| it.tag_name() == Some("pre"));
+        let markdown = match tag {
+            _ if is_too_deep(node) => dom::text(node, keeps),
+            // htmd's own handler would search all that is inside.
+            "pre" if node.find(is_too_deep).is_some() => dom::text(node, keeps),
+            "code" if is_code_block() => return htmd.fallback(element),
+            // Links and emphasis in code would read as part of the code.
+            _ if context.literal => dom::text(node, keeps),
+            "code" if dom::find_tag(node, "pre").is_some() => inner(),
+            "a" => match self.absolute_url(node, "href") {
+                Some(url) => wrap(&inner(), |text| format!("[{}]({url})", one_line(text))),
+                None => inner(),
             },
-            "img" => writer.verbatim(&self.image(element)),
-            "pre" => writer.block(Gap::Paragraph, &self.code_block(element)),
-            "blockquote" => writer.block(Gap::Paragraph, &prefixed(&inner().text, "> ", "> ")),
-            "ul" | "ol" | "menu" => self.list(element, depth, writer),
-            "table" => self.table(element, depth, writer),
-            _ => self.children(element, depth, writer),
-        }
+            "img" => self.image(node),
+            "br" => "\n".to_owned(),
+            // Without their marks, these would change the meaning: 10³ is not 103.
+            "sup" => wrap(&inner(), |text| format!("^{text}")),
+            "del" | "s" => wrap(&inner(), |text| format!("~~{text}~~")),
+            "table" if !table::is_layout(node) => {
+                table::render(node, keeps, |cell| htmd.walk_children_content(cell, context))
+            }
+            "table" | "thead" | "tbody" | "tfoot" | "tr" | "td" | "th" => {
+                format!("\n\n{}\n\n", inner().trim())
+            }
+            _ => return htmd.fallback(element),
+        };
+        Some(markdown.into())
     }
+}
 
-    /// Links within the page and to scripts lead nowhere that could be fetched.
-    fn target(&self, reference: Option<&str>) -> Option<String> {
-        let url = self.base.join(reference.filter(|it| !it.trim().starts_with('#'))?).ok()?;
+impl PageHandler {
+    /// Links within the page and to scripts lead nowhere that could be fetched, and give `None`.
+    fn absolute_url(&self, element: &Node, attribute: &str) -> Option<String> {
+        let reference = element.attr(attribute).filter(|it| !it.trim().starts_with('#'))?;
+        let url = self.base.join(&reference).ok()?;
         let is_within = url.fragment().is_some()
             && url[..Position::AfterQuery] == self.base[..Position::AfterQuery];
         (matches!(url.scheme(), "http" | "https" | "mailto") && !is_within)
             .then(|| url.as_str().replace('(', "%28").replace(')', "%29"))
     }
 
-    /// One with no description is decoration.
-    fn image(&self, element: ElementRef) -> String {
-        let description = one_line(element.attr("alt").unwrap_or_default());
-        match self.target(element.attr("src")) {
+    /// An image with no description is decoration.
+    fn image(&self, element: &Node) -> String {
+        let description = one_line(element.attr("alt").as_deref().unwrap_or_default());
+        match self.absolute_url(element, "src") {
             Some(url) if !description.is_empty() => format!("![{description}]({url})"),
             _ => description,
         }
     }
-
-    fn bare_text(&self, element: ElementRef) -> String {
-        let mut text = String::new();
-        let mut pending: Vec<_> = element.children().rev().collect();
-        while let Some(node) = pending.pop() {
-            match (node.value(), ElementRef::wrap(node)) {
-                (Node::Text(part), _) => text += part,
-                (_, Some(inner)) if self.keeps(inner) => {
-                    let name = inner.value().name();
-                    if name == "br" || (matches!(name, "div" | "p") && !text.ends_with('\n')) {
-                        text.push('\n');
-                    }
-                    pending.extend(inner.children().rev());
-                }
-                _ => {}
-            }
-        }
-        text
-    }
-
-    fn code(&self, element: ElementRef, depth: usize, writer: &mut Writer) {
-        if element.child_elements().any(|child| child.value().name() == "pre") {
-            return self.children(element, depth, writer);
-        }
-        let mut inner = Writer::default();
-        inner.words(&self.bare_text(element));
-        writer.marked(&inner, |code| match code.contains('`') {
-            true => format!("`` {code} ``"),
-            false => format!("`{code}`"),
-        });
-    }
-
-    fn code_block(&self, element: ElementRef) -> String {
-        let code = self.bare_text(element);
-        let classes = element.descendent_elements().take(2).filter_map(|it| it.attr("class"));
-        let language = (classes.flat_map(str::split_ascii_whitespace))
-            .find_map(|class| class.strip_prefix("language-"));
-        let longest_run = code.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest_run.max(2) + 1);
-        match code.trim_start_matches('\n').trim_end() {
-            "" => String::new(),
-            code => format!("{fence}{}\n{code}\n{fence}", language.unwrap_or_default()),
-        }
-    }
-
-    fn list(&self, element: ElementRef, depth: usize, writer: &mut Writer) {
-        let parent = element.parent().and_then(ElementRef::wrap);
-        let is_nested = parent.is_some_and(|parent| parent.value().name() == "li");
-        let gap = if is_nested { Gap::Line } else { Gap::Paragraph };
-        let mut number: i32 = element.attr("start").and_then(|it| it.parse().ok()).unwrap_or(1);
-        writer.gap(gap);
-        for child in element.children() {
-            match (child.value(), ElementRef::wrap(child)) {
-                (Node::Text(text), _) => writer.words(text),
-                (_, Some(item)) if !self.keeps(item) => {}
-                (_, Some(item)) if item.value().name() == "li" => {
-                    let is_ordered = element.value().name() == "ol";
-                    let marker = if is_ordered { format!("{number}. ") } else { "- ".to_owned() };
-                    let text = self.inside(item, depth + 1).text;
-                    writer.block(Gap::Line, &prefixed(&text, &marker, &" ".repeat(marker.len())));
-                    number = number.saturating_add(1);
-                }
-                (_, Some(other)) if depth > DEEPEST => writer.words(&self.bare_text(other)),
-                (_, Some(other)) => self.element(other, depth + 1, writer),
-                _ => {}
-            }
-        }
-        writer.gap(gap);
-    }
-
-    fn table(&self, table: ElementRef, depth: usize, writer: &mut Writer) {
-        // A table that holds such blocks lays out the page, and has no data.
-        let is_block = |it: ElementRef| {
-            matches!(it.value().name(), "table" | "pre" | "blockquote") || content::is_heading(it)
-        };
-        if table.descendent_elements().skip(1).any(is_block) {
-            writer.gap(Gap::Paragraph);
-            self.children(table, depth, writer);
-            return writer.gap(Gap::Paragraph);
-        }
-        let mut rows = Vec::new();
-        for part in table.child_elements().filter(|part| self.keeps(*part)) {
-            if part.value().name() == "caption" {
-                self.element(part, depth + 1, writer);
-            }
-            let found = part.child_elements().filter(|it| it.value().name() == "tr");
-            rows.extend(found.filter(|row| self.keeps(*row)));
-        }
-        let cell = |cell| self.keeps(cell).then(|| self.inside(cell, depth + 3).text);
-        writer.block(Gap::Paragraph, &table::render(&rows, cell));
-    }
 }
 
-/// Marks cannot span blocks.
-fn emphasised(text: &str, mark: &str) -> String {
-    if text.contains('\n') { text.to_owned() } else { format!("{mark}{text}{mark}") }
+fn is_too_deep(node: &Node) -> bool {
+    dom::ancestors(node).nth(MAX_DEPTH).is_some()
 }
 
-fn prefixed(text: &str, first: &str, rest: &str) -> String {
-    let line = |(index, line)| format!("{}{line}", if index == 0 { first } else { rest });
-    let lines = text.lines().enumerate().map(line).map(|line| line.trim_end().to_owned());
-    lines.collect::<Vec<_>>().join("\n")
+/// Adds marks inside the white space at the ends of `content`. Empty content gets none.
+fn wrap(content: &str, mark: impl FnOnce(&str) -> String) -> String {
+    match content.trim() {
+        "" => content.to_owned(),
+        text => content.replacen(text, &mark(text), 1),
+    }
 }

@@ -1,22 +1,39 @@
 //! Tables of data, with each cell under its own heading even where others span rows or columns.
+//!
+//! htmd's own tables ignore spans, and lose the `<th>` at the start of a row.
 
-use scraper::ElementRef;
+use htmd::node::Node;
 
-use super::one_line;
+use super::{dom, one_line};
 
 /// Bounds the empty cells that a few bytes of HTML can ask for.
 const MAX_PADDED_COLUMNS: usize = 50;
 
-pub(super) fn render<'a>(
-    rows: &[ElementRef<'a>],
-    text_of: impl Fn(ElementRef<'a>) -> Option<String>,
+/// A table that holds such blocks lays out the page, and has no data.
+pub(super) fn is_layout(table: &Node) -> bool {
+    let blocks = ["table", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"];
+    let is_block = |node: &Node| node.tag_name().is_some_and(|tag| blocks.contains(&tag));
+    dom::children(table).any(|part| part.find(is_block).is_some())
+}
+
+pub(super) fn render(
+    table: &Node,
+    keeps: impl Fn(&Node) -> bool,
+    to_markdown: impl Fn(&Node) -> String,
 ) -> String {
+    let children = |parent, tags: &'static [&str]| {
+        let is_wanted = |child: &Node| child.tag_name().is_some_and(|tag| tags.contains(&tag));
+        dom::children(&parent).filter(|child| is_wanted(child) && keeps(child)).collect::<Vec<_>>()
+    };
+    let caption: String = children(table.clone(), &["caption"]).iter().map(&to_markdown).collect();
+    let sections = children(table.clone(), &["thead", "tbody", "tfoot"]);
+    let rows = sections.into_iter().flat_map(|section| children(section, &["tr"]));
     // For each column, the first row that no earlier cell covers.
     let mut free_from = [0_usize; MAX_PADDED_COLUMNS];
     let mut lines: Vec<Vec<String>> = Vec::new();
-    for (index, row) in rows.iter().enumerate() {
+    for (index, row) in rows.enumerate() {
         let mut line = Vec::new();
-        for (cell, text) in row.child_elements().filter_map(|cell| Some((cell, text_of(cell)?))) {
+        for cell in children(row, &["td", "th"]) {
             while free_from.get(line.len()).is_some_and(|free| *free > index) {
                 line.push(String::new());
             }
@@ -24,7 +41,7 @@ pub(super) fn render<'a>(
             let column = line.len();
             let end =
                 (column + usize::from(span("colspan"))).min(MAX_PADDED_COLUMNS).max(column + 1);
-            line.push(one_line(&text).replace('|', "\\|"));
+            line.push(one_line(&to_markdown(&cell)).replace('|', "\\|"));
             line.resize(end, String::new());
             for free in free_from.iter_mut().take(end).skip(column) {
                 *free = index + usize::from(span("rowspan"));
@@ -40,5 +57,6 @@ pub(super) fn render<'a>(
         lines.insert(1, vec!["---".to_owned(); width]);
     }
     let lines: Vec<_> = lines.iter().map(|line| format!("| {} |", line.join(" | "))).collect();
-    lines.join("\n")
+    let markdown = format!("{}\n\n{}", caption.trim(), lines.join("\n"));
+    format!("\n\n{}\n\n", markdown.trim())
 }

@@ -1,15 +1,15 @@
 use super::*;
 
 fn markdown(source: &str) -> String {
-    to_markdown(source, &"https://a.test/docs/page".parse().unwrap()).trim_end().to_owned()
+    to_markdown(source, &"https://a.test/docs/page".parse().unwrap()).unwrap().trim_end().to_owned()
 }
 
 #[test]
 fn structure_becomes_markdown() {
     for (source, expected) in [
         ("<h2>A\n b</h2><p>One <b> two </b>three<br>four", "## A b\n\nOne **two** three\nfour"),
-        ("<ol start=9><li>a<ul><li>b</ul><li><p>c<p>d</ol>", "9. a\n   - b\n10. c\n\n    d"),
-        ("<blockquote><p>a<p>b</blockquote>", "> a\n>\n> b"),
+        ("<ol start=9><li>a<ul><li>b</ul><li><p>c<p>d</ol>", "9.  a\n    - b\n10. c\n\n    d"),
+        ("<blockquote><p>a<p>b</blockquote>", "> a\n> \n> b"),
         ("<pre><code class=language-c>a &lt; b\n  ```\n</code></pre>", "````c\na < b\n  ```\n````"),
         ("Use <code>a_<i>b</i></code>, 10<sup>3</sup> times", "Use `a_b`, 10^3 times"),
         ("<title>Name</title>Text", "# Name\n\nText"),
@@ -52,10 +52,28 @@ fn page_that_is_all_clutter_is_still_read() {
 
 #[test]
 fn deep_nesting_keeps_its_text() {
-    for tag in ["<div>", "<span>", "<ul>", "<table><td>", "<blockquote>"] {
+    for tag in ["<div>", "<span>", "<ul>", "<table><td>", "<blockquote>", "<x-y>"] {
         assert!(
             markdown(&(tag.repeat(2000) + "deep<script>x</script>")).ends_with("deep"),
             "{tag}"
         );
     }
+}
+
+#[test]
+fn deep_nesting_in_a_code_block_keeps_its_text() {
+    assert_eq!(markdown(&format!("<pre>{}deep", "<span>".repeat(20_000))), "deep");
+}
+
+#[test]
+fn row_headings_and_captions_are_kept() {
+    let source = "<table><caption>Otters</caption><tr><th>Legs<td>4<tr><th>Tails<td>1</table>End";
+    assert_eq!(markdown(source), "Otters\n\n| Legs | 4 |\n| --- | --- |\n| Tails | 1 |\n\nEnd");
+}
+
+#[test]
+fn code_is_bare_and_prose_is_escaped() {
+    let source = "<p>a_b<a href=c> d </a>e<pre>fn <a href=f>a_b</a>()<br><b>end</b></pre>";
+    let expected = "a\\_b [d](https://a.test/docs/c) e\n\n```\nfn a_b()\nend\n```";
+    assert_eq!(markdown(source), expected);
 }

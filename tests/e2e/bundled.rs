@@ -1,6 +1,7 @@
-//! The bundled plugins other than `files`, through the real binary.
+//! The bundled plugins, through the real binary. `files.rs` has the rest of the `files` plugin.
 
 mod calculator;
+mod data;
 mod first_start;
 mod flow;
 mod git;

@@ -64,6 +64,7 @@ impl ElementHandler for PageHandler {
             // Links and emphasis in code would read as part of the code.
             _ if context.literal => dom::text(node, keeps),
             "code" if dom::find_tag(node, "pre").is_some() => inner(),
+            "kbd" | "samp" | "tt" => wrap(&dom::text(node, keeps), |text| format!("`{text}`")),
             "a" => match self.absolute_url(node, "href") {
                 Some(url) => wrap(&inner(), |text| format!("[{}]({url})", one_line(text))),
                 None => inner(),

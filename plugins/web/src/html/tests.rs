@@ -12,6 +12,7 @@ fn structure_becomes_markdown() {
         ("<blockquote><p>a<p>b</blockquote>", "> a\n> \n> b"),
         ("<pre><code class=language-c>a &lt; b\n  ```\n</code></pre>", "````c\na < b\n  ```\n````"),
         ("Use <code>a_<i>b</i></code>, 10<sup>3</sup> times", "Use `a_b`, 10^3 times"),
+        ("Run <tt>a_b</tt> now", "Run `a_b` now"),
         ("<title>Name</title>Text", "# Name\n\nText"),
     ] {
         assert_eq!(markdown(source), expected);

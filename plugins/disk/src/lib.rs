@@ -20,7 +20,7 @@ pub struct DirEntry {
     pub kind: FileType,
 }
 
-/// What an entry is.
+/// The type of a folder's entry.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileType {
     /// A regular file.
@@ -31,7 +31,7 @@ pub enum FileType {
     Other,
 }
 
-/// What is known of an entry, once links have been followed. Times count from 1970.
+/// The metadata of an entry, once links have been followed. Times count from 1970.
 pub struct Stat {
     /// True for a regular file.
     pub is_file: bool,

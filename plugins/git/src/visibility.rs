@@ -25,7 +25,7 @@ fn probe(path: &str) -> io::Result<()> {
     if stat(&path.trim_end_matches('/').into())?.is_some() {
         return Ok(());
     }
-    // A look stops at a folder that is gone, so the names below it are tried in the last that is not.
+    // A stat stops at a missing folder, so the names below it are tried in the last that exists.
     let mut folder = PathBuf::new();
     for name in path.split_terminator('/') {
         if stat(&folder.join(name))?.is_some_and(|found| found.is_dir()) {

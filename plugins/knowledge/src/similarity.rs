@@ -21,7 +21,7 @@ pub(crate) fn normalized(text: &str) -> String {
     words.filter(|word| !matches!(*word, "" | "the" | "-")).collect::<Vec<_>>().join(" ")
 }
 
-/// What a text is about, whatever its wording.
+/// The terms that say what a text is about, whatever its wording.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TermSet {
     terms: Vec<Term>,

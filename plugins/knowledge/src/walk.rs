@@ -29,12 +29,12 @@ pub(crate) struct SourceFile {
 }
 
 pub(crate) struct FileTree {
-    /// What goes before a note's name to make its path.
+    /// The text that goes before a note's name to make its path.
     pub(crate) prefix: String,
     /// A hash that is the same for one real folder, whatever the working folder is.
     pub(crate) identity: u64,
     pub(crate) notes: Vec<SourceFile>,
-    /// What was left out, each with its reason.
+    /// The paths that were left out, each with its reason.
     pub(crate) skipped: Vec<String>,
     now: Duration,
 }

@@ -46,7 +46,7 @@ pub(crate) struct TurnContext<'a> {
 
 pub(crate) struct AddedTask {
     pub(crate) task: Task,
-    /// What could not be read.
+    /// A note on the part of the schedule that could not be read.
     pub(crate) note: Option<String>,
 }
 

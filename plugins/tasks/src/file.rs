@@ -33,7 +33,7 @@ impl ParseError {
 pub(crate) struct TaskFile {
     /// The file goes back in the encoding that its editor chose.
     encoding: FileEncoding,
-    /// What comes before the first task.
+    /// The lines before the first task.
     head: Vec<FileLine>,
     entries: Vec<TaskEntry>,
     next_id: u32,

@@ -116,7 +116,7 @@ impl Task {
         })
     }
 
-    /// Returns the payload of `plugin.agent_requested`. It needs an origin, since otherwise the host
+    /// Returns the payload of `plugin.agent_requested`. It needs an origin, or else the host
     /// would take the folder of whichever call happened to set the timer.
     pub(crate) fn agent_request(&self) -> Option<Value> {
         let (agent, origin) = self.agent.as_ref().zip(self.origin.as_ref())?;

@@ -2,7 +2,7 @@
 
 use std::{error::Error as StandardError, fmt, io, iter};
 
-/// What a tool that can fail returns.
+/// The result of a tool that can fail.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// A failed call. The host discards whatever the call wrote.

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{Result, host};
 
-/// What a handler is given.
+/// An event, as a handler receives it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[non_exhaustive]
 pub struct Event {

@@ -37,7 +37,7 @@ mod service;
 pub mod testing;
 pub mod timers;
 
-/// The attribute derives `Serialize`, `Deserialize` and `JsonSchema`, so `#[serde(...)]` attributes apply.
+/// Derives `Serialize`, `Deserialize` and `JsonSchema`, so `#[serde(...)]` attributes apply.
 pub use agentos_sdk_macros::data;
 /// `#[on("plugin.task_created")]` takes that topic, and `*` in one stands for any text.
 /// `#[on("timer")]` takes the plugin's [`timers`], and asks for them. An effect may follow the
@@ -88,7 +88,7 @@ pub use crate::{
     service::Service,
 };
 
-/// What the macros expand to. It changes without notice.
+/// The items that the macros expand to, which change without notice.
 #[doc(hidden)]
 pub mod __private {
     pub use schemars;

@@ -7,7 +7,7 @@ use crate::{Error, Result};
 /// The state of a service plugin. Name it as `service` in [`plugin!`](crate::plugin!), and take it
 /// in tools and handlers as a first argument marked `#[state]`.
 ///
-/// It is only a copy of what is in `/.agentos/data`: the host drops it after a trap, a timeout,
+/// The state is only a copy of `/.agentos/data`: the host drops it after a trap, a timeout,
 /// discarded writes or an outside change to the data, and calls [`start`](Self::start) again.
 /// These three functions can read that data and the settings, and log. They can change nothing.
 pub trait Service: Sized + 'static {

@@ -76,7 +76,7 @@ impl Segment {
         self.table(1).iter().map(row)
     }
 
-    /// Visits each passage that has the term, with its count. Returns `None` if the segment is damaged.
+    /// Visits each passage with the term, and its count. Returns `None` if the segment is damaged.
     pub(super) fn postings(&self, term: Term, mut take: impl FnMut(usize, u32)) -> Option<()> {
         let directory = self.table(2);
         let index = bucket(term, directory.len());

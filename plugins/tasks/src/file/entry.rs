@@ -20,7 +20,7 @@ pub(super) struct TaskEntry {
     pub(super) task: Task,
     /// The task's own line first, and then all up to the next task.
     lines: Vec<FileLine>,
-    /// What the lines say. A field is left out if its line has to be written anew anyway, because
+    /// The values in the lines. A field is left out if its line has to be rewritten anyway, because
     /// it will mean something else another day.
     on_disk: BTreeMap<FieldKey, Option<String>>,
 }

@@ -3,7 +3,7 @@ mod driver;
 
 use super::*;
 
-/// What is saved must read back as it was saved.
+/// Checks that a file reads back as it was saved.
 fn check_saved(file: &TaskFile) {
     let saved = file.to_bytes();
     let again = TaskFile::parse(&saved, &now(), 1);

@@ -15,7 +15,7 @@ const MAX_PERIOD_UNITS: i32 = 1000;
 const WORKING_DAYS: u8 = 0b001_1111;
 const WEEKEND: u8 = 0b110_0000;
 
-/// What the words leave open is 0, until [`Self::with_defaults_from`] takes it from the first day.
+/// A field that the words leave open is 0, until [`Self::with_defaults_from`] fills it in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Recurrence {
     Minutes(i32),

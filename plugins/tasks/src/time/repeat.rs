@@ -84,7 +84,7 @@ impl RepeatSpec {
         self.zone.is_none() && self.has_days() && (self.has_time() || is_interval)
     }
 
-    /// Returns the repeat and its first occurrence: `due` if that has a time, or else the first from
+    /// Returns the repeat and its first occurrence: `due` if that has a time, or the first from
     /// its day on that is still ahead.
     pub(crate) fn start(
         self,

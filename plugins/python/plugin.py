@@ -8,7 +8,7 @@ from agentos import Plugin, context
 from agentos_repl.session import Session
 
 # More conversations than one process has going at once. Each holds memory until it is dropped.
-MOST_SESSIONS = 8
+MAX_SESSIONS = 8
 NEW_SESSION = "[New Python session: no earlier variables or imports.]"
 
 plugin = Plugin(files="write")
@@ -27,7 +27,7 @@ class Interpreter:
         thread = context.current()["thread"]
         known = self._sessions.pop(thread, None)
         session = self._sessions[thread] = known or Session()
-        if len(self._sessions) > MOST_SESSIONS:
+        if len(self._sessions) > MAX_SESSIONS:
             del self._sessions[next(iter(self._sessions))]
         result = session.run(code)
         # A model's history may show variables from before a restart. A script wants the bare value.

@@ -7,8 +7,8 @@ import os
 import shutil
 import sys
 
-OLDEST = (3, 11)
-NEWER = ("python3.14", "python3.13", "python3.12", "python3.11")
+MIN_PYTHON_VERSION = (3, 11)
+SUPPORTED_INTERPRETERS = ("python3.14", "python3.13", "python3.12", "python3.11")
 
 
 def install_command() -> str:
@@ -20,8 +20,8 @@ def install_command() -> str:
 
 
 def main() -> None:
-    if sys.version_info < OLDEST:
-        for newer in filter(None, map(shutil.which, NEWER)):
+    if sys.version_info < MIN_PYTHON_VERSION:
+        for newer in filter(None, map(shutil.which, SUPPORTED_INTERPRETERS)):
             os.execv(newer, [newer, *sys.argv])
         version = sys.version.split()[0]
         sys.exit(

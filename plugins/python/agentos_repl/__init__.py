@@ -1,1 +1,1 @@
-"""The REPL. Its name keeps it from hiding a module of the user's."""
+"""The REPL. The package's name keeps it from hiding a module of the user's."""

@@ -1,6 +1,6 @@
 """Makes a write part of the call that made it, even if the file is left open.
 
-Its bytes would otherwise wait in a buffer, to land with some later call or never.
+The bytes would otherwise wait in a buffer, to land with some later call or never.
 """
 
 import builtins

@@ -12,11 +12,11 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
-from agentos_repl import errors
+from agentos_repl import tracebacks
+from agentos_repl.capture import Capture
 from agentos_repl.files import OpenFiles
-from agentos_repl.output import Capture
 
-KEPT = "[Variables are kept, and so are any file changes made before the error.]"
+STATE_KEPT = "[Variables are kept, and so are any file changes made before the error.]"
 
 # These outlive a session, as the modules that hold on to them do.
 _capture = Capture()
@@ -35,19 +35,20 @@ class Session:
         """Gives what it printed, and then its last expression's value or its traceback."""
         self._calls += 1
         reports = []
-        with self._surroundings():
+        with self._user_environment():
             for step in (functools.partial(self._execute, code), _files.flush):
                 try:
                     step()
                 except BaseException as error:
-                    reports.append(errors.report(error, self._calls))
-        parts = [_capture.take().removesuffix("\n"), *reports, KEPT if reports else ""]
+                    reports.append(tracebacks.report(error, self._calls))
+        parts = [_capture.take().removesuffix("\n"), *reports, STATE_KEPT if reports else ""]
         return "\n".join(filter(None, parts)) or "[No output.]"
 
     def _execute(self, code: str) -> None:
         # Text from a file that was saved on Windows may begin with a byte order mark.
         code = code.removeprefix("\ufeff")
-        name, variables = f"<call {next(_call_numbers)}>", vars(self._module)
+        name = f"<call {next(_call_numbers)}>"
+        variables = vars(self._module)
         # With no time of change, the entry lasts, so later tracebacks can quote this call too.
         linecache.cache[name] = (len(code), None, io.StringIO(code, None).readlines(), name)
         tree = ast.parse(code, name)
@@ -63,18 +64,21 @@ class Session:
             _capture.add_line(repr(value))
 
     @contextlib.contextmanager
-    def _surroundings(self) -> Iterator[None]:
+    def _user_environment(self) -> Iterator[None]:
         # The limit guards against slow conversions, which the call's time limit already does.
         sys.set_int_max_str_digits(0)
         # The user's modules are in the current folder, which may have changed since the last call.
         if "" not in sys.path:
             sys.path.append("")
         importlib.invalidate_caches()
-        before = sys.stdin, sys.stdout, sys.stderr, sys.modules["__main__"]
-        sys.stdin, sys.modules["__main__"] = io.StringIO(), self._module
+        streams = sys.stdin, sys.stdout, sys.stderr
+        main_module = sys.modules["__main__"]
+        sys.modules["__main__"] = self._module
+        sys.stdin = io.StringIO()
         sys.stdout = sys.stderr = _capture.stream()
         try:
             with _files.tracked():
                 yield
         finally:
-            sys.stdin, sys.stdout, sys.stderr, sys.modules["__main__"] = before
+            sys.stdin, sys.stdout, sys.stderr = streams
+            sys.modules["__main__"] = main_module

@@ -1,4 +1,4 @@
-"""Under ordinary Python. tests/e2e/bundled/python.rs covers the sandbox."""
+"""Tests the REPL under ordinary Python. tests/e2e/bundled/python.rs covers the sandbox."""
 
 import re
 import sys
@@ -7,8 +7,8 @@ import pytest
 
 from agentos._dispatch import Dispatcher
 from agentos.testing import Host
-from agentos_repl.session import KEPT
-from plugin import MOST_SESSIONS, NEW_SESSION, Interpreter, plugin
+from agentos_repl.session import STATE_KEPT
+from plugin import MAX_SESSIONS, NEW_SESSION, Interpreter, plugin
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def run(tmp_path, monkeypatch):
     return Interpreter().run
 
 
-def test_it_asks_only_to_write_files():
+def test_plugin_asks_only_to_write_files():
     asked = Dispatcher(plugin).manifest()["capabilities"]
     assert {name: value for name, value in asked.items() if value} == {"files": "write"}
 
@@ -70,7 +70,7 @@ def test_variables_and_the_last_value_persist(run):
 def test_exception_is_a_result_and_keeps_the_variables(run, code, shown):
     run("x = 1")
     result = run(code)
-    assert shown in result and result.endswith(KEPT)
+    assert shown in result and result.endswith(STATE_KEPT)
     assert run("x") == "1"
 
 
@@ -106,12 +106,12 @@ def test_stream_kept_from_an_earlier_call_still_shows(run):
     assert run("print(1, file=kept)") == "1"
 
 
-def test_each_thread_has_its_own_variables_and_hears_of_a_new_session(run):
+def test_each_thread_has_its_own_variables_and_is_told_of_a_new_session(run):
     def run_in(thread, code):
         with Host(context={"thread": str(thread)}):
             return run(code)
 
-    for thread in range(MOST_SESSIONS):
+    for thread in range(MAX_SESSIONS):
         assert run_in(thread, f"x = {thread}\nx") == f"{NEW_SESSION}\n{thread}"
     assert run_in(0, "x") == "0"
     run_in("one too many", "")

@@ -1,10 +1,10 @@
 """Write AgentOS plugins in Python. See docs/python-sdk.md."""
 
 from agentos import commands, context, events, http, models, timers
+from agentos._arguments import ReadPath, WritePath
 from agentos._errors import Error
 from agentos._plugin import Plugin, Secret
 from agentos._results import Media
-from agentos._shapes import ReadPath, WritePath
 from agentos.events import Event
 
 __all__ = [

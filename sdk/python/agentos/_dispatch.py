@@ -1,4 +1,4 @@
-"""A plugin, ready to be called. The work of reading its signatures is done once, in the build."""
+"""Routes calls and events to a plugin's functions, whose signatures are read once, in the build."""
 
 import inspect
 import json
@@ -7,13 +7,13 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from agentos._arguments import parameters_type
 from agentos._errors import Error
 from agentos._plugin import Handler, Plugin, Tool
 from agentos._results import Content, to_content
-from agentos._shapes import object_shape
 from agentos.events import Event
 
-_TIMER = "timer"
+_TIMER_TOPIC = "timer"
 
 
 class Dispatcher:
@@ -21,7 +21,7 @@ class Dispatcher:
         self._plugin = plugin
         self._state: Any = None
         self._tools: dict[str, Callable[[dict[str, Any]], object]] = {}
-        self._entries = [self._add_tool(tool) for tool in plugin._tools.values()]
+        self._tool_manifests = [self._add_tool(tool) for tool in plugin._tools.values()]
         self._handlers = [self._prepare_handler(handler) for handler in plugin._handlers]
 
     @property
@@ -29,16 +29,20 @@ class Dispatcher:
         return self._plugin._service is not None
 
     def manifest(self) -> dict[str, Any]:
-        """All of it but the name, version and description, which are the project's."""
-        asked, handlers = self._plugin._capabilities, self._plugin._handlers
-        uses = {asked["files"], *(use for tool in self._entries for use in tool["paths"].values())}
+        """Returns the manifest, less the name, version and description, which are the project's."""
+        requested = self._plugin._capabilities
+        handlers = self._plugin._handlers
+        uses = {
+            requested["files"],
+            *(use for tool in self._tool_manifests for use in tool["paths"].values()),
+        }
         implied = {
             "files": next((use for use in ("write", "read") if use in uses), None),
-            "timers": any(handler.topic == _TIMER for handler in handlers),
+            "timers": any(handler.topic == _TIMER_TOPIC for handler in handlers),
         }
         return {
-            "capabilities": asked | implied,
-            "tools": self._entries,
+            "capabilities": requested | implied,
+            "tools": self._tool_manifests,
             "subscriptions": [{"topic": it.topic, "effect": it.effect} for it in handlers],
         }
 
@@ -63,7 +67,7 @@ class Dispatcher:
         if self._plugin._service is not None:
             self._state = self._plugin._service()
 
-    def notify(self, method: str) -> None:
+    def call_hook(self, method: str) -> None:
         """Calls the service's `health` or `stop`, if it has one."""
         function = getattr(self._state, method, None)
         if callable(function):
@@ -76,18 +80,19 @@ class Dispatcher:
                 "Rename the function, and keep the tool's name with `name=`."
             )
         call, parameters = self._bind(tool.function)
-        shape, paths = object_shape(tool.function, parameters)
-        called, arguments = tool.entry["name"], shape.schema["properties"]
+        input_type, paths = parameters_type(tool.function, parameters)
+        tool_name = tool.manifest["name"]
+        arguments = input_type.schema["properties"]
         for option in ("read_when", "confirm_when"):
-            for argument in tool.entry[option]:
+            for argument in tool.manifest[option]:
                 if argument not in arguments:
-                    raise TypeError(f"{option} names `{argument}`, which {called} lacks")
-        required = set(shape.schema.get("required", ()))
-        if tool.entry["context"] and ("message" not in arguments or required - {"message"}):
-            raise TypeError(f"{called} is a context tool, so it is given just `message: str`")
-        self._tools[called] = lambda given: call(**shape.convert(given))
+                    raise TypeError(f"{option} names `{argument}`, which {tool_name} lacks")
+        required = set(input_type.schema.get("required", ()))
+        if tool.manifest["context"] and ("message" not in arguments or required - {"message"}):
+            raise TypeError(f"{tool_name} is a context tool, so it is given just `message: str`")
+        self._tools[tool_name] = lambda given: call(**input_type.convert(given))
         uses = {name: access.value for name, access in paths.items()}
-        return tool.entry | {"parameters": shape.schema, "paths": uses}
+        return tool.manifest | {"parameters": input_type.schema, "paths": uses}
 
     def _prepare_handler(self, handler: Handler) -> tuple[re.Pattern[str], Callable[..., object]]:
         call, parameters = self._bind(handler.function)

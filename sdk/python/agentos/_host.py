@@ -1,4 +1,4 @@
-"""The one seam between the SDK and its host: the real one in a component, a stand-in elsewhere."""
+"""The SDK's interface to its host: the real one in a component, and a fake one elsewhere."""
 
 from typing import TYPE_CHECKING, Protocol
 
@@ -29,13 +29,13 @@ installed: list[Host] = []
 def host() -> Host:
     if installed:
         return installed[-1]
-    from agentos.testing import Host as StandIn
+    from agentos.testing import Host as FakeHost
 
-    return StandIn()._connection
+    return FakeHost()._connection
 
 
-def unsigned(name: str, number: float) -> int:
-    """A number out of range would crash the instance on its way to the host."""
+def check_u64(name: str, number: float) -> int:
+    """Rejects a number out of range, which would crash the instance on its way to the host."""
     if not 0 <= number < 2**64:
         raise ValueError(f"{name} cannot be {number}")
     return int(number)

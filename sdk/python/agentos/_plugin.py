@@ -1,4 +1,4 @@
-"""What a plugin's author declares."""
+"""Declares a plugin: its capabilities, tools, event handlers and service."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +15,7 @@ Class = TypeVar("Class", bound=type)
 class Secret:
     """A key that the host adds to requests for `origin`. The plugin never sees it.
 
-    It is a bearer token, unless a `header`, a `query` parameter or a `basic` user is named.
+    The key is a bearer token, unless a `header`, a `query` parameter or a `basic` user is named.
     """
 
     name: str
@@ -29,8 +29,8 @@ class Secret:
 @dataclass(frozen=True)
 class Tool:
     function: Callable[..., Any]
-    # Its entry in the manifest, less what the signature gives.
-    entry: dict[str, Any]
+    # The tool's part of the manifest, less what the signature gives.
+    manifest: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class Plugin:
             "data": data,
             "cache": cache,
             "knowledge": knowledge,
-            "net": _listed("net", net),
-            "secrets": [_secret_entry(secret) for secret in _listed("secrets", secrets)],
-            "publish": _listed("publish", publish),
+            "net": _require_list("net", net),
+            "secrets": [_secret_manifest(secret) for secret in _require_list("secrets", secrets)],
+            "publish": _require_list("publish", publish),
             "models": models,
-            "commands": _listed("commands", commands),
+            "commands": _require_list("commands", commands),
         }
         self._tools: dict[str, Tool] = {}
         self._handlers: list[Handler] = []
@@ -110,20 +110,20 @@ class Plugin:
 
         def register(function: Callable[..., Any]) -> Callable[..., Any]:
             _check_function(function)
-            called = name or function.__name__
-            if called in self._tools:
-                raise ValueError(f"two tools are called {called}. Give one another `name=`.")
-            entry = {
-                "name": called,
+            tool_name = name or function.__name__
+            if tool_name in self._tools:
+                raise ValueError(f"two tools are called {tool_name}. Give one another `name=`.")
+            manifest = {
+                "name": tool_name,
                 "description": inspect.getdoc(function) or "",
                 "effect": effect,
                 "category": category,
                 "confirm": confirm,
-                "confirm_when": _listed("confirm_when", confirm_when),
+                "confirm_when": _require_list("confirm_when", confirm_when),
                 "context": context,
-                "read_when": {key: _listed(key, it) for key, it in (read_when or {}).items()},
+                "read_when": {key: _require_list(key, it) for key, it in (read_when or {}).items()},
             }
-            self._tools[called] = Tool(function, entry)
+            self._tools[tool_name] = Tool(function, manifest)
             return function
 
         return register if function is None else register(function)
@@ -161,15 +161,15 @@ def _check_function(function: Any) -> None:
         raise TypeError(f"{function.__name__} must return its result. Drop `async` or `yield`.")
 
 
-def _listed(option: str, values: Sequence[Any]) -> list[Any]:
+def _require_list(option: str, values: Sequence[Any]) -> list[Any]:
     if isinstance(values, str | Secret):
         raise TypeError(f"{option} takes a list. Write [{values!r}].")
     return list(values)
 
 
-def _secret_entry(secret: Secret) -> dict[str, Any]:
-    places = {"header": secret.header, "query": secret.query, "basic": secret.basic}
-    send = {place: name for place, name in places.items() if name is not None}
+def _secret_manifest(secret: Secret) -> dict[str, Any]:
+    locations = {"header": secret.header, "query": secret.query, "basic": secret.basic}
+    send = {location: name for location, name in locations.items() if name is not None}
     if len(send) > 1:
         raise ValueError(f"{secret.name} can be sent one way. Keep one of {', '.join(send)}.")
     return {"name": secret.name, "origin": secret.origin, "send": send or "bearer"}

@@ -1,4 +1,4 @@
-"""From Python values to what the host carries."""
+"""Converts what a tool returns to the content that the host carries."""
 
 import dataclasses
 import json
@@ -48,7 +48,7 @@ def to_json(value: object) -> str:
     return to_text(_ENCODER.encode(value))
 
 
-def _simplify(value: object) -> object:
+def _to_serializable(value: object) -> object:
     if isinstance(value, bytes | Media):
         raise TypeError("bytes cannot be JSON. Decode them, or return a Media or a list of Media.")
     if dataclasses.is_dataclass(value):
@@ -63,5 +63,5 @@ def _simplify(value: object) -> object:
 
 
 _ENCODER = json.JSONEncoder(
-    ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_simplify
+    ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_to_serializable
 )

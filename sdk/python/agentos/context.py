@@ -1,16 +1,16 @@
-"""Where a call runs, and how it reports."""
+"""The current call's context, and its logging and progress."""
 
 import json
 from typing import Any, Literal
 
-from agentos._host import host, unsigned
+from agentos._host import check_u64, host
 from agentos._results import to_text
 
 __all__ = ["current", "log", "progress", "settings"]
 
 
 def current() -> dict[str, Any]:
-    """Has `workspace`, `thread`, `agent`, `speaker`, `time_zone`, `folders` and `settings`.
+    """Returns `workspace`, `thread`, `agent`, `speaker`, `time_zone`, `folders` and `settings`.
 
     A plugin with timers also gets `timers_fire`, and one that may publish `plugin.agent_requested`
     gets `origin`. Hosts may add keys.
@@ -19,7 +19,7 @@ def current() -> dict[str, Any]:
 
 
 def settings() -> dict[str, Any]:
-    """The `settings` of the plugin's config.yaml."""
+    """Returns the `settings` of the plugin's config.yaml."""
     return current().get("settings") or {}
 
 
@@ -30,5 +30,5 @@ def log(message: object, *, level: Literal["debug", "info", "warn", "error"] = "
 
 def progress(done: int, total: int | None = None, message: str = "") -> None:
     """Says how far a long call has come."""
-    total = None if total is None else unsigned("total", total)
-    host().progress(unsigned("done", done), total, to_text(message))
+    total = None if total is None else check_u64("total", total)
+    host().progress(check_u64("done", done), total, to_text(message))

@@ -12,7 +12,7 @@ __all__ = ["Event", "publish"]
 
 @dataclass(frozen=True)
 class Event:
-    """What a handler is given. The defaults are for tests."""
+    """An event, as a handler receives it. The defaults are for tests."""
 
     topic: str
     payload: Any = None

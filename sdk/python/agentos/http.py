@@ -7,13 +7,13 @@ from typing import Any, Self, TypedDict, Unpack
 from urllib.parse import quote, urlencode, urlsplit
 
 from agentos._errors import Error
-from agentos._host import host, unsigned
+from agentos._host import check_u64, host
 from agentos._results import to_json
 
 __all__ = ["Request", "Response", "get", "post", "request"]
 
 # Enough of a failed response for the server's own explanation.
-_QUOTED_CHARACTERS = 500
+_MAX_QUOTED_CHARS = 500
 # With `%`, so that what is already escaped stays as it is.
 _ALLOWED_IN_URL = "%/?:@!$&'()*+,;=[]"
 
@@ -43,23 +43,23 @@ class Response:
         return self.body.decode(errors="replace")
 
     def json(self) -> Any:
-        """The body as JSON."""
+        """Parses the body as JSON."""
         try:
             return _json.loads(self.body)
         except ValueError as error:
-            raise Error(f"the response is not JSON: {error}{self._start()}") from error
+            raise Error(f"the response is not JSON: {error}{self._body_excerpt()}") from error
 
     def raise_for_status(self) -> Self:
         """Fails unless the status is 2xx, quoting the start of the body."""
         if not 200 <= self.status < 300:
-            raise Error(f"the server answered with status {self.status}{self._start()}")
+            raise Error(f"the server answered with status {self.status}{self._body_excerpt()}")
         return self
 
-    def _start(self) -> str:
-        return "".join(f"\n  {line}" for line in self.text[:_QUOTED_CHARACTERS].splitlines())
+    def _body_excerpt(self) -> str:
+        return "".join(f"\n  {line}" for line in self.text[:_MAX_QUOTED_CHARS].splitlines())
 
 
-class _Options(TypedDict, total=False):
+class _RequestOptions(TypedDict, total=False):
     params: Mapping[str, object] | None
     headers: Mapping[str, str] | None
     body: str | bytes | None
@@ -87,17 +87,17 @@ def request(
     if not isinstance(body, str | bytes | None):
         raise TypeError("`body` takes text or bytes. For JSON, use `json`.")
     if timeout is not None:
-        unsigned("timeout", timeout)
+        check_u64("timeout", timeout)
     content = body.encode() if isinstance(body, str) else body or b""
     return host().fetch(Request(method.upper(), _url(url, params or {}), fields, content, timeout))
 
 
-def get(url: str, **options: Unpack[_Options]) -> Response:
+def get(url: str, **options: Unpack[_RequestOptions]) -> Response:
     """Sends a GET, with the options of `request`."""
     return request("GET", url, **options)
 
 
-def post(url: str, **options: Unpack[_Options]) -> Response:
+def post(url: str, **options: Unpack[_RequestOptions]) -> Response:
     """Sends a POST, with the options of `request`. Only an `external` tool may."""
     return request("POST", url, **options)
 

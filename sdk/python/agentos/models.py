@@ -18,7 +18,7 @@ class Completion:
 
 @dataclass(frozen=True)
 class Embeddings:
-    """Vectors from different models cannot be compared."""
+    """One vector for each text. Vectors from different models cannot be compared."""
 
     vectors: list[list[float]]
     model: str

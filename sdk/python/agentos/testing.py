@@ -31,12 +31,14 @@ class Host:
         settings: Mapping[str, object] | None = None,
         context: Mapping[str, object] | None = None,
     ) -> None:
-        """`context` replaces keys of `context.current()`."""
+        """Makes a host. `context` replaces keys of `context.current()`."""
         self.commands: list[dict[str, Any]] = []
         self.requests: list[Request] = []
         self.published: list[tuple[str, Any]] = []
         self.timers: dict[str, datetime] = {}
-        self._connection = _Connection(self, {"settings": dict(settings or {}), **(context or {})})
+        self._connection = _FakeConnection(
+            self, {"settings": dict(settings or {}), **(context or {})}
+        )
 
     def __enter__(self) -> Self:
         _host.installed.append(self._connection)
@@ -67,15 +69,15 @@ class Host:
         self._connection.answers["output"].append(Output(status, stdout, stderr))
 
 
-class _Connection:
+class _FakeConnection:
     def __init__(self, record: Host, context: dict[str, object]) -> None:
         self.answers: defaultdict[str, deque[Any]] = defaultdict(deque)
         self._record = record
         self._context = context
 
     def current(self) -> str:
-        place = dict.fromkeys(["workspace", "thread", "agent", "speaker"]) | {"time_zone": "UTC"}
-        return to_json(place | {"folders": ["."], "timers_fire": True} | self._context)
+        defaults = dict.fromkeys(["workspace", "thread", "agent", "speaker"]) | {"time_zone": "UTC"}
+        return to_json(defaults | {"folders": ["."], "timers_fire": True} | self._context)
 
     def log(self, level: str, message: str) -> None:
         print(f"{level}: {message}", file=sys.stderr)
@@ -93,22 +95,22 @@ class _Connection:
         self._record.timers.pop(id, None)
 
     def complete(self, request: str) -> str:
-        return to_json({"text": self._answer("completion"), "model": _MODEL})
+        return to_json({"text": self._take_answer("completion"), "model": _MODEL})
 
     def embed(self, request: str) -> str:
-        return to_json({"vectors": self._answer("embeddings"), "model": _MODEL})
+        return to_json({"vectors": self._take_answer("embeddings"), "model": _MODEL})
 
     def run(self, request: str, stdin: bytes) -> Output:
         self._record.commands.append(json.loads(request))
-        output: Output = self._answer("output")
+        output: Output = self._take_answer("output")
         return output
 
     def fetch(self, request: Request) -> Response:
         self._record.requests.append(request)
-        response: Response = self._answer("response")
+        response: Response = self._take_answer("response")
         return response
 
-    def _answer(self, kind: str) -> Any:
+    def _take_answer(self, kind: str) -> Any:
         if not self.answers[kind]:
             raise Error(
                 f"the test has queued no {kind}\n"

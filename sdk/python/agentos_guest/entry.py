@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from agentos_guest import CODE, snapshot
+from agentos_guest import CODE_FOLDER, snapshot
 
 # isort: split
 from componentize_py_types import Err
 from wit_world.imports import plugin_types
 
 from agentos import _host
-from agentos._errors import explain
+from agentos._errors import to_error
 from agentos._results import Content, Data, to_text
 from agentos_guest.host import BuildHost, RealHost
 
@@ -21,11 +21,11 @@ _dispatcher, _manifest = snapshot.load()
 _host.installed[:] = [RealHost()]
 
 
-def _guarded(function: Callable[..., Result], *arguments: str) -> Result:
+def _call_export(function: Callable[..., Result], *arguments: str) -> Result:
     try:
         return function(*arguments)
     except BaseException as error:
-        failure = explain(error, CODE)
+        failure = to_error(error, CODE_FOLDER)
     raise Err(plugin_types.Failure(to_text(str(failure.code)), to_text(str(failure))))
 
 
@@ -42,22 +42,22 @@ class Handler:
         return _manifest
 
     def call_tool(self, name: str, arguments: str) -> list[object]:
-        return [_lower(content) for content in _guarded(_dispatcher.call_tool, name, arguments)]
+        return [_lower(content) for content in _call_export(_dispatcher.call_tool, name, arguments)]
 
     def on_event(self, event: str) -> None:
-        _guarded(_dispatcher.on_event, event)
+        _call_export(_dispatcher.on_event, event)
 
 
 class Lifecycle:
     def start(self) -> None:
-        _guarded(_dispatcher.start)
+        _call_export(_dispatcher.start)
 
     def health(self) -> None:
-        _guarded(_dispatcher.notify, "health")
+        _call_export(_dispatcher.call_hook, "health")
 
     def stop(self) -> None:
         try:
-            _guarded(_dispatcher.notify, "stop")
+            _call_export(_dispatcher.call_hook, "stop")
         except Err as error:
             # The contract gives `stop` no way to fail.
             _host.host().log("error", error.value.message)

@@ -9,10 +9,10 @@ from wit_world.imports import commands, context, events, models, timers
 from agentos import Error
 from agentos.commands import Output
 from agentos.http import Request, Response
-from agentos_guest import exchange
+from agentos_guest import wasi_http
 
 
-def _ask(function: Callable[..., Any], *arguments: object) -> Any:
+def _call_import(function: Callable[..., Any], *arguments: object) -> Any:
     try:
         return function(*arguments)
     except Err as error:
@@ -30,30 +30,30 @@ class RealHost:
         context.progress(done, total, message)
 
     def publish(self, topic: str, payload: str) -> None:
-        _ask(events.publish, topic, payload)
+        _call_import(events.publish, topic, payload)
 
     def schedule(self, id: str, unix_millis: int) -> None:
-        _ask(timers.schedule, id, unix_millis)
+        _call_import(timers.schedule, id, unix_millis)
 
     def cancel(self, id: str) -> None:
-        _ask(timers.cancel, id)
+        _call_import(timers.cancel, id)
 
     def complete(self, request: str) -> str:
-        return str(_ask(models.complete, request))
+        return str(_call_import(models.complete, request))
 
     def embed(self, request: str) -> str:
-        return str(_ask(models.embed, request))
+        return str(_call_import(models.embed, request))
 
     def run(self, request: str, stdin: bytes) -> Output:
-        output = _ask(commands.run, request, stdin)
+        output = _call_import(commands.run, request, stdin)
         return Output(output.status, output.stdout, output.stderr)
 
     def fetch(self, request: Request) -> Response:
-        return exchange.fetch(request)
+        return wasi_http.fetch(request)
 
 
 class BuildHost:
-    """A real import would crash the build, with no word of which line called it."""
+    """The host during the build, where a real import would crash without naming the line."""
 
     def __getattr__(self, name: str) -> NoReturn:
         raise RuntimeError("top-level code runs in the build, with no host. Move this into a tool.")

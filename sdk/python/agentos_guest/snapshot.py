@@ -10,18 +10,20 @@ from collections.abc import Callable, Iterator
 from importlib.machinery import PathFinder
 from typing import Any
 
-from agentos_guest import CODE, EXCHANGE
-from agentos_guest.archive import STANDARD_LIBRARY, Archive, compile_standard_library
+from agentos_guest import CODE_FOLDER, SHARED_FOLDER
+from agentos_guest.zip_importer import STANDARD_LIBRARY, ZipImporter, compile_standard_library
 
-_SCRATCH = "/.agentos/tmp"
+_TEMP_FOLDER = "/.agentos/tmp"
 
 
 def _install_standard_library() -> None:
-    file = EXCHANGE + "library.zip"
+    file = SHARED_FOLDER + "library.zip"
     if not os.path.exists(file):
         compile_standard_library(file + ".partial")
         os.rename(file + ".partial", file)
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), Archive(file, STANDARD_LIBRARY, ".pyc"))
+    sys.meta_path.insert(
+        sys.meta_path.index(PathFinder), ZipImporter(file, STANDARD_LIBRARY, ".pyc")
+    )
 
 
 # Before the imports below, so that the build need not compile what they use.
@@ -31,33 +33,33 @@ import tempfile  # noqa: E402
 
 from agentos import Error, Plugin  # noqa: E402
 from agentos._dispatch import Dispatcher  # noqa: E402
-from agentos._errors import explain, is_bundled_path  # noqa: E402
+from agentos._errors import is_bundled_path_error, to_error  # noqa: E402
 from agentos._results import to_json  # noqa: E402
-from agentos_guest.folders import forget_build_folders  # noqa: E402
+from agentos_guest.build_paths import hide_build_paths  # noqa: E402
 
 
 def load() -> tuple[Dispatcher, str]:
-    """Gives the plugin and its manifest. The driver shows what is left in the exchange folder."""
-    with open(EXCHANGE + "build.json") as file:
+    """Returns the plugin and its manifest. The driver shows what is left in the shared folder."""
+    with open(SHARED_FOLDER + "build.json") as file:
         build = json.load(file)
     # componentize-py fails a build that prints much, and hides what a good one printed.
     with (
-        open(EXCHANGE + "printed.txt", "w", errors="replace") as printed,
-        _diverted(printed.write),
+        open(SHARED_FOLDER + "printed.txt", "w", errors="replace") as printed,
+        _redirect_output(printed.write),
     ):
         try:
             dispatcher = _import_plugin(build)
             manifest = to_json(build["identity"] | dispatcher.manifest())
         except BaseException as error:
-            with open(EXCHANGE + "error.txt", "w", errors="replace") as report:
-                report.write(f"{explain(error, CODE)}{_advice(error)}")
+            with open(SHARED_FOLDER + "error.txt", "w", errors="replace") as report:
+                report.write(f"{to_error(error, CODE_FOLDER)}{_hint(error)}")
             raise SystemExit(1) from None
-    _leave_the_build()
+    _prepare_snapshot()
     return dispatcher, manifest
 
 
-class _Diversion:
-    """A logging handler made on import keeps the stream, so it must work again afterwards."""
+class _RedirectedStream:
+    """A stream that still works after the build, since a logging handler may have kept it."""
 
     def __init__(self, stream: object, write: Callable[[str], int]) -> None:
         self._stream = stream
@@ -68,8 +70,9 @@ class _Diversion:
 
 
 @contextlib.contextmanager
-def _diverted(write: Callable[[str], int]) -> Iterator[None]:
-    output, errors = _Diversion(sys.stdout, write), _Diversion(sys.stderr, write)
+def _redirect_output(write: Callable[[str], int]) -> Iterator[None]:
+    output = _RedirectedStream(sys.stdout, write)
+    errors = _RedirectedStream(sys.stderr, write)
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
         yield
     del output.write, errors.write
@@ -92,24 +95,24 @@ def _import_plugin(build: dict[str, Any]) -> Dispatcher:
     return dispatcher
 
 
-def _advice(error: BaseException) -> str:
+def _hint(error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError):
         if (error.name or "").partition(".")[0] in sys.stdlib_module_names:
             return "\n  That part of the standard library does not exist in WebAssembly."
         return "\n  If it is a package, add it to `dependencies` in pyproject.toml."
-    if isinstance(error, OSError) and not is_bundled_path(error, CODE):
+    if isinstance(error, OSError) and not is_bundled_path_error(error, CODE_FOLDER):
         return "\n  Top-level code runs in the build, with no files. Move this into a tool."
     return ""
 
 
-def _leave_the_build() -> None:
-    code = Archive(EXCHANGE + "code.zip", CODE, ".py")
+def _prepare_snapshot() -> None:
+    code = ZipImporter(SHARED_FOLDER + "code.zip", CODE_FOLDER, ".py")
     code.adopt_loaded_modules()
     sys.meta_path.insert(sys.meta_path.index(PathFinder), code)
-    forget_build_folders(code)
+    hide_build_paths(code)
     sys.dont_write_bytecode = True
     os.environ.clear()
-    tempfile.tempdir = _SCRATCH
+    tempfile.tempdir = _TEMP_FOLDER
     # A collection in a call would otherwise touch, and so copy, every page of the snapshot.
     gc.collect()
     gc.freeze()

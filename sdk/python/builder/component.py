@@ -13,33 +13,34 @@ from builder import BuildError
 from builder.project import Project
 
 _SDK = Path(__file__).absolute().parent.parent
-_CONTRACT = _SDK.parent.parent / "wit" / "plugin.wit"
-# Change the number when `agentos_guest.archive` changes what it puts in.
+_PLUGIN_WIT = _SDK.parent.parent / "wit" / "plugin.wit"
+# Change the number when `agentos_guest.zip_importer` changes what it puts in.
 _CACHED_LIBRARY = "library-1.zip"
 
 
 def build(project: Project, code: Path, toolchain: Path, output: Path) -> None:
-    """`code` holds the dependencies, and its parent is free for the build's use."""
+    """Builds the component. `code` holds the dependencies, and its parent is free for staging."""
     stage = code.parent
-    exchange = stage / "exchange"
-    exchange.mkdir()
-    _stage_code(project, code, exchange / "code.zip")
-    facts = {key: getattr(project, key) for key in ("identity", "imports", "is_service")}
-    (exchange / "build.json").write_text(json.dumps(facts))
-    library, cached_library = exchange / "library.zip", toolchain / _CACHED_LIBRARY
+    shared = stage / "shared"
+    shared.mkdir()
+    _stage_code(project, code, shared / "code.zip")
+    build_info = {key: getattr(project, key) for key in ("identity", "imports", "is_service")}
+    (shared / "build.json").write_text(json.dumps(build_info))
+    library = shared / "library.zip"
+    cached_library = toolchain / _CACHED_LIBRARY
     if cached_library.exists():
         shutil.copyfile(cached_library, library)
 
     result = _componentize(project, toolchain, stage)
 
     if library.exists() and not cached_library.exists():
-        _publish(library, cached_library)
-    sys.stderr.write(_text(exchange / "printed.txt"))
+        _copy_atomically(library, cached_library)
+    sys.stderr.write(_read_if_present(shared / "printed.txt"))
     if result.returncode:
-        if reported := _text(exchange / "error.txt"):
+        if reported := _read_if_present(shared / "error.txt"):
             raise BuildError(reported)
         raise BuildError("componentize-py failed", result.stderr)
-    _publish(stage / "plugin.wasm", output)
+    _copy_atomically(stage / "plugin.wasm", output)
 
 
 def _stage_code(project: Project, code: Path, archive: Path) -> None:
@@ -71,13 +72,13 @@ def _componentize(
     world = "service" if project.is_service else "function"
     command = [
         *(sys.executable, str(toolchain / "bin" / "componentize-py"), "--quiet"),
-        *("--wit-path", str(_CONTRACT)),
+        *("--wit-path", str(_PLUGIN_WIT)),
         *("--wit-path", str(_SDK / "wit" / "wasi.wit"), "--world", f"agentos:python/{world}"),
         *("--import-interface-name", "agentos:plugin/types@1.0.0=plugin_types"),
         *("--import-interface-name", "wasi:http/types@0.2.9=http_types"),
         *("componentize", "agentos_guest.entry", "--output", "plugin.wasm"),
         # In the order of the mounts that `agentos_guest` names.
-        *("--python-path", "code", "--python-path", "exchange"),
+        *("--python-path", "code", "--python-path", "shared"),
     ]
     return subprocess.run(
         command,
@@ -90,12 +91,12 @@ def _componentize(
     )
 
 
-def _text(file: Path) -> str:
+def _read_if_present(file: Path) -> str:
     return file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
 
 
-def _publish(source: Path, target: Path) -> None:
-    """Whoever reads the target sees the old file or the new one, never a part."""
+def _copy_atomically(source: Path, target: Path) -> None:
+    """Copies a file so that a reader sees the old target or the new one, never a part."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
         shutil.copyfile(source, Path(folder, "file")).replace(target)

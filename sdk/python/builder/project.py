@@ -1,4 +1,4 @@
-"""What a project's files say. Its mistakes are found here, before the slow part of a build."""
+"""Reads a project's files, and finds their mistakes before the slow part of a build."""
 
 import ast
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from builder import BuildError, sockets
 
-_ENTRY = Path("plugin.py")
+_ENTRY_FILE = Path("plugin.py")
 _SKIPPED = (".*", "__pycache__", "*.wasm", "test_*.py", "*_test.py", "conftest.py")
 _SKIPPED_AT_TOP = ("tests", "build", "dist", "node_modules", "target", "*.egg-info")
 
@@ -31,8 +31,10 @@ class Project:
 def read(folder: Path) -> Project:
     identity, dependencies = _metadata(folder / "pyproject.toml")
     files = sorted(_files(folder))
-    if _ENTRY not in files:
-        raise BuildError(f"{folder} has no {_ENTRY}", "Create it, with: plugin = agentos.Plugin()")
+    if _ENTRY_FILE not in files:
+        raise BuildError(
+            f"{folder} has no {_ENTRY_FILE}", "Create it, with: plugin = agentos.Plugin()"
+        )
     own = {file.parts[0].removesuffix(".py") for file in files}
     imports: set[str] = set()
     is_service = False
@@ -69,7 +71,7 @@ def _metadata(file: Path) -> tuple[dict[str, str], list[str]]:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    """Data is taken only from packages, so that a stray file of keys is not shipped."""
+    """Yields the files to bundle. Data comes only from packages, so no stray key file ships."""
     for current, folders, names in os.walk(folder):
         inside = Path(current).relative_to(folder)
         skipped = _SKIPPED if inside.parts else _SKIPPED + _SKIPPED_AT_TOP

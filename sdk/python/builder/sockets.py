@@ -1,4 +1,4 @@
-"""HTTP libraries that would build, and then fail in every call for want of a socket."""
+"""Rejects HTTP libraries that would build, and then fail in every call for want of a socket."""
 
 from builder import BuildError
 
@@ -7,11 +7,11 @@ _MODULES = (*_PACKAGES, "urllib.request", "http.client")
 _ALTERNATIVE = "Use agentos.http instead: `from agentos import http`, then `http.get(url).json()`."
 
 
-def check_import(name: str, place: str) -> None:
+def check_import(name: str, location: str) -> None:
     for module in _MODULES:
         if name == module or name.startswith(f"{module}."):
             raise BuildError(
-                f"{place}: {module} needs sockets, and a plugin has none",
+                f"{location}: {module} needs sockets, and a plugin has none",
                 _ALTERNATIVE,
                 "If the plugin does not use this file, move it to tests/ or out of the project.",
             )

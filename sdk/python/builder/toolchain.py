@@ -13,11 +13,11 @@ from builder import BuildError
 
 COMPONENTIZE_PY = "componentize-py==0.25.1"
 # pip says what went wrong at the end.
-_QUOTED_LINES = 12
+_MAX_QUOTED_LINES = 12
 
 
 def install(cache: Path) -> Path:
-    """Gives the folder that holds componentize-py."""
+    """Returns the folder that holds componentize-py."""
 
     def fill(folder: Path) -> None:
         print(f"Installing {COMPONENTIZE_PY}, once.", file=sys.stderr)
@@ -27,7 +27,7 @@ def install(cache: Path) -> Path:
 
 
 def cached(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """The folder appears whole or not at all, so builds need no lock and may be killed."""
+    """Fills a missing folder atomically, so that builds need no lock and may be killed."""
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as temporary:
@@ -62,8 +62,8 @@ def pip_install(requirements: list[str], target: Path, cache: Path, *options: st
         errors="replace",
     )
     if result.returncode:
-        said = result.stderr.strip().splitlines()[-_QUOTED_LINES:]
-        raise BuildError(f"pip cannot install {', '.join(requirements)}", *said)
+        last_lines = result.stderr.strip().splitlines()[-_MAX_QUOTED_LINES:]
+        raise BuildError(f"pip cannot install {', '.join(requirements)}", *last_lines)
 
 
 def _python_with_pip(cache: Path) -> Path:

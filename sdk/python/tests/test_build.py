@@ -1,4 +1,4 @@
-"""The driver, with the real pip and componentize-py."""
+"""Tests the build driver, with the real pip and componentize-py."""
 
 import os
 import runpy

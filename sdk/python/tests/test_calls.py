@@ -8,7 +8,7 @@ import pytest
 
 from agentos import Error, Event, Media, Plugin, ReadPath
 from agentos._dispatch import Dispatcher
-from agentos._errors import explain
+from agentos._errors import to_error
 from agentos._results import Data, to_content
 
 HERE = f"{Path(__file__).parent}/"
@@ -30,15 +30,16 @@ def event(topic):
     return json.dumps({"id": "1", "topic": topic, "source": "a", "time": time, "payload": [1]})
 
 
-def explained(error):
+def caught_as_error(error):
     try:
         raise error
     except BaseException as caught:
-        return explain(caught, HERE)
+        return to_error(caught, HERE)
 
 
 def test_arguments_arrive_as_their_types():
-    plugin, seen = Plugin(), []
+    plugin = Plugin()
+    seen = []
 
     @plugin.tool
     def pack(boxes: list[Box], file: ReadPath, note: str | None, weight: float, limit: int = 5):
@@ -85,25 +86,25 @@ def test_result_with_no_json_form_is_refused(result):
     ],
 )
 def test_exception_gives_its_code(error, code):
-    assert explained(error).code == code
+    assert caught_as_error(error).code == code
 
 
 def test_wrapped_refusal_is_still_denied():
     error = RuntimeError("cannot load")
     error.__cause__ = PermissionError()
-    assert explained(error).code == "denied"
+    assert caught_as_error(error).code == "denied"
 
 
 def test_path_beside_the_source_names_the_alternative():
-    error = explained(PermissionError(2, "Permission denied", f"{HERE}words.json"))
+    error = caught_as_error(PermissionError(2, "Permission denied", f"{HERE}words.json"))
     assert error.code == "not-found"
     assert str(error).endswith("read it with importlib.resources.")
 
 
 def test_exception_names_its_message_file_and_line():
-    line = explained.__code__.co_firstlineno + 2
-    message = f"ValueError: boom\n  at test_calls.py:{line} in explained"
-    assert str(explained(ValueError("boom"))) == message
+    line = caught_as_error.__code__.co_firstlineno + 2
+    message = f"ValueError: boom\n  at test_calls.py:{line} in caught_as_error"
+    assert str(caught_as_error(ValueError("boom"))) == message
 
 
 def test_runaway_recursion_is_reported_briefly():
@@ -112,11 +113,13 @@ def test_runaway_recursion_is_reported_briefly():
 
     with pytest.raises(RecursionError) as caught:
         descend()
-    assert len(str(explain(caught.value, HERE)).splitlines()) == 9
+    assert len(str(to_error(caught.value, HERE)).splitlines()) == 9
 
 
 def test_first_matching_handler_takes_the_event():
-    plugin, first, second = Plugin(), [], []
+    plugin = Plugin()
+    first = []
+    second = []
     plugin.on("plugin.a*")(lambda event: first.append(event))
     plugin.on("plugin.*")(lambda event: second.append(event.topic))
     dispatcher = Dispatcher(plugin)
@@ -152,10 +155,10 @@ def test_service_shares_its_state_until_it_starts_again():
     dispatcher.start()
     dispatcher.on_event(event("timer"))
     assert dispatcher.call_tool("add", '{"amount": 1}') == [Data("11")]
-    dispatcher.notify("stop")
+    dispatcher.call_hook("stop")
     dispatcher.start()
     with pytest.raises(Error, match="at 0"):
-        dispatcher.notify("health")
+        dispatcher.call_hook("health")
     assert Counter().add(2) == 2
 
 

@@ -15,7 +15,7 @@ class Units(Enum):
 
 
 @dataclass
-class Place:
+class Address:
     city: Annotated[str, "Its name."]
     tags: list[str] = field(default_factory=list)
 
@@ -36,7 +36,7 @@ def manifest_of(function, **options):
     return Dispatcher(plugin).manifest()
 
 
-def taking(hint):
+def tool_taking(hint):
     def tool(value: hint): ...
 
     return tool
@@ -80,7 +80,7 @@ def test_options_reach_the_manifest():
         "category": "network",
         "read_when": {"value": ["GET", None]},
     }
-    assert manifest_of(taking(str), **options)["tools"][0].items() >= options.items()
+    assert manifest_of(tool_taking(str), **options)["tools"][0].items() >= options.items()
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_options_reach_the_manifest():
             {"type": "array", "items": {"anyOf": [{"type": "integer"}, {"type": "null"}]}},
         ),
         (
-            Place,
+            Address,
             {
                 "type": "object",
                 "properties": {
@@ -115,7 +115,9 @@ def test_options_reach_the_manifest():
     ],
 )
 def test_hint_gives_a_plain_schema(hint, schema):
-    assert manifest_of(taking(hint))["tools"][0]["parameters"]["properties"] == {"value": schema}
+    assert manifest_of(tool_taking(hint))["tools"][0]["parameters"]["properties"] == {
+        "value": schema
+    }
 
 
 @pytest.mark.parametrize(
@@ -124,7 +126,7 @@ def test_hint_gives_a_plain_schema(hint, schema):
         (Path, "Use ReadPath or WritePath"),
         (bytes, "bytes has no JSON form"),
         (dict[int, str], "keys of a JSON object are text"),
-        (Place | str, "Use separate arguments"),
+        (Address | str, "Use separate arguments"),
         (Tree, "Tree contains itself"),
         (Upload, "nested path"),
         (dict[str, ReadPath], "nested path"),
@@ -132,12 +134,12 @@ def test_hint_gives_a_plain_schema(hint, schema):
 )
 def test_unfit_hint_names_its_argument_and_the_fix(hint, advice):
     with pytest.raises(TypeError, match=f"`value` of tool: .*{advice}"):
-        manifest_of(taking(hint))
+        manifest_of(tool_taking(hint))
 
 
 def test_capabilities_follow_from_paths_and_handlers():
     plugin = Plugin(files="read", secrets=[Secret("A", "https://a"), Secret("B", "b", query="k")])
-    plugin.tool(taking(list[WritePath] | None))
+    plugin.tool(tool_taking(list[WritePath] | None))
     plugin.on("timer", effect="external")(lambda event: None)
     manifest = Dispatcher(plugin).manifest()
     assert manifest["capabilities"] == {
@@ -169,7 +171,7 @@ def test_context_tool_and_its_folders_are_asked_for():
     assert manifest["tools"][0]["context"] is True
 
 
-async def waiting(): ...
+async def async_tool(): ...
 
 
 @pytest.mark.parametrize(
@@ -178,18 +180,24 @@ async def waiting(): ...
         (lambda plugin: plugin.tool(lambda text: text), "no type hint"),
         (lambda plugin: plugin.tool(lambda *texts: texts), "cannot be passed by name"),
         (lambda plugin: plugin.tool(lambda self: self), "Put @plugin.service"),
-        (lambda plugin: plugin.tool(waiting), "Drop `async`"),
+        (lambda plugin: plugin.tool(async_tool), "Drop `async`"),
         (lambda plugin: plugin.tool("read"), "options go by name"),
         (lambda plugin: plugin.tool(effect="reed"), "Use 'read' or 'write' or 'external'"),
-        (lambda plugin: plugin.tool(read_when={"x": [1]})(taking(int)), "read_when names `x`"),
-        (lambda plugin: plugin.tool(confirm_when=["x"])(taking(int)), "confirm_when names `x`"),
-        (lambda plugin: plugin.tool(confirm_when="value")(taking(int)), "takes a list"),
+        (lambda plugin: plugin.tool(read_when={"x": [1]})(tool_taking(int)), "read_when names `x`"),
+        (
+            lambda plugin: plugin.tool(confirm_when=["x"])(tool_taking(int)),
+            "confirm_when names `x`",
+        ),
+        (lambda plugin: plugin.tool(confirm_when="value")(tool_taking(int)), "takes a list"),
         (lambda plugin: plugin.tool(context=True), 'Add effect="read"'),
-        (lambda plugin: plugin.tool(effect="read", context=True)(taking(str)), "`message: str`"),
-        (lambda plugin: [plugin.tool(taking(int)) for _ in "12"], "two tools are called tool"),
-        (lambda plugin: plugin.on(waiting), "needs a topic"),
+        (
+            lambda plugin: plugin.tool(effect="read", context=True)(tool_taking(str)),
+            "`message: str`",
+        ),
+        (lambda plugin: [plugin.tool(tool_taking(int)) for _ in "12"], "two tools are called tool"),
+        (lambda plugin: plugin.on(async_tool), "needs a topic"),
         (lambda plugin: plugin.on("timer")(lambda: None), "must take one argument"),
-        (lambda plugin: [plugin.service(Place), plugin.service(Tree)], "already the service"),
+        (lambda plugin: [plugin.service(Address), plugin.service(Tree)], "already the service"),
         (lambda _: Plugin(net="example.com"), "net takes a list"),
         (lambda _: Plugin(secrets=[Secret("A", "a", query="k", basic="u")]), "sent one way"),
     ],

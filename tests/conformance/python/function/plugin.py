@@ -121,7 +121,7 @@ def scribble(path: ReadPath) -> None:
     path.write_text("scribble")
 
 
-def shelve(root: str, name: str, text: str) -> dict[str, str]:
+def write_and_read_folder(root: str, name: str, text: str) -> dict[str, str]:
     folder = Path(root, "shelf")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / name).write_text(text)
@@ -131,13 +131,13 @@ def shelve(root: str, name: str, text: str) -> dict[str, str]:
 @plugin.tool(effect="read")
 def stash(name: str, text: str) -> dict[str, str]:
     """Write in the cache."""
-    return shelve("/.agentos/cache", name, text)
+    return write_and_read_folder("/.agentos/cache", name, text)
 
 
 @plugin.tool(confirm_when=["name"])
 def jot(text: str, name: str = "note.md") -> dict[str, str]:
     """Write in the user's notes."""
-    return shelve("/.agentos/knowledge", name, text)
+    return write_and_read_folder("/.agentos/knowledge", name, text)
 
 
 @plugin.tool(effect="read", context=True)
@@ -146,7 +146,7 @@ def recall(message: str) -> str:
     return f"Recalled for {message}"
 
 
-def summary(response: http.Response) -> dict[str, Any]:
+def describe_response(response: http.Response) -> dict[str, Any]:
     kind = response.headers.get("content-type")
     return {"status": response.status, "type": kind, "body": response.text}
 
@@ -154,13 +154,13 @@ def summary(response: http.Response) -> dict[str, Any]:
 @plugin.tool(effect="read", category="network")
 def get(url: str) -> dict[str, Any]:
     """Send a GET."""
-    return summary(http.get(url, headers={"x-test": "yes"}))
+    return describe_response(http.get(url, headers={"x-test": "yes"}))
 
 
 @plugin.tool(effect="external")
 def post(url: str, text: str) -> dict[str, Any]:
     """Send a POST."""
-    return summary(http.post(url, json={"text": text}))
+    return describe_response(http.post(url, json={"text": text}))
 
 
 @plugin.tool
@@ -183,7 +183,7 @@ def forget(id: str) -> None:
 
 @plugin.on("timer")
 @plugin.on("plugin.ping")
-def hear(event: Event) -> None:
+def record_event(event: Event) -> None:
     if isinstance(event.payload, dict) and event.payload.get("fail") is True:
         raise Error("told to fail")
     heard = {"topic": event.topic, "source": event.source, "payload": event.payload}

@@ -4,23 +4,25 @@ import io
 from typing import Any
 
 # Together about 3,000 tokens, which leaves a small model room to think.
-HEAD_BYTES = 8_000
-TAIL_BYTES = 4_000
+MAX_HEAD_BYTES = 8_000
+MAX_TAIL_BYTES = 4_000
 
 
-class _Ends(io.RawIOBase):
+class _HeadTailBuffer(io.RawIOBase):
     def __init__(self) -> None:
-        self.head, self.tail, self.size = bytearray(), bytearray(), 0
+        self.head = bytearray()
+        self.tail = bytearray()
+        self.size = 0
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
         view = memoryview(data).cast("B")
-        room = HEAD_BYTES - len(self.head)
+        room = MAX_HEAD_BYTES - len(self.head)
         self.head += view[:room]
-        self.tail += view[room:][-TAIL_BYTES:]
-        del self.tail[:-TAIL_BYTES]
+        self.tail += view[room:][-MAX_TAIL_BYTES:]
+        del self.tail[:-MAX_TAIL_BYTES]
         self.size += len(view)
         return len(view)
 
@@ -29,10 +31,10 @@ class _Ends(io.RawIOBase):
 
 
 class Capture:
-    """A logging handler keeps the stream that it was made with, so one stream serves every call."""
+    """One output stream for every call, since a logging handler keeps the one it was made with."""
 
     def __init__(self) -> None:
-        self._ends = _Ends()
+        self._buffer = _HeadTailBuffer()
         self._stream = self._open()
 
     def stream(self) -> io.TextIOWrapper:
@@ -45,13 +47,13 @@ class Capture:
 
     def add_line(self, text: str) -> None:
         self.stream().flush()
-        written = self._ends.tail or self._ends.head
+        written = self._buffer.tail or self._buffer.head
         start = "\n" if written and not written.endswith(b"\n") else ""
         self.stream().write(f"{start}{text}\n")
 
     def take(self) -> str:
         self.stream().flush()
-        ends = self._ends
+        ends = self._buffer
         head, tail, left_out = ends.head, ends.tail, ends.size - len(ends.head) - len(ends.tail)
         ends.head, ends.tail, ends.size = bytearray(), bytearray(), 0
         if not left_out:
@@ -61,5 +63,5 @@ class Capture:
         return f"{head.decode(errors='ignore')}\n{gap}\n{tail.decode(errors='ignore')}"
 
     def _open(self) -> io.TextIOWrapper:
-        ends: Any = self._ends
+        ends: Any = self._buffer
         return io.TextIOWrapper(ends, "utf-8", "backslashreplace", write_through=True)

@@ -9,36 +9,36 @@ import sys
 from importlib.util import decode_source
 from typing import Any
 
-from agentos_guest import CODE
-from agentos_guest.archive import STANDARD_LIBRARY, Archive
+from agentos_guest import CODE_FOLDER
+from agentos_guest.zip_importer import STANDARD_LIBRARY, ZipImporter
 
-_FOLDERS = (CODE, STANDARD_LIBRARY)
+_BUILD_FOLDERS = (CODE_FOLDER, STANDARD_LIBRARY)
 
 
-def forget_build_folders(code: Archive) -> None:
+def hide_build_paths(code: ZipImporter) -> None:
     sys.path.clear()
     sys.path_importer_cache.clear()
-    sys.path_hooks.insert(0, _EmptyFolder)
-    _serve_source_lines(code)
+    sys.path_hooks.insert(0, _EmptyFinder)
+    _patch_linecache(code)
 
 
-class _EmptyFolder:
-    """Where an import looks for a submodule that no archive has."""
+class _EmptyFinder:
+    """The finder that an import asks for a submodule that no archive has."""
 
     def __init__(self, path: str) -> None:
-        if not path.startswith(_FOLDERS):
+        if not path.startswith(_BUILD_FOLDERS):
             raise ImportError(path)
 
     def find_spec(self, name: str, target: object = None) -> None:
         return None
 
 
-def _serve_source_lines(code: Archive) -> None:
-    """Warnings and tracebacks ask `linecache`, which tries the disk before it asks a loader."""
+def _patch_linecache(code: ZipImporter) -> None:
+    """Patches `linecache`, which warnings and tracebacks use, and which tries the disk first."""
     from_disk = linecache.updatecache
 
     def update(filename: str, module_globals: dict[str, Any] | None = None) -> list[str]:
-        if not filename.startswith(_FOLDERS):
+        if not filename.startswith(_BUILD_FOLDERS):
             return from_disk(filename, module_globals)
         try:
             return decode_source(code.get_data(filename)).splitlines(keepends=True)

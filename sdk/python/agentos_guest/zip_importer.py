@@ -12,13 +12,13 @@ from types import CodeType, ModuleType
 
 STANDARD_LIBRARY = "/python/"
 # They need a screen, a terminal or a process, or serve only to install Python.
-_LEFT_OUT = {
+_EXCLUDED_NAMES = {
     *("__pycache__", "_pyrepl", "curses", "ensurepip", "idlelib", "pydoc_data", "site-packages"),
     *("tkinter", "turtle.py", "turtledemo", "venv"),
 }
 
 
-class Archive:
+class ZipImporter:
     """A finder and loader for a zip of the files that the build saw under `root`."""
 
     def __init__(self, file: str, root: str, suffix: str) -> None:
@@ -53,7 +53,7 @@ class Archive:
         return spec
 
     def create_module(self, spec: ModuleSpec) -> None:
-        """None asks for an ordinary module."""
+        """Returns None, which asks for an ordinary module."""
 
     def exec_module(self, module: ModuleType) -> None:
         path = self._modules.get(module.__name__)
@@ -70,9 +70,9 @@ class Archive:
         except KeyError:
             raise FileNotFoundError(f"{path} is not bundled with the plugin") from None
 
-    def get_resource_reader(self, name: str) -> "_Resources":
+    def get_resource_reader(self, name: str) -> "_ResourceReader":
         package = name if name in self._packages else name.rpartition(".")[0]
-        return _Resources(zipfile.Path(self._zip, package and package.replace(".", "/") + "/"))
+        return _ResourceReader(zipfile.Path(self._zip, package and package.replace(".", "/") + "/"))
 
     def _code(self, path: str) -> CodeType:
         content = self._zip.read(path)
@@ -82,7 +82,7 @@ class Archive:
         return code
 
 
-class _Resources:
+class _ResourceReader:
     def __init__(self, folder: zipfile.Path) -> None:
         self._folder = folder
 
@@ -91,13 +91,15 @@ class _Resources:
 
 
 def compile_standard_library(file: str) -> None:
-    """Only this interpreter can make its own bytecode. The driver keeps it for later builds."""
+    """Zips the library's bytecode, which only this interpreter can make. The driver caches it."""
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for folder, folders, names in os.walk(STANDARD_LIBRARY):
-            folders[:] = [name for name in folders if name not in _LEFT_OUT and "-" not in name]
+            folders[:] = [
+                name for name in folders if name not in _EXCLUDED_NAMES and "-" not in name
+            ]
             for name in names:
-                if name.endswith(".py") and name not in _LEFT_OUT:
+                if name.endswith(".py") and name not in _EXCLUDED_NAMES:
                     path = os.path.join(folder, name)
                     with open(path, "rb") as source:
                         code = compile(source.read(), path, "exec", dont_inherit=True)

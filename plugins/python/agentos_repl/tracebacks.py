@@ -1,12 +1,12 @@
-"""An exception as the user should see it: their own lines, and what to do about it."""
+"""Formats an exception for the user: their own lines, and what to do about it."""
 
 import os
 import sys
 import traceback
 
 # Room for a chain of a few exceptions. A message can be as long as the data that it quotes.
-_MOST_CHARACTERS = 4_000
-_NOT_THE_USERS = (
+_MAX_TRACEBACK_CHARS = 4_000
+_INTERNAL_PATHS = (
     os.path.dirname(traceback.__file__) + "/",
     # It holds the SDK too.
     os.path.dirname(os.path.dirname(__file__)) + "/",
@@ -15,31 +15,31 @@ _NOT_THE_USERS = (
 
 
 def report(error: BaseException, calls: int) -> str:
-    """`calls` counts the session's calls, with this one."""
+    """Formats the traceback and a hint. `calls` counts the session's calls, with this one."""
     try:
         summary = traceback.TracebackException.from_exception(error, lookup_lines=False)
-        _keep_users_frames(summary)
+        _drop_internal_frames(summary)
         text = "".join(summary.format()).rstrip()
     except Exception:
         # Failing the call could cost the variables.
         return f"{type(error).__name__} (its traceback cannot be shown)"
-    if len(text) > _MOST_CHARACTERS:
-        half = _MOST_CHARACTERS // 2
+    if len(text) > _MAX_TRACEBACK_CHARS:
+        half = _MAX_TRACEBACK_CHARS // 2
         text = f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out.]\n{text[-half:]}"
-    advice = _advice(error, calls)
-    return f"{text}\n[{advice}]" if advice else text
+    hint = _hint(error, calls)
+    return f"{text}\n[{hint}]" if hint else text
 
 
-def _keep_users_frames(summary: traceback.TracebackException) -> None:
+def _drop_internal_frames(summary: traceback.TracebackException) -> None:
     # Not by recursion, since a chain of causes can be longer than the stack is deep.
-    waiting = [summary]
-    while waiting:
-        link = waiting.pop()
-        link.stack[:] = [it for it in link.stack if not it.filename.startswith(_NOT_THE_USERS)]
-        waiting += filter(None, [link.__cause__, link.__context__, *(link.exceptions or [])])
+    pending = [summary]
+    while pending:
+        link = pending.pop()
+        link.stack[:] = [it for it in link.stack if not it.filename.startswith(_INTERNAL_PATHS)]
+        pending += filter(None, [link.__cause__, link.__context__, *(link.exceptions or [])])
 
 
-def _advice(error: BaseException, calls: int) -> str | None:
+def _hint(error: BaseException, calls: int) -> str | None:
     if type(error) is NameError:
         began = "with this call" if calls == 1 else f"{calls - 1} call{'s' * (calls > 2)} ago"
         return f"This session began {began}. Whatever was set before then is gone: set it again."

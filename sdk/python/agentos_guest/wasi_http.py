@@ -1,4 +1,4 @@
-"""One request and its response, over `wasi:http`.
+"""Sends one request and reads its response, over `wasi:http`.
 
 The host traps if a resource is dropped before its children, so each is closed by a `with`.
 """
@@ -13,74 +13,76 @@ from agentos import Error
 from agentos.http import Request, Response
 
 # The most that `blocking-write-and-flush` takes.
-_WRITE_SIZE = 4096
-_READ_SIZE = 1 << 20
-_LONGEST_WAIT = 2**63
+_MAX_WRITE_BYTES = 4096
+_MAX_READ_BYTES = 1 << 20
+_MAX_WAIT_NANOSECONDS = 2**63
 
 
 def fetch(request: Request) -> Response:
     authority = urlsplit(request.url).netloc
-    head = _head(request, authority)
-    body = head.body()
+    outgoing = _outgoing_request(request, authority)
+    body = outgoing.body()
     try:
         # First, since the host takes no more than a little of a body until it has the request.
-        pending = outgoing_handler.handle(head, None)
+        pending = outgoing_handler.handle(outgoing, None)
     except Err as error:
-        raise _failure(authority, error.value) from None
+        raise _to_error(authority, error.value) from None
     with pending:
-        is_sent = _write(body, request.body)
-        _wait(pending, request.timeout)
+        is_sent = _write_body(body, request.body)
+        _wait_for_response(pending, request.timeout)
         outcome = pending.get()
     if outcome is None:
-        raise _failure(authority, http_types.ErrorCode_HttpResponseTimeout())
+        raise _to_error(authority, http_types.ErrorCode_HttpResponseTimeout())
     # When the host stops reading the body, it is the response that says why.
     if isinstance(outcome.value, Err):
-        raise _failure(authority, outcome.value.value)
+        raise _to_error(authority, outcome.value.value)
     with outcome.value.value as response:
         if not is_sent:
             raise Error("the request's body was cut short")
-        return Response(response.status(), _headers(response), _read(response))
+        return Response(response.status(), _headers(response), _read_body(response))
 
 
-def _head(request: Request, authority: str) -> Any:
+def _outgoing_request(request: Request, authority: str) -> Any:
     scheme, _, rest = request.url.partition("://")
     fields = http_types.Fields()
     try:
         for name, value in request.headers.items():
             part = f"the header {name!r}"
             fields.append(name, value.encode())
-        head = http_types.OutgoingRequest(fields)
-        head.set_scheme(
+        outgoing = http_types.OutgoingRequest(fields)
+        outgoing.set_scheme(
             http_types.Scheme_Https() if scheme == "https" else http_types.Scheme_Http()
         )
         part = f"the method {request.method!r}"
-        head.set_method(http_types.Method_Other(request.method))
+        outgoing.set_method(http_types.Method_Other(request.method))
         part = f"the URL {request.url!r}"
-        head.set_authority(authority)
-        head.set_path_with_query(rest.removeprefix(authority))
+        outgoing.set_authority(authority)
+        outgoing.set_path_with_query(rest.removeprefix(authority))
     except Err:
         raise Error(f"{part} cannot be sent as given", code="invalid-arguments") from None
-    return head
+    return outgoing
 
 
-def _write(body: Any, content: bytes) -> bool:
+def _write_body(body: Any, content: bytes) -> bool:
     try:
         with body.write() as stream:
-            for start in range(0, len(content), _WRITE_SIZE):
-                stream.blocking_write_and_flush(content[start : start + _WRITE_SIZE])
+            for start in range(0, len(content), _MAX_WRITE_BYTES):
+                stream.blocking_write_and_flush(content[start : start + _MAX_WRITE_BYTES])
         http_types.OutgoingBody.finish(body, None)
     except Err:
         return False
     return True
 
 
-def _wait(pending: Any, timeout: float | None) -> None:
+def _wait_for_response(pending: Any, timeout: float | None) -> None:
     with pending.subscribe() as answer:
         if timeout is None:
             poll.poll([answer])
             return
         # The host ignores the timeouts of `request-options`.
-        with monotonic_clock.subscribe_duration(min(int(timeout * 1e9), _LONGEST_WAIT)) as clock:
+        with monotonic_clock.subscribe_duration(
+            min(int(timeout * 1e9), _MAX_WAIT_NANOSECONDS)
+        ) as clock:
             poll.poll([answer, clock])
 
 
@@ -93,20 +95,20 @@ def _headers(response: Any) -> dict[str, str]:
     return headers
 
 
-def _read(response: Any) -> bytes:
+def _read_body(response: Any) -> bytes:
     chunks = []
     with response.consume() as body, body.stream() as stream:
         try:
             while True:
-                chunks.append(stream.blocking_read(_READ_SIZE))
+                chunks.append(stream.blocking_read(_MAX_READ_BYTES))
         except Err as error:
             if not isinstance(error.value, streams.StreamError_Closed):
                 raise Error("the response was cut short") from None
     return b"".join(chunks)
 
 
-def _failure(authority: str, code: Any) -> Error:
-    """If the tool passes a refusal on, the host puts the reason and the fix in its place."""
+def _to_error(authority: str, code: Any) -> Error:
+    """Converts an error code. If the tool passes a refusal on, the host adds the cause and fix."""
     if isinstance(code, http_types.ErrorCode_HttpRequestDenied):
         return Error(f"the request to {authority} is not allowed", code="denied")
     if isinstance(code, http_types.ErrorCode_HttpResponseTimeout):

@@ -6,14 +6,14 @@ import { isBuiltin } from "node:module";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Failure } from "../src/failure.js";
-import { BUNDLE } from "../src/trace.js";
+import { BUNDLE_FILE } from "../src/trace.js";
 import { alternativeTo } from "./builtins.js";
-import { originsOf } from "./origins.js";
+import { lineMapOf } from "./line-map.js";
 
 /** @typedef {Awaited<ReturnType<typeof bundle>>} Bundle */
 
 const SDK = fileURLToPath(new URL("../src/", import.meta.url));
-const ENTRY = "<plugin>";
+const ENTRY_FILE = "<plugin>";
 
 /**
  * @param {typeof import("esbuild")} esbuild
@@ -22,9 +22,9 @@ const ENTRY = "<plugin>";
 export async function bundle(esbuild, project) {
   const { outputFiles, metafile, warnings } = await esbuild
     .build({
-      stdin: { contents: entryOf(project), resolveDir: project.folder, sourcefile: ENTRY },
+      stdin: { contents: entryOf(project), resolveDir: project.folder, sourcefile: ENTRY_FILE },
       absWorkingDir: project.folder,
-      outfile: BUNDLE,
+      outfile: BUNDLE_FILE,
       bundle: true,
       write: false,
       metafile: true,
@@ -44,27 +44,27 @@ export async function bundle(esbuild, project) {
     })
     .catch((/** @type {BuildFailure} */ error) => {
       if (!error.errors) throw error;
-      throw new Failure(error.errors.map(explain).join("\nerror: "));
+      throw new Failure(error.errors.map(formatMessage).join("\nerror: "));
     });
-  for (const warning of warnings) console.error(`warning: ${explain(warning)}`);
+  for (const warning of warnings) console.error(`warning: ${formatMessage(warning)}`);
 
   /** @param {string} ending */
   const output = (ending) => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? "";
   /** @param {string} source */
   const absolute = (source) => resolve(project.folder, source);
-  const origins = originsOf(
+  const lineMap = lineMapOf(
     JSON.parse(output(".map")),
-    (source) => decodeURI(source) !== ENTRY && !absolute(source).startsWith(SDK),
+    (source) => decodeURI(source) !== ENTRY_FILE && !absolute(source).startsWith(SDK),
   );
-  const isService = Object.entries(metafile.outputs[BUNDLE]?.inputs ?? {}).some(
+  const isService = Object.entries(metafile.outputs[BUNDLE_FILE]?.inputs ?? {}).some(
     ([source, { bytesInOutput }]) => absolute(source) === join(SDK, "service.js") && bytesInOutput,
   );
   // Declarations are hoisted, so these can come last and move no line.
   const code = `${output(".js")}
-function agentosOrigins() { return JSON.parse(${JSON.stringify(JSON.stringify(origins))}); }
+function agentosLineMap() { return JSON.parse(${JSON.stringify(JSON.stringify(lineMap))}); }
 function agentosIsService() { return ${isService}; }
 `;
-  return { code, origins, isService };
+  return { code, lineMap, isService };
 }
 
 /** @param {Project} project */
@@ -77,7 +77,7 @@ import definition from ${quoted(entry)};
 if (typeof definition !== "object" || Boolean(definition.start) !== agentosIsService()) {
   throw new TypeError("export service({ ... }) or plugin({ ... }) as the default, and use only that one");
 }
-export const { handler, lifecycle } = componentOf(definition, ${quoted(defaults)}, agentosOrigins);
+export const { handler, lifecycle } = componentOf(definition, ${quoted(defaults)}, agentosLineMap);
 finishLoading();
 `;
 }
@@ -98,8 +98,8 @@ const RESOLVER = {
 };
 
 /** @param {Message} message */
-function explain({ text, location }) {
-  if (location?.file === ENTRY && text.includes('for import "default"')) {
+function formatMessage({ text, location }) {
+  if (location?.file === ENTRY_FILE && text.includes('for import "default"')) {
     return "the main file exports no plugin\n  End it with: export default plugin({ tools: { ... } });";
   }
   const missing = /^Could not resolve "([^"]+)"/.exec(text)?.[1];

@@ -1,6 +1,6 @@
 // Runs a bundle's top-level code in the engine, and saves the result as a component.
 
-/** @import { Origins } from "../src/types.js" */
+/** @import { LineMap } from "../src/types.js" */
 /** @import { Bundle } from "./bundle.js" */
 /** @import { Toolchain } from "./toolchain.js" */
 import { cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
@@ -8,36 +8,37 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Failure } from "../src/failure.js";
-import { BUNDLE, framesOf } from "../src/trace.js";
+import { BUNDLE_FILE, framesOf } from "../src/trace.js";
 
-const CONTRACT = fileURLToPath(new URL("../../../wit/plugin.wit", import.meta.url));
-/** The version in the imports of `src/host`. */
+const PLUGIN_WIT = fileURLToPath(new URL("../../../wit/plugin.wit", import.meta.url));
+/** The WASI version in the imports of `src/host`. */
 const WASI = "0.2.12";
 const WASI_PACKAGES = `node_modules/@bytecodealliance/jco/lib/wit/builtin/${WASI}`;
 
 /** @type {(toolchain: Toolchain, bundle: Bundle) => Promise<Uint8Array>} */
-export async function componentize(toolchain, { code, origins, isService }) {
+export async function componentize(toolchain, { code, lineMap, isService }) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "agentos-build-")));
-  const [wit, before] = [join(folder, "wit"), process.cwd()];
+  const wit = join(folder, "wit");
+  const previousFolder = process.cwd();
   try {
     cpSync(join(toolchain.folder, WASI_PACKAGES), join(wit, "deps"), { recursive: true });
-    cpSync(CONTRACT, join(wit, "deps/agentos/plugin.wit"));
+    cpSync(PLUGIN_WIT, join(wit, "deps/agentos/plugin.wit"));
     writeFileSync(join(wit, "world.wit"), worldOf(isService));
-    writeFileSync(join(folder, BUNDLE), code);
+    writeFileSync(join(folder, BUNDLE_FILE), code);
     // The toolchain lets top-level code see the current folder, if the source lies below it.
     process.chdir(folder);
     const options = {
-      sourcePath: join(folder, BUNDLE),
+      sourcePath: join(folder, BUNDLE_FILE),
       witPath: wit,
       worldName: "plugin",
       disableFeatures: ["fetch-event"],
     };
     const built = await toolchain.componentize(options, folder).catch((error) => {
-      throw loadFailure(String(error.message), origins);
+      throw loadFailure(String(error.message), lineMap);
     });
     return built.component;
   } finally {
-    process.chdir(before);
+    process.chdir(previousFolder);
     rmSync(folder, { recursive: true, force: true });
   }
 }
@@ -53,8 +54,8 @@ world plugin {
 `;
 }
 
-/** @type {(report: string, origins: Origins) => Failure} */
-function loadFailure(report, origins) {
+/** @type {(report: string, lineMap: LineMap) => Failure} */
+function loadFailure(report, lineMap) {
   const imported = /unknown imported function: [`']([^@`']+)/.exec(report)?.[1];
   if (imported) {
     return new Failure(`top-level code used ${imported}, but it runs during the build`, {
@@ -63,6 +64,6 @@ function loadFailure(report, origins) {
   }
   const thrown = /agentos-bundle\.js:\d+:\d+ (.+)/.exec(report)?.[1];
   if (!thrown) return new Failure("cannot build the component", { hint: report.trim() });
-  const frames = framesOf(report, origins).map((frame) => `at ${frame}`);
+  const frames = framesOf(report, lineMap).map((frame) => `at ${frame}`);
   return new Failure([`the plugin failed as it loaded: ${thrown}`, ...frames].join("\n  "));
 }

@@ -1,4 +1,4 @@
-// What a project's package.json says about the plugin.
+// Reads what a project's package.json says about the plugin.
 
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";

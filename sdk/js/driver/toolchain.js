@@ -15,9 +15,9 @@ import { Failure } from "../src/failure.js";
  */
 
 const FILES = ["package.json", "package-lock.json", "index.mjs"];
-const PARTIAL = "js-partial-";
-/** No live install takes this long, so an older one was interrupted. */
-const ABANDONED_AFTER_MILLISECONDS = 60 * 60 * 1000;
+const PARTIAL_PREFIX = "js-partial-";
+/** The age at which a partial install counts as interrupted, since no live one takes so long. */
+const MAX_INSTALL_AGE_MS = 60 * 60 * 1000;
 
 /** @param {string} name */
 const pinned = (name) => fs.readFileSync(new URL(`../toolchain/${name}`, import.meta.url));
@@ -38,7 +38,7 @@ export async function loadToolchain(cache) {
  * @type {(cache: string, folder: string) => void}
  */
 function install(cache, folder) {
-  const partial = fs.mkdtempSync(join(cache, PARTIAL));
+  const partial = fs.mkdtempSync(join(cache, PARTIAL_PREFIX));
   try {
     for (const name of FILES) fs.writeFileSync(join(partial, name), pinned(name));
     console.error("Installing the JavaScript toolchain. This happens once.");
@@ -75,9 +75,9 @@ function runNpm(folder) {
 
 /** @param {string} cache */
 function removeAbandoned(cache) {
-  for (const name of fs.readdirSync(cache).filter((name) => name.startsWith(PARTIAL))) {
+  for (const name of fs.readdirSync(cache).filter((name) => name.startsWith(PARTIAL_PREFIX))) {
     const found = fs.statSync(join(cache, name), { throwIfNoEntry: false });
-    if (found && Date.now() - found.mtimeMs > ABANDONED_AFTER_MILLISECONDS) {
+    if (found && Date.now() - found.mtimeMs > MAX_INSTALL_AGE_MS) {
       fs.rmSync(join(cache, name), { recursive: true, force: true });
     }
   }

@@ -3,7 +3,7 @@
 /** @import { Access, Json, Presence, Schema, Shape } from "./types.js" */
 
 /**
- * @typedef {object} Facts
+ * @typedef {object} ArgumentSpec
  * @property {Schema} schema
  * @property {(value: Json) => unknown} [fill] Fills in the defaults inside a value.
  * @property {boolean} [optional]
@@ -19,58 +19,58 @@
  */
 export class Argument {
   /**
-   * Never set: it only carries the types.
+   * Carries the types for the compiler, and is never set.
    * @type {{ received: Received, given: Given, presence: Is } | undefined}
    */
   types;
 
-  /** @param {Facts} facts */
-  constructor(facts) {
-    this.facts = facts;
+  /** @param {ArgumentSpec} spec */
+  constructor(spec) {
+    this.spec = spec;
   }
 
   /**
-   * The caller may leave it out.
+   * Lets the caller leave the argument out.
    * @returns {Argument<Received, Given, "optional">}
    */
   optional() {
-    return new Argument({ ...this.facts, optional: true });
+    return new Argument({ ...this.spec, optional: true });
   }
 
   /**
-   * The caller may leave it out, and the tool then gets this value.
+   * Lets the caller leave the argument out, in which case the tool gets this value.
    * @param {Given} value
    * @returns {Argument<Received, Given, "defaulted">}
    */
   default(value) {
     // The host grants by what the caller gave, so it would not grant a default of ours.
-    if (this.facts.path && value !== ".") {
+    if (this.spec.path && value !== ".") {
       throw new TypeError('an omitted path means the working folder, so its default must be "."');
     }
-    const schema = { ...this.facts.schema, default: value };
-    return new Argument({ ...this.facts, schema, optional: true });
+    const schema = { ...this.spec.schema, default: value };
+    return new Argument({ ...this.spec, schema, optional: true });
   }
 
   /**
-   * A call's effect is `read` when the argument has one of these values.
+   * Makes a call's effect `read` when the argument has one of these values.
    * @param {...(Given | null)} values `null` stands for an omitted one.
    * @returns {Argument<Received, Given, Is>}
    */
   readWhen(...values) {
-    return new Argument({ ...this.facts, readWhen: values });
+    return new Argument({ ...this.spec, readWhen: values });
   }
 
   /**
-   * The user is asked before a call that gives this argument.
+   * Asks the user before a call that gives this argument.
    * @returns {Argument<Received, Given, Is>}
    */
   confirm() {
-    return new Argument({ ...this.facts, confirm: true });
+    return new Argument({ ...this.spec, confirm: true });
   }
 }
 
 /**
- * The plainest form of schema, which small models follow best.
+ * Returns an object's schema in the plainest form, which small models follow best.
  * @param {Shape} shape
  * @returns {Schema}
  */
@@ -81,10 +81,10 @@ export function schemaOf(shape) {
       throw new TypeError(`the argument ${name} needs a description such as arg.string()`);
     }
   }
-  const required = entries.filter(([, { facts }]) => !facts.optional).map(([name]) => name);
+  const required = entries.filter(([, { spec }]) => !spec.optional).map(([name]) => name);
   return {
     type: "object",
-    properties: Object.fromEntries(entries.map(([name, { facts }]) => [name, facts.schema])),
+    properties: Object.fromEntries(entries.map(([name, { spec }]) => [name, spec.schema])),
     ...(required.length > 0 && { required }),
     additionalProperties: false,
   };
@@ -97,13 +97,13 @@ export function schemaOf(shape) {
  */
 export function withDefaults(shape, given) {
   const filled = { ...given };
-  for (const [name, { facts }] of Object.entries(shape)) {
+  for (const [name, { spec }] of Object.entries(shape)) {
     let value = Object.hasOwn(given, name) ? given[name] : undefined;
-    if (value === undefined && "default" in facts.schema) {
+    if (value === undefined && "default" in spec.schema) {
       // A copy, or one call of a service could change the next one's default.
-      value = JSON.parse(JSON.stringify(facts.schema.default));
+      value = JSON.parse(JSON.stringify(spec.schema.default));
     }
-    if (value !== undefined) filled[name] = facts.fill ? facts.fill(value) : value;
+    if (value !== undefined) filled[name] = spec.fill ? spec.fill(value) : value;
   }
   return filled;
 }

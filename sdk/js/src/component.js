@@ -1,6 +1,6 @@
 // The component's exports: hands each call to the plugin, and turns exceptions into failures.
 
-/** @import { Definition, Origins, Package } from "./types.js" */
+/** @import { PluginDefinition, LineMap, PackageMetadata } from "./types.js" */
 import { Failure } from "./failure.js";
 import { manifestOf } from "./manifest.js";
 import { contentOf } from "./output.js";
@@ -10,16 +10,16 @@ import { framesOf } from "./trace.js";
  * Fails the call in progress, for an exception that none of its promises would see.
  * @type {(error: unknown) => void}
  */
-export let interrupt = (error) => {
+export let failCurrentCall = (error) => {
   throw error;
 };
 
 /**
- * @param {Definition} definition
- * @param {Package} defaults
- * @param {() => Origins} origins Called only after an exception, so a good call pays nothing.
+ * @param {PluginDefinition} definition
+ * @param {PackageMetadata} defaults
+ * @param {() => LineMap} lineMap Called only after an exception, so a good call pays nothing.
  */
-export function componentOf(definition, defaults, origins) {
+export function componentOf(definition, defaults, lineMap) {
   const manifest = JSON.stringify(manifestOf(definition, defaults));
   const tools = new Map(Object.entries(definition.tools ?? {}));
   /** @type {{ state: unknown } | undefined} */
@@ -31,15 +31,15 @@ export function componentOf(definition, defaults, origins) {
   }
 
   /** @param {() => Promise<unknown>} work */
-  async function answer(work) {
+  async function toWitResult(work) {
     try {
       const val = await new Promise((resolve, reject) => {
-        interrupt = reject;
+        failCurrentCall = reject;
         work().then(resolve, reject);
       });
       return { tag: "ok", val };
     } catch (error) {
-      const failure = failureOf(error, origins);
+      const failure = failureOf(error, lineMap);
       // The host keeps an instance that returned, but an exception may leave state half changed.
       if (failure.code === "trap") started = undefined;
       return { tag: "err", val: failure };
@@ -50,14 +50,14 @@ export function componentOf(definition, defaults, origins) {
     describe: () => manifest,
     /** @type {(name: string, given: string) => Promise<unknown>} */
     callTool: (name, given) =>
-      answer(async () => {
+      toWitResult(async () => {
         const tool = tools.get(name);
         if (!tool) throw new Failure(`no tool is called ${name}`, { code: "not-found" });
         return contentOf(await tool(JSON.parse(given), definition.start && (await state())));
       }),
     /** @param {string} json */
     onEvent: (json) =>
-      answer(async () => {
+      toWitResult(async () => {
         const event = JSON.parse(json);
         // The first that matches runs, since that is the one whose effect the host applies.
         const run = definition.handlers?.find((it) => matches(it.subscription.topic, event.topic));
@@ -66,14 +66,14 @@ export function componentOf(definition, defaults, origins) {
       }),
   };
   const lifecycle = {
-    start: () => answer(async () => void (await state())),
-    health: () => answer(async () => void (await definition.health?.(await state()))),
+    start: () => toWitResult(async () => void (await state())),
+    health: () => toWitResult(async () => void (await definition.health?.(await state()))),
     async stop() {
       try {
         if (started) await definition.stop?.(started.state);
       } catch (error) {
         // The contract gives `stop` no way to fail.
-        console.error(failureOf(error, origins).message);
+        console.error(failureOf(error, lineMap).message);
       }
     },
   };
@@ -82,9 +82,9 @@ export function componentOf(definition, defaults, origins) {
 
 /**
  * @param {unknown} error
- * @param {() => Origins} origins
+ * @param {() => LineMap} lineMap
  */
-function failureOf(error, origins) {
+function failureOf(error, lineMap) {
   if (error instanceof Failure) return { code: String(error.code), message: error.message };
   if (error instanceof DOMException && error.name === "TimeoutError") {
     return { code: "timeout", message: "the plugin stopped waiting: its own time limit passed" };
@@ -92,14 +92,14 @@ function failureOf(error, origins) {
   const thrown = isError(error) ? error : undefined;
   const lines = [
     thrown ? String(thrown) : `it threw ${describe(error)}, not an Error, so the line is unknown`,
-    ...framesOf(String(thrown?.stack), origins()).map((frame) => `at ${frame}`),
+    ...framesOf(String(thrown?.stack), lineMap()).map((frame) => `at ${frame}`),
     ...(thrown?.cause === undefined ? [] : [`Caused by: ${describe(thrown.cause)}`]),
   ];
   return { code: "trap", message: lines.join("\n  ") };
 }
 
 /**
- * The bindings to the host have their own globals, so `instanceof` misses what they throw.
+ * Recognises errors from the host's bindings too, whose own globals make `instanceof` miss them.
  * @param {unknown} value
  * @returns {value is Error}
  */

@@ -6,7 +6,7 @@ import * as host from "#host";
 const LEVELS = ["debug", "info", "warn", "error"];
 
 /**
- * Where the call comes from, and the plugin's settings. Hosts may add keys.
+ * Returns where the call comes from, and the plugin's settings. Hosts may add keys.
  * @returns {Context}
  */
 export function current() {
@@ -14,7 +14,7 @@ export function current() {
 }
 
 /**
- * The `settings` of the plugin's `config.yaml`.
+ * Returns the `settings` of the plugin's `config.yaml`.
  * @returns {Record<string, Json>}
  */
 export function settings() {

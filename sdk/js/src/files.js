@@ -1,12 +1,12 @@
 // Files, since the engine has none. A relative path starts in the working folder.
 
-/** @import { Kind } from "./types.js" */
-import * as disk from "#disk";
+/** @import { FileKind } from "./types.js" */
+import * as filesystem from "#filesystem";
 import { Failure } from "./failure.js";
 import { toBytes } from "./output.js";
 
 /** @type {Record<string, [code: string, reason: string]>} */
-const REASONS = {
+const FAILURES_BY_ERROR_CODE = {
   access: ["denied", "it is not allowed"],
   "not-permitted": ["denied", "it is not allowed"],
   "no-entry": ["not-found", "there is no such file or folder"],
@@ -22,23 +22,23 @@ const REASONS = {
  * @param {string} path
  * @param {() => Value} work
  */
-function attempt(verb, path, work) {
+function withFileErrors(verb, path, work) {
   if (typeof path !== "string") throw new TypeError(`cannot ${verb} ${path}: a path is a string`);
   try {
     return work();
   } catch (error) {
-    const problem = disk.problemOf(error);
-    if (!problem) throw error;
-    const [code, reason] = REASONS[problem] ?? ["failed", problem];
+    const errorCode = filesystem.errorCodeOf(error);
+    if (!errorCode) throw error;
+    const [code, reason] = FAILURES_BY_ERROR_CODE[errorCode] ?? ["failed", errorCode];
     throw new Failure(`cannot ${verb} ${path}: ${reason}`, { code });
   }
 }
 
 /** @type {(path: string) => Uint8Array} */
-export const readBytes = (path) => attempt("read", path, () => disk.read(path));
+export const readBytes = (path) => withFileErrors("read", path, () => filesystem.read(path));
 
 /**
- * Fails on what is not UTF-8, since writing such text back would damage the file.
+ * Reads a file as UTF-8. Fails on other bytes, since writing that text back would damage the file.
  * @param {string} path
  */
 export function readText(path) {
@@ -57,26 +57,26 @@ export function readText(path) {
  * @param {{ append?: boolean }} [options]
  */
 export function write(path, content, { append = false } = {}) {
-  attempt("write", path, () => disk.write(path, toBytes(content), append));
+  withFileErrors("write", path, () => filesystem.write(path, toBytes(content), append));
 }
 
 /**
- * A folder's entries, sorted by name.
- * @returns {{ name: string, kind: Kind }[]}
+ * Returns a folder's entries, sorted by name.
+ * @returns {{ name: string, kind: FileKind }[]}
  */
 export function list(path = ".") {
-  const entries = attempt("list", path, () => disk.list(path));
+  const entries = withFileErrors("list", path, () => filesystem.list(path));
   return entries.sort((one, other) => (one.name < other.name ? -1 : 1));
 }
 
 /**
- * Follows links, and gives `undefined` when nothing is there.
+ * Returns a path's metadata, following links, or `undefined` when nothing is there.
  * @param {string} path
- * @returns {{ kind: Kind, size: number, modified: Date } | undefined}
+ * @returns {{ kind: FileKind, size: number, modified: Date } | undefined}
  */
 export function stat(path) {
   try {
-    return attempt("find", path, () => disk.stat(path));
+    return withFileErrors("find", path, () => filesystem.stat(path));
   } catch (error) {
     if (error instanceof Failure && error.code === "not-found") return undefined;
     throw error;
@@ -91,7 +91,7 @@ export function makeFolder(path) {
   if (stat(path)?.kind === "folder") return;
   const parent = path.replace(/\/*[^/]*\/*$/, "");
   if (parent) makeFolder(parent);
-  attempt("create", path, () => disk.makeFolder(path));
+  withFileErrors("create", path, () => filesystem.makeFolder(path));
 }
 
 /**
@@ -101,13 +101,17 @@ export function makeFolder(path) {
  */
 export function remove(path, { recursive = false } = {}) {
   // A final slash would make a link stand for the folder that it points to.
-  const name = attempt("delete", path, () => path.replace(/(.)\/+$/, "$1"));
-  const isFolder = attempt("delete", path, () => disk.stat(name, false)).kind === "folder";
+  const name = withFileErrors("delete", path, () => path.replace(/(.)\/+$/, "$1"));
+  const isFolder =
+    withFileErrors("delete", path, () => filesystem.stat(name, false)).kind === "folder";
   if (isFolder && recursive) {
     for (const entry of list(name)) remove(`${name}/${entry.name}`, { recursive });
   }
-  attempt("delete", path, () => (isFolder ? disk.removeFolder(name) : disk.removeFile(name)));
+  withFileErrors("delete", path, () =>
+    isFolder ? filesystem.removeFolder(name) : filesystem.removeFile(name),
+  );
 }
 
 /** @type {(from: string, to: string) => void} */
-export const move = (from, to) => attempt(`move ${from} to`, to, () => disk.move(from, to));
+export const move = (from, to) =>
+  withFileErrors(`move ${from} to`, to, () => filesystem.move(from, to));

@@ -1,6 +1,6 @@
 // Everything that a plugin may import. The other modules are private and may change.
 
-export * as arg from "./arguments.js";
+export * as arg from "./argument-builders.js";
 export * as commands from "./commands.js";
 export * as context from "./context.js";
 export * as events from "./events.js";

@@ -1,16 +1,18 @@
-// What a plugin says about itself.
+// Builds a plugin's manifest from its definition.
 
-/** @import { Definition, Package, Shape, ToolOptions } from "./types.js" */
+/** @import { PluginDefinition, PackageMetadata, Shape, ToolOptions } from "./types.js" */
 import { schemaOf } from "./argument.js";
 
 /**
- * @param {Definition} definition
- * @param {Package} defaults
+ * @param {PluginDefinition} definition
+ * @param {PackageMetadata} defaults
  */
 export function manifestOf(definition, defaults) {
   const { name, version, description } = { ...defaults, ...definition };
   const { data, cache, knowledge, net, secrets, publish, models, commands } = definition;
-  const tools = Object.entries(definition.tools ?? {}).map(([key, it]) => entry(key, it.options));
+  const tools = Object.entries(definition.tools ?? {}).map(([key, it]) =>
+    toolManifest(key, it.options),
+  );
   const subscriptions = (definition.handlers ?? []).map((handler) => handler.subscription);
   const accesses = [definition.files, ...tools.flatMap(({ paths }) => Object.values(paths))];
   const files = accesses.includes("write") ? "write" : accesses.find(Boolean);
@@ -24,12 +26,12 @@ export function manifestOf(definition, defaults) {
  * @param {string} name
  * @param {ToolOptions<Shape>} options
  */
-function entry(name, { arguments: shape = {}, ...options }) {
-  /** @param {"path" | "readWhen" | "confirm"} fact */
-  const byArgument = (fact) =>
+function toolManifest(name, { arguments: shape = {}, ...options }) {
+  /** @param {"path" | "readWhen" | "confirm"} option */
+  const byArgument = (option) =>
     Object.fromEntries(
-      Object.entries(shape).flatMap(([key, { facts }]) =>
-        facts[fact] ? [[key, facts[fact]]] : [],
+      Object.entries(shape).flatMap(([key, { spec }]) =>
+        spec[option] ? [[key, spec[option]]] : [],
       ),
     );
   return {

@@ -38,25 +38,25 @@ export function contentOf(value) {
     return value.flatMap(contentOf);
   }
   const json = JSON.stringify(value);
-  if (json === undefined) throw unreturnable(value);
+  if (json === undefined) throw unsupportedResult(value);
   // A replacer is slow, so it runs only on a result that may have lost something.
   if (json.includes("{}")) JSON.stringify(value, refuseOpaque);
   return [{ tag: "data", val: json }];
 }
 
 /**
- * JSON gives `{}` for these, and the caller would never learn why.
+ * Refuses values that JSON turns into `{}`, since the caller would never learn why.
  * @type {(key: string, value: unknown) => unknown}
  */
 function refuseOpaque(_, value) {
   if ([Map, Set, Promise, Response].some((kind) => value instanceof kind)) {
-    throw unreturnable(value);
+    throw unsupportedResult(value);
   }
   return value;
 }
 
 /** @param {unknown} value */
-function unreturnable(value) {
+function unsupportedResult(value) {
   const fix = value instanceof Promise ? "await it, or use Promise.all" : "return text or JSON";
   return new TypeError(`a tool cannot return a ${value?.constructor.name}: ${fix}`);
 }

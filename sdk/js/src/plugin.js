@@ -87,13 +87,13 @@ export function checkDefinition(what, definition, moreKeys) {
  */
 function checkContextTool(effect, { message, ...others }) {
   if (effect !== "read") throw new TypeError('a context tool changes nothing: add effect: "read"');
-  if (!message || Object.values(others).some(({ facts }) => !facts.optional)) {
+  if (!message || Object.values(others).some(({ spec }) => !spec.optional)) {
     throw new TypeError("a context tool is given just one argument, message: arg.string()");
   }
 }
 
 /**
- * A misspelt `confirm` or `effect` would otherwise weaken a tool unnoticed.
+ * Refuses unknown options, since a misspelt `confirm` or `effect` would weaken a tool unnoticed.
  * @param {string} what
  * @param {Record<string, Json>} options
  * @param {string[]} known

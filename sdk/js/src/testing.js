@@ -1,8 +1,8 @@
 // A stand-in for the host, for tests that run in Node.
 
 /** @import { Context, PluginEvent } from "./types.js" */
-import { begin, take } from "./host/node.js";
-import { forgetPrivateFolders } from "./host/node-disk.js";
+import { resetHost, takeAnswer } from "./host/node.js";
+import { removePrivateFolders } from "./host/node-filesystem.js";
 import { toBytes } from "./output.js";
 
 const MODEL = "test/model";
@@ -14,13 +14,13 @@ const MODEL = "test/model";
  * @param {{ settings?: Record<string, unknown>, context?: Partial<Context> }} [options]
  */
 export function standIn({ settings = {}, context = {} } = {}) {
-  const { answers, published, timers, logs, commands } = begin({ settings, ...context });
-  forgetPrivateFolders();
+  const { answers, published, timers, logs, commands } = resetHost({ settings, ...context });
+  removePrivateFolders();
   /** @type {Request[]} */
   const requests = [];
   globalThis.fetch = async (input, options) => {
     requests.push(new Request(input, options));
-    return take(answers.responses, "queueResponse");
+    return takeAnswer(answers.responses, "queueResponse");
   };
   return {
     requests,
@@ -55,7 +55,7 @@ export function standIn({ settings = {}, context = {} } = {}) {
 }
 
 /**
- * An event to give a handler.
+ * Makes an event to give a handler.
  * @param {string} topic
  * @param {unknown} [payload]
  * @returns {PluginEvent}

@@ -10,19 +10,19 @@ import * as host from "#host";
 export function schedule(id, due) {
   const milliseconds = new Date(due).getTime();
   if (Number.isNaN(milliseconds)) throw new TypeError(`${due} is not a time: give a Date`);
-  host.schedule(checked(id), BigInt(Math.max(0, milliseconds)));
+  host.schedule(checkId(id), BigInt(Math.max(0, milliseconds)));
 }
 
 /** @param {string} id */
 export function cancel(id) {
-  host.cancel(checked(id));
+  host.cancel(checkId(id));
 }
 
 /**
- * The sandbox refuses any other id, so a test must too.
+ * Refuses an id that is not a string, so that a test fails where the sandbox would.
  * @param {string} id
  */
-function checked(id) {
+function checkId(id) {
   if (typeof id !== "string") throw new TypeError(`a timer's id is a string, not ${typeof id}`);
   return id;
 }

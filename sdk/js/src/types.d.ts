@@ -10,28 +10,28 @@ export type Shape = Record<string, Argument<unknown, unknown, Presence>>;
 
 type Flat<T> = { [Name in keyof T]: T[Name] } & {};
 type Types<Of extends Shape, Name extends keyof Of> = NonNullable<Of[Name]["types"]>;
-type Named<Of extends Shape, Which> = {
+type NamesWith<Of extends Shape, Which> = {
   [Name in keyof Of]: Types<Of, Name>["presence"] extends Which ? Name : never;
 }[keyof Of];
 
-/** What a caller gives: an argument with a default may be left out. */
+/** The arguments that a caller gives: an argument with a default may be left out. */
 export type Given<Of extends Shape> = Flat<
-  { [Name in Named<Of, "required">]: Types<Of, Name>["given"] } & {
-    [Name in Named<Of, "optional" | "defaulted">]?: Types<Of, Name>["given"];
+  { [Name in NamesWith<Of, "required">]: Types<Of, Name>["given"] } & {
+    [Name in NamesWith<Of, "optional" | "defaulted">]?: Types<Of, Name>["given"];
   }
 >;
 
-/** What a tool receives: defaults are filled in. */
+/** The arguments that a tool receives: defaults are filled in. */
 export type Received<Of extends Shape> = Flat<
-  { [Name in Named<Of, "required" | "defaulted">]: Types<Of, Name>["received"] } & {
-    [Name in Named<Of, "optional">]?: Types<Of, Name>["received"];
+  { [Name in NamesWith<Of, "required" | "defaulted">]: Types<Of, Name>["received"] } & {
+    [Name in NamesWith<Of, "optional">]?: Types<Of, Name>["received"];
   }
 >;
 
 export interface ToolOptions<Of extends Shape> {
   /** Tells the model what the tool is for. */
   description?: string;
-  /** The sandbox enforces it. The default is `write`. */
+  /** What the tool may change, which the sandbox enforces. The default is `write`. */
   effect?: Effect;
   category?: "general" | "network" | "destructive";
   /** Ask the user before each call. */
@@ -41,7 +41,7 @@ export interface ToolOptions<Of extends Shape> {
   arguments?: Of;
 }
 
-/** Only a function that names the state needs to be given it. */
+/** The state parameter, which is required only if the function names it. */
 type StateIfUsed<State> = unknown extends State ? [state?: State] : [state: State];
 
 export interface Tool<Of extends Shape, State, Result> {
@@ -50,14 +50,14 @@ export interface Tool<Of extends Shape, State, Result> {
 }
 
 export interface PluginEvent {
-  /** It stays the same if the handler runs again. */
+  /** The event's id, which stays the same if the handler runs again. */
   id: string;
   topic: string;
   /** The publishing plugin, `_user` or `_host`. */
   source: string;
-  /** When it was sent, or when the timer was due, in RFC 3339. */
+  /** The time when the event was sent, or when the timer was due, in RFC 3339. */
   time: string;
-  /** For a timer, `{ id }`. */
+  /** The published JSON, or `{ id }` for a timer. */
   payload: Json;
 }
 
@@ -71,13 +71,13 @@ export type Json = any;
 
 export interface Secret {
   name: string;
-  /** Where it is sent, such as `https://api.example.com`. */
+  /** The origin that the secret is sent to, such as `https://api.example.com`. */
   origin: string;
   send: "bearer" | { header: string } | { query: string } | { basic: string };
 }
 
 export interface Plugin<State = undefined> {
-  /** These three default to those in package.json. */
+  /** The name, version and description default to those in package.json. */
   name?: string;
   version?: string;
   description?: string;
@@ -110,8 +110,8 @@ export interface Service<State> extends Plugin<NoInfer<State>> {
   stop?(state: State): unknown;
 }
 
-export type Definition = Plugin<Json> & Partial<Service<Json>>;
-export type Package = Pick<Plugin, "name" | "version" | "description">;
+export type PluginDefinition = Plugin<Json> & Partial<Service<Json>>;
+export type PackageMetadata = Pick<Plugin, "name" | "version" | "description">;
 
 export interface Context {
   workspace: string | null;
@@ -120,10 +120,10 @@ export interface Context {
   /** The enrolled name of whoever spoke the message. */
   speaker?: string | null;
   time_zone: string;
-  /** The granted ones, as the plugin's paths. */
+  /** The granted folders, as the plugin's paths. */
   folders: string[];
   settings: Json;
-  /** Whether a chat that fires timers is running on this home, if the plugin asks for timers. */
+  /** True while a chat that fires timers runs on this home. Set if the plugin asks for timers. */
   timers_fire?: boolean;
   /** Stands for the caller's folder and rights, if the plugin may publish `plugin.agent_requested`. */
   origin?: string | null;
@@ -134,12 +134,12 @@ export type Content =
   | { tag: "text" | "data"; val: string }
   | { tag: "media"; val: { mimeType: string; bytes: Uint8Array } };
 
-export type Kind = "file" | "folder" | "link" | "other";
+export type FileKind = "file" | "folder" | "link" | "other";
 
-/** Where the lines of a bundle came from. */
-export interface Origins {
-  /** `null` for the SDK's own files. */
+/** Maps the lines of a bundle to the files and lines that they came from. */
+export interface LineMap {
+  /** The source files, with `null` for the SDK's own. */
   files: (string | null)[];
-  /** For each line of the bundle, its stretches in order. Columns count from 0, lines from 1. */
+  /** The segments of each bundle line, in order. Columns count from 0, lines from 1. */
   lines: [column: number, file: number, line: number][][];
 }

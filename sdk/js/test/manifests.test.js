@@ -6,10 +6,10 @@ import { manifestOf } from "../src/manifest.js";
 const nothing = () => {};
 const manifest = (definition) =>
   JSON.parse(JSON.stringify(manifestOf(plugin(definition), { name: "shop", version: "1.0.0" })));
-const entry = (options) => manifest({ tools: { one: tool(options, nothing) } }).tools[0];
+const toolManifest = (options) => manifest({ tools: { one: tool(options, nothing) } }).tools[0];
 
 test("arguments become a plain schema", () => {
-  const { parameters } = entry({
+  const { parameters } = toolManifest({
     arguments: {
       item: arg.string("What to buy."),
       count: arg.integer().default(1),
@@ -38,7 +38,7 @@ test("arguments become a plain schema", () => {
 
 test("options, paths, read_when and confirm_when reach the entry", () => {
   const options = { effect: "external", category: "network", confirm: true };
-  const { parameters: _, ...rest } = entry({
+  const { parameters: _, ...rest } = toolManifest({
     ...options,
     arguments: {
       from: arg.list(arg.path("read")),

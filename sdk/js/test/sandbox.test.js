@@ -12,11 +12,11 @@ import { EXPECTED } from "./fixture/exercise-files.js";
 import { build, newFolder, newProject, run, TOOLS } from "./support.js";
 
 const project = newProject("plugin.ts");
-const place = {
+const spawnOptions = {
   cwd: newFolder(),
   env: { PATH: process.env.PATH, AGENTOS_HOME: newFolder(), AGENTOS_CACHE: newFolder() },
 };
-const agentos = (...words) => run(process.env.AGENTOS_BINARY, [...words, "--yes"], place);
+const agentos = (...words) => run(process.env.AGENTOS_BINARY, [...words, "--yes"], spawnOptions);
 
 const waiting = [];
 const granted = createServer(async (request, response) => {
@@ -88,7 +88,8 @@ test("wrong type given to the host fails the call with its line", async () => {
 
 test("each instance has its own random numbers and the real time", async () => {
   const started = Date.now();
-  const [one, other] = [await data("chance"), await data("chance")];
+  const one = await data("random");
+  const other = await data("random");
   assert.equal(new Set([...one.draws, ...other.draws]).size, 6);
   assert.ok(started <= one.now && one.now <= other.now && other.now <= Date.now());
 });

@@ -4,7 +4,7 @@ import { _addPreopen } from "@bytecodealliance/preview2-shim/filesystem";
 
 export * as esbuild from "esbuild";
 
-/** Loaded late, since it takes a second that a build with a syntax error need not wait. */
+/** Runs componentize-js, imported late so that a build with a syntax error saves its second. */
 export async function componentize(options, readableFolder) {
   // The toolchain is itself WebAssembly, and reads WIT only from folders opened to it.
   _addPreopen(readableFolder, readableFolder);

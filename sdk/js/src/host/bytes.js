@@ -1,5 +1,5 @@
 /** @param {Uint8Array<ArrayBuffer>[]} chunks */
-export function joined(chunks) {
+export function concatBytes(chunks) {
   if (chunks.length === 1 && chunks[0]) return chunks[0];
   const whole = new Uint8Array(chunks.reduce((length, chunk) => length + chunk.length, 0));
   let offset = 0;
@@ -11,4 +11,4 @@ export function joined(chunks) {
 }
 
 /** The most that one read asks of the host. */
-export const CHUNK = 1n << 20n;
+export const MAX_CHUNK_BYTES = 1n << 20n;

@@ -1,6 +1,6 @@
 // Adjusts the engine's globals, before any of the plugin's own code runs.
 
-import { interrupt } from "../component.js";
+import { failCurrentCall } from "../component.js";
 import { fetch } from "./wasi-fetch.js";
 
 // Top-level code runs once, during the build, and every instance starts from a copy of its memory.
@@ -32,7 +32,7 @@ for (const name of /** @type {const} */ (["setTimeout", "setInterval", "queueMic
         try {
           callback(...given);
         } catch (error) {
-          interrupt(error);
+          failCurrentCall(error);
         }
       },
       ...rest,

@@ -21,8 +21,8 @@ declare module "agentos:plugin/models@1.0.0" {
 }
 
 declare module "agentos:plugin/commands@1.0.0" {
-  type Output = { status: number; stdout: Uint8Array; stderr: Uint8Array };
-  function run(request: string, stdin: Uint8Array): Output;
+  type CommandOutput = { status: number; stdout: Uint8Array; stderr: Uint8Array };
+  function run(request: string, stdin: Uint8Array): CommandOutput;
 }
 
 declare module "wasi:filesystem/preopens@0.2.12" {
@@ -31,14 +31,14 @@ declare module "wasi:filesystem/preopens@0.2.12" {
     size: bigint;
     dataModificationTimestamp?: { seconds: bigint; nanoseconds: number };
   }
-  interface Entries extends Disposable {
+  interface DirectoryEntryStream extends Disposable {
     readDirectoryEntry(): { type: string; name: string } | undefined;
   }
   interface Descriptor extends Disposable {
     openAt(links: object, path: string, how: object, access: object): Descriptor;
     read(length: bigint, offset: bigint): [Uint8Array<ArrayBuffer>, boolean];
     write(bytes: Uint8Array, offset: bigint): bigint;
-    readDirectory(): Entries;
+    readDirectory(): DirectoryEntryStream;
     stat(): Stat;
     statAt(links: object, path: string): Stat;
     createDirectoryAt(path: string): void;
@@ -50,7 +50,7 @@ declare module "wasi:filesystem/preopens@0.2.12" {
 }
 
 declare module "wasi:http/types@0.2.12" {
-  type Problem = { tag: string; val?: unknown };
+  type ErrorCode = { tag: string; val?: unknown };
   interface Pollable extends Disposable {
     ready(): boolean;
     block(): void;
@@ -69,9 +69,9 @@ declare module "wasi:http/types@0.2.12" {
     headers(): Fields;
     consume(): Disposable & { stream(): InputStream };
   }
-  interface Future extends Disposable {
+  interface FutureIncomingResponse extends Disposable {
     subscribe(): Pollable;
-    get(): { val: { tag: "ok"; val: IncomingResponse } | { tag: "err"; val: Problem } };
+    get(): { val: { tag: "ok"; val: IncomingResponse } | { tag: "err"; val: ErrorCode } };
   }
   class Fields {
     append(name: string, value: Uint8Array): void;
@@ -94,7 +94,7 @@ declare module "wasi:http/types@0.2.12" {
 }
 
 declare module "wasi:http/outgoing-handler@0.2.12" {
-  import type { Future, OutgoingRequest } from "wasi:http/types@0.2.12";
+  import type { FutureIncomingResponse, OutgoingRequest } from "wasi:http/types@0.2.12";
 
-  function handle(request: OutgoingRequest, options: undefined): Future;
+  function handle(request: OutgoingRequest, options: undefined): FutureIncomingResponse;
 }

@@ -2,10 +2,10 @@
 
 import { Failure } from "../failure.js";
 
-/** @typedef {{ status: number, stdout: Uint8Array, stderr: Uint8Array }} Output */
+/** @typedef {{ status: number, stdout: Uint8Array, stderr: Uint8Array }} CommandOutput */
 
 /** @param {Record<string, unknown>} context */
-const fresh = (context) => ({
+const newHostState = (context) => ({
   context,
   commands: /** @type {Record<string, unknown>[]} */ ([]),
   published: /** @type {{ topic: string, payload: unknown }[]} */ ([]),
@@ -15,15 +15,15 @@ const fresh = (context) => ({
     responses: /** @type {Response[]} */ ([]),
     completions: /** @type {object[]} */ ([]),
     embeddings: /** @type {object[]} */ ([]),
-    outputs: /** @type {Output[]} */ ([]),
+    outputs: /** @type {CommandOutput[]} */ ([]),
   },
 });
 
-let host = fresh({});
+let host = newHostState({});
 
 /** @param {Record<string, unknown>} context */
-export function begin(context) {
-  host = fresh(context);
+export function resetHost(context) {
+  host = newHostState(context);
   return host;
 }
 
@@ -32,7 +32,7 @@ export function begin(context) {
  * @param {Answer[]} queue
  * @param {string} method
  */
-export function take(queue, method) {
+export function takeAnswer(queue, method) {
   const answer = queue.shift();
   if (answer) return answer;
   const hint = `Queue one first: standIn().${method}(...), from "#agentos/testing".`;
@@ -40,7 +40,7 @@ export function take(queue, method) {
 }
 
 export function current() {
-  const place = {
+  const defaults = {
     workspace: "default",
     thread: null,
     agent: null,
@@ -48,7 +48,7 @@ export function current() {
     time_zone: "UTC",
     folders: [],
   };
-  return JSON.stringify({ ...place, settings: {}, timers_fire: true, ...host.context });
+  return JSON.stringify({ ...defaults, settings: {}, timers_fire: true, ...host.context });
 }
 
 /** @type {(level: string, message: string) => void} */
@@ -69,13 +69,14 @@ export const schedule = (id, due) => void host.timers.set(id, new Date(Number(du
 export const cancel = (id) => void host.timers.delete(id);
 
 /** @type {(request: string) => string} */
-export const complete = () => JSON.stringify(take(host.answers.completions, "queueCompletion"));
+export const complete = () =>
+  JSON.stringify(takeAnswer(host.answers.completions, "queueCompletion"));
 
 /** @type {(request: string) => string} */
-export const embed = () => JSON.stringify(take(host.answers.embeddings, "queueEmbeddings"));
+export const embed = () => JSON.stringify(takeAnswer(host.answers.embeddings, "queueEmbeddings"));
 
-/** @type {(request: string, stdin: Uint8Array) => Output} */
+/** @type {(request: string, stdin: Uint8Array) => CommandOutput} */
 export function run(request) {
   host.commands.push(JSON.parse(request));
-  return take(host.answers.outputs, "queueOutput");
+  return takeAnswer(host.answers.outputs, "queueOutput");
 }

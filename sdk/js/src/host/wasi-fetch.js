@@ -1,45 +1,45 @@
 // `fetch` over `wasi:http`. The engine's own gives one error for every cause, with no line, so a
 // plugin could not tell a refusal from an outage.
 
-/** @import { Future, IncomingResponse, Problem } from "wasi:http/types@0.2.12" */
+/** @import { FutureIncomingResponse, IncomingResponse, ErrorCode } from "wasi:http/types@0.2.12" */
 /** @import { Json } from "../types.js" */
 import { handle } from "wasi:http/outgoing-handler@0.2.12";
 import { Fields, OutgoingBody, OutgoingRequest } from "wasi:http/types@0.2.12";
 import { Failure } from "../failure.js";
-import { CHUNK, joined } from "./bytes.js";
+import { concatBytes, MAX_CHUNK_BYTES } from "./bytes.js";
 
 /** Bounds the delay that polling adds to a slow request, in milliseconds. */
-const LONGEST_PAUSE = 10;
+const MAX_POLL_INTERVAL_MS = 10;
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
-/** The host sets these itself, and refuses a request that has them. */
+/** The headers that the host sets itself. It refuses a request that has them. */
 const HOST_HEADERS = ["connection", "content-length", "host", "keep-alive", "transfer-encoding"];
 
 /** @type {(input: RequestInfo | URL, options?: RequestInit) => Promise<Response>} */
 export async function fetch(input, options) {
   const request = new Request(input, options);
   const url = new URL(request.url);
-  const outgoing = head(request, url);
+  const outgoing = outgoingRequest(request, url);
   const bytes = new Uint8Array(await request.arrayBuffer());
   request.signal.throwIfAborted();
   const body = outgoing.body();
   try {
     // First, since the host takes no more than a little of a body until it has the request.
     using pending = handle(outgoing, undefined);
-    const unsent = send(body, bytes);
-    await arrival(pending, request.signal);
+    const sendError = sendBody(body, bytes);
+    await waitForResponse(pending, request.signal);
     const outcome = pending.get().val;
     // When the host stops reading the body, it is the response that says why.
     if (outcome.tag === "err") throw failureOf(url, outcome.val);
     using incoming = outcome.val;
-    if (unsent) throw unsent;
-    return Object.defineProperty(receive(incoming), "url", { value: request.url });
+    if (sendError) throw sendError;
+    return Object.defineProperty(readResponse(incoming), "url", { value: request.url });
   } catch (/** @type {Json} */ error) {
     throw error?.payload ? failureOf(url, error.payload) : error;
   }
 }
 
 /** @type {(request: Request, url: URL) => OutgoingRequest} */
-function head(request, url) {
+function outgoingRequest(request, url) {
   if (url.protocol !== "https:" && url.protocol !== "http:") {
     throw new TypeError(`cannot fetch ${url}: give a whole http:// or https:// URL`);
   }
@@ -68,7 +68,7 @@ function head(request, url) {
  * @param {Uint8Array} bytes
  * @returns {unknown} The error, if there was one.
  */
-function send(body, bytes) {
+function sendBody(body, bytes) {
   try {
     if (bytes.length > 0) write(body, bytes);
   } catch (error) {
@@ -93,20 +93,20 @@ function write(body, bytes) {
 }
 
 /**
- * The engine's event loop cannot wait on a handle of ours, and blocking would stop timers and
- * other requests. So this polls.
- * @type {(pending: Future, signal: AbortSignal) => Promise<void>}
+ * Polls for the response, since the engine's event loop cannot wait on a handle of ours, and
+ * blocking would stop timers and other requests.
+ * @type {(pending: FutureIncomingResponse, signal: AbortSignal) => Promise<void>}
  */
-async function arrival(pending, signal) {
+async function waitForResponse(pending, signal) {
   using arrived = pending.subscribe();
   for (let turn = 0; !arrived.ready(); turn++) {
-    await new Promise((resume) => setTimeout(resume, Math.min(turn >> 2, LONGEST_PAUSE)));
+    await new Promise((resume) => setTimeout(resume, Math.min(turn >> 2, MAX_POLL_INTERVAL_MS)));
     signal.throwIfAborted();
   }
 }
 
 /** @param {IncomingResponse} incoming */
-function receive(incoming) {
+function readResponse(incoming) {
   using fields = incoming.headers();
   const headers = new Headers();
   for (const [name, value] of fields.entries()) headers.append(name, String.fromCharCode(...value));
@@ -116,16 +116,16 @@ function receive(incoming) {
   using stream = body.stream();
   const chunks = [];
   try {
-    for (;;) chunks.push(stream.blockingRead(CHUNK));
+    for (;;) chunks.push(stream.blockingRead(MAX_CHUNK_BYTES));
   } catch (/** @type {Json} */ error) {
     if (error.payload?.tag !== "closed") throw error;
   }
-  return new Response(joined(chunks), { status, headers });
+  return new Response(concatBytes(chunks), { status, headers });
 }
 
 /**
- * If the tool passes a refusal on, the host puts the reason and the fix in its place.
- * @type {(url: URL, problem: Problem) => Failure}
+ * Converts an error code. If the tool passes a refusal on, the host adds the cause and the fix.
+ * @type {(url: URL, code: ErrorCode) => Failure}
  */
 function failureOf({ host }, { tag, val }) {
   if (tag === "HTTP-request-denied") {

@@ -15,7 +15,7 @@ export { current, log, progress } from "agentos:plugin/context@1.0.0";
  * @param {(...given: Given) => Result} imported
  * @returns {(...given: Given) => Result}
  */
-function failing(imported) {
+function throwingFailures(imported) {
   return (...given) => {
     try {
       return imported(...given);
@@ -25,9 +25,9 @@ function failing(imported) {
   };
 }
 
-export const publish = failing(events.publish);
-export const schedule = failing(timers.schedule);
-export const cancel = failing(timers.cancel);
-export const complete = failing(models.complete);
-export const embed = failing(models.embed);
-export const run = failing(commands.run);
+export const publish = throwingFailures(events.publish);
+export const schedule = throwingFailures(timers.schedule);
+export const cancel = throwingFailures(timers.cancel);
+export const complete = throwingFailures(models.complete);
+export const embed = throwingFailures(models.embed);
+export const run = throwingFailures(commands.run);

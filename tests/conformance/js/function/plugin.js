@@ -92,7 +92,7 @@ const scribble = tool({ effect: "read", arguments: { path: readable } }, ({ path
 );
 
 /** @type {(root: string, name: string, text: string) => Record<string, string>} */
-function shelve(root, name, text) {
+function writeAndReadFolder(root, name, text) {
   const folder = `${root}/shelf`;
   files.makeFolder(folder);
   files.write(`${folder}/${name}`, text);
@@ -101,12 +101,12 @@ function shelve(root, name, text) {
 }
 
 const stash = tool({ effect: "read", arguments: { name: text, text } }, ({ name, text }) =>
-  shelve("/.agentos/cache", name, text),
+  writeAndReadFolder("/.agentos/cache", name, text),
 );
 
 const jot = tool(
   { arguments: { text, name: text.default("note.md").confirm() } },
-  ({ name, text }) => shelve("/.agentos/knowledge", name, text),
+  ({ name, text }) => writeAndReadFolder("/.agentos/knowledge", name, text),
 );
 
 const recall = tool(
@@ -115,19 +115,21 @@ const recall = tool(
 );
 
 /** @param {Response} response */
-async function summary(response) {
+async function describeResponse(response) {
   const { status, headers } = response;
   return { status, type: headers.get("content-type"), body: await response.text() };
 }
 
 const get = tool(
   { effect: "read", category: "network", arguments: { url: text } },
-  async ({ url }) => summary(await fetch(url, { headers: { "x-test": "yes" } })),
+  async ({ url }) => describeResponse(await fetch(url, { headers: { "x-test": "yes" } })),
 );
 
 const post = tool({ effect: "external", arguments: { url: text, text } }, async ({ url, text }) => {
   const headers = { "content-type": "application/json" };
-  return summary(await fetch(url, { method: "POST", headers, body: JSON.stringify({ text }) }));
+  return describeResponse(
+    await fetch(url, { method: "POST", headers, body: JSON.stringify({ text }) }),
+  );
 });
 
 const announce = tool({ arguments: { text } }, ({ text }) =>
@@ -166,7 +168,7 @@ const run = tool(
 );
 
 /** @param {import("#agentos").PluginEvent} event */
-function hear({ topic, source, payload }) {
+function recordEvent({ topic, source, payload }) {
   if (payload?.fail) throw new Failure("told to fail");
   files.write("/.agentos/data/heard.json", JSON.stringify({ topic, source, payload }));
 }
@@ -196,7 +198,7 @@ export default plugin({
     embed,
     run,
   },
-  handlers: [on("plugin.ping", hear), on("timer", hear)],
+  handlers: [on("plugin.ping", recordEvent), on("timer", recordEvent)],
   data: true,
   cache: true,
   knowledge: true,

@@ -1,23 +1,23 @@
 // Files inside the sandbox, over `wasi:filesystem`.
 
 /** @import { Descriptor } from "wasi:filesystem/preopens@0.2.12" */
-/** @import { Json, Kind } from "../types.js" */
+/** @import { Json, FileKind } from "../types.js" */
 import { getDirectories } from "wasi:filesystem/preopens@0.2.12";
-import { CHUNK, joined } from "./bytes.js";
+import { concatBytes, MAX_CHUNK_BYTES } from "./bytes.js";
 
 const FOLLOW = { symlinkFollow: true };
-/** @type {Record<string, Kind>} */
+/** @type {Record<string, FileKind>} */
 const KINDS = { "regular-file": "file", directory: "folder", "symbolic-link": "link" };
 
 /** @type {[Descriptor, string][] | undefined} */
 let mounts;
 
 /**
- * The innermost mount that holds a path, and the path within it. The host resolves the rest.
+ * Returns the innermost mount that holds a path, and the path within it. The host resolves the rest.
  * @param {string} path
  * @returns {[Descriptor, string]}
  */
-function locate(path) {
+function resolveMount(path) {
   mounts ??= getDirectories().sort(([, one], [, other]) => other.length - one.length);
   const absolute = `/${path.replace(/^(\.?\/)+/, "")}`;
   const mount = mounts.find(([, at]) => at === "/" || `${absolute}/`.startsWith(`${at}/`));
@@ -25,23 +25,23 @@ function locate(path) {
   return [mount[0], absolute.slice(mount[1].length).replace(/^\/+/, "") || "."];
 }
 
-/** @type {(path: string, how: object, access: object) => Descriptor} */
-function open(path, how, access) {
-  const [mount, inside] = locate(path);
-  return mount.openAt(FOLLOW, inside, how, access);
+/** @type {(path: string, openFlags: object, access: object) => Descriptor} */
+function open(path, openFlags, access) {
+  const [mount, inside] = resolveMount(path);
+  return mount.openAt(FOLLOW, inside, openFlags, access);
 }
 
 /** @type {(error: Json) => string | undefined} */
-export const problemOf = (error) => error.payload;
+export const errorCodeOf = (error) => error.payload;
 
 /** @param {string} path */
 export function read(path) {
   using file = open(path, {}, { read: true });
   const chunks = [];
   for (let offset = 0; ; ) {
-    const [chunk, ended] = file.read(CHUNK, BigInt(offset));
+    const [chunk, ended] = file.read(MAX_CHUNK_BYTES, BigInt(offset));
     if (chunk.length > 0) chunks.push(chunk);
-    if (ended || chunk.length === 0) return joined(chunks);
+    if (ended || chunk.length === 0) return concatBytes(chunks);
     offset += chunk.length;
   }
 }
@@ -51,7 +51,9 @@ export function write(path, bytes, append) {
   using file = open(path, { create: true, truncate: !append }, { write: true });
   const start = append ? file.stat().size : 0n;
   for (let done = 0; done < bytes.length; ) {
-    done += Number(file.write(bytes.subarray(done, done + Number(CHUNK)), start + BigInt(done)));
+    done += Number(
+      file.write(bytes.subarray(done, done + Number(MAX_CHUNK_BYTES)), start + BigInt(done)),
+    );
   }
 }
 
@@ -68,7 +70,7 @@ export function list(path) {
 
 /** @param {string} path */
 export function stat(path, followLinks = true) {
-  const [mount, inside] = locate(path);
+  const [mount, inside] = resolveMount(path);
   const found = mount.statAt({ symlinkFollow: followLinks }, inside);
   const { seconds = 0n, nanoseconds = 0 } = found.dataModificationTimestamp ?? {};
   const modified = new Date(Number(seconds) * 1e3 + nanoseconds / 1e6);
@@ -77,24 +79,24 @@ export function stat(path, followLinks = true) {
 
 /** @param {string} path */
 export function makeFolder(path) {
-  const [mount, inside] = locate(path);
+  const [mount, inside] = resolveMount(path);
   mount.createDirectoryAt(inside);
 }
 
 /** @param {string} path */
 export function removeFile(path) {
-  const [mount, inside] = locate(path);
+  const [mount, inside] = resolveMount(path);
   mount.unlinkFileAt(inside);
 }
 
 /** @param {string} path */
 export function removeFolder(path) {
-  const [mount, inside] = locate(path);
+  const [mount, inside] = resolveMount(path);
   mount.removeDirectoryAt(inside);
 }
 
 /** @type {(from: string, to: string) => void} */
 export function move(from, to) {
-  const [mount, inside] = locate(from);
-  mount.renameAt(inside, ...locate(to));
+  const [mount, inside] = resolveMount(from);
+  mount.renameAt(inside, ...resolveMount(to));
 }

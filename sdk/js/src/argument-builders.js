@@ -7,7 +7,7 @@ import { Argument, schemaOf, withDefaults } from "./argument.js";
 const described = (schema, description) => (description ? { ...schema, description } : schema);
 
 /**
- * Any JSON value, or one that matches a JSON Schema of your own.
+ * Describes any JSON value, or one that matches a JSON Schema of your own.
  * @template [Value=Json]
  * @param {Schema} [schema]
  * @param {string} [description]
@@ -30,7 +30,7 @@ export const number = (description) => json({ type: "number" }, description);
 export const boolean = (description) => json({ type: "boolean" }, description);
 
 /**
- * One of some words.
+ * Describes one of some words.
  * @template {string} Word
  * @param {readonly Word[]} words
  * @param {string} [description]
@@ -41,7 +41,7 @@ export function choice(words, description) {
 }
 
 /**
- * A file or folder. The call can touch only its paths and what lies below them.
+ * Describes a file or folder. The call can touch only its paths and what lies below them.
  * @param {Access} access
  * @param {string} [description]
  * @returns {Argument<string>}
@@ -50,7 +50,7 @@ export function path(access, description) {
   if (access !== "read" && access !== "write") {
     throw new TypeError('arg.path takes "read" or "write" first, and then the description');
   }
-  return new Argument({ ...string(description).facts, path: access });
+  return new Argument({ ...string(description).spec, path: access });
 }
 
 /**
@@ -63,9 +63,9 @@ export function list(item, description) {
   if (!(item instanceof Argument)) {
     throw new TypeError("arg.list takes the kind of its items first, as in arg.list(arg.string())");
   }
-  const { schema, fill, path } = item.facts;
+  const { schema, fill, path } = item.spec;
   // Only a path carries over to its list. A `confirm` that was dropped would never ask.
-  if (schema.type === "array" || item.facts.confirm) refuseHostFacts(item);
+  if (schema.type === "array" || item.spec.confirm) refuseNestedHostOptions(item);
   return new Argument({
     schema: described({ type: "array", items: schema }, description),
     fill: fill && ((items) => items.map(fill)),
@@ -81,13 +81,13 @@ export function list(item, description) {
  */
 export function object(shape, description) {
   const schema = described(schemaOf(shape), description);
-  Object.values(shape).forEach(refuseHostFacts);
+  Object.values(shape).forEach(refuseNestedHostOptions);
   return new Argument({ schema, fill: (given) => withDefaults(shape, given) });
 }
 
 /** @param {Shape[string]} nested */
-function refuseHostFacts({ facts }) {
-  if (facts.path || facts.readWhen || facts.confirm) {
+function refuseNestedHostOptions({ spec }) {
+  if (spec.path || spec.readWhen || spec.confirm) {
     throw new TypeError(
       "the host sees no nested path, readWhen or confirm: make it an argument of the tool",
     );

@@ -4,13 +4,14 @@ from agentos import commands, context, events, http, models, timers
 from agentos._arguments import ReadPath, WritePath
 from agentos._errors import Error
 from agentos._plugin import Plugin, Secret
-from agentos._results import Media
+from agentos._results import Media, Output
 from agentos.events import Event
 
 __all__ = [
     "Error",
     "Event",
     "Media",
+    "Output",
     "Plugin",
     "ReadPath",
     "Secret",

@@ -9,8 +9,9 @@ from typing import Any
 
 from agentos._arguments import parameters_type
 from agentos._errors import Error
+from agentos._output_schema import output_schema
 from agentos._plugin import Handler, Plugin, Tool
-from agentos._results import Content, to_content
+from agentos._results import Content, Output, to_content
 from agentos.events import Event
 
 _TIMER_TOPIC = "timer"
@@ -20,7 +21,7 @@ class Dispatcher:
     def __init__(self, plugin: Plugin) -> None:
         self._plugin = plugin
         self._state: Any = None
-        self._tools: dict[str, Callable[[dict[str, Any]], object]] = {}
+        self._tools: dict[str, Callable[[dict[str, Any]], list[Content]]] = {}
         self._tool_manifests = [self._add_tool(tool) for tool in plugin._tools.values()]
         self._handlers = [self._prepare_handler(handler) for handler in plugin._handlers]
 
@@ -49,7 +50,7 @@ class Dispatcher:
     def call_tool(self, name: str, arguments: str) -> list[Content]:
         if name not in self._tools:
             raise Error(f"no tool is called {name}", code="not-found")
-        return to_content(self._tools[name](json.loads(arguments)))
+        return self._tools[name](json.loads(arguments))
 
     def on_event(self, text: str) -> None:
         given = json.loads(text)
@@ -90,9 +91,22 @@ class Dispatcher:
         required = set(input_type.schema.get("required", ()))
         if tool.manifest["context"] and ("message" not in arguments or required - {"message"}):
             raise TypeError(f"{tool_name} is a context tool, so it is given just `message: str`")
-        self._tools[tool_name] = lambda given: call(**input_type.convert(given))
+        output = output_schema(tool.function)
+
+        def run(given: dict[str, Any]) -> list[Content]:
+            result = call(**input_type.convert(given))
+            # With no schema in the manifest, the host would send the model the data too.
+            if isinstance(result, Output) and output is None:
+                raise TypeError(
+                    f"{tool_name} returns Output, which its annotation must say. "
+                    "Write `-> Output[T]`, or `-> Output` for any JSON."
+                )
+            return to_content(result)
+
+        self._tools[tool_name] = run
         uses = {name: access.value for name, access in paths.items()}
-        return tool.manifest | {"parameters": input_type.schema, "paths": uses}
+        manifest = tool.manifest | {"parameters": input_type.schema, "paths": uses}
+        return manifest if output is None else manifest | {"output": output}
 
     def _prepare_handler(self, handler: Handler) -> tuple[re.Pattern[str], Callable[..., object]]:
         call, parameters = self._bind(handler.function)

@@ -5,6 +5,9 @@ import json
 from datetime import date, time
 from enum import Enum
 from pathlib import PurePath
+from typing import Generic, TypeVar
+
+T_co = TypeVar("T_co", covariant=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +23,18 @@ class Media:
 
 
 @dataclasses.dataclass(frozen=True)
+class Output(Generic[T_co]):
+    """A result with text for the model and data for code. Annotate the tool `-> Output[T]`."""
+
+    text: str
+    data: T_co
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise TypeError('Output takes text and then data, as in Output("2 words", 2)')
+
+
+@dataclasses.dataclass(frozen=True)
 class Data:
     json: str
 
@@ -32,6 +47,8 @@ def to_content(result: object) -> list[Content]:
         return []
     if isinstance(result, str):
         return [to_text(result)]
+    if isinstance(result, Output):
+        return [to_text(result.text), Data(to_json(result.data))]
     if isinstance(result, Media):
         return [result]
     if isinstance(result, list) and result and all(isinstance(item, Media) for item in result):
@@ -51,6 +68,8 @@ def to_json(value: object) -> str:
 def _to_serializable(value: object) -> object:
     if isinstance(value, bytes | Media):
         raise TypeError("bytes cannot be JSON. Decode them, or return a Media or a list of Media.")
+    if isinstance(value, Output):
+        raise TypeError("Output cannot be inside JSON. Return it as the tool's whole result.")
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Enum):

@@ -12,6 +12,8 @@ __all__ = ["Output", "run"]
 
 @dataclass(frozen=True)
 class Output:
+    """The exit status of a command, and what it wrote."""
+
     status: int
     stdout: bytes
     stderr: bytes

@@ -1,7 +1,7 @@
-// The kinds of argument. Each takes, last, an optional description for the model.
+// The builders behind `arg`. Each takes, last, an optional description for the model.
 
 /** @import { Access, Given, Json, Received, Schema, Shape } from "./types.js" */
-import { Argument, schemaOf, withDefaults } from "./argument.js";
+import { Argument, outputSchemaOf, schemaOf, withDefaults } from "./argument.js";
 
 /** @type {(schema: Schema, description?: string) => Schema} */
 const described = (schema, description) => (description ? { ...schema, description } : schema);
@@ -31,7 +31,7 @@ export const boolean = (description) => json({ type: "boolean" }, description);
 
 /**
  * Describes one of some words.
- * @template {string} Word
+ * @template {string} const Word
  * @param {readonly Word[]} words
  * @param {string} [description]
  * @returns {Argument<Word>}
@@ -68,6 +68,7 @@ export function list(item, description) {
   if (schema.type === "array" || item.spec.confirm) refuseNestedHostOptions(item);
   return new Argument({
     schema: described({ type: "array", items: schema }, description),
+    outputSchema: described({ type: "array", items: outputSchemaOf(item) }, description),
     fill: fill && ((items) => items.map(fill)),
     path,
   });
@@ -82,7 +83,13 @@ export function list(item, description) {
 export function object(shape, description) {
   const schema = described(schemaOf(shape), description);
   Object.values(shape).forEach(refuseNestedHostOptions);
-  return new Argument({ schema, fill: (given) => withDefaults(shape, given) });
+  const { additionalProperties: _, ...open } = schema;
+  const properties = Object.entries(shape).map(([name, field]) => [name, outputSchemaOf(field)]);
+  return new Argument({
+    schema,
+    outputSchema: { ...open, properties: Object.fromEntries(properties) },
+    fill: (given) => withDefaults(shape, given),
+  });
 }
 
 /** @param {Shape[string]} nested */

@@ -1,10 +1,11 @@
-// An argument's description, from which its JSON Schema and its type both follow.
+// The description of an argument or of a tool's data, from which its JSON Schema and type follow.
 
 /** @import { Access, Json, Presence, Schema, Shape } from "./types.js" */
 
 /**
  * @typedef {object} ArgumentSpec
  * @property {Schema} schema
+ * @property {Schema} [outputSchema] The schema for a tool's data, where that differs.
  * @property {(value: Json) => unknown} [fill] Fills in the defaults inside a value.
  * @property {boolean} [optional]
  * @property {Access} [path]
@@ -52,6 +53,21 @@ export class Argument {
   }
 
   /**
+   * Allows `null` too.
+   * @returns {Argument<Received | null, Given | null, Is>}
+   */
+  nullable() {
+    const { schema, outputSchema, fill, path } = this.spec;
+    if (path) throw new TypeError("a path cannot be null: use optional()");
+    return new Argument({
+      ...this.spec,
+      schema: orNull(schema),
+      outputSchema: outputSchema && orNull(outputSchema),
+      fill: fill && ((value) => (value === null ? null : fill(value))),
+    });
+  }
+
+  /**
    * Makes a call's effect `read` when the argument has one of these values.
    * @param {...(Given | null)} values `null` stands for an omitted one.
    * @returns {Argument<Received, Given, Is>}
@@ -68,6 +84,22 @@ export class Argument {
     return new Argument({ ...this.spec, confirm: true });
   }
 }
+
+/** @type {(schema: Schema) => Schema} */
+function orNull({ description, default: fallback, ...rules }) {
+  const isOnlyType = typeof rules.type === "string" && Object.keys(rules).length === 1;
+  return {
+    ...(isOnlyType ? { type: [rules.type, "null"] } : { anyOf: [rules, { type: "null" }] }),
+    ...(description !== undefined && { description }),
+    ...(fallback !== undefined && { default: fallback }),
+  };
+}
+
+/**
+ * Returns the schema for a tool's data. Its objects allow other properties, as TypeScript's do.
+ * @type {(argument: Shape[string]) => Schema}
+ */
+export const outputSchemaOf = ({ spec }) => spec.outputSchema ?? spec.schema;
 
 /**
  * Returns an object's schema in the plainest form, which small models follow best.

@@ -3,7 +3,7 @@
 /** @import { PluginDefinition, LineMap, PackageMetadata } from "./types.js" */
 import { Failure } from "./failure.js";
 import { manifestOf } from "./manifest.js";
-import { contentOf } from "./output.js";
+import { contentOf, declaredContentOf } from "./output.js";
 import { framesOf } from "./trace.js";
 
 /**
@@ -53,7 +53,8 @@ export function componentOf(definition, defaults, lineMap) {
       toWitResult(async () => {
         const tool = tools.get(name);
         if (!tool) throw new Failure(`no tool is called ${name}`, { code: "not-found" });
-        return contentOf(await tool(JSON.parse(given), definition.start && (await state())));
+        const result = await tool(JSON.parse(given), definition.start && (await state()));
+        return tool.options.returns ? declaredContentOf(result) : contentOf(result);
       }),
     /** @param {string} json */
     onEvent: (json) =>

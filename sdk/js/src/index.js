@@ -7,7 +7,7 @@ export * as events from "./events.js";
 export { Failure } from "./failure.js";
 export * as files from "./files.js";
 export * as models from "./models.js";
-export { Media } from "./output.js";
+export { Media, Output } from "./output.js";
 export { on, plugin, tool } from "./plugin.js";
 export { service } from "./service.js";
 export * as timers from "./timers.js";

@@ -1,7 +1,7 @@
 // Builds a plugin's manifest from its definition.
 
 /** @import { PluginDefinition, PackageMetadata, Shape, ToolOptions } from "./types.js" */
-import { schemaOf } from "./argument.js";
+import { outputSchemaOf, schemaOf } from "./argument.js";
 
 /**
  * @param {PluginDefinition} definition
@@ -26,7 +26,7 @@ export function manifestOf(definition, defaults) {
  * @param {string} name
  * @param {ToolOptions<Shape>} options
  */
-function toolManifest(name, { arguments: shape = {}, ...options }) {
+function toolManifest(name, { arguments: shape = {}, returns, ...options }) {
   /** @param {"path" | "readWhen" | "confirm"} option */
   const byArgument = (option) =>
     Object.fromEntries(
@@ -38,6 +38,7 @@ function toolManifest(name, { arguments: shape = {}, ...options }) {
     name,
     ...options,
     parameters: schemaOf(shape),
+    output: returns && outputSchemaOf(returns),
     paths: byArgument("path"),
     read_when: byArgument("readWhen"),
     confirm_when: Object.keys(byArgument("confirm")),

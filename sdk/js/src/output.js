@@ -16,6 +16,32 @@ export class Media {
 }
 
 /**
+ * A result with text for the model and data for code. The tool's `returns` describes the data.
+ * @template Data
+ */
+export class Output {
+  /**
+   * @param {string} text
+   * @param {Data} data
+   */
+  constructor(text, data) {
+    if (typeof text !== "string" || data === undefined) {
+      throw new TypeError('Output takes text and then data, as in new Output("2 words", 2)');
+    }
+    this.text = text;
+    this.data = data;
+  }
+
+  /**
+   * Refuses to be part of other data, where its text would pass for a field.
+   * @returns {never}
+   */
+  toJSON() {
+    throw new TypeError("Output cannot be inside JSON: return it as the tool's whole result");
+  }
+}
+
+/**
  * @param {string | Uint8Array | ArrayBuffer} content
  * @returns {Uint8Array}
  */
@@ -27,21 +53,52 @@ export function toBytes(content) {
 }
 
 /**
+ * Converts the result of a tool that declares `returns`. The host wants its data last.
+ * @param {unknown} value
+ * @returns {Content[]}
+ */
+export function declaredContentOf(value) {
+  if (value instanceof Output) return [{ tag: "text", val: value.text }, dataOf(value.data)];
+  if (value === undefined || value instanceof Media || isMediaList(value)) {
+    throw new TypeError("a tool that declares returns must return data, or an Output");
+  }
+  return [dataOf(value)];
+}
+
+/**
+ * Converts the result of a tool that does not declare `returns`.
  * @param {unknown} value
  * @returns {Content[]}
  */
 export function contentOf(value) {
+  // With no schema in the manifest, the host would send the model the data too.
+  if (value instanceof Output) {
+    throw new TypeError(
+      "a tool that returns an Output must describe its data: " +
+        "add returns: arg.object({ ... }) to its options, or returns: arg.json() for any JSON",
+    );
+  }
   if (value === undefined) return [];
   if (typeof value === "string") return [{ tag: "text", val: value }];
   if (value instanceof Media) return [{ tag: "media", val: value }];
-  if (Array.isArray(value) && value.some((piece) => piece instanceof Media)) {
-    return value.flatMap(contentOf);
-  }
+  return isMediaList(value) ? value.flatMap(contentOf) : [dataOf(value)];
+}
+
+/**
+ * @param {unknown} value
+ * @returns {value is unknown[]}
+ */
+function isMediaList(value) {
+  return Array.isArray(value) && value.some((piece) => piece instanceof Media);
+}
+
+/** @type {(value: unknown) => Content} */
+function dataOf(value) {
   const json = JSON.stringify(value);
   if (json === undefined) throw unsupportedResult(value);
   // A replacer is slow, so it runs only on a result that may have lost something.
   if (json.includes("{}")) JSON.stringify(value, refuseOpaque);
-  return [{ tag: "data", val: json }];
+  return { tag: "data", val: json };
 }
 
 /**

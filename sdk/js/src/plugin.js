@@ -1,10 +1,18 @@
 // Declares tools, handlers and the plugin that holds them.
 
 /** @import { Effect, Handler, Json, Plugin, PluginEvent } from "./types.js" */
-/** @import { Received, Shape, Tool, ToolOptions } from "./types.js" */
-import { schemaOf, withDefaults } from "./argument.js";
+/** @import { Shape, Tool, ToolFunction, ToolOptions } from "./types.js" */
+import { Argument, schemaOf, withDefaults } from "./argument.js";
 
-const TOOL_KEYS = ["description", "effect", "category", "confirm", "context", "arguments"];
+const TOOL_KEYS = [
+  "description",
+  "effect",
+  "category",
+  "confirm",
+  "context",
+  "arguments",
+  "returns",
+];
 const CHOICES = {
   effect: ["read", "write", "external"],
   category: ["general", "network", "destructive"],
@@ -19,8 +27,9 @@ const PLUGIN_KEYS = ["name", "version", "description", "tools", "handlers", ...C
  * @template {Shape} [Of={}]
  * @template [State=unknown]
  * @template [Result=unknown]
- * @param {ToolOptions<Of>} options
- * @param {(received: Received<Of>, state: State) => Result} run
+ * @template [Data=unknown]
+ * @param {ToolOptions<Of, Data>} options
+ * @param {ToolFunction<Of, State, Result, Data>} run
  * @returns {Tool<Of, State, Result>}
  */
 export function tool(options, run) {
@@ -29,6 +38,7 @@ export function tool(options, run) {
   const shape = options.arguments ?? {};
   // Now, so that a mistake is reported at the tool's own line.
   schemaOf(shape);
+  if (options.returns !== undefined) checkReturns(options.returns);
   if (options.context) checkContextTool(options.effect, shape);
   /** @type {(given: Json, state?: Json) => Result} */
   const call = (given, state) => run(withDefaults(shape, given ?? {}), state);
@@ -78,6 +88,16 @@ export function checkDefinition(what, definition, moreKeys) {
   const { handlers = [] } = definition;
   if (!Array.isArray(handlers) || !handlers.every((handler) => handler?.subscription)) {
     throw new TypeError("handlers is a list of what on(topic, function) returns");
+  }
+}
+
+/** @param {unknown} returns */
+function checkReturns(returns) {
+  if (!(returns instanceof Argument)) {
+    throw new TypeError("returns needs a description such as arg.object({ words: arg.integer() })");
+  }
+  if (returns.spec.optional) {
+    throw new TypeError("a tool with returns always gives data: use nullable(), and return null");
   }
 }
 

@@ -1,6 +1,7 @@
 // The types that JSDoc would state clumsily.
 
 import type { Argument } from "./argument.js";
+import type { Output } from "./output.js";
 
 export type Access = "read" | "write";
 export type Effect = "read" | "write" | "external";
@@ -28,7 +29,7 @@ export type Received<Of extends Shape> = Flat<
   }
 >;
 
-export interface ToolOptions<Of extends Shape> {
+export interface ToolOptions<Of extends Shape, Data = unknown> {
   /** Tells the model what the tool is for. */
   description?: string;
   /** What the tool may change, which the sandbox enforces. The default is `write`. */
@@ -39,7 +40,20 @@ export interface ToolOptions<Of extends Shape> {
   /** The host calls this `read` tool with each `message` to an agent, and sends its text along. */
   context?: boolean;
   arguments?: Of;
+  /** Describes the data that the function returns, alone or in an `Output`. */
+  returns?: Argument<unknown, Data>;
 }
+
+/** The results that fit a tool's `returns`. */
+export type ToolResult<Data> = Data | Output<Data> | Promise<Data | Output<Data>>;
+
+/**
+ * A tool's function. The condition always holds, but makes the compiler resolve `Data` before it
+ * checks the function, which keeps a literal such as `"small"` from being widened to `string`.
+ */
+export type ToolFunction<Of extends Shape, State, Result, Data> = [Data] extends [unknown]
+  ? (received: Received<Of>, state: State) => Result & NoInfer<ToolResult<Data>>
+  : never;
 
 /** The state parameter, which is required only if the function names it. */
 type StateIfUsed<State> = unknown extends State ? [state?: State] : [state: State];

@@ -69,6 +69,12 @@ test("npm package is bundled", async () => {
   assert.deepEqual(await data("yaml", { text: "a: [1, b]" }), { a: [1, "b"] });
 });
 
+test("host gives an Output's text and data apart, with undeclared properties", async () => {
+  const result = await call("measure", { text: "tea" });
+  assert.equal(result.text, "3 long");
+  assert.deepEqual(result.data, { length: 3, unit: "characters" });
+});
+
 test("exception inside a package gives the author's line too", async () => {
   const lines = readFileSync(join(project, "plugin.ts"), "utf8").split("\n");
   const line = lines.findIndex((text) => text.endsWith("the parsing line")) + 1;

@@ -1,6 +1,6 @@
 // Checked by the compiler and never run: each expected error must really be one.
 
-import { arg, commands, context, on, plugin, service, tool } from "#agentos";
+import { arg, commands, context, Output, on, plugin, service, tool } from "#agentos";
 
 const order = tool(
   {
@@ -54,3 +54,32 @@ context.current() satisfies { timers_fire?: boolean; origin?: string | null };
 commands.run(["make"], { stream: true });
 // @ts-expect-error It is a flag.
 commands.run(["make"], { stream: "yes" });
+
+const returns = arg.object({
+  size: arg.choice(["small", "large"]),
+  first: arg.string().nullable(),
+  tags: arg.list(arg.string()).optional(),
+});
+const plain = tool({ returns }, () => ({ size: "small", first: null }));
+const described = tool({ returns, arguments: { text: arg.string() } }, async ({ text }) => {
+  return new Output("1 word", { size: "large", first: text, tags: [] });
+});
+const counted = tool({ returns: arg.integer() }, (_, state: { count: number }) => state.count);
+
+plain({}).size satisfies "small";
+(await described({ text: "a" })).data.first satisfies string;
+plugin({ tools: { plain, described } });
+service({ start: () => ({ count: 0 }), tools: { counted } });
+tool({ returns: arg.json() }, () => new Output("anything", [1]));
+// @ts-expect-error `first` is required.
+tool({ returns }, () => ({ size: "small" }));
+// @ts-expect-error The size is not one of the choices.
+tool({ returns }, async () => new Output("", { size: "huge", first: null }));
+// @ts-expect-error A tool that declares its data must return some.
+tool({ returns }, () => {});
+// @ts-expect-error Only a nullable value may be null.
+tool({ returns: arg.integer() }, () => null);
+// @ts-expect-error An object with the same fields is not an Output.
+tool({ returns: arg.integer() }, () => ({ text: "one", data: 1 }));
+// @ts-expect-error The data cannot be left out.
+tool({ returns: arg.integer().optional() }, () => 1);

@@ -13,7 +13,7 @@ const KINDS = { "regular-file": "file", directory: "folder", "symbolic-link": "l
 let mounts;
 
 /**
- * Returns the innermost mount that holds a path, and the path within it. The host resolves the rest.
+ * Returns the innermost mount of a path, and the path within it. The host resolves the rest.
  * @param {string} path
  * @returns {[Descriptor, string]}
  */

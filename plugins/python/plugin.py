@@ -4,8 +4,8 @@ An exception is a result, not a failure. The host drops a service after a failed
 files, and the variables would go with it.
 """
 
-from agentos import Plugin, context
-from agentos_repl.session import Session
+from agentos import Output, Plugin, context
+from agentos_repl.session import RunResult, Session
 
 # More conversations than one process has going at once. Each holds memory until it is dropped.
 MAX_SESSIONS = 8
@@ -22,7 +22,7 @@ class Interpreter:
         self._sessions: dict[str | None, Session] = {}
 
     @plugin.tool
-    def run(self, code: str) -> str:
+    def run(self, code: str) -> Output[RunResult]:
         """Run Python code. Gives what it prints and the last expression's value. Variables persist between calls. Standard library and files only: no pip, network or subprocess."""  # noqa: E501
         thread = context.current()["thread"]
         known = self._sessions.pop(thread, None)
@@ -31,4 +31,6 @@ class Interpreter:
             del self._sessions[next(iter(self._sessions))]
         result = session.run(code)
         # A model's history may show variables from before a restart. A script wants the bare value.
-        return f"{NEW_SESSION}\n{result}" if thread and not known else result
+        if thread and result.data.new_session:
+            return Output(f"{NEW_SESSION}\n{result.text}", result.data)
+        return result

@@ -1,6 +1,7 @@
 """Keeps the start and the end of what is printed, however much that is."""
 
 import io
+from dataclasses import dataclass
 from typing import Any
 
 # Together about 3,000 tokens, which leaves a small model room to think.
@@ -8,8 +9,20 @@ MAX_HEAD_BYTES = 8_000
 MAX_TAIL_BYTES = 4_000
 
 
+@dataclass(frozen=True)
+class CapturedOutput:
+    # What was printed and then the value, as a terminal would show them.
+    text: str
+    printed: str
+    value: str | None
+    truncated: bool
+
+
 class _HeadTailBuffer(io.RawIOBase):
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self.head = bytearray()
         self.tail = bytearray()
         self.size = 0
@@ -29,6 +42,17 @@ class _HeadTailBuffer(io.RawIOBase):
     def close(self) -> None:
         """Stays open, or one `with sys.stdout` would silence every later call."""
 
+    def omitted_bytes(self) -> int:
+        return self.size - len(self.head) - len(self.tail)
+
+    def text(self) -> str:
+        omitted = self.omitted_bytes()
+        if not omitted:
+            return (self.head + self.tail).decode(errors="replace")
+        gap = f"[{omitted:,} bytes left out. Print a smaller part, or write it to a file.]"
+        # The cuts may fall inside characters.
+        return f"{self.head.decode(errors='ignore')}\n{gap}\n{self.tail.decode(errors='ignore')}"
+
 
 class Capture:
     """One output stream for every call, since a logging handler keeps the one it was made with."""
@@ -36,6 +60,8 @@ class Capture:
     def __init__(self) -> None:
         self._buffer = _HeadTailBuffer()
         self._stream = self._open()
+        self._printed_before_value = ""
+        self._value: str | None = None
 
     def stream(self) -> io.TextIOWrapper:
         try:
@@ -45,23 +71,35 @@ class Capture:
             self._stream = self._open()
         return self._stream
 
-    def add_line(self, text: str) -> None:
+    def add_value(self, value: str) -> None:
+        """Prints the `repr` of the last expression on a line of its own."""
         self.stream().flush()
-        written = self._buffer.tail or self._buffer.head
-        start = "\n" if written and not written.endswith(b"\n") else ""
-        self.stream().write(f"{start}{text}\n")
+        printed = self._buffer.text()
+        start = "\n" if printed and not printed.endswith("\n") else ""
+        self.stream().write(f"{start}{value}\n")
+        self._printed_before_value = printed
+        self._value = value
 
-    def take(self) -> str:
+    def take(self) -> CapturedOutput:
+        """Returns what was captured since the last time, and forgets it."""
         self.stream().flush()
-        ends = self._buffer
-        head, tail, left_out = ends.head, ends.tail, ends.size - len(ends.head) - len(ends.tail)
-        ends.head, ends.tail, ends.size = bytearray(), bytearray(), 0
-        if not left_out:
-            return (head + tail).decode(errors="replace")
-        gap = f"[{left_out:,} bytes left out. Print a smaller part, or write it to a file.]"
-        # The cuts may fall inside characters.
-        return f"{head.decode(errors='ignore')}\n{gap}\n{tail.decode(errors='ignore')}"
+        text = self._buffer.text()
+        captured = CapturedOutput(
+            text=text,
+            printed=text if self._value is None else self._printed_before_value,
+            value=None if self._value is None else _shorten(self._value),
+            truncated=self._buffer.omitted_bytes() > 0,
+        )
+        self._buffer.clear()
+        self._value = None
+        return captured
 
     def _open(self) -> io.TextIOWrapper:
-        ends: Any = self._buffer
-        return io.TextIOWrapper(ends, "utf-8", "backslashreplace", write_through=True)
+        buffer: Any = self._buffer
+        return io.TextIOWrapper(buffer, "utf-8", "backslashreplace", write_through=True)
+
+
+def _shorten(text: str) -> str:
+    buffer = _HeadTailBuffer()
+    buffer.write(text.encode(errors="backslashreplace"))
+    return buffer.text()

@@ -10,8 +10,11 @@ import itertools
 import linecache
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from types import ModuleType
+from typing import Annotated
 
+from agentos import Output
 from agentos_repl import tracebacks
 from agentos_repl.capture import Capture
 from agentos_repl.files import OpenFiles
@@ -24,6 +27,16 @@ _files = OpenFiles()
 _call_numbers = itertools.count(1)
 
 
+@dataclass(frozen=True)
+class RunResult:
+    success: Annotated[bool, "False if the code raised an exception."]
+    stdout: Annotated[str, "What the code printed, to standard error too."]
+    value: Annotated[str | None, "The repr of the last expression, unless that is None."]
+    error: Annotated[str | None, "The traceback. Variables and file changes are kept."]
+    truncated: Annotated[bool, "True if the middle of the output or traceback is left out."]
+    new_session: Annotated[bool, "True if there were no earlier variables or imports."]
+
+
 class Session:
     def __init__(self) -> None:
         # A real module, since `pickle` and `dataclasses` look a class's module up by name.
@@ -31,8 +44,8 @@ class Session:
         vars(self._module).update(__builtins__=builtins, exit=sys.exit, quit=sys.exit)
         self._calls = 0
 
-    def run(self, code: str) -> str:
-        """Gives what it printed, and then its last expression's value or its traceback."""
+    def run(self, code: str) -> Output[RunResult]:
+        """Runs code. The text is what it printed, then its last value or its traceback."""
         self._calls += 1
         reports = []
         with self._user_environment():
@@ -41,8 +54,17 @@ class Session:
                     step()
                 except BaseException as error:
                     reports.append(tracebacks.report(error, self._calls))
-        parts = [_capture.take().removesuffix("\n"), *reports, STATE_KEPT if reports else ""]
-        return "\n".join(filter(None, parts)) or "[No output.]"
+        captured = _capture.take()
+        result = RunResult(
+            success=not reports,
+            stdout=captured.printed,
+            value=captured.value,
+            error="\n".join(report.text for report in reports) or None,
+            truncated=captured.truncated or any(report.truncated for report in reports),
+            new_session=self._calls == 1,
+        )
+        parts = [captured.text.removesuffix("\n"), result.error, STATE_KEPT if reports else None]
+        return Output("\n".join(filter(None, parts)) or "[No output.]", result)
 
     def _execute(self, code: str) -> None:
         # Text from a file that was saved on Windows may begin with a byte order mark.
@@ -61,7 +83,7 @@ class Session:
         exec(compile(tree, name, "exec", dont_inherit=True), variables)
         if expression and (value := eval(expression, variables)) is not None:
             variables["_"] = value
-            _capture.add_line(repr(value))
+            _capture.add_value(repr(value))
 
     @contextlib.contextmanager
     def _user_environment(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+from dataclasses import dataclass
 
 # Room for a chain of a few exceptions. A message can be as long as the data that it quotes.
 _MAX_TRACEBACK_CHARS = 4_000
@@ -14,7 +15,13 @@ _INTERNAL_PATHS = (
 )
 
 
-def report(error: BaseException, calls: int) -> str:
+@dataclass(frozen=True)
+class ErrorReport:
+    text: str
+    truncated: bool = False
+
+
+def report(error: BaseException, calls: int) -> ErrorReport:
     """Formats the traceback and a hint. `calls` counts the session's calls, with this one."""
     try:
         summary = traceback.TracebackException.from_exception(error, lookup_lines=False)
@@ -22,12 +29,13 @@ def report(error: BaseException, calls: int) -> str:
         text = "".join(summary.format()).rstrip()
     except Exception:
         # Failing the call could cost the variables.
-        return f"{type(error).__name__} (its traceback cannot be shown)"
-    if len(text) > _MAX_TRACEBACK_CHARS:
+        return ErrorReport(f"{type(error).__name__} (its traceback cannot be shown)")
+    truncated = len(text) > _MAX_TRACEBACK_CHARS
+    if truncated:
         half = _MAX_TRACEBACK_CHARS // 2
         text = f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out.]\n{text[-half:]}"
     hint = _hint(error, calls)
-    return f"{text}\n[{hint}]" if hint else text
+    return ErrorReport(f"{text}\n[{hint}]" if hint else text, truncated)
 
 
 def _drop_internal_frames(summary: traceback.TracebackException) -> None:

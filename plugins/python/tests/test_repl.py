@@ -2,20 +2,26 @@
 
 import re
 import sys
+from dataclasses import replace
 
 import pytest
 
 from agentos._dispatch import Dispatcher
 from agentos.testing import Host
-from agentos_repl.session import STATE_KEPT
+from agentos_repl.session import STATE_KEPT, RunResult
 from plugin import MAX_SESSIONS, NEW_SESSION, Interpreter, plugin
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def interpreter(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    return Interpreter().run
+    return Interpreter()
+
+
+@pytest.fixture
+def run(interpreter):
+    return lambda code: interpreter.run(code).text
 
 
 def test_plugin_asks_only_to_write_files():
@@ -43,6 +49,56 @@ def test_plugin_asks_only_to_write_files():
 )
 def test_result_is_the_output_and_the_last_value(run, code, result):
     assert run(code) == result
+
+
+EMPTY_RESULT = RunResult(
+    success=True, stdout="", value=None, error=None, truncated=False, new_session=False
+)
+
+
+def test_data_has_the_output_and_the_value_apart(interpreter: Interpreter) -> None:
+    codes = ["x = 'é'", "print('a', end='')\nx", "import sys\nprint(1, file=sys.stderr)"]
+    assert [interpreter.run(code).data for code in codes] == [
+        replace(EMPTY_RESULT, new_session=True),
+        replace(EMPTY_RESULT, stdout="a", value="'é'"),
+        replace(EMPTY_RESULT, stdout="1\n"),
+    ]
+
+
+def test_data_of_an_exception_has_the_traceback_of_the_text(interpreter: Interpreter) -> None:
+    result = interpreter.run("print('a')\n1 / 0")
+    error = result.text.removeprefix("a\n").removesuffix(f"\n{STATE_KEPT}")
+    assert error.endswith("ZeroDivisionError: division by zero")
+    assert result.data == replace(
+        EMPTY_RESULT, success=False, stdout="a\n", error=error, new_session=True
+    )
+
+
+@pytest.mark.parametrize(
+    ("code", "truncated"),
+    [
+        ("print('x' * 11_999)", False),
+        ("print('x' * 12_000)", True),
+        ("'x' * 10**6", True),
+        ("raise ValueError('x' * 10**6)", True),
+    ],
+)
+def test_cut_result_is_marked(interpreter: Interpreter, code: str, truncated: bool) -> None:
+    data = interpreter.run(code).data
+    assert data.truncated is truncated
+    assert len(repr(data)) < 13_000
+
+
+def test_manifest_declares_every_field_of_the_data() -> None:
+    output = Dispatcher(plugin).manifest()["tools"][0]["output"]
+    assert {name: field["type"] for name, field in output["properties"].items()} == {
+        "success": "boolean",
+        "stdout": "string",
+        "value": ["string", "null"],
+        "error": ["string", "null"],
+        "truncated": "boolean",
+        "new_session": "boolean",
+    }
 
 
 def test_variables_and_the_last_value_persist(run):

@@ -7,6 +7,7 @@ import {
   files,
   Media,
   models,
+  Output,
   on,
   plugin,
   timers,
@@ -44,6 +45,19 @@ const order = tool(
     city: address?.city ?? null,
     floor: address?.floor ?? null,
   }),
+);
+
+const summary = tool(
+  {
+    description: "Count the words.",
+    effect: "read",
+    arguments: { text },
+    returns: arg.object({ words: arg.integer(), first: text.nullable() }),
+  },
+  ({ text }) => {
+    const words = text.match(/\S+/g) ?? [];
+    return new Output(`${words.length} words`, { words: words.length, first: words[0] ?? null });
+  },
 );
 
 const picture = tool(
@@ -177,6 +191,7 @@ export default plugin({
   tools: {
     echo,
     order,
+    summary,
     picture,
     note,
     fail,

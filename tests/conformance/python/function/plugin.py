@@ -10,6 +10,7 @@ from agentos import (
     Error,
     Event,
     Media,
+    Output,
     Plugin,
     ReadPath,
     Secret,
@@ -67,6 +68,19 @@ def order(
         "city": address and address.city,
         "floor": address and address.floor,
     }
+
+
+@dataclass
+class Summary:
+    words: int
+    first: str | None
+
+
+@plugin.tool(effect="read")
+def summary(text: str) -> Output[Summary]:
+    """Count the words."""
+    words = text.split()
+    return Output(f"{len(words)} words", Summary(len(words), words[0] if words else None))
 
 
 @plugin.tool(effect="read")

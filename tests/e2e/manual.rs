@@ -1,8 +1,13 @@
-//! Runs the commands of the README and the manual, page by page. The tutorials have their own test.
+//! Runs the commands of the README and the manual, page by page, and checks their links.
+//! The tutorials' commands have their own test.
 
-use std::{env, fs, path::Path};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
 
 use agentos_mock_model::Reply;
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::json;
 
 use crate::{
@@ -38,11 +43,60 @@ const NOT_RUN: [(&str, &[&str]); 4] = [
     ),
     (
         "it needs a program or a yes",
-        &["everything_echo", "shell_run", "agent=assistant", "inspect weather"],
+        &["everything_echo", "shell_run", "git_diff", "agent=assistant", "inspect weather"],
     ),
 ];
 
-/// Each line that runs `agentos` or prepares for it, with what the page says that it prints.
+/// Returns every Markdown file under `docs/`, at any depth.
+fn manual_pages() -> Vec<PathBuf> {
+    let mut pages = Vec::new();
+    let mut pending = vec![repository().join("docs")];
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|extension| extension == "md") {
+            pages.push(path);
+        }
+    }
+    pages.sort();
+    pages
+}
+
+/// Returns the target of each link and image in a page, except those on the web.
+fn local_links(page: &Path) -> Vec<String> {
+    let text = fs::read_to_string(page).unwrap();
+    let mut links = Vec::new();
+    for event in Parser::new_ext(&text, Options::ENABLE_TABLES) {
+        if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+            && !dest_url.contains("://")
+        {
+            links.push(dest_url.to_string());
+        }
+    }
+    links
+}
+
+/// Returns the anchor that GitHub gives each heading of a page.
+fn anchors(page: &Path) -> Vec<String> {
+    let text = fs::read_to_string(page).unwrap();
+    let mut anchors = Vec::new();
+    let mut heading = String::new();
+    for event in Parser::new_ext(&text, Options::ENABLE_TABLES) {
+        match event {
+            Event::Start(Tag::Heading { .. }) => heading.clear(),
+            Event::Text(words) | Event::Code(words) => heading.push_str(&words),
+            Event::End(TagEnd::Heading(_)) => {
+                let mut anchor = heading.to_lowercase().replace(' ', "-");
+                anchor.retain(|it| it.is_alphanumeric() || it == '-' || it == '_');
+                anchors.push(anchor);
+            }
+            _ => {}
+        }
+    }
+    anchors
+}
+
+/// Returns each line that runs `agentos` or prepares for it, with the output that the page shows.
 fn commands(page: &str) -> Vec<(String, Vec<&str>)> {
     let mut commands = Vec::<(String, Vec<_>)>::new();
     for (kind, block) in page.split("\n```").skip(1).step_by(2).filter_map(|it| it.split_once('\n'))
@@ -62,7 +116,7 @@ fn commands(page: &str) -> Vec<(String, Vec<&str>)> {
     commands
 }
 
-/// With all that the pages take for granted.
+/// Returns a world with the files that the pages take for granted.
 fn readers_world() -> World {
     let world = World::new();
     world.write("README.md", "The colour of magic\n");
@@ -125,11 +179,12 @@ fn shell(world: &World, line: &str, status: i32) -> String {
 
 #[test]
 fn every_command_in_the_docs_works_and_prints_what_they_say() {
-    let pages = fs::read_dir(repository().join("docs")).unwrap().flatten().map(|it| it.path());
-    let is_page = |name: &str| name.ends_with(".md") && !name.starts_with("tutorial-");
-    let pages = pages.filter(|it| is_page(&it.file_name().unwrap().to_string_lossy()));
-    let mut counts = [0, 0];
-    for page in pages.chain([repository().join("README.md")]) {
+    let mut pages = manual_pages();
+    pages.retain(|page| !page.file_name().unwrap().to_string_lossy().starts_with("tutorial-"));
+    pages.push(repository().join("README.md"));
+    let mut run = 0;
+    let mut only_parsed = 0;
+    for page in pages {
         let text = fs::read_to_string(page).unwrap();
         let world = std::cell::LazyCell::new(readers_world);
         for (line, printed) in commands(&text) {
@@ -142,7 +197,7 @@ fn every_command_in_the_docs_works_and_prints_what_they_say() {
                     &shell(&world, &format!("{} --help", command.split(" #").next().unwrap()), 0),
                     "Usage:",
                 );
-                counts[1] += 1;
+                only_parsed += 1;
                 continue;
             }
             let fails = printed.iter().any(|it| it.starts_with("error:"));
@@ -150,11 +205,40 @@ fn every_command_in_the_docs_works_and_prints_what_they_say() {
             let output = shell(&world, &fill_in(&world, &line), fails.into());
             let is_exact = |it: &&&str| !it.contains('…') && !it.contains("/home/you");
             printed.iter().filter(is_exact).for_each(|expected| assert_contains(&output, expected));
-            counts[0] += 1;
+            run += 1;
         }
     }
-    println!("{} were run, and {} only parsed", counts[0], counts[1]);
-    assert!(counts[0] > counts[1]);
+    println!("{run} were run, and {only_parsed} only parsed");
+    assert!(run > only_parsed);
+}
+
+#[test]
+fn every_link_in_the_docs_leads_to_a_file_and_a_heading() {
+    let mut pages = manual_pages();
+    pages.extend(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(|it| repository().join(it)));
+    let mut broken = Vec::new();
+    for page in pages {
+        for link in local_links(&page) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link.as_str(), ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let is_found = target.exists()
+                && (anchor.is_empty() || anchors(&target).iter().any(|it| it == anchor));
+            if !is_found {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert_eq!(broken, Vec::<String>::new());
+}
+
+#[test]
+fn index_lists_every_page() {
+    let docs = repository().join("docs");
+    let index = docs.join("README.md");
+    let listed: Vec<_> = local_links(&index).iter().map(|link| docs.join(link)).collect();
+    let mut unlisted = manual_pages();
+    unlisted.retain(|page| *page != index && !listed.contains(page));
+    assert_eq!(unlisted, Vec::<PathBuf>::new());
 }
 
 #[test]

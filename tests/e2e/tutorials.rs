@@ -24,22 +24,25 @@ fn named_file(block: &str) -> Option<&str> {
 
 fn tutorial_ends_with_a_tool_that_calls_an_api_with_a_key(language: &str) {
     let host = weather::serve();
-    let page = fs::read_to_string(repository().join(format!("docs/tutorial-{language}.md")));
+    let path = format!("docs/getting-started/tutorial-{language}.md");
+    let page = fs::read_to_string(repository().join(path));
     let page = page.unwrap().replace("https://api.example.com", &format!("http://{host}"));
     let page = page.replace("api.example.com", &host);
 
     let workshop = Workshop::new();
-    let place = workshop.world.folder.with_file_name("place");
-    let (mut folder, mut dev, mut printed) = (workshop.world.folder.clone(), None, String::new());
+    let cwd_file = workshop.world.folder.with_file_name("cwd");
+    let mut folder = workshop.world.folder.clone();
+    let mut dev = None;
+    let mut printed = String::new();
     for (kind, block) in blocks(&page) {
         match (kind, named_file(block)) {
             ("sh", _) => {
                 let last = block.lines().last().filter(|it| it.starts_with("agentos plugins dev"));
                 let script = block.strip_suffix(last.unwrap_or_default()).unwrap();
-                let script = format!("{script}\npwd > '{}'", place.display());
+                let script = format!("{script}\npwd > '{}'", cwd_file.display());
                 let output = workshop.run(&folder, &script, weather::KEY).ok();
                 printed = output.stdout + &output.stderr;
-                folder = PathBuf::from(workshop.world.read(&place).trim_end());
+                folder = PathBuf::from(workshop.world.read(&cwd_file).trim_end());
                 if let Some(line) = last {
                     printed += &dev.insert(workshop.develop(&folder, line)).printed();
                 }

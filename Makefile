@@ -5,7 +5,7 @@ TARGET := $(shell cargo metadata --no-deps --format-version 1 | sed 's/.*"target
 # The SDK and the plugins are workspaces of their own. They share the build script's folder.
 GUEST := --locked --workspace --target-dir "$(TARGET)/guest"
 PEERS := $(TARGET)/peers
-# Recordings of four people, which docs/performance.md describes. They are not in the repository.
+# Recordings of four people, which docs/internals/performance.md describes. They are not in the repository.
 SPEAKERS ?= $(wildcard ../shared/speakers)
 NOT_ROOT := $(filter-out 0,$(shell id -u))
 
@@ -64,7 +64,7 @@ lint: wasm-target
 	sdk/js/check lint "$(PEERS)/js-check"
 
 # It needs ripgrep, micromamba, Python and Node.js. ARGS names parts, which
-# docs/performance.md describes.
+# docs/internals/performance.md describes.
 bench: wasm-target
 	tests/peers/voice.sh "$(PEERS)"
 	tests/peers/ollama.sh "$(PEERS)"

@@ -55,7 +55,8 @@ fn embed() -> Result<(), Box<dyn Error>> {
 
     let mut table = String::from("&[\n");
     for (name, built) in names.iter().zip(built) {
-        let (bytes, wasm) = (fs::read(built)?, out.join(format!("{name}.wasm")));
+        let bytes = fs::read(built)?;
+        let wasm = out.join(format!("{name}.wasm"));
         fs::write(&wasm, &bytes)?;
         let sha256: String =
             Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();

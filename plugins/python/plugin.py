@@ -1,4 +1,4 @@
-"""A Python REPL whose file writes are transactions. See docs/python.md.
+"""A Python REPL whose file writes are transactions. See docs/reference/tools/python.md.
 
 An exception is a result, not a failure. The host drops a service after a failed call that wrote
 files, and the variables would go with it.

@@ -59,7 +59,8 @@ fn corpus() -> PathBuf {
 }
 
 pub(crate) fn measure() -> Vec<Finding> {
-    let (corpus, home) = (corpus(), scratch("grep-home"));
+    let corpus = corpus();
+    let home = scratch("grep-home");
     let finding = |pattern: &str| {
         let mut ours = Command::new(env!("CARGO_BIN_EXE_agentos"));
         ours.current_dir(&corpus)

@@ -42,7 +42,8 @@ fn sandbox(wasm: &[u8]) -> impl Fn() -> String {
 pub(crate) fn compare(what: &str, wasm: &[u8], target: Option<f64>) -> Finding {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let _inside = runtime.enter();
-    let (ours, theirs) = (sandbox(wasm), stock::echo(wasm, ARGUMENTS.into()));
+    let ours = sandbox(wasm);
+    let theirs = stock::echo(wasm, ARGUMENTS.into());
     let each = |call: &dyn Fn() -> String| {
         timed(|| (0..CALLS).for_each(|_| assert_eq!(call(), "hello"))) / CALLS
     };

@@ -49,7 +49,8 @@ impl Session {
         self.last_id += 1;
         let request =
             json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
-        let (request, mut line) = (request.to_string(), String::new());
+        let request = request.to_string();
+        let mut line = String::new();
         let time = timed(|| {
             self.send(&request);
             self.replies.read_line(&mut line).unwrap()
@@ -70,9 +71,10 @@ impl Drop for Session {
 }
 
 pub(crate) fn run() -> bool {
-    let (home, folder) = (scratch("mcp-home"), scratch("mcp"));
-    let (file, text) =
-        (folder.join("a.txt"), format!("{:<63}\n", "A line of 64 bytes.").repeat(64));
+    let home = scratch("mcp-home");
+    let folder = scratch("mcp");
+    let file = folder.join("a.txt");
+    let text = format!("{:<63}\n", "A line of 64 bytes.").repeat(64);
     fs::write(&file, &text).unwrap();
     let mut ours = Command::new(env!("CARGO_BIN_EXE_agentos"));
     ours.arg("mcp").current_dir(&folder).env_clear().env("AGENTOS_HOME", &home).env("HOME", &home);
@@ -87,7 +89,8 @@ pub(crate) fn run() -> bool {
 
     let starts = medians(21, || {
         commands.each_mut().map(|command| {
-            let (started, _session) = (Instant::now(), Session::start(command));
+            let started = Instant::now();
+            let _session = Session::start(command);
             started.elapsed()
         })
     });
@@ -107,7 +110,8 @@ pub(crate) fn run() -> bool {
     });
 
     fn finding<T: Copy>(what: &str, [ours, theirs]: [T; 2], times_better: f64) -> Finding<T> {
-        let (what, target) = (format!("MCP: {what}"), Some(1.0 / times_better));
+        let what = format!("MCP: {what}");
+        let target = Some(1.0 / times_better);
         Finding { what, ours, baseline: (REFERENCE, theirs), target }
     }
     report(vec![

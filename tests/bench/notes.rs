@@ -37,7 +37,8 @@ fn push_word(text: &mut String, mut rank: usize) {
 
 /// A title and sections of words whose frequencies follow Zipf's law.
 fn note(number: usize) -> String {
-    let (mut text, mut state) = (format!("# Note {number}\n"), number as u64);
+    let mut text = format!("# Note {number}\n");
+    let mut state = number as u64;
     let mut push_words = |text: &mut String, count: usize| {
         for _ in 0..count {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -61,7 +62,7 @@ fn note(number: usize) -> String {
 struct Notes {
     folder: PathBuf,
     home: PathBuf,
-    /// The one with the rare word.
+    /// The note that has the rare word.
     special: PathBuf,
 }
 

@@ -12,7 +12,8 @@ use agentos_test_models::peers;
 use crate::{Finding, medians, scratch, timed};
 
 pub(crate) fn measure() -> Vec<Finding> {
-    let (home, folder) = (scratch("start-home"), scratch("start"));
+    let home = scratch("start-home");
+    let folder = scratch("start");
     let programs = [env!("CARGO_BIN_EXE_agentos").into(), peers().join("agentos-without-engine")];
     // How a file was written decides how the system maps it, so both are fresh copies.
     let programs = programs.map(|program: PathBuf| {

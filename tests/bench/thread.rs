@@ -37,7 +37,9 @@ fn append_turns(file: &Path, count: usize) {
 }
 
 pub(crate) fn measure() -> Vec<Finding> {
-    let (root, folder, model) = (scratch("thread-home"), scratch("thread"), MockModel::start([]));
+    let root = scratch("thread-home");
+    let folder = scratch("thread");
+    let model = MockModel::start([]);
     let provider = json!({"base_url": format!("{}/v1", model.url()), "context_tokens": 128_000});
     let config = json!({"model": "mock/mock", "providers": {"mock": provider}});
     fs::write(root.join("config.yaml"), config.to_string()).unwrap();
@@ -48,7 +50,8 @@ pub(crate) fn measure() -> Vec<Finding> {
     let file = |name: &str| threads.join(format!("{name}.jsonl"));
     let turn = |name: &str| -> Duration {
         model.extend([Reply::text(TEXT)]);
-        let (workspace, thread) = ("default".parse().unwrap(), name.parse::<ThreadId>().ok());
+        let workspace = "default".parse().unwrap();
+        let thread = name.parse::<ThreadId>().ok();
         let request = SendMessage {
             address: MessageTarget { workspace, thread, choice: AgentChoice::default() },
             text: TEXT.to_owned(),

@@ -36,23 +36,27 @@ fn run(command: &mut Command) -> Duration {
 
 /// The whole process is timed, so its start, the event log and printing the results count too.
 pub(crate) fn batch() -> Vec<Finding> {
-    let (home, folder) = (home_with_steady("batch-home"), scratch("whole"));
+    let home = home_with_steady("batch-home");
+    let folder = scratch("whole");
     let call = format!(r#"{{"tool": "steady_echo", "arguments": {ARGUMENTS}}}"#);
     fs::write(folder.join("batch.json"), format!("[{}]", vec![call; BATCH as usize].join(",")))
         .unwrap();
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let (_inside, bare) = (runtime.enter(), stock::echo(&guest("steady"), ARGUMENTS.into()));
+    let _inside = runtime.enter();
+    let bare = stock::echo(&guest("steady"), ARGUMENTS.into());
     let [ours, theirs] = medians(7, || {
         let bare = timed(|| (0..BATCH).for_each(|_| assert_eq!(bare(), "hello")));
         [run(&mut agentos(&home, &["batch", "batch.json"])), bare].map(|time| time / BATCH)
     });
-    let (what, baseline) =
-        ("One call of a batch of 10,000".into(), ("wasmtime's default set-up", theirs));
+    let what = "One call of a batch of 10,000".into();
+    let baseline = ("wasmtime's default set-up", theirs);
     vec![Finding { what, ours, baseline, target: Some(1.0) }]
 }
 
 pub(crate) fn process() -> Vec<Finding> {
-    let (few, many, _folder) = (scratch("few-home"), scratch("many-home"), scratch("whole"));
+    let few = scratch("few-home");
+    let many = scratch("many-home");
+    let _folder = scratch("whole");
     let wasm = guest("steady");
     for folder in (0..100).map(|number| many.join(format!("plugins/steady-{number}"))) {
         fs::create_dir_all(&folder).unwrap();
@@ -141,7 +145,8 @@ impl Drop for Server {
 
 pub(crate) fn idle() -> bool {
     const WAIT: Duration = Duration::from_secs(10);
-    let (home, _folder) = (scratch("idle-home"), scratch("whole"));
+    let home = scratch("idle-home");
+    let _folder = scratch("whole");
     let settled = |server: Server| {
         // Threads that have had no work for ten seconds end, and would take their time with them.
         thread::sleep(WAIT + WAIT / 2);
@@ -167,7 +172,8 @@ pub(crate) fn idle() -> bool {
 }
 
 pub(crate) fn million() -> Vec<Finding<Kibibytes>> {
-    let (home, _folder) = (home_with_steady("million-home"), scratch("whole"));
+    let home = home_with_steady("million-home");
+    let _folder = scratch("whole");
     // Compiling would leave memory behind that could hide a leak.
     drop(Server::start(&home));
     run(&mut agentos(&home, &["call", "tasks_list"]));

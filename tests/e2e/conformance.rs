@@ -21,6 +21,7 @@ in_each_language!(
     arguments_arrive_typed_with_their_defaults,
     unfit_arguments_are_refused,
     results_are_text_data_media_or_nothing,
+    return_type_gives_the_output_schema_and_the_model_gets_only_the_text,
     errors_keep_their_code_and_message,
     crash_names_its_message_and_line,
     files_land_on_success_only,
@@ -48,7 +49,8 @@ fn project(language: &str, kind: &str) -> PathBuf {
 /// Builds each project once, and remembers a failure too.
 fn built(language: &str, kind: &str) -> String {
     static BUILT: Mutex<BTreeMap<PathBuf, Result<String, String>>> = Mutex::new(BTreeMap::new());
-    let (source, copy) = (project(language, kind), kept("conformance").join(language).join(kind));
+    let source = project(language, kind);
+    let copy = kept("conformance").join(language).join(kind);
     let files = sources(&source);
     let build = || {
         let workshop = Workshop::new();
@@ -93,7 +95,8 @@ fn service_keeps_its_state_until_a_write_is_discarded(language: &str) {
 }
 
 fn service_hears_that_a_chat_started_it(language: &str) {
-    let (world, service) = (World::new(), built(language, "service"));
+    let world = World::new();
+    let service = built(language, "service");
     world.run(&["plugins", "install", &service, "--allow-subscribe", "service.started"]).ok();
     world.call_tool("tally_add", json!({})).text();
     let started = world.home.join("plugins/tally/data/started");

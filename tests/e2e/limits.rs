@@ -38,7 +38,8 @@ fn batch_or_arguments_past_a_limit_are_refused() {
 
 #[test]
 fn nesting_is_taken_up_to_its_limit_and_refused_past_it() {
-    let (world, nested) = (World::new(), |depth| "[".repeat(depth) + &"]".repeat(depth));
+    let world = World::new();
+    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     let call =
         |depth| world.run(&["call", "files_list", &format!(r#"{{"path": {}}}"#, nested(depth))]);
     call(126).fails("wrong arguments for files_list");

@@ -7,6 +7,7 @@
 
 mod agents;
 mod approvals;
+mod architecture;
 mod bundled;
 mod capabilities;
 mod chat;

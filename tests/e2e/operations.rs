@@ -22,7 +22,8 @@ fn monitor_follows_other_processes_as_lines() {
 
     let [mut json, mut text] = monitors;
     let mut first = |topic: &str| json.wait_for_json(|line| line["topic"] == topic);
-    let (finished, failed) = (first("tool.finished"), first("tool.failed"));
+    let finished = first("tool.finished");
+    let failed = first("tool.failed");
     assert_eq!(finished["payload"]["call"]["tool"], "calculator_eval");
     assert_contains(&first("workspace.turn_failed")["payload"].to_string(), "not this one");
     assert_ne!(finished["process"], failed["process"]);

@@ -80,7 +80,8 @@ fn disabled_or_removed_plugin_does_not_run_and_a_bundled_one_can_come_back() {
 fn download_is_checked_against_its_checksum() {
     let world = World::new();
     let bytes = fs::read(fixture("steady")).unwrap();
-    let (right, wrong) = (Digest::of(&bytes).to_string(), Digest::of(b"").to_string());
+    let right = Digest::of(&bytes).to_string();
+    let wrong = Digest::of(b"").to_string();
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/steady.wasm", server.local_addr().unwrap());
     let replies = [

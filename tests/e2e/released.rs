@@ -1,8 +1,10 @@
 //! What earlier releases stored, and what was built against them. See `tests/released/README.md`.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, time::Duration};
 
+use agentos_bus::EventLogReader;
 use agentos_mock_model::Reply;
+use agentos_protocol::{Event, Notification, tool::ToolEvent};
 use agentos_sandbox::Digest;
 use serde_json::{Map, Value, json};
 
@@ -18,7 +20,8 @@ const GOAL: &str = "fhn8zvjd";
 fn copy(from: &Path, to: &Path, root: &str) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap().flatten() {
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        let from = entry.path();
+        let to = to.join(entry.file_name());
         if from.is_dir() {
             copy(&from, &to, root);
             continue;
@@ -30,9 +33,10 @@ fn copy(from: &Path, to: &Path, root: &str) {
     }
 }
 
-/// Its bundled plugins are older builds, which this release has to upgrade.
+/// Returns a released home whose bundled plugins are older builds, which this release has to upgrade.
 fn old_world(script: impl IntoIterator<Item = Reply>) -> World {
-    let (world, released) = (World::with_script(script), repository().join("tests/released"));
+    let world = World::with_script(script);
+    let released = repository().join("tests/released");
     copy(&released.join("home-0.1.0"), &world.home, world.home.parent().unwrap().to_str().unwrap());
     let plugin = |name: &str| world.home.join(format!("plugins/{name}/plugin.wasm"));
     let mut seeded = Map::new();
@@ -83,6 +87,56 @@ fn work_of_the_first_release_can_be_undone_resumed_and_continued() {
     world.run(&["run", "--thread", THREAD, "Still there?"]).ok();
     let request = &world.model.requests()[1];
     assert_eq!((request.texts("user").len(), request.results().len()), (3, 1));
+}
+
+#[test]
+fn results_that_the_first_release_logged_read_in_todays_shape() {
+    let world = old_world([]);
+    let is_result =
+        |line: &&Value| line["topic"] == "tool.finished" || line["topic"] == "tool.failed";
+    let stored = world.log_lines("events").iter().filter(is_result).count();
+    let events = EventLogReader::from_start(world.home.join("events")).read::<Event>().unwrap();
+    let results: Vec<_> = events
+        .into_iter()
+        .filter_map(|event| match event.body {
+            Notification::Tool(
+                ToolEvent::Finished { result, .. } | ToolEvent::Failed { result, .. },
+            ) => Some(result),
+            _ => None,
+        })
+        .collect();
+    assert_eq!(results.len(), stored);
+    assert_contains(&results[0].outcome.as_ref().unwrap().text(), "Created task 1");
+    assert_eq!(results[0].elapsed, Duration::from_micros(94_040));
+}
+
+#[test]
+fn results_in_a_goal_of_the_first_release_are_shown_and_passed_on() {
+    let world =
+        old_world([Reply::call("submit_verdict", json!({"met": true, "text": "Written."}))]);
+    let write =
+        json!({"tool": "files_write", "arguments": {"path": "sum.txt", "content": "{{step1}}"}});
+    let lines = [
+        json!({"type": "step"}),
+        json!({"type": "error", "code": "failed", "message": "no"}),
+        json!({"type": "plan", "steps": [{"tool": "calculator_eval", "arguments": {}}, write]}),
+        json!({"type": "step"}),
+        json!({"type": "result", "text": "42"}),
+    ];
+    let lines = lines.map(|mut line| {
+        line["time"] = json!("2026-12-26T11:32:23Z");
+        format!("{line}\n")
+    });
+    let file = world.home.join(format!("goals/{GOAL}.jsonl"));
+    world.write(&file, world.read(&file) + &lines.concat());
+    let plans = world.run(&["goals", "show", GOAL, "--json"]).ok().json()[0]["plans"].take();
+    assert_eq!(
+        plans[0]["results"],
+        json!([{"ok": false, "error": {"code": "failed", "message": "no"}}])
+    );
+    assert_eq!(plans[1]["results"], json!([{"ok": true, "text": "42"}]));
+    world.run(&["goals", "resume", GOAL]).ok();
+    assert_eq!(world.read("sum.txt"), "42");
 }
 
 #[test]

@@ -28,7 +28,8 @@ fn whole_lines(output: &Output) -> impl Iterator<Item = Value> {
 }
 
 fn through_mcp(world: &World, round: usize) -> Vec<String> {
-    let (mut server, name) = (world.spawn(&["mcp"]), |id: u64| format!("mcp-{round}-{id}"));
+    let mut server = world.spawn(&["mcp"]);
+    let name = |id: u64| format!("mcp-{round}-{id}");
     let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "soak", "version": "1"}});
     let call = |id| json!({"id": id, "method": "tools/call", "params": {"name": "steady_append", "arguments": append(&name(id))}});
     let start = [
@@ -86,14 +87,15 @@ fn reload(world: &World, round: usize) -> Vec<String> {
 #[test]
 #[ignore = "takes minutes: run `make soak`"]
 fn nothing_that_was_acknowledged_is_lost() {
-    let (world, seconds) =
-        (World::new(), env::var("SOAK_SECONDS").expect("SOAK_SECONDS is not set"));
+    let world = World::new();
+    let seconds = env::var("SOAK_SECONDS").expect("SOAK_SECONDS is not set");
     let path = world.folder.with_file_name("steady.wasm");
     fs::copy(fixture("steady"), &path).unwrap();
     world.run(&["plugins", "install", path.to_str().unwrap(), "--allow-write", "."]).ok();
     let end = Instant::now() + Duration::from_secs(seconds.parse().unwrap());
     let outcomes = thread::scope(|scope| {
-        let (world, rounds) = (&world, move || (0..).take_while(move |_| Instant::now() < end));
+        let world = &world;
+        let rounds = move || (0..).take_while(move |_| Instant::now() < end);
         let workers = [through_mcp, through_batch, through_chat, reload].map(|work| {
             scope.spawn(move || rounds().map(|it| work(world, it)).collect::<Vec<_>>())
         });

@@ -42,7 +42,8 @@ impl World {
     pub(crate) fn with_script(script: impl IntoIterator<Item = Reply>) -> Self {
         let root = tempfile::tempdir().unwrap();
         let path = root.path().canonicalize().unwrap();
-        let (home, folder) = (path.join("home"), path.join("work"));
+        let home = path.join("home");
+        let folder = path.join("work");
         fs::create_dir(&folder).unwrap();
         Self { home, folder, model: MockModel::start(script), root }
     }

@@ -10,7 +10,7 @@ pub(crate) fn fuzz(seeds: &[impl AsRef<[u8]>], check: fn(&[u8])) {
     explore(seeds, check);
 }
 
-/// It never returns: libFuzzer ends the process when its time is up.
+/// Never returns: libFuzzer ends the process when its time is up.
 #[cfg(fuzzing)]
 #[allow(unsafe_code, reason = "libFuzzer has a C interface")]
 fn explore(seeds: &[impl AsRef<[u8]>], check: fn(&[u8])) {
@@ -36,7 +36,8 @@ fn explore(seeds: &[impl AsRef<[u8]>], check: fn(&[u8])) {
     }
 
     CHECK.set(check).unwrap();
-    let (corpus, seconds) = (env::var("FUZZ_CORPUS").unwrap(), env::var("FUZZ_SECONDS").unwrap());
+    let corpus = env::var("FUZZ_CORPUS").unwrap();
+    let seconds = env::var("FUZZ_SECONDS").unwrap();
     fs::create_dir_all(&corpus).unwrap();
     for (index, seed) in seeds.iter().enumerate() {
         fs::write(format!("{corpus}/seed-{index}"), seed).unwrap();

@@ -26,7 +26,8 @@ pub struct CallOrigin {
 impl CallOrigin {
     /// Takes the origin of a call that is being made now.
     pub fn new(folder: &Path, caller: &Caller) -> Self {
-        let (workspace, limits) = (caller.workspace.clone(), caller.limits.clone());
+        let workspace = caller.workspace.clone();
+        let limits = caller.limits.clone();
         Self { folder: folder.into(), workspace, limits }
     }
 

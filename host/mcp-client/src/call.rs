@@ -58,7 +58,8 @@ impl Server {
         let mut params = CallToolRequestParams::new(name);
         params.arguments = serde_json::from_value(arguments).ok();
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
-        let (mut progress, mut sent) = (self.listener.progress.subscribe(), None);
+        let mut progress = self.listener.progress.subscribe();
+        let mut sent = None;
         let answer = async {
             // It may have been restarted while the person was asked.
             let (peer, _) = self.connected().await?;
@@ -66,18 +67,19 @@ impl Server {
             let handle = sent.insert(sending.await.map_err(convert_error)?);
             loop {
                 tokio::select! {
-                    biased;
-                    Ok(news) = progress.recv() => if news.progress_token == handle.progress_token {
-                        let mut message = news.message.unwrap_or_default();
-                        mask.text(&mut message);
-                        let (done, total) = (news.progress as u64, news.total.map(|it| it as u64));
-                        let id = call.id.clone();
-                        context.publish(ToolEvent::Progress { id, done, total, message });
-                    },
-                    answer = &mut handle.rx => {
-                        break answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(convert_error);
-                    }
-                }
+                                    biased;
+                                    Ok(news) = progress.recv() => if news.progress_token == handle.progress_token {
+                                        let mut message = news.message.unwrap_or_default();
+                                        mask.text(&mut message);
+                let done = news.progress as u64;
+                let total = news.total.map(|it| it as u64);
+                                        let id = call.id.clone();
+                                        context.publish(ToolEvent::Progress { id, done, total, message });
+                                    },
+                                    answer = &mut handle.rx => {
+                                        break answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(convert_error);
+                                    }
+                                }
             }
         };
         let answer = self.within(context, answer).await;

@@ -40,7 +40,8 @@ pub(crate) fn target(
 
 /// Fills in `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
 fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, Failure> {
-    let (mut expanded, mut rest) = (String::new(), text);
+    let mut expanded = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("${")
         && let Some((inside, after)) = after.split_once('}')
     {

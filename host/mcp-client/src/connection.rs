@@ -29,7 +29,7 @@ use crate::{STARTED_BY, config::Target, errors};
 const INHERITED: [&str; 9] =
     ["HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
-/// Of its standard error: about a stack trace.
+/// Keeps about a stack trace of a server's standard error.
 const MAX_STDERR_BYTES: usize = 2000;
 pub(crate) const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 /// Longer, since its status and last words are all that will say what went wrong.

@@ -37,7 +37,8 @@ impl Server {
     pub(crate) async fn supervise(self: Arc<Self>) {
         let mut delay = INITIAL_BACKOFF;
         loop {
-            let (since, mut process) = (Instant::now(), None);
+            let since = Instant::now();
+            let mut process = None;
             let failure = tokio::select! {
                 biased;
                 () = self.until(|state| matches!(state, State::Stopping)) => None,

@@ -1,4 +1,4 @@
-"""Write AgentOS plugins in Python. See docs/python-sdk.md."""
+"""Write AgentOS plugins in Python. See docs/reference/sdk/python.md."""
 
 from agentos import commands, context, events, http, models, timers
 from agentos._arguments import ReadPath, WritePath

@@ -11,7 +11,8 @@ fn long_thread_is_summarised_keeps_its_agent_and_model_and_stays_whole_on_disk()
     let world = World::with_script(["First.", "Second.", "Third."].map(Reply::text));
     world.model.when("You summarise", [Reply::text("They counted to 200.")]);
     world.run(&["run", "Count", "--agent", "researcher", "--model", "openai/mock"]).ok();
-    let (file, time) = (world.thread_file(), "2026-01-02T03:04:05Z");
+    let file = world.thread_file();
+    let time = "2026-01-02T03:04:05Z";
     let mut text = world.read(&file);
     for number in 1..=200 {
         let parts = json!([{"type": "text", "text": format!("Answer {number}.")}]);

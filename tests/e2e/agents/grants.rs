@@ -47,7 +47,8 @@ fn folders_are_narrowed_and_never_widened() {
 
 #[test]
 fn hosts_and_commands_are_narrowed_whatever_is_approved() {
-    let (allowed, other) = (Web::start(), Web::start());
+    let allowed = Web::start();
+    let other = Web::start();
     let world = World::with_reach(&["--allow-net", &allowed.host, "--allow-net", &other.host]);
     world.grant("reach", &["--allow-command", "echo", "--allow-command", "sh -c"]);
     let fetch = |url| ("reach_fetch", json!({"url": url}));

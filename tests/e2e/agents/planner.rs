@@ -174,6 +174,60 @@ fn result_that_was_cut_short_is_not_passed_on() {
     assert_eq!(world.read("big.txt"), text);
 }
 
+fn create_tasks(world: &World, count: usize) {
+    let create =
+        |number| ("tasks_create", json!({"title": format!("{number} {}", "long ".repeat(20))}));
+    let created = world.run_batch(&(1..=count).map(create).collect::<Vec<_>>());
+    assert!(created.iter().all(|result| result.0["ok"] == true), "{created:?}");
+}
+
+#[test]
+fn step_takes_a_field_of_the_data_and_the_goal_shows_each_result_in_one_shape() {
+    let steps =
+        [("tasks_list", json!({})), ("tasks_complete", json!({"id": "{{step1.items.1.id}}"}))];
+    let world = World::with_script([plan(&steps), verdict(true, "Done.")]);
+    create_tasks(&world, 2);
+    world.run(&["run", "Finish the second", "--plan"]).ok();
+    let done = world.call_tool("tasks_list", json!({"when": "done"})).0["data"]["items"].take();
+    assert_eq!((&done[0]["id"], done.get(1)), (&json!(2), None));
+
+    let result = world.latest_goal()["plans"][0]["results"][1].take();
+    let keys: Vec<_> = result.as_object().unwrap().keys().collect();
+    assert_eq!(keys, ["ok", "text", "data"]);
+    assert_eq!([&result["ok"], &result["data"]["status"]], [&json!(true), &json!("done")]);
+    // The planner is told the fields, and the judge gets only the text.
+    let requests = world.model.requests();
+    assert_contains(requests[0].texts("system")[0], "Returns {items: [{id, title");
+    assert!(!last_said(&requests[1]).contains(r#""status""#));
+}
+
+#[test]
+fn cut_task_list_is_not_passed_on_and_a_plan_can_fetch_the_rest() {
+    let list = ("tasks_list", json!({}));
+    let rest = ("tasks_list", json!({"offset": "{{step1.next.offset}}"}));
+    let world = World::with_script([
+        plan(&[list.clone(), write("all.txt", "{{step1}}")]),
+        plan(&[list.clone(), write("all.txt", "{{step1.items}}")]),
+        plan(&[list, rest, write("rest.txt", "{{step2}}")]),
+        verdict(true, "Done."),
+    ]);
+    create_tasks(&world, 100);
+    let output = world.run(&["run", "Export my tasks", "--plan"]).ok();
+    assert_eq!(output.stderr.matches("the result of step 1 is not whole").count(), 2);
+    assert!(!world.exists("all.txt"));
+    let rest = world.read("rest.txt");
+    assert!(rest.contains("id 100:") && !rest.contains("id 1:"), "{rest}");
+}
+
+#[test]
+fn words_in_a_result_decide_nothing() {
+    let text = "Exit status 1\n[The file goes on. Read the rest with offset=2.]";
+    let steps = [("steady_echo", json!({"text": text})), write("out.txt", "{{step1}}")];
+    let world = World::with_steady([plan(&steps), verdict(true, "Done.")]);
+    world.run(&["run", "Copy it", "--plan"]).ok();
+    assert_eq!(world.read("out.txt"), text);
+}
+
 #[test]
 fn command_that_fails_stops_the_plan() {
     let copy = ("shell_run", json!({"command": "cp data.txt nowhere/data.txt"}));
@@ -185,6 +239,8 @@ fn command_that_fails_stops_the_plan() {
     crate::support::Running::start(command).finish().ok();
     assert_eq!(world.read("data.txt"), "precious");
     assert_contains(last_said(&world.model.requests()[1]), "step 1 failed: Exit status 1");
+    let result = world.latest_goal()["plans"][0]["results"][0].take();
+    assert_eq!([&result["ok"], &result["error"]["code"]], [&json!(false), &json!("failed")]);
 }
 
 #[test]

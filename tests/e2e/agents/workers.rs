@@ -134,27 +134,46 @@ fn workers_spend_their_parents_steps_and_their_work_is_kept() {
     );
 }
 
+/// Runs an agent with this limit on a script that writes `log.txt`, and expects it to be stopped.
+fn run_until_spent(limit: &str, script: Vec<Reply>, message: &str) -> World {
+    // The first turn compiles the plugins, which is no part of what is measured.
+    let world = World::with_steady([Reply::text("Ready.")].into_iter().chain(script));
+    world.run(&["run", "Hello"]).ok();
+    world.define_agent(
+        "thrifty",
+        &format!("instructions: Work.\ntools: [steady, files_write]\n{limit}"),
+    );
+    let output = world.run(&["run", "Go", "--agent", "thrifty"]).fails(message);
+    assert_contains(&output.stderr, "Its work so far is kept");
+    world
+}
+
 #[test]
-fn spent_tokens_or_time_stop_the_next_request_and_keep_the_work() {
-    let slow =
-        Reply::call("steady_append", json!({"path": "log.txt", "line": "1", "millis": 3100}));
-    let long =
-        [write("log.txt", "1\n"), Reply::call("steady_echo", json!({"text": "x".repeat(9000)}))];
-    for (limit, script, message) in [
-        ("max_seconds: 3", vec![slow], "limit of 3 seconds"),
-        ("max_tokens: 3000", long.into(), "limit of 3000 tokens: it has used 30"),
-    ] {
-        // The first turn compiles the plugins, which is no part of what is measured.
-        let world = World::with_steady([Reply::text("Ready.")].into_iter().chain(script));
-        world.run(&["run", "Hello"]).ok();
-        world.define_agent(
-            "thrifty",
-            &format!("instructions: Work.\ntools: [steady, files_write]\n{limit}"),
-        );
-        let output = world.run(&["run", "Go", "--agent", "thrifty"]).fails(message);
-        assert_contains(&output.stderr, "Its work so far is kept");
-        assert_eq!(world.read("log.txt"), "1\n");
-    }
+fn spent_tokens_stop_the_next_request_and_keep_the_work() {
+    let long = vec![
+        write("log.txt", "1\n"),
+        Reply::call("steady_echo", json!({"text": "x".repeat(9000)})),
+    ];
+    let world = run_until_spent("max_tokens: 3000", long, "limit of 3000 tokens: it has used 30");
+    assert_eq!(world.read("log.txt"), "1\n");
+}
+
+#[test]
+fn spent_time_stops_the_next_request_and_keeps_the_work() {
+    // The call alone outlasts the limit. A run counts only if the limit left time to ask for it.
+    let mut runs = [1, 5, 25].into_iter().map(|seconds| {
+        let slow = json!({"path": "log.txt", "line": "1", "millis": seconds * 1000 + 1});
+        let script = vec![Reply::call("steady_append", slow)];
+        run_until_spent(
+            &format!("max_seconds: {seconds}"),
+            script,
+            &format!("limit of {seconds} second"),
+        )
+    });
+    let world =
+        runs.find(|world| world.model.requests().len() > 1).expect("the model was never asked");
+    assert_eq!(world.model.requests().len(), 2);
+    assert_eq!(world.read("log.txt"), "1\n");
 }
 
 #[test]

@@ -95,8 +95,13 @@ fn command_outlasts_the_homes_limit_but_not_its_own() {
     world.configure("limits: {call_seconds: 1}");
     start(&world, json!({"command": "sleep 1.5"}), &["--yes"]).finish().ok();
 
-    let arguments = json!({"command": "expr 1200 + 34; sleep 60", "timeout_seconds": 1});
-    let result = start(&world, arguments, &["--yes", "--json"]).finish().exits(1).json().remove(0);
+    // The clock starts before the shell does, so a run counts only if the shell got to print.
+    let command = "expr 1200 + 34; touch printed; sleep 600";
+    let mut runs = [1, 4, 16, 64].into_iter().map(|seconds| {
+        let arguments = json!({"command": command, "timeout_seconds": seconds});
+        start(&world, arguments, &["--yes", "--json"]).finish().exits(1).json().remove(0)
+    });
+    let result = runs.find(|_| world.exists("printed")).expect("the command never started");
     assert_eq!(result["error"]["code"], "timeout");
     assert_contains(result["error"]["message"].as_str().unwrap(), "1234");
 }

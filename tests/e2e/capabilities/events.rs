@@ -56,7 +56,8 @@ fn plugin_cannot_pose_as_the_user_the_host_or_another_plugin() {
 fn events_and_timers_of_a_failed_call_or_a_dry_run_never_land() {
     let world = with_ear(json!([]));
     world.grant("reach", &["--allow-timers"]);
-    let (event, timer) = (json!({"publish": ["plugin.a", 1]}), json!({"schedule": ["a", 0]}));
+    let event = json!({"publish": ["plugin.a", 1]});
+    let timer = json!({"schedule": ["a", 0]});
     let failing = json!({"steps": [event, timer, "fail"]});
     world.call_tool("reach_act", failing).fails("failed", "told to fail");
     let sound = json!({"steps": [event, timer]}).to_string();

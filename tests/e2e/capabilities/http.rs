@@ -12,7 +12,9 @@ fn granted(web: &Web) -> World {
 
 #[test]
 fn host_is_refused_until_it_is_granted_and_after_it_is_revoked() {
-    let (web, other, world) = (Web::start(), Web::start(), World::with_reach(&[]));
+    let web = Web::start();
+    let other = Web::start();
+    let world = World::with_reach(&[]);
     let fix = format!("agentos plugins grant reach --allow-net {}", web.host);
     get(&world, web.url("/")).fails("denied", &fix);
 
@@ -45,7 +47,8 @@ fn grant_covers_only_its_methods() {
 #[test]
 fn only_a_plain_get_goes_unapproved() {
     let web = Web::start();
-    let (world, url) = (World::with_reach(&["--allow-net", &web.host]), web.url("/"));
+    let world = World::with_reach(&["--allow-net", &web.host]);
+    let url = web.url("/");
     let fetch = |arguments| world.call_tool("reach_fetch", arguments);
     fetch(json!({"url": url, "method": "DELETE"})).fails("denied", "nobody to ask");
     fetch(json!({"url": url, "body_bytes": 1})).fails("denied", "Its effect is `read`");
@@ -57,7 +60,8 @@ fn only_a_plain_get_goes_unapproved() {
 
 #[test]
 fn loopback_must_be_granted_by_itself() {
-    let (web, world) = (Web::start(), World::with_reach(&["--allow-net", "*"]));
+    let web = Web::start();
+    let world = World::with_reach(&["--allow-net", "*"]);
     let by_name = web.url("/").replace("127.0.0.1", "localhost");
     for url in [web.url("/"), by_name.clone()] {
         get(&world, url).fails("denied", "loopback or private address");
@@ -70,7 +74,8 @@ fn loopback_must_be_granted_by_itself() {
 
 #[test]
 fn each_redirect_is_checked() {
-    let (web, other) = (Web::start(), Web::start());
+    let web = Web::start();
+    let other = Web::start();
     let world = granted(&web);
     let away = web.url(&format!("/redirect/302/{}", other.url("/end")));
     get(&world, away.clone()).fails("denied", &format!("may not reach {}", other.host));

@@ -57,7 +57,8 @@ fn secret_is_not_sent_for_another_plugin() {
 
 #[test]
 fn secret_does_not_follow_a_redirect_to_another_origin() {
-    let (web, other) = (Web::start(), Web::start());
+    let web = Web::start();
+    let other = Web::start();
     let world = with_secret("BEARER", &web);
     set(&world, "HEADER", &web);
     set(&world, "QUERY", &web);
@@ -93,7 +94,8 @@ fn secret_is_masked_in_results_logs_events_and_the_audit_trail() {
 #[test]
 fn missing_secret_names_the_command_that_sets_it() {
     const DECLARED: &[u8] = b"127.0.0.1:65535";
-    let (web, world) = (Web::start(), World::new());
+    let web = Web::start();
+    let world = World::new();
     let mut build = fs::read(fixture("reach")).unwrap();
     let place = build.windows(DECLARED.len()).position(|bytes| bytes == DECLARED).unwrap();
     build[place..][..DECLARED.len()].copy_from_slice(web.host.as_bytes());

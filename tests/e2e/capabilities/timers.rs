@@ -9,7 +9,7 @@ fn act(world: &World, steps: Value) {
     world.call_tool("reach_act", json!({"steps": steps})).text();
 }
 
-/// Its handler asks the server for `path`, and then shows a notice.
+/// The timer's handler asks the server for `path`, and then shows a notice.
 fn with_alarm(web: &Web, path: &str) -> World {
     let world = World::new();
     let grants = json!({"timers": true, "publish": ["plugin.notice"], "net": [web.host]});

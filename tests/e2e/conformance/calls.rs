@@ -81,6 +81,30 @@ pub(super) fn results_are_text_data_media_or_nothing(language: &str) {
     assert_eq!([&log["level"], &log["message"]], ["warn", "naïve"]);
 }
 
+pub(super) fn return_type_gives_the_output_schema_and_the_model_gets_only_the_text(language: &str) {
+    let world = installed(language, &[]);
+    let tools = world.run(&["tools", "--json"]).ok().json();
+    let output = |name: &str| &tools.iter().find(|tool| tool["name"] == name).unwrap()["output"];
+    let fields = &output("conformance_summary")["properties"];
+    assert_eq!(
+        [&fields["words"]["type"], &fields["first"]["type"]],
+        [&json!("integer"), &json!(["string", "null"])]
+    );
+    assert_eq!(output("conformance_echo"), &Value::Null);
+
+    for (text, words, first) in [("one two", 2, json!("one")), ("", 0, Value::Null)] {
+        let result = call(&world, "summary", json!({"text": text}));
+        assert_eq!(result.text(), format!("{words} words"));
+        assert_eq!(result.0["data"], json!({"words": words, "first": first}));
+    }
+    world.model.extend([
+        Reply::call("conformance_summary", json!({"text": "a b c"})),
+        Reply::text("Three."),
+    ]);
+    world.run(&["run", "Count"]).ok();
+    assert_eq!(world.model.requests()[1].results(), ["3 words"]);
+}
+
 pub(super) fn errors_keep_their_code_and_message(language: &str) {
     let world = installed(language, &[]);
     let error = |arguments| call(&world, "fail", arguments).0["error"].take();
@@ -90,7 +114,8 @@ pub(super) fn errors_keep_their_code_and_message(language: &str) {
 }
 
 pub(super) fn crash_names_its_message_and_line(language: &str) {
-    let (world, project) = (installed(language, &[]), project(language, "function"));
+    let world = installed(language, &[]);
+    let project = project(language, "function");
     let marked = sources(&project).into_iter().find_map(|file| {
         let text = world.read(project.join(&file));
         let line = text.lines().position(|line| line.ends_with("the crash line"))? + 1;
@@ -141,8 +166,8 @@ pub(super) fn files_beyond_the_grant_the_arguments_or_the_effect_are_denied(lang
 }
 
 pub(super) fn settings_and_context_arrive(language: &str) {
-    let (world, settings) =
-        (installed(language, &[]), json!({"units": "métrique", "days": [1, 2]}));
+    let world = installed(language, &[]);
+    let settings = json!({"units": "métrique", "days": [1, 2]});
     let config = world.home.join("plugins/conformance/config.yaml");
     world.write(config, json!({"settings": settings}).to_string());
     world.model.extend([Reply::call("conformance_settings", json!({})), Reply::text("Done.")]);

@@ -13,7 +13,8 @@ fn heard(world: &World) -> Value {
 }
 
 pub(super) fn http_gets_and_posts_where_it_is_granted(language: &str) {
-    let (world, web) = (installed(language, &["--allow-tool", "post"]), Web::start());
+    let world = installed(language, &["--allow-tool", "post"]);
+    let web = Web::start();
     let get = |path| call(&world, "get", json!({"url": web.url(path)}));
     get("/").fails("denied", "--allow-net");
     assert_eq!(web.requests().len(), 0);

@@ -10,7 +10,8 @@ use crate::support::{Running, World, assert_contains};
 fn torn_last_line_is_dropped_and_the_thread_goes_on() {
     let world = World::with_script(["Torn off.", "Again."].map(Reply::text));
     world.run(&["run", "First"]).ok();
-    let (file, whole) = (world.thread_file(), world.read(world.thread_file()));
+    let file = world.thread_file();
+    let whole = world.read(world.thread_file());
     world.write(&file, &whole[..whole.len() - 10]);
     world.run(&["run", "Second", "--continue"]).ok();
     let request = &world.model.requests()[1];

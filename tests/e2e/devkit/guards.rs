@@ -80,7 +80,8 @@ fn missing_toolchain_gets_its_install_command() {
 #[test]
 fn failed_build_leaves_the_last_file_whole() {
     let workshop = with_project();
-    let (world, file) = (&workshop.world, workshop.world.folder.join("project/reach.wasm"));
+    let world = &workshop.world;
+    let file = workshop.world.folder.join("project/reach.wasm");
     let built = workshop.run("project", "agentos plugins build --json", "").ok();
     assert_eq!(built.json(), [json!({"file": file})]);
 
@@ -112,7 +113,8 @@ fn dev_shows_its_own_logs_and_failures_from_other_processes() {
 #[test]
 fn dev_survives_a_file_that_is_no_plugin_and_brings_back_no_revoked_grant() {
     let workshop = with_project();
-    let (world, steps) = (&workshop.world, workshop.world.folder.join("project/steps.py"));
+    let world = &workshop.world;
+    let steps = workshop.world.folder.join("project/steps.py");
     let mut dev = workshop.develop("project", "agentos plugins dev --allow-timers");
     let schedule = || world.call_tool("reach_act", json!({"steps": [{"schedule": ["a", 9000]}]}));
     let good = world.read(&steps);

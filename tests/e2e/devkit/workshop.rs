@@ -165,7 +165,8 @@ impl Dev {
     fn wait_until(&mut self, found: impl Fn(&str) -> Option<String>) -> String {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            let (ended, printed) = (self.child.try_wait().unwrap().is_some(), self.printed());
+            let ended = self.child.try_wait().unwrap().is_some();
+            let printed = self.printed();
             if let Some(found) = found(&printed) {
                 return found;
             }

@@ -102,8 +102,8 @@ fn what_a_call_uses() {
     {
         call(&world, "misfit_misbehave", json!({"how": how})).fails(&format!("limits.{limit}"));
     }
-    world.configure("limits: {call_seconds: 1, memory_mib: 256}");
-    for (how, limit) in [("loop", "call_seconds"), ("memory", "memory_mib")] {
+    for (how, limit, value) in [("loop", "call_seconds", 1), ("memory", "memory_mib", 256)] {
+        world.configure(&format!("limits: {{{limit}: {value}}}"));
         call(&world, "misfit_misbehave", json!({"how": how})).fails(&format!("limits.{limit}"));
     }
     world.configure("");
@@ -187,8 +187,8 @@ fn plans_instructions_and_timers() {
     assert_contains(&planned.stderr, "only the first 32 KiB of AGENTS.md");
     assert_contains(&planned.stderr, "it has 100 steps, and the limit is 50");
 
-    let mailbox = world.home.join("events/pending/reach");
-    (0..20_000).for_each(|number| world.write(mailbox.join(format!("timer-{number}")), ""));
+    let queue = world.home.join("events/pending/reach");
+    (0..20_000).for_each(|number| world.write(queue.join(format!("timer-{number}")), ""));
     call(&world, "reach_act", json!({"steps": [{"schedule": ["one more", 1]}]}))
         .fails("10000 timers");
 }

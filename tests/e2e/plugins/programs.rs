@@ -53,13 +53,37 @@ fn manifest_beside_a_program_gives_it_tools_of_its_own() {
 }
 
 #[test]
+fn call_whose_data_breaks_its_output_schema_fails_and_commits_nothing() {
+    let world = World::new();
+    let tools = json!([{"name": "run", "output": {"type": "object"}}]);
+    let manifest = json!({"name": "typed", "tools": tools, "capabilities": {"files": "write"}});
+    world.write("../typed.json", manifest.to_string());
+    world.install("program", &["--manifest", "../typed.json", "--allow-write", "."]);
+    let run =
+        |args: &[&str], stdin| world.call_tool("typed_run", json!({"args": args, "stdin": stdin}));
+    assert_eq!(run(&["copy", "good"], r#"{"n": 1}"#).0["data"], json!({"n": 1}));
+    run(&["copy", "bad"], "[1]").fails("invalid-output", r#"data: value is not of type "object""#);
+    run(&["copy", "bad"], "words").fails("invalid-output", "returned no data");
+    assert_eq!([world.exists("good"), world.exists("bad")], [true, false]);
+}
+
+#[test]
+fn program_that_fails_at_a_refused_read_is_denied_and_told_the_grant() {
+    let world = World::with_files(&["notes=private"]);
+    world.install("program", &[]);
+    let result = world.call_tool("program_run", json!({"args": ["print", "notes"]}));
+    result.fails("denied", "agentos plugins grant program --allow-read .");
+}
+
+#[test]
 #[ignore = "needs Go: make test-full"]
 fn go_program_built_for_preview_1_runs_as_a_tool() {
     let world =
         World::with_files(&["notes/", "notes/a.txt=one two three\n", "notes/id_rsa=secret words"]);
     let peers = env::var_os("AGENTOS_TEST_PEERS")
         .expect("AGENTOS_TEST_PEERS is not set: run `make test-full`");
-    let (peers, wasm) = (Path::new(&peers), world.folder.with_file_name("tally.wasm"));
+    let peers = Path::new(&peers);
+    let wasm = world.folder.with_file_name("tally.wasm");
     let mut go = Command::new(peers.join("tools/bin/go"));
     go.args(["build", "-o"])
         .arg(&wasm)

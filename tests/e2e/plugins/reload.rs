@@ -166,7 +166,8 @@ fn two_hundred_reloads_under_constant_calls_fail_none_and_leak_nothing() {
             agentos_test_trees::snapshot(folder).values().map(|it| it.0.len()).sum::<usize>()
         })
     };
-    let (done, mut samples) = (AtomicBool::new(false), Vec::new());
+    let done = AtomicBool::new(false);
+    let mut samples = Vec::new();
     thread::scope(|scope| {
         let other_process = scope.spawn(|| {
             let mut batches = 0;

@@ -7,7 +7,7 @@ use agentos_registry::{Installation, Registry};
 use serde_json::json;
 
 use super::inspect;
-use crate::support::{World, assert_contains, batch_of, eventually, fixture, hosted};
+use crate::support::{Web, World, assert_contains, batch_of, fixture, hosted};
 
 /// `steady`, with a grant, data and a secret.
 fn established() -> World {
@@ -92,14 +92,17 @@ fn plugin_with_a_broken_config_can_still_be_stopped() {
 
 #[test]
 fn revoking_stops_the_calls_that_are_running_or_queued() {
-    let world = established();
-    let append = ("steady_append", json!({"path": "a", "line": "x", "millis": 3000}));
+    let world = World::new();
+    let web = Web::start();
+    world.install("gated", &["--allow-write", ".", "--allow-net", &web.host]);
+    let append = ("gated_append", json!({"path": "a", "line": "x", "gate": web.url("/gate")}));
     let mut batch = world.spawn(&["batch", "-"]);
     batch.send(batch_of(&vec![append; 5]));
     batch.close_input();
-    eventually(|| world.log_lines("events").iter().any(|line| line["topic"] == "tool.started"));
-    world.run(&["plugins", "revoke", "steady"]).ok();
-    assert_eq!(batch.finish().exits(1).stderr.matches("steady lost a grant").count(), 5);
+    web.wait_for_request();
+    world.run(&["plugins", "revoke", "gated"]).ok();
+    web.open_gate();
+    assert_eq!(batch.finish().exits(1).stderr.matches("gated lost a grant").count(), 5);
     assert!(!world.exists("a"));
 }
 

@@ -36,7 +36,8 @@ impl Served {
 
     /// The status, the headers and the body. With HTTP/1.0, that is not chunked.
     fn raw(&self, route: &str, headers: &str, body: &str) -> (u16, String, String) {
-        let (mut stream, mut reply) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let mut reply = String::new();
         let head = format!("{route} HTTP/1.0\r\n{headers}content-length: {}", body.len());
         stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
         stream.read_to_string(&mut reply).unwrap();
@@ -66,7 +67,8 @@ impl Served {
 fn bad_request_is_refused_with_the_cause_and_the_server_goes_on() {
     let world = World::new();
     let server = Served::start(&world);
-    let (good, host) = (server.headers.as_str(), format!("host: {}\r\n", server.address));
+    let good = server.headers.as_str();
+    let host = format!("host: {}\r\n", server.address);
     let guessed = format!("{host}authorization: Bearer guess\r\n");
     let foreign_page = format!("{good}origin: http://example.test\r\n");
     let foreign_name = good.replace(&server.address, "example.test");
@@ -177,8 +179,8 @@ fn reminder_fires_and_sigterm_stops_a_busy_server_cleanly() {
 
     let port = server.address.rsplit(':').next().unwrap();
     world.run(&["serve", "--port", port]).fails("choose another: --port N");
-    let errand = json!({"title": "Report", "due": "in 1 second", "agent": "assistant"});
-    world.run(&["call", "tasks_create", &errand.to_string(), "--yes"]).ok();
+    let task = json!({"title": "Report", "due": "in 1 second", "agent": "assistant"});
+    world.run(&["call", "tasks_create", &task.to_string(), "--yes"]).ok();
     world.model.wait_for_requests(1);
     server.process.terminate().ok();
     assert_contains(&world.run(&["inbox"]).ok().stdout, "Report");
@@ -188,7 +190,8 @@ fn reminder_fires_and_sigterm_stops_a_busy_server_cleanly() {
 fn service_and_link_are_printed_and_a_weak_token_is_refused() {
     let world = World::new();
     let unit = world.run(&["serve", "--print-service", "systemd", "--port", "9000"]).ok().stdout;
-    let (program, folder) = (env!("CARGO_BIN_EXE_agentos"), world.folder.display());
+    let program = env!("CARGO_BIN_EXE_agentos");
+    let folder = world.folder.display();
     assert_contains(
         &unit,
         &format!(r#"ExecStart="{program}" "serve" "-C" "{folder}" "--port" "9000""#),

@@ -7,7 +7,8 @@ use crate::support::{Web, World, assert_contains, batch_of};
 
 /// A world whose server `Far Away` works in the other world, and that one.
 fn connected(safe: &[&str], more: Value) -> (World, World) {
-    let (near, far) = (World::new(), World::new());
+    let near = World::new();
+    let far = World::new();
     far.install("steady", &["--allow-write", ".", "--yes"]);
     // Compiles the rest, which could outlast a list's patience.
     far.run(&["tools"]).ok();
@@ -96,7 +97,8 @@ fn bad_servers_are_named_with_the_cause_and_cost_no_other_tool() {
 
 #[test]
 fn address_that_is_no_server_is_named_with_the_cause_and_without_its_key() {
-    let (world, web) = (World::new(), Web::start());
+    let world = World::new();
+    let web = Web::start();
     for (path, cause) in [
         ("/?key=hush", "it did not connect: its answer is not MCP"),
         ("/redirect/307//?key=hush", "it did not connect: HTTP 307 Temporary Redirect\n"),

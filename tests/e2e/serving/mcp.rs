@@ -212,7 +212,8 @@ fn agent_that_a_client_starts_has_the_shell_only_if_the_client_has() {
 
 #[test]
 fn deleting_a_folder_waits_for_no_fetch() {
-    let (world, web) = (World::with_files(&["old/", "old/a"]), Web::start());
+    let world = World::with_files(&["old/", "old/a"]);
+    let web = Web::start();
     world.configure("limits: {call_seconds: 3600}");
     world.grant("web", &["--allow-net", &web.host]);
     let mut client = Client::start(&world, &["--yes"], json!({}));

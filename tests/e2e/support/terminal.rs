@@ -11,7 +11,8 @@ pub(crate) struct Terminal<'a>(pub(crate) &'a World);
 
 impl Terminal<'_> {
     fn command(&self, arguments: &[&str]) -> Command {
-        let (shells, world) = (peers().join("shells/bin"), self.0);
+        let shells = peers().join("shells/bin");
+        let world = self.0;
         let agentos = Path::new(env!("CARGO_BIN_EXE_agentos")).parent().unwrap();
         let mut command = Command::new(shells.join("tmux"));
         let environment = world.command(&[]);

@@ -5,6 +5,7 @@
 //! | `/redirect/STATUS/REST` | A redirect to `REST`, query and all |
 //! | `/loop` | A redirect to itself |
 //! | `/large` | 2 MiB |
+//! | `/gate` | The request's head, once the test has opened the gate |
 //! | `/hang` | None |
 //! | `/hang-once` | None if it is the server's first request |
 //! | Any other | The request's head |
@@ -12,26 +13,27 @@
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
-    sync::{Arc, Condvar, Mutex},
+    sync::{Arc, Condvar, Mutex, OnceLock},
     thread,
 };
 
 use super::process::PATIENCE;
 
 #[derive(Default)]
-struct Seen {
+struct ServerState {
     heads: Mutex<Vec<String>>,
     changed: Condvar,
+    gate: OnceLock<()>,
 }
 
 pub(crate) struct Web {
     /// `127.0.0.1:PORT`.
     pub(crate) host: String,
-    seen: Arc<Seen>,
+    seen: Arc<ServerState>,
 }
 
 impl Web {
-    /// It listens until the tests end, so that its port can never become another test's.
+    /// Listens until the tests end, so that its port can never become another test's.
     pub(crate) fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let web = Self { host: listener.local_addr().unwrap().to_string(), seen: Arc::default() };
@@ -57,14 +59,26 @@ impl Web {
 
     #[track_caller]
     pub(crate) fn wait_for_request(&self) {
+        self.wait_for_requests(1);
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_for_requests(&self, count: usize) {
         let heads = self.seen.heads.lock().unwrap();
-        let waited = self.seen.changed.wait_timeout_while(heads, PATIENCE, |it| it.is_empty());
-        assert!(!waited.unwrap().1.timed_out(), "no request came");
+        let waited = self.seen.changed.wait_timeout_while(heads, PATIENCE, |it| it.len() < count);
+        let came = waited.unwrap().0.len();
+        assert!(came >= count, "only {came} of {count} requests came");
+    }
+
+    /// Answers every request for `/gate`, from now on at once.
+    pub(crate) fn open_gate(&self) {
+        self.seen.gate.get_or_init(|| ());
     }
 }
 
-fn serve(mut stream: &TcpStream, seen: &Seen) -> io::Result<()> {
-    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+fn serve(mut stream: &TcpStream, seen: &ServerState) -> io::Result<()> {
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
     while reader.read_line(&mut head)? > "\r\n".len() {}
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     reader.read_exact(&mut vec![0; length.unwrap_or(0)])?;
@@ -76,6 +90,9 @@ fn serve(mut stream: &TcpStream, seen: &Seen) -> io::Result<()> {
     seen.changed.notify_all();
 
     let path = head.split(' ').nth(1).unwrap_or_default();
+    if path == "/gate" {
+        seen.gate.wait();
+    }
     let redirect = path.strip_prefix("/redirect/").and_then(|rest| rest.split_once('/'));
     let (status, header, body) = match (path, redirect) {
         (_, Some((status, place))) => (status, format!("location: {place}"), String::new()),

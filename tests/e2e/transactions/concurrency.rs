@@ -6,40 +6,81 @@ use agentos_protocol::{Notification, tool::ToolEvent};
 use agentos_runtime::ServiceLevel;
 use serde_json::{Value, json};
 
-use crate::support::{Hosted, World, hosted};
+use crate::support::{Hosted, Web, World, hosted};
 
-fn steady_world() -> World {
+/// A world with the `gated` plugin, whose calls stay in their guests until the gate opens.
+fn gated_world() -> (World, Web) {
     let world = World::with_files(&["a=", "b=", "c="]);
-    world.install("steady", &["--allow-write", "."]);
-    world
+    let web = Web::start();
+    world.install("gated", &["--allow-write", ".", "--allow-net", &web.host]);
+    (world, web)
 }
 
-fn append(path: &str, line: &str, millis: u64) -> (&'static str, Value) {
-    ("steady_append", json!({"path": path, "line": line, "millis": millis}))
+fn read(web: &Web, path: &str) -> (&'static str, Value) {
+    ("gated_read", json!({"path": path, "gate": web.url("/gate")}))
 }
 
-/// The most calls that were running at one moment, by the order of their events.
-fn overlap(world: &World, calls: &[(&str, Value)]) -> i32 {
+fn append(web: &Web, path: &str, line: &str) -> (&'static str, Value) {
+    ("gated_append", json!({"path": path, "line": line, "gate": web.url("/gate")}))
+}
+
+/// Fails unless `expected` calls are inside their guests at once, and no more ever run together.
+/// The gate opens only when that many have reached it, so calls that ran one by one never would.
+#[track_caller]
+fn assert_overlap(world: &World, web: &Web, calls: &[(&str, Value)], expected: usize) {
     let host = Hosted::start(&world.home, &hosted::shared_cache(), ServiceLevel::Tools);
     let mut events = host.bus.subscribe(|_| true);
-    assert!(host.run(&world.folder, calls).iter().all(|result| result.outcome.is_ok()));
-    let steps = std::iter::from_fn(|| events.try_next()).map(|event| match event.body {
-        Notification::Tool(ToolEvent::Started { .. }) => 1,
-        Notification::Tool(ToolEvent::Finished { .. }) => -1,
-        _ => 0,
+    let results = thread::scope(|scope| {
+        let batch = scope.spawn(|| host.run(&world.folder, calls));
+        web.wait_for_requests(expected);
+        web.open_gate();
+        batch.join().unwrap()
     });
-    steps.fold((0, 0), |(now, most), step| (now + step, most.max(now + step))).1
+    assert!(results.iter().all(|result| result.outcome.is_ok()), "{results:?}");
+    let running = std::iter::from_fn(|| events.try_next()).scan(0, |running, event| {
+        match event.body {
+            Notification::Tool(ToolEvent::Started { .. }) => *running += 1,
+            Notification::Tool(ToolEvent::Finished { .. }) => *running -= 1,
+            _ => {}
+        }
+        Some(*running)
+    });
+    assert_eq!(running.max(), Some(expected));
 }
 
 #[test]
-fn reads_and_separate_writes_overlap_up_to_the_limit_and_conflicts_do_not() {
-    let world = steady_world();
-    let read = ("steady_read", json!({"path": "a", "millis": 100}));
-    assert_eq!(overlap(&world, &vec![read.clone(); 5]), 5);
-    assert_eq!(overlap(&world, &[read.clone(), append("b", "", 100), append("c", "", 100)]), 3);
-    assert_eq!(overlap(&world, &[append("a", "", 50), read.clone(), append("./a", "", 50)]), 1);
+fn reads_of_one_file_overlap() {
+    let (world, web) = gated_world();
+    assert_overlap(&world, &web, &vec![read(&web, "a"); 5], 5);
+}
+
+#[test]
+fn writes_to_separate_files_overlap_with_each_other_and_with_a_read() {
+    let (world, web) = gated_world();
+    assert_overlap(
+        &world,
+        &web,
+        &[read(&web, "a"), append(&web, "b", ""), append(&web, "c", "")],
+        3,
+    );
+}
+
+#[test]
+fn calls_that_conflict_do_not_overlap() {
+    let (world, web) = gated_world();
+    assert_overlap(
+        &world,
+        &web,
+        &[append(&web, "a", ""), read(&web, "a"), append(&web, "./a", "")],
+        1,
+    );
+}
+
+#[test]
+fn no_more_calls_overlap_than_the_limit() {
+    let (world, web) = gated_world();
     world.configure("max_parallel: 2");
-    assert_eq!(overlap(&world, &vec![read; 5]), 2);
+    assert_overlap(&world, &web, &vec![read(&web, "a"); 5], 2);
 }
 
 #[test]
@@ -63,15 +104,12 @@ fn eight_processes_that_edit_one_file_lose_no_edit() {
 
 #[test]
 fn file_that_the_user_saves_during_a_call_is_not_overwritten() {
-    let world = steady_world();
-    let host = Hosted::start(&world.home, &hosted::shared_cache(), ServiceLevel::Tools);
-    let mut has_read = host
-        .bus
-        .subscribe(|event| matches!(event.body, Notification::Tool(ToolEvent::Progress { .. })));
+    let (world, web) = gated_world();
     thread::scope(|scope| {
-        scope.spawn(|| host.run(&world.folder, &[append("a", "the call's", 1000)]));
-        host.runtime.block_on(has_read.next());
+        scope.spawn(|| world.run_batch(&[append(&web, "a", "the call's")]));
+        web.wait_for_request();
         world.write("a", "the user's\n");
+        web.open_gate();
     });
     assert_eq!(world.read("a"), "the user's\nthe call's\n");
 }

@@ -103,7 +103,8 @@ fn on_plain_folder(root: &Path, (tool, arguments): &Call) -> io::Result<String> 
             fs::write(path("path")?, old.replace(text("old"), text("new")))?;
         }
         "files_move" => {
-            let (from, to) = (path("from")?, path("to")?);
+            let from = path("from")?;
+            let to = path("to")?;
             from.symlink_metadata()?;
             refuse(to.symlink_metadata().is_ok() || to.starts_with(&from))?;
             fs::create_dir_all(to.parent().unwrap())?;

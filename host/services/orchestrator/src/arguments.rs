@@ -61,7 +61,8 @@ fn is_required(schema: &Value, name: &str) -> bool {
 
 /// The schemas that a value may match, with references followed and alternatives spread.
 fn alternatives<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
-    let (mut found, mut pending) = (Vec::new(), vec![schema]);
+    let mut found = Vec::new();
+    let mut pending = vec![schema];
     for _ in 0..MAX_SCHEMA_DEPTH {
         let Some(schema) = pending.pop() else { return found };
         let target = schema["$ref"].as_str().and_then(|name| root.pointer(name.strip_prefix('#')?));

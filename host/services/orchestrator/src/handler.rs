@@ -61,7 +61,7 @@ impl PreparedCall {
 pub(crate) struct Footprint {
     pub(crate) effect: Effect,
     pub(crate) paths: PathSet,
-    /// The one of `paths` that also stands for a plugin's memory, timers and order of events.
+    /// The path, among `paths`, that also stands for a plugin's memory, timers and order of events.
     pub(crate) plugin_state: Option<PathBuf>,
     /// Why nothing else in the batch may run beside the call.
     pub(crate) exclusive: Option<&'static str>,

@@ -21,7 +21,7 @@ pub(crate) type GroupIndex = usize;
 pub(crate) struct Plan {
     /// Each is in call order, and never empty.
     pub(crate) groups: Vec<Vec<CallIndex>>,
-    /// For each call, the groups of earlier calls that must end first, and the path at stake.
+    /// Each call's waits: the groups of earlier calls that must end first, and the path at stake.
     pub(crate) waits: Vec<Vec<(GroupIndex, PathBuf)>>,
 }
 

@@ -68,7 +68,8 @@ fn why_not(
 ) -> Option<String> {
     request.caller.limits.iter().rev().find_map(|limit| {
         let held = listed(refuses(limit.grants.as_ref()?)?.into_iter());
-        let (agent, file) = (limit.agent.clone().unwrap_or_default(), file(request, limit));
+        let agent = limit.agent.clone().unwrap_or_default();
+        let file = file(request, limit);
         Some(format!(
             "The agent {agent} is granted: {held}\nTo allow it, add it to `grants.{key}` in {file}"
         ))

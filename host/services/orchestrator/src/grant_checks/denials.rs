@@ -85,7 +85,8 @@ fn exception(path: &Path, list: &str) -> String {
 }
 
 fn missing_grant(job: &PluginCall, path: &Path, writes: bool) -> String {
-    let (folder, grant) = (&job.mounts.folder, job.rights.grant());
+    let folder = &job.mounts.folder;
+    let grant = job.rights.grant();
     if job.plugin.manifest.capabilities.files
         < Some(if writes { Access::Write } else { Access::Read })
     {

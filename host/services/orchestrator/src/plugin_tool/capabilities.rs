@@ -129,8 +129,8 @@ impl Host for Capabilities {
             .paths()
             .map(|path| mounts.to_guest(path).to_string_lossy().into())
             .collect();
-        let (mut context, orchestrator) =
-            (context(plugin, &self.request.caller, folders), &self.request.orchestrator);
+        let mut context = context(plugin, &self.request.caller, folders);
+        let orchestrator = &self.request.orchestrator;
         if plugin.manifest.capabilities.timers {
             context["timers_fire"] = orchestrator.plugins.events.has_timer_process().into();
         }

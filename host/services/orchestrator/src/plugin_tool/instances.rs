@@ -243,7 +243,8 @@ impl Lease {
     /// Returns whether this is the instance's first check.
     pub(crate) fn check_health(mut self, request: &RequestContext) -> Result<bool, Failure> {
         let Self::Service(running, _) = &mut self else { return Ok(false) };
-        let (call, is_new) = (running.call_in(request), std::mem::take(&mut running.is_new));
+        let call = running.call_in(request);
+        let is_new = std::mem::take(&mut running.is_new);
         self.call(GuestExport::Health, call).result?;
         self.keep(false);
         Ok(is_new)

@@ -67,12 +67,13 @@ fn explain(
         FailureCause::Refused(error) if failure.code == Code::DENIED => {
             denials::explain(request, job, &error, None)
         }
-        FailureCause::Refused(error) => {
-            denials::explain(request, job, &error, None).hint(format!("It then failed: {failure}"))
-        }
-        FailureCause::FailedAfterRefusal(error) => {
+        FailureCause::FailedAfterRefusal(error) if job.plugin.world != World::Program => {
             let refusal = denials::explain(request, job, &error, None);
             named(job, failure).hint(format!("Its last file operation was refused: {refusal}"))
+        }
+        // A program has no way to give a code, so a refusal just before it failed is taken for the cause.
+        FailureCause::Refused(error) | FailureCause::FailedAfterRefusal(error) => {
+            denials::explain(request, job, &error, None).hint(format!("It then failed: {failure}"))
         }
     }
 }

@@ -89,8 +89,11 @@ pub(super) async fn run(
     let (mut child, group) =
         process::spawn(&mut command).path_context("run", Path::new(program))?;
 
-    let (input, output, errors) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut stdout, mut stderr) = (Output::new(call, stream), Output::new(call, stream));
+    let input = child.stdin.take();
+    let output = child.stdout.take();
+    let errors = child.stderr.take();
+    let mut stdout = Output::new(call, stream);
+    let mut stderr = Output::new(call, stream);
     let status = {
         let mut exchange = std::pin::pin!(async {
             // A command need not read its input.

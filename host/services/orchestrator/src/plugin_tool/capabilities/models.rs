@@ -38,7 +38,8 @@ pub(super) async fn complete(call: &Capabilities, request: &str) -> Result<Strin
         })
         .await?;
     let name = model.model.clone();
-    let (instructions, messages) = (instructions.unwrap_or_default(), vec![Message::user(prompt)]);
+    let instructions = instructions.unwrap_or_default();
+    let messages = vec![Message::user(prompt)];
     let reply = context
         .request(Complete { model, instructions, messages, tools: Vec::new(), temperature })
         .await?;

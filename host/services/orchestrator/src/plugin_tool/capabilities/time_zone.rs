@@ -35,7 +35,8 @@ mod tests {
     fn zone_with_no_name_gets_one_with_the_same_clocks() {
         for rule in ["UTC+8", "<+0545>-5:45", "CET-1CEST,M3.5.0,M10.5.0/3"] {
             let zone = TimeZone::posix(rule).unwrap();
-            let (named, now) = (TimeZone::get(&like(&zone)).unwrap(), Timestamp::now());
+            let named = TimeZone::get(&like(&zone)).unwrap();
+            let now = Timestamp::now();
             assert_eq!(named.to_offset(now), zone.to_offset(now), "{rule}");
         }
     }

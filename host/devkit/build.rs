@@ -3,8 +3,8 @@
 
 use std::{env, error::Error, fmt::Write, fs, io, path::Path};
 
-/// What working on an SDK leaves in its folder.
-const LEFTOVERS: [&str; 3] = ["target", "node_modules", "__pycache__"];
+/// The folders that working on an SDK leaves behind.
+const GENERATED_FOLDERS: [&str; 3] = ["target", "node_modules", "__pycache__"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
@@ -27,7 +27,11 @@ fn collect(root: &Path, folder: &str, paths: &mut Vec<String>) -> io::Result<()>
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_hidden = name.starts_with('.') && !name.starts_with(".gitignore");
         let is_sdk_test = matches!(&*name, "tests" | "test") && !folder.contains("templates");
-        if is_hidden || is_sdk_test || LEFTOVERS.contains(&&*name) || name.ends_with(".wasm") {
+        if is_hidden
+            || is_sdk_test
+            || GENERATED_FOLDERS.contains(&&*name)
+            || name.ends_with(".wasm")
+        {
             continue;
         }
         let path = format!("{folder}/{name}");

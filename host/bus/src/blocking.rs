@@ -13,10 +13,10 @@ thread_local! {
     static MAY_BLOCK: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Puts back what it found, even after a panic, since the thread will be used again.
-struct Restore(bool);
+/// Restores `MAY_BLOCK`, even after a panic, since the thread will be used again.
+struct MayBlockGuard(bool);
 
-impl Drop for Restore {
+impl Drop for MayBlockGuard {
     fn drop(&mut self) {
         MAY_BLOCK.set(self.0);
     }
@@ -28,7 +28,7 @@ pub async fn blocking<T: Send + 'static>(
 ) -> Result<T, Failure> {
     if MAY_BLOCK.get() {
         // The work may run futures of its own, which count on not being blocked.
-        let _restore = Restore(MAY_BLOCK.replace(false));
+        let _restore = MayBlockGuard(MAY_BLOCK.replace(false));
         return work();
     }
     spawn_blocking(work).await.map_err(Failure::failed)?
@@ -43,7 +43,7 @@ pub async fn begin_blocking<T: Send + 'static>(
 ) -> Result<T, Failure> {
     let mut future = Box::pin(future);
     let begun = blocking(move || {
-        let _restore = Restore(MAY_BLOCK.replace(true));
+        let _restore = MayBlockGuard(MAY_BLOCK.replace(true));
         Ok((future.as_mut().poll(&mut Context::from_waker(Waker::noop())), future))
     });
     match begun.await? {
@@ -64,8 +64,8 @@ mod tests {
             tokio::task::yield_now().await;
             Ok((before, blocking(thread).await?))
         });
-        let (([first, second, third], after), runtime) =
-            (threads.await.unwrap(), thread().unwrap());
+        let ([first, second, third], after) = threads.await.unwrap();
+        let runtime = thread().unwrap();
         assert_eq!((second, third), (first, first));
         assert!(first != runtime && after != runtime);
     }

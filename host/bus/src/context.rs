@@ -1,4 +1,4 @@
-//! A piece of work's place on the bus: its scope, its cause and its cancellation.
+//! A piece of work's context on the bus: its scope, its cause and its cancellation.
 
 use std::time::Duration;
 
@@ -8,7 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Bus, Subscription, inbox::Envelope};
 
-/// What work publishes and makes requests through. Clones share one scope and one cancellation.
+/// The handle through which work publishes events and makes requests. Clones share one scope and
+/// one cancellation.
 #[derive(Clone)]
 pub struct Context {
     bus: Bus,
@@ -30,12 +31,12 @@ impl Bus {
 }
 
 impl Context {
-    /// For what reaches beyond this scope, such as answering an event.
+    /// Returns the bus, for what reaches beyond this scope, such as answering an event.
     pub fn bus(&self) -> &Bus {
         &self.bus
     }
 
-    /// Every event that this work publishes or sets off carries it.
+    /// Returns the id that is on every event which this work publishes or sets off.
     pub fn scope(&self) -> Id {
         self.scope
     }
@@ -50,12 +51,13 @@ impl Context {
         &self.cancellation
     }
 
-    /// The same scope, out of reach of its cancellation: for clearing up after it.
+    /// Returns a context with the same scope, out of reach of this one's cancellation, for clearing
+    /// up.
     pub fn detached(&self) -> Self {
         Self { cancellation: CancellationToken::new(), ..self.clone() }
     }
 
-    /// A scope that no front end follows, which is cancelled with this one.
+    /// Returns a context that is cancelled with this one, in a new scope that no front end follows.
     pub fn in_new_scope(&self) -> Self {
         Self { scope: Id::random(), ..self.clone() }
     }

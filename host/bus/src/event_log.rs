@@ -15,9 +15,10 @@ use serde_json::{Value, json};
 
 use crate::{Bus, Service, Subscription, Tasks};
 
-/// After a write, events gather for this long, so that a run of calls does not wake it for each.
+/// Events gather for this long after a write, so that a run of calls does not wake the log for
+/// each.
 const WRITE_INTERVAL: Duration = Duration::from_millis(10);
-const LINES_PER_WRITE: usize = 256;
+const MAX_LINES_PER_WRITE: usize = 256;
 
 /// The service that logs events, with secrets masked and long texts cut short.
 pub struct EventLog {
@@ -45,7 +46,10 @@ impl EventLog {
             first.into_iter().chain(std::iter::from_fn(|| events.try_next())).peekable();
         while waiting.peek().is_some() {
             let mask = (self.mask)()?;
-            let lines = waiting.by_ref().take(LINES_PER_WRITE).map(|event| line(&event, &mask));
+            let lines = waiting
+                .by_ref()
+                .take(MAX_LINES_PER_WRITE)
+                .map(|event| to_log_record(&event, &mask));
             self.log.append_all(lines.collect::<Result<Vec<_>, _>>()?)?;
         }
         Ok(())
@@ -68,7 +72,7 @@ fn is_logged(notification: &Notification) -> bool {
 
 /// Plugins' events, logs, failures and notices are kept whole. The rest is cut short, since threads
 /// hold the full text.
-fn line(event: &Event, mask: &Mask) -> Result<Value, Failure> {
+fn to_log_record(event: &Event, mask: &Mask) -> Result<Value, Failure> {
     let mut line = serde_json::to_value(event).map_err(Failure::failed)?;
     mask.json(&mut line);
     let whole = match &event.body {
@@ -80,8 +84,8 @@ fn line(event: &Event, mask: &Mask) -> Result<Value, Failure> {
     };
     let kept = line.pointer_mut(whole).map(Value::take);
     json::abridge(&mut line);
-    if let Some((place, kept)) = line.pointer_mut(whole).zip(kept) {
-        *place = kept;
+    if let Some((field, kept)) = line.pointer_mut(whole).zip(kept) {
+        *field = kept;
     }
     line["process"] = json!(std::process::id());
     Ok(line)

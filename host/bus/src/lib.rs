@@ -24,5 +24,5 @@ pub use supervisor::{Service, Supervisor, Tasks};
 #[derive(Clone, Default)]
 pub struct Bus {
     inboxes: Arc<inbox::Inboxes>,
-    listeners: Arc<notifications::Listeners>,
+    subscribers: Arc<notifications::Subscribers>,
 }

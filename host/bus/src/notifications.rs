@@ -9,20 +9,18 @@ use tokio::sync::mpsc;
 use crate::Bus;
 
 struct Subscriber {
-    wants: Box<dyn Fn(&Event) -> bool + Send>,
+    filter: Box<dyn Fn(&Event) -> bool + Send>,
     queue: mpsc::UnboundedSender<Arc<Event>>,
 }
 
 #[derive(Default)]
-pub(crate) struct Listeners {
-    subscribers: Mutex<Vec<Subscriber>>,
-}
+pub(crate) struct Subscribers(Mutex<Vec<Subscriber>>);
 
 impl Bus {
-    /// Receives every later event that `wants` accepts, in order. The queue has no bound.
-    pub fn subscribe(&self, wants: impl Fn(&Event) -> bool + Send + 'static) -> Subscription {
+    /// Receives every later event that `filter` accepts, in order. The queue has no bound.
+    pub fn subscribe(&self, filter: impl Fn(&Event) -> bool + Send + 'static) -> Subscription {
         let (queue, events) = mpsc::unbounded_channel();
-        self.listeners.subscribers.lock().push(Subscriber { wants: Box::new(wants), queue });
+        self.subscribers.0.lock().push(Subscriber { filter: Box::new(filter), queue });
         Subscription { events, _bus: self.clone() }
     }
 
@@ -33,10 +31,10 @@ impl Bus {
 
     pub(crate) fn deliver(&self, id: Id, scope: Id, cause: Option<Id>, body: Notification) {
         let event = Arc::new(Event { id, time: jiff::Timestamp::now(), scope, cause, body });
-        // Held throughout, so that all listeners see one order.
-        let mut subscribers = self.listeners.subscribers.lock();
+        // Held throughout, so that all subscribers see one order.
+        let mut subscribers = self.subscribers.0.lock();
         subscribers.retain(|subscriber| {
-            if (subscriber.wants)(&event) {
+            if (subscriber.filter)(&event) {
                 subscriber.queue.send(event.clone()).is_ok()
             } else {
                 !subscriber.queue.is_closed()
@@ -53,7 +51,7 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    /// Safe to use in `select!`.
+    /// Waits for the next event, and is safe to use in `select!`.
     pub async fn next(&mut self) -> Arc<Event> {
         match self.events.recv().await {
             Some(event) => event,
@@ -61,7 +59,8 @@ impl Subscription {
         }
     }
 
-    /// Whatever a service published before it replied is here by the time the reply is.
+    /// Returns the next event if one is waiting. Whatever a service published before it replied is
+    /// here by the time the reply is.
     pub fn try_next(&mut self) -> Option<Arc<Event>> {
         self.events.try_recv().ok()
     }

@@ -12,16 +12,17 @@ use tracing::Instrument;
 
 use crate::{Bus, Context, inbox::Envelope};
 
-const FIRST_DELAY: Duration = Duration::from_millis(100);
-/// Also how long a service must stay up for its back-off to start over.
-const LONGEST_DELAY: Duration = Duration::from_secs(30);
+const MIN_RESTART_DELAY: Duration = Duration::from_millis(100);
+/// The cap on the back-off, and also how long a service must stay up for its back-off to start
+/// over.
+const MAX_RESTART_DELAY: Duration = Duration::from_secs(30);
 /// Rare enough that an idle host stays idle.
 const HEALTH_INTERVAL: Duration = Duration::from_secs(30);
 
 /// A part of the host that a [`Supervisor`] keeps running.
 #[async_trait::async_trait]
 pub trait Service: Send + Sync + 'static {
-    /// What events and notices call it.
+    /// Returns the service's name in events and notices.
     fn name(&self) -> &'static str;
 
     /// Sets up the service's tasks. It runs again at each restart.
@@ -30,7 +31,7 @@ pub trait Service: Send + Sync + 'static {
     /// Runs once the tasks have ended.
     async fn stop(&self) {}
 
-    /// A failure restarts the service.
+    /// Checks the service's health. A failure restarts the service.
     async fn health(&self) -> Result<(), Failure> {
         Ok(())
     }
@@ -43,7 +44,7 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    /// The one that the service runs on, for subscribing and publishing.
+    /// Returns the bus that the service runs on, for subscribing and publishing.
     pub fn bus(&self) -> &Bus {
         &self.bus
     }
@@ -77,7 +78,7 @@ impl Tasks {
         });
     }
 
-    async fn failure(&mut self, service: &dyn Service) -> Failure {
+    async fn next_failure(&mut self, service: &dyn Service) -> Failure {
         loop {
             let outcome = tokio::select! {
                 Some(ended) = self.running.join_next() => {
@@ -99,14 +100,15 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// It has no services until [`Self::start`] adds them.
+    /// Creates a supervisor with no services. [`Self::start`] adds them.
     pub fn new(bus: &Bus) -> Self {
         Self { bus: bus.clone(), services: Vec::new() }
     }
 
     /// Returns once the service takes requests. A failure of this first start is not retried.
     pub async fn start(&mut self, service: impl Service) -> Result<(), Failure> {
-        let (name, service) = (service.name(), Arc::new(service));
+        let name = service.name();
+        let service = Arc::new(service);
         let mut tasks = Tasks { bus: self.bus.clone(), running: JoinSet::new() };
         service.clone().start(&mut tasks).await?;
         let stop = CancellationToken::new();
@@ -120,7 +122,7 @@ impl Supervisor {
         Ok(())
     }
 
-    /// Of its services, in the order that they were started.
+    /// Returns the services' names, in the order that they were started.
     pub fn names(&self) -> Vec<String> {
         self.services.iter().map(|(name, ..)| (*name).to_owned()).collect()
     }
@@ -138,18 +140,18 @@ impl Supervisor {
 }
 
 async fn keep_running(service: Arc<dyn Service>, tasks: &mut Tasks) {
-    let mut delay = FIRST_DELAY;
+    let mut delay = MIN_RESTART_DELAY;
     let mut started = Ok(());
     loop {
         let since = Instant::now();
         let failure = match started {
-            Ok(()) => tasks.failure(&*service).await,
+            Ok(()) => tasks.next_failure(&*service).await,
             Err(failure) => failure,
         };
         tasks.running.shutdown().await;
         service.stop().await;
-        if since.elapsed() > LONGEST_DELAY {
-            delay = FIRST_DELAY;
+        if since.elapsed() > MAX_RESTART_DELAY {
+            delay = MIN_RESTART_DELAY;
         }
         tasks.bus.context().publish(SystemEvent::ServiceRestarting {
             service: service.name().to_owned(),
@@ -157,7 +159,7 @@ async fn keep_running(service: Arc<dyn Service>, tasks: &mut Tasks) {
             delay_millis: delay.as_millis() as u64,
         });
         sleep(delay).await;
-        delay = LONGEST_DELAY.min(delay * 2);
+        delay = MAX_RESTART_DELAY.min(delay * 2);
         started = service.clone().start(tasks).await;
         if started.is_ok() {
             let service = service.name().to_owned();

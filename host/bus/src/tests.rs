@@ -120,7 +120,8 @@ async fn request_with_no_service_fails_at_once() {
 #[tokio::test]
 async fn subscriber_loses_nothing_however_far_behind_it_is() {
     let context = Bus::default().context();
-    let (mut subscription, count) = (context.subscribe(), 5000);
+    let mut subscription = context.subscribe();
+    let count = 5000;
     (0..count).for_each(|number| context.publish(notice(number)));
     for number in 0..count {
         assert_eq!(subscription.next().await.body, notice(number));

@@ -6,7 +6,7 @@ use agentos_protocol::{
 
 use crate::Report;
 
-pub(crate) fn of(plugin: &PluginName, event: Event) -> Option<Report> {
+pub(crate) fn report_for(plugin: &PluginName, event: Event) -> Option<Report> {
     let is_ours = |tool: &ToolName| tool.split().is_some_and(|(owner, _)| owner == *plugin);
     match event.body {
         Notification::Tool(ToolEvent::Log { tool, level, message, .. }) if is_ours(&tool) => {

@@ -2,44 +2,45 @@
 
 use std::{convert::Infallible, path::Path, sync::Arc, time::Duration};
 
-use agentos_bus::EventLogReader;
+use agentos_bus::{EventLogReader, blocking};
 use agentos_home::Home;
 use agentos_protocol::{Code, Failure, PluginName, ToolName};
 use agentos_registry::{Grants, Installation, Plugin, Registry};
-use tokio::{sync::watch, task::spawn_blocking};
+use tokio::sync::watch;
 
-use crate::{Project, activity, sources::Sources};
+use crate::{Project, activity, sources::SourceSnapshot};
 
-/// How long a line in the event log may wait to be shown.
-const ROUND: Duration = Duration::from_millis(100);
+/// Bounds how long a line in the event log waits to be shown.
+const LOG_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// What a [`Development`] has to tell the plugin's author.
+/// An update from a [`Development`] for the plugin's author.
 pub enum Report {
     /// A build has begun: the first, or one after an edit.
     Building,
-    /// `previous` is what this run installed before, under the same name.
+    /// A build was installed.
     Installed {
         /// The version that is now in use.
         plugin: Arc<Plugin>,
-        /// `None` the first time, and after a change of name.
+        /// The version that this run installed before. `None` the first time, and after a change of
+        /// name.
         previous: Option<Arc<Plugin>>,
     },
-    /// Whatever was installed stays in use.
+    /// A build or its install failed. Whatever was installed stays in use.
     BuildFailed(Failure),
     /// One of the plugin's tools logged a line, in any process on this home.
     Logged {
-        /// The one that was running.
+        /// The tool that was running.
         tool: ToolName,
-        /// `debug`, `info`, `warn` or `error`.
+        /// The log level: `debug`, `info`, `warn` or `error`.
         level: String,
-        /// With secrets masked.
+        /// The logged text, with secrets masked.
         message: String,
     },
     /// A call to one of the plugin's tools failed, in any process on this home.
     CallFailed {
-        /// With the plugin's name in front.
+        /// The tool's full name, with the plugin's in front.
         tool: ToolName,
-        /// As its caller got it.
+        /// The failure that the caller got.
         failure: Failure,
     },
     /// The notice that was given when the plugin could not handle an event.
@@ -48,15 +49,16 @@ pub enum Report {
 
 /// Builds and installs a project again after each edit.
 pub struct Development {
-    /// Its sources are watched.
+    /// The project whose sources are watched.
     pub project: Project,
-    /// Its event log is followed for the plugin's logs and failures.
+    /// The home whose event log is followed for the plugin's logs and failures.
     pub home: Home,
-    /// Where each good build is installed.
+    /// The registry in which each good build is installed.
     pub registry: Arc<Registry>,
-    /// Added once, so that a save does not bring back a grant that was revoked since.
+    /// Grants to add at the first install only, so that a save does not bring back one that was
+    /// revoked since.
     pub grants: Grants,
-    /// Whether it may take the name of a plugin from another source.
+    /// Lets the plugin take the name of one from another source.
     pub replace: bool,
 }
 
@@ -68,7 +70,7 @@ impl Development {
         let (name, named) = watch::channel(None);
         tokio::select! {
             failure = self.rebuild(name, &report) => failure,
-            failure = follow(log, named, &report) => failure,
+            failure = follow_event_log(log, named, &report) => failure,
         }
     }
 
@@ -80,7 +82,7 @@ impl Development {
         let mut current: Option<Arc<Plugin>> = None;
         loop {
             // Taken first, so that a save during the build is not missed.
-            let sources = Sources::of(&self.project);
+            let sources = SourceSnapshot::of(&self.project);
             report(Report::Building);
             let installed = match self.project.build(self.home.cache()).await {
                 Ok(file) => self.install(&file, current.as_ref().map(|it| it.name.clone())).await,
@@ -98,7 +100,7 @@ impl Development {
                 }
                 Err(failure) => report(Report::BuildFailed(failure)),
             }
-            sources.edited(&self.project).await;
+            sources.wait_for_edit(&self.project).await;
         }
     }
 
@@ -110,7 +112,8 @@ impl Development {
             grants: if is_first { self.grants.clone() } else { Grants::default() },
             ..Installation::default()
         };
-        let (registry, may_displace) = (self.registry.clone(), self.replace && is_first);
+        let registry = self.registry.clone();
+        let may_displace = self.replace && is_first;
         let install = move || {
             let candidate = registry.examine(&request)?;
             let name = &candidate.name;
@@ -121,18 +124,21 @@ impl Development {
             }
             registry.install(&candidate)
         };
-        spawn_blocking(install).await.map_err(Failure::failed)?
+        blocking(install).await
     }
 }
 
-async fn follow(
+async fn follow_event_log(
     mut log: EventLogReader,
     name: watch::Receiver<Option<PluginName>>,
     report: &impl Fn(Report),
 ) -> Result<Infallible, Failure> {
     loop {
-        tokio::time::sleep(ROUND).await;
+        tokio::time::sleep(LOG_POLL_INTERVAL).await;
         let Some(name) = name.borrow().clone() else { continue };
-        log.read()?.into_iter().filter_map(|event| activity::of(&name, event)).for_each(report);
+        log.read()?
+            .into_iter()
+            .filter_map(|event| activity::report_for(&name, event))
+            .for_each(report);
     }
 }

@@ -7,8 +7,8 @@ use agentos_storage::files::{self, PathContext};
 
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
-/// The files below a folder of the repository, with their paths from there.
-pub(crate) fn below(folder: &str) -> impl Iterator<Item = (&'static str, &'static [u8])> {
+/// Returns the files below a folder of the repository, with their paths from there.
+pub(crate) fn files_under(folder: &str) -> impl Iterator<Item = (&'static str, &'static [u8])> {
     FILES.iter().filter_map(move |(path, contents)| {
         Some((path.strip_prefix(folder)?.strip_prefix('/')?, *contents))
     })
@@ -18,14 +18,16 @@ pub(crate) fn below(folder: &str) -> impl Iterator<Item = (&'static str, &'stati
 /// it. Any other is replaced whole, so that no file of an older SDK stays behind.
 pub(crate) fn refresh(folder: &str, destination: &Path) -> Result<(), Failure> {
     let copy = destination.join(folder);
-    if below(folder).all(|(path, wanted)| fs::read(copy.join(path)).is_ok_and(|it| it == wanted)) {
+    if files_under(folder)
+        .all(|(path, wanted)| fs::read(copy.join(path)).is_ok_and(|it| it == wanted))
+    {
         return Ok(());
     }
     files::if_present(fs::remove_dir_all(&copy)).path_context("remove", &copy)?;
-    below(folder).try_for_each(|(path, contents)| write(&copy.join(path), contents))
+    files_under(folder).try_for_each(|(path, contents)| write(&copy.join(path), contents))
 }
 
-/// Unlike the home's files, a project's get the user's usual permissions.
+/// Writes a project's file. Unlike the home's files, a project's get the user's usual permissions.
 pub(crate) fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
     if let Some(parent) = path.parent() {
         fs::create_dir_all(parent).path_context("create", parent)?;
@@ -44,7 +46,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let [contract, stale] = ["wit/plugin.wit", "wit/old.wit"].map(|it| folder.path().join(it));
         refresh("wit", folder.path()).unwrap();
-        let (stamp, original) = (FileStamp::of(&contract), fs::read(&contract).unwrap());
+        let stamp = FileStamp::of(&contract);
+        let original = fs::read(&contract).unwrap();
         refresh("wit", folder.path()).unwrap();
         assert_eq!(FileStamp::of(&contract), stamp);
 

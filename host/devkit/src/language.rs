@@ -5,19 +5,19 @@ use std::{fmt, str::FromStr};
 /// A language that has an SDK.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
-    /// Marked by `Cargo.toml`.
+    /// Rust, in a project with `Cargo.toml`.
     Rust,
-    /// Marked by `pyproject.toml`.
+    /// Python, in a project with `pyproject.toml`.
     Python,
-    /// Marked by `package.json`. It takes TypeScript too.
+    /// JavaScript or TypeScript, in a project with `package.json`.
     JavaScript,
 }
 
 impl Language {
     pub(crate) const ALL: [Self; 3] = [Self::Rust, Self::Python, Self::JavaScript];
 
-    /// What users type, and the name of its folders in `sdk/`.
-    fn word(self) -> &'static str {
+    /// Returns the name that users type, which its folders in `sdk/` have too.
+    fn as_str(self) -> &'static str {
         match self {
             Self::Rust => "rust",
             Self::Python => "python",
@@ -25,7 +25,7 @@ impl Language {
         }
     }
 
-    /// The file that marks a folder as a project, and names it.
+    /// Returns the file that marks a folder as a project, and names it.
     pub(crate) fn project_file(self) -> &'static str {
         match self {
             Self::Rust => "Cargo.toml",
@@ -54,7 +54,7 @@ impl Language {
 
 impl fmt::Display for Language {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.word())
+        formatter.write_str(self.as_str())
     }
 }
 
@@ -62,7 +62,7 @@ impl FromStr for Language {
     type Err = &'static str;
 
     fn from_str(word: &str) -> Result<Self, Self::Err> {
-        let known = Self::ALL.into_iter().find(|language| language.word() == word);
+        let known = Self::ALL.into_iter().find(|language| language.as_str() == word);
         known.ok_or("use rust, python or js (which takes TypeScript too)")
     }
 }

@@ -4,17 +4,17 @@
 //! project's `.agentos/`, so a project always matches the host that builds it.
 
 mod activity;
-mod bundled;
 mod develop;
 mod embedded;
 mod language;
 mod project;
+mod python_plugin;
 mod sources;
 mod template;
 mod toolchain;
 
-pub use bundled::{PYTHON_PLUGIN, build_python_plugin};
 pub use develop::{Development, Report};
 pub use language::Language;
 pub use project::Project;
+pub use python_plugin::{PYTHON_PLUGIN, build_python_plugin};
 pub use toolchain::missing_compiler;

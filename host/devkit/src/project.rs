@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use agentos_bus::blocking;
 use agentos_protocol::{Code, Failure, PluginName};
 use agentos_storage::{
     Lock,
@@ -12,16 +13,15 @@ use agentos_storage::{
 };
 use agentos_text as text;
 use serde_json::Value;
-use tokio::task::spawn_blocking;
 
 use crate::{Language, embedded, template, toolchain};
 
 /// A plugin's source, which builds to one `.wasm` file.
 #[derive(Clone, Debug)]
 pub struct Project {
-    /// Absolute.
+    /// The project's absolute path.
     pub folder: PathBuf,
-    /// Told by the project file that the folder has.
+    /// The language that the folder's project file belongs to.
     pub language: Language,
 }
 
@@ -66,9 +66,8 @@ impl Project {
     pub async fn build(&self, cache: &Path) -> Result<PathBuf, Failure> {
         self.check_toolchain().await?;
         let project = self.clone();
-        let _lock =
-            spawn_blocking(move || project.refresh_sdk()).await.map_err(Failure::failed)??;
-        let staged = self.private().join("staged.wasm");
+        let _lock = blocking(move || project.refresh_sdk()).await?;
+        let staged = self.agentos_folder().join("staged.wasm");
         files::remove(&staged)?;
         toolchain::compile(self, &staged, &cache.join("toolchains")).await?;
         let built = self.folder.join(format!("{}.wasm", self.name()?));
@@ -76,18 +75,18 @@ impl Project {
         Ok(built)
     }
 
-    /// The folder that is ours to write, and that Git ignores.
-    pub(crate) fn private(&self) -> PathBuf {
+    /// Returns the folder that is ours to write, and that Git ignores.
+    pub(crate) fn agentos_folder(&self) -> PathBuf {
         self.folder.join(".agentos")
     }
 
     /// The lock keeps a second build from changing `.agentos/` under the first.
     fn refresh_sdk(&self) -> Result<Lock, Failure> {
-        let private = self.private();
-        embedded::write(&private.join(".gitignore"), b"*\n")?;
-        let lock = Lock::acquire(&private.join("lock"))?;
-        embedded::refresh("wit", &private)?;
-        embedded::refresh(&format!("sdk/{}", self.language), &private)?;
+        let agentos_folder = self.agentos_folder();
+        embedded::write(&agentos_folder.join(".gitignore"), b"*\n")?;
+        let lock = Lock::acquire(&agentos_folder.join("lock"))?;
+        embedded::refresh("wit", &agentos_folder)?;
+        embedded::refresh(&format!("sdk/{}", self.language), &agentos_folder)?;
         Ok(lock)
     }
 
@@ -98,7 +97,8 @@ impl Project {
     }
 }
 
-/// It only names a file, and the folder's name will do, so TOML is not worth a parser.
+/// Finds the project's name. That only names a file, and the folder's name will do, so TOML is not
+/// worth a parser.
 fn declared_name(language: Language, contents: &str) -> Option<PluginName> {
     let name = if language == Language::JavaScript {
         let package: Value = serde_json::from_str(contents).ok()?;

@@ -14,23 +14,25 @@ use agentos_storage::files::{self, FileStamp};
 use crate::{Language, Project};
 
 /// Too short to notice beside a build, and long enough for an editor to save several files.
-const ROUND: Duration = Duration::from_millis(150);
+const POLL_INTERVAL: Duration = Duration::from_millis(150);
 /// Builds write these, so one would set off the next.
-const GENERATED: [&str; 5] = ["target", "node_modules", "__pycache__", "venv", "package-lock.json"];
+const GENERATED_NAMES: [&str; 5] =
+    ["target", "node_modules", "__pycache__", "venv", "package-lock.json"];
 
 #[derive(PartialEq)]
-pub(crate) struct Sources(Vec<(PathBuf, FileStamp)>);
+pub(crate) struct SourceSnapshot(Vec<(PathBuf, FileStamp)>);
 
-impl Sources {
+impl SourceSnapshot {
     pub(crate) fn of(project: &Project) -> Self {
-        let (mut found, mut folders) = (Vec::new(), vec![project.folder.clone()]);
+        let mut found = Vec::new();
+        let mut folders = vec![project.folder.clone()];
         while let Some(folder) = folders.pop() {
             // What cannot be read is the compiler's to report, if it matters.
             for path in files::entries(&folder).unwrap_or_default() {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
                 if name.starts_with(['.', '#'])
                     || name.ends_with('~')
-                    || GENERATED.contains(&&*name)
+                    || GENERATED_NAMES.contains(&&*name)
                 {
                     continue;
                 }
@@ -48,10 +50,10 @@ impl Sources {
     }
 
     /// Waits until the files differ from these, and have stopped changing.
-    pub(crate) async fn edited(&self, project: &Project) {
+    pub(crate) async fn wait_for_edit(&self, project: &Project) {
         let mut last = None;
         loop {
-            tokio::time::sleep(ROUND).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
             let now = Self::of(project);
             if now != *self && last.as_ref() == Some(&now) {
                 return;
@@ -61,7 +63,8 @@ impl Sources {
     }
 }
 
-/// Not any file: a log, or a tool at work in the project's folder, must not set off builds.
+/// Leaves out other files, since a log, or a tool at work in the project's folder, must not set off
+/// builds.
 fn is_source(project: &Project, path: &Path) -> bool {
     let extension = path.extension().and_then(OsStr::to_str).unwrap_or_default();
     project.language.source_extensions().contains(&extension)
@@ -85,9 +88,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let counts_in = |language, path: &str| {
             let project = Project { folder: folder.path().into(), language };
-            let before = Sources::of(&project);
+            let before = SourceSnapshot::of(&project);
             write(&folder.path().join(path), b"new").unwrap();
-            Sources::of(&project) != before
+            SourceSnapshot::of(&project) != before
         };
         let python = ["words/__init__.py", "words/list.txt", "env/pyvenv.cfg", "env/lib/a.py"];
         assert_eq!(python.map(|it| counts_in(Language::Python, it)), [true, true, false, false]);

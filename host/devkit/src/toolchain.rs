@@ -29,7 +29,8 @@ fn program(language: Language) -> &'static str {
     }
 }
 
-/// `has` says whether a package manager is on this machine.
+/// Returns the command that installs a compiler. `has` says whether a package manager is on this
+/// machine.
 fn install_command(language: Language, has: impl Fn(&str) -> bool) -> &'static str {
     let manager = ["dnf", "pacman", "apk", "brew"].into_iter().find(|manager| has(manager));
     let manager = manager.or(cfg!(target_os = "macos").then_some("brew"));
@@ -48,19 +49,20 @@ fn install_command(language: Language, has: impl Fn(&str) -> bool) -> &'static s
     }
 }
 
-/// In the project's folder, where rustup and its like find the version that it pins.
+/// Returns a command that runs in the project's folder, where rustup and its like find the version
+/// that it pins.
 fn command(program: &str, project: &Project) -> Command {
     let mut command = Command::new(program);
     command.current_dir(&project.folder).stdin(Stdio::null()).kill_on_drop(true);
     command
 }
 
-fn missing(what: &str, install: &str) -> Failure {
+fn missing_tool(what: &str, install: &str) -> Failure {
     Failure::new(Code::UNAVAILABLE, format!("building this plugin needs {what}"))
         .hint(format!("To install it: {install}"))
 }
 
-/// If a language's compiler is not on the PATH: its name, and the command that installs it.
+/// Returns a language's compiler and the command that installs it, if it is not on the PATH.
 pub fn missing_compiler(language: Language) -> Option<(&'static str, &'static str)> {
     let program = program(language);
     (!is_on_path(program)).then(|| (program, install_command(language, is_on_path)))
@@ -69,7 +71,7 @@ pub fn missing_compiler(language: Language) -> Option<(&'static str, &'static st
 pub(crate) async fn check(project: &Project) -> Result<(), Failure> {
     let language = project.language;
     if let Some((program, install)) = missing_compiler(language) {
-        return Err(missing(&format!("{program}, which is not on the PATH"), install));
+        return Err(missing_tool(&format!("{program}, which is not on the PATH"), install));
     }
     if language == Language::Rust {
         let mut rustc = command("rustc", project);
@@ -79,7 +81,7 @@ pub(crate) async fn check(project: &Project) -> Result<(), Failure> {
             && !Path::new(String::from_utf8_lossy(&output.stdout).trim()).is_dir()
         {
             let install = format!("rustup target add {TARGET}");
-            return Err(missing(&format!("Rust's {TARGET} target"), &install));
+            return Err(missing_tool(&format!("Rust's {TARGET} target"), &install));
         }
     }
     Ok(())
@@ -94,19 +96,19 @@ pub(crate) async fn compile(project: &Project, out: &Path, tools: &Path) -> Resu
         Language::Rust => {
             compiler.args(["build", "--release", "--target", TARGET]);
             compiler.arg("--message-format=json-render-diagnostics").stdout(Stdio::piped());
-            let built = component_in(&run(compiler, project).await?, project)?;
+            let built = find_component(&run(compiler, project).await?, project)?;
             return fs::copy(&built, out).path_context("copy", &built).map(drop);
         }
     };
     let tools = tools.join(language.to_string());
     files::create_folder(&tools)?;
-    compiler.arg(project.private().join(driver)).args([&project.folder, out, &tools]);
+    compiler.arg(project.agentos_folder().join(driver)).args([&project.folder, out, &tools]);
     // Standard output is for results.
     compiler.stdout(io::stderr());
     run(compiler, project).await.map(drop)
 }
 
-/// Gives its standard output, if that is piped.
+/// Returns the compiler's standard output, if that is piped.
 async fn run(mut compiler: Command, project: &Project) -> Result<Vec<u8>, Failure> {
     let program = Path::new(program(project.language));
     let output = compiler.spawn().path_context("run", program)?.wait_with_output().await;
@@ -119,7 +121,7 @@ async fn run(mut compiler: Command, project: &Project) -> Result<Vec<u8>, Failur
 }
 
 /// Cargo says where the file is, since its configuration can put it anywhere.
-fn component_in(messages: &[u8], project: &Project) -> Result<PathBuf, Failure> {
+fn find_component(messages: &[u8], project: &Project) -> Result<PathBuf, Failure> {
     #[derive(Deserialize)]
     struct Artifact {
         manifest_path: PathBuf,

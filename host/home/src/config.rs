@@ -1,8 +1,8 @@
 //! `config.yaml`.
 
 mod edit;
+mod mcp_servers;
 mod providers;
-mod servers;
 mod voice;
 
 use std::{
@@ -18,25 +18,25 @@ use serde::Deserialize;
 use crate::yaml;
 
 pub use edit::set_model;
+pub use mcp_servers::McpServer;
 pub use providers::*;
-pub use servers::McpServer;
 pub use voice::Voice;
 
 /// The version of every file format in the home.
-const FORMAT: u32 = 1;
+const FORMAT_VERSION: u32 = 1;
 
 /// The home's settings, every one of which may be left out.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     format: Option<u32>,
-    /// `PROVIDER/NAME`, for agents that name no model.
+    /// The default model as `PROVIDER/NAME`, for agents that name none.
     pub model: Option<String>,
-    /// `PROVIDER/NAME`, for when an agent's model cannot be reached.
+    /// The `PROVIDER/NAME` to use when an agent's model cannot be reached.
     pub fallback_model: Option<String>,
-    /// `PROVIDER/NAME`, for embeddings.
+    /// The `PROVIDER/NAME` to use for embeddings.
     pub embedding_model: Option<String>,
-    /// By the name that comes before the `/` in a model's.
+    /// Model providers, by the name that comes before the `/` in a model's.
     #[serde(deserialize_with = "providers::entries")]
     pub providers: BTreeMap<String, Provider>,
     /// The file or folder that `local/NAME` stands for.
@@ -48,18 +48,19 @@ pub struct Config {
     #[serde(rename = "mcpServers", alias = "mcp_servers")]
     #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub mcp_servers: BTreeMap<String, McpServer>,
-    /// Each is a command's words, such as `serve` or `plugins install`.
+    /// The commands that are turned off, each as its words, such as `serve` or `plugins install`.
     #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub disabled_commands: Vec<String>,
-    /// As it was written. [`Self::max_parallel()`] fills in the default.
+    /// The limit on parallel calls, as it was written. [`Self::max_parallel()`] fills in the
+    /// default.
     pub max_parallel: Option<NonZero<u16>>,
-    /// What a call may use up.
+    /// The limits on a call's resources.
     #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub limits: Limits,
-    /// What no grant opens.
+    /// Patterns for the files that no grant opens.
     #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub files: FileRules,
-    /// Listening and speaking.
+    /// Settings for listening and speaking.
     #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub voice: Voice,
 }
@@ -77,7 +78,7 @@ pub struct FileRules {
 }
 
 impl Config {
-    /// How many calls one process runs at once, and how many workers one agent does.
+    /// Returns how many calls one process runs at once, and how many workers one agent does.
     pub fn max_parallel(&self) -> usize {
         self.max_parallel.map_or(5, |count| count.get().into())
     }
@@ -91,10 +92,11 @@ impl Config {
 
         let text = text::read(path)?;
         let version: Option<Version> = yaml::parse(&text, path)?;
-        if let Some(format) = version.and_then(|file| file.format).filter(|it| *it > FORMAT) {
+        if let Some(format) = version.and_then(|file| file.format).filter(|it| *it > FORMAT_VERSION)
+        {
             let problem = format!("{} has format {format}", path.display());
             return Err(Failure::failed(format!(
-                "{problem}, and this release reads up to {FORMAT}"
+                "{problem}, and this release reads up to {FORMAT_VERSION}"
             ))
             .hint("Upgrade agentos, or set AGENTOS_HOME to another folder."));
         }

@@ -16,26 +16,26 @@ use crate::Home;
 
 pub use alert::alert;
 
-const SEEN: &str = "seen";
-const SEEN_KEPT: usize = 200;
+const SEEN_FOLDER: &str = "seen";
+const MAX_SEEN_ITEMS: usize = 200;
 
 /// One thing for the person to see.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InboxItem {
-    /// That of the event which it came of, so that one event makes one item.
+    /// The id of the event that caused the item, so that one event makes one item.
     pub id: Id,
-    /// When it was made, which orders the list.
+    /// The time of creation, which orders the list.
     pub time: Timestamp,
     /// The plugin that gave the reminder, or that started the agent.
     pub source: PluginName,
     /// The reminder, the agent's result, or why there is none.
     pub text: String,
-    /// Where the agent worked, if one did.
+    /// The thread in which the agent worked, if one did.
     pub thread: Option<ThreadId>,
 }
 
 impl InboxItem {
-    /// Dated now, with no thread. It is not stored until [`add`].
+    /// Creates an item dated now, with no thread. It is not stored until [`add`].
     pub fn new(id: Id, source: PluginName, text: String) -> Self {
         Self { id, time: Timestamp::now(), source, text, thread: None }
     }
@@ -49,20 +49,20 @@ impl InboxItem {
     }
 }
 
-/// `false` if it was added before.
+/// Stores an item, and returns `false` if it was added before.
 pub fn add(home: &Home, item: &InboxItem) -> Result<bool, Failure> {
-    let was_seen = item.path(&home.inbox().join(SEEN)).exists();
+    let was_seen = item.path(&home.inbox().join(SEEN_FOLDER)).exists();
     Ok(!was_seen && files::write_new(&item.path(&home.inbox()), &item.json()?)?)
 }
 
-/// It is unseen again, even if the one that it replaces was seen.
+/// Stores an item as unseen, even if the one that it replaces was seen.
 pub fn replace(home: &Home, item: &InboxItem) -> Result<(), Failure> {
     files::write(&item.path(&home.inbox()), &item.json()?)?;
-    let seen = item.path(&home.inbox().join(SEEN));
+    let seen = item.path(&home.inbox().join(SEEN_FOLDER));
     files::remove(&seen)
 }
 
-/// The oldest first. A damaged one is reported, and hides no other.
+/// Returns the items, oldest first. A damaged one is reported, and hides no other.
 pub fn list(
     home: &Home,
     with_seen: bool,
@@ -70,20 +70,21 @@ pub fn list(
 ) -> Result<Vec<InboxItem>, Failure> {
     let mut items = items_in(&home.inbox(), &report)?;
     if with_seen {
-        items.extend(items_in(&home.inbox().join(SEEN), &report)?);
+        items.extend(items_in(&home.inbox().join(SEEN_FOLDER), &report)?);
     }
     items.sort_by_key(|item| item.time);
     Ok(items)
 }
 
-/// If the inbox cannot be read, listing it says why.
+/// Counts the unseen items. If the inbox cannot be read, listing it says why.
 pub fn count_unseen(home: &Home) -> usize {
     paths_in(&home.inbox()).map_or(0, |paths| paths.len())
 }
 
 /// Moves these out of the unseen, and deletes the oldest seen ones if there are too many.
 pub fn mark_seen(home: &Home, items: &[InboxItem]) -> Result<(), Failure> {
-    let (inbox, seen) = (home.inbox(), home.inbox().join(SEEN));
+    let inbox = home.inbox();
+    let seen = home.inbox().join(SEEN_FOLDER);
     for item in items {
         let path = item.path(&inbox);
         // One that was replaced since it was listed is still to be seen.
@@ -94,7 +95,7 @@ pub fn mark_seen(home: &Home, items: &[InboxItem]) -> Result<(), Failure> {
     }
     let mut kept = items_in(&seen, drop)?;
     kept.sort_by_key(|item| item.time);
-    kept.iter().rev().skip(SEEN_KEPT).try_for_each(|old| {
+    kept.iter().rev().skip(MAX_SEEN_ITEMS).try_for_each(|old| {
         files::if_present(fs::remove_file(old.path(&seen))).path_context("remove", &seen).map(drop)
     })
 }

@@ -12,7 +12,7 @@ use etcetera::BaseStrategy;
 
 use crate::config::Config;
 
-const CONFIG: &str = "config.yaml";
+const CONFIG_FILE: &str = "config.yaml";
 
 /// The name and the file of each agent that a new home has.
 pub const STARTER_AGENTS: [(&str, &str); 3] = [
@@ -49,123 +49,129 @@ impl Home {
         let root = private_folder(root)
             .map_err(|failure| failure.hint("Set AGENTOS_HOME to a folder that you can write."))?;
         // Before anything is written, so that a home of a newer format is left as it is.
-        let config =
-            root.join(CONFIG).exists().then(|| Config::load(&root.join(CONFIG))).transpose()?;
+        let config = root
+            .join(CONFIG_FILE)
+            .exists()
+            .then(|| Config::load(&root.join(CONFIG_FILE)))
+            .transpose()?;
         // Someone who brings a config.yaml of their own needs the starter agents all the same.
         if config.is_none() || !root.join("agents").exists() {
             for (name, contents) in STARTER_AGENTS {
                 files::write_new(&root.join(format!("agents/{name}.yaml")), contents.as_bytes())?;
             }
             // Last, since it marks the home as complete.
-            files::write_new(&root.join(CONFIG), include_bytes!("../../../data/config.yaml"))?;
+            files::write_new(&root.join(CONFIG_FILE), include_bytes!("../../../data/config.yaml"))?;
         }
-        let config = Arc::new(config.map_or_else(|| Config::load(&root.join(CONFIG)), Ok)?);
+        let config = Arc::new(config.map_or_else(|| Config::load(&root.join(CONFIG_FILE)), Ok)?);
         let cache = private_folder(cache)
             .map_err(|failure| failure.hint("Set AGENTOS_CACHE to a folder that you can write."))?;
         Ok(Self { root, cache, config })
     }
 
-    /// As it was when the home was opened. Later edits are not seen.
+    /// Returns the config as it was when the home was opened. Later edits are not seen.
     pub fn config(&self) -> &Config {
         &self.config
     }
 
-    /// The folder that holds everything else, except perhaps the cache.
+    /// Returns the folder that holds everything else, except perhaps the cache.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// Holds only what can be deleted at any time.
+    /// Returns the cache folder, which holds only what can be deleted at any time.
     pub fn cache(&self) -> &Path {
         &self.cache
     }
 
-    /// `config.yaml`, for editing or to name in a message.
+    /// Returns the path of `config.yaml`, for editing or to name in a message.
     pub fn config_file(&self) -> PathBuf {
-        self.root.join(CONFIG)
+        self.root.join(CONFIG_FILE)
     }
 
-    /// The folder with a YAML file for each agent, and the drafts.
+    /// Returns the folder with a YAML file for each agent, and the drafts.
     pub fn agents(&self) -> PathBuf {
         self.root.join("agents")
     }
 
-    /// The folder of goals, with their plans and results.
+    /// Returns the folder of goals, with their plans and results.
     pub fn goals(&self) -> PathBuf {
         self.root.join("goals")
     }
 
-    /// The folder of past runs, with a file for each workspace.
+    /// Returns the folder of past runs, with a file for each workspace.
     pub fn memory(&self) -> PathBuf {
         self.root.join("memory")
     }
 
-    /// Has a folder for each workspace, which holds its threads.
+    /// Returns the folder of workspaces, in which each has a folder of threads.
     pub fn workspaces(&self) -> PathBuf {
         self.root.join("workspaces")
     }
 
-    /// Has a folder for each plugin, with its code, config and data.
+    /// Returns the folder of plugins, in which each has a folder with its code, config and data.
     pub fn plugins(&self) -> PathBuf {
         self.root.join("plugins")
     }
 
-    /// The folder of the person's notes, which plugins can be granted.
+    /// Returns the folder of the person's notes, which plugins can be granted.
     pub fn knowledge(&self) -> PathBuf {
         self.root.join("knowledge")
     }
 
-    /// The folder of enrolled voices' profiles.
+    /// Returns the folder of enrolled voices' profiles.
     pub fn speakers(&self) -> PathBuf {
         self.root.join("speakers")
     }
 
-    /// The folder that [`crate::inbox`] keeps its items in.
+    /// Returns the folder that [`crate::inbox`] keeps its items in.
     pub fn inbox(&self) -> PathBuf {
         self.root.join("inbox")
     }
 
-    /// The folder of the journal, through which every commit goes.
+    /// Returns the folder of the journal, through which every commit goes.
     pub fn undo(&self) -> PathBuf {
         self.root.join("undo")
     }
 
-    /// The folder of the audit trail, which is a [`agentos_storage::rotating_log::RotatingLog`].
+    /// Returns the folder of the audit trail, which is a
+    /// [`agentos_storage::rotating_log::RotatingLog`].
     pub fn audit(&self) -> PathBuf {
         self.root.join("audit")
     }
 
-    /// The folder of the event log, and of plugins' timers and undelivered events.
+    /// Returns the folder of the event log, and of plugins' timers and undelivered events.
     pub fn events(&self) -> PathBuf {
         self.root.join("events")
     }
 
-    /// Has a folder for each plugin, where its timers and undelivered events wait.
+    /// Returns the folder in which each plugin's timers and undelivered events wait, in a folder of
+    /// its own.
     pub fn pending_events(&self) -> PathBuf {
         self.events().join("pending")
     }
 
-    /// The folder that records each place that a plugin which starts agents was called from.
+    /// Returns the folder that records each place that a plugin which starts agents was called
+    /// from.
     pub fn call_origins(&self, plugin: &PluginName) -> PathBuf {
         self.events().join("origins").join(plugin.as_str())
     }
 
-    /// The file that [`crate::secrets`] reads and writes.
+    /// Returns the file that [`crate::secrets`] reads and writes.
     pub fn secrets(&self) -> PathBuf {
         self.root.join("secrets")
     }
 
-    /// What the clients of `serve` must show.
+    /// Returns the file with the token that the clients of `serve` must show.
     pub fn token(&self) -> PathBuf {
         self.root.join("token")
     }
 
-    /// The answers to whether a cloud key that was found may be used.
+    /// Returns the file of answers to whether a cloud key that was found may be used.
     pub fn cloud_answers(&self) -> PathBuf {
         self.root.join("cloud.yaml")
     }
 
-    /// The file of lines that were typed in chats, for the editor to recall.
+    /// Returns the file of lines that were typed in chats, for the editor to recall.
     pub fn chat_history(&self) -> PathBuf {
         self.root.join("chat-history.txt")
     }

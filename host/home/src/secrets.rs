@@ -15,7 +15,7 @@ use crate::Home;
 
 const MAX_SECRET_BYTES: usize = 16 << 10;
 
-/// All of them, and none if there is no file. No failure quotes a value.
+/// Returns every stored secret, and none if there is no file. No failure quotes a value.
 pub fn read(home: &Home) -> Result<Vec<StoredSecret>, Failure> {
     let path = home.secrets();
     let Some(json) = files::if_present(fs::read(&path)).path_context("read", &path)? else {
@@ -28,7 +28,7 @@ pub fn read(home: &Home) -> Result<Vec<StoredSecret>, Failure> {
     })
 }
 
-/// The stored key that stands in for this environment variable.
+/// Returns the stored key that stands in for this environment variable.
 pub fn provider_key(home: &Home, variable: &str) -> Result<Option<String>, Failure> {
     let mut keys = read(home)?.into_iter().filter(|secret| secret.plugin.is_none());
     Ok(keys.find(|key| key.name == variable).map(|key| key.value))
@@ -51,7 +51,8 @@ pub fn set(home: &Home, secret: StoredSecret) -> Result<(), Failure> {
     })
 }
 
-/// With no plugin named, this takes a provider's key before a plugin's secret.
+/// Removes a secret and returns it. With no plugin named, this takes a provider's key before a
+/// plugin's secret.
 pub fn remove(
     home: &Home,
     name: &str,

@@ -8,14 +8,17 @@ use agentos_protocol::Failure;
 use agentos_storage::files;
 use agentos_text as text;
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
-use serde_saphyr::{Error, UserMessageFormatter};
+use serde_saphyr::{
+    Error, ExternalMessageSource, UserMessageFormatter, budget::BudgetBreach,
+    granit_parser::ErrorKind,
+};
 
-/// An error names the line, and for a misspelt key the likely one.
+/// Reads a YAML file. An error names the line, and for a misspelt key the likely one.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Failure> {
     parse(&text::read(path)?, path)
 }
 
-/// Like [`read`], for text that came from `path`.
+/// Works like [`read`], for text that came from `path`.
 pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Failure> {
     // Otherwise an exception such as `- !.env.test` would be taken for a tag, and dropped.
     let options = serde_saphyr::options! { reject_unsupported_tags: true };
@@ -23,7 +26,8 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Failure>
         .map_err(|error| explain(error.without_snippet(), text, path))
 }
 
-/// For a section or a list. One whose lines are all deleted or commented out is null, and so empty.
+/// Deserializes a section or a list. One whose lines are all deleted or commented out is null, and
+/// so empty.
 pub fn or_empty<'a, D: Deserializer<'a>, T: Default + Deserialize<'a>>(
     source: D,
 ) -> Result<T, D::Error> {
@@ -35,18 +39,18 @@ pub fn write<T: Serialize + DeserializeOwned>(path: &Path, value: &T) -> Result<
     let path = &path.canonicalize().unwrap_or_else(|_| path.into());
     let rendered = render(value, path)?;
     let edited =
-        text::read(path).ok().and_then(|old| edit::keeping_comments(&old, value, &rendered));
+        text::read(path).ok().and_then(|old| edit::update_keeping_comments(&old, value, &rendered));
     files::write(path, edited.unwrap_or(rendered).as_bytes())
 }
 
-/// The text of a new file at `path`.
+/// Returns the text of a new file at `path`.
 pub fn render<T: Serialize>(value: &T, path: &Path) -> Result<String, Failure> {
     serde_saphyr::to_string(value)
         .map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())))
 }
 
 fn explain(error: &Error, source: &str, path: &Path) -> Failure {
-    let place = match error.location() {
+    let position = match error.location() {
         Some(location) => format!("{}, line {}", path.display(), location.line()),
         None => path.display().to_string(),
     };
@@ -55,23 +59,12 @@ fn explain(error: &Error, source: &str, path: &Path) -> Failure {
             Some(likely) => format!("Did you mean `{likely}`?"),
             None => format!("The keys here are: {}", expected.join(", ")),
         };
-        return Failure::failed(format!("{place}: unknown key `{field}`")).hint(hint);
+        return Failure::failed(format!("{position}: unknown key `{field}`")).hint(hint);
     }
     let cause = error.render_with_formatter(&UserMessageFormatter);
     let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-    // The parser names Rust's types.
-    let cause = match cause.strip_prefix("invalid ") {
-        Some("u16" | "u32" | "u64" | "usize") => "expected a whole number, with no quotes",
-        Some("floating point" | "f64") => "expected a number, with no quotes",
-        Some(rest) if rest.contains("expected a nonzero") => "expected a whole number above 0",
-        _ if cause == "recursion limit exceeded" || cause.contains("breached: Depth") => {
-            "it nests deeper than the limit of 64 levels"
-        }
-        _ if cause == "expected sequence start" => "expected a list, such as [one, two]",
-        _ if cause == "expected mapping start" => "expected indented lines of `key: value`",
-        _ => cause,
-    };
-    let failure = Failure::failed(format!("{place}: {cause}"));
+    let cause = plain_message(error).unwrap_or(cause);
+    let failure = Failure::failed(format!("{position}: {cause}"));
     let line =
         error.location().and_then(|at| source.lines().nth((at.line() as usize).checked_sub(1)?));
     match line {
@@ -88,6 +81,39 @@ fn explain(error: &Error, source: &str, path: &Path) -> Failure {
         }
         _ => failure,
     }
+}
+
+/// Rewords the errors in which the parser names Rust's types or its own internals.
+fn plain_message(error: &Error) -> Option<&'static str> {
+    const TOO_DEEP: &str = "it nests deeper than the limit of 64 levels";
+    Some(match error.original_error() {
+        Error::InvalidScalar { ty: "u16" | "u32" | "u64" | "usize", .. } => {
+            "expected a whole number, with no quotes"
+        }
+        Error::InvalidScalar { ty: "floating point" | "f64", .. } => {
+            "expected a number, with no quotes"
+        }
+        // Serde describes what it expected only in words.
+        Error::SerdeInvalidValue { expected, .. } | Error::SerdeInvalidType { expected, .. }
+            if expected.starts_with("a nonzero") =>
+        {
+            "expected a whole number above 0"
+        }
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => TOO_DEEP,
+        Error::ExternalMessage { source, .. }
+            if let ExternalMessageSource::Parser(error) = &**source
+                && matches!(error.kind(), ErrorKind::RecursionLimitExceeded) =>
+        {
+            TOO_DEEP
+        }
+        Error::Unexpected { expected: "sequence start", .. } => {
+            "expected a list, such as [one, two]"
+        }
+        Error::Unexpected { expected: "mapping start", .. } => {
+            "expected indented lines of `key: value`"
+        }
+        _ => return None,
+    })
 }
 
 /// Returns the first value on a line that starts as an alias or a tag does, such as `*.db`.
@@ -151,6 +177,24 @@ mod tests {
         assert_eq!(
             message(b"tools: []\ninstructions: caf\xe9\n"),
             "a.yaml, line 2: this is not UTF-8 text\n  Save it as UTF-8."
+        );
+    }
+
+    #[test]
+    fn errors_do_not_name_rust_types() {
+        fn message<T: DeserializeOwned>(text: &str) -> String {
+            parse::<T>(text, Path::new("a.yaml")).err().unwrap().message
+        }
+        for (message, expected) in [
+            (message::<u32>("x"), "expected a whole number, with no quotes"),
+            (message::<f64>("x"), "expected a number, with no quotes"),
+            (message::<Agent>("x"), "expected indented lines of `key: value`"),
+        ] {
+            assert_eq!(message, format!("a.yaml, line 1: {expected}"));
+        }
+        assert_eq!(
+            message::<crate::config::Config>("max_parallel: 0"),
+            "a.yaml, line 1: expected a whole number above 0"
         );
     }
 }

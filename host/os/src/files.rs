@@ -18,28 +18,30 @@ use rustix::{
     process::{Flock, FlockType, Resource, Rlimit, fcntl_getlk, geteuid, getrlimit, setrlimit},
 };
 
-/// Whether it is this user's, and nobody else can write it. A link is not followed.
+/// Returns whether `path` is this user's, and nobody else can write it. A link is not followed.
 pub fn is_private(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|it| it.uid() == geteuid().as_raw() && it.mode() & 0o022 == 0)
 }
 
-/// Fails as opening it for writing would, but wakes no program that watches the file.
+/// Fails as opening `name` for writing would, but wakes no program that watches the file.
 pub fn check_writable(folder: &Dir, name: &OsStr) -> io::Result<()> {
     Ok(accessat(folder, name, Access::WRITE_OK, AtFlags::empty())?)
 }
 
-/// Whether a folder's sticky bit keeps this user from moving or removing an entry of `owner`.
-pub fn is_sticky_for_us(folder_mode: u32, folder_owner: u32, owner: u32) -> bool {
+/// Returns whether a folder's sticky bit keeps this user from moving or removing an entry of
+/// `owner`.
+pub fn sticky_bit_forbids(folder_mode: u32, folder_owner: u32, owner: u32) -> bool {
     folder_mode & 0o1000 != 0 && ![0, folder_owner, owner].contains(&geteuid().as_raw())
 }
 
-/// Whether some process is known to have it open for writing. `file` must be open only to read.
+/// Returns whether some process is known to have `file` open for writing. `file` must be open only
+/// to read.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 pub fn has_writer(file: &File) -> bool {
     use std::os::fd::AsRawFd;
 
-    /// The libc crate lacks it.
+    /// Declared here because the libc crate lacks it.
     const F_SETSIG: libc::c_int = 10;
     // SAFETY: the descriptor is open, and each of these commands takes one integer.
     let control =
@@ -55,15 +57,16 @@ pub fn has_writer(file: &File) -> bool {
     io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock
 }
 
-/// Only Linux tells.
+/// Returns `false`, since only Linux can tell.
 #[cfg(not(target_os = "linux"))]
 pub fn has_writer(_: &File) -> bool {
     false
 }
 
-/// A folder whose path has no link, in one system call. `None` leaves it to be opened by parts.
+/// Opens a folder whose path has no link, in one system call. `None` leaves it to be opened by
+/// parts.
 #[cfg(target_os = "linux")]
-pub fn open_at_once(path: &Path) -> Option<Dir> {
+pub fn open_dir_no_symlinks(path: &Path) -> Option<Dir> {
     use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
@@ -71,9 +74,9 @@ pub fn open_at_once(path: &Path) -> Option<Dir> {
     Some(Dir::from_std_file(handle.into()))
 }
 
-/// Only Linux has a call for it.
+/// Returns `None`, since only Linux has a call for this.
 #[cfg(not(target_os = "linux"))]
-pub fn open_at_once(_: &Path) -> Option<Dir> {
+pub fn open_dir_no_symlinks(_: &Path) -> Option<Dir> {
     None
 }
 
@@ -82,17 +85,18 @@ pub fn mark(file: &File) -> io::Result<()> {
     Ok(fcntl_lock(file, FlockOperation::LockShared)?)
 }
 
-/// Whether another process holds a [`mark`] on it.
+/// Returns whether another process holds a [`mark`] on `file`.
 pub fn is_marked(file: &File) -> bool {
     matches!(fcntl_getlk(file, &Flock::from(FlockType::WriteLock)), Ok(Some(_)))
 }
 
-/// The usual soft limit, 256 or 1024, is less than a few calls' handles or a crowd of clients.
+/// Raises the limit on open files. The usual soft limit, 256 or 1024, is less than a few calls'
+/// handles or a crowd of clients.
 pub fn allow_more_open() {
-    const WANTED: u64 = 10_240;
+    const MIN_OPEN_FILES: u64 = 10_240;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < WANTED) {
-        let current = Some(maximum.unwrap_or(WANTED).min(WANTED));
+    if current.is_some_and(|current| current < MIN_OPEN_FILES) {
+        let current = Some(maximum.unwrap_or(MIN_OPEN_FILES).min(MIN_OPEN_FILES));
         // If this fails, whoever opens too much gets an ordinary error sooner.
         setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
     }

@@ -3,9 +3,9 @@
 #[cfg(not(unix))]
 compile_error!("AgentOS needs Unix. On Windows, build it inside WSL.");
 
-pub mod attributes;
 pub mod files;
 pub mod process;
 pub mod rename;
 pub mod shutdown;
 pub mod terminal;
+pub mod xattrs;

@@ -15,7 +15,7 @@ use rustix::{
 use tokio::process::{Child, Command};
 pub use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// `None` once the process is on its way out.
+/// The children's process groups, or `None` once this process is on its way out.
 static GROUPS: Mutex<Option<Vec<Pid>>> = Mutex::new(Some(Vec::new()));
 
 /// Kills a child and all that it started when it is dropped, however their work ended.
@@ -48,9 +48,9 @@ pub fn kill_children() {
     groups.into_iter().flatten().for_each(|group| drop(Group(Some(group))));
 }
 
-/// A command for another process of this very build, even if its file has been replaced since.
-/// The terminal's Ctrl-C does not reach it.
-pub fn own_program() -> io::Result<std::process::Command> {
+/// Returns a command for another process of this very build, even if its file has been replaced
+/// since. The terminal's Ctrl-C does not reach it.
+pub fn current_exe_command() -> io::Result<std::process::Command> {
     let path = std::env::current_exe()?;
     let mut command = std::process::Command::new(if cfg!(target_os = "linux") {
         "/proc/self/exe".as_ref()
@@ -61,22 +61,22 @@ pub fn own_program() -> io::Result<std::process::Command> {
     Ok(command)
 }
 
-/// As shells report it, with 128 added to a signal's number.
+/// Returns the exit code as shells report it, with 128 added to a signal's number.
 pub fn status_code(status: ExitStatus) -> i32 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1)
 }
 
-/// Whether a process of this user has that id.
+/// Returns whether a process of this user has that id.
 pub fn is_running(id: u32) -> bool {
     id.try_into().ok().and_then(Pid::from_raw).is_some_and(|id| test_kill_process(id).is_ok())
 }
 
-/// In bytes, if `ulimit -v` or its like has set one.
+/// Returns the address space limit in bytes, if `ulimit -v` or its like has set one.
 pub fn address_space_limit() -> Option<u64> {
     getrlimit(Resource::As).current
 }
 
-/// Whether a program of this name, or at this path, would be found and may be run.
+/// Returns whether a program of this name, or at this path, would be found and may be run.
 pub fn is_on_path(program: &str) -> bool {
     let runs = |path: &Path| path.is_file() && access(path, Access::EXEC_OK).is_ok();
     if program.contains('/') {

@@ -9,15 +9,15 @@ use rustix::{
 };
 
 /// A folder, and a name in it.
-pub type Name<'a> = (&'a Dir, &'a OsStr);
+pub type NameInDir<'a> = (&'a Dir, &'a OsStr);
 
 /// Swaps two entries in one step. Returns `false` on a file system that cannot, such as NFS.
-pub fn exchange(left: Name<'_>, right: Name<'_>) -> io::Result<bool> {
+pub fn exchange(left: NameInDir<'_>, right: NameInDir<'_>) -> io::Result<bool> {
     with_flags(left, right, RenameFlags::EXCHANGE)
 }
 
 /// Fails with `AlreadyExists` rather than replace anything.
-pub fn no_replace(from: Name<'_>, to: Name<'_>) -> io::Result<()> {
+pub fn no_replace(from: NameInDir<'_>, to: NameInDir<'_>) -> io::Result<()> {
     if with_flags(from, to, RenameFlags::NOREPLACE)? {
         return Ok(());
     }
@@ -27,7 +27,7 @@ pub fn no_replace(from: Name<'_>, to: Name<'_>) -> io::Result<()> {
     }
 }
 
-fn with_flags(from: Name<'_>, to: Name<'_>, flags: RenameFlags) -> io::Result<bool> {
+fn with_flags(from: NameInDir<'_>, to: NameInDir<'_>, flags: RenameFlags) -> io::Result<bool> {
     match renameat_with(from.0, from.1, to.0, to.1, flags) {
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
         outcome => Ok(outcome.map(|()| true)?),

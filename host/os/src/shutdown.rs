@@ -12,7 +12,8 @@ pub struct CriticalSection {
 }
 
 impl CriticalSection {
-    /// Never returns once [`prepare`] has been called. Sections must not nest.
+    /// Starts a section, or blocks for ever once [`prepare`] has been called. Sections must not
+    /// nest.
     pub fn enter() -> Self {
         Self { _guard: CRITICAL_SECTIONS.read() }
     }
@@ -24,7 +25,7 @@ pub fn prepare() {
     std::mem::forget(CRITICAL_SECTIONS.write());
 }
 
-/// Whether the process was started with this signal ignored, as `nohup` does.
+/// Returns whether the process was started with this signal ignored, as `nohup` does.
 #[allow(unsafe_code)]
 pub fn is_ignored(signal: SignalKind) -> bool {
     // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.

@@ -8,23 +8,23 @@ use rustix::{
     termios::{LocalModes, OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr},
 };
 
-/// Standard input with no buffer, so that a read takes no more than it asks for.
+/// Returns standard input with no buffer, so that a read takes no more than it asks for.
 pub fn unbuffered_input() -> Option<File> {
     Some(io::stdin().as_fd().try_clone_to_owned().ok()?.into())
 }
 
-/// The terminal that this process was started from, wherever its streams lead.
+/// Returns the terminal that this process was started from, wherever its streams lead.
 pub fn controlling() -> Option<File> {
     File::open("/dev/tty").ok()
 }
 
-/// In columns. `None` unless it is a terminal that knows.
+/// Returns the width in columns, or `None` unless `stream` is a terminal that knows it.
 pub fn width(stream: impl AsFd) -> Option<usize> {
     let size = rustix::termios::tcgetwinsize(stream).ok()?;
     Some(size.ws_col.into()).filter(|width| *width > 0)
 }
 
-/// Whether a read would not block, after waiting up to this long for that.
+/// Returns whether a read would not block, after waiting up to this long for that.
 pub fn is_ready(source: impl AsFd, wait: Duration) -> io::Result<bool> {
     let wait = Timespec::try_from(wait).map_err(io::Error::other)?;
     match poll(&mut [PollFd::new(&source, PollFlags::IN)], Some(&wait)) {

@@ -1,4 +1,4 @@
-//! The host's own files that land in a call's commit, such as its timers and events.
+//! The host's own files that join a call's commit, such as its timers and events.
 
 use std::{
     io::{self, Read},
@@ -7,27 +7,28 @@ use std::{
 
 use crate::{
     change::Role,
-    content::{Buffer, Content, Quota},
-    layer::{Body, Layer, Node},
+    content::{Content, Quota, StagedBuffer},
+    layer::{Layer, Node, NodeBody},
     transaction::Transaction,
 };
 
-/// No rights are checked. Paths must be real, in folders that exist, and out of the guest's reach.
+/// Changes to the host's own files, to be added to a [`Transaction`]. No permissions are checked.
+/// Paths must be real, in folders that exist, and out of the guest's reach.
 pub struct Attachment {
     layer: Layer,
     quota: Quota,
 }
 
 impl Attachment {
-    /// Empty. What is put in it counts against `quota`.
+    /// Creates an empty attachment. What is put in it counts against `quota`.
     pub fn new(quota: Quota) -> Self {
-        Self { layer: Layer::recording(), quota }
+        Self { layer: Layer::tracking_reads(), quota }
     }
 
     /// Reads a file and stages its removal, so that of all who take it, only one can commit.
     pub fn take(&mut self, path: &Path) -> io::Result<Option<Vec<u8>>> {
         let mut bytes = Vec::new();
-        if self.layer.below(path)?.is_none() {
+        if self.layer.lower_node(path)?.is_none() {
             return Ok(None);
         }
         self.layer.open(path)?.read_to_end(&mut bytes)?;
@@ -35,30 +36,31 @@ impl Attachment {
         Ok(Some(bytes))
     }
 
-    /// With no contents, removes the file.
+    /// Stages a file's contents, or with `None` its removal.
     pub fn put(&mut self, path: &Path, contents: Option<&[u8]>) -> io::Result<()> {
-        let buffer = contents.map(|bytes| Buffer::filled(bytes, &self.quota)).transpose()?;
-        let node =
-            buffer.map(|buffer| Node::new(Body::File(Content::Staged(buffer.into())), Some(0o600)));
+        let buffer = contents.map(|bytes| StagedBuffer::filled(bytes, &self.quota)).transpose()?;
+        let node = buffer
+            .map(|buffer| Node::new(NodeBody::File(Content::Staged(buffer.into())), Some(0o600)));
         self.layer.set(path, node);
         Ok(())
     }
 }
 
 impl Transaction {
-    /// Only the files that `lasting` accepts are shown in diffs and taken back by undo.
+    /// Adds the attachment's changes to this transaction. Only the files that `is_undoable` accepts
+    /// are shown in diffs and taken back by undo.
     pub fn attach(
         &mut self,
         mut attachment: Attachment,
-        lasting: impl Fn(&Path) -> bool,
+        is_undoable: impl Fn(&Path) -> bool,
     ) -> io::Result<()> {
         let changes = attachment.layer.take_changes()?;
         let mut attached = Self::new(changes, &mut attachment.layer);
         for change in &mut attached.changes {
-            change.transient = !lasting(&change.path);
+            change.transient = !is_undoable(&change.path);
             change.role = Role::Data;
         }
-        self.observed.append(&mut attached.observed);
+        self.read_sets.append(&mut attached.read_sets);
         self.changes.append(&mut attached.changes);
         self.changes.sort_by(|left, right| left.path.cmp(&right.path));
         Ok(())

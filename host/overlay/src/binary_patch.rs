@@ -36,7 +36,7 @@ fn blob_id(bytes: &[u8]) -> String {
     data_encoding::HEXLOWER.encode(&hasher.finalize())
 }
 
-/// Only the changed lines are in it, so it gives away no more than the diff does.
+/// Encodes only the changed lines, so that the patch gives away no more than the diff does.
 fn delta(old: &[u8], new: &[u8], deadline: std::time::Instant) -> Vec<u8> {
     let mut delta = Vec::new();
     for mut size in [old.len(), new.len()] {

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     disk::{Disk, Kind},
-    layer::{Body, Layer, Node},
+    layer::{Layer, Node, NodeBody},
 };
 
-/// Whose a file is, which decides how the journal keeps it and how undo merges it.
+/// The owner of a file, which decides how the journal keeps it and how undo merges it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
@@ -27,7 +27,7 @@ pub(crate) struct Change {
     pub(crate) path: PathBuf,
     pub(crate) before: Option<Node>,
     pub(crate) after: Option<Node>,
-    /// It lands with the rest, but no diff shows it and no undo takes it back.
+    /// The change is committed with the rest, but no diff shows it and no undo takes it back.
     pub(crate) transient: bool,
     pub(crate) role: Role,
     /// A copy of the old contents that outlasts the journal, which then needs none of its own.
@@ -35,7 +35,7 @@ pub(crate) struct Change {
 }
 
 impl Change {
-    /// `None` if the two are alike.
+    /// Returns `None` if `before` and `after` are alike.
     pub(crate) fn between(
         path: PathBuf,
         before: Option<Node>,
@@ -60,7 +60,7 @@ impl Change {
     }
 
     /// Returns how many other names the file has that will go on showing its old contents.
-    pub(crate) fn parted_links(&self) -> u64 {
+    pub(crate) fn other_hard_links(&self) -> u64 {
         match (&self.before, &self.after) {
             (Some(old), Some(new)) if [old, new].map(|it| it.stat.kind) == [Kind::File; 2] => {
                 old.stat.links.saturating_sub(1)
@@ -69,7 +69,7 @@ impl Change {
         }
     }
 
-    /// Where this file was before, if it was moved here unchanged.
+    /// Returns the change at this file's earlier path, if it was moved here unchanged.
     pub(crate) fn moved_from<'a>(&self, changes: &'a [Self]) -> Option<&'a Self> {
         let source = self.after.as_ref()?.source().filter(|source| *source != self.path)?;
         let index = changes.binary_search_by(|change| change.path.as_path().cmp(source)).ok()?;
@@ -80,10 +80,10 @@ impl Change {
 fn same_body(before: &Node, after: &Node, disk: &mut Disk) -> io::Result<bool> {
     Ok(match (&before.body, &after.body) {
         _ if before.source().is_some() && before.source() == after.source() => true,
-        (Body::File(old), Body::File(new)) => {
+        (NodeBody::File(old), NodeBody::File(new)) => {
             before.stat.size == after.stat.size && old.digest(disk)? == new.digest(disk)?
         }
-        (Body::Link(old), Body::Link(new)) => old == new,
+        (NodeBody::Link(old), NodeBody::Link(new)) => old == new,
         _ => true,
     })
 }
@@ -92,7 +92,8 @@ impl Layer {
     pub(crate) fn take_changes(&mut self) -> io::Result<Vec<Change>> {
         let mut changes = Vec::new();
         for (path, after) in std::mem::take(&mut self.staged) {
-            let (before, after) = (self.below(&path)?, after.map(|node| node.lock().clone()));
+            let before = self.lower_node(&path)?;
+            let after = after.map(|node| node.lock().clone());
             changes.extend(Change::between(path, before, after, &mut self.disk)?);
         }
         Ok(changes)

@@ -17,8 +17,8 @@ use sha2::{Digest as _, Sha256};
 use crate::disk::Disk;
 
 /// Source files stay in memory, and the default quota cannot take more than 256 handles.
-const SPILL_ABOVE: u64 = 4 << 20;
-const CHUNK: usize = 64 << 10;
+const SPILL_THRESHOLD_BYTES: u64 = 4 << 20;
+const CHUNK_BYTES: usize = 64 << 10;
 
 /// Bounds what one call, or one whole dry run, may stage.
 #[derive(Clone)]
@@ -30,13 +30,14 @@ pub struct Quota {
 }
 
 impl Quota {
-    /// Large files go to unnamed files in `spill_folder`, which vanish with the process.
+    /// Creates a quota of `limit` bytes. Large files go to unnamed files in `spill_folder`, which
+    /// vanish with the process.
     pub fn new(limit: u64, spill_folder: PathBuf) -> Self {
         let spill_folder = spill_folder.into();
         Self { limit, spill_folder, used: Arc::default(), exceeded: Arc::default() }
     }
 
-    /// The same allowance, for another call.
+    /// Returns the same allowance, for another call.
     pub(crate) fn share(&self) -> Self {
         Self { exceeded: Arc::default(), ..self.clone() }
     }
@@ -49,7 +50,7 @@ impl Quota {
         self.exceeded.load(Relaxed)
     }
 
-    pub(crate) fn take(&self, bytes: u64) -> io::Result<()> {
+    pub(crate) fn reserve(&self, bytes: u64) -> io::Result<()> {
         let within = |used: u64| used.checked_add(bytes).filter(|total| *total <= self.limit);
         if self.used.fetch_update(Relaxed, Relaxed, within).is_err() {
             self.exceeded.store(true, Relaxed);
@@ -58,19 +59,19 @@ impl Quota {
         Ok(())
     }
 
-    pub(crate) fn give_back(&self, bytes: u64) {
+    pub(crate) fn release(&self, bytes: u64) {
         self.used.fetch_sub(bytes, Relaxed);
     }
 }
 
-pub(crate) struct Buffer {
+pub(crate) struct StagedBuffer {
     memory: Vec<u8>,
     spilled: Option<File>,
     size: u64,
     quota: Quota,
 }
 
-impl Buffer {
+impl StagedBuffer {
     pub(crate) fn new(quota: &Quota) -> Self {
         Self { memory: Vec::new(), spilled: None, size: 0, quota: quota.clone() }
     }
@@ -89,21 +90,22 @@ impl Buffer {
     }
 
     pub(crate) fn resize(&mut self, size: u64) -> io::Result<()> {
-        self.quota.take(size.saturating_sub(self.size))?;
+        self.quota.reserve(size.saturating_sub(self.size))?;
         let outcome = self.resize_storage(size);
         let charged = size.max(self.size);
         if outcome.is_ok() {
             self.size = size;
         }
-        self.quota.give_back(charged - self.size);
+        self.quota.release(charged - self.size);
         outcome
     }
 
     fn resize_storage(&mut self, size: u64) -> io::Result<()> {
-        if self.spilled.is_none() && size > SPILL_ABOVE {
+        if self.spilled.is_none() && size > SPILL_THRESHOLD_BYTES {
             let file = tempfile::tempfile_in(&*self.quota.spill_folder)?;
             file.write_all_at(&self.memory, 0)?;
-            (self.memory, self.spilled) = (Vec::new(), Some(file));
+            self.memory = Vec::new();
+            self.spilled = Some(file);
         }
         if let Some(file) = &self.spilled {
             return file.set_len(size);
@@ -136,9 +138,9 @@ impl Buffer {
     }
 }
 
-impl Drop for Buffer {
+impl Drop for StagedBuffer {
     fn drop(&mut self) {
-        self.quota.give_back(self.size);
+        self.quota.release(self.size);
     }
 }
 
@@ -147,7 +149,7 @@ pub(crate) enum Content {
     /// Whatever the disk has at this path, so that a move copies nothing.
     Disk(PathBuf),
     /// Copied before a write if it is shared.
-    Staged(Arc<Buffer>),
+    Staged(Arc<StagedBuffer>),
 }
 
 impl Content {
@@ -183,7 +185,7 @@ fn each_chunk(
     source: &mut impl Read,
     mut take: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut chunk = vec![0; CHUNK];
+    let mut chunk = vec![0; CHUNK_BYTES];
     loop {
         match source.read(&mut chunk)? {
             0 => return Ok(()),
@@ -193,7 +195,7 @@ fn each_chunk(
 }
 
 fn is_zeros(bytes: &[u8]) -> bool {
-    static ZEROS: [u8; CHUNK] = [0; CHUNK];
+    static ZEROS: [u8; CHUNK_BYTES] = [0; CHUNK_BYTES];
     ZEROS.starts_with(bytes)
 }
 
@@ -202,18 +204,18 @@ pub(crate) fn copy_with_holes(
     mut source: impl Read,
     target: &mut (impl Write + Seek),
 ) -> io::Result<()> {
-    const BLOCK: usize = 4096;
+    const BLOCK_BYTES: usize = 4096;
     each_chunk(&mut source, |chunk| {
-        chunk.chunks(if is_zeros(chunk) { CHUNK } else { BLOCK }).try_for_each(|block| {
-            match is_zeros(block) {
+        chunk.chunks(if is_zeros(chunk) { CHUNK_BYTES } else { BLOCK_BYTES }).try_for_each(
+            |block| match is_zeros(block) {
                 true => target.seek(SeekFrom::Current(block.len() as i64)).map(drop),
                 false => target.write_all(block),
-            }
-        })
+            },
+        )
     })
 }
 
-/// SHA-256, in hexadecimal.
+/// A SHA-256 digest, in hexadecimal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Digest(pub(crate) String);
 

@@ -14,22 +14,23 @@ use crate::{
     binary_patch,
     change::Change,
     disk::{Disk, Kind},
-    layer::{Body, Node},
+    layer::{Node, NodeBody},
+    paths::relative,
 };
 
 /// Nobody reads a longer diff, and every one is held in memory.
-const LARGEST_FILE: u64 = 4 << 20;
-const LARGEST_TOTAL: usize = 32 << 20;
-/// After this the diff is still right, only not the shortest.
-const TIME_FOR_A_FILE: Duration = Duration::from_secs(1);
+const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_TOTAL_BYTES: usize = 32 << 20;
+/// A diff that runs past this is still right, only not the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) fn describe(changes: &[Change], folder: &Path) -> Vec<FileChange> {
     let mut disk = Disk::default();
     let sources = changes.iter().filter_map(|change| renamed_from(change, changes));
     let renamed: HashSet<&Path> = sources.collect();
-    let mut room = LARGEST_TOTAL;
-    let lasting = changes.iter().enumerate().filter(|(_, change)| !change.transient);
-    let described = lasting.map(|(index, change)| {
+    let mut budget = MAX_TOTAL_BYTES;
+    let undoable = changes.iter().enumerate().filter(|(_, change)| !change.transient);
+    let described = undoable.map(|(index, change)| {
         let Change { path, before, after, .. } = change;
         let name = relative(path, folder);
         let kinds = [before, after].map(|node| node.as_ref().map(|node| node.stat.kind));
@@ -43,19 +44,20 @@ pub(crate) fn describe(changes: &[Change], folder: &Path) -> Vec<FileChange> {
             (_, None, None) if holds_changes => String::new(),
             (_, None, None) => format!("{:?} folder {}\n", described.kind, quoted("", name)),
             (_, Some(old), Some(new)) if old.stat.kind != new.stat.kind => {
-                let removal = patch(name, Some(old), None, room, &mut disk);
-                removal + &patch(name, None, Some(new), room, &mut disk)
+                let removal = patch(name, Some(old), None, budget, &mut disk);
+                removal + &patch(name, None, Some(new), budget, &mut disk)
             }
-            _ => patch(name, old, new, room, &mut disk),
+            _ => patch(name, old, new, budget, &mut disk),
         };
-        room = room.saturating_sub(described.diff.len());
-        described.patch = old.zip(new).and_then(|nodes| undecoded(name, nodes, room, &mut disk));
+        budget = budget.saturating_sub(described.diff.len());
+        described.patch =
+            old.zip(new).and_then(|nodes| patch_for_decoded(name, nodes, budget, &mut disk));
         described
     });
     described.collect()
 }
 
-/// A change with no diff, from the kinds before and after.
+/// Returns a change with no diff, from the kinds before and after.
 pub(crate) fn summary(path: &Path, kinds: [Option<Kind>; 2], folder: &Path) -> FileChange {
     let kind = match kinds {
         [None, _] => ChangeKind::Created,
@@ -67,10 +69,6 @@ pub(crate) fn summary(path: &Path, kinds: [Option<Kind>; 2], folder: &Path) -> F
     FileChange { path, kind, diff: String::new(), patch: None, timer: false }
 }
 
-pub(crate) fn relative<'a>(path: &'a Path, folder: &Path) -> &'a Path {
-    path.strip_prefix(folder).ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path)
-}
-
 fn renamed_from<'a>(change: &Change, changes: &'a [Change]) -> Option<&'a Path> {
     let source = change.moved_from(changes)?;
     (change.before.is_none() && source.after.is_none()).then_some(&source.path)
@@ -78,7 +76,8 @@ fn renamed_from<'a>(change: &Change, changes: &'a [Change]) -> Option<&'a Path> 
 
 fn rename(from: &Path, to: &Path) -> String {
     let header = format!("diff --git {} {}\n", quoted("a/", from), quoted("b/", to));
-    let (from, to) = (quoted("", from), quoted("", to));
+    let from = quoted("", from);
+    let to = quoted("", to);
     format!("{header}similarity index 100%\nrename from {from}\nrename to {to}\n")
 }
 
@@ -97,20 +96,21 @@ fn patch(
     name: &Path,
     old: Option<&Node>,
     new: Option<&Node>,
-    room: usize,
+    budget: usize,
     disk: &mut Disk,
 ) -> String {
     let patch = header(name, old, new);
     let label =
         |prefix, node: Option<&Node>| node.map_or("/dev/null".into(), |_| quoted(prefix, name));
-    let (old_label, new_label) = (label("a/", old), label("b/", new));
+    let old_label = label("a/", old);
+    let new_label = label("b/", new);
     // With an index line, git refuses a patch that it cannot apply instead of passing over it.
     let unshown = |why| {
         format!(
             "{patch}index 0000000..0000000\nBinary files {old_label} and {new_label} differ\n{why}"
         )
     };
-    let too_large = |node: &Node| node.stat.size > LARGEST_FILE.min(room as u64);
+    let too_large = |node: &Node| node.stat.size > MAX_FILE_BYTES.min(budget as u64);
     if old.into_iter().chain(new).any(too_large) {
         return unshown("(too large to show)\n");
     }
@@ -119,7 +119,8 @@ fn patch(
     let texts = text(old, decode, disk).zip(text(new, decode, disk));
     let Some((old, new)) = texts.filter(|(old_text, new_text)| old_text != new_text || !decode)
     else {
-        return if patch.contains("\nold mode") { patch } else { unshown("") };
+        let mode_changed = old.zip(new).is_some_and(|(old, new)| git_mode(old) != git_mode(new));
+        return if mode_changed { patch } else { unshown("") };
     };
     // `patch` reads a name up to a tab, or failing that up to a space.
     let ended = |label: &str| format!("{label}{}", if label.contains(' ') { "\t" } else { "" });
@@ -130,22 +131,27 @@ fn patch(
 }
 
 /// Returns a patch that applies, for an edit whose diff is decoded and so does not.
-fn undecoded(name: &Path, nodes: (&Node, &Node), room: usize, disk: &mut Disk) -> Option<String> {
-    let max_bytes = LARGEST_FILE.min(room as u64);
+fn patch_for_decoded(
+    name: &Path,
+    nodes: (&Node, &Node),
+    budget: usize,
+    disk: &mut Disk,
+) -> Option<String> {
+    let max_bytes = MAX_FILE_BYTES.min(budget as u64);
     let old = nodes.0.bytes(max_bytes, disk).ok()??;
     let new = nodes.1.bytes(max_bytes, disk).ok()??;
     if [&old, &new].iter().all(|bytes| str::from_utf8(bytes).is_ok()) {
         return None;
     }
     text(Some(nodes.0), true, disk).zip(text(Some(nodes.1), true, disk))?;
-    let patch = binary_patch::between(&old, &new, Instant::now() + TIME_FOR_A_FILE);
+    let patch = binary_patch::between(&old, &new, Instant::now() + DIFF_TIMEOUT);
     Some(header(name, Some(nodes.0), Some(nodes.1)) + &patch)
 }
 
 /// Only a line feed ends a line, as for git. The library's own printer also takes a carriage return.
 fn hunks(old: &str, new: &str) -> String {
     let lines = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(TIME_FOR_A_FILE).diff_slices(&lines[0], &lines[1]);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&lines[0], &lines[1]);
     let mut hunks = String::new();
     for hunk in diff.unified_diff().iter_hunks() {
         hunks += &format!("{}\n", hunk.header());
@@ -166,11 +172,11 @@ fn git_mode(node: &Node) -> &'static str {
     }
 }
 
-/// `None` for what cannot be shown as text. With `decode`, UTF-16 and Latin-1 can be.
+/// Returns `None` for what cannot be shown as text. With `decode`, UTF-16 and Latin-1 can be.
 fn text(node: Option<&Node>, decode: bool, disk: &mut Disk) -> Option<String> {
     let bytes = match node {
-        Some(Node { body: Body::Link(target), .. }) => target.as_os_str().as_bytes().to_vec(),
-        Some(node) => node.bytes(LARGEST_FILE, disk).ok()?.unwrap_or_default(),
+        Some(Node { body: NodeBody::Link(target), .. }) => target.as_os_str().as_bytes().to_vec(),
+        Some(node) => node.bytes(MAX_FILE_BYTES, disk).ok()?.unwrap_or_default(),
         None => Vec::new(),
     };
     let text = match String::from_utf8(bytes) {

@@ -9,26 +9,28 @@ use std::{
     sync::Arc,
 };
 
-use agentos_os::files::{Errno, HandleMetadataExt, check_writable, is_sticky_for_us, open_at_once};
+use agentos_os::files::{
+    Errno, HandleMetadataExt, check_writable, open_dir_no_symlinks, sticky_bit_forbids,
+};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, FileType, Metadata, OpenOptions};
 
-use crate::resolve::split;
+use crate::paths::split;
 
 /// Starts the name of every file that a commit keeps beside its target for a moment.
 pub(crate) const TEMPORARY_PREFIX: &str = ".agentos-tmp-";
 
 /// Deeper than any ordinary tree, and small beside the process's limit on open files.
-const CACHED_FOLDERS: usize = 48;
+const MAX_CACHED_FOLDERS: usize = 48;
 
-/// What an entry itself is, with no link followed.
+/// The type of an entry itself, with no link followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// A regular one.
+    /// A regular file.
     File,
     /// A directory.
     Folder,
-    /// A symbolic one.
+    /// A symbolic link.
     Link,
     /// A pipe, socket or device.
     Special,
@@ -45,20 +47,20 @@ impl From<FileType> for Kind {
     }
 }
 
-/// What is known of an entry, on the disk or staged.
+/// The metadata of an entry, on the disk or staged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stat {
-    /// A link is not taken for its target.
+    /// The entry's type. A link is not taken for its target.
     pub kind: Kind,
-    /// In bytes.
+    /// The size in bytes.
     pub size: u64,
     /// Seconds and nanoseconds since 1970.
     pub modified: (i64, i64),
     /// Device and inode. Two names for one file have the same.
     pub identity: (u64, u64),
-    /// When its contents or its metadata last changed, in the form of `modified`.
+    /// The time at which the contents or the metadata last changed, in the form of `modified`.
     pub changed: (i64, i64),
-    /// How many names it has.
+    /// The number of hard links.
     pub(crate) links: u64,
     /// `None` for something new, which gets the usual mode when it is committed.
     pub(crate) mode: Option<u32>,
@@ -81,16 +83,23 @@ impl From<Metadata> for Stat {
 }
 
 impl Stat {
-    /// Whether this folder's sticky bit keeps the user from moving or removing `entry` in it.
-    pub(crate) fn pins(&self, entry: &Self) -> bool {
+    /// Returns whether this folder's sticky bit keeps the user from moving or removing `entry` in
+    /// it.
+    pub(crate) fn sticky_bit_forbids_removing(&self, entry: &Self) -> bool {
         match (self.mode, self.owner, entry.owner) {
-            (Some(mode), Some(folder), Some(entry)) => is_sticky_for_us(mode, folder.0, entry.0),
+            (Some(mode), Some(folder), Some(entry)) => sticky_bit_forbids(mode, folder.0, entry.0),
             _ => false,
         }
     }
 }
 
-pub(crate) type Listing = BTreeMap<OsString, Kind>;
+/// Returns the current time in the form of [`Stat::modified`].
+pub(crate) fn now() -> (i64, i64) {
+    let now = jiff::Timestamp::now();
+    (now.as_second(), now.subsec_nanosecond().into())
+}
+
+pub(crate) type DirListing = BTreeMap<OsString, Kind>;
 
 #[derive(Default)]
 pub(crate) struct Disk {
@@ -106,26 +115,26 @@ impl Disk {
         let folder = Arc::new(match (path.parent(), path.file_name()) {
             (Some(parent), Some(name)) => {
                 let is_far = !self.folders.contains_key(parent.as_os_str());
-                match is_far.then(|| open_at_once(path)).flatten() {
+                match is_far.then(|| open_dir_no_symlinks(path)).flatten() {
                     Some(folder) => folder,
                     None => self.folder(parent)?.open_dir_nofollow(name)?,
                 }
             }
             _ => Dir::open_ambient_dir("/", cap_std::ambient_authority())?,
         });
-        if self.folders.len() >= CACHED_FOLDERS {
-            self.forget();
+        if self.folders.len() >= MAX_CACHED_FOLDERS {
+            self.clear_cache();
         }
         self.folders.insert(path.into(), folder.clone());
         Ok(folder)
     }
 
-    /// Call after moving a folder, since its handle goes with it.
-    pub(crate) fn forget(&mut self) {
+    /// Drops the cached handles. Call it after moving a folder, since its handle goes with it.
+    pub(crate) fn clear_cache(&mut self) {
         self.folders.clear();
     }
 
-    /// The folder that holds `path`, and its name there.
+    /// Returns the folder that holds `path`, and its name there.
     pub(crate) fn parent<'a>(&mut self, path: &'a Path) -> io::Result<(Arc<Dir>, &'a OsStr)> {
         let (folder, name) = split(path).unwrap_or((path, OsStr::new(".")));
         Ok((self.folder(folder)?, name))
@@ -133,7 +142,7 @@ impl Disk {
 
     pub(crate) fn stat(&mut self, path: &Path) -> io::Result<Option<Stat>> {
         let found = self.parent(path).and_then(|(folder, name)| folder.symlink_metadata(name));
-        Ok(unless_absent(found)?.map(Stat::from))
+        Ok(none_if_absent(found)?.map(Stat::from))
     }
 
     pub(crate) fn read_link(&mut self, path: &Path) -> io::Result<PathBuf> {
@@ -154,10 +163,10 @@ impl Disk {
         check_writable(&folder, name)
     }
 
-    /// Empty if there is no such folder.
-    pub(crate) fn list(&mut self, path: &Path) -> io::Result<Listing> {
-        let mut listing = Listing::new();
-        let Some(folder) = unless_absent(self.folder(path))? else { return Ok(listing) };
+    /// Returns an empty listing if there is no such folder.
+    pub(crate) fn list(&mut self, path: &Path) -> io::Result<DirListing> {
+        let mut listing = DirListing::new();
+        let Some(folder) = none_if_absent(self.folder(path))? else { return Ok(listing) };
         for entry in folder.entries()? {
             let entry = entry?;
             let name = entry.file_name();
@@ -175,8 +184,9 @@ impl Disk {
     }
 }
 
-/// Nothing is at a real path whose parent is missing, a file or a link.
-pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+/// Turns "no such entry" into `None`. Nothing is at a real path whose parent is missing, a file or
+/// a link.
+pub(crate) fn none_if_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result.as_ref().map_err(Errno::from_io_error) {
         Err(Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP)) => Ok(None),
         _ => result.map(Some),

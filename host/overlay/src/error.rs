@@ -6,47 +6,47 @@ pub use agentos_os::files::Errno;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// How an operation on the overlay fails.
+/// The error of an operation on the overlay.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// What a real file system would have said.
+    /// The error that a real file system would have given.
     #[error(transparent)]
     Os(#[from] Errno),
-    /// The call has no right to do it.
+    /// The call lacks the permission.
     #[error("{}: {refusal}", path.display())]
     Refused {
-        /// The real one, not the guest's name for it.
+        /// The real path, not the guest's name for it.
         path: PathBuf,
         /// The rule that stood in the way.
         refusal: Refusal,
     },
 }
 
-/// Why a path is closed to a call. Each message follows the path.
+/// The reason why a path is closed to a call. Each message follows the path.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    /// No grant lets it be read.
+    /// No grant lets the path be read.
     #[error("it is outside the folders granted for reading")]
     NoReadGrant,
-    /// No grant lets it be changed.
+    /// No grant lets the path be changed.
     #[error("it is outside the folders granted for writing")]
     NoWriteGrant,
-    /// It is granted, but the call was narrowed to other paths.
+    /// The path is granted, but the call was narrowed to other paths.
     #[error("it is not among the paths in this call's arguments")]
     NotInArguments,
     /// The call may change nothing at all.
     #[error("the tool's effect is `read`, so it can change nothing")]
     ReadEffect,
-    /// This pattern hides it, or a folder above it.
+    /// This pattern hides the path, or a folder above it.
     #[error("it matches the hidden pattern `{0}`")]
     Hidden(String),
-    /// This pattern protects it, or a folder above it.
+    /// This pattern protects the path, or a folder above it.
     #[error("it matches the read-only pattern `{0}`")]
     ReadOnly(String),
-    /// It is in the home or the cache, or is a commit's temporary file.
+    /// The path is in the home or the cache, or is a commit's temporary file.
     #[error("it belongs to AgentOS itself")]
     Reserved,
-    /// It is not a file, a folder or a link.
+    /// The entry is not a file, a folder or a link.
     #[error("it is a pipe, socket or device")]
     Special,
     /// The call tried to make a link.
@@ -55,7 +55,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// The error for this refusal at a real path.
+    /// Returns the error for this refusal at a real path.
     pub fn at(self, path: impl Into<PathBuf>) -> Error {
         Error::Refused { path: path.into(), refusal: self }
     }

@@ -13,21 +13,23 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 /// Larger files are rarely text that people edit.
 pub(crate) const MAX_MERGE_BYTES: u64 = 4 << 20;
-/// After this the diffs are still right, only coarser, so more of the edits overlap.
-const MAX_DIFF_TIME: Duration = Duration::from_secs(2);
+/// Diffs that run past this are still right, only coarser, so more of the edits overlap.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Which edits count as overlapping.
+/// Decides which edits count as overlapping.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Style {
-    /// As in git, also those that only touch, since neighbouring lines of code depend on each other.
+pub(crate) enum MergeStyle {
+    /// Edits overlap even if they only touch, as in git, since neighbouring lines of code depend on
+    /// each other.
     Text,
-    /// Only those to the same lines. An item is a line with the deeper ones that follow it.
+    /// Edits overlap only if they are to the same lines. An item is a line with the deeper ones
+    /// that follow it.
     List,
 }
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Merged {
-    /// Where the edits overlap, it has what was there before both.
+    /// The result. Where the edits overlap, it has what was there before both.
     pub(crate) text: Vec<u8>,
     pub(crate) overlaps: bool,
 }
@@ -50,15 +52,15 @@ pub(crate) fn list_heading(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Takes the edit from `before` to `after` out of `now`. Returns `None` unless all are text.
-pub(crate) fn revert(before: &[u8], after: &[u8], now: &[u8], style: Style) -> Option<Merged> {
+pub(crate) fn revert(before: &[u8], after: &[u8], now: &[u8], style: MergeStyle) -> Option<Merged> {
     if [before, after, now].iter().any(|text| text.contains(&0)) {
         return None;
     }
     let texts = [before, after, now].map(lines);
     let texts = texts.each_ref().map(Vec::as_slice);
     match style {
-        Style::Text => revert_lines(texts, style),
-        Style::List => {
+        MergeStyle::Text => revert_lines(texts, style),
+        MergeStyle::List => {
             let (rest, overlaps) = list::revert_named_items(texts)?;
             let rest = rest.each_ref().map(|text| lines(text));
             let merged = revert_lines(rest.each_ref().map(Vec::as_slice), style)?;
@@ -67,7 +69,7 @@ pub(crate) fn revert(before: &[u8], after: &[u8], now: &[u8], style: Style) -> O
     }
 }
 
-fn revert_lines([before, base, now]: [&[&[u8]]; 3], style: Style) -> Option<Merged> {
+fn revert_lines([before, base, now]: [&[&[u8]]; 3], style: MergeStyle) -> Option<Merged> {
     let mut undo = hunks(base, before, style);
     let mut later = hunks(base, now, style);
     // An item that was reworded beyond likeness shows as a removal, with an insertion after it.
@@ -80,7 +82,7 @@ fn revert_lines([before, base, now]: [&[&[u8]]; 3], style: Style) -> Option<Merg
             && !later.contains(insertion)
     });
     later.retain(|hunk| !undo.contains(hunk));
-    if style == Style::List {
+    if style == MergeStyle::List {
         // An item that is to come back may be back already.
         let present = list::ids(now);
         undo.retain(|hunk| list::ids(hunk.lines).is_disjoint(&present));
@@ -107,22 +109,24 @@ fn revert_lines([before, base, now]: [&[&[u8]]; 3], style: Style) -> Option<Merg
     (!runs_together).then(|| Merged { text: merged.concat(), overlaps })
 }
 
-fn hunks<'a>(base: &[&[u8]], edited: &'a [&'a [u8]], style: Style) -> Vec<Hunk<'a>> {
+fn hunks<'a>(base: &[&[u8]], edited: &'a [&'a [u8]], style: MergeStyle) -> Vec<Hunk<'a>> {
     let ranges = match style {
-        Style::Text => align(base, edited).filter(|it| !it.is_same).map(|it| it.ranges).collect(),
-        Style::List => list::changed_ranges(base, edited),
+        MergeStyle::Text => {
+            align(base, edited).filter(|it| !it.is_same).map(|it| it.ranges).collect()
+        }
+        MergeStyle::List => list::changed_ranges(base, edited),
     };
     ranges.into_iter().map(|[range, new]| Hunk { range, lines: &edited[new] }).collect()
 }
 
 /// A stretch of two sequences that is the same in both, or that differs.
-struct Stretch {
+struct DiffRange {
     ranges: [Range<usize>; 2],
     is_same: bool,
 }
 
-fn align<T: Ord + Hash>(old: &[T], new: &[T]) -> impl Iterator<Item = Stretch> + use<T> {
-    let deadline = Some(Instant::now() + MAX_DIFF_TIME);
+fn align<T: Ord + Hash>(old: &[T], new: &[T]) -> impl Iterator<Item = DiffRange> + use<T> {
+    let deadline = Some(Instant::now() + DIFF_TIMEOUT);
     // An operation's index into the side that it leaves alone is not always its place there.
     let mut ends = [0, 0];
     capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline).into_iter().map(
@@ -130,7 +134,7 @@ fn align<T: Ord + Hash>(old: &[T], new: &[T]) -> impl Iterator<Item = Stretch> +
             let starts = ends;
             ends =
                 [starts[0] + operation.old_range().len(), starts[1] + operation.new_range().len()];
-            Stretch {
+            DiffRange {
                 ranges: [0, 1].map(|side| starts[side]..ends[side]),
                 is_same: operation.tag() == DiffTag::Equal,
             }
@@ -143,15 +147,17 @@ fn depth(lines: &[&[u8]]) -> usize {
     lines.first().map_or(0, |line| line.iter().take_while(|byte| b" \t".contains(byte)).count())
 }
 
-fn overlap(left: &Hunk<'_>, right: &Hunk<'_>, base: &[&[u8]], style: Style) -> bool {
+fn overlap(left: &Hunk<'_>, right: &Hunk<'_>, base: &[&[u8]], style: MergeStyle) -> bool {
     let orphans = |removal: &Hunk<'_>, next: &Hunk<'_>| {
         removal.lines.is_empty()
             && removal.range.end == next.range.start
             && depth(next.lines) > depth(&base[removal.range.clone()])
     };
     match style {
-        Style::Text => left.range.start <= right.range.end && right.range.start <= left.range.end,
-        Style::List => {
+        MergeStyle::Text => {
+            left.range.start <= right.range.end && right.range.start <= left.range.end
+        }
+        MergeStyle::List => {
             (left.range.start < right.range.end && right.range.start < left.range.end)
                 || orphans(left, right)
                 || orphans(right, left)
@@ -164,7 +170,7 @@ mod tests {
     use super::*;
 
     /// Each text has `|` for a line's end.
-    fn reverted(texts: [&str; 3], style: Style) -> Option<(String, bool)> {
+    fn reverted(texts: [&str; 3], style: MergeStyle) -> Option<(String, bool)> {
         let [before, after, now] = texts.map(|text| text.replace('|', "\n").into_bytes());
         let Merged { text, overlaps } = revert(&before, &after, &now, style)?;
         Some((String::from_utf8(text).unwrap().replace('\n', "|"), overlaps))
@@ -180,7 +186,7 @@ mod tests {
             (["a|b|c|d|", "A|b|c|d|", "mine|b|c|D|"], "a|b|c|D|", true),
         ] {
             assert_eq!(
-                reverted(texts, Style::Text),
+                reverted(texts, MergeStyle::Text),
                 Some((expected.into(), overlaps)),
                 "{texts:?}"
             );
@@ -223,7 +229,7 @@ mod tests {
             ),
         ] {
             assert_eq!(
-                reverted(texts, Style::List),
+                reverted(texts, MergeStyle::List),
                 Some((expected.into(), overlaps)),
                 "{texts:?}"
             );
@@ -232,7 +238,8 @@ mod tests {
 
     #[test]
     fn task_is_found_wherever_it_was_moved() {
-        let [one, two] = ["- a|  - id: 1|", "- b|  - id: 2|"];
+        let one = "- a|  - id: 1|";
+        let two = "- b|  - id: 2|";
         for (before, moved, expected, overlaps) in [
             ("", "- c|  - id: 3|", "", false),
             ("", "- C|  - id: 3|", "", true),
@@ -245,7 +252,7 @@ mod tests {
                 format!("{moved}{one}{two}"),
             ];
             assert_eq!(
-                reverted(texts.each_ref().map(String::as_str), Style::List),
+                reverted(texts.each_ref().map(String::as_str), MergeStyle::List),
                 Some((format!("{expected}{one}{two}"), overlaps)),
                 "{texts:?}"
             );
@@ -261,12 +268,12 @@ mod tests {
             &format!("{filled}  - reminded: 2031-01-01|- b|  - id: 2|"),
         ];
         let expected = format!("{filled}  - reminded: 2031-01-01|");
-        assert_eq!(reverted(texts, Style::List), Some((expected, false)));
+        assert_eq!(reverted(texts, MergeStyle::List), Some((expected, false)));
     }
 
     #[test]
     fn binary_files_and_lines_that_would_run_together_are_not_merged() {
-        assert_eq!(reverted(["\0|b|c|", "A|b|c|", "A|b|C|"], Style::Text), None);
-        assert_eq!(reverted(["- a|- b", "- a|", "- a|- c|"], Style::List), None);
+        assert_eq!(reverted(["\0|b|c|", "A|b|c|", "A|b|C|"], MergeStyle::Text), None);
+        assert_eq!(reverted(["- a|- b", "- a|", "- a|- c|"], MergeStyle::List), None);
     }
 }

@@ -12,7 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
-/// One form for all the spellings that some file system takes for the same name.
+/// Returns one form for all the spellings that some file system takes for the same name.
 pub fn fold(name: &OsStr) -> Cow<'_, str> {
     let name = name.to_string_lossy();
     if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
@@ -43,7 +43,8 @@ struct NamePattern {
 pub struct NamePatterns(Vec<NamePattern>);
 
 impl NamePatterns {
-    /// A pattern may start with `!`, which does not take part in the match.
+    /// Prepares the patterns for matching. A pattern may start with `!`, which does not take part
+    /// in the match.
     pub fn new(texts: &[&'static str]) -> Self {
         let pattern = |text: &&'static str| {
             let parts = text.trim_start_matches('!').rsplit('/');
@@ -54,13 +55,13 @@ impl NamePatterns {
         Self(texts.iter().map(pattern).collect())
     }
 
-    /// Whether a pattern matches `path` or a folder above it.
+    /// Returns whether a pattern matches `path` or a folder above it.
     pub fn cover(&self, path: &Path) -> bool {
         let mut named = path.ancestors().filter_map(|path| Some((path, fold(path.file_name()?))));
         named.any(|(path, name)| self.last_match(path, &name).is_some())
     }
 
-    /// `name` is the last part of `path`, folded.
+    /// Returns the last pattern that matches. `name` is the last part of `path`, folded.
     pub(crate) fn last_match(&self, path: &Path, name: &str) -> Option<&str> {
         // A search asks about every file, and two bytes rule out nearly every pattern.
         let has = ends(name);
@@ -86,7 +87,7 @@ pub(crate) struct Globs {
 }
 
 impl Globs {
-    /// An error names the pattern that cannot work, and says why.
+    /// Compiles the patterns. An error names the pattern that cannot work, and says why.
     pub(crate) fn new(patterns: &[String]) -> Result<Self, String> {
         let mut set = GlobSetBuilder::new();
         let mut sources = Vec::new();

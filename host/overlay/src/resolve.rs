@@ -10,16 +10,16 @@ use agentos_os::files::{Errno, OsStrExt};
 use crate::{
     disk::Kind,
     error::{Refusal, Result},
-    layer::{Body, Layer, Node},
-    transaction::DryRun,
+    layer::{Node, NodeBody},
 };
 
 /// Linux's own limits.
-const MOST_LINKS: usize = 40;
-const LONGEST_NAME: usize = 255;
-/// As on Linux.
+const MAX_SYMLINKS: usize = 40;
+const MAX_NAME_BYTES: usize = 255;
+/// The maximum length of a path, as on Linux.
 pub const MAX_PATH_BYTES: usize = 4096;
-/// Making a path's folders one by one takes time that grows with the cube of its depth.
+/// The maximum number of parts in a path. Making a path's folders one by one takes time that grows
+/// with the cube of its depth.
 pub const MAX_PATH_DEPTH: usize = 256;
 
 pub(crate) fn check_length(path: &Path) -> Result<()> {
@@ -33,16 +33,16 @@ pub(crate) fn check_length(path: &Path) -> Result<()> {
 
 /// A name as a guest gives it.
 #[derive(Clone, Copy)]
-pub struct At<'a> {
+pub struct PathAt<'a> {
     /// The real path of the mount that `folder` is in. `..` cannot leave it.
     pub root: &'a Path,
     /// The real path that `name` is relative to.
     pub folder: &'a Path,
-    /// It may have several parts, with links and dots among them.
+    /// The name, which may have several parts, with links and dots among them.
     pub name: &'a str,
 }
 
-pub(crate) struct Resolved {
+pub(crate) struct ResolvedPath {
     pub(crate) path: PathBuf,
     pub(crate) node: Option<Node>,
     /// The name ended with a slash, so it must be a folder.
@@ -51,7 +51,7 @@ pub(crate) struct Resolved {
     pub(crate) dots: bool,
 }
 
-impl Resolved {
+impl ResolvedPath {
     pub(crate) fn kind(&self) -> Option<Kind> {
         self.node.as_ref().map(|node| node.stat.kind)
     }
@@ -65,12 +65,12 @@ impl Resolved {
     }
 }
 
-/// How a walk sees the tree.
+/// A walk's view of the tree.
 pub(crate) trait Lookup {
-    fn look(&mut self, path: &Path) -> Result<Option<Node>>;
+    fn lookup(&mut self, path: &Path) -> Result<Option<Node>>;
 
     /// Decides whether the walk goes on through `path`, which is not a folder.
-    fn obstacle(&mut self, _path: &Path, node: Option<&Node>) -> Result<()> {
+    fn on_non_folder(&mut self, _path: &Path, node: Option<&Node>) -> Result<()> {
         match node.map(|node| node.stat.kind) {
             Some(Kind::Link) => Ok(()),
             Some(_) => Err(Errno::NOTDIR.into()),
@@ -87,7 +87,7 @@ pub(crate) fn walk(
     start: &Path,
     name: &OsStr,
     follow: bool,
-) -> Result<Resolved> {
+) -> Result<ResolvedPath> {
     let mut path =
         PathBuf::from(if name.as_bytes().starts_with(b"/") { "/".as_ref() } else { start });
     let mut slash = name.as_bytes().ends_with(b"/");
@@ -104,13 +104,13 @@ pub(crate) fn walk(
         }
         path.push(part);
         check_length(&path)?;
-        let node = tree.look(&path)?;
+        let node = tree.lookup(&path)?;
         let last = pending.is_empty();
         match node.as_ref().map(|node| &node.body) {
-            Some(Body::Link(target)) if follow || !last => {
-                tree.obstacle(&path, node.as_ref())?;
+            Some(NodeBody::Link(target)) if follow || !last => {
+                tree.on_non_folder(&path, node.as_ref())?;
                 links += 1;
-                if links > MOST_LINKS {
+                if links > MAX_SYMLINKS {
                     return Err(Errno::LOOP.into());
                 }
                 slash |= last && target.as_os_str().as_bytes().ends_with(b"/");
@@ -120,107 +120,24 @@ pub(crate) fn walk(
                     path = "/".into();
                 }
             }
-            _ if last => return Ok(Resolved { path, node, slash, dots: false }),
-            Some(Body::Folder) => {}
-            _ => tree.obstacle(&path, node.as_ref())?,
+            _ if last => return Ok(ResolvedPath { path, node, slash, dots: false }),
+            Some(NodeBody::Folder) => {}
+            _ => tree.on_non_folder(&path, node.as_ref())?,
         }
     }
-    Ok(Resolved { node: tree.look(&path)?, path, slash, dots: true })
+    Ok(ResolvedPath { node: tree.lookup(&path)?, path, slash, dots: true })
 }
 
-/// The folder and the name of a real path, at a fraction of what `Path`'s own methods cost.
-pub(crate) fn split(path: &Path) -> Option<(&Path, &OsStr)> {
-    let bytes = path.as_os_str().as_bytes();
-    match bytes.iter().rposition(|byte| *byte == b'/').map(|slash| (slash, &bytes[slash + 1..])) {
-        Some((slash, name)) if !matches!(name, b"" | b"." | b"..") => {
-            Some((OsStr::from_bytes(&bytes[..slash.max(1)]).as_ref(), OsStr::from_bytes(name)))
-        }
-        _ => path.parent().zip(path.file_name()),
-    }
-}
-
-/// The parts of a name, last first.
+/// Returns the parts of a name, last first.
 fn parts(name: &OsStr, from_link: bool) -> Result<Vec<(OsString, bool)>> {
     if name.len() > MAX_PATH_BYTES {
         return Err(Errno::NAMETOOLONG.into());
     }
     let parts = name.as_bytes().rsplit(|byte| *byte == b'/').filter(|part| !part.is_empty());
     let checked = parts.map(|part| match part {
-        part if part.len() > LONGEST_NAME => Err(Errno::NAMETOOLONG.into()),
+        part if part.len() > MAX_NAME_BYTES => Err(Errno::NAMETOOLONG.into()),
         part if part.contains(&0) => Err(Errno::INVAL.into()),
         part => Ok((OsStr::from_bytes(part).into(), from_link)),
     });
     checked.collect()
-}
-
-/// Where a path argument leads, whether or not anything is there yet.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Located {
-    /// The entry that it names, which may be a link.
-    pub entry: PathBuf,
-    /// Of the entry. `None` if nothing is there.
-    pub kind: Option<Kind>,
-    /// Where that entry leads. The same, unless it is a link.
-    pub target: PathBuf,
-    /// The links from the entry to the target.
-    pub links: Vec<PathBuf>,
-    /// What stands in for a folder on the way: files, and parents that do not exist.
-    pub missing: Vec<PathBuf>,
-}
-
-/// Resolves path arguments for the host, before a call has any rights. It keeps handles to
-/// folders, so make a new one once folders may have moved.
-pub struct Locator {
-    layer: Layer,
-    links: Vec<PathBuf>,
-    missing: Vec<PathBuf>,
-}
-
-impl Locator {
-    /// With a dry run, it sees what that has staged.
-    pub fn new(dry_run: Option<&DryRun>) -> Self {
-        let layer = Layer { dry_run: dry_run.map(DryRun::tree), ..Layer::default() };
-        Self { layer, links: Vec::new(), missing: Vec::new() }
-    }
-
-    /// A relative `name` starts from `folder`, which must be a real path.
-    pub fn locate(&mut self, folder: &Path, name: &Path) -> Result<Located> {
-        let root = Path::new("/");
-        // Other agents send absolute paths, and the folder is known to have no link in it.
-        let name = name.as_os_str().as_bytes();
-        let inside =
-            name.strip_prefix(folder.as_os_str().as_bytes()).and_then(|it| it.strip_prefix(b"/"));
-        let name = inside.filter(|it| it.first().is_some_and(|it| *it != b'/')).unwrap_or(name);
-        let entry = walk(self, root, folder, OsStr::from_bytes(name), false)?;
-        // The guest is given the entry itself, so how its parent was reached no longer matters.
-        self.links.clear();
-        let mut missing = std::mem::take(&mut self.missing);
-        missing.retain(|parent| entry.path.starts_with(parent));
-        let kind = entry.kind();
-        let target = match kind {
-            // A link that loops can still be moved or deleted.
-            Some(Kind::Link) => match walk(self, root, root, entry.path.as_os_str(), true) {
-                Ok(target) => target.path,
-                Err(_) => entry.path.clone(),
-            },
-            _ => entry.path.clone(),
-        };
-        missing.append(&mut self.missing);
-        let links = std::mem::take(&mut self.links);
-        Ok(Located { entry: entry.path, kind, target, links, missing })
-    }
-}
-
-impl Lookup for Locator {
-    fn look(&mut self, path: &Path) -> Result<Option<Node>> {
-        Ok(self.layer.below(path)?)
-    }
-
-    fn obstacle(&mut self, path: &Path, node: Option<&Node>) -> Result<()> {
-        match node.map(|node| node.stat.kind) {
-            Some(Kind::Link) => self.links.push(path.into()),
-            _ => self.missing.push(path.into()),
-        }
-        Ok(())
-    }
 }

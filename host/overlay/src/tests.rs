@@ -2,7 +2,7 @@ mod crashes;
 mod differential;
 pub(crate) mod faults;
 mod fuzzing;
-mod rights;
+mod permissions;
 mod saves;
 mod support;
 mod transactions;

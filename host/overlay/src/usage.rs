@@ -11,15 +11,15 @@ use crate::{
     transaction::Transaction,
 };
 
-/// What each name costs, so that a limit on bytes bounds their number too.
+/// The cost of each name, so that a limit on bytes bounds their number too.
 pub(crate) const ENTRY_BYTES: u64 = 1024;
 
-pub(crate) fn charge(stat: &Stat) -> u64 {
+pub(crate) fn charged_bytes(stat: &Stat) -> u64 {
     ENTRY_BYTES + if stat.kind == Kind::File { stat.size } else { 0 }
 }
 
 /// Returns everything beneath a folder, with no link followed.
-pub(crate) fn entries_beneath(folder: &Path) -> io::Result<Vec<(PathBuf, Stat)>> {
+pub(crate) fn list_recursively(folder: &Path) -> io::Result<Vec<(PathBuf, Stat)>> {
     let mut disk = Disk::default();
     let mut found = Vec::new();
     let mut pending = vec![folder.to_owned()];
@@ -36,14 +36,15 @@ pub(crate) fn entries_beneath(folder: &Path) -> io::Result<Vec<(PathBuf, Stat)>>
 impl Transaction {
     /// Returns the size that `folder` would have after the commit, if the commit makes it grow.
     pub fn grown_size(&self, folder: &Path) -> io::Result<Option<u64>> {
-        let cost = |node: &Option<Node>| node.as_ref().map_or(0, |node| charge(&node.stat));
+        let cost = |node: &Option<Node>| node.as_ref().map_or(0, |node| charged_bytes(&node.stat));
         let inside = || self.changes.iter().filter(|change| change.path.starts_with(folder));
         let removed: u64 = inside().map(|change| cost(&change.before)).sum();
         let added: u64 = inside().map(|change| cost(&change.after)).sum();
         if added <= removed {
             return Ok(None);
         }
-        let present: u64 = entries_beneath(folder)?.iter().map(|(_, stat)| charge(stat)).sum();
+        let present: u64 =
+            list_recursively(folder)?.iter().map(|(_, stat)| charged_bytes(stat)).sum();
         Ok(Some(present + added - removed))
     }
 }

@@ -16,17 +16,17 @@ use agentos_storage::files::{self, FileStamp, PathContext};
 use agentos_text as text;
 use serde::{Deserialize, Serialize};
 
-use crate::{Registry, folder::Folder, manifest};
+use crate::{Registry, manifest, plugin_folder::PluginFolder};
 
 /// Several times a bundled interpreter.
-pub(crate) const LARGEST_PLUGIN: u64 = 128 << 20;
+pub(crate) const MAX_PLUGIN_BYTES: u64 = 128 << 20;
 /// `describe` only returns a constant, but an interpreter may have to start first.
-const TIME_TO_DESCRIBE: Duration = Duration::from_secs(10);
+const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
 
-const REJECTED: &str = "rejected.json";
+const REJECTED_FILE: &str = "rejected.json";
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
-/// What is known of a build without loading it.
+/// The facts about a build that are known without loading it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Build {
     pub(crate) digest: Digest,
@@ -38,22 +38,25 @@ pub(crate) struct Build {
 
 /// Saves reading and hashing the plugin at each start. It is rebuilt if it is missing.
 #[derive(Serialize, Deserialize)]
-struct Index {
-    /// Of the plugin's file, when it last held this build.
+struct BuildIndex {
+    /// The stamp of the plugin's file, when it last held this build.
     stamp: Option<FileStamp>,
     build: Build,
 }
 
 /// Saves every process from compiling a bad file again. A later release may be able to load it.
 #[derive(Serialize, Deserialize)]
-struct Rejection {
+struct RejectedBuild {
     stamp: Option<FileStamp>,
     release: String,
     problem: Failure,
 }
 
 pub(crate) fn too_large() -> Failure {
-    Failure::failed(format!("it is over the limit of {} for a plugin", text::size(LARGEST_PLUGIN)))
+    Failure::failed(format!(
+        "it is over the limit of {} for a plugin",
+        text::size(MAX_PLUGIN_BYTES)
+    ))
 }
 
 pub(crate) fn read_plugin(path: &Path) -> Result<Vec<u8>, Failure> {
@@ -62,17 +65,17 @@ pub(crate) fn read_plugin(path: &Path) -> Result<Vec<u8>, Failure> {
         return Err(Failure::failed("it is not a file").hint(
             "Give the path of a .wasm file. `agentos plugins build DIR` makes one from a project.",
         ));
-    } else if metadata.len() > LARGEST_PLUGIN {
+    } else if metadata.len() > MAX_PLUGIN_BYTES {
         return Err(too_large());
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     fs::File::open(path)
-        .and_then(|file| file.take(LARGEST_PLUGIN).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_PLUGIN_BYTES).read_to_end(&mut bytes))
         .path_context("read", path)?;
     Ok(bytes)
 }
 
-impl Folder {
+impl PluginFolder {
     pub(crate) fn current_build(&self) -> PathBuf {
         self.builds().join("current.wasm")
     }
@@ -85,30 +88,31 @@ impl Folder {
         self.builds().join("index.json")
     }
 
-    fn index(&self) -> Option<Index> {
+    fn index(&self) -> Option<BuildIndex> {
         serde_json::from_slice(&fs::read(self.index_file()).ok()?).ok()
     }
 
     pub(crate) fn known_problem(&self, stamp: Option<FileStamp>) -> Option<Failure> {
-        let rejection: Rejection =
-            serde_json::from_slice(&fs::read(self.builds().join(REJECTED)).ok()?).ok()?;
+        let rejection: RejectedBuild =
+            serde_json::from_slice(&fs::read(self.builds().join(REJECTED_FILE)).ok()?).ok()?;
         (rejection.stamp == stamp && rejection.release == RELEASE).then_some(rejection.problem)
     }
 
-    /// Failing to record it costs only time.
+    /// Remembers a rejected build. Failing to do so costs only time.
     pub(crate) fn record_problem(&self, stamp: Option<FileStamp>, problem: &Failure) {
-        let rejection = Rejection { stamp, release: RELEASE.into(), problem: problem.clone() };
+        let rejection = RejectedBuild { stamp, release: RELEASE.into(), problem: problem.clone() };
         serde_json::to_vec(&rejection)
-            .map(|json| files::write(&self.builds().join(REJECTED), &json))
+            .map(|json| files::write(&self.builds().join(REJECTED_FILE), &json))
             .ok();
     }
 
-    /// The build in use, whatever the plugin's file holds now.
+    /// Returns the build in use, whatever the plugin's file holds now.
     pub(crate) fn indexed(&self) -> Option<Build> {
         self.index().map(|index| index.build)
     }
 
-    /// The build that the plugin's file holds, if the file has not changed since it was read.
+    /// Returns the build that the plugin's file holds, if the file has not changed since it was
+    /// read.
     pub(crate) fn indexed_at(&self, stamp: Option<FileStamp>) -> Option<Build> {
         self.index().filter(|index| index.stamp == stamp).map(|index| index.build)
     }
@@ -120,7 +124,7 @@ impl Registry {
         let digest = Digest::of(bytes);
         let program = self.sandbox()?.compile(bytes, digest)?;
         let manifest = (program.world() != World::Program).then(|| describe(&program)).transpose();
-        let manifest = manifest.inspect_err(|_| self.forget(digest))?;
+        let manifest = manifest.inspect_err(|_| self.evict_compiled(digest))?;
         Ok((
             Build {
                 digest,
@@ -133,33 +137,34 @@ impl Registry {
     }
 
     /// Makes a validated build the one in use. Call it with the plugin's lock.
-    pub(crate) fn adopt(
+    pub(crate) fn activate_build(
         &self,
-        folder: &Folder,
+        folder: &PluginFolder,
         bytes: &[u8],
         build: &Build,
         stamp: Option<FileStamp>,
     ) -> Result<(), Failure> {
-        let (current, previous) = (folder.current_build(), folder.previous_build());
-        files::remove(&folder.builds().join(REJECTED))?;
+        let current = folder.current_build();
+        let previous = folder.previous_build();
+        files::remove(&folder.builds().join(REJECTED_FILE))?;
         let in_use = fs::read(&current).ok();
         if in_use.as_deref() != Some(bytes) {
             if let Some(in_use) = in_use {
                 // Keeping its compiled form would save only a rollback's time.
-                self.forget(Digest::of(&in_use));
+                self.evict_compiled(Digest::of(&in_use));
                 fs::rename(&current, &previous).path_context("write", &previous)?;
             }
             files::write(&current, bytes)?;
         }
-        let index =
-            serde_json::to_vec(&Index { stamp, build: build.clone() }).map_err(Failure::failed)?;
+        let index = serde_json::to_vec(&BuildIndex { stamp, build: build.clone() })
+            .map_err(Failure::failed)?;
         files::write(&folder.index_file(), &index)
     }
 
-    pub(crate) fn forget(&self, digest: Digest) {
+    pub(crate) fn evict_compiled(&self, digest: Digest) {
         let bundled = self.bundled.iter().any(|bundled| bundled.sha256 == digest.to_string());
         if let Some(sandbox) = self.sandbox().ok().filter(|_| !bundled) {
-            sandbox.forget(digest);
+            sandbox.evict_compiled(digest);
         }
     }
 }
@@ -169,7 +174,7 @@ fn describe(program: &Program) -> Result<Manifest, Failure> {
         files: None,
         host: Arc::new(NoCapabilities),
         cancellation: Default::default(),
-        time: TIME_TO_DESCRIBE,
+        time: DESCRIBE_TIMEOUT,
     };
     let described = program.instance().call(GuestExport::Describe, call).result;
     let json = described

@@ -10,15 +10,15 @@ use crate::{PluginConfig, Registry, builds::Build};
 
 /// A plugin that is built into the binary.
 pub struct Bundled {
-    /// Must be a valid plugin name.
+    /// The plugin's name, which must be a valid one.
     pub name: &'static str,
-    /// The contents of its file.
+    /// The contents of the plugin's file.
     pub wasm: &'static [u8],
-    /// Of `wasm`, in lower-case hexadecimal. A new one is what sets off an upgrade.
+    /// The SHA-256 of `wasm`, in lower-case hexadecimal. A new one is what sets off an upgrade.
     pub sha256: &'static str,
-    /// Its first `config.yaml`.
+    /// The plugin's first `config.yaml`.
     pub config: &'static str,
-    /// JSON with what compiling it would tell, so that listing its tools compiles nothing.
+    /// JSON with what compiling the plugin would tell, so that listing its tools compiles nothing.
     pub description: &'static str,
 }
 
@@ -38,8 +38,8 @@ impl Registry {
         Ok(())
     }
 
-    /// `None` unless these are the bytes of a bundled plugin.
-    pub(crate) fn described(&self, bytes: &[u8]) -> Option<Build> {
+    /// Returns `None` unless these are the bytes of a bundled plugin.
+    pub(crate) fn bundled_build(&self, bytes: &[u8]) -> Option<Build> {
         let bundled = self.bundled.iter().find(|bundled| bundled.wasm == bytes)?;
         let mut build: serde_json::Value = serde_json::from_str(bundled.description).ok()?;
         build.as_object_mut()?.insert("digest".into(), bundled.sha256.into());
@@ -47,7 +47,7 @@ impl Registry {
     }
 
     /// A plugin that the user has removed or replaced is left so. One that they left is upgraded.
-    pub(crate) fn seed(&self) -> Result<(), Failure> {
+    pub(crate) fn install_bundled(&self) -> Result<(), Failure> {
         let path = self.home.plugins().join(".bundled.json");
         let read = || -> Result<BTreeMap<String, String>, Failure> {
             let json = files::if_present(fs::read(&path)).path_context("read", &path)?;

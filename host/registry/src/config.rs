@@ -14,32 +14,39 @@ use crate::Grants;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PluginConfig {
-    /// Otherwise it stays installed, but offers no tools and gets no events.
+    /// A disabled plugin stays installed, but offers no tools and gets no events.
     pub enabled: bool,
-    /// The file or URL that it was installed from, or `bundled`. A dropped file has none.
+    /// The file or URL that the plugin was installed from, or `bundled`. A dropped file has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     /// Every tool and handler has the effect `read`, whatever the manifest says.
     #[serde(skip_serializing_if = "is_default")]
     pub read_only: bool,
-    /// In place of the home's `limits.call_seconds`.
+    /// A call's timeout, in place of the home's `limits.call_seconds`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call_seconds: Option<NonZero<u32>>,
-    /// Only its data is left, for the same source to take up again.
+    /// Only the plugin's data is left, for the same source to take up again.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) removed: bool,
-    /// Kept when the same source is installed over it.
+    /// The plugin's grants, which are kept when the same source is installed over it.
     #[serde(deserialize_with = "yaml::or_empty")]
     pub grants: Grants,
-    /// The plugin's own, which it reads from its context.
+    /// The plugin's own settings, which it reads from its context.
     #[serde(deserialize_with = "yaml::or_empty")]
     pub settings: Map<String, Value>,
 }
 
 impl Default for PluginConfig {
     fn default() -> Self {
-        let (source, read_only, call_seconds, removed, grants, settings) = Default::default();
-        Self { enabled: true, source, read_only, call_seconds, removed, grants, settings }
+        Self {
+            enabled: true,
+            source: None,
+            read_only: false,
+            call_seconds: None,
+            removed: false,
+            grants: Grants::default(),
+            settings: Map::new(),
+        }
     }
 }
 

@@ -6,10 +6,10 @@ use agentos_protocol::Failure;
 use reqwest::redirect::Policy;
 use url::Url;
 
-use crate::builds::{LARGEST_PLUGIN, too_large};
+use crate::builds::{MAX_PLUGIN_BYTES, too_large};
 
-const MOST_REDIRECTS: usize = 10;
-const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+const MAX_REDIRECTS: usize = 10;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const INSECURE: &str = "anyone on the way could change a download that is not HTTPS";
 
 pub(crate) async fn download(url: &Url) -> Result<Vec<u8>, Failure> {
@@ -20,11 +20,11 @@ pub(crate) async fn download(url: &Url) -> Result<Vec<u8>, Failure> {
     let failed = |error: reqwest::Error| {
         Failure::failed(format!("the download failed: {}", agentos_network::cause(error)))
     };
-    let from_afar = url.scheme() == "https";
+    let is_https = url.scheme() == "https";
     let redirects = Policy::custom(move |attempt| match attempt.previous().len() {
-        MOST_REDIRECTS.. => attempt.error("it redirects too often"),
+        MAX_REDIRECTS.. => attempt.error("it redirects too often"),
         _ if attempt.url().scheme() == "https"
-            || (!from_afar && agentos_network::is_secure(attempt.url())) =>
+            || (!is_https && agentos_network::is_secure(attempt.url())) =>
         {
             attempt.follow()
         }
@@ -32,9 +32,9 @@ pub(crate) async fn download(url: &Url) -> Result<Vec<u8>, Failure> {
     });
     let client = agentos_network::client()
         .redirect(redirects)
-        .connect_timeout(LONGEST_SILENCE)
-        .read_timeout(LONGEST_SILENCE);
-    let client = if from_afar { client } else { client.no_proxy() };
+        .connect_timeout(IDLE_TIMEOUT)
+        .read_timeout(IDLE_TIMEOUT);
+    let client = if is_https { client } else { client.no_proxy() };
     let mut response =
         client.build().map_err(failed)?.get(url.clone()).send().await.map_err(failed)?;
     if !response.status().is_success() {
@@ -44,7 +44,7 @@ pub(crate) async fn download(url: &Url) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(failed)? {
         bytes.extend_from_slice(&chunk);
-        if bytes.len() as u64 > LARGEST_PLUGIN {
+        if bytes.len() as u64 > MAX_PLUGIN_BYTES {
             return Err(too_large());
         }
     }

@@ -7,41 +7,42 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::is_default;
 
-/// What the user has allowed. It counts only as far as the manifest asks for it.
+/// The permissions that the user has given. Each counts only as far as the manifest asks for it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grants {
-    /// A relative path follows the working folder.
+    /// The paths that the plugin may read. A relative path follows the working folder.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub read: Vec<PathBuf>,
-    /// As `read`. What can be written can be read too.
+    /// The paths that the plugin may change, in the form of `read`. What can be written can be read
+    /// too.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub write: Vec<PathBuf>,
-    /// The hosts that it may reach.
+    /// The hosts that the plugin may reach.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub net: Vec<HostRule>,
-    /// Topics that it may publish, or patterns with `*`.
+    /// Topics that the plugin may publish, or patterns with `*`.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub publish: Vec<String>,
-    /// Topics that it may receive, or patterns with `*`.
+    /// Topics that the plugin may receive, or patterns with `*`.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub subscribe: Vec<String>,
-    /// The first words of native commands that it may run.
+    /// The first words of native commands that the plugin may run.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub commands: Vec<String>,
-    /// It may set timers, and be run when they fire.
+    /// The plugin may set timers, and be run when they fire.
     #[serde(skip_serializing_if = "is_default")]
     pub timers: bool,
-    /// It may ask for completions and embeddings.
+    /// The plugin may ask for completions and embeddings.
     #[serde(skip_serializing_if = "is_default")]
     pub models: bool,
-    /// It may read and change the user's notes.
+    /// The plugin may read and change the user's notes.
     #[serde(skip_serializing_if = "is_default")]
     pub knowledge: bool,
     /// The user is asked about a host or a command that no grant covers.
@@ -54,12 +55,12 @@ pub struct Grants {
 }
 
 impl Grants {
-    /// Whether nothing at all is allowed.
+    /// Returns whether nothing at all is allowed.
     pub fn is_empty(&self) -> bool {
         is_default(self)
     }
 
-    /// Keeps all that it has, and repeats nothing.
+    /// Adds the grants in `more` that are not here yet.
     pub fn add(&mut self, more: &Self) {
         fn add<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
             for item in more {
@@ -96,7 +97,7 @@ impl Grants {
         self.asking &= !less.asking;
     }
 
-    /// Each grant as the flag that gives it.
+    /// Returns each grant as the flag that gives it.
     pub fn flags(&self) -> Vec<String> {
         fn each<T>(flag: &str, list: &[T], text: impl Fn(&T) -> String) -> Vec<String> {
             list.iter().map(|item| format!("--allow-{flag} {}", quote(&text(item)))).collect()
@@ -119,7 +120,7 @@ impl Grants {
     }
 
     /// Gives each grant one spelling, so that it can be revoked by any.
-    pub(crate) fn tidied(mut self, plugin: &PluginName) -> Result<Self, Failure> {
+    pub(crate) fn normalized(mut self, plugin: &PluginName) -> Result<Self, Failure> {
         for tool in &mut self.approved {
             *tool = tool.strip_prefix(&format!("{plugin}_")).unwrap_or(tool).to_owned();
         }

@@ -18,57 +18,58 @@ use crate::{
     Grants, Plugin, PluginConfig, Registry,
     builds::{Build, read_plugin},
     download::download,
-    folder::{Folder, name_from_file},
     manifest,
+    plugin_folder::{PluginFolder, name_from_file},
 };
 
-/// What a person asks to have installed, and on what terms.
+/// A request to install a plugin, with its options.
 #[derive(Clone, Debug, Default)]
 pub struct Installation {
     /// A file, a URL, or the name of a bundled plugin.
     pub source: String,
     /// A file with any other digest is refused.
     pub sha256: Option<Digest>,
-    /// `None` takes the manifest's, or else the file's.
+    /// The name to install under. `None` takes the manifest's, or else the file's.
     pub name: Option<PluginName>,
-    /// For a plain program.
+    /// The manifest file of a plain program.
     pub manifest: Option<PathBuf>,
-    /// It may take the place of a plugin that has the name.
+    /// Lets the plugin replace one that has the name.
     pub replace: bool,
     /// Sets [`PluginConfig::read_only`]. `false` does not clear it.
     pub read_only: bool,
-    /// Added to any that it keeps from the same source.
+    /// Grants to add to any that the plugin keeps from the same source.
     pub grants: Grants,
 }
 
 /// A plugin that has been fetched and checked.
 pub struct Candidate {
-    /// The one that it would be installed under.
+    /// The name that the plugin would be installed under.
     pub name: PluginName,
-    /// As it would be in force.
+    /// The manifest as it would be in force.
     pub manifest: Manifest,
-    /// As it would be stored now.
+    /// The config as it would be stored now.
     pub config: PluginConfig,
-    /// It takes the name of a plugin from another source, and so inherits nothing.
+    /// The plugin takes the name of one from another source, and so inherits nothing.
     pub displaces: bool,
     bytes: Vec<u8>,
     build: Build,
     own_manifest: Option<String>,
-    /// What this install brings by itself: its source, flags and grants.
-    wanted: Wanted,
+    /// The source, flags and grants that this install brings by itself.
+    options: InstallOptions,
 }
 
-struct Wanted {
-    /// For a name that is new, or was another source's.
+struct InstallOptions {
+    /// The config for a name that is new, or was another source's.
     fresh: PluginConfig,
     grants: Grants,
     replace: bool,
     read_only: bool,
 }
 
-impl Wanted {
-    /// The config to store as things stand, and whether the name's past is this source's own.
-    fn config(&self, folder: &Folder) -> Result<(PluginConfig, bool), Failure> {
+impl InstallOptions {
+    /// Returns the config to store as things stand, and whether the name's past is this source's
+    /// own.
+    fn config(&self, folder: &PluginFolder) -> Result<(PluginConfig, bool), Failure> {
         let wasm = folder.wasm()?;
         if wasm.is_some() && !self.replace {
             return Err(Failure::new(
@@ -77,10 +78,10 @@ impl Wanted {
             )
             .hint("Add --replace to replace it, or --name to keep both."));
         }
-        let dropped = wasm.as_ref().is_some_and(|wasm| *wasm != folder.installed());
+        let is_drop_in = wasm.as_ref().is_some_and(|wasm| *wasm != folder.installed());
         let own = PluginConfig::read(&folder.config())
             .ok()
-            .filter(|old| old.source == self.fresh.source && !dropped);
+            .filter(|old| old.source == self.fresh.source && !is_drop_in);
         let same_source = own.is_some();
         let mut config = match own {
             Some(own) if wasm.is_some() && !own.removed => own,
@@ -98,17 +99,17 @@ impl Wanted {
 impl Candidate {
     /// Adds grants, to be stored when it is installed.
     pub fn grant(&mut self, more: &Grants) {
-        self.wanted.grants.add(more);
+        self.options.grants.add(more);
         self.config.grants.add(more);
     }
 
-    /// Of the bytes that were fetched, which are the ones that get installed.
+    /// Returns the digest of the bytes that were fetched, which are the ones that get installed.
     pub fn digest(&self) -> Digest {
         self.build.digest
     }
 }
 
-struct Fetched {
+struct FetchedPlugin {
     bytes: Vec<u8>,
     /// Holds the source.
     config: PluginConfig,
@@ -116,21 +117,26 @@ struct Fetched {
 }
 
 impl Registry {
-    /// Changes nothing in the home.
+    /// Fetches and checks a plugin, and changes nothing in the home.
     pub fn examine(&self, request: &Installation) -> Result<Candidate, Failure> {
-        let examined = self.fetch(&request.source).and_then(|fetched| self.judge(request, fetched));
+        let examined =
+            self.fetch(&request.source).and_then(|fetched| self.check_candidate(request, fetched));
         examined.map_err(|it| {
             Failure::new(it.code, format!("cannot install {}: {}", request.source, it.message))
         })
     }
 
-    fn fetch(&self, source: &str) -> Result<Fetched, Failure> {
+    fn fetch(&self, source: &str) -> Result<FetchedPlugin, Failure> {
         let from =
             |source: String| PluginConfig { source: Some(source), ..PluginConfig::default() };
         let path = Path::new(source);
         if let Some(bundled) = self.bundled.iter().find(|it| it.name == source && !path.is_file()) {
             let config = yaml::parse(bundled.config, path)?;
-            return Ok(Fetched { bytes: bundled.wasm.into(), config, file_name: path.into() });
+            return Ok(FetchedPlugin {
+                bytes: bundled.wasm.into(),
+                config,
+                file_name: path.into(),
+            });
         }
         if source.contains("://") {
             let mut url: Url = source
@@ -139,20 +145,28 @@ impl Registry {
             let bytes = Handle::current().block_on(download(&url))?;
             // A password is no part of where it came from, and does not belong in config.yaml.
             url.set_password(None).ok();
-            return Ok(Fetched { bytes, file_name: url.path().into(), config: from(url.into()) });
+            return Ok(FetchedPlugin {
+                bytes,
+                file_name: url.path().into(),
+                config: from(url.into()),
+            });
         }
         let real = fs::canonicalize(path).map_err(|error| {
             Failure::failed(error).hint("Give a .wasm file or an https:// URL.")
         })?;
-        Ok(Fetched {
+        Ok(FetchedPlugin {
             bytes: read_plugin(&real)?,
             config: from(real.display().to_string()),
             file_name: path.into(),
         })
     }
 
-    fn judge(&self, request: &Installation, fetched: Fetched) -> Result<Candidate, Failure> {
-        let Fetched { bytes, config: fresh, file_name } = fetched;
+    fn check_candidate(
+        &self,
+        request: &Installation,
+        fetched: FetchedPlugin,
+    ) -> Result<Candidate, Failure> {
+        let FetchedPlugin { bytes, config: fresh, file_name } = fetched;
         if let Some((expected, found)) =
             request.sha256.map(|it| (it, Digest::of(&bytes))).filter(|(a, b)| a != b)
         {
@@ -176,10 +190,14 @@ impl Registry {
         let name = name.or_else(|| name_from_file(&file_name)).ok_or_else(unnamed)?;
 
         let folder = self.folder(&name);
-        let grants = request.grants.clone().tidied(&name)?;
-        let wanted =
-            Wanted { fresh, grants, replace: request.replace, read_only: request.read_only };
-        let (config, same_source) = wanted.config(&folder)?;
+        let grants = request.grants.clone().normalized(&name)?;
+        let options = InstallOptions {
+            fresh,
+            grants,
+            replace: request.replace,
+            read_only: request.read_only,
+        };
+        let (config, same_source) = options.config(&folder)?;
         // Without it, a program that was held to reading would be able to write.
         if own.is_none() && same_source && folder.manifest().exists() {
             own = Some(manifest::parse(own_manifest.insert(text::read(&folder.manifest())?))?);
@@ -188,22 +206,23 @@ impl Registry {
             Some(own) if build.manifest.is_some() => own,
             own => manifest::for_program(own, &name, build.imports_http),
         };
-        let manifest = manifest::in_force(manifest, &config);
+        let manifest = manifest::effective(manifest, &config);
         let displaces = !same_source && (folder.wasm()?.is_some() || folder.path.exists());
-        Ok(Candidate { name, manifest, config, displaces, bytes, build, own_manifest, wanted })
+        Ok(Candidate { name, manifest, config, displaces, bytes, build, own_manifest, options })
     }
 
-    /// Stores and loads it. Of another source's plugin, it inherits neither grants nor data.
+    /// Stores and loads a candidate. Of another source's plugin, it inherits neither grants nor
+    /// data.
     pub fn install(&self, candidate: &Candidate) -> Result<Arc<Plugin>, Failure> {
-        let Candidate { name, bytes, build, own_manifest, wanted, .. } = candidate;
+        let Candidate { name, bytes, build, own_manifest, options, .. } = candidate;
         let folder = self.folder(name);
         let lock = folder.lock()?;
         // Again, since a grant may have been revoked while the person was looking at the candidate.
-        let (config, same_source) = wanted.config(&folder)?;
+        let (config, same_source) = options.config(&folder)?;
         // In this order, a crash never leaves one source's code with another's grants.
         if !same_source {
-            self.retire(&folder)?;
-            self.set_data_aside(&folder)?;
+            self.uninstall(&folder)?;
+            self.archive_data(&folder)?;
         }
         yaml::write(&folder.config(), &config)?;
         match own_manifest {
@@ -211,7 +230,7 @@ impl Registry {
             None => files::remove(&folder.manifest())?,
         }
         files::write(&folder.installed(), bytes)?;
-        self.adopt(&folder, bytes, build, FileStamp::of(&folder.installed())?)?;
+        self.activate_build(&folder, bytes, build, FileStamp::of(&folder.installed())?)?;
         drop(lock);
         self.get(name)
     }

@@ -4,12 +4,11 @@
 //! runs on a grant that another has revoked, and the watcher only makes reloads happen sooner.
 //! Most functions block, and those that compile must run where a sandbox call may.
 
-mod asks;
 mod builds;
 mod bundled;
+mod change_notices;
 mod config;
 mod download;
-mod folder;
 #[cfg(test)]
 mod fuzzing;
 mod grants;
@@ -17,9 +16,10 @@ mod install;
 mod load;
 mod manage;
 mod manifest;
-mod news;
 mod plugin;
+mod plugin_folder;
 mod remove;
+mod requested_permissions;
 mod secrets;
 mod watch;
 
@@ -34,13 +34,15 @@ use agentos_sandbox::Sandbox;
 use parking_lot::Mutex;
 
 pub use agentos_sandbox::{Digest, World, distrusted_cache, enable_compiler_process};
-pub use asks::{RequestedPermission, requested_permissions, unrequested_grants, warnings};
 pub use bundled::Bundled;
 pub use config::PluginConfig;
 pub use grants::{Grants, quote};
 pub use install::{Candidate, Installation};
 pub use manage::PluginStatus;
 pub use plugin::{Plugin, granted_folders};
+pub use requested_permissions::{
+    RequestedPermission, requested_permissions, unrequested_grants, warnings,
+};
 pub use watch::Watcher;
 
 /// A home's plugins, each loaded when it is first wanted.
@@ -50,7 +52,7 @@ pub struct Registry {
     report: Box<dyn Fn(String) + Send + Sync>,
     /// Started only when something has to be compiled or run.
     sandbox: OnceLock<Result<Sandbox, Failure>>,
-    loaded: Mutex<HashMap<PluginName, Arc<Mutex<load::Loaded>>>>,
+    loaded: Mutex<HashMap<PluginName, Arc<Mutex<load::LoadState>>>>,
     watched: AtomicBool,
     progress: OnceLock<fn(Option<&str>)>,
 }
@@ -62,15 +64,21 @@ impl Registry {
         bundled: &'static [Bundled],
         report: impl Fn(String) + Send + Sync + 'static,
     ) -> Result<Self, Failure> {
-        let (sandbox, loaded, watched, progress) = Default::default();
-        let report = Box::new(report);
-        let registry =
-            Self { home: home.clone(), bundled, report, sandbox, loaded, watched, progress };
-        registry.seed()?;
+        let registry = Self {
+            home: home.clone(),
+            bundled,
+            report: Box::new(report),
+            sandbox: OnceLock::new(),
+            loaded: Mutex::default(),
+            watched: AtomicBool::new(false),
+            progress: OnceLock::new(),
+        };
+        registry.install_bundled()?;
         Ok(registry)
     }
 
-    /// `show` gets a line when a plugin starts to compile, and `None` when it has.
+    /// Sets the progress callback. `show` gets a line when a plugin starts to compile, and `None`
+    /// when it has.
     pub fn on_progress(&self, show: fn(Option<&str>)) {
         self.progress.get_or_init(|| show);
     }

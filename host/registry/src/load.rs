@@ -15,39 +15,39 @@ use agentos_text as text;
 use crate::{
     Plugin, PluginConfig, Registry,
     builds::{Build, read_plugin},
-    folder::Folder,
+    change_notices::{change_notice, new_requests_notice},
     manifest,
-    news::{announcement, new_asks},
+    plugin_folder::PluginFolder,
 };
 
 /// A bad file that changed more recently than this is probably still being copied.
-pub(crate) const STILL_COPYING: Duration = Duration::from_millis(500);
+pub(crate) const COPY_GRACE_PERIOD: Duration = Duration::from_millis(500);
 
-/// Of the plugin's file, its config and its manifest.
+/// The stamps of the plugin's file, its config and its manifest.
 type Stamps = [Option<FileStamp>; 3];
 
 #[derive(Default)]
-pub(crate) struct Loaded {
+pub(crate) struct LoadState {
     stamps: Stamps,
     plugin: Option<Arc<Plugin>>,
-    /// What is wrong with the files as they were at `stamps`.
+    /// The fault in the files as they were at `stamps`.
     problem: Option<Failure>,
 }
 
 /// A version to serve, and why it is not the one in the plugin's file, if it is not.
-struct Version {
+struct LoadedBuild {
     build: Build,
     program: Option<Program>,
     problem: Option<Failure>,
 }
 
 impl Registry {
-    /// The plugin as its files are now, or its last good version. It may be disabled.
+    /// Returns the plugin as its files are now, or its last good version. It may be disabled.
     pub fn get(&self, name: &PluginName) -> Result<Arc<Plugin>, Failure> {
         self.refresh(name, false).map(|(plugin, _)| plugin)
     }
 
-    /// Like [`Self::get`], but enabled and with its code loaded.
+    /// Works like [`Self::get`], but enabled and with its code loaded.
     pub fn runnable(&self, name: &PluginName) -> Result<Arc<Plugin>, Failure> {
         let (plugin, problem) = self.refresh(name, true)?;
         if !plugin.config.enabled {
@@ -82,13 +82,14 @@ impl Registry {
         Err(Failure::denied(format!("{} {what} after this call was made", plugin.name)))
     }
 
-    /// Every plugin that is enabled and loads. The others have been reported.
+    /// Returns every plugin that is enabled and loads. The others have been reported.
     pub fn enabled(&self) -> Result<Vec<Arc<Plugin>>, Failure> {
         let loaded = self.names()?.into_iter().filter_map(|name| self.get(&name).ok());
         Ok(loaded.filter(|plugin| plugin.config.enabled).collect())
     }
 
-    /// Also gives what is wrong with the plugin's files, if an older version is serving.
+    /// Reloads a plugin if its files have changed, and also returns what is wrong with them if an
+    /// older version is serving.
     pub(crate) fn refresh(
         &self,
         name: &PluginName,
@@ -119,7 +120,7 @@ impl Registry {
         }
     }
 
-    /// Whether the plugin has its code, after a look in the compile cache.
+    /// Returns whether the plugin has its code, after a look in the compile cache.
     fn attach_cached(&self, plugin: &Plugin) -> bool {
         let cached = || self.sandbox().ok()?.cached(plugin.digest);
         plugin.program.get().is_some()
@@ -128,8 +129,8 @@ impl Registry {
 
     fn reload_into(
         &self,
-        loaded: &mut Loaded,
-        folder: &Folder,
+        loaded: &mut LoadState,
+        folder: &PluginFolder,
         wasm: &Path,
         stamps: Stamps,
         to_run: bool,
@@ -145,30 +146,30 @@ impl Registry {
             .and_then(|time| time.elapsed().ok());
         let copying = problem.is_some()
             && self.watched.load(Relaxed)
-            && age.is_some_and(|age| age < STILL_COPYING);
-        let news = match (&problem, &new) {
+            && age.is_some_and(|age| age < COPY_GRACE_PERIOD);
+        let notice = match (&problem, &new) {
             (Some(_), _) if copying || loaded.stamps == stamps => None,
             (Some(problem), _) if new.is_some() || old.is_some() => {
                 Some(problem.clone().hint("The last good version stays in use.").message)
             }
             // Whoever wants to run it gets this as the call's error.
             (Some(problem), _) => (!to_run).then(|| problem.message.clone()),
-            (None, Some(new)) => announcement(old.as_deref(), new, self.watched.load(Relaxed)),
+            (None, Some(new)) => change_notice(old.as_deref(), new, self.watched.load(Relaxed)),
             (None, None) => None,
         };
-        news.into_iter().for_each(&self.report);
+        notice.into_iter().for_each(&self.report);
         // Keeping the same version keeps its service's instance too.
         let unchanged = |new: &Arc<Plugin>| {
             old.as_ref().is_some_and(|old| old.digest == new.digest && old.config == new.config)
         };
         let serving = new.filter(|new| problem.is_none() || to_run || !unchanged(new)).or(old);
         let stamps = if copying { Stamps::default() } else { stamps };
-        *loaded = Loaded { stamps, plugin: serving, problem };
+        *loaded = LoadState { stamps, plugin: serving, problem };
     }
 
     fn load(
         &self,
-        folder: &Folder,
+        folder: &PluginFolder,
         wasm: &Path,
         stamp: Option<FileStamp>,
         old: Option<&Plugin>,
@@ -189,9 +190,9 @@ impl Registry {
             let needed = to_run && config.enabled;
             let program =
                 kept.or_else(|| needed.then(|| self.sandbox().ok()?.cached(build.digest))?);
-            (program.is_some() || !needed).then_some(Version { build, program, problem })
+            (program.is_some() || !needed).then_some(LoadedBuild { build, program, problem })
         });
-        let Version { build, program, problem } = match known {
+        let LoadedBuild { build, program, problem } = match known {
             Some(version) => version,
             None => {
                 // An install changes the file and the grants together, so read both under its lock.
@@ -200,7 +201,7 @@ impl Registry {
                 self.read_version(folder, wasm, &config, old.is_none(), to_run)?
             }
         };
-        let manifest = manifest_in_force(&build, folder, &config)?;
+        let manifest = effective_manifest(&build, folder, &config)?;
         let mut plugin = Plugin::new(folder, build.digest, build.world, manifest, config);
         plugin.config_stamp = config_stamp;
         if let Some(program) = program {
@@ -211,14 +212,15 @@ impl Registry {
 
     fn read_version(
         &self,
-        folder: &Folder,
+        folder: &PluginFolder,
         wasm: &Path,
         config: &PluginConfig,
         first: bool,
         to_run: bool,
-    ) -> Result<Version, Failure> {
-        let (stamp, before) = (FileStamp::of(wasm)?, folder.indexed());
-        let examine = |bytes: &[u8]| match self.described(bytes).filter(|_| !to_run) {
+    ) -> Result<LoadedBuild, Failure> {
+        let stamp = FileStamp::of(wasm)?;
+        let before = folder.indexed();
+        let examine = |bytes: &[u8]| match self.bundled_build(bytes).filter(|_| !to_run) {
             Some(build) => Ok((build, None)),
             None => {
                 self.show_progress(Some(&format!("compiling {}, this once", folder.name)));
@@ -231,16 +233,17 @@ impl Registry {
         let validated = read_plugin(wasm).and_then(|bytes| Ok((examine(&bytes)?, bytes)));
         let problem = match validated {
             Ok(((build, program), bytes)) => {
-                self.adopt(folder, &bytes, &build, stamp)?;
+                self.activate_build(folder, &bytes, &build, stamp)?;
                 // A process that had the old version loaded announces the new one itself.
                 let manifests =
                     before.and_then(|before| before.manifest).zip(build.manifest.as_ref());
-                let news = manifests
-                    .and_then(|(old, new)| new_asks(Some(&old), new, &folder.name, config));
-                if let Some(news) = news.filter(|_| first) {
-                    (self.report)(format!("{} has a new build{news}", folder.name));
+                let notice = manifests.and_then(|(old, new)| {
+                    new_requests_notice(Some(&old), new, &folder.name, config)
+                });
+                if let Some(notice) = notice.filter(|_| first) {
+                    (self.report)(format!("{} has a new build{notice}", folder.name));
                 }
-                return Ok(Version { build, program, problem: None });
+                return Ok(LoadedBuild { build, program, problem: None });
             }
             Err(problem) => problem,
         };
@@ -252,7 +255,7 @@ impl Registry {
         let last_good =
             read_plugin(&folder.current_build()).and_then(|bytes| self.validate(&bytes));
         let (build, program) = last_good.map_err(|_| problem.clone())?;
-        Ok(Version { build, program: Some(program), problem: Some(problem) })
+        Ok(LoadedBuild { build, program: Some(program), problem: Some(problem) })
     }
 }
 
@@ -260,9 +263,9 @@ fn cannot_load(path: &Path, problem: &Failure) -> Failure {
     Failure::new(Code::UNAVAILABLE, format!("cannot load {}: {problem}", path.display()))
 }
 
-fn manifest_in_force(
+fn effective_manifest(
     build: &Build,
-    folder: &Folder,
+    folder: &PluginFolder,
     config: &PluginConfig,
 ) -> Result<Manifest, Failure> {
     let manifest = match &build.manifest {
@@ -275,5 +278,5 @@ fn manifest_in_force(
             manifest::for_program(own, &folder.name, build.imports_http)
         }
     };
-    Ok(manifest::in_force(manifest, config))
+    Ok(manifest::effective(manifest, config))
 }

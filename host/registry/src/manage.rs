@@ -9,25 +9,26 @@ use serde_json::{Value, json};
 
 use crate::{Grants, Plugin, PluginConfig, Registry, builds::read_plugin};
 
-/// How a plugin stands. It can have both a version in use and a problem.
+/// A plugin's state, which can include both a version in use and a problem.
 pub struct PluginStatus {
-    /// Known even when nothing of it can be loaded.
+    /// The plugin's name, which is known even when nothing of it can be loaded.
     pub name: PluginName,
     /// The version in use, if there is one.
     pub plugin: Option<Arc<Plugin>>,
-    /// What is wrong with its files.
+    /// The fault in the plugin's files.
     pub problem: Option<Failure>,
 }
 
 impl PluginStatus {
-    /// Its entry in `plugins list --json`.
+    /// Returns the plugin's entry in `plugins list --json`.
     pub fn to_json(&self) -> Value {
         let Self { name, plugin, problem } = self;
         let problem = problem.as_ref().map(|problem| &problem.message);
         let Some(plugin) = plugin else {
             return json!({"name": name, "enabled": false, "problem": problem});
         };
-        let (manifest, config) = (&plugin.manifest, &plugin.config);
+        let manifest = &plugin.manifest;
+        let config = &plugin.config;
         let tools: Vec<_> =
             manifest.tools.iter().map(|tool| ToolName::join(name, &tool.name)).collect();
         json!({
@@ -46,7 +47,8 @@ impl PluginStatus {
 }
 
 impl Registry {
-    /// Loads it if its files have changed. Any failure becomes the `problem`.
+    /// Returns a plugin's status, after loading it if its files have changed. Any failure becomes
+    /// the `problem`.
     pub fn status(&self, name: &PluginName) -> PluginStatus {
         let (plugin, problem) = match self.refresh(name, false) {
             Ok((plugin, problem)) => (Some(plugin), problem),
@@ -55,7 +57,7 @@ impl Registry {
         PluginStatus { name: name.clone(), plugin, problem }
     }
 
-    /// Disabling works even if its config cannot be read.
+    /// Enables or disables a plugin. Disabling works even if its config cannot be read.
     pub fn set_enabled(&self, name: &PluginName, enabled: bool) -> Result<(), Failure> {
         self.edit(name, !enabled, |config| {
             config.enabled = enabled;
@@ -63,19 +65,19 @@ impl Registry {
         })
     }
 
-    /// Adds to what it has, whether or not its manifest asks for that.
+    /// Adds to a plugin's grants, whether or not its manifest asks for them.
     pub fn grant(&self, name: &PluginName, grants: Grants) -> Result<(), Failure> {
         self.edit(name, false, |config| {
-            grants.tidied(name).map(|grants| config.grants.add(&grants))
+            grants.normalized(name).map(|grants| config.grants.add(&grants))
         })
     }
 
-    /// `None` revokes everything. Naming something that is not granted is an error, since the
-    /// person would otherwise believe it gone while a wider grant still covers it.
+    /// Revokes these grants, or with `None` all of them. Naming something that is not granted is an
+    /// error, since the person would otherwise believe it gone while a wider grant still covers it.
     pub fn revoke(&self, name: &PluginName, grants: Option<Grants>) -> Result<(), Failure> {
         self.edit(name, grants.is_none(), |config| {
-            let held = config.grants.clone().tidied(name)?;
-            let less = grants.unwrap_or_else(|| held.clone()).tidied(name)?;
+            let held = config.grants.clone().normalized(name)?;
+            let less = grants.unwrap_or_else(|| held.clone()).normalized(name)?;
             let mut unheld = less.clone();
             unheld.remove(&Grants { read: Vec::new(), ..held.clone() });
             unheld.read.retain(|path| !held.read.contains(path) && !held.write.contains(path));
@@ -120,7 +122,8 @@ impl Registry {
         self.reload(name)
     }
 
-    /// With `stops_it`, a config that cannot be read is replaced instead of being in the way.
+    /// Changes a plugin's config under its lock. With `stops_it`, a config that cannot be read is
+    /// replaced instead of being in the way.
     fn edit(
         &self,
         name: &PluginName,

@@ -13,12 +13,12 @@ use serde_json::{Value, json};
 use crate::{PluginConfig, secrets};
 
 /// Every manifest is read at each start, and its tools go into each prompt.
-const LARGEST: usize = 1 << 20;
+const MAX_MANIFEST_BYTES: usize = 1 << 20;
 
-/// A failure's message says what is wrong with "its manifest".
+/// Parses and checks a manifest. A failure's message says what is wrong with "its manifest".
 pub(crate) fn parse(json: &str) -> Result<Manifest, Failure> {
     let manifest = match json.len() {
-        ..=LARGEST => {
+        ..=MAX_MANIFEST_BYTES => {
             serde_json::from_str(json).map_err(|error| agentos_text::json::describe_error(&error))
         }
         _ => Err("it is over 1 MiB".into()),
@@ -30,7 +30,7 @@ fn invalid(problem: String) -> Failure {
     Failure::failed(format!("its manifest is invalid: {problem}"))
 }
 
-/// Slow enough to do only once for each build.
+/// Checks the tools' schemas, which is slow enough to do only once for each build.
 pub(crate) fn check_schemas(manifest: &Manifest) -> Result<(), Failure> {
     for tool in &manifest.tools {
         let schemas =
@@ -124,7 +124,8 @@ fn program_parameters() -> Value {
     })
 }
 
-/// The manifest of a plain program. With none of its own, it leaves every choice to the user.
+/// Returns the manifest of a plain program. With none of its own, it leaves every choice to the
+/// user.
 pub(crate) fn for_program(
     own: Option<Manifest>,
     name: &PluginName,
@@ -168,11 +169,13 @@ pub(crate) fn for_program(
     manifest
 }
 
-pub(crate) fn in_force(mut manifest: Manifest, config: &PluginConfig) -> Manifest {
+pub(crate) fn effective(mut manifest: Manifest, config: &PluginConfig) -> Manifest {
     if config.read_only {
         let asked = &mut manifest.capabilities;
         asked.files = asked.files.map(|_| Access::Read);
-        (asked.publish, asked.commands, asked.timers) = Default::default();
+        asked.publish.clear();
+        asked.commands.clear();
+        asked.timers = false;
         manifest.tools.iter_mut().for_each(|tool| tool.effect = Effect::Read);
         manifest
             .subscriptions

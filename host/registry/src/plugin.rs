@@ -17,25 +17,25 @@ use agentos_storage::files::FileStamp;
 use jsonschema::Validator;
 use serde_json::Value;
 
-use crate::{Grants, PluginConfig, folder::Folder};
+use crate::{Grants, PluginConfig, plugin_folder::PluginFolder};
 
 /// A build, with the config that it had when it was loaded.
 pub struct Plugin {
-    /// The one that it is installed under, which need not be its manifest's.
+    /// The name that the plugin is installed under, which need not be its manifest's.
     pub name: PluginName,
     /// Tells this build from any other.
     pub digest: Digest,
-    /// Decides how long its instances live.
+    /// Decides how long the plugin's instances live.
     pub world: World,
-    /// As it is in force, so after `read_only` has cut it down.
+    /// The manifest in force, so after `read_only` has cut it down.
     pub manifest: Manifest,
-    /// As it was read. An edit makes another version.
+    /// The config as it was read. An edit makes another version.
     pub config: PluginConfig,
-    /// The real path of its own folder.
+    /// The real path of the plugin's data folder.
     pub data: PathBuf,
-    /// Of its config, from just before that was read.
+    /// The stamp of the config file, from just before that was read.
     pub(crate) config_stamp: Option<FileStamp>,
-    /// Set before [`crate::Registry::runnable`] hands it out.
+    /// Set before [`crate::Registry::runnable`] hands the plugin out.
     pub(crate) program: OnceLock<Program>,
     /// One for each tool, in the manifest's order.
     validators: Vec<Validators>,
@@ -58,21 +58,20 @@ fn compile_once<'a>(
 
 impl Plugin {
     pub(crate) fn new(
-        folder: &Folder,
+        folder: &PluginFolder,
         digest: Digest,
         world: World,
         manifest: Manifest,
         config: PluginConfig,
     ) -> Self {
         let validators = manifest.tools.iter().map(|_| Validators::default()).collect();
-        let (name, data) = (folder.name.clone(), folder.data());
         Self {
-            name,
+            name: folder.name.clone(),
             digest,
             world,
             manifest,
             config,
-            data,
+            data: folder.data(),
             config_stamp: None,
             program: OnceLock::new(),
             validators,
@@ -95,7 +94,7 @@ impl Plugin {
         schema.map(|schema| compile_once(&self.validators[tool].output, schema)).transpose()
     }
 
-    /// The folders that it asks for and was granted, as real paths.
+    /// Returns the folders that the plugin asks for and was granted, as real paths.
     pub fn folders(&self, working_folder: &Path) -> PathSet {
         let Grants { read, write, .. } = &self.config.grants;
         let PathSet { read, write } = granted_folders(read, write, working_folder);
@@ -106,7 +105,8 @@ impl Plugin {
         }
     }
 
-    /// The effect of its handler for a topic, if it has one. The grant is not checked.
+    /// Returns the effect of the plugin's handler for a topic, if it has one. The grant is not
+    /// checked.
     pub fn handler(&self, topic: &str) -> Option<Effect> {
         let named =
             self.manifest.subscriptions.iter().find(|it| wildcard_matches(&it.topic, topic));
@@ -114,18 +114,18 @@ impl Plugin {
         named.map(|subscription| subscription.effect).or(implied.then_some(Effect::Write))
     }
 
-    /// Whether its tools that give context are to be called.
+    /// Returns whether the plugin's tools that give context are to be called.
     pub fn receives_messages(&self) -> bool {
         self.config.grants.subscribe.iter().any(|it| wildcard_matches(it, CONVERSATION_TOPICS[0]))
     }
 
-    /// Whether its manifest asks to publish this topic, and whether that is granted.
+    /// Returns whether the manifest asks to publish this topic, and whether that is granted.
     pub fn publishes(&self, topic: &str) -> [bool; 2] {
         [&self.manifest.capabilities.publish, &self.config.grants.publish]
             .map(|patterns| patterns.iter().any(|pattern| wildcard_matches(pattern, topic)))
     }
 
-    /// Whether it is to be given events of this topic.
+    /// Returns whether the plugin is to be given events of this topic.
     pub fn receives(&self, topic: &str) -> bool {
         let grants = &self.config.grants;
         let granted = match topic {
@@ -136,7 +136,7 @@ impl Plugin {
     }
 }
 
-/// Grants for reading and for writing, as real paths.
+/// Resolves grants for reading and for writing to real paths.
 pub fn granted_folders(read: &[PathBuf], write: &[PathBuf], working_folder: &Path) -> PathSet {
     let real = |paths: &[PathBuf]| {
         paths.iter().filter_map(|path| real_path(path, working_folder)).collect()

@@ -9,9 +9,9 @@ use agentos_home::yaml;
 use agentos_protocol::{Failure, PluginName};
 use agentos_storage::files::{self, PathContext};
 
-use crate::{PluginConfig, Registry, folder::Folder};
+use crate::{PluginConfig, Registry, plugin_folder::PluginFolder};
 
-const OLD_DATA: &str = "data-until-";
+const ARCHIVED_DATA_PREFIX: &str = "data-until-";
 
 impl Registry {
     /// Gives the folder that its data and settings were kept in, if it had any.
@@ -21,9 +21,10 @@ impl Registry {
         if folder.wasm()?.is_none() && !(purge && folder.path.exists()) {
             return Err(folder.not_installed());
         }
-        let config = self.retire(&folder)?;
+        let config = self.uninstall(&folder)?;
         let is_old_data = |path: &PathBuf| {
-            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(OLD_DATA))
+            path.file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(ARCHIVED_DATA_PREFIX))
         };
         let worth_keeping = !config.settings.is_empty()
             || !files::entries(&folder.data())?.is_empty()
@@ -36,18 +37,21 @@ impl Registry {
     }
 
     /// Takes away a plugin's grants, then its code, timers and secrets. Gives the config that is left.
-    pub(crate) fn retire(&self, folder: &Folder) -> Result<PluginConfig, Failure> {
+    pub(crate) fn uninstall(&self, folder: &PluginFolder) -> Result<PluginConfig, Failure> {
         let PluginConfig { source, settings, .. } = self.config_even_if_broken(folder)?;
         let config = PluginConfig { source, settings, removed: true, ..PluginConfig::default() };
         yaml::write(&folder.config(), &config)?;
         for path in folder.wasm()?.into_iter().chain([folder.manifest()]) {
             files::remove(&path)?;
         }
-        self.forget_history(folder).map(|()| config)
+        self.delete_state(folder).map(|()| config)
     }
 
     /// A mistake in the file must not stop anyone from stopping the plugin.
-    pub(crate) fn config_even_if_broken(&self, folder: &Folder) -> Result<PluginConfig, Failure> {
+    pub(crate) fn config_even_if_broken(
+        &self,
+        folder: &PluginFolder,
+    ) -> Result<PluginConfig, Failure> {
         PluginConfig::read(&folder.config()).or_else(|problem| {
             let aside = folder.broken_config();
             fs::copy(folder.config(), &aside).path_context("copy", &folder.config())?;
@@ -63,12 +67,16 @@ impl Registry {
         })
     }
 
-    /// The config for the file that is there now. One that took the place of a removed or an installed
-    /// plugin comes from who knows where, so it starts afresh. Call it with the plugin's lock.
-    pub(crate) fn config_for_found_file(&self, folder: &Folder) -> Result<PluginConfig, Failure> {
+    /// Returns the config for the file that is there now. One that took the place of a removed or
+    /// an installed plugin comes from who knows where, so it starts afresh. Call it with the
+    /// plugin's lock.
+    pub(crate) fn config_for_found_file(
+        &self,
+        folder: &PluginFolder,
+    ) -> Result<PluginConfig, Failure> {
         let wasm = folder.required_wasm()?;
         if !folder.config().exists() {
-            self.forget_history(folder)?;
+            self.delete_state(folder)?;
             files::write_new(&folder.config(), b"enabled: true\n")?;
         }
         let config = PluginConfig::read(&folder.config())?;
@@ -76,14 +84,14 @@ impl Registry {
         if !displaced {
             return Ok(config);
         }
-        self.forget_history(folder)?;
-        self.set_data_aside(folder)?;
+        self.delete_state(folder)?;
+        self.archive_data(folder)?;
         yaml::write(&folder.config(), &PluginConfig::default()).map(|()| PluginConfig::default())
     }
 
     /// Deletes the builds, cache, origins, timers, undelivered events and secrets that go with a name.
-    fn forget_history(&self, folder: &Folder) -> Result<(), Failure> {
-        folder.indexed().inspect(|build| self.forget(build.digest));
+    fn delete_state(&self, folder: &PluginFolder) -> Result<(), Failure> {
+        folder.indexed().inspect(|build| self.evict_compiled(build.digest));
         remove_tree(&folder.builds())?;
         remove_tree(&self.cache_of(&folder.name))?;
         remove_tree(&self.home.call_origins(&folder.name))?;
@@ -91,12 +99,13 @@ impl Registry {
         self.remove_secrets_of(&folder.name)
     }
 
-    pub(crate) fn set_data_aside(&self, folder: &Folder) -> Result<(), Failure> {
+    pub(crate) fn archive_data(&self, folder: &PluginFolder) -> Result<(), Failure> {
         if files::entries(&folder.data())?.is_empty() {
             return Ok(());
         }
-        let aside =
-            folder.path.join(format!("{OLD_DATA}{}", jiff::Timestamp::now().as_millisecond()));
+        let aside = folder
+            .path
+            .join(format!("{ARCHIVED_DATA_PREFIX}{}", jiff::Timestamp::now().as_millisecond()));
         fs::rename(folder.data(), &aside).path_context("move", &folder.data())?;
         (self.report)(format!(
             "the data of the earlier {} is now in {}",
@@ -106,7 +115,8 @@ impl Registry {
         Ok(())
     }
 
-    /// Several homes may share one cache, so the name includes which home it is.
+    /// Returns a plugin's cache folder. Several homes may share one cache, so the name includes
+    /// which home it is.
     pub fn cache_of(&self, plugin: &PluginName) -> PathBuf {
         let home = agentos_sandbox::Digest::of(self.home.root().as_os_str().as_encoded_bytes());
         self.home.cache().join("plugins").join(format!("{plugin}-{}", &home.to_string()[..16]))

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::Registry;
 
-/// The normal form of an origin that a secret may be sent to.
+/// Returns the normal form of an origin that a secret may be sent to.
 pub(crate) fn origin(text: &str) -> Result<String, Failure> {
     let url = Url::parse(text).ok().filter(|url| {
         // `https://bank.example@other.test` is shown to people, and is not what it seems.
@@ -29,7 +29,7 @@ pub(crate) fn origin(text: &str) -> Result<String, Failure> {
 }
 
 impl Registry {
-    /// Every plugin's, and providers' keys too, read afresh.
+    /// Returns every plugin's secrets, and providers' keys too, read afresh.
     pub fn secrets(&self) -> Result<Vec<StoredSecret>, Failure> {
         secrets::read(&self.home)
     }
@@ -39,7 +39,8 @@ impl Registry {
         Ok(Mask::new(&self.secrets()?))
     }
 
-    /// The secret that `name` means, with no value yet. `plugin` may be left out if only one asks for it.
+    /// Returns the secret that `name` means, with no value yet. `plugin` may be left out if only
+    /// one asks for it.
     pub fn find_secret(
         &self,
         name: &str,

@@ -12,10 +12,10 @@ use agentos_storage::files;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::{sync::mpsc, task::spawn_blocking, time::timeout};
 
-use crate::{Registry, load::STILL_COPYING};
+use crate::{Registry, load::COPY_GRACE_PERIOD};
 
 /// An editor's save or a small copy is a burst of events that is over in less than this.
-const QUIET: Duration = Duration::from_millis(40);
+const DEBOUNCE_DELAY: Duration = Duration::from_millis(40);
 
 /// Watches the plugins' folders, and reloads only while [`Self::next`] is awaited.
 pub struct Watcher {
@@ -23,9 +23,9 @@ pub struct Watcher {
     notify: RecommendedWatcher,
     changes: mpsc::Receiver<()>,
     /// A file was bad, perhaps only because it was not finished.
-    look_again: bool,
+    needs_recheck: bool,
     /// The notes on ignored files that have been given.
-    noted: Vec<String>,
+    reported_ignored: Vec<String>,
 }
 
 impl Watcher {
@@ -39,7 +39,8 @@ impl Watcher {
             }
         };
         let notify = notify::recommended_watcher(on_event).map_err(cannot_watch)?;
-        let mut watcher = Self { registry, notify, changes, look_again: false, noted: Vec::new() };
+        let mut watcher =
+            Self { registry, notify, changes, needs_recheck: false, reported_ignored: Vec::new() };
         watcher.refresh().await?;
         watcher.registry.watched.store(true, Relaxed);
         Ok(watcher)
@@ -47,10 +48,10 @@ impl Watcher {
 
     /// Waits for the files to change, and returns once the changes are loaded.
     pub async fn next(&mut self) -> Result<(), Failure> {
-        let patience = if self.look_again { STILL_COPYING } else { Duration::MAX };
-        let changed = timeout(patience, self.changes.recv()).await.is_ok();
-        while let Ok(Some(())) = timeout(QUIET, self.changes.recv()).await {}
-        self.look_again = self.refresh().await? && changed;
+        let wait = if self.needs_recheck { COPY_GRACE_PERIOD } else { Duration::MAX };
+        let changed = timeout(wait, self.changes.recv()).await.is_ok();
+        while let Ok(Some(())) = timeout(DEBOUNCE_DELAY, self.changes.recv()).await {}
+        self.needs_recheck = self.refresh().await? && changed;
         Ok(())
     }
 
@@ -67,10 +68,10 @@ impl Watcher {
         let notes = self.registry.ignored_files()?;
         notes
             .iter()
-            .filter(|note| !self.noted.contains(note))
+            .filter(|note| !self.reported_ignored.contains(note))
             .cloned()
             .for_each(&self.registry.report);
-        self.noted = notes;
+        self.reported_ignored = notes;
         let registry = self.registry.clone();
         let refresh = move || {
             let mut names: BTreeSet<_> = registry.loaded.lock().keys().cloned().collect();

@@ -9,14 +9,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Mounts;
 
-/// Which of a guest's exports to run.
+/// The guest export that a call runs.
 #[derive(Clone, Copy, Debug)]
 pub enum GuestExport<'a> {
-    /// The result is one text, the manifest.
+    /// Asks for the manifest, which comes back as one text.
     Describe,
     /// Calls one of a plugin's tools.
     Tool {
-        /// Without the plugin's name.
+        /// The tool's name, without the plugin's.
         name: &'a str,
         /// A JSON object, as text.
         arguments: &'a str,
@@ -31,46 +31,46 @@ pub enum GuestExport<'a> {
     Health,
     /// Runs a plain program. The result is its standard output.
     Run {
-        /// Starts with the program's own name.
+        /// The arguments, starting with the program's own name.
         argv: &'a [String],
-        /// All that it will get to read.
+        /// The program's whole standard input.
         stdin: &'a str,
     },
 }
 
 /// A call's file system.
 pub struct FileSystem {
-    /// Checks each operation, and stages the changes.
+    /// The overlay, which checks each operation and stages the changes.
     pub overlay: Overlay,
-    /// What the guest's paths stand for.
+    /// The real paths behind the guest's.
     pub mounts: Mounts,
 }
 
-/// What a guest is lent for one call.
+/// The resources that a guest has for one call.
 pub struct CallContext {
-    /// With `None`, it can open nothing.
+    /// The file system. With `None`, the guest can open nothing.
     pub files: Option<FileSystem>,
     /// Serves every import that is not about files.
     pub host: Arc<dyn Host>,
     /// Stops the guest even in the middle of a loop.
     pub cancellation: CancellationToken,
-    /// On the clock, with all that the guest waits for.
+    /// The wall-clock timeout, which includes all that the guest waits for.
     pub time: Duration,
 }
 
-/// How a call ended. Nothing has been committed yet.
+/// The outcome of a call. Nothing has been committed yet.
 pub struct CallOutcome {
-    /// Empty for an action that gives nothing back.
+    /// The result, which is empty for an export that gives nothing back.
     pub result: Result<Vec<Content>, Failure>,
-    /// Handed back with what was staged, even after a failure.
+    /// The file system with what was staged, even after a failure.
     pub files: Option<FileSystem>,
-    /// What made the call fail. It means nothing after a success.
+    /// The cause of the failure. It means nothing after a success.
     pub cause: FailureCause,
     /// The guest returned by itself, so its instance is fit to use again.
     pub returned: bool,
 }
 
-/// Where a call's failure came from, so that the caller can name the tool and explain the fix.
+/// The origin of a call's failure, so that the caller can name the tool and explain the fix.
 #[derive(Debug)]
 pub enum FailureCause {
     /// The guest returned the failure, or passed on one from a capability.
@@ -86,36 +86,38 @@ pub enum FailureCause {
     FailedAfterRefusal(agentos_overlay::Error),
 }
 
-/// What a native command left when it ended.
+/// The exit status and output of a native command.
 pub struct CommandOutput {
-    /// Its exit code, or 128 plus the signal that killed it.
+    /// The exit code, or 128 plus the signal that killed the command.
     pub status: i32,
-    /// Only the end, if there was too much.
+    /// The standard output, or only its end if there was too much.
     pub stdout: Vec<u8>,
-    /// Only the end, if there was too much.
+    /// The standard error, or only its end if there was too much.
     pub stderr: Vec<u8>,
 }
 
-/// What a guest can reach beyond files. Each method checks its own grant, and the default has none.
+/// The capabilities that a guest can reach beyond files. Each method checks its own grant, and the
+/// default has none.
 #[async_trait::async_trait]
 pub trait Host: Send + Sync {
-    /// The JSON object that tells a guest where it runs, for whom and with what settings.
+    /// Returns the JSON object that tells a guest where it runs, for whom and with what settings.
     fn context(&self) -> String {
         "{}".into()
     }
 
-    /// The level is the guest's own word, and may be any.
+    /// Logs a guest's message. The level is the guest's own word, and may be any.
     fn log(&self, _level: &str, _message: &str) {}
 
-    /// The unit is the guest's to choose, and it may not know the total.
+    /// Reports a guest's progress. The unit is the guest's to choose, and it may not know the
+    /// total.
     fn progress(&self, _done: u64, _total: Option<u64>, _message: &str) {}
 
-    /// The payload is JSON. The event goes out only when the call commits.
+    /// Publishes an event with a JSON payload. The event goes out only when the call commits.
     fn publish(&self, _topic: &str, _payload: &str) -> Result<(), Failure> {
         Err(not_granted("publish events"))
     }
 
-    /// With no time, cancels it.
+    /// Sets a timer, or with no time cancels it.
     fn set_timer(&self, _id: &str, _unix_millis: Option<u64>) -> Result<(), Failure> {
         Err(not_granted("set timers"))
     }

@@ -14,9 +14,9 @@ use wasmtime_wasi::{
     sockets::{WasiSockets, WasiSocketsView},
 };
 
-use crate::state::State;
+use crate::state::InstanceState;
 
-pub(crate) fn link(engine: &Engine) -> Result<Linker<State>> {
+pub(crate) fn link(engine: &Engine) -> Result<Linker<InstanceState>> {
     let mut linker = Linker::new(engine);
     // Streams, polling, clocks, secure randomness and the three standard streams.
     wasmtime_wasi::p2::add_to_linker_proxy_interfaces_async(&mut linker)?;
@@ -28,20 +28,20 @@ pub(crate) fn link(engine: &Engine) -> Result<Linker<State>> {
 }
 
 /// Sockets are here because language runtimes import them unasked. Every use is refused.
-fn link_rest_of_libc(linker: &mut Linker<State>) -> Result<()> {
+fn link_rest_of_libc(linker: &mut Linker<InstanceState>) -> Result<()> {
     macro_rules! link {
         ($kind:ty, $view:expr, $package:ident: $($interface:ident),*) => {
-            $($package::$interface::add_to_linker::<State, $kind>(linker, $view)?;)*
+            $($package::$interface::add_to_linker::<InstanceState, $kind>(linker, $view)?;)*
         };
     }
-    link!(WasiRandom, State::random, random: insecure, insecure_seed);
-    link!(WasiCli, State::cli, cli: exit, environment, terminal_input, terminal_output);
-    link!(WasiCli, State::cli, cli: terminal_stdin, terminal_stdout, terminal_stderr);
-    link!(WasiSockets, State::sockets, sockets: instance_network, ip_name_lookup);
-    link!(WasiSockets, State::sockets, sockets: tcp, tcp_create_socket, udp, udp_create_socket);
-    sockets::network::add_to_linker::<State, WasiSockets>(
+    link!(WasiRandom, InstanceState::random, random: insecure, insecure_seed);
+    link!(WasiCli, InstanceState::cli, cli: exit, environment, terminal_input, terminal_output);
+    link!(WasiCli, InstanceState::cli, cli: terminal_stdin, terminal_stdout, terminal_stderr);
+    link!(WasiSockets, InstanceState::sockets, sockets: instance_network, ip_name_lookup);
+    link!(WasiSockets, InstanceState::sockets, sockets: tcp, tcp_create_socket, udp, udp_create_socket);
+    sockets::network::add_to_linker::<InstanceState, WasiSockets>(
         linker,
         &Default::default(),
-        State::sockets,
+        InstanceState::sockets,
     )
 }

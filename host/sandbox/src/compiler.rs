@@ -12,13 +12,13 @@ use std::{
 
 use agentos_os::{
     files::{OsStrExt, OsStringExt},
-    process::own_program,
+    process::current_exe_command,
 };
 use agentos_protocol::{Code, Failure};
 use serde::{Deserialize, Serialize};
 use wasmtime::Engine;
 
-use crate::{cache::Cache, engine, incremental};
+use crate::{compile_cache::CompileCache, engine, incremental};
 
 /// Holds the child's [`Compiler`]. It is no part of the interface.
 const SETTINGS_VARIABLE: &str = "AGENTOS_INTERNAL_COMPILE";
@@ -27,8 +27,9 @@ const STATUS_TIMEOUT: i32 = 124;
 
 static HAS_PROCESS: AtomicBool = AtomicBool::new(false);
 
-/// Call this first in `main`. In a process that was started to compile, it does so and exits.
-/// A program that never calls it compiles in its own process, with no time limit.
+/// Lets compilation run in a child process. Call this first in `main`. In a process that was
+/// started to compile, it does so and exits. A program that never calls it compiles in its own
+/// process, with no time limit.
 pub fn enable_compiler_process() {
     match env::var(SETTINGS_VARIABLE).map(|json| serde_json::from_str::<Compiler>(&json)) {
         Ok(Ok(compiler)) => process::exit(compiler.serve().unwrap_or(1)),
@@ -78,12 +79,12 @@ impl Compiler {
     }
 
     fn start(&self) -> io::Result<Child> {
-        let mut command = own_program()?;
+        let mut command = current_exe_command()?;
         command.env(SETTINGS_VARIABLE, serde_json::to_string(self)?);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
     }
 
-    /// The child's side. Returns its exit status.
+    /// Runs the child's side, and returns its exit status.
     fn serve(&self) -> io::Result<i32> {
         let time = Duration::try_from_secs_f64(self.max_seconds).unwrap_or(Duration::MAX);
         thread::Builder::new().spawn(move || {
@@ -110,11 +111,11 @@ impl Compiler {
     fn compile_here(&self, component: &[u8]) -> wasmtime::Result<Vec<u8>> {
         let config = engine::config(self.memory_mib);
         let engine = Engine::new(&config)?;
-        if component.len() <= incremental::WORTHWHILE_ABOVE {
+        if component.len() <= incremental::THRESHOLD_BYTES {
             return engine.precompile_component(component);
         }
         let cache = PathBuf::from(std::ffi::OsString::from_vec(self.cache.clone()));
-        incremental::compile(component, config, &Cache::new(&cache, &engine))
+        incremental::compile(component, config, &CompileCache::new(&cache, &engine))
     }
 }
 

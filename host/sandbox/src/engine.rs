@@ -7,32 +7,36 @@ use wasmtime::{
     Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, component::Linker,
 };
 
-use crate::{cache::Cache, capabilities, compiler::Compiler, state::State, ticker::Ticker};
+use crate::{
+    capabilities, compile_cache::CompileCache, compiler::Compiler, epoch_ticker::EpochTicker,
+    state::InstanceState,
+};
 
 /// Room for service plugins and manifests beside the calls that run at once.
 const SPARE_INSTANCES: u32 = 32;
 /// A Python component has about twenty core instances, one memory and a few tables.
-const CORE_INSTANCES_EACH: u32 = 64;
-const MEMORIES_EACH: u32 = 4;
-const TABLES_EACH: u32 = 8;
-const TABLE_ELEMENTS: usize = 200_000;
+const MAX_CORE_INSTANCES_PER_COMPONENT: u32 = 64;
+const MAX_MEMORIES_PER_COMPONENT: u32 = 4;
+const MAX_TABLES_PER_COMPONENT: u32 = 8;
+const MAX_TABLE_ELEMENTS: usize = 200_000;
 /// Dirty pages up to this much are reset by copying, which costs less than faulting them in again.
-const KEEP_RESIDENT: usize = 2 << 20;
+const KEEP_RESIDENT_BYTES: usize = 2 << 20;
 /// Enough to show where a trap came from, and cheap to collect.
-const BACKTRACE_FRAMES: usize = 20;
+const MAX_BACKTRACE_FRAMES: usize = 20;
 
 /// Compiles programs, and sets the limits that their calls run under.
 pub struct Sandbox {
     pub(crate) engine: Engine,
     pub(crate) compiler: Compiler,
-    pub(crate) linker: Linker<State>,
-    pub(crate) cache: Cache,
+    pub(crate) linker: Linker<InstanceState>,
+    pub(crate) cache: CompileCache,
     pub(crate) limits: Limits,
-    pub(crate) ticker: Arc<Ticker>,
+    pub(crate) ticker: Arc<EpochTicker>,
 }
 
 impl Sandbox {
-    /// Compiled code is kept under `cache`. `parallel` is how many calls may run at once.
+    /// Starts the engine, with compiled code kept under `cache`. `parallel` is how many calls may
+    /// run at once.
     pub fn new(cache: &Path, limits: Limits, parallel: usize) -> Result<Self, Failure> {
         let broken = |error| Failure::failed(format!("cannot start the sandbox: {error:#}"));
         agentos_os::files::allow_more_open();
@@ -46,19 +50,20 @@ impl Sandbox {
             .map_err(broken)?;
         let compiler = Compiler::new(cache, memory_mib, limits.compile_seconds);
         let linker = capabilities::link(&engine).map_err(broken)?;
-        let (cache, ticker) = (Cache::new(cache, &engine), Ticker::new(&engine));
+        let cache = CompileCache::new(cache, &engine);
+        let ticker = EpochTicker::new(&engine);
         Ok(Self { engine, compiler, linker, cache, limits, ticker })
     }
 }
 
-/// The settings that decide what code an engine can load. With `memory_mib`, it reserves for each
-/// memory only that much, at the price of explicit bounds checks.
+/// Returns the settings that decide what code an engine can load. With `memory_mib`, it reserves
+/// for each memory only that much, at the price of explicit bounds checks.
 pub(crate) fn config(memory_mib: Option<u32>) -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
-        .wasm_backtrace_max_frames(BACKTRACE_FRAMES.try_into().ok())
+        .wasm_backtrace_max_frames(MAX_BACKTRACE_FRAMES.try_into().ok())
         // Only native debuggers use it, and registering it is much of the time to load a plugin.
         .native_unwind_info(false);
     if let Some(memory_mib) = memory_mib {
@@ -71,20 +76,20 @@ fn pool(instances: u32) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(instances)
         .total_stacks(instances)
-        .total_core_instances(instances * CORE_INSTANCES_EACH)
-        .total_memories(instances * MEMORIES_EACH)
-        .total_tables(instances * TABLES_EACH)
-        .max_core_instances_per_component(CORE_INSTANCES_EACH)
-        .max_memories_per_component(MEMORIES_EACH)
-        .max_memories_per_module(MEMORIES_EACH)
-        .max_tables_per_component(TABLES_EACH)
-        .max_tables_per_module(TABLES_EACH)
-        .table_elements(TABLE_ELEMENTS);
+        .total_core_instances(instances * MAX_CORE_INSTANCES_PER_COMPONENT)
+        .total_memories(instances * MAX_MEMORIES_PER_COMPONENT)
+        .total_tables(instances * MAX_TABLES_PER_COMPONENT)
+        .max_core_instances_per_component(MAX_CORE_INSTANCES_PER_COMPONENT)
+        .max_memories_per_component(MAX_MEMORIES_PER_COMPONENT)
+        .max_memories_per_module(MAX_MEMORIES_PER_COMPONENT)
+        .max_tables_per_component(MAX_TABLES_PER_COMPONENT)
+        .max_tables_per_module(MAX_TABLES_PER_COMPONENT)
+        .table_elements(MAX_TABLE_ELEMENTS);
     // Without the scan, every resident page would be copied after each call, dirty or not.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
         pool.pagemap_scan(Enabled::Auto)
-            .linear_memory_keep_resident(KEEP_RESIDENT)
-            .table_keep_resident(KEEP_RESIDENT);
+            .linear_memory_keep_resident(KEEP_RESIDENT_BYTES)
+            .table_keep_resident(KEEP_RESIDENT_BYTES);
     }
     pool
 }

@@ -17,16 +17,17 @@ use parking_lot::Mutex;
 use wasmparser::{Parser, Payload};
 use wasmtime::{CacheStore, Config, Engine};
 
-use crate::{Digest, cache::Cache};
+use crate::{Digest, compile_cache::CompileCache};
 
-/// Below this it is no interpreter, and keeping its functions would cost more than it saves.
-pub(crate) const WORTHWHILE_ABOVE: usize = 8 << 20;
+/// A smaller component has no interpreter, and keeping its functions would cost more than it saves.
+pub(crate) const THRESHOLD_BYTES: usize = 8 << 20;
 /// A few functions differ in every build, and are not worth writing all the others again for.
-const NEW_BYTES_WORTH_SAVING: usize = 1 << 20;
+const SAVE_THRESHOLD_BYTES: usize = 1 << 20;
 
-/// On disk: keys and values in turn, each after its length as four little-endian bytes.
+/// Cranelift's compiled functions. On disk, keys and values come in turn, each after its length as
+/// four little-endian bytes.
 #[derive(Debug, Default)]
-struct Functions {
+struct FunctionCache {
     saved: Vec<u8>,
     index: HashMap<Vec<u8>, Range<usize>>,
     new: Mutex<HashMap<Vec<u8>, Vec<u8>>>,
@@ -35,7 +36,7 @@ struct Functions {
     new_bytes: AtomicUsize,
 }
 
-impl Functions {
+impl FunctionCache {
     fn new(saved: Vec<u8>) -> Self {
         let mut end = 0;
         let mut next = || {
@@ -49,7 +50,8 @@ impl Functions {
     }
 
     fn to_bytes(&self) -> Vec<u8> {
-        let (used, new) = (self.used.lock(), self.new.lock());
+        let used = self.used.lock();
+        let new = self.new.lock();
         let used = used.iter().map(|(key, range)| (key, &self.saved[range.clone()]));
         let mut bytes = Vec::new();
         for (key, value) in used.chain(new.iter().map(|(key, value)| (key, value.as_slice()))) {
@@ -62,7 +64,7 @@ impl Functions {
     }
 }
 
-impl CacheStore for Functions {
+impl CacheStore for FunctionCache {
     fn get(&self, key: &[u8]) -> Option<Cow<'_, [u8]>> {
         let range = self.index.get(key)?;
         self.used.lock().insert(key.into(), range.clone());
@@ -76,8 +78,9 @@ impl CacheStore for Functions {
     }
 }
 
-/// The digest of the largest code section, which is the same for all plugins on one interpreter.
-fn family(component: &[u8]) -> Digest {
+/// Returns the digest of the largest code section, which is the same for all plugins on one
+/// interpreter.
+fn interpreter_digest(component: &[u8]) -> Digest {
     let sections = Parser::new(0).parse_all(component).filter_map(|payload| match payload {
         Ok(Payload::CodeSectionStart { range, .. }) => component.get(range),
         _ => None,
@@ -90,14 +93,15 @@ fn family(component: &[u8]) -> Digest {
 pub(crate) fn compile(
     component: &[u8],
     mut config: Config,
-    cache: &Cache,
+    cache: &CompileCache,
 ) -> wasmtime::Result<Vec<u8>> {
-    let family = family(component);
-    let functions = Arc::new(Functions::new(cache.load_functions(family).unwrap_or_default()));
+    let interpreter = interpreter_digest(component);
+    let functions =
+        Arc::new(FunctionCache::new(cache.load_functions(interpreter).unwrap_or_default()));
     let engine = Engine::new(config.enable_incremental_compilation(functions.clone())?)?;
     let compiled = engine.precompile_component(component)?;
-    if functions.new_bytes.load(Relaxed) > NEW_BYTES_WORTH_SAVING {
-        cache.store_functions(family, &functions.to_bytes());
+    if functions.new_bytes.load(Relaxed) > SAVE_THRESHOLD_BYTES {
+        cache.store_functions(interpreter, &functions.to_bytes());
     }
     Ok(compiled)
 }
@@ -108,16 +112,16 @@ mod tests {
 
     #[test]
     fn saved_functions_are_those_of_the_last_build_and_a_cut_file_loses_only_its_end() {
-        let first = Functions::default();
+        let first = FunctionCache::default();
         first.insert(b"kept", b"one".into());
         first.insert(b"dropped", b"two".into());
-        let second = Functions::new(first.to_bytes());
+        let second = FunctionCache::new(first.to_bytes());
         assert_eq!(second.get(b"kept").as_deref(), Some(&b"one"[..]));
         second.insert(b"added", b"three".into());
 
         let mut saved = second.to_bytes();
         let keys = |saved: &[u8]| {
-            let functions = Functions::new(saved.into());
+            let functions = FunctionCache::new(saved.into());
             [&b"kept"[..], b"dropped", b"added"].map(|key| functions.get(key).is_some())
         };
         assert_eq!(keys(&saved), [true, false, true]);

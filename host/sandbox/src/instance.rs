@@ -21,11 +21,11 @@ use crate::{
     CallContext, CallOutcome, FailureCause, GuestExport, Program,
     capabilities::{output, plugin::types},
     limits,
-    program::Linked,
-    state::{Current, Setback, Shared, State},
+    program::LinkedComponent,
+    state::{CallState, HostError, InstanceState, SharedCallState},
 };
 
-type Returned = Result<Vec<Content>, (Failure, FailureCause)>;
+type GuestResult = Result<Vec<Content>, (Failure, FailureCause)>;
 
 /// Room for a stack trace, and no more than a model should have to read.
 const MAX_MESSAGE_BYTES: usize = 16 << 10;
@@ -35,32 +35,34 @@ const MAX_MESSAGE_BYTES: usize = 16 << 10;
 #[error("it ran for more than {0:?}, and was stopped")]
 struct TimedOut(Duration);
 
-/// It is instantiated by its first call, and again after a call that did not return.
+/// A program's store and instance, which are made by its first call, and again after a call that
+/// did not return.
 pub struct Instance {
-    program: Arc<Linked>,
-    current: Shared,
-    live: Option<(Store<State>, component::Instance)>,
+    program: Arc<LinkedComponent>,
+    call_state: SharedCallState,
+    live: Option<(Store<InstanceState>, component::Instance)>,
 }
 
 impl Program {
-    /// Cheap, since nothing is instantiated until the first call.
+    /// Creates an [`Instance`]. That is cheap, since nothing is instantiated until the first call.
     pub fn instance(&self) -> Instance {
-        let current = Arc::new(Mutex::new(Current::idle(0, self.0.limits)));
-        Instance { program: self.0.clone(), current, live: None }
+        let call_state = Arc::new(Mutex::new(CallState::idle(0, self.0.limits)));
+        Instance { program: self.0.clone(), call_state, live: None }
     }
 }
 
 impl Instance {
     /// Blocks until the call ends. It must be inside a Tokio runtime, but not on one of its workers.
-    pub fn call(&mut self, action: GuestExport<'_>, call: CallContext) -> CallOutcome {
+    pub fn call(&mut self, export: GuestExport<'_>, call: CallContext) -> CallOutcome {
         let CallContext { files, host, cancellation, time } = call;
         let limits = self.program.limits;
         let number = {
-            let mut current = self.current.lock();
-            (current.files, current.host) = (files, host);
-            current.number
+            let mut call_state = self.call_state.lock();
+            call_state.files = files;
+            call_state.host = host;
+            call_state.number
         };
-        let (mut store, mut instance) = match (self.live.take(), action) {
+        let (mut store, mut instance) = match (self.live.take(), export) {
             (Some((store, instance)), _) => (store, Some(instance)),
             (None, GuestExport::Run { argv, stdin }) => (self.store(argv, stdin), None),
             (None, _) => (self.store(&[], ""), None),
@@ -78,62 +80,67 @@ impl Instance {
         let ended = Handle::current().block_on(async {
             tokio::select! {
                 biased;
-                ended = perform(&self.program, &mut store, &mut instance, action) => ended,
+                ended = call_export(&self.program, &mut store, &mut instance, export) => ended,
                 () = cancellation.cancelled() => Err(Failure::cancelled().into()),
                 () = async { tokio::time::sleep(time.saturating_sub(started.elapsed())).await } => Err(TimedOut(time).into()),
             }
         });
         drop(ticking);
 
-        let mut current =
-            mem::replace(&mut *self.current.lock(), Current::idle(number + 1, limits));
+        let mut call_state =
+            mem::replace(&mut *self.call_state.lock(), CallState::idle(number + 1, limits));
         let out_of_memory = store.data_mut().memory.take_refusal();
         let returned = ended.is_ok();
         self.live = instance.filter(|_| returned).map(|instance| (store, instance));
         let result = match ended {
             Ok(result) => result,
-            Err(error) => interpret(error, action, &current, limits.handles),
+            Err(error) => classify_trap(error, export, &call_state, limits.handles),
         };
-        let result = result.and_then(|content| complete(content, action, &mut current));
+        let result =
+            result.and_then(|content| append_host_output(content, export, &mut call_state));
         // What a crash wrote to standard error is in its message already.
-        let stderr = (returned || result.is_ok()).then_some(&current.stderr);
-        let stdout = (!matches!(action, GuestExport::Run { .. })).then_some(&current.stdout);
+        let stderr = (returned || result.is_ok()).then_some(&call_state.stderr);
+        let stdout = (!matches!(export, GuestExport::Run { .. })).then_some(&call_state.stdout);
         for printed in [stdout, stderr].into_iter().flatten().filter(|it| !it.is_empty()) {
-            current.host.log("debug", &output::tail(printed));
+            call_state.host.log("debug", &output::tail(printed));
         }
         let (result, cause) = match result {
             Ok(content) => (Ok(content), FailureCause::Guest),
             Err((failure, cause)) => {
-                let (failure, cause) = blame(failure, cause, out_of_memory, &mut current);
+                let (failure, cause) =
+                    attribute_failure(failure, cause, out_of_memory, &mut call_state);
                 (Err(failure), cause)
             }
         };
-        CallOutcome { result, files: current.files, cause, returned }
+        CallOutcome { result, files: call_state.files, cause, returned }
     }
 
-    fn store(&self, argv: &[String], stdin: &str) -> Store<State> {
-        let Linked { ready, limits, .. } = &*self.program;
-        let mut store = Store::new(ready.engine(), State::new(limits, &self.current, argv, stdin));
+    fn store(&self, argv: &[String], stdin: &str) -> Store<InstanceState> {
+        let LinkedComponent { instance_pre, limits, .. } = &*self.program;
+        let mut store = Store::new(
+            instance_pre.engine(),
+            InstanceState::new(limits, &self.call_state, argv, stdin),
+        );
         store.limiter(|state| &mut state.memory);
         store
     }
 }
 
-async fn perform(
-    program: &Linked,
-    store: &mut Store<State>,
+async fn call_export(
+    program: &LinkedComponent,
+    store: &mut Store<InstanceState>,
     instance: &mut Option<component::Instance>,
-    action: GuestExport<'_>,
-) -> wasmtime::Result<Returned> {
+    export: GuestExport<'_>,
+) -> wasmtime::Result<GuestResult> {
     let instance = match instance {
         Some(instance) => *instance,
-        None => *instance.insert(program.ready.instantiate_async(&mut *store).await?),
+        None => *instance.insert(program.instance_pre.instantiate_async(&mut *store).await?),
     };
     let mut guest = Guest { store, instance };
     let from_guest = |failure: types::Failure| (Failure::from(failure), FailureCause::Guest);
     let nothing =
         |(result,): (Result<(), types::Failure>,)| result.map(|()| Vec::new()).map_err(from_guest);
-    Ok(match action {
+    Ok(match export {
         GuestExport::Describe => {
             let (text,) = guest.call(program.handler("describe"), ()).await?;
             Ok(vec![Content::Text { text }])
@@ -159,7 +166,7 @@ async fn perform(
 }
 
 struct Guest<'a> {
-    store: &'a mut Store<State>,
+    store: &'a mut Store<InstanceState>,
     instance: component::Instance,
 }
 
@@ -178,22 +185,22 @@ impl Guest<'_> {
         function.call_async(&mut *self.store, parameters).await
     }
 
-    fn receive(&self, pieces: Vec<types::Content>) -> Returned {
-        let mut current = self.store.data().current.lock();
+    fn receive(&self, pieces: Vec<types::Content>) -> GuestResult {
+        let mut call_state = self.store.data().call_state.lock();
         let receive =
-            |piece: types::Content| current.charge(piece.size()).and_then(|()| piece.try_into());
+            |piece: types::Content| call_state.charge(piece.size()).and_then(|()| piece.try_into());
         let content: Result<_, Failure> = pieces.into_iter().map(receive).collect();
         content.map_err(|failure| (failure, FailureCause::Stopped))
     }
 }
 
 /// Makes sense of a call that ended without returning.
-fn interpret(
+fn classify_trap(
     error: wasmtime::Error,
-    action: GuestExport<'_>,
-    current: &Current,
+    export: GuestExport<'_>,
+    call_state: &CallState,
     handles: u32,
-) -> Returned {
+) -> GuestResult {
     if let Some(timed_out) = error.downcast_ref::<TimedOut>() {
         return Err((Failure::new(Code::TIMEOUT, timed_out), FailureCause::TimedOut));
     }
@@ -209,36 +216,41 @@ fn interpret(
         return Err((failure, FailureCause::Stopped));
     }
     let failure = match (error.downcast_ref::<I32Exit>(), error.downcast_ref::<Trap>()) {
-        (Some(I32Exit(0)), _) if matches!(action, GuestExport::Run { .. }) => return Ok(Vec::new()),
+        (Some(I32Exit(0)), _) if matches!(export, GuestExport::Run { .. }) => return Ok(Vec::new()),
         (Some(I32Exit(0)), _) => Failure::failed("it exited without a result"),
         // WASI 0.2 carries only whether a program failed, not its status.
         (Some(_), _) => {
-            Failure::failed("it exited with a failure").hint(output::tail(&current.stdout))
+            Failure::failed("it exited with a failure").hint(output::tail(&call_state.stdout))
         }
         (_, Some(Trap::UnreachableCodeReached)) => Failure::new(Code::TRAP, "it crashed"),
         _ => Failure::new(Code::TRAP, format!("it crashed: {}", error.root_cause())),
     };
-    Err((failure.hint(output::tail(&current.stderr)), FailureCause::Stopped))
+    Err((failure.hint(output::tail(&call_state.stderr)), FailureCause::Stopped))
 }
 
 /// Adds what a program printed, and what the host has to say about a successful call.
-fn complete(mut content: Vec<Content>, action: GuestExport<'_>, current: &mut Current) -> Returned {
-    if let GuestExport::Run { .. } = action {
-        content.push(output::as_content(mem::take(&mut current.stdout)));
+fn append_host_output(
+    mut content: Vec<Content>,
+    export: GuestExport<'_>,
+    call_state: &mut CallState,
+) -> GuestResult {
+    if let GuestExport::Run { .. } = export {
+        content.push(output::as_content(mem::take(&mut call_state.stdout)));
     }
-    if !current.skipped.is_empty() {
-        let text = format!("Skipped because the name is not UTF-8: {}", current.skipped.join(", "));
+    if !call_state.skipped.is_empty() {
+        let text =
+            format!("Skipped because the name is not UTF-8: {}", call_state.skipped.join(", "));
         content.push(Content::Text { text });
     }
     Ok(content)
 }
 
 /// A guest sees only an error number, so when the host caused a failure, the host explains it.
-fn blame(
+fn attribute_failure(
     mut failure: Failure,
     cause: FailureCause,
     out_of_memory: Option<Failure>,
-    current: &mut Current,
+    call_state: &mut CallState,
 ) -> (Failure, FailureCause) {
     agentos_text::shorten(&mut failure.message, MAX_MESSAGE_BYTES);
     if [Code::CANCELLED, Code::TIMEOUT, Code::LIMIT].contains(&failure.code) {
@@ -248,15 +260,15 @@ fn blame(
         return (failure, FailureCause::Stopped);
     }
     let denied = failure.code == Code::DENIED;
-    match current.setback.take().filter(|_| current.setback_is_fresh || denied) {
-        Some(Setback::File(
+    match call_state.last_error.take().filter(|_| call_state.last_error_is_fresh || denied) {
+        Some(HostError::File(
             error @ Error::Refused {
                 refusal: Refusal::NoReadGrant | Refusal::NotInArguments, ..
             },
         )) if !denied => (failure, FailureCause::FailedAfterRefusal(error)),
-        Some(Setback::File(error)) => (failure, FailureCause::Refused(error)),
-        Some(Setback::Other(refusal)) if denied => (refusal, FailureCause::Guest),
-        Some(Setback::Other(refusal)) => (followed_by(refusal, &failure), FailureCause::Guest),
+        Some(HostError::File(error)) => (failure, FailureCause::Refused(error)),
+        Some(HostError::Other(refusal)) if denied => (refusal, FailureCause::Guest),
+        Some(HostError::Other(refusal)) => (followed_by(refusal, &failure), FailureCause::Guest),
         None => (failure, cause),
     }
 }

@@ -1,27 +1,27 @@
-//! Runs WebAssembly components within limits and rights.
+//! Runs WebAssembly components within limits and permissions.
 //!
 //! A call blocks its thread, and file operations are plain system calls on that thread, so give
 //! each call a thread of its own inside a Tokio runtime. Whatever else a guest waits for is a
 //! future, which is dropped when the call's time is up or it is cancelled.
 
-mod cache;
 mod call;
 mod capabilities;
+mod compile_cache;
 mod compiler;
 mod engine;
+mod epoch_ticker;
 mod incremental;
 mod instance;
 mod limits;
 mod mounts;
 mod program;
 mod state;
-mod ticker;
 
-pub use cache::{Digest, distrusted_cache};
 pub use call::{
     CallContext, CallOutcome, CommandOutput, FailureCause, FileSystem, GuestExport, Host,
     NoCapabilities,
 };
+pub use compile_cache::{Digest, distrusted_cache};
 pub use compiler::enable_compiler_process;
 pub use engine::Sandbox;
 pub use instance::Instance;

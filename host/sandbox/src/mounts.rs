@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 /// The real path of a call's scratch folder. No disk can have it, so it exists only in the overlay.
 pub const SCRATCH: &str = "/dev/null/scratch";
 
-/// Every guest gets all of these, since libc asks once and a service outlives its first call.
+/// A preopened folder. Every guest gets all of these, since libc asks once and a service outlives
+/// its first call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mount {
     Folder,
@@ -13,7 +14,7 @@ pub(crate) enum Mount {
     Scratch,
     Cache,
     Knowledge,
-    /// The whole host, for granted folders outside the working one. Rights bound it like the rest.
+    /// The whole host, for granted folders outside the working one. Permissions bound it like the rest.
     Host,
 }
 
@@ -58,7 +59,7 @@ impl Mounts {
         }
     }
 
-    /// The guest's name for a real path: relative inside the working folder.
+    /// Returns the guest's name for a real path: relative inside the working folder.
     pub fn to_guest(&self, real: &Path) -> PathBuf {
         match real.strip_prefix(&self.folder) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
@@ -69,7 +70,7 @@ impl Mounts {
         }
     }
 
-    /// The host's name for a path that a guest printed and someone passed back.
+    /// Returns the host's name for a path that a guest printed and someone passed back.
     pub fn to_host(given: &Path) -> PathBuf {
         given
             .strip_prefix(Mount::Host.guest_path())

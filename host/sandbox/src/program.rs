@@ -10,7 +10,7 @@ use wasi_preview1_component_adapter_provider::{
 use wasmparser::{Parser, Payload};
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
 
-use crate::{Digest, Sandbox, compiler, state::State, ticker::Ticker};
+use crate::{Digest, Sandbox, compiler, epoch_ticker::EpochTicker, state::InstanceState};
 
 const HANDLER: &str = "agentos:plugin/handler@1.0.0";
 const LIFECYCLE: &str = "agentos:plugin/lifecycle@1.0.0";
@@ -18,7 +18,7 @@ const RUN: &str = "wasi:cli/run@0.2.0";
 const HOW_TO_BUILD: &str = "A plugin is a component that exports agentos:plugin/handler@1.0.0, \
                             or a WASI program with a main function.";
 
-/// What sort of guest a file is, as its exports tell.
+/// The sort of guest that a file is, as its exports tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum World {
@@ -32,38 +32,38 @@ pub enum World {
 
 /// Compiled and linked code. Its clones share it.
 #[derive(Clone)]
-pub struct Program(pub(crate) Arc<Linked>);
+pub struct Program(pub(crate) Arc<LinkedComponent>);
 
-pub(crate) struct Linked {
-    pub(crate) ready: InstancePre<State>,
+pub(crate) struct LinkedComponent {
+    pub(crate) instance_pre: InstancePre<InstanceState>,
     pub(crate) world: World,
     pub(crate) limits: Limits,
-    pub(crate) ticker: Arc<Ticker>,
+    pub(crate) ticker: Arc<EpochTicker>,
     /// The function that most instances are made for, looked up once.
     pub(crate) main: ComponentExportIndex,
 }
 
 impl Program {
-    /// Told by its exports, whatever a manifest says.
+    /// Returns the world that the program's exports tell, whatever a manifest says.
     pub fn world(&self) -> World {
         self.0.world
     }
 
-    /// Whether its code could make a request at all, granted or not.
+    /// Returns whether the program's code could make a request at all, granted or not.
     pub fn imports_http(&self) -> bool {
-        let component = self.0.ready.component();
+        let component = self.0.instance_pre.component();
         let kind = component.component_type();
         kind.imports(component.engine()).any(|(name, _)| name.starts_with("wasi:http/"))
     }
 }
 
-impl Linked {
+impl LinkedComponent {
     pub(crate) fn handler(&self, function: &str) -> Option<ComponentExportIndex> {
-        export(self.ready.component(), HANDLER, function)
+        export(self.instance_pre.component(), HANDLER, function)
     }
 
     pub(crate) fn lifecycle(&self, function: &str) -> Option<ComponentExportIndex> {
-        export(self.ready.component(), LIFECYCLE, function)
+        export(self.instance_pre.component(), LIFECYCLE, function)
     }
 }
 
@@ -72,15 +72,16 @@ fn export(component: &Component, interface: &str, function: &str) -> Option<Comp
 }
 
 impl Sandbox {
-    /// The program with this digest, if it has been compiled before.
+    /// Returns the program with this digest, if it has been compiled before.
     pub fn cached(&self, digest: Digest) -> Option<Program> {
         self.link(&self.cache.load(digest, &self.engine)?).ok()
     }
 
-    /// A failure's message says what is wrong with "it".
+    /// Compiles a file, or loads it from the cache. A failure's message says what is wrong with
+    /// "it".
     pub fn compile(&self, bytes: &[u8], digest: Digest) -> Result<Program, Failure> {
         let component = as_component(bytes)?;
-        let claim = self.cache.claim(digest);
+        let lock = self.cache.lock(digest);
         let program = self.cached(digest).map(Ok).unwrap_or_else(|| {
             let compiled = self.compiler.compile(&component)?;
             // SAFETY: these bytes have just come from this build's own compiler.
@@ -92,12 +93,12 @@ impl Sandbox {
             // Mapped from its file, only the code that runs takes memory.
             Ok(self.cached(digest).unwrap_or(program))
         });
-        self.cache.release(digest, claim);
+        self.cache.unlock(digest, lock);
         program
     }
 
     /// Frees the disk space of a build that has been replaced.
-    pub fn forget(&self, digest: Digest) {
+    pub fn evict_compiled(&self, digest: Digest) {
         self.cache.remove(digest);
     }
 
@@ -110,12 +111,18 @@ impl Sandbox {
                 export(component, RUN, "run").ok_or_else(|| self.wrong_world(component))?,
             ),
         };
-        let ready = self.linker.instantiate_pre(component).map_err(|error| {
+        let instance_pre = self.linker.instantiate_pre(component).map_err(|error| {
             Failure::failed(format!("it needs something that AgentOS does not provide: {error:#}"))
                 .hint("Plugins can import WASI 0.2 and agentos:plugin@1.0.0.")
         })?;
         let ticker = self.ticker.clone();
-        Ok(Program(Arc::new(Linked { ready, world, limits: self.limits, ticker, main })))
+        Ok(Program(Arc::new(LinkedComponent {
+            instance_pre,
+            world,
+            limits: self.limits,
+            ticker,
+            main,
+        })))
     }
 
     fn wrong_world(&self, component: &Component) -> Failure {

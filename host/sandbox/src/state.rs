@@ -10,59 +10,72 @@ use wasmtime_wasi_http::WasiHttpCtx;
 
 use crate::{
     FileSystem, Host, NoCapabilities,
-    capabilities::{http::Network, output::Pipe},
-    limits::{self, Memory},
+    capabilities::{http::HttpHooks, output::OutputPipe},
+    limits::{self, MemoryLimiter},
 };
 
-pub(crate) struct State {
+pub(crate) struct InstanceState {
     pub(crate) table: ResourceTable,
     pub(crate) wasi: WasiCtx,
     pub(crate) http: WasiHttpCtx,
-    pub(crate) network: Network,
-    pub(crate) memory: Memory,
-    pub(crate) current: Shared,
+    pub(crate) http_hooks: HttpHooks,
+    pub(crate) memory: MemoryLimiter,
+    pub(crate) call_state: SharedCallState,
 }
 
-impl State {
+impl InstanceState {
     /// The guest gets no environment, and no socket that it opens can reach anything.
-    pub(crate) fn new(limits: &Limits, current: &Shared, argv: &[String], stdin: &str) -> Self {
+    pub(crate) fn new(
+        limits: &Limits,
+        call_state: &SharedCallState,
+        argv: &[String],
+        stdin: &str,
+    ) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits.handles as usize);
         let wasi = WasiCtx::builder()
             .args(argv)
             .stdin(MemoryInputPipe::new(stdin.to_owned()))
-            .stdout(Pipe::stdout(current))
-            .stderr(Pipe::stderr(current))
+            .stdout(OutputPipe::stdout(call_state))
+            .stderr(OutputPipe::stderr(call_state))
             .max_random_size(1 << 20)
             .allow_tcp(false)
             .allow_udp(false)
             .allow_ip_name_lookup(false)
             .build();
-        let (http, network) = (WasiHttpCtx::new(), Network::new(limits, current));
-        Self { table, wasi, http, network, memory: Memory::new(limits), current: current.clone() }
+        let http = WasiHttpCtx::new();
+        let http_hooks = HttpHooks::new(limits, call_state);
+        Self {
+            table,
+            wasi,
+            http,
+            http_hooks,
+            memory: MemoryLimiter::new(limits),
+            call_state: call_state.clone(),
+        }
     }
 
     pub(crate) fn host(&self) -> Arc<dyn Host> {
-        self.current.lock().host.clone()
+        self.call_state.lock().host.clone()
     }
 }
 
-impl WasiView for State {
+impl WasiView for InstanceState {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
     }
 }
 
 /// Streams hold this too, so that one kept from an earlier call acts within the current one.
-pub(crate) type Shared = Arc<Mutex<Current>>;
+pub(crate) type SharedCallState = Arc<Mutex<CallState>>;
 
 /// Something that the host would not or could not do for the guest.
-pub(crate) enum Setback {
+pub(crate) enum HostError {
     File(agentos_overlay::Error),
     Other(Failure),
 }
 
-pub(crate) struct Current {
+pub(crate) struct CallState {
     /// Counts the instance's calls.
     pub(crate) number: u64,
     pub(crate) files: Option<FileSystem>,
@@ -72,15 +85,15 @@ pub(crate) struct Current {
     pub(crate) last_progress: Option<Instant>,
     /// Names left out of listings because WASI cannot carry them.
     pub(crate) skipped: Vec<String>,
-    pub(crate) setback: Option<Setback>,
+    pub(crate) last_error: Option<HostError>,
     /// The guest has not gone on to anything else since the setback.
-    pub(crate) setback_is_fresh: bool,
+    pub(crate) last_error_is_fresh: bool,
     output: usize,
     limits: Limits,
 }
 
-impl Current {
-    /// Between calls: no files and no capabilities.
+impl CallState {
+    /// Returns the state between calls, with no files and no capabilities.
     pub(crate) fn idle(number: u64, limits: Limits) -> Self {
         Self {
             number,
@@ -90,15 +103,16 @@ impl Current {
             stderr: Vec::new(),
             last_progress: None,
             skipped: Vec::new(),
-            setback: None,
-            setback_is_fresh: false,
+            last_error: None,
+            last_error_is_fresh: false,
             output: 0,
             limits,
         }
     }
 
-    pub(crate) fn record(&mut self, setback: Setback) {
-        (self.setback, self.setback_is_fresh) = (Some(setback), true);
+    pub(crate) fn record_error(&mut self, last_error: HostError) {
+        self.last_error = Some(last_error);
+        self.last_error_is_fresh = true;
     }
 
     /// Counts bytes against the one allowance for output, logs, events and the result.

@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 
 /// Names the file in an I/O error.
 pub trait PathContext<T> {
-    /// The message is "cannot VERB PATH: CAUSE".
+    /// Turns an error into a failure with the message "cannot VERB PATH: CAUSE".
     fn path_context(self, verb: &str, path: &Path) -> Result<T, Failure>;
 }
 
@@ -41,7 +41,7 @@ pub fn create_folder(path: &Path) -> Result<(), Failure> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path).path_context("create", path)
 }
 
-/// A folder's entries, sorted. A missing folder has none.
+/// Returns a folder's entries, sorted. A missing folder has none.
 pub fn entries(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     let entries =
         if_present(fs::read_dir(folder)).path_context("list", folder)?.into_iter().flatten();
@@ -58,7 +58,7 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
     sync_parent(path)
 }
 
-/// Like [`write`], but leaves an existing file alone and returns `false`.
+/// Works like [`write`], but leaves an existing file alone and returns `false`.
 pub fn write_new(path: &Path, contents: &[u8]) -> Result<bool, Failure> {
     match stage(path, contents)?.persist_noclobber(path).map_err(io::Error::from) {
         Ok(_) => sync_parent(path).map(|()| true),
@@ -96,7 +96,7 @@ pub struct FileStamp {
 }
 
 impl FileStamp {
-    /// `None` when there is no such file.
+    /// Returns a file's stamp, or `None` when there is no such file.
     pub fn of(path: &Path) -> Result<Option<Self>, Failure> {
         let found = if_present(fs::metadata(path)).path_context("read", path)?;
         Ok(found.map(|file| Self {

@@ -16,12 +16,13 @@ use serde::{Serialize, de::DeserializeOwned, de::IgnoredAny};
 use crate::files::{self, PathContext};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-const FIRST_WINDOW: u64 = 64 << 10;
+const INITIAL_WINDOW_BYTES: u64 = 64 << 10;
 
-/// Every record in a file. A missing file has none, and a damaged line is an error that names it.
+/// Returns every record in a file. A missing file has none, and a damaged line is an error that
+/// names it.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, Failure> {
     let bytes = files::if_present(fs::read(path)).path_context("read", path)?.unwrap_or_default();
-    let lines = without_mark(&bytes).split_inclusive(|byte| *byte == b'\n').enumerate();
+    let lines = strip_bom(&bytes).split_inclusive(|byte| *byte == b'\n').enumerate();
     lines
         .filter(|(_, line)| holds_record(line))
         .map(|(index, line)| {
@@ -34,7 +35,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, Failure> {
         .collect()
 }
 
-/// Like [`read`], for the records that lie wholly within the last `max_bytes` of the file.
+/// Works like [`read`], for the records that lie wholly within the last `max_bytes` of the file.
 pub fn read_last<T: DeserializeOwned>(path: &Path, max_bytes: u64) -> Result<Vec<T>, Failure> {
     match fs::metadata(path).is_ok_and(|file| file.len() > max_bytes) {
         true => read_backwards(path, max_bytes, |_| false),
@@ -42,7 +43,8 @@ pub fn read_last<T: DeserializeOwned>(path: &Path, max_bytes: u64) -> Result<Vec
     }
 }
 
-/// Like [`read`], from the last record that `is_start` accepts. What is before it is not read.
+/// Works like [`read`], from the last record that `is_start` accepts. What is before it is not
+/// read.
 pub fn read_since<T: DeserializeOwned>(
     path: &Path,
     is_start: impl Fn(&T) -> bool,
@@ -60,18 +62,21 @@ fn read_backwards<T: DeserializeOwned>(
     };
     let mut offset = file.metadata().path_context("read", path)?.len();
     let earliest = offset.saturating_sub(max_bytes);
+    let mut records = Vec::new();
+    let mut window = INITIAL_WINDOW_BYTES;
     // The bytes at `offset` that are not yet parsed: the end of a line that starts before it.
-    let (mut records, mut rest, mut window) = (Vec::new(), Vec::new(), FIRST_WINDOW);
+    let mut rest = Vec::new();
     'reading: while offset > earliest {
         let mut bytes = vec![0; window.min(offset - earliest) as usize];
-        (offset, window) = (offset - bytes.len() as u64, window * 2);
+        offset -= bytes.len() as u64;
+        window *= 2;
         file.read_exact_at(&mut bytes, offset).path_context("read", path)?;
         bytes.append(&mut rest);
         let mut lines = bytes.split_inclusive(|byte| *byte == b'\n');
         if offset > 0 {
             rest = lines.next().unwrap_or_default().to_vec();
         }
-        for line in lines.rev().map(without_mark).filter(|line| holds_record(line)) {
+        for line in lines.rev().map(strip_bom).filter(|line| holds_record(line)) {
             // Only a reading from the start knows the line's number.
             let Ok(record) = serde_json::from_slice(line) else { return read(path) };
             records.push(record);
@@ -90,7 +95,8 @@ pub fn append<T: Serialize>(path: &Path, records: &[T]) -> Result<(), Failure> {
     file.sync_data().path_context("write", path)
 }
 
-/// Like [`append`], for logs: the records survive a crash of the process, but not a power cut.
+/// Works like [`append`], for logs: the records survive a crash of the process, but not a power
+/// cut.
 pub fn append_unsynced<T: Serialize>(path: &Path, records: &[T]) -> Result<File, Failure> {
     let mut lines = Vec::new();
     for record in records {
@@ -111,7 +117,7 @@ pub fn append_unsynced<T: Serialize>(path: &Path, records: &[T]) -> Result<File,
     write().path_context("write", path)
 }
 
-fn without_mark(bytes: &[u8]) -> &[u8] {
+fn strip_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
 }
 
@@ -120,7 +126,7 @@ fn holds_record(line: &[u8]) -> bool {
 }
 
 fn is_torn(line: &[u8]) -> bool {
-    serde_json::from_slice::<IgnoredAny>(without_mark(line)).is_err()
+    serde_json::from_slice::<IgnoredAny>(strip_bom(line)).is_err()
 }
 
 fn end_last_line(file: &mut File) -> io::Result<()> {

@@ -26,8 +26,8 @@ impl Lock {
         Ok(Self { _file: file })
     }
 
-    /// Like [`Self::acquire`], but gives up with `None` once `keep_waiting` says so. That is asked
-    /// every few milliseconds, with the time so far.
+    /// Works like [`Self::acquire`], but gives up with `None` once `keep_waiting` says so. That is
+    /// asked every few milliseconds, with the time so far.
     pub fn acquire_while(
         path: &Path,
         mut keep_waiting: impl FnMut(Duration) -> bool,
@@ -37,10 +37,11 @@ impl Lock {
         }
         // The system's wait cannot be interrupted, so another thread makes it. If nobody wants the
         // lock by the time that it has it, it lets go.
-        let ((sender, acquired), wanted, started) =
-            (mpsc::channel(), path.to_owned(), Instant::now());
+        let (sender, acquired) = mpsc::channel();
+        let lock_path = path.to_owned();
+        let started = Instant::now();
         thread::Builder::new()
-            .spawn(move || sender.send(Self::acquire(&wanted)).ok())
+            .spawn(move || sender.send(Self::acquire(&lock_path)).ok())
             .path_context("lock", path)?;
         while keep_waiting(started.elapsed()) {
             if let Ok(lock) = acquired.recv_timeout(Duration::from_millis(20)) {
@@ -50,7 +51,7 @@ impl Lock {
         Ok(None)
     }
 
-    /// `None` when someone else holds it.
+    /// Takes the lock, or returns `None` when someone else holds it.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>, Failure> {
         let file = Self::open(path)?;
         match file.try_lock() {

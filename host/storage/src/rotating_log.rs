@@ -16,14 +16,14 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::files::{self, PathContext};
 
-const FULL: u64 = 4 << 20;
-const FILES_KEPT: u64 = 8;
+const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_FILES: u64 = 8;
 
 fn path(folder: &Path, number: u64) -> PathBuf {
     folder.join(format!("{number:06}.jsonl"))
 }
 
-fn numbers(folder: &Path) -> Result<Vec<u64>, Failure> {
+fn file_numbers(folder: &Path) -> Result<Vec<u64>, Failure> {
     let number = |path: &PathBuf| path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok();
     let mut numbers: Vec<u64> = files::entries(folder)?.iter().filter_map(number).collect();
     numbers.sort_unstable();
@@ -38,17 +38,17 @@ pub struct RotatingLog {
 }
 
 impl RotatingLog {
-    /// Nothing is opened or made until the first record.
+    /// Creates a writer. Nothing is opened or made until the first record.
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, open: Mutex::default() }
     }
 
-    /// As one line, which no other process can write into the middle of.
+    /// Appends a record as one line, which no other process can write into the middle of.
     pub fn append(&self, record: &impl Serialize) -> Result<(), Failure> {
         self.append_all([record])
     }
 
-    /// With one lock and one write.
+    /// Appends records with one lock and one write.
     pub fn append_all(&self, records: impl IntoIterator<Item: Serialize>) -> Result<(), Failure> {
         let mut lines = Vec::new();
         for record in records {
@@ -60,7 +60,7 @@ impl RotatingLog {
         loop {
             // Dropping the file on any other way out also unlocks it.
             let (file, known) =
-                open.take().map_or_else(|| self.newest().map(|file| (file, 0)), Ok)?;
+                open.take().map_or_else(|| self.open_newest().map(|file| (file, 0)), Ok)?;
             if let Some(length) =
                 write_unless_full(&file, known, &lines).path_context("write", &self.folder)?
             {
@@ -70,13 +70,14 @@ impl RotatingLog {
         }
     }
 
-    fn newest(&self) -> Result<File, Failure> {
+    fn open_newest(&self) -> Result<File, Failure> {
         files::create_folder(&self.folder)?;
-        let numbers = numbers(&self.folder)?;
+        let numbers = file_numbers(&self.folder)?;
         let last = numbers.last().map_or(1, |last| *last);
-        let full = fs::metadata(path(&self.folder, last)).is_ok_and(|file| file.len() >= FULL);
+        let full =
+            fs::metadata(path(&self.folder, last)).is_ok_and(|file| file.len() >= MAX_FILE_BYTES);
         let number = last + u64::from(full);
-        for old in numbers.iter().filter(|old| **old + FILES_KEPT <= number) {
+        for old in numbers.iter().filter(|old| **old + MAX_FILES <= number) {
             let old = path(&self.folder, *old);
             files::remove(&old)?;
         }
@@ -94,7 +95,7 @@ impl RotatingLog {
 fn write_unless_full(mut file: &File, known: u64, line: &[u8]) -> io::Result<Option<u64>> {
     file.lock()?;
     let mut length = file.metadata()?.len();
-    if length >= FULL {
+    if length >= MAX_FILE_BYTES {
         return Ok(None);
     }
     let mut last = [b'\n'];
@@ -125,18 +126,19 @@ impl LogReader {
 
     /// Passes over all that has been written so far.
     pub fn from_end(folder: PathBuf) -> Result<Self, Failure> {
-        let number = numbers(&folder)?.last().map_or(0, |last| *last);
+        let number = file_numbers(&folder)?.last().map_or(0, |last| *last);
         let offset = fs::metadata(path(&folder, number)).map_or(0, |file| file.len());
         Ok(Self { folder, number, offset })
     }
 
-    /// The records added since the last time. Torn lines, and lines of other types, are passed over.
+    /// Returns the records added since the last time. Torn lines, and lines of other types, are
+    /// passed over.
     pub fn read<T: DeserializeOwned>(&mut self) -> Result<Vec<T>, Failure> {
         let mut records = Vec::new();
         self.each(|record| records.push(record)).map(|()| records)
     }
 
-    /// Like [`Self::read`], without holding them all at once.
+    /// Works like [`Self::read`], without holding them all at once.
     pub fn each<T: DeserializeOwned>(&mut self, mut take: impl FnMut(T)) -> Result<(), Failure> {
         loop {
             let path = path(&self.folder, self.number);
@@ -150,13 +152,16 @@ impl LogReader {
             let whole = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
             let lines = bytes[..whole].split(|byte| *byte == b'\n');
             lines.filter_map(|line| serde_json::from_slice(line).ok()).for_each(&mut take);
-            let full = self.offset + bytes.len() as u64 >= FULL;
+            let full = self.offset + bytes.len() as u64 >= MAX_FILE_BYTES;
             self.offset += whole as u64;
             if exists && !full {
                 return Ok(());
             }
-            match numbers(&self.folder)?.into_iter().find(|number| *number > self.number) {
-                Some(next) => (self.number, self.offset) = (next, 0),
+            match file_numbers(&self.folder)?.into_iter().find(|number| *number > self.number) {
+                Some(next) => {
+                    self.number = next;
+                    self.offset = 0;
+                }
                 None => return Ok(()),
             }
         }
@@ -182,7 +187,7 @@ mod tests {
             }
         }
         assert_eq!(seen, (0..45).collect::<Vec<_>>());
-        assert_eq!(numbers(folder.path()).unwrap(), (5..=12).collect::<Vec<_>>());
+        assert_eq!(file_numbers(folder.path()).unwrap(), (5..=12).collect::<Vec<_>>());
     }
 
     #[test]

@@ -1,19 +1,19 @@
 //! Text for messages: sizes, counts, suggestions, and what a terminal can safely show.
 
-/// The candidate that `given` is most likely a misspelling of.
+/// Returns the candidate that `given` is most likely a misspelling of.
 pub fn closest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Lower, and unrelated short words start to match.
-    const LEAST_SIMILARITY: f64 = 0.8;
+    const MIN_SIMILARITY: f64 = 0.8;
     let given = given.to_lowercase();
     candidates
         .into_iter()
         .map(|candidate| (strsim::jaro_winkler(&given, &candidate.to_lowercase()), candidate))
-        .filter(|(similarity, _)| *similarity >= LEAST_SIMILARITY)
+        .filter(|(similarity, _)| *similarity >= MIN_SIMILARITY)
         .max_by(|left, right| left.0.total_cmp(&right.0))
         .map(|(_, candidate)| candidate)
 }
 
-/// A size in the largest binary unit that it fills.
+/// Formats a size in the largest binary unit that it fills.
 pub fn size(bytes: u64) -> String {
     let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
     match units.into_iter().find(|(unit, _)| bytes >= *unit) {
@@ -23,13 +23,14 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
-/// A number with its noun, which is plural unless that is 1.
+/// Formats a number with its noun, which is plural unless that is 1.
 pub fn count(number: impl ToString, noun: &str) -> String {
     let number = number.to_string();
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
-/// Control characters act on a terminal, and direction overrides reorder what it shows.
+/// Returns whether a character is unsafe to print. Control characters act on a terminal, and
+/// direction overrides reorder what it shows.
 pub fn is_unsafe(character: char) -> bool {
     (character.is_control() && !matches!(character, '\n' | '\t'))
         || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -6,24 +6,24 @@ use serde_json::Value;
 
 use crate::shorten;
 
-/// What [`abridge`] keeps of a string.
+/// The number of bytes that [`abridge`] keeps of a string.
 pub const MAX_ABRIDGED_BYTES: usize = 300;
-/// What [`abridge`] keeps of a list.
+/// The number of items that [`abridge`] keeps of a list.
 pub const MAX_ABRIDGED_ITEMS: usize = 50;
 
-/// In one call's arguments, or one request. See [`JsonItem::values`].
+/// The limit on JSON values in one call's arguments, or one request. See [`JsonItem::values`].
 pub const MAX_VALUES: usize = 250_000;
 
 /// The parser stops here, and says so itself.
 const MAX_DEPTH: usize = 128;
 
-/// Where an item of a list or an object starts.
+/// The start of an item of a list or an object.
 pub struct JsonItem {
-    /// In bytes.
+    /// The position in bytes.
     pub offset: usize,
-    /// 1 for an item of the outermost list or object.
+    /// The nesting level, which is 1 for an item of the outermost list or object.
     pub depth: usize,
-    /// What it counts for: 1, or 5 for the first in its list or object, which allocates for four.
+    /// The item's weight: 1, or 5 for the first in its list or object, which allocates for four.
     pub values: usize,
 }
 
@@ -70,7 +70,7 @@ pub fn check_values(what: &str, json: &[u8]) -> Result<(), Failure> {
     }
 }
 
-/// The error for something that has more than [`MAX_VALUES`].
+/// Returns the error for something that has more than [`MAX_VALUES`].
 pub fn too_many_values(what: &str) -> Failure {
     Failure::new(Code::LIMIT, format!("{what} is over the limit of {MAX_VALUES} JSON values"))
         .hint("Send less at once, or put it in a file and give the path.")

@@ -13,7 +13,8 @@ use tempfile::TempDir;
 /// Each entry's contents and mode, by its path from the root.
 pub type Snapshot = BTreeMap<PathBuf, (String, u32)>;
 
-/// A temporary folder, in memory where the system offers that, for tests that sync thousands of times.
+/// Creates a temporary folder, in memory where the system offers that, for tests that sync
+/// thousands of times.
 pub fn quick_folder() -> TempDir {
     tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
 }
@@ -36,7 +37,7 @@ pub fn populate(root: &Path, entries: &[&str]) {
     }
 }
 
-/// Everything beneath `root`, with no link followed.
+/// Returns everything beneath `root`, with no link followed.
 pub fn snapshot(root: &Path) -> Snapshot {
     let mut found = Snapshot::new();
     let mut folders = vec![root.to_owned()];

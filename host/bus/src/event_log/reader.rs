@@ -30,7 +30,7 @@ impl EventLogReader {
         self.each(|event| events.push(event)).map(|()| events)
     }
 
-    /// Like [`Self::read`], without holding them all at once.
+    /// Works like [`Self::read`], without holding them all at once.
     pub fn each<T: DeserializeOwned>(&mut self, mut take: impl FnMut(T)) -> Result<(), Failure> {
         self.0.each(|mut line: Value| {
             migrate(&mut line);
@@ -39,7 +39,8 @@ impl EventLogReader {
     }
 }
 
-/// 0.1.0 logged a result's `outcome` as `{"Ok": VALUE}` or `{"Err": ERROR}`, and its time as `elapsed`.
+/// Upgrades a line to today's shape. 0.1.0 logged a result's `outcome` as `{"Ok": VALUE}` or
+/// `{"Err": ERROR}`, and its time as `elapsed`.
 fn migrate(line: &mut Value) -> Option<()> {
     let pointer = match line["topic"].as_str()? {
         "tool.finished" | "tool.failed" => "/payload/result",

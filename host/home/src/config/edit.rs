@@ -20,10 +20,10 @@ pub fn set_model(home: &Home, model: &str) -> Result<(), Failure> {
     files::write(&path, edited.as_bytes())
 }
 
-/// `None` unless the result means just what the old text did, with the model changed.
+/// Returns `None` unless the result means just what the old text did, with the model changed.
 fn with_model(text: &str, model: &str, path: &Path) -> Option<String> {
-    let meaning = |text: &str| yaml::parse::<Option<Map<String, Value>>>(text, path).ok();
-    let mut expected = meaning(text)?.unwrap_or_default();
+    let parse_value = |text: &str| yaml::parse::<Option<Map<String, Value>>>(text, path).ok();
+    let mut expected = parse_value(text)?.unwrap_or_default();
     expected.insert("model".into(), model.into());
 
     let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
@@ -36,7 +36,7 @@ fn with_model(text: &str, model: &str, path: &Path) -> Option<String> {
         let line = format!("model: {value}{comment}");
         let rest = lines.get(index + 1..).unwrap_or_default();
         let edited = [&lines[..index], &[line.as_str()], rest].concat().join(ending) + ending;
-        (meaning(&edited)?? == expected).then_some(edited)
+        (parse_value(&edited)?? == expected).then_some(edited)
     })
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
-    /// `None` is the built-in provider's own, or else OpenAI's.
+    /// The protocol to speak. `None` is the built-in provider's own, or else OpenAI's.
     pub api: Option<ProviderApi>,
     /// The API's address. For some providers, an environment variable overrides it.
     pub base_url: Option<String>,
@@ -16,9 +16,9 @@ pub struct Provider {
     pub key_variable: Option<String>,
     /// The room for the prompt and the reply together.
     pub context_tokens: Option<NonZero<u64>>,
-    /// How long the server may send nothing.
+    /// The timeout for a server that sends nothing.
     pub idle_seconds: Option<NonZero<u32>>,
-    /// `None` leaves it to the model.
+    /// The reasoning effort. `None` leaves it to the model.
     pub thinking: Option<Thinking>,
 }
 
@@ -26,23 +26,23 @@ pub struct Provider {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ProviderApi {
-    /// Chat completions.
+    /// OpenAI's chat completions API.
     OpenAi,
-    /// Messages.
+    /// Anthropic's messages API.
     Anthropic,
 }
 
-/// How hard a model thinks before it answers.
+/// The effort that a model spends on reasoning before it answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Thinking {
-    /// Not at all, where the model allows that.
+    /// No reasoning, where the model allows that.
     Off,
-    /// Briefly, for a quick answer.
+    /// Brief reasoning, for a quick answer.
     Low,
-    /// In between. A provider that has no such level takes it as high.
+    /// Moderate reasoning. A provider that has no such level takes it as high.
     Medium,
-    /// At length, which costs the most time and tokens.
+    /// Long reasoning, which costs the most time and tokens.
     High,
 }
 

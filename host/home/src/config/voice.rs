@@ -6,21 +6,23 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Voice {
-    /// `PROVIDER/NAME`.
+    /// The speech-to-text model, as `PROVIDER/NAME`.
     pub transcription_model: String,
     /// A code such as `en`. With none, it is detected in each utterance.
     pub language: Option<String>,
-    /// `local/NAME`.
+    /// The model that identifies speakers, as `local/NAME`.
     pub speaker_model: String,
-    /// The least confidence at which a speaker is named.
+    /// The minimum confidence at which a speaker is named.
     pub threshold: f64,
-    /// Treat a voice that is not enrolled as anyone else's.
+    /// Treats a voice that is not enrolled as anyone else's.
     pub trust_strangers: bool,
-    /// Each is a program and its arguments, in place of the first usual one that is installed.
+    /// The program that records, and its arguments. Like the two below, it replaces the first usual
+    /// one that is installed.
     pub record_command: Option<Vec<String>>,
-    /// It reads a sentence, and writes a WAV file at the path that it gets as one more argument.
+    /// A program that reads a sentence, and writes a WAV file at the path that it gets as one more
+    /// argument.
     pub speak_command: Option<Vec<String>>,
-    /// It reads signed 16-bit samples, one channel at 24 kHz.
+    /// A program that plays signed 16-bit samples from its input, one channel at 24 kHz.
     pub play_command: Option<Vec<String>>,
 }
 

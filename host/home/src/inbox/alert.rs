@@ -14,17 +14,18 @@ use super::InboxItem;
 use crate::Home;
 
 /// A command that hangs would hold up every later event.
-const PATIENCE: Duration = Duration::from_secs(10);
-const LONGEST: usize = 1000;
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_TEXT_BYTES: usize = 1000;
 
-/// It blocks. The text is always one argument, and starts with a plugin's name, never with a dash.
+/// Notifies the person of an item, and blocks until that is done. The text is always one argument,
+/// and starts with a plugin's name, never with a dash.
 pub fn alert(home: &Home, item: &InboxItem) -> Result<(), Failure> {
     let mut text = format!("{}: {}", item.source, item.text);
     text.retain(|character| character == '\n' || !character.is_control());
-    text::shorten(&mut text, LONGEST);
+    text::shorten(&mut text, MAX_TEXT_BYTES);
     let Some(words) = &home.config().notify_command else {
         // Many machines cannot show one, and the inbox has the item either way.
-        desktop(&text).map(run);
+        desktop_notification(&text).map(run);
         return Ok(());
     };
     let Some((program, arguments)) = words.split_first() else { return Ok(()) };
@@ -36,7 +37,7 @@ pub fn alert(home: &Home, item: &InboxItem) -> Result<(), Failure> {
     })
 }
 
-fn desktop(text: &str) -> Option<Command> {
+fn desktop_notification(text: &str) -> Option<Command> {
     if cfg!(target_os = "macos") {
         let script =
             "on run {message}\ndisplay notification message with title \"AgentOS\"\nend run";
@@ -54,12 +55,15 @@ fn desktop(text: &str) -> Option<Command> {
 
 fn run(mut command: Command) -> Result<(), String> {
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let (mut child, started) = (command.spawn().map_err(|it| it.to_string())?, Instant::now());
+    let mut child = command.spawn().map_err(|it| it.to_string())?;
+    let started = Instant::now();
     loop {
         match child.try_wait().map_err(|error| error.to_string())? {
             Some(status) if status.success() => return Ok(()),
             Some(status) => return Err(status.to_string()),
-            None if started.elapsed() > PATIENCE => child.kill().map_err(|it| it.to_string())?,
+            None if started.elapsed() > NOTIFY_TIMEOUT => {
+                child.kill().map_err(|it| it.to_string())?
+            }
             None => {}
         }
         thread::sleep(Duration::from_millis(10));

@@ -8,7 +8,7 @@ use yaml_edit::{Document, Mapping, SyntaxKind, YamlFile, YamlNode, lex};
 
 /// Returns `old` changed to mean `value`, or `None` if it has no comments or is no such file.
 /// `rendered` is `value` as a new file would have it.
-pub(super) fn keeping_comments<T: Serialize + DeserializeOwned>(
+pub(super) fn update_keeping_comments<T: Serialize + DeserializeOwned>(
     old: &str,
     value: &T,
     rendered: &str,
@@ -19,13 +19,14 @@ pub(super) fn keeping_comments<T: Serialize + DeserializeOwned>(
         return None;
     }
     // Through `T`, so that a key which is left out equals its default.
-    let meaning = |text: &str| match super::parse::<Option<T>>(text, Path::new("")).ok()? {
+    let parse_value = |text: &str| match super::parse::<Option<T>>(text, Path::new("")).ok()? {
         Some(value) => serde_json::to_value(value).ok(),
         None => Some(Value::Null),
     };
-    let before = meaning(&unix)?;
+    let before = parse_value(&unix)?;
     let after = serde_json::to_value(value).ok()?;
-    let edited = edited(&unix, &before, &after).filter(|it| meaning(it).as_ref() == Some(&after));
+    let edited =
+        edited(&unix, &before, &after).filter(|it| parse_value(it).as_ref() == Some(&after));
     let mut text = edited.unwrap_or_else(|| rendered.to_owned());
     // Those on a line that has gone, and all of them if the layout could not be edited.
     for kept in comments(&text) {

@@ -8,24 +8,23 @@ use std::{
     path::Path,
 };
 
-use agentos_protocol::Failure;
+use agentos_protocol::{Code, Failure};
 use agentos_storage::files::PathContext;
 
 use super::{
-    conflict,
-    record::{Method, Record},
-    site::{Site, Slot},
+    commit_fs::CommitFs, record::Record, recorded_change::ApplyMethod, staging_slot::StagingSlot,
 };
 use crate::{
     change::Change,
     disk::{Kind, Stat},
-    layer::Body,
+    layer::NodeBody,
+    paths::relative,
 };
 
-impl Site {
+impl CommitFs {
     pub(super) fn prepare(
         &mut self,
-        slots: &[Slot<'_>],
+        slots: &[StagingSlot<'_>],
         changes: &[Change],
     ) -> Result<(), Failure> {
         for (slot, change) in slots.iter().zip(changes) {
@@ -36,42 +35,47 @@ impl Site {
 
     fn prepare_one(
         &mut self,
-        slot: &Slot<'_>,
+        slot: &StagingSlot<'_>,
         change: &Change,
         changes: &[Change],
     ) -> io::Result<()> {
         self.make_private_folder(slot)?;
-        let (Some(node), Some(mark)) = (&change.after, &slot.change.after) else { return Ok(()) };
-        let Body::File(content) = &node.body else {
-            let stays = slot.change.method() == Method::SetMode;
-            return if stays { Ok(()) } else { self.create(&slot.new, mark, io::empty()) };
+        let (Some(node), Some(recorded)) = (&change.after, &slot.change.after) else {
+            return Ok(());
+        };
+        let NodeBody::File(content) = &node.body else {
+            let stays = slot.change.method() == ApplyMethod::SetMode;
+            return if stays { Ok(()) } else { self.create(&slot.new, recorded, io::empty()) };
         };
         // A moved file keeps its inode where links can be made and removed, and is copied elsewhere.
         if let Some(source) = change.moved_from(changes)
             && node.keeps_time
             && source.before.as_ref().is_some_and(|it| it.stat.mode == node.stat.mode)
-            && !self.disk.stat(slot.anchor)?.is_some_and(|anchor| anchor.pins(&node.stat))
+            && !self
+                .disk
+                .stat(slot.anchor)?
+                .is_some_and(|anchor| anchor.sticky_bit_forbids_removing(&node.stat))
             && self.link(&source.path, &slot.new).is_ok()
         {
             return Ok(());
         }
         let contents = content.reader(&mut self.disk)?;
-        self.create(&slot.new, mark, contents)
+        self.create(&slot.new, recorded, contents)
     }
 
-    /// A target that is no longer what the commit means to replace.
-    pub(super) fn first_disturbed<'a>(
+    /// Returns a target that is no longer what the commit means to replace.
+    pub(super) fn first_modified<'a>(
         &mut self,
         changes: &'a [Change],
     ) -> Result<Option<&'a Path>, Failure> {
         // Our own links and temporary files alter change times and folders' times.
-        let essence = |stat: Stat| match stat.kind {
+        let comparable = |stat: Stat| match stat.kind {
             Kind::Folder => (stat.identity, None),
             _ => (stat.identity, Some((stat.size, stat.modified))),
         };
         for Change { path, before, .. } in changes {
             let now = self.disk.stat(path).path_context("check", path)?;
-            if now.map(essence) != before.as_ref().map(|node| essence(node.stat)) {
+            if now.map(comparable) != before.as_ref().map(|node| comparable(node.stat)) {
                 return Ok(Some(path));
             }
         }
@@ -79,8 +83,12 @@ impl Site {
     }
 
     /// Makes every change. It fails with a conflict if one of them displaced somebody's save.
-    pub(super) fn swap(&mut self, record: &Record, slots: &[Slot<'_>]) -> Result<(), Failure> {
-        let explained = |slot: &Slot<'_>, outcome: io::Result<()>| match outcome {
+    pub(super) fn swap(
+        &mut self,
+        record: &Record,
+        slots: &[StagingSlot<'_>],
+    ) -> Result<(), Failure> {
+        let explained = |slot: &StagingSlot<'_>, outcome: io::Result<()>| match outcome {
             Err(error)
                 if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) =>
             {
@@ -90,7 +98,7 @@ impl Site {
         };
         // What is not in the way goes last, so a moved file is never under temporary names alone.
         let leaving = slots.iter().rev().filter(|slot| {
-            slot.change.before.is_some() && slot.change.method() == Method::Exchange
+            slot.change.before.is_some() && slot.change.method() == ApplyMethod::Exchange
         });
         let (in_the_way, last): (Vec<_>, Vec<_>) =
             leaving.partition(|slot| record.changes[slot.root].after.is_some());
@@ -98,7 +106,7 @@ impl Site {
             explained(slot, self.rename(&slot.change.path, &slot.old))?;
         }
         for slot in slots {
-            explained(slot, self.place(slot))?;
+            explained(slot, self.put_in_place(slot))?;
         }
         for slot in last {
             explained(slot, self.rename(&slot.change.path, &slot.old))?;
@@ -114,21 +122,30 @@ impl Site {
         Ok(())
     }
 
-    fn place(&mut self, slot: &Slot<'_>) -> io::Result<()> {
-        let Slot { change, new, old, .. } = slot;
+    fn put_in_place(&mut self, slot: &StagingSlot<'_>) -> io::Result<()> {
+        let StagingSlot { change, new, old, .. } = slot;
         match (&change.after, change.method()) {
             (None, _) => Ok(()),
-            (Some(after), Method::SetMode) => self.set_folder_mode(&change.path, after.mode),
-            (Some(_), Method::Replace) => self.displace(new, &change.path, old),
-            (Some(_), Method::Exchange) => self.rename(new, &change.path),
+            (Some(after), ApplyMethod::SetMode) => self.set_folder_mode(&change.path, after.mode),
+            (Some(_), ApplyMethod::Replace) => self.displace(new, &change.path, old),
+            (Some(_), ApplyMethod::Exchange) => self.rename(new, &change.path),
         }
     }
 
-    /// Whether what was set aside, if anything, is what the record says was there.
-    pub(super) fn is_as_recorded(&mut self, record: &Record, slot: &Slot<'_>) -> io::Result<bool> {
+    /// Returns whether what was set aside, if anything, is what the record says was there.
+    pub(super) fn is_as_recorded(
+        &mut self,
+        record: &Record,
+        slot: &StagingSlot<'_>,
+    ) -> io::Result<bool> {
         let Some(before) = &slot.change.before else { return Ok(true) };
         let Some(node) = self.displaced(&slot.old)? else { return Ok(true) };
         Ok(before.is_intact(&node, record.time, &mut self.disk)?
             && (node.stat.kind != Kind::Folder || self.disk.list(&slot.old)?.is_empty()))
     }
+}
+
+pub(super) fn conflict(path: &Path, folder: &Path) -> Failure {
+    let path = relative(path, folder).display();
+    Failure::new(Code::CONFLICT, format!("{path} was changed by something else during the call"))
 }

@@ -4,19 +4,15 @@ use std::{
     collections::HashMap,
     fs::File,
     io::{self, Read, Seek, SeekFrom, Write},
-    ops::Add,
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use agentos_protocol::Failure;
 use agentos_storage::files::PathContext;
-use serde::{Deserialize, Serialize};
 
 use super::{
-    any_path,
-    mark::Mark,
-    record::{Record, Recorded},
-    step,
+    fail_point::fail_point,
+    recorded_change::{Backup, RecordedChange, StoredEdit},
 };
 use crate::{
     change::{Change, Role},
@@ -29,91 +25,14 @@ use crate::{
 /// Bounds what one record spends on making its edits mergeable.
 const MAX_EDIT_BYTES: u64 = 16 << 20;
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Kept {
-    /// This many bytes after the record's first line.
-    Offset(u64),
-    /// At the path of the change with this index.
-    MovedTo(usize),
-    /// In this file, which the journal never drops.
-    Rescued(#[serde(with = "any_path")] PathBuf),
-}
-
-/// The new contents are the old ones, with the bytes at `offset` between their start and their end.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Edit {
-    same_start: usize,
-    same_end: usize,
-    offset: u64,
-}
-
-impl Edit {
-    /// Returns the range of the new contents that is stored.
-    fn stored(self, after: &Mark) -> std::ops::Range<usize> {
-        self.same_start..(after.size() as usize).saturating_sub(self.same_end)
-    }
-}
-
-/// Bytes in each of the journal's two parts. Neither can push the other out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct JournalUsage {
-    /// The user's files and notes.
-    pub files: u64,
-    /// Plugins' data.
-    pub data: u64,
-}
-
-impl JournalUsage {
-    /// Returns the size of the old contents that `changes` replace.
-    pub(super) fn of(changes: &[Change]) -> Self {
-        Self::counting(changes, |_| true)
-    }
-
-    /// Like [`Self::of`], without the files that have a copy outside the journal.
-    pub(super) fn of_unrescued(changes: &[Change]) -> Self {
-        Self::counting(changes, |change| change.rescued.is_none())
-    }
-
-    fn counting(changes: &[Change], counts: impl Fn(&Change) -> bool) -> Self {
-        let moves = moves(changes);
-        let mut usage = Self::default();
-        for change in
-            changes.iter().filter(|it| counts(it) && !moves.contains_key(it.path.as_path()))
-        {
-            let part = if change.role == Role::Data { &mut usage.data } else { &mut usage.files };
-            *part += old_file(change).map_or(0, |node| node.stat.size);
-        }
-        usage
-    }
-
-    /// Whether each part that it adds to stays within `limit`, when `earlier` is there already.
-    pub fn fits_after(self, earlier: Self, limit: u64) -> bool {
-        let parts = [(self.files, earlier.files), (self.data, earlier.data)];
-        parts.iter().all(|(more, earlier)| *more == 0 || earlier + more <= limit)
-    }
-
-    pub(super) fn exceeds(self, limit: u64) -> bool {
-        !self.fits_after(Self::default(), limit)
-    }
-}
-
-impl Add for JournalUsage {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { files: self.files + other.files, data: self.data + other.data }
-    }
-}
-
-/// For each file that was moved, the index of the change at its new place.
-fn moves(changes: &[Change]) -> HashMap<&Path, usize> {
+/// Maps each moved file's old path to the index of the change at its new one.
+pub(super) fn moves(changes: &[Change]) -> HashMap<&Path, usize> {
     let source =
         |(index, change): (_, &Change)| Some((change.moved_from(changes)?.path.as_path(), index));
     changes.iter().enumerate().filter_map(source).collect()
 }
 
-fn old_file(change: &Change) -> Option<&Node> {
+pub(super) fn old_file(change: &Change) -> Option<&Node> {
     change.before.as_ref().filter(|node| node.stat.kind == Kind::File)
 }
 
@@ -126,14 +45,14 @@ fn data_last(changes: &[Change]) -> Vec<usize> {
 
 /// Gives each change its place in the contents. Returns where plugins' data starts.
 pub(super) fn plan(
-    recorded: &mut [Recorded],
+    recorded: &mut [RecordedChange],
     changes: &[Change],
     forget_old: bool,
 ) -> Result<Option<u64>, Failure> {
     let moves = moves(changes);
     let mut disk = Disk::default();
     let mut end = 0;
-    let mut room_for_edits = MAX_EDIT_BYTES;
+    let mut edit_budget = MAX_EDIT_BYTES;
     let mut data_offset = None;
     for index in data_last(changes) {
         let change = &changes[index];
@@ -143,25 +62,25 @@ pub(super) fn plan(
         }
         recorded.kept = match (moves.get(change.path.as_path()), &change.rescued, old_file(change))
         {
-            (Some(index), ..) => Some(Kept::MovedTo(*index)),
-            (_, Some(copy), _) => Some(Kept::Rescued(copy.clone())),
+            (Some(index), ..) => Some(Backup::MovedTo(*index)),
+            (_, Some(copy), _) => Some(Backup::Rescued(copy.clone())),
             (.., Some(file)) if !forget_old => {
                 end += file.stat.size;
-                Some(Kept::Offset(end - file.stat.size))
+                Some(Backup::Offset(end - file.stat.size))
             }
             _ => None,
         };
         let is_new_list = change.before.is_none() && change.role != Role::File;
-        let has_old = matches!(recorded.kept, Some(Kept::Offset(_) | Kept::Rescued(_)));
+        let has_old = matches!(recorded.kept, Some(Backup::Offset(_) | Backup::Rescued(_)));
         if let Some(after) = &recorded.after
             && !change.transient
             && (has_old || is_new_list)
             && let Some(edit) = edit(change, end, &mut disk).path_context("read", &change.path)?
             && let size = edit.stored(after).len() as u64
-            && size <= room_for_edits
+            && size <= edit_budget
         {
             recorded.edit = Some(edit);
-            room_for_edits -= size;
+            edit_budget -= size;
             end += size;
         }
     }
@@ -169,7 +88,7 @@ pub(super) fn plan(
 }
 
 /// Returns `None` for a change that could never be merged.
-fn edit(change: &Change, offset: u64, disk: &mut Disk) -> io::Result<Option<Edit>> {
+fn edit(change: &Change, offset: u64, disk: &mut Disk) -> io::Result<Option<StoredEdit>> {
     let mut text = |node: &Option<Node>| match node {
         Some(node) => node.bytes(MAX_MERGE_BYTES, disk),
         None => Ok(Some(Vec::new())),
@@ -179,20 +98,20 @@ fn edit(change: &Change, offset: u64, disk: &mut Disk) -> io::Result<Option<Edit
     let is_same = |(old, new): &(&u8, &u8)| old == new;
     let same_start = old.iter().zip(&new).take_while(is_same).count();
     let backwards = old[same_start..].iter().rev().zip(new[same_start..].iter().rev());
-    Ok(Some(Edit { same_start, same_end: backwards.take_while(is_same).count(), offset }))
+    Ok(Some(StoredEdit { same_start, same_end: backwards.take_while(is_same).count(), offset }))
 }
 
 /// Writes what [`plan`] has made room for.
 pub(super) fn write(
-    recorded: &[Recorded],
+    recorded: &[RecordedChange],
     changes: &[Change],
     file: &mut (impl Write + Seek),
 ) -> io::Result<()> {
     let mut disk = Disk::default();
     for index in data_last(changes) {
-        let Recorded { path, before, after, kept, edit, .. } = &recorded[index];
-        if let (Some(Kept::Offset(_)), Some(before)) = (kept, before) {
-            step()?;
+        let RecordedChange { path, before, after, kept, edit, .. } = &recorded[index];
+        if let (Some(Backup::Offset(_)), Some(before)) = (kept, before) {
+            fail_point()?;
             let mut old = disk.open(path)?.take(before.size());
             match before.is_sparse() {
                 true => copy_with_holes(&mut old, file)?,
@@ -211,14 +130,14 @@ pub(super) fn write(
 }
 
 /// Reads one record's contents.
-pub(super) struct Contents {
+pub(super) struct ContentsReader {
     file: File,
     start: u64,
 }
 
-impl Contents {
-    pub(super) fn open(path: &Path, record: &Record) -> io::Result<Self> {
-        Ok(Self { file: File::open(path)?, start: record.header_bytes })
+impl ContentsReader {
+    pub(super) fn open(path: &Path, header_bytes: u64) -> io::Result<Self> {
+        Ok(Self { file: File::open(path)?, start: header_bytes })
     }
 
     fn at(&mut self, offset: u64, size: u64) -> io::Result<Option<impl Read>> {
@@ -231,12 +150,15 @@ impl Contents {
     }
 
     /// Returns a file's old contents, unless they were moved, never kept, or have been dropped.
-    pub(super) fn old(&mut self, change: &Recorded) -> io::Result<Option<Box<dyn Read + '_>>> {
+    pub(super) fn old(
+        &mut self,
+        change: &RecordedChange,
+    ) -> io::Result<Option<Box<dyn Read + '_>>> {
         Ok(match (&change.kept, &change.before) {
-            (Some(Kept::Offset(offset)), Some(before)) => {
+            (Some(Backup::Offset(offset)), Some(before)) => {
                 self.at(*offset, before.size())?.map(|old| Box::new(old) as _)
             }
-            (Some(Kept::Rescued(copy)), _) => {
+            (Some(Backup::Rescued(copy)), _) => {
                 agentos_storage::files::if_present(File::open(copy))?.map(|old| Box::new(old) as _)
             }
             _ => None,
@@ -244,7 +166,7 @@ impl Contents {
     }
 
     /// Returns the whole of a file as it was before the change, which is nothing for a new one.
-    pub(super) fn text_before(&mut self, change: &Recorded) -> io::Result<Option<Vec<u8>>> {
+    pub(super) fn text_before(&mut self, change: &RecordedChange) -> io::Result<Option<Vec<u8>>> {
         let mut old = Vec::new();
         if let Some(reader) = self.old(change)? {
             reader.take(MAX_MERGE_BYTES).read_to_end(&mut old)?;
@@ -255,7 +177,7 @@ impl Contents {
     /// Returns the file as the change left it, if the record has the edit that it made to `old`.
     pub(super) fn text_after(
         &mut self,
-        change: &Recorded,
+        change: &RecordedChange,
         old: &[u8],
     ) -> io::Result<Option<Vec<u8>>> {
         let (Some(edit), Some(after)) = (change.edit, &change.after) else { return Ok(None) };

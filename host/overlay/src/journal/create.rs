@@ -1,4 +1,4 @@
-//! Makes an entry as a mark describes it, with no more access than that gives.
+//! Makes an entry as a record describes it, with no more access than that gives.
 
 use std::{
     fs::{File, Permissions},
@@ -8,37 +8,33 @@ use std::{
 };
 
 use agentos_os::{
-    attributes,
     files::{Errno, HandleOpenOptionsExt, MetadataExt, PermissionsExt, fchown},
+    xattrs,
 };
 use cap_std::fs::OpenOptions;
 use jiff::Timestamp;
 
-use super::{
-    mark::{Mark, Shape},
-    site::Site,
-    step,
-};
-use crate::content::copy_with_holes;
+use super::{commit_fs::CommitFs, fail_point::fail_point, recorded_node::RecordedNode};
+use crate::{content::copy_with_holes, signature::ContentSignature};
 
-impl Site {
-    /// `contents` is read only for a file.
+impl CommitFs {
+    /// Creates the entry that `recorded` describes. `contents` is read only for a file.
     pub(super) fn create(
         &mut self,
         path: &Path,
-        mark: &Mark,
+        recorded: &RecordedNode,
         mut contents: impl Read,
     ) -> io::Result<()> {
         let (folder, name) = self.disk.parent(path)?;
-        step()?;
-        let file = match &mark.shape {
-            Shape::File { size, .. } => {
+        fail_point()?;
+        let file = match &recorded.signature {
+            ContentSignature::File { size, .. } => {
                 let mut options = OpenOptions::new();
                 // Private until it has its real mode. A new file gets what the umask leaves.
-                options.write(true).create_new(true).mode(mark.mode.map_or(0o666, |_| 0o600));
+                options.write(true).create_new(true).mode(recorded.mode.map_or(0o666, |_| 0o600));
                 let mut file = folder.open_with(name, &options)?.into_std();
-                step()?;
-                if mark.is_sparse() {
+                fail_point()?;
+                if recorded.is_sparse() {
                     file.set_len(*size)?;
                     copy_with_holes(contents, &mut file)?;
                 } else {
@@ -46,21 +42,21 @@ impl Site {
                 }
                 file
             }
-            Shape::Folder => {
+            ContentSignature::Folder => {
                 folder.create_dir(name)?;
                 self.disk.open(path)?
             }
-            Shape::Link(target) => return folder.symlink_contents(target, name),
-            Shape::Special => return Err(Errno::PERM.into()),
+            ContentSignature::Link(target) => return folder.symlink_contents(target, name),
+            ContentSignature::Special => return Err(Errno::PERM.into()),
         };
-        set_metadata(&file, mark)?;
+        set_metadata(&file, recorded)?;
         file.sync_all()
     }
 }
 
-fn set_metadata(file: &File, mark: &Mark) -> io::Result<()> {
-    let mut mode = mark.mode;
-    if let Some((user, group)) = mark.owner {
+fn set_metadata(file: &File, recorded: &RecordedNode) -> io::Result<()> {
+    let mut mode = recorded.mode;
+    if let Some((user, group)) = recorded.owner {
         // Only root can give a file away. Others keep the group if they can, as editors do.
         let is_kept = fchown(file, Some(user), Some(group)).is_ok()
             || fchown(file, None, Some(group)).is_ok()
@@ -68,13 +64,13 @@ fn set_metadata(file: &File, mark: &Mark) -> io::Result<()> {
         // Another group gets no more than everyone had.
         mode = mode.map(|mode| if is_kept { mode } else { mode & (0o1707 | (mode & 0o7) << 3) });
     }
-    if let Some(extended) = &mark.extended {
-        attributes::replace(file, &extended.attributes)?;
+    if let Some(extended) = &recorded.extended {
+        xattrs::replace(file, &extended.attributes)?;
     }
     if let Some(mode) = mode {
         file.set_permissions(Permissions::from_mode(mode))?;
     }
-    let time = mark
+    let time = recorded
         .modified
         .and_then(|it| SystemTime::try_from(Timestamp::new(it.0, it.1 as i32).ok()?).ok());
     time.map_or(Ok(()), |time| file.set_modified(time))

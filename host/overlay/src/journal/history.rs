@@ -12,18 +12,18 @@ use agentos_storage::files::PathContext;
 use super::{Journal, record::Record, store};
 use crate::diff;
 
-pub(super) struct Entry {
+pub(super) struct RecordGroup {
     /// Oldest first, and never empty.
     pub(super) records: Vec<Record>,
     pub(super) undone: bool,
 }
 
-impl Entry {
+impl RecordGroup {
     pub(super) fn first(&self) -> &Record {
         &self.records[0]
     }
 
-    /// Whether the size limit or damage has taken none of its first records.
+    /// Returns whether the size limit or damage has taken none of its first records.
     pub(super) fn is_whole(&self) -> bool {
         self.first().id == self.first().entry
     }
@@ -38,7 +38,7 @@ impl Entry {
 
     pub(super) fn summary(&self, folder: &Path) -> HistoryEntry {
         let mut net = BTreeMap::new();
-        for change in self.records.iter().flat_map(Record::lasting) {
+        for change in self.records.iter().flat_map(Record::undoable_changes) {
             net.entry(&change.path).or_insert(change.kinds())[1] = change.kinds()[1];
         }
         let net = net.into_iter().filter(|(_, kinds)| *kinds != [None, None]);
@@ -57,15 +57,16 @@ impl Entry {
 }
 
 #[derive(Default)]
-struct Grouping {
+struct RecordGrouper {
     entries: BTreeMap<u64, Vec<Record>>,
     /// The entries that an undo has covered, which can take no more records.
     closed: HashSet<u64>,
-    /// Where the rest of a turn went that was undone while it was still running.
+    /// Maps a turn that was undone while it was still running to the entry that has its later
+    /// commits.
     continued: HashMap<u64, u64>,
 }
 
-impl Grouping {
+impl RecordGrouper {
     fn add(&mut self, mut record: Record) {
         let entry = self.continued.entry(record.entry).or_insert(record.entry);
         if self.closed.contains(entry) {
@@ -78,15 +79,15 @@ impl Grouping {
 }
 
 impl Journal {
-    /// What changed in a working folder, newest first.
+    /// Returns what changed in a working folder, newest first.
     pub fn history(&self, folder: &Path) -> Result<Vec<HistoryEntry>, Failure> {
         let entries = self.entries()?.into_iter().filter(|entry| entry.first().folder == folder);
         Ok(entries.map(|entry| entry.summary(folder)).collect())
     }
 
-    /// Every entry, the one with the latest commit first.
-    pub(super) fn entries(&self) -> Result<Vec<Entry>, Failure> {
-        let mut grouping = Grouping::default();
+    /// Returns every entry, the one with the latest commit first.
+    pub(super) fn entries(&self) -> Result<Vec<RecordGroup>, Failure> {
+        let mut grouping = RecordGrouper::default();
         for id in store::ids(&self.folder)? {
             let path = store::path(&self.folder, id);
             match Record::read(&path) {
@@ -101,7 +102,7 @@ impl Journal {
         }
         let mut taken_back = HashSet::new();
         let newest_first = grouping.entries.into_iter().rev().map(|(id, records)| {
-            let entry = Entry { records, undone: taken_back.contains(&id) };
+            let entry = RecordGroup { records, undone: taken_back.contains(&id) };
             taken_back.extend(entry.first().undoes.filter(|_| !entry.undone));
             entry
         });

@@ -14,23 +14,53 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommitInfo, any_path,
-    contents::{self, Edit, Kept},
-    mark::Mark,
-    step,
+    contents,
+    fail_point::fail_point,
+    recorded_change::{ApplyMethod, RecordedChange},
 };
 use crate::{
     change::{Change, Role},
-    disk::{Disk, Kind},
-    layer::Node,
+    disk::Disk,
+    serde_path,
 };
+
+/// Describes the call that a commit is made for.
+#[derive(Clone, Debug, Default)]
+pub struct CommitInfo {
+    /// The working folder.
+    pub folder: PathBuf,
+    /// The call, as one line.
+    pub label: String,
+    /// The plugin whose data the commit may change.
+    pub plugin: Option<PluginName>,
+    /// The history entry to join, which is the id of its first commit. `None` starts one.
+    pub entry: Option<u64>,
+    /// Nobody was waiting for the call, so plain `undo` skips it.
+    pub background: bool,
+    /// The call acts outside the sandbox.
+    pub external: bool,
+    /// The old contents are too large to keep, and the person has agreed to lose them.
+    pub forget_old: bool,
+}
+
+/// The progress of the pending commit, which is also its record's name.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum CommitPhase {
+    /// The tree is old, and new files are being written beside their targets. Recovery removes them.
+    Preparing,
+    /// The tree is changing by renames, with the old entries set aside. Recovery renames back.
+    Applying,
+    /// The tree is new. Recovery removes the old entries, and files the record under its id.
+    Applied,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
     pub(super) id: u64,
     pub(super) entry: u64,
     pub(super) time: Timestamp,
-    #[serde(with = "any_path")]
+    #[serde(with = "serde_path")]
     pub(super) folder: PathBuf,
     pub(super) label: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -40,12 +70,12 @@ pub(super) struct Record {
     pub(super) undoes: Option<u64>,
     /// Makes the names of this commit's temporary files unique, even between homes.
     pub(super) token: Id,
-    /// Sorted by path.
-    pub(super) changes: Vec<Recorded>,
+    /// The changes, sorted by path.
+    pub(super) changes: Vec<RecordedChange>,
     /// A record without them has every temporary file directly in its anchor.
     #[serde(default)]
     pub(super) anchors: Vec<Anchor>,
-    /// Where plugins' data starts in the contents. It comes last, so that it can be cut off.
+    /// The offset of plugins' data in the contents. It comes last, so that it can be cut off.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) data_offset: Option<u64>,
     /// The length of the first line, in a record that has been read.
@@ -56,69 +86,10 @@ pub(super) struct Record {
 /// A folder that is there both before and after the commit, and holds its temporary files.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Anchor {
-    #[serde(with = "any_path")]
+    #[serde(with = "serde_path")]
     pub(super) path: PathBuf,
-    /// Tells it from another folder that has taken its name.
+    /// Tells the folder from another that has taken its name.
     pub(super) inode: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Recorded {
-    #[serde(with = "any_path")]
-    pub(super) path: PathBuf,
-    pub(super) before: Option<Mark>,
-    pub(super) after: Option<Mark>,
-    /// Where the old contents are, if it was a file and they were not too large to keep.
-    pub(super) kept: Option<Kept>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) edit: Option<Edit>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) transient: bool,
-    #[serde(default, skip_serializing_if = "is_users_file")]
-    pub(super) role: Role,
-}
-
-fn is_users_file(role: &Role) -> bool {
-    *role == Role::File
-}
-
-/// How one change is made.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Method {
-    /// A file or link takes another's place in one step, so the name is never missing.
-    Replace,
-    /// The old entry, if any, is set aside, and the new one, if any, is put in place.
-    Exchange,
-    /// A folder stays and gets another mode.
-    SetMode,
-}
-
-impl Recorded {
-    fn of(change: &Change, disk: &mut Disk) -> io::Result<Self> {
-        let mut mark = |node: &Option<Node>| node.as_ref().map(|it| Mark::of(it, disk)).transpose();
-        Ok(Self {
-            path: change.path.clone(),
-            before: mark(&change.before)?,
-            after: mark(&change.after)?,
-            kept: None,
-            edit: None,
-            transient: change.transient,
-            role: change.role,
-        })
-    }
-
-    /// Before and after.
-    pub(super) fn kinds(&self) -> [Option<Kind>; 2] {
-        [&self.before, &self.after].map(|mark| mark.as_ref().map(Mark::kind))
-    }
-
-    pub(super) fn method(&self) -> Method {
-        match self.kinds() {
-            [Some(Kind::Folder), Some(Kind::Folder)] => Method::SetMode,
-            [Some(Kind::File | Kind::Link), Some(Kind::File | Kind::Link)] => Method::Replace,
-            _ => Method::Exchange,
-        }
-    }
 }
 
 impl Record {
@@ -131,21 +102,22 @@ impl Record {
     pub(super) fn new(
         id: u64,
         changes: &[Change],
-        origin: &CommitInfo,
+        info: &CommitInfo,
         undoes: Option<u64>,
     ) -> Result<Self, Failure> {
         let mut disk = Disk::default();
-        let recorded =
-            changes.iter().map(|it| Recorded::of(it, &mut disk).path_context("read", &it.path));
+        let recorded = changes
+            .iter()
+            .map(|it| RecordedChange::of(it, &mut disk).path_context("read", &it.path));
         let mut record = Self {
             id,
-            entry: origin.entry.unwrap_or(id),
+            entry: info.entry.unwrap_or(id),
             time: Timestamp::now(),
-            folder: origin.folder.clone(),
-            label: origin.label.clone(),
-            plugin: origin.plugin.clone(),
-            background: origin.background,
-            external: origin.external,
+            folder: info.folder.clone(),
+            label: info.label.clone(),
+            plugin: info.plugin.clone(),
+            background: info.background,
+            external: info.external,
             undoes,
             token: Id::random(),
             changes: recorded.collect::<Result<_, _>>()?,
@@ -153,7 +125,7 @@ impl Record {
             data_offset: None,
             header_bytes: 0,
         };
-        record.data_offset = contents::plan(&mut record.changes, changes, origin.forget_old)?;
+        record.data_offset = contents::plan(&mut record.changes, changes, info.forget_old)?;
         let anchors: BTreeSet<_> = (0..changes.len()).map(|index| record.anchor(index)).collect();
         let anchors = anchors.into_iter().map(|path| {
             let inode =
@@ -168,7 +140,10 @@ impl Record {
     pub(super) fn root(&self, index: usize) -> usize {
         let find = |path: &Path| self.changes.binary_search_by(|it| it.path.as_path().cmp(path));
         let above = self.changes[index].path.ancestors().skip(1).map_while(|path| find(path).ok());
-        above.take_while(|it| self.changes[*it].method() != Method::SetMode).last().unwrap_or(index)
+        above
+            .take_while(|it| self.changes[*it].method() != ApplyMethod::SetMode)
+            .last()
+            .unwrap_or(index)
     }
 
     /// Returns the nearest folder above a change that stays, and so is on the same file system.
@@ -176,30 +151,30 @@ impl Record {
         self.changes[self.root(index)].path.parent().unwrap_or(Path::new("/"))
     }
 
-    /// The changes that history lists and undo takes back.
-    pub(super) fn lasting(&self) -> impl DoubleEndedIterator<Item = &Recorded> {
+    /// Returns the changes that history lists and undo takes back.
+    pub(super) fn undoable_changes(&self) -> impl DoubleEndedIterator<Item = &RecordedChange> {
         self.changes.iter().filter(|change| !change.transient)
     }
 
     pub(super) fn changes_files(&self) -> bool {
-        self.lasting().next().is_some()
+        self.undoable_changes().next().is_some()
     }
 
-    /// Whether it is in the history only for what it did to a plugin's data.
+    /// Returns whether the record is in the history only for what it did to a plugin's data.
     pub(super) fn is_data_only(&self) -> bool {
-        self.changes_files() && self.lasting().all(|change| change.role == Role::Data)
+        self.changes_files() && self.undoable_changes().all(|change| change.role == Role::Data)
     }
 
-    /// Whether it is worth keeping once its commit is complete.
+    /// Returns whether the record is worth keeping once its commit is complete.
     pub(super) fn is_history(&self) -> bool {
         self.changes_files() || self.external || self.undoes.is_some()
     }
 
     pub(super) fn write(&self, path: &Path, changes: &[Change]) -> io::Result<()> {
-        step()?;
+        fail_point()?;
         let file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
         let mut file = BufWriter::new(file);
-        step()?;
+        fail_point()?;
         serde_json::to_writer(&mut file, self)?;
         file.write_all(b"\n")?;
         contents::write(&self.changes, changes, &mut file)?;

@@ -11,17 +11,18 @@ use std::{
 use agentos_storage::files::PathContext;
 
 use super::{
-    Journal, State,
-    contents::{Contents, Kept},
-    record::Record,
-    rescue::Rescue,
-    site::{Site, Slot},
+    commit_fs::CommitFs,
+    contents::ContentsReader,
+    record::{CommitPhase, Record},
+    recorded_change::Backup,
+    rescue::RescueFolder,
+    staging_slot::StagingSlot,
 };
 use crate::disk::Kind;
 
-/// What a recovery could not do.
+/// The work that a recovery could not do.
 #[derive(Default)]
-pub(super) struct Trouble {
+pub(super) struct RecoveryFailures {
     /// The indexes of the changes to try again.
     pub(super) changes: BTreeSet<usize>,
     pub(super) problems: BTreeSet<String>,
@@ -32,69 +33,74 @@ pub(super) struct Trouble {
 
 pub(super) struct Recovery<'a> {
     record: &'a Record,
-    slots: &'a [Slot<'a>],
+    slots: &'a [StagingSlot<'a>],
     /// The slots that are still being worked on, by index.
     active: BTreeSet<usize>,
-    site: Site,
-    rescue: Rescue<'a>,
+    commit_fs: CommitFs,
+    rescue: RescueFolder<'a>,
     report: &'a dyn Fn(String),
-    trouble: Trouble,
+    failures: RecoveryFailures,
 }
 
 impl<'a> Recovery<'a> {
     pub(super) fn new(
-        journal: &'a Journal,
+        journal_folder: &Path,
+        report: &'a dyn Fn(String),
         record: &'a Record,
-        slots: &'a [Slot<'a>],
+        slots: &'a [StagingSlot<'a>],
         mut active: BTreeSet<usize>,
     ) -> Self {
         active.retain(|index| *index < slots.len());
-        let rescue = Rescue::new(&journal.folder, &record.token.to_string(), &record.folder);
-        let report = &*journal.report;
+        let rescue = RescueFolder::new(journal_folder, &record.token.to_string(), &record.folder);
         Self {
             record,
             slots,
             active,
-            site: Site::default(),
+            commit_fs: CommitFs::default(),
             rescue,
             report,
-            trouble: Trouble::default(),
+            failures: RecoveryFailures::default(),
         }
     }
 
-    /// With `contents`, time has passed, and what was set aside may have to be made again.
-    pub(super) fn run(mut self, state: State, contents: Option<Contents>) -> Trouble {
-        self.hold_back_missing_folders();
-        if state == State::Applying {
+    /// Recovers from `phase`. With `contents`, time has passed, and what was set aside may have to
+    /// be made again.
+    pub(super) fn run(
+        mut self,
+        phase: CommitPhase,
+        contents: Option<ContentsReader>,
+    ) -> RecoveryFailures {
+        self.defer_missing_folders();
+        if phase == CommitPhase::Applying {
             self.roll_back(contents);
-            self.each("sync", |this, slot| this.site.sync(slot));
+            self.each("sync", |this, slot| this.commit_fs.sync(slot));
         }
         let private_folders: BTreeSet<_> = self
             .active
             .iter()
             .filter_map(|index| self.slots[*index].private_folder.as_ref())
             .collect();
-        self.each("clear up", |this, slot| this.sweep(slot, state));
+        self.each("clear up", |this, slot| this.remove_temporaries(slot, phase));
         for folder in private_folders {
             let users = self.slots.iter().filter(|it| it.private_folder.as_ref() == Some(folder));
             let users: Vec<_> = users.map(|slot| slot.index).collect();
-            if users.iter().all(|index| !self.trouble.changes.contains(index))
-                && let Err(failure) = self.site.remove(folder).path_context("remove", folder)
+            if users.iter().all(|index| !self.failures.changes.contains(index))
+                && let Err(failure) = self.commit_fs.remove(folder).path_context("remove", folder)
             {
-                self.hold_back(users, failure.message);
+                self.defer(users, failure.message);
             }
         }
-        self.trouble
+        self.failures
     }
 
-    fn hold_back(&mut self, indexes: impl IntoIterator<Item = usize>, problem: String) {
-        self.trouble.problems.insert(problem);
+    fn defer(&mut self, indexes: impl IntoIterator<Item = usize>, problem: String) {
+        self.failures.problems.insert(problem);
         let mut pending: Vec<_> = indexes.into_iter().collect();
         while let Some(index) = pending.pop() {
             if self.active.remove(&index) {
-                self.trouble.changes.insert(index);
+                self.failures.changes.insert(index);
                 // Until a moved file is back, its new name may be its only one.
-                if let Some(Kept::MovedTo(target)) = self.slots[index].change.kept {
+                if let Some(Backup::MovedTo(target)) = self.slots[index].change.kept {
                     pending.push(target);
                 }
             }
@@ -102,7 +108,7 @@ impl<'a> Recovery<'a> {
     }
 
     /// A folder may have been renamed, unmounted or replaced. It may also come back.
-    fn hold_back_missing_folders(&mut self) {
+    fn defer_missing_folders(&mut self) {
         let mut by_anchor = BTreeMap::<&Path, Vec<usize>>::new();
         for index in &self.active {
             by_anchor.entry(self.slots[*index].anchor).or_default().push(*index);
@@ -114,7 +120,7 @@ impl<'a> Recovery<'a> {
                 let is_all_gone = anchor.starts_with(folder) && !folder.exists();
                 let named = outermost.filter(|it| anchor.starts_with(it)).unwrap_or(anchor);
                 let named = *outermost.insert(if is_all_gone { folder } else { named });
-                self.hold_back(
+                self.defer(
                     indexes,
                     format!("{} is missing, or is another folder now", named.display()),
                 );
@@ -123,7 +129,8 @@ impl<'a> Recovery<'a> {
     }
 
     fn is_same_folder(&mut self, anchor: &Path, indexes: &[usize]) -> io::Result<bool> {
-        let Some(stat) = self.site.disk.stat(anchor)?.filter(|it| it.kind == Kind::Folder) else {
+        let Some(stat) = self.commit_fs.disk.stat(anchor)?.filter(|it| it.kind == Kind::Folder)
+        else {
             return Ok(false);
         };
         let anchors = &self.record.anchors;
@@ -131,19 +138,20 @@ impl<'a> Recovery<'a> {
         let mut is_same = recorded.is_none_or(|index| anchors[index].inode == stat.identity.1);
         // A copy from a backup has other inodes, and so has a FAT disk that is mounted again.
         for slot in indexes.iter().map(|index| &self.slots[*index]) {
-            is_same = is_same || self.site.exists(&slot.new)? || self.site.exists(&slot.old)?;
+            is_same =
+                is_same || self.commit_fs.exists(&slot.new)? || self.commit_fs.exists(&slot.old)?;
         }
         Ok(is_same)
     }
 
-    fn roll_back(&mut self, contents: Option<Contents>) {
+    fn roll_back(&mut self, contents: Option<ContentsReader>) {
         let is_straight_after = contents.is_none();
-        self.each("restore", |this, slot| this.site.sort_temporaries(slot));
+        self.each("restore", |this, slot| this.commit_fs.sort_temporaries(slot));
         if let Some(mut contents) = contents {
             self.each("restore", |this, slot| {
-                if !this.site.remake_old(slot, this.slots, &mut contents)? {
+                if !this.commit_fs.remake_old(slot, this.slots, &mut contents)? {
                     let path = slot.change.path.display();
-                    this.hold_back(
+                    this.defer(
                         [slot.index],
                         format!("the earlier {path} is missing, and the journal has no copy"),
                     );
@@ -152,23 +160,27 @@ impl<'a> Recovery<'a> {
             });
         }
         // The reverse of the way forward. The second pass is for what the new entries stood in the way of.
-        self.each("restore", |this, slot| this.site.restore(slot));
+        self.each("restore", |this, slot| this.commit_fs.restore(slot));
         for index in self.active.clone().into_iter().rev() {
-            self.attempt(index, "restore", |this, slot| this.site.withdraw(slot));
+            self.attempt(index, "restore", |this, slot| this.commit_fs.remove_new(slot));
         }
         self.each("restore", |this, slot| {
             let path = &slot.change.path;
             let is_placed =
-                slot.change.kinds()[1] == Some(Kind::File) && !this.site.exists(&slot.new)?;
-            if is_straight_after && is_placed && this.site.exists(path)? {
-                this.trouble.saved_over.push(path.clone());
+                slot.change.kinds()[1] == Some(Kind::File) && !this.commit_fs.exists(&slot.new)?;
+            if is_straight_after && is_placed && this.commit_fs.exists(path)? {
+                this.failures.saved_over.push(path.clone());
             }
-            this.site.restore(slot)
+            this.commit_fs.restore(slot)
         });
     }
 
     /// Goes through the active slots from the top down.
-    fn each(&mut self, verb: &str, mut work: impl FnMut(&mut Self, &Slot<'_>) -> io::Result<()>) {
+    fn each(
+        &mut self,
+        verb: &str,
+        mut work: impl FnMut(&mut Self, &StagingSlot<'_>) -> io::Result<()>,
+    ) {
         for index in self.active.clone() {
             self.attempt(index, verb, &mut work);
         }
@@ -178,7 +190,7 @@ impl<'a> Recovery<'a> {
         &mut self,
         index: usize,
         verb: &str,
-        work: impl FnOnce(&mut Self, &Slot<'_>) -> io::Result<()>,
+        work: impl FnOnce(&mut Self, &StagingSlot<'_>) -> io::Result<()>,
     ) {
         let slots = self.slots;
         let slot = &slots[index];
@@ -187,32 +199,35 @@ impl<'a> Recovery<'a> {
         {
             // A folder and what it holds can only come or go together.
             let subtree = slots[slot.root..].iter().take_while(|it| it.root == slot.root);
-            self.hold_back(subtree.map(|it| it.index).chain([index]), failure.message);
+            self.defer(subtree.map(|it| it.index).chain([index]), failure.message);
         }
     }
 
     /// Removes a slot's temporary files, after rescuing any that is somebody's only copy.
-    fn sweep(&mut self, slot: &Slot<'_>, state: State) -> io::Result<()> {
+    fn remove_temporaries(&mut self, slot: &StagingSlot<'_>, phase: CommitPhase) -> io::Result<()> {
         let path = &slot.change.path;
         let mut only_copies = Vec::new();
-        if let Some(old) = self.site.node(&slot.old)?.filter(|it| it.stat.kind == Kind::File) {
-            let is_expendable = match state {
-                State::Preparing => true,
-                State::Applying => {
-                    self.site.disk.stat(path)?.is_some_and(|it| it.identity == old.stat.identity)
-                }
-                State::Applied => self.site.is_as_recorded(self.record, slot)?,
+        if let Some(old) = self.commit_fs.node(&slot.old)?.filter(|it| it.stat.kind == Kind::File) {
+            let is_expendable = match phase {
+                CommitPhase::Preparing => true,
+                CommitPhase::Applying => self
+                    .commit_fs
+                    .disk
+                    .stat(path)?
+                    .is_some_and(|it| it.identity == old.stat.identity),
+                CommitPhase::Applied => self.commit_fs.is_as_recorded(self.record, slot)?,
             };
             only_copies.extend((!is_expendable).then_some(&slot.old));
         }
-        if state == State::Applying
-            && let Some(new) = self.site.node(&slot.new)?.filter(|it| it.stat.kind == Kind::File)
-            && !self.site.is_ours(slot, &new)?
+        if phase == CommitPhase::Applying
+            && let Some(new) =
+                self.commit_fs.node(&slot.new)?.filter(|it| it.stat.kind == Kind::File)
+            && !self.commit_fs.is_from_commit(slot, &new)?
         {
             only_copies.push(&slot.new);
         }
         for source in only_copies {
-            let copy = self.rescue.copy(source, path, &mut self.site.disk)?;
+            let copy = self.rescue.copy(source, path, &mut self.commit_fs.disk)?;
             (self.report)(format!(
                 "{} was saved while a commit was unfinished, and is left as it is\n  \
                  Its earlier contents are in {}",
@@ -222,6 +237,6 @@ impl<'a> Recovery<'a> {
         }
         [&slot.new, &slot.old, &slot.old.with_extension("part")]
             .into_iter()
-            .try_for_each(|path| self.site.remove(path))
+            .try_for_each(|path| self.commit_fs.remove(path))
     }
 }

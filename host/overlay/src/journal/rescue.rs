@@ -9,16 +9,16 @@ use std::{
 use agentos_os::files::OpenOptionsExt;
 use agentos_storage::files;
 
-use super::step;
+use super::fail_point::fail_point;
 use crate::{content::copy_with_holes, disk::Disk};
 
 /// Copies files into a folder of one commit's own, under the paths that they had.
-pub(super) struct Rescue<'a> {
+pub(super) struct RescueFolder<'a> {
     pub(super) folder: PathBuf,
     working_folder: &'a Path,
 }
 
-impl<'a> Rescue<'a> {
+impl<'a> RescueFolder<'a> {
     pub(super) fn new(journal: &Path, name: &str, working_folder: &'a Path) -> Self {
         Self { folder: journal.join("rescued").join(name), working_folder }
     }
@@ -30,7 +30,7 @@ impl<'a> Rescue<'a> {
         while copy.exists() {
             copy.as_mut_os_string().push("~");
         }
-        step()?;
+        fail_point()?;
         files::create_folder(copy.parent().unwrap_or(&self.folder)).map_err(io::Error::other)?;
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(&copy)?;
         copy_with_holes(disk.open(source)?, &mut file)?;

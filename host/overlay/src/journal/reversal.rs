@@ -11,37 +11,28 @@ use agentos_protocol::Failure;
 use agentos_storage::files::PathContext;
 
 use super::{
-    contents::{Contents, Kept},
-    history::Entry,
-    mark::{self, Mark, Shape},
-    record::{Record, Recorded},
+    contents::ContentsReader,
+    history::RecordGroup,
+    record::Record,
+    recorded_change::{Backup, RecordedChange},
+    recorded_node::{self, RecordedNode},
     store,
+    timers::Timers,
 };
 use crate::{
     change::Role,
-    content::{Buffer, Content, Quota},
+    content::{Content, Quota, StagedBuffer},
     disk::Kind,
-    extended::ExtendedSource,
-    layer::{Body, Layer, Node},
-    merge::{self, MAX_MERGE_BYTES, Style},
+    extended_metadata::ExtendedSource,
+    layer::{Layer, Node, NodeBody},
+    merge::{self, MAX_MERGE_BYTES, MergeStyle},
+    signature::ContentSignature,
 };
-
-/// Tells undo about the files that stand for timers.
-pub trait Timers {
-    /// Whether the file at `path` is a timer or a queued event.
-    fn is_timer(&self, path: &Path) -> bool;
-
-    /// Whether the timer at `path`, with these contents, has fired.
-    fn has_fired(&self, path: &Path, contents: &[u8]) -> bool;
-
-    /// Returns the folder of the plugin that set the timer at `path`, if there is a timer.
-    fn owner_folder(&self, path: &Path) -> Option<PathBuf>;
-}
 
 pub(super) struct Reversal<'a> {
     pub(super) layer: Layer,
     journal: &'a Path,
-    entries: &'a [Entry],
+    entries: &'a [RecordGroup],
     quota: &'a Quota,
     timers: &'a dyn Timers,
     /// The paths with later edits that the reversal overwrites.
@@ -55,12 +46,12 @@ pub(super) struct Reversal<'a> {
 impl<'a> Reversal<'a> {
     pub(super) fn new(
         journal: &'a Path,
-        entries: &'a [Entry],
+        entries: &'a [RecordGroup],
         quota: &'a Quota,
         timers: &'a dyn Timers,
     ) -> Self {
         Self {
-            layer: Layer::recording(),
+            layer: Layer::tracking_reads(),
             journal,
             entries,
             quota,
@@ -73,7 +64,8 @@ impl<'a> Reversal<'a> {
 
     pub(super) fn stage(&mut self, record: &Record) -> Result<(), Failure> {
         let file = &store::path(self.journal, record.id);
-        let mut contents = Contents::open(file, record).path_context("read", file)?;
+        let mut contents =
+            ContentsReader::open(file, record.header_bytes).path_context("read", file)?;
         let mut found = vec![None; record.changes.len()];
         let mut restored = Vec::new();
         // Later edits that stay in a plugin's data may be counting on the timer that this commit set.
@@ -136,11 +128,11 @@ impl<'a> Reversal<'a> {
     /// Notes any later edit, and merges it if it can. Returns whether the whole entry must go back.
     fn needs_restoring(
         &mut self,
-        change: &Recorded,
+        change: &RecordedChange,
         now: &Option<Node>,
-        contents: &mut Contents,
+        contents: &mut ContentsReader,
     ) -> io::Result<bool> {
-        let is_as_left = mark::matches(&change.after, now, &mut self.layer.disk)?;
+        let is_as_left = recorded_node::matches(&change.after, now, &mut self.layer.disk)?;
         // A timer that has been moved since stays where it is, and one that has fired stays gone.
         if self.timers.is_timer(&change.path) {
             let mut timer = Vec::new();
@@ -148,13 +140,13 @@ impl<'a> Reversal<'a> {
             return Ok(is_as_left && !self.timers.has_fired(&change.path, &timer));
         }
         if let (Some(after), Some(now), true) = (&change.after, now, is_as_left)
-            && after.shape == Shape::Folder
+            && after.signature == ContentSignature::Folder
             && !after.has_access_of(now, &mut self.layer.disk)?
         {
             // What a moved folder holds would go back to one that lacks the protection it was given.
             self.overwritten.insert(change.path.clone());
         }
-        if is_as_left || mark::matches(&change.before, now, &mut self.layer.disk)? {
+        if is_as_left || recorded_node::matches(&change.before, now, &mut self.layer.disk)? {
             return Ok(true);
         }
         let merged =
@@ -171,12 +163,14 @@ impl<'a> Reversal<'a> {
     /// Returns the file without the commit's edit, and whether a later edit had to give way.
     fn merge(
         &mut self,
-        change: &Recorded,
+        change: &RecordedChange,
         now: &Node,
-        contents: &mut Contents,
+        contents: &mut ContentsReader,
     ) -> io::Result<Option<(Node, bool)>> {
         let Some(before) = contents.text_before(change)? else { return Ok(None) };
-        let after = contents.text_after(change, &before)?.or_else(|| self.kept_later(change));
+        let after = contents
+            .text_after(change, &before)?
+            .or_else(|| self.contents_from_later_commit(change));
         let Some(after) = after else { return Ok(None) };
         // Noted, so that a save within the same tick of the clock is a conflict too.
         now.source().map(|source| self.layer.open(source)).transpose()?;
@@ -187,26 +181,26 @@ impl<'a> Reversal<'a> {
             Some(_) => Some(before),
             None => merge::list_heading(&after).filter(|_| is_list),
         };
-        let style = if is_list { Style::List } else { Style::Text };
+        let style = if is_list { MergeStyle::List } else { MergeStyle::Text };
         let Some(merged) = before.and_then(|before| merge::revert(&before, &after, &text, style))
         else {
             return Ok(None);
         };
-        let content = Content::Staged(Buffer::filled(&merged.text[..], self.quota)?.into());
-        let mut node = Node::new(Body::File(content), now.stat.mode);
+        let content = Content::Staged(StagedBuffer::filled(&merged.text[..], self.quota)?.into());
+        let mut node = Node::new(NodeBody::File(content), now.stat.mode);
         node.stat.owner = now.stat.owner;
         node.extended.clone_from(&now.extended);
         Ok(Some((node, merged.overlaps)))
     }
 
     /// Returns the file as `change` left it, if a later commit has kept that as its old contents.
-    fn kept_later(&self, change: &Recorded) -> Option<Vec<u8>> {
-        let left = &change.after.as_ref()?.shape;
+    fn contents_from_later_commit(&self, change: &RecordedChange) -> Option<Vec<u8>> {
+        let left = &change.after.as_ref()?.signature;
         self.entries.iter().flat_map(|entry| &entry.records).find_map(|record| {
             let index = record.changes.binary_search_by(|it| it.path.cmp(&change.path)).ok()?;
             let later = Some(&record.changes[index])
-                .filter(|it| it.before.as_ref().is_some_and(|it| it.shape == *left))?;
-            Contents::open(&store::path(self.journal, record.id), record)
+                .filter(|it| it.before.as_ref().is_some_and(|it| it.signature == *left))?;
+            ContentsReader::open(&store::path(self.journal, record.id), record.header_bytes)
                 .ok()?
                 .text_before(later)
                 .ok()?
@@ -221,27 +215,27 @@ impl<'a> Reversal<'a> {
         Ok(())
     }
 
-    /// `found` is what was at each of the record's paths before any was cleared. An error of
-    /// the kind `Other` is one that no retry would mend.
+    /// Stages an entry as it was before `change`. `found` is what was at each of the record's paths
+    /// before any was cleared. An error of the kind `Other` is one that no retry would mend.
     fn restore(
         &mut self,
-        change: &Recorded,
+        change: &RecordedChange,
         index: usize,
         found: &[Option<Node>],
-        contents: &mut Contents,
+        contents: &mut ContentsReader,
     ) -> io::Result<()> {
         let Some(before) = &change.before else { return Ok(()) };
         let kind = self.layer.node(&change.path)?.map(|node| node.stat.kind);
-        if kind == Some(Kind::Folder) && before.shape != Shape::Folder {
+        if kind == Some(Kind::Folder) && before.signature != ContentSignature::Folder {
             return Err(io::Error::other("a folder with other files in it is in the way"));
         }
         let present = &found[index];
-        let mut node = match (&before.shape, contents.old(change)?) {
-            (Shape::Folder, _) => remade(Body::Folder, before),
-            (Shape::Link(target), _) => Node::new(Body::Link(target.clone()), None),
+        let mut node = match (&before.signature, contents.old(change)?) {
+            (ContentSignature::Folder, _) => node_from_record(NodeBody::Folder, before),
+            (ContentSignature::Link(target), _) => Node::new(NodeBody::Link(target.clone()), None),
             (_, Some(old)) => {
-                let content = Content::Staged(Buffer::filled(old, self.quota)?.into());
-                let node = remade(Body::File(content), before);
+                let content = Content::Staged(StagedBuffer::filled(old, self.quota)?.into());
+                let node = node_from_record(NodeBody::File(content), before);
                 if !before.matches(&node, &mut self.layer.disk)? {
                     return Err(io::Error::other("its copy in the journal is damaged"));
                 }
@@ -249,17 +243,18 @@ impl<'a> Reversal<'a> {
             }
             (_, None) => {
                 let (moved, lost) = match change.kept {
-                    Some(Kept::MovedTo(index)) => {
+                    Some(Backup::MovedTo(index)) => {
                         (found.get(index), "it was moved, and is gone from its new place")
                     }
-                    Some(Kept::Offset(_)) => (
+                    Some(Backup::Offset(_)) => (
                         None,
                         "it is no longer in the journal (see limits.undo_mib in config.yaml)",
                     ),
-                    Some(Kept::Rescued(_)) => (None, "its rescued copy has been deleted"),
+                    Some(Backup::Rescued(_)) => (None, "its rescued copy has been deleted"),
                     None => (None, "it was too large to keep (see limits.undo_mib in config.yaml)"),
                 };
-                let already = mark::matches(&change.before, present, &mut self.layer.disk)?;
+                let already =
+                    recorded_node::matches(&change.before, present, &mut self.layer.disk)?;
                 let moved =
                     moved.and_then(Option::as_ref).filter(|node| node.stat.kind == Kind::File);
                 let source = moved.or(present.as_ref().filter(|_| already));
@@ -268,8 +263,8 @@ impl<'a> Reversal<'a> {
         };
         node.stat.owner = node.stat.owner.or(before.owner);
         // Access that the commit left alone, or that was given to a newcomer, is not undo's to change.
-        let is_newcomer = change.after.is_none() && before.shape == Shape::Folder;
-        let untouched = is_newcomer
+        let was_recreated = change.after.is_none() && before.signature == ContentSignature::Folder;
+        let untouched = was_recreated
             || change.after.as_ref().is_some_and(|after| {
                 after.mode == before.mode
                     && after.extended == before.extended
@@ -290,7 +285,7 @@ impl<'a> Reversal<'a> {
     fn ensure_parents(&mut self, path: &Path) -> io::Result<()> {
         for parent in path.ancestors().skip(1) {
             match self.layer.node(parent)?.map(|node| node.stat.kind) {
-                None => self.layer.set(parent, Some(Node::new(Body::Folder, None))),
+                None => self.layer.set(parent, Some(Node::new(NodeBody::Folder, None))),
                 Some(Kind::Folder) => break,
                 Some(_) => {
                     return Err(io::Error::other(format!(
@@ -304,10 +299,10 @@ impl<'a> Reversal<'a> {
     }
 }
 
-fn remade(body: Body, mark: &Mark) -> Node {
-    let mut node = Node::new(body, mark.mode);
-    node.extended = mark.extended.clone().map(|it| ExtendedSource::Recorded(Arc::new(it)));
-    node.keeps_time = mark.modified.is_some();
-    node.stat.modified = mark.modified.unwrap_or(node.stat.modified);
+fn node_from_record(body: NodeBody, recorded: &RecordedNode) -> Node {
+    let mut node = Node::new(body, recorded.mode);
+    node.extended = recorded.extended.clone().map(|it| ExtendedSource::Recorded(Arc::new(it)));
+    node.keeps_time = recorded.modified.is_some();
+    node.stat.modified = recorded.modified.unwrap_or(node.stat.modified);
     node
 }

@@ -6,34 +6,43 @@
 use std::io::{self, ErrorKind};
 
 use super::{
-    contents::{Contents, Kept},
-    record::Method,
-    site::{Site, Slot},
+    commit_fs::CommitFs,
+    contents::ContentsReader,
+    recorded_change::{ApplyMethod, Backup},
+    staging_slot::StagingSlot,
 };
 use crate::{disk::Kind, layer::Node};
 
-impl Site {
-    /// Whether `node` is the entry that the commit made, so that removing it loses nothing.
-    pub(super) fn is_ours(&mut self, slot: &Slot<'_>, node: &Node) -> io::Result<bool> {
+impl CommitFs {
+    /// Returns whether `node` is the entry that the commit made, so that removing it loses nothing.
+    pub(super) fn is_from_commit(
+        &mut self,
+        slot: &StagingSlot<'_>,
+        node: &Node,
+    ) -> io::Result<bool> {
         let Some(after) = &slot.change.after else { return Ok(false) };
         // A moved file has its old name too, where any edit to it stays.
         if after.inode == Some(node.stat.identity.1) && node.stat.links > 1 {
             return Ok(true);
         }
         let only_mode_differs =
-            slot.change.before.as_ref().is_some_and(|it| it.shape == after.shape);
+            slot.change.before.as_ref().is_some_and(|it| it.signature == after.signature);
         Ok(after.matches(node, &mut self.disk)?
             && (!only_mode_differs || after.mode == node.stat.mode))
     }
 
     /// Finishes a [`Self::displace`] that stopped with an entry under the other's temporary name.
-    pub(super) fn sort_temporaries(&mut self, slot: &Slot<'_>) -> io::Result<()> {
-        if slot.change.method() != Method::Replace {
+    pub(super) fn sort_temporaries(&mut self, slot: &StagingSlot<'_>) -> io::Result<()> {
+        if slot.change.method() != ApplyMethod::Replace {
             return Ok(());
         }
         match (self.node(&slot.new)?, self.node(&slot.old)?) {
-            (Some(node), None) if !self.is_ours(slot, &node)? => self.rename(&slot.new, &slot.old),
-            (None, Some(node)) if self.is_ours(slot, &node)? => self.rename(&slot.old, &slot.new),
+            (Some(node), None) if !self.is_from_commit(slot, &node)? => {
+                self.rename(&slot.new, &slot.old)
+            }
+            (None, Some(node)) if self.is_from_commit(slot, &node)? => {
+                self.rename(&slot.old, &slot.new)
+            }
             _ => Ok(()),
         }
     }
@@ -42,19 +51,19 @@ impl Site {
     /// Returns `false` if the record cannot.
     pub(super) fn remake_old(
         &mut self,
-        slot: &Slot<'_>,
-        slots: &[Slot<'_>],
-        contents: &mut Contents,
+        slot: &StagingSlot<'_>,
+        slots: &[StagingSlot<'_>],
+        contents: &mut ContentsReader,
     ) -> io::Result<bool> {
-        let Slot { change, new, old, .. } = slot;
+        let StagingSlot { change, new, old, .. } = slot;
         let Some(before) = &change.before else { return Ok(true) };
         let now = self.node(&change.path)?;
         // Something else in its place may have come before it was set aside, or after.
         let may_be_displaced = match (change.method(), &now) {
-            (Method::SetMode, _) => false,
-            (Method::Replace, _) if self.exists(new)? => false,
+            (ApplyMethod::SetMode, _) => false,
+            (ApplyMethod::Replace, _) if self.exists(new)? => false,
             (_, Some(node)) => {
-                self.is_ours(slot, node)? || !before.matches(node, &mut self.disk)?
+                self.is_from_commit(slot, node)? || !before.matches(node, &mut self.disk)?
             }
             (_, None) => true,
         };
@@ -65,14 +74,15 @@ impl Site {
         let partial = old.with_extension("part");
         self.make_private_folder(slot)?;
         self.remove(&partial)?;
-        if let Some(Kept::MovedTo(target)) = change.kept {
-            let places = slots.get(target).map(|it| [&it.new, &it.change.path]);
-            for place in places.into_iter().flatten() {
-                if let Some(node) = self.node(place)?
+        if let Some(Backup::MovedTo(target)) = change.kept {
+            let locations = slots.get(target).map(|it| [&it.new, &it.change.path]);
+            for location in locations.into_iter().flatten() {
+                if let Some(node) = self.node(location)?
                     && before.matches(&node, &mut self.disk)?
                 {
-                    let moved = self.disk.open(place)?;
-                    self.link(place, &partial).or_else(|_| self.create(&partial, before, moved))?;
+                    let moved = self.disk.open(location)?;
+                    self.link(location, &partial)
+                        .or_else(|_| self.create(&partial, before, moved))?;
                     break;
                 }
             }
@@ -90,15 +100,15 @@ impl Site {
     }
 
     /// Takes the new entry out, if it was placed and has not been changed since.
-    pub(super) fn withdraw(&mut self, slot: &Slot<'_>) -> io::Result<()> {
-        let Slot { change, new, old, .. } = slot;
+    pub(super) fn remove_new(&mut self, slot: &StagingSlot<'_>) -> io::Result<()> {
+        let StagingSlot { change, new, old, .. } = slot;
         let path = &change.path;
         let Some(now) = self.node(path)? else { return Ok(()) };
-        if self.exists(new)? || !self.is_ours(slot, &now)? {
+        if self.exists(new)? || !self.is_from_commit(slot, &now)? {
             return Ok(());
         }
         let method = change.method();
-        if let (Method::SetMode, Some(before)) = (method, &change.before) {
+        if let (ApplyMethod::SetMode, Some(before)) = (method, &change.before) {
             return self.set_folder_mode(path, before.mode);
         }
         let has_nothing_to_put_back = change.before.is_some() && !self.exists(old)?;
@@ -107,15 +117,17 @@ impl Site {
         }
         self.make_private_folder(slot)?;
         match method {
-            Method::Replace => self.displace(old, path, new)?,
+            ApplyMethod::Replace => self.displace(old, path, new)?,
             _ => self.rename(path, new)?,
         }
         // A save may have come between the look and the rename.
         match self.displaced(new)? {
-            Some(node) if !self.is_ours(slot, &node)? || !self.disk.list(new)?.is_empty() => {
+            Some(node)
+                if !self.is_from_commit(slot, &node)? || !self.disk.list(new)?.is_empty() =>
+            {
                 match method {
-                    Method::Replace => self.displace(new, path, old),
-                    _ => unless_taken(self.rename(new, path)),
+                    ApplyMethod::Replace => self.displace(new, path, old),
+                    _ => ignore_already_exists(self.rename(new, path)),
                 }
             }
             _ => Ok(()),
@@ -123,19 +135,19 @@ impl Site {
     }
 
     /// Puts the old entry back, if it was set aside and its place is free.
-    pub(super) fn restore(&mut self, slot: &Slot<'_>) -> io::Result<()> {
+    pub(super) fn restore(&mut self, slot: &StagingSlot<'_>) -> io::Result<()> {
         let path = &slot.change.path;
         let parent = self.disk.stat(path.parent().unwrap_or(path))?;
         let is_free = parent.is_some_and(|it| it.kind == Kind::Folder) && !self.exists(path)?;
         if is_free && self.exists(&slot.old)? {
-            unless_taken(self.rename(&slot.old, path))?;
+            ignore_already_exists(self.rename(&slot.old, path))?;
         }
         Ok(())
     }
 }
 
-/// What cannot go back stays under its temporary name, from where it is rescued.
-fn unless_taken(renamed: io::Result<()>) -> io::Result<()> {
+/// Leaves an entry that cannot go back under its temporary name, from where it is rescued.
+fn ignore_already_exists(renamed: io::Result<()>) -> io::Result<()> {
     match renamed {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
         other => other,

@@ -10,10 +10,10 @@ use agentos_protocol::{Failure, PluginName};
 use agentos_storage::files::{self, PathContext};
 use serde::{Deserialize, Serialize};
 
-use super::{contents::JournalUsage, record::Record, step};
+use super::{fail_point::fail_point, record::Record, usage::JournalUsage};
 
-/// The least that a record counts for, which bounds how many `history` has to read.
-const LEAST_CHARGE: u64 = 16 << 10;
+/// Every record counts for at least this, which bounds how many `history` has to read.
+const MIN_CHARGED_BYTES: u64 = 16 << 10;
 /// A turn with one of this many latest commits may still be running, and go on to change files.
 const RECENT_COMMITS: u64 = 256;
 const INDEX: &str = "index.json";
@@ -22,12 +22,13 @@ pub(super) fn path(folder: &Path, id: u64) -> PathBuf {
     folder.join(format!("{id:08}.commit"))
 }
 
-/// The file that stands for the later edits which the user was last warned of, for this entry.
+/// Returns the file that stands for the later edits which the user was last warned of, for this
+/// entry.
 pub(super) fn warning_path(folder: &Path, entry: u64) -> PathBuf {
     path(folder, entry).with_extension("shown")
 }
 
-/// The ids of all records, oldest first.
+/// Returns the ids of all records, oldest first.
 pub(super) fn ids(folder: &Path) -> Result<Vec<u64>, Failure> {
     let id = |path: &PathBuf| path.file_name()?.to_str()?.strip_suffix(".commit")?.parse().ok();
     let mut ids: Vec<u64> = files::entries(folder)?.iter().filter_map(id).collect();
@@ -37,17 +38,18 @@ pub(super) fn ids(folder: &Path) -> Result<Vec<u64>, Failure> {
 
 /// Saves each commit from reading every record. It is rebuilt when it is missing or out of date.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Index {
+pub(super) struct JournalIndex {
     oldest: u64,
     pub(super) next: u64,
-    /// Of the user's files.
+    /// The bytes kept of the user's files.
     bytes: u64,
-    /// Of plugins' data. It may be too high, since it only decides when to count properly.
+    /// The bytes kept of plugins' data. It may be too high, since it only decides when to count
+    /// properly.
     #[serde(default)]
     data_bytes: u64,
 }
 
-impl Index {
+impl JournalIndex {
     pub(super) fn load(folder: &Path) -> Result<Self, Failure> {
         let exists = |id| path(folder, id).exists();
         let current = |index: &Self| {
@@ -75,7 +77,7 @@ impl Index {
 fn usage_at(path: &Path) -> JournalUsage {
     match (Record::read(path), fs::metadata(path)) {
         (Ok(record), _) => usage(&record, path),
-        (_, Ok(file)) => JournalUsage { files: file.len().max(LEAST_CHARGE), data: 0 },
+        (_, Ok(file)) => JournalUsage { files: file.len().max(MIN_CHARGED_BYTES), data: 0 },
         _ => JournalUsage::default(),
     }
 }
@@ -83,10 +85,10 @@ fn usage_at(path: &Path) -> JournalUsage {
 fn usage(record: &Record, path: &Path) -> JournalUsage {
     let length = fs::metadata(path).map_or(0, |file| file.len());
     if record.is_data_only() {
-        return JournalUsage { files: 0, data: length.max(LEAST_CHARGE) };
+        return JournalUsage { files: 0, data: length.max(MIN_CHARGED_BYTES) };
     }
     let files = length_without_data(record).map_or(length, |it| it.min(length));
-    JournalUsage { files: files.max(LEAST_CHARGE), data: length - files }
+    JournalUsage { files: files.max(MIN_CHARGED_BYTES), data: length - files }
 }
 
 fn length_without_data(record: &Record) -> Option<u64> {
@@ -99,16 +101,16 @@ fn remove(folder: &Path, id: u64) -> Result<(), Failure> {
 }
 
 /// Files the `pending` record under its id, and drops older ones until the rest fit in `limit`.
-/// Its own entry stays whole, so that what has just been done can always be undone.
-pub(super) fn file(
+/// The record's own entry stays whole, so that what has just been done can always be undone.
+pub(super) fn add(
     folder: &Path,
     pending: &Path,
     record: &Record,
     limit: u64,
 ) -> Result<(), Failure> {
-    let mut index = Index::load(folder)?;
+    let mut index = JournalIndex::load(folder)?;
     let filed = path(folder, record.id);
-    step().and_then(|()| fs::rename(pending, &filed)).path_context("write", &filed)?;
+    fail_point().and_then(|()| fs::rename(pending, &filed)).path_context("write", &filed)?;
     index.next = record.id.saturating_add(1);
     let added = usage(record, &filed);
     index.bytes += added.files;

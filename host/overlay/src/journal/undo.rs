@@ -14,25 +14,28 @@ use agentos_protocol::{
 use agentos_storage::files::{self, PathContext};
 
 use super::{
-    CommitInfo, Journal, JournalGuard, JournalUsage,
-    history::Entry,
-    mark::Shape,
-    record::Record,
-    rescue::Rescue,
-    reversal::{Reversal, Timers},
+    Journal, JournalGuard,
+    history::RecordGroup,
+    record::{CommitInfo, Record},
+    rescue::RescueFolder,
+    reversal::Reversal,
     store,
+    timers::Timers,
+    usage::JournalUsage,
 };
 use crate::{
     content::{Digest, Quota},
-    diff::relative,
     disk::{Disk, Kind},
     layer::Node,
+    paths::relative,
+    signature::ContentSignature,
     transaction::Transaction,
 };
 
 impl JournalGuard<'_> {
-    /// Restored contents count against `quota` until they are committed. An undo that turns out
-    /// [oversized](UndoResult::oversized) is only previewed, unless the request approves it.
+    /// Undoes a history entry. Restored contents count against `quota` until they are committed. An
+    /// undo that turns out [oversized](UndoResult::oversized) is only previewed, unless the request
+    /// approves it.
     pub fn undo(
         &self,
         request: &Undo,
@@ -41,7 +44,7 @@ impl JournalGuard<'_> {
     ) -> Result<UndoResult, Failure> {
         let Undo { folder, force, dry_run, .. } = request;
         let entries = self.journal.entries()?;
-        let position = choose(&entries, request)?;
+        let position = choose_entry(&entries, request)?;
         let target = &entries[position];
         let id = target.first().entry;
 
@@ -87,9 +90,9 @@ impl JournalGuard<'_> {
         }
 
         let name = format!("undo-{id}-{}", Id::random());
-        let rescue = Rescue::new(&self.journal.folder, &name, &target.first().folder);
+        let rescue = RescueFolder::new(&self.journal.folder, &name, &target.first().folder);
         let landed = rescue_edits(&mut transaction, &reversal.overwritten, &rescue)
-            .and_then(|()| self.land_undo(&transaction, target));
+            .and_then(|()| self.commit_undo(&transaction, target));
         undone.id = landed.inspect_err(|_| drop(fs::remove_dir_all(&rescue.folder)))?;
         undone.rescued = rescue.folder.exists().then(|| rescue.folder.display().to_string());
         fs::remove_file(store::warning_path(&self.journal.folder, id)).ok();
@@ -131,9 +134,13 @@ impl JournalGuard<'_> {
             .hint(format!("Nothing was changed. To overwrite {them}: agentos undo {id} --force")))
     }
 
-    fn land_undo(&self, transaction: &Transaction, target: &Entry) -> Result<Option<u64>, Failure> {
+    fn commit_undo(
+        &self,
+        transaction: &Transaction,
+        target: &RecordGroup,
+    ) -> Result<Option<u64>, Failure> {
         let Record { entry, folder, .. } = target.first();
-        let origin = CommitInfo {
+        let info = CommitInfo {
             folder: folder.clone(),
             label: format!("undo {entry}"),
             plugin: target
@@ -145,12 +152,12 @@ impl JournalGuard<'_> {
                 .exceeds(self.journal.limit),
             ..CommitInfo::default()
         };
-        self.land(transaction, &origin, Some(*entry))
+        self.write_commit(transaction, &info, Some(*entry))
     }
 }
 
-fn transaction_of(reversal: &mut Reversal<'_>, target: &Entry) -> io::Result<Transaction> {
-    let recorded = target.records.iter().flat_map(Record::lasting);
+fn transaction_of(reversal: &mut Reversal<'_>, target: &RecordGroup) -> io::Result<Transaction> {
+    let recorded = target.records.iter().flat_map(Record::undoable_changes);
     let roles: HashMap<_, _> = recorded.map(|change| (&change.path, change.role)).collect();
     let mut changes = reversal.layer.take_changes()?;
     for change in &mut changes {
@@ -167,7 +174,7 @@ fn transaction_of(reversal: &mut Reversal<'_>, target: &Entry) -> io::Result<Tra
 fn rescue_edits(
     transaction: &mut Transaction,
     overwritten: &BTreeSet<PathBuf>,
-    rescue: &Rescue<'_>,
+    rescue: &RescueFolder<'_>,
 ) -> Result<(), Failure> {
     let mut disk = Disk::default();
     for change in transaction.changes.iter_mut().filter(|it| overwritten.contains(&it.path)) {
@@ -185,7 +192,10 @@ fn fingerprint(paths: &BTreeSet<PathBuf>) -> io::Result<String> {
     for path in paths {
         let node = Node::on_disk(path, &mut disk)?;
         state.extend(path.as_os_str().as_encoded_bytes());
-        serde_json::to_writer(&mut state, &node.map(|it| Shape::of(&it, &mut disk)).transpose()?)?;
+        serde_json::to_writer(
+            &mut state,
+            &node.map(|it| ContentSignature::of(&it, &mut disk)).transpose()?,
+        )?;
     }
     Ok(Digest::of(&state[..])?.0)
 }
@@ -194,7 +204,7 @@ fn names<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, folder: &Path) -> Vec
     paths.into_iter().map(|path| relative(path, folder).display().to_string()).collect()
 }
 
-fn choose(entries: &[Entry], request: &Undo) -> Result<usize, Failure> {
+fn choose_entry(entries: &[RecordGroup], request: &Undo) -> Result<usize, Failure> {
     let position = entries.iter().position(|entry| match request.id {
         Some(id) => entry.first().entry == id,
         None => {

@@ -15,13 +15,14 @@ use agentos_storage::files::{self, PathContext};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Journal, State, any_path,
-    contents::Contents,
-    record::Record,
-    recovery::{Recovery, Trouble},
-    site::Slot,
-    step,
+    Journal,
+    contents::ContentsReader,
+    fail_point::fail_point,
+    record::{CommitPhase, Record},
+    recovery::{Recovery, RecoveryFailures},
+    staging_slot::StagingSlot,
 };
+use crate::serde_path;
 
 const FOLDER: &str = "unfinished";
 const RECORD: &str = "record";
@@ -30,19 +31,20 @@ const NOTE: &str = "remaining.json";
 const MAX_PROBLEMS_SHOWN: usize = 20;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Unfinished {
+pub(super) struct UnfinishedCommit {
     label: String,
-    #[serde(with = "any_path")]
+    #[serde(with = "serde_path")]
     working_folder: PathBuf,
-    state: State,
-    /// Those that are settled must not be touched again, whatever has become of them since.
+    state: CommitPhase,
+    /// The changes that are left. The others must not be touched again, whatever has become of them
+    /// since.
     changes: BTreeSet<usize>,
     problems: BTreeSet<String>,
 }
 
-impl Unfinished {
-    pub(super) fn new(record: &Record, state: State, trouble: Trouble) -> Self {
-        let Trouble { changes, problems, .. } = trouble;
+impl UnfinishedCommit {
+    pub(super) fn new(record: &Record, state: CommitPhase, failures: RecoveryFailures) -> Self {
+        let RecoveryFailures { changes, problems, .. } = failures;
         Self {
             label: record.label.clone(),
             working_folder: record.folder.clone(),
@@ -52,7 +54,7 @@ impl Unfinished {
         }
     }
 
-    pub(super) fn damaged(state: State, problem: Failure) -> Self {
+    pub(super) fn damaged(state: CommitPhase, problem: Failure) -> Self {
         Self {
             label: "a commit".into(),
             working_folder: PathBuf::new(),
@@ -72,8 +74,8 @@ impl Unfinished {
 
     fn explain(&self, folder: &Path) -> Failure {
         let outcome = match self.state {
-            State::Applying => "could not be wholly taken back",
-            State::Preparing | State::Applied => "may have left temporary files",
+            CommitPhase::Applying => "could not be wholly taken back",
+            CommitPhase::Preparing | CommitPhase::Applied => "may have left temporary files",
         };
         let failure = Failure::failed(format!("{} was interrupted, and {outcome}", self.label));
         let mut failure =
@@ -93,7 +95,7 @@ impl Journal {
     /// folder, only with those that were made there.
     pub fn unfinished(&self, working_folder: Option<&Path>) -> Vec<Failure> {
         let explain = |folder: PathBuf| {
-            let note = Unfinished::read(&folder)?;
+            let note = UnfinishedCommit::read(&folder)?;
             working_folder.is_none_or(|it| it == note.working_folder).then(|| note.explain(&folder))
         };
         self.unfinished_folders().into_iter().filter_map(explain).collect()
@@ -107,12 +109,12 @@ impl Journal {
     pub(super) fn keep_unfinished(
         &self,
         name: &str,
-        note: &Unfinished,
+        note: &UnfinishedCommit,
     ) -> Result<Failure, Failure> {
         let folder = self.folder.join(FOLDER).join(name);
         let pending = self.pending_path(note.state);
         let kept = folder.join(RECORD);
-        step().path_context("write", &kept)?;
+        fail_point().path_context("write", &kept)?;
         files::create_folder(&folder)?;
         match fs::hard_link(&pending, &kept) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => {
@@ -128,21 +130,23 @@ impl Journal {
     /// Returns whether the commit in `folder` has now come to an end.
     pub(super) fn retry_unfinished(&self, folder: &Path) -> Result<bool, Failure> {
         let path = folder.join(RECORD);
-        let (Some(note), Ok(record)) = (Unfinished::read(folder), Record::read(&path)) else {
+        let (Some(note), Ok(record)) = (UnfinishedCommit::read(folder), Record::read(&path)) else {
             return Ok(false);
         };
-        let contents = Contents::open(&path, &record).path_context("read", &path)?;
-        let slots = Slot::all_of(&record);
-        let trouble = Recovery::new(self, &record, &slots, note.changes.clone())
-            .run(note.state, Some(contents));
-        if trouble.changes.is_empty() {
+        let contents =
+            ContentsReader::open(&path, record.header_bytes).path_context("read", &path)?;
+        let slots = StagingSlot::all_of(&record);
+        let failures =
+            Recovery::new(&self.folder, &self.report, &record, &slots, note.changes.clone())
+                .run(note.state, Some(contents));
+        if failures.changes.is_empty() {
             fs::remove_dir_all(folder).path_context("remove", folder)?;
             fs::remove_dir(self.folder.join(FOLDER)).ok();
-            self.report_taken_back(&record, note.state);
+            self.report_rolled_back(&record, note.state);
             return Ok(true);
         }
-        if (&trouble.changes, &trouble.problems) != (&note.changes, &note.problems) {
-            let note = Unfinished::new(&record, note.state, trouble);
+        if (&failures.changes, &failures.problems) != (&note.changes, &note.problems) {
+            let note = UnfinishedCommit::new(&record, note.state, failures);
             note.write(folder)?;
             (self.report)(note.explain(folder).message);
         }

@@ -5,23 +5,23 @@ use std::{
     ops::Range,
 };
 
-use super::{Merged, Style, align, depth, revert_lines};
+use super::{MergeStyle, Merged, align, depth, revert_lines};
 
 /// An item with this field is known by it, whatever else in it changes.
 const ID_FIELD: &[u8] = b"- id:";
 /// Bounds the search for what an item has become.
-const MAX_LOOKAHEAD: usize = 50;
+const MAX_LOOKAHEAD_ITEMS: usize = 50;
 
 /// Lines that belong together, and what they are known by.
-struct Piece<'a> {
+struct LineGroup<'a> {
     lines: &'a [&'a [u8]],
     key: Vec<u8>,
     /// The key is a name, and not just its text.
     is_named: bool,
 }
 
-impl Piece<'_> {
-    /// Whether `other` is an edit of it, rather than something else in its place.
+impl LineGroup<'_> {
+    /// Returns whether `other` is an edit of this group, rather than something else in its place.
     fn resembles(&self, other: &Self) -> bool {
         let [left, right] = [self, other].map(|piece| -> HashSet<String> {
             let text = String::from_utf8_lossy(piece.lines[0]).to_lowercase();
@@ -57,11 +57,13 @@ pub(super) fn revert_named_items(texts: [&[&[u8]]; 3]) -> Option<([Vec<u8>; 3], 
     let [before, base, now] = texts;
     let pairs = pair([items(before), items(base)], [0, 0]);
     let is_adoption = |[old, new]: &[Range<usize>; 2]| {
-        let [old, new] = [&before[old.clone()], &base[new.clone()]];
+        let old = &before[old.clone()];
+        let new = &base[new.clone()];
         old.first() == new.first() && id(old).is_none() && id(new).is_some()
     };
     let edits_a_named_item = |pair: &[Range<usize>; 2]| {
-        let [old, new] = [&before[pair[0].clone()], &base[pair[1].clone()]];
+        let old = &before[pair[0].clone()];
+        let new = &base[pair[1].clone()];
         old != new && !is_adoption(pair) && id(old).or(id(new)).is_some()
     };
     // A handwritten item gets its id and a fixed date with any change, and keeps them.
@@ -82,7 +84,7 @@ pub(super) fn revert_named_items(texts: [&[&[u8]]; 3]) -> Option<([Vec<u8>; 3], 
         {
             let merged = match old {
                 [] => Merged { text: Vec::new(), overlaps: new != *item },
-                _ => revert_lines([old, new, item], Style::List)?,
+                _ => revert_lines([old, new, item], MergeStyle::List)?,
             };
             overlaps |= merged.overlaps;
             reverted.insert(*id, merged.text);
@@ -115,38 +117,46 @@ pub(super) fn ids(lines: &[&[u8]]) -> HashSet<Vec<u8>> {
         .collect()
 }
 
-fn items<'a>(lines: &'a [&'a [u8]]) -> Vec<Piece<'a>> {
+fn items<'a>(lines: &'a [&'a [u8]]) -> Vec<LineGroup<'a>> {
     let items = lines.chunk_by(|_, next| depth(&[next]) > 0).map(|lines| {
         let id = id(lines);
-        Piece { lines, key: id.map_or_else(|| lines.concat(), Vec::from), is_named: id.is_some() }
+        LineGroup {
+            lines,
+            key: id.map_or_else(|| lines.concat(), Vec::from),
+            is_named: id.is_some(),
+        }
     });
     items.collect()
 }
 
 /// An item's first line is known by being first, and each of the others by its name.
-fn fields<'a>(item: &'a [&'a [u8]]) -> Vec<Piece<'a>> {
+fn fields<'a>(item: &'a [&'a [u8]]) -> Vec<LineGroup<'a>> {
     let fields = item.chunks(1).enumerate().map(|(index, lines)| {
         let name = lines[0].split(|byte| *byte == b':').next().filter(|_| index > 0);
-        Piece { lines, key: name.unwrap_or_default().into(), is_named: lines[0].contains(&b':') }
+        LineGroup {
+            lines,
+            key: name.unwrap_or_default().into(),
+            is_named: lines[0].contains(&b':'),
+        }
     });
     fields.collect()
 }
 
 /// Returns ranges of lines that stand for each other, in order. `starts` is where the pieces start.
-fn pair(sides: [Vec<Piece<'_>>; 2], starts: [usize; 2]) -> Vec<[Range<usize>; 2]> {
+fn pair(sides: [Vec<LineGroup<'_>>; 2], starts: [usize; 2]) -> Vec<[Range<usize>; 2]> {
     let keys = sides.each_ref().map(|side| Vec::from_iter(side.iter().map(|piece| &piece.key)));
     let mut pairs = Vec::new();
     let mut ends = starts;
-    let mut take = |pieces: [Option<&Piece<'_>>; 2]| {
+    let mut take = |pieces: [Option<&LineGroup<'_>>; 2]| {
         let starts = ends;
         ends = [0, 1].map(|side| starts[side] + pieces[side].map_or(0, |piece| piece.lines.len()));
         pairs.push([0, 1].map(|side| starts[side]..ends[side]));
     };
-    for stretch in align(&keys[0], &keys[1]) {
-        let [old, mut new] = [0, 1].map(|side| &sides[side][stretch.ranges[side].clone()]);
+    for diff_range in align(&keys[0], &keys[1]) {
+        let [old, mut new] = [0, 1].map(|side| &sides[side][diff_range.ranges[side].clone()]);
         for piece in old {
-            let mut candidates = new.iter().take(MAX_LOOKAHEAD);
-            match candidates.position(|other| stretch.is_same || piece.resembles(other)) {
+            let mut candidates = new.iter().take(MAX_LOOKAHEAD_ITEMS);
+            match candidates.position(|other| diff_range.is_same || piece.resembles(other)) {
                 Some(index) => {
                     new[..index].iter().for_each(|added| take([None, Some(added)]));
                     take([Some(piece), Some(&new[index])]);
@@ -166,7 +176,7 @@ mod tests {
 
     use proptest::prelude::*;
 
-    use crate::merge::{Merged, Style, revert};
+    use crate::merge::{MergeStyle, Merged, revert};
 
     type Tasks = BTreeMap<u8, (bool, bool)>;
 
@@ -202,7 +212,7 @@ mod tests {
             let after = with(before.clone(), edit);
             let now = later.into_iter().filter(|it| it.0 != edit.0).fold(after.clone(), with);
             let expected = with(now.clone(), (edit.0, before.get(&edit.0).copied()));
-            let Merged { text, overlaps } = revert(&file(&before, 0), &file(&after, 0), &file(&now, turned), Style::List).unwrap();
+            let Merged { text, overlaps } = revert(&file(&before, 0), &file(&after, 0), &file(&now, turned), MergeStyle::List).unwrap();
             // The order of two that come in at one place is open.
             let sorted = |text: Vec<u8>| {
                 let mut items: Vec<_> = String::from_utf8(text).unwrap().split("- [").map(String::from).collect();

@@ -135,7 +135,7 @@ fn on_disk(
 
 fn on_overlay(
     operation: &Operation,
-    call: &mut Call<'_>,
+    call: &mut TestCall<'_>,
     handles: &mut Vec<OpenFile>,
 ) -> Result<String> {
     let done = |()| String::new();
@@ -171,10 +171,11 @@ fn on_overlay(
 /// Runs one call on both sides.
 fn compare(
     operations: &[Operation],
-    call: &mut Call<'_>,
+    call: &mut TestCall<'_>,
     reference: &Path,
 ) -> Result<(), TestCaseError> {
-    let (mut real_handles, mut handles) = (Vec::new(), Vec::new());
+    let mut real_handles = Vec::new();
+    let mut handles = Vec::new();
     for operation in operations {
         let expected = on_disk(operation, reference, &mut real_handles).map_err(Error::from);
         prop_assert_eq!(on_overlay(operation, call, &mut handles), expected, "{:?}", operation);
@@ -193,37 +194,39 @@ proptest! {
     #[test]
     #[cfg_attr(not(target_os = "linux"), ignore = "the overlay gives Linux's error codes")]
     fn commits_match_the_real_file_system_and_undo_restores_it(calls in vec(vec(operation(), 1..25), 1..4)) {
-        let (place, reference) = (Place::new(START), Place::new(START));
-        let original = place.snapshot();
-        let mut origin = place.origin();
+        let fixture = Fixture::new(START);
+        let reference = Fixture::new(START);
+        let original = fixture.snapshot();
+        let mut info = fixture.info();
         for operations in &calls {
-            let before = place.snapshot();
-            let mut call = place.call();
+            let before = fixture.snapshot();
+            let mut call = fixture.call();
             compare(operations, &mut call, &reference.folder)?;
-            prop_assert_eq!(place.snapshot(), before);
-            origin.entry = place.commit_as(call, &origin).unwrap();
-            prop_assert_eq!(without_modes(place.snapshot()), without_modes(reference.snapshot()));
+            prop_assert_eq!(fixture.snapshot(), before);
+            info.entry = fixture.commit_as(call, &info).unwrap();
+            prop_assert_eq!(without_modes(fixture.snapshot()), without_modes(reference.snapshot()));
         }
-        if origin.entry.is_some() {
-            let changed = place.snapshot();
-            let undone = place.undo(None, false).unwrap();
-            prop_assert_eq!(place.snapshot(), original);
-            place.undo(undone.id, false).unwrap();
-            prop_assert_eq!(place.snapshot(), changed);
+        if info.entry.is_some() {
+            let changed = fixture.snapshot();
+            let undone = fixture.undo(None, false).unwrap();
+            prop_assert_eq!(fixture.snapshot(), original);
+            fixture.undo(undone.id, false).unwrap();
+            prop_assert_eq!(fixture.snapshot(), changed);
         }
     }
 
     #[test]
     #[cfg_attr(not(target_os = "linux"), ignore = "the overlay gives Linux's error codes")]
     fn dry_run_matches_the_real_file_system_and_changes_nothing(calls in vec(vec(operation(), 1..15), 1..5)) {
-        let (place, reference) = (Place::new(START), Place::new(START));
-        let original = place.snapshot();
-        let dry_run = DryRun::new(place.quota());
+        let fixture = Fixture::new(START);
+        let reference = Fixture::new(START);
+        let original = fixture.snapshot();
+        let dry_run = DryRun::new(fixture.quota());
         for operations in &calls {
-            let mut call = Call { folder: &place.folder, overlay: Overlay::above(&dry_run, place.all_rights()) };
+            let mut call = TestCall { folder: &fixture.folder, overlay: Overlay::above(&dry_run, fixture.all_permissions()) };
             compare(operations, &mut call, &reference.folder)?;
             dry_run.absorb(call.overlay.finish().unwrap());
         }
-        prop_assert_eq!(place.snapshot(), original);
+        prop_assert_eq!(fixture.snapshot(), original);
     }
 }

@@ -26,7 +26,7 @@ pub(crate) fn next() -> io::Result<()> {
     }
 }
 
-/// Also says whether `work` got as far as the fault.
+/// Runs `work` with a fault at step `at`, and also returns whether it got that far.
 pub(crate) fn inject<T>(at: usize, fault: Fault, work: impl FnOnce() -> T) -> (T, bool) {
     STEPS.set(0);
     PLAN.set(Some((at, fault)));

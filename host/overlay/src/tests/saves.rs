@@ -17,9 +17,9 @@ const FILES: usize = 20;
 const COMMITS: usize = 1000;
 
 /// Saves in one of the ways that programs do.
-fn save(place: &Place, name: &str, text: &str) {
-    let path = place.folder.join(name);
-    let aside = place.folder.with_file_name("saving");
+fn save(fixture: &Fixture, name: &str, text: &str) {
+    let path = fixture.folder.join(name);
+    let aside = fixture.folder.with_file_name("saving");
     match fastrand::u8(..4) {
         0 => fs::write(path, text),
         1 => fs::write(&aside, text).and_then(|()| fs::rename(&aside, path)),
@@ -34,9 +34,9 @@ fn save(place: &Place, name: &str, text: &str) {
 
 #[test]
 fn editor_that_saves_at_random_moments_of_a_thousand_commits_loses_no_save() {
-    let place = Place::new(&[]);
+    let fixture = Fixture::new(&[]);
     let text = |commit: usize, save: usize| format!("{commit:06} {save:06}");
-    (0..FILES).for_each(|file| place.save(&file.to_string(), &text(0, 0)));
+    (0..FILES).for_each(|file| fixture.save(&file.to_string(), &text(0, 0)));
     let latest_saves = Mutex::new([0; FILES]);
     let is_over = AtomicBool::new(false);
     let mut conflicts = 0;
@@ -47,7 +47,7 @@ fn editor_that_saves_at_random_moments_of_a_thousand_commits_loses_no_save() {
                 thread::sleep(Duration::from_micros(fastrand::u64(..60_000)));
                 let file = fastrand::usize(..FILES);
                 let mut latest_saves = latest_saves.lock();
-                save(&place, &file.to_string(), &text(0, number));
+                save(&fixture, &file.to_string(), &text(0, number));
                 latest_saves[file] = number;
             }
         });
@@ -55,7 +55,7 @@ fn editor_that_saves_at_random_moments_of_a_thousand_commits_loses_no_save() {
         let _stop = StopOnDrop(&is_over);
         let mut landed = 0;
         while landed < COMMITS {
-            let mut call = place.call();
+            let mut call = fixture.call();
             for name in (0..FILES).map(|file| file.to_string()) {
                 let Ok(old) = call.read(&name) else { continue };
                 call.write(
@@ -65,14 +65,14 @@ fn editor_that_saves_at_random_moments_of_a_thousand_commits_loses_no_save() {
                 .ok();
             }
             let Ok(transaction) = call.overlay.finish() else { continue };
-            match place.journal.lock().unwrap().commit(&transaction, &place.origin()) {
+            match fixture.journal.lock().unwrap().commit(&transaction, &fixture.info()) {
                 Ok(_) => landed += 1,
                 Err(failure) if failure.code == Code::CONFLICT => conflicts += 1,
                 Err(failure) if failure.message.contains("saved on top") => {}
                 Err(failure) => panic!("{failure}"),
             }
             for (file, number) in latest_saves.lock().iter().enumerate() {
-                let found = place.read(&file.to_string());
+                let found = fixture.read(&file.to_string());
                 lost.extend(
                     (!found.ends_with(&format!(" {number:06}"))).then_some((file, *number)),
                 );
@@ -82,7 +82,7 @@ fn editor_that_saves_at_random_moments_of_a_thousand_commits_loses_no_save() {
     lost.dedup();
     assert_eq!(lost, []);
     assert!(conflicts > 0);
-    assert_eq!(place.snapshot().len(), FILES);
+    assert_eq!(fixture.snapshot().len(), FILES);
 }
 
 struct StopOnDrop<'a>(&'a AtomicBool);

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use crate::{error::Result, *};
 
 /// A working folder, and a home beside it.
-pub(super) struct Place {
+pub(super) struct Fixture {
     pub(super) folder: PathBuf,
     pub(super) home: PathBuf,
     pub(super) journal: Journal,
@@ -24,7 +24,7 @@ pub(super) struct Place {
     _temporary: [TempDir; 2],
 }
 
-impl Place {
+impl Fixture {
     pub(super) fn new(entries: &[&str]) -> Self {
         Self::with(entries, 1 << 20, agentos_test_trees::quick_folder())
     }
@@ -54,48 +54,48 @@ impl Place {
         fs::write(self.folder.join(name), text).unwrap();
     }
 
-    pub(super) fn scope(&self, read: &[&str], write: &[&str]) -> PathSet {
+    pub(super) fn path_set(&self, read: &[&str], write: &[&str]) -> PathSet {
         let real = |names: &[&str]| {
             names.iter().map(|it| self.folder.join(it).components().collect()).collect()
         };
         PathSet { read: real(read), write: real(write) }
     }
 
-    pub(super) fn rights(&self, grant: PathSet, writes: bool) -> Permissions {
+    pub(super) fn permissions(&self, grant: PathSet, writes: bool) -> Permissions {
         let reserved = vec![self.home.clone(), self.folder.join("inner-home")];
         Permissions::new(Arc::new(PathRules::new(&[], &[], reserved).unwrap()), grant, writes)
     }
 
-    pub(super) fn all_rights(&self) -> Permissions {
-        self.rights(self.scope(&[], &["."]), true)
+    pub(super) fn all_permissions(&self) -> Permissions {
+        self.permissions(self.path_set(&[], &["."]), true)
     }
 
     pub(super) fn quota(&self) -> Quota {
         Quota::new(16 << 20, self.home.clone())
     }
 
-    pub(super) fn call_with(&self, rights: Permissions) -> Call<'_> {
-        Call { folder: &self.folder, overlay: Overlay::new(rights, self.quota()) }
+    pub(super) fn call_with(&self, permissions: Permissions) -> TestCall<'_> {
+        TestCall { folder: &self.folder, overlay: Overlay::new(permissions, self.quota()) }
     }
 
-    pub(super) fn call(&self) -> Call<'_> {
-        self.call_with(self.all_rights())
+    pub(super) fn call(&self) -> TestCall<'_> {
+        self.call_with(self.all_permissions())
     }
 
-    pub(super) fn origin(&self) -> CommitInfo {
+    pub(super) fn info(&self) -> CommitInfo {
         CommitInfo { folder: self.folder.clone(), label: "test".into(), ..CommitInfo::default() }
     }
 
     pub(super) fn commit_as(
         &self,
-        mut call: Call<'_>,
-        origin: &CommitInfo,
+        mut call: TestCall<'_>,
+        info: &CommitInfo,
     ) -> Result<Option<u64>, Failure> {
-        self.journal.lock()?.commit(&call.overlay.finish().unwrap(), origin)
+        self.journal.lock()?.commit(&call.overlay.finish().unwrap(), info)
     }
 
-    pub(super) fn commit(&self, call: Call<'_>) -> Result<Option<u64>, Failure> {
-        self.commit_as(call, &self.origin())
+    pub(super) fn commit(&self, call: TestCall<'_>) -> Result<Option<u64>, Failure> {
+        self.commit_as(call, &self.info())
     }
 
     pub(super) fn undo(&self, id: Option<u64>, force: bool) -> Result<UndoResult, Failure> {
@@ -124,23 +124,23 @@ impl Timers for NoTimers {
     }
 }
 
-pub(super) struct Call<'a> {
+pub(super) struct TestCall<'a> {
     pub(super) folder: &'a Path,
     pub(super) overlay: Overlay,
 }
 
-impl<'a> Call<'a> {
-    pub(super) fn at<'b>(&self, name: &'b str) -> At<'b>
+impl<'a> TestCall<'a> {
+    pub(super) fn at<'b>(&self, name: &'b str) -> PathAt<'b>
     where
         'a: 'b,
     {
-        At { root: self.folder, folder: self.folder, name }
+        PathAt { root: self.folder, folder: self.folder, name }
     }
 
     pub(super) fn open(&mut self, name: &str, options: OpenOptions) -> Result<OpenFile> {
         match self.overlay.open(self.at(name), OpenOptions { follow: true, ..options })? {
-            (_, Opened::File(file)) => Ok(file),
-            (_, Opened::Folder) => Err(Errno::ISDIR.into()),
+            (_, OpenedEntry::File(file)) => Ok(file),
+            (_, OpenedEntry::Folder) => Err(Errno::ISDIR.into()),
         }
     }
 

@@ -7,10 +7,10 @@ use agentos_protocol::Code;
 use super::support::*;
 use crate::*;
 
-fn write(place: &Place, name: &str, text: &str, origin: CommitInfo) -> u64 {
-    let mut call = place.call();
+fn write(fixture: &Fixture, name: &str, text: &str, info: CommitInfo) -> u64 {
+    let mut call = fixture.call();
     call.write(name, text).unwrap();
-    place.commit_as(call, &origin).unwrap().unwrap()
+    fixture.commit_as(call, &info).unwrap().unwrap()
 }
 
 #[test]
@@ -18,48 +18,48 @@ fn commit_conflicts_with_a_change_to_anything_that_it_read_listed_or_missed() {
     for (saved, conflicts) in
         [("read", true), ("d/added", true), ("absent", true), ("out", true), ("other", false)]
     {
-        let place = Place::new(&["read=1", "d/", "other=1"]);
-        let mut call = place.call();
+        let fixture = Fixture::new(&["read=1", "d/", "other=1"]);
+        let mut call = fixture.call();
         call.read("read").unwrap();
         call.list("d").unwrap();
         call.read("absent").unwrap_err();
         call.write("out", "the call's").unwrap();
-        place.save(saved, "2");
+        fixture.save(saved, "2");
         assert_eq!(
-            place.commit(call).err().map(|it| it.code),
+            fixture.commit(call).err().map(|it| it.code),
             conflicts.then_some(Code::CONFLICT),
             "{saved}"
         );
-        assert_eq!(place.read(saved), "2");
+        assert_eq!(fixture.read(saved), "2");
     }
 }
 
 #[test]
 fn save_by_rename_keeps_the_mode_and_a_move_keeps_the_inode() {
-    let place = Place::new(&["run=old@755", "big=data"]);
-    let inode = |name| fs::metadata(place.folder.join(name)).unwrap().ino();
+    let fixture = Fixture::new(&["run=old@755", "big=data"]);
+    let inode = |name| fs::metadata(fixture.folder.join(name)).unwrap().ino();
     let before = inode("big");
-    let mut call = place.call();
+    let mut call = fixture.call();
     call.write("run.tmp", "new").unwrap();
     call.rename("run.tmp", "run").unwrap();
     call.rename("big", "moved").unwrap();
-    place.commit(call).unwrap();
-    assert_eq!(place.snapshot(), Place::new(&["run=new@755", "moved=data"]).snapshot());
+    fixture.commit(call).unwrap();
+    assert_eq!(fixture.snapshot(), Fixture::new(&["run=new@755", "moved=data"]).snapshot());
     assert_eq!(inode("moved"), before);
 }
 
 #[test]
 fn large_write_spills_and_the_quota_stops_a_larger_one() {
-    let place = Place::new(&[]);
+    let fixture = Fixture::new(&[]);
     let text = "0123456789".repeat(1 << 20);
-    let mut call = place.call();
+    let mut call = fixture.call();
     call.write("large", &text).unwrap();
     call.write("large", &text).unwrap();
     call.overlay.check_quota().unwrap();
-    place.commit(call).unwrap();
-    assert!(place.read("large") == text);
+    fixture.commit(call).unwrap();
+    assert!(fixture.read("large") == text);
 
-    let mut call = place.call();
+    let mut call = fixture.call();
     call.write("one", &text).unwrap();
     assert_eq!(call.write("two", &text), Err(Errno::DQUOT.into()));
     assert_eq!(call.overlay.check_quota().unwrap_err().code, Code::LIMIT);
@@ -67,12 +67,12 @@ fn large_write_spills_and_the_quota_stops_a_larger_one() {
 
 #[test]
 fn diff_shows_edits_new_files_and_moves() {
-    let place = Place::new(&["a=1\n2\n", "from=same\n"]);
-    let mut call = place.call();
+    let fixture = Fixture::new(&["a=1\n2\n", "from=same\n"]);
+    let mut call = fixture.call();
     call.write("a", "1\ntwo").unwrap();
     call.write("new\n+++ b", "x\n").unwrap();
     call.rename("from", "to").unwrap();
-    let changes = call.overlay.finish().unwrap().describe(&place.folder);
+    let changes = call.overlay.finish().unwrap().describe(&fixture.folder);
     assert_eq!(
         changes.iter().map(|change| change.diff.as_str()).collect::<String>(),
         "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n 1\n-2\n+two\n\\ No newline at end of file\n\
@@ -84,119 +84,121 @@ fn diff_shows_edits_new_files_and_moves() {
 
 #[test]
 fn undo_refuses_a_later_edit_unless_forced_and_even_then_loses_nothing() {
-    let place = Place::new(&["a=original"]);
-    write(&place, "a", "the call's", place.origin());
-    place.save("a", "the user's");
-    assert_eq!(place.undo(None, false).unwrap_err().code, Code::CONFLICT);
-    assert_eq!(place.read("a"), "the user's");
-    let forced = place.undo(None, true).unwrap();
-    assert_eq!(place.read("a"), "original");
-    place.undo(forced.id, false).unwrap();
-    assert_eq!(place.read("a"), "the user's");
+    let fixture = Fixture::new(&["a=original"]);
+    write(&fixture, "a", "the call's", fixture.info());
+    fixture.save("a", "the user's");
+    assert_eq!(fixture.undo(None, false).unwrap_err().code, Code::CONFLICT);
+    assert_eq!(fixture.read("a"), "the user's");
+    let forced = fixture.undo(None, true).unwrap();
+    assert_eq!(fixture.read("a"), "original");
+    fixture.undo(forced.id, false).unwrap();
+    assert_eq!(fixture.read("a"), "the user's");
 }
 
 #[test]
 fn plain_undo_walks_back_past_undos_and_background_work() {
-    let place = Place::new(&["a=0"]);
-    write(&place, "a", "1", place.origin());
-    write(&place, "a", "2", place.origin());
-    let background = write(&place, "b", "noted", CommitInfo { background: true, ..place.origin() });
+    let fixture = Fixture::new(&["a=0"]);
+    write(&fixture, "a", "1", fixture.info());
+    write(&fixture, "a", "2", fixture.info());
+    let background =
+        write(&fixture, "b", "noted", CommitInfo { background: true, ..fixture.info() });
     for expected in ["1", "0"] {
-        place.undo(None, false).unwrap();
-        assert_eq!([place.read("a"), place.read("b")], [expected, "noted"]);
+        fixture.undo(None, false).unwrap();
+        assert_eq!([fixture.read("a"), fixture.read("b")], [expected, "noted"]);
     }
-    assert_eq!(place.undo(None, false).unwrap_err().code, Code::NOT_FOUND);
-    place.undo(Some(background), false).unwrap();
-    assert_eq!(place.snapshot(), Place::new(&["a=0"]).snapshot());
+    assert_eq!(fixture.undo(None, false).unwrap_err().code, Code::NOT_FOUND);
+    fixture.undo(Some(background), false).unwrap();
+    assert_eq!(fixture.snapshot(), Fixture::new(&["a=0"]).snapshot());
 }
 
 #[test]
 fn undo_leaves_a_new_folder_that_the_user_has_added_to() {
-    let place = Place::new(&[]);
-    let mut call = place.call();
+    let fixture = Fixture::new(&[]);
+    let mut call = fixture.call();
     call.create_folder("d").unwrap();
     call.write("d/theirs", "1").unwrap();
-    place.commit(call).unwrap();
-    place.save("d/mine", "2");
-    place.undo(None, false).unwrap();
-    assert_eq!(place.snapshot(), Place::new(&["d/", "d/mine=2"]).snapshot());
+    fixture.commit(call).unwrap();
+    fixture.save("d/mine", "2");
+    fixture.undo(None, false).unwrap();
+    assert_eq!(fixture.snapshot(), Fixture::new(&["d/", "d/mine=2"]).snapshot());
 }
 
 #[test]
 fn journal_stays_within_its_limit() {
     let limit = 100 << 10;
-    let place = Place::with(&[], limit, agentos_test_trees::quick_folder());
+    let fixture = Fixture::with(&[], limit, agentos_test_trees::quick_folder());
     for round in 0..20 {
-        write(&place, "a", &format!("{round:>30000}"), place.origin());
+        write(&fixture, "a", &format!("{round:>30000}"), fixture.info());
     }
-    let stored: u64 = fs::read_dir(place.home.join("undo"))
+    let stored: u64 = fs::read_dir(fixture.home.join("undo"))
         .unwrap()
         .map(|it| it.unwrap().metadata().unwrap().len())
         .sum();
     assert!(stored <= limit, "{stored}");
     let ids: Vec<_> =
-        place.journal.history(&place.folder).unwrap().iter().map(|entry| entry.id).collect();
+        fixture.journal.history(&fixture.folder).unwrap().iter().map(|entry| entry.id).collect();
     assert_eq!(ids, [20, 19, 18]);
 
-    place.save("huge", &"x".repeat(200 << 10));
-    let mut call = place.call();
+    fixture.save("huge", &"x".repeat(200 << 10));
+    let mut call = fixture.call();
     call.remove("huge").unwrap();
     call.write("a", "last").unwrap();
-    place.commit_as(call, &CommitInfo { forget_old: true, ..place.origin() }).unwrap();
-    assert!(place.undo(None, false).unwrap_err().message.contains("too large to keep"));
+    fixture.commit_as(call, &CommitInfo { forget_old: true, ..fixture.info() }).unwrap();
+    assert!(fixture.undo(None, false).unwrap_err().message.contains("too large to keep"));
 }
 
 #[test]
 fn latest_entry_can_be_undone_however_many_commits_it_has() {
-    let place = Place::with(&[], 32 << 10, agentos_test_trees::quick_folder());
+    let fixture = Fixture::with(&[], 32 << 10, agentos_test_trees::quick_folder());
     let mut entry = None;
     for file in 0..10 {
-        entry = Some(write(&place, &file.to_string(), "", CommitInfo { entry, ..place.origin() }));
+        entry =
+            Some(write(&fixture, &file.to_string(), "", CommitInfo { entry, ..fixture.info() }));
     }
-    place.save("3", &"the user's".repeat(10_000));
-    let edited = place.snapshot();
-    let forced = place.undo(None, true).unwrap();
-    assert!(place.snapshot().is_empty());
-    place.undo(forced.id, false).unwrap();
-    assert_eq!(place.snapshot(), edited);
+    fixture.save("3", &"the user's".repeat(10_000));
+    let edited = fixture.snapshot();
+    let forced = fixture.undo(None, true).unwrap();
+    assert!(fixture.snapshot().is_empty());
+    fixture.undo(forced.id, false).unwrap();
+    assert_eq!(fixture.snapshot(), edited);
 }
 
 #[test]
 fn turn_that_goes_on_after_an_undo_can_be_undone_again() {
-    let place = Place::new(&["a=0"]);
-    let entry = Some(write(&place, "a", "1", place.origin()));
-    place.undo(None, false).unwrap();
+    let fixture = Fixture::new(&["a=0"]);
+    let entry = Some(write(&fixture, "a", "1", fixture.info()));
+    fixture.undo(None, false).unwrap();
     for name in ["a", "b"] {
-        write(&place, name, "2", CommitInfo { entry, ..place.origin() });
+        write(&fixture, name, "2", CommitInfo { entry, ..fixture.info() });
     }
-    place.undo(None, false).unwrap();
-    assert_eq!(place.snapshot(), Place::new(&["a=0"]).snapshot());
+    fixture.undo(None, false).unwrap();
+    assert_eq!(fixture.snapshot(), Fixture::new(&["a=0"]).snapshot());
 }
 
 #[test]
 fn forced_undo_restores_what_it_can_and_names_the_rest() {
-    let place = Place::new(&["moved=1", "deleted=2"]);
-    let mut call = place.call();
+    let fixture = Fixture::new(&["moved=1", "deleted=2"]);
+    let mut call = fixture.call();
     call.rename("moved", "b").unwrap();
     call.remove("deleted").unwrap();
-    place.commit(call).unwrap();
-    fs::rename(place.folder.join("b"), place.folder.join("c")).unwrap();
-    assert!(place.undo(None, false).unwrap_err().message.contains("--force"));
+    fixture.commit(call).unwrap();
+    fs::rename(fixture.folder.join("b"), fixture.folder.join("c")).unwrap();
+    assert!(fixture.undo(None, false).unwrap_err().message.contains("--force"));
     assert_eq!(
-        place.undo(None, true).unwrap().lost,
+        fixture.undo(None, true).unwrap().lost,
         ["cannot restore moved: it was moved, and is gone from its new place"]
     );
-    assert_eq!(place.snapshot(), Place::new(&["c=1", "deleted=2"]).snapshot());
+    assert_eq!(fixture.snapshot(), Fixture::new(&["c=1", "deleted=2"]).snapshot());
 }
 
 #[test]
 fn diff_marks_a_last_line_that_ends_in_a_carriage_return_and_decodes_old_encodings() {
-    let place = Place::new(&["mac=a\r"]);
-    fs::write(place.folder.join("latin"), b"caf\xe9\n").unwrap();
-    let mut call = place.call();
+    let fixture = Fixture::new(&["mac=a\r"]);
+    fs::write(fixture.folder.join("latin"), b"caf\xe9\n").unwrap();
+    let mut call = fixture.call();
     call.write("mac", "b\r").unwrap();
     call.write("latin", "tea\n").unwrap();
-    let changes = call.overlay.finish().unwrap().describe(&place.folder);
+    let changes = call.overlay.finish().unwrap().describe(&fixture.folder);
     assert!(changes[0].diff.ends_with("@@\n-café\n+tea\n"), "{}", changes[0].diff);
     assert_eq!(changes[1].diff.matches("\r\n\\ No newline at end of file\n").count(), 2);
 }

@@ -18,29 +18,29 @@ use wasmtime_wasi::p2::{
 };
 
 use self::handle::Handle;
-use crate::{mounts::Mount, state::State};
+use crate::{mounts::Mount, state::InstanceState};
 
-type Entries = std::vec::IntoIter<DirectoryEntry>;
+type DirEntries = std::vec::IntoIter<DirectoryEntry>;
 
-pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    preopens::add_to_linker::<State, HasSelf<State>>(linker, |state| state)?;
-    types::add_to_linker::<State, HasSelf<State>>(linker, |state| state)
+pub(super) fn link(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
+    preopens::add_to_linker::<InstanceState, HasSelf<InstanceState>>(linker, |state| state)?;
+    types::add_to_linker::<InstanceState, HasSelf<InstanceState>>(linker, |state| state)
 }
 
-fn relabel<A: 'static, B: 'static>(resource: &Resource<A>) -> Resource<B> {
+fn cast_resource<A: 'static, B: 'static>(resource: &Resource<A>) -> Resource<B> {
     Resource::new_own(resource.rep())
 }
 
-impl preopens::Host for State {
+impl preopens::Host for InstanceState {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Resource<Descriptor>, String)>> {
         let open = |mount: Mount| {
-            Ok((relabel(&self.table.push(Handle::root(mount))?), mount.guest_path().into()))
+            Ok((cast_resource(&self.table.push(Handle::root(mount))?), mount.guest_path().into()))
         };
         Mount::ALL.into_iter().map(open).collect()
     }
 }
 
-impl types::Host for State {
+impl types::Host for InstanceState {
     fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<types::ErrorCode> {
         Ok(error.downcast()?.into())
     }
@@ -53,15 +53,15 @@ impl types::Host for State {
     }
 }
 
-impl types::HostDirectoryEntryStream for State {
+impl types::HostDirectoryEntryStream for InstanceState {
     fn read_directory_entry(
         &mut self,
         stream: Resource<DirectoryEntryStream>,
     ) -> FsResult<Option<DirectoryEntry>> {
-        Ok(self.table.get_mut::<Entries>(&relabel(&stream))?.next())
+        Ok(self.table.get_mut::<DirEntries>(&cast_resource(&stream))?.next())
     }
 
     fn drop(&mut self, stream: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
-        Ok(self.table.delete::<Entries>(relabel(&stream)).map(drop)?)
+        Ok(self.table.delete::<DirEntries>(cast_resource(&stream)).map(drop)?)
     }
 }

@@ -17,34 +17,34 @@ use wasmtime_wasi_http::{
 
 use crate::{
     limits,
-    state::{Setback, Shared, State},
+    state::{HostError, InstanceState, SharedCallState},
 };
 
 type Completion = Box<dyn Future<Output = Result<(), Error>> + Send>;
 
-pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+pub(super) fn link(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)
 }
 
-impl WasiHttpView for State {
+impl WasiHttpView for InstanceState {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
-        WasiHttpCtxView { hooks: &mut self.network, table: &mut self.table, ctx: &mut self.http }
+        WasiHttpCtxView { hooks: &mut self.http_hooks, table: &mut self.table, ctx: &mut self.http }
     }
 }
 
 #[derive(Clone)]
-pub(crate) struct Network {
-    current: Shared,
+pub(crate) struct HttpHooks {
+    call_state: SharedCallState,
     limit: u64,
     /// The call that `sent` counts for.
     call: u64,
     sent: Arc<AtomicU64>,
 }
 
-impl Network {
-    pub(crate) fn new(limits: &Limits, current: &Shared) -> Self {
+impl HttpHooks {
+    pub(crate) fn new(limits: &Limits, call_state: &SharedCallState) -> Self {
         let limit = u64::from(limits.http_mib) << 20;
-        Self { current: current.clone(), limit, call: 0, sent: Arc::default() }
+        Self { call_state: call_state.clone(), limit, call: 0, sent: Arc::default() }
     }
 
     async fn exchange(
@@ -62,13 +62,13 @@ impl Network {
             }
             collected.extend_from_slice(data);
         }
-        // Chosen now, so that a request begun in an earlier call has only the current one's rights.
-        let host = self.current.lock().host.clone();
+        // Chosen now, so that a request begun in an earlier call has only the current one's permissions.
+        let host = self.call_state.lock().host.clone();
         host.fetch(http::Request::from_parts(head, collected.freeze())).await
     }
 }
 
-impl WasiHttpHooks for Network {
+impl WasiHttpHooks for HttpHooks {
     fn set_host_header(&mut self) -> bool {
         false
     }
@@ -80,15 +80,15 @@ impl WasiHttpHooks for Network {
         _: Completion,
     ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Completion), Error>> + Send>
     {
-        let call = self.current.lock().number;
+        let call = self.call_state.lock().number;
         if std::mem::replace(&mut self.call, call) != call {
             self.sent = Arc::default();
         }
-        let network = self.clone();
+        let http_hooks = self.clone();
         Box::new(async move {
-            let failure = match network.exchange(request).await {
+            let failure = match http_hooks.exchange(request).await {
                 Ok(response) => {
-                    network.current.lock().setback_is_fresh = false;
+                    http_hooks.call_state.lock().last_error_is_fresh = false;
                     let body =
                         |bytes| Full::new(bytes).map_err(|never| match never {}).boxed_unsync();
                     return Ok((response.map(body), Box::new(async { Ok(()) }) as Completion));
@@ -100,7 +100,7 @@ impl WasiHttpHooks for Network {
                 code if *code == Code::TIMEOUT => Error::HttpResponseTimeout,
                 _ => Error::InternalError(Some(failure.message.clone())),
             };
-            network.current.lock().record(Setback::Other(failure));
+            http_hooks.call_state.lock().record_error(HostError::Other(failure));
             Err(error)
         })
     }

@@ -8,36 +8,35 @@ use wasmtime_wasi::{
     p2::{OutputStream, Pollable, StreamError, StreamResult},
 };
 
-use crate::state::{Current, Shared};
+use crate::state::{CallState, SharedCallState};
 
-/// The most that a stream takes in one write.
-pub(crate) const WRITE_PERMIT: usize = 1 << 20;
+pub(crate) const MAX_WRITE_BYTES: usize = 1 << 20;
 /// A panic's message or a traceback, without filling a model's context.
-const TAIL: usize = 2000;
+const MAX_TAIL_BYTES: usize = 2000;
 
 #[derive(Clone)]
-pub(crate) struct Pipe {
-    current: Shared,
-    buffer: fn(&mut Current) -> &mut Vec<u8>,
+pub(crate) struct OutputPipe {
+    call_state: SharedCallState,
+    buffer: fn(&mut CallState) -> &mut Vec<u8>,
 }
 
-impl Pipe {
-    pub(crate) fn stdout(current: &Shared) -> Self {
-        Self { current: current.clone(), buffer: |current| &mut current.stdout }
+impl OutputPipe {
+    pub(crate) fn stdout(call_state: &SharedCallState) -> Self {
+        Self { call_state: call_state.clone(), buffer: |call_state| &mut call_state.stdout }
     }
 
-    pub(crate) fn stderr(current: &Shared) -> Self {
-        Self { current: current.clone(), buffer: |current| &mut current.stderr }
+    pub(crate) fn stderr(call_state: &SharedCallState) -> Self {
+        Self { call_state: call_state.clone(), buffer: |call_state| &mut call_state.stderr }
     }
 }
 
-impl IsTerminal for Pipe {
+impl IsTerminal for OutputPipe {
     fn is_terminal(&self) -> bool {
         false
     }
 }
 
-impl StdoutStream for Pipe {
+impl StdoutStream for OutputPipe {
     fn p2_stream(&self) -> Box<dyn OutputStream> {
         Box::new(self.clone())
     }
@@ -49,15 +48,15 @@ impl StdoutStream for Pipe {
 }
 
 #[async_trait::async_trait]
-impl Pollable for Pipe {
+impl Pollable for OutputPipe {
     async fn ready(&mut self) {}
 }
 
-impl OutputStream for Pipe {
+impl OutputStream for OutputPipe {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        let mut current = self.current.lock();
-        current.charge(bytes.len()).map_err(|failure| StreamError::Trap(failure.into()))?;
-        (self.buffer)(&mut current).extend_from_slice(&bytes);
+        let mut call_state = self.call_state.lock();
+        call_state.charge(bytes.len()).map_err(|failure| StreamError::Trap(failure.into()))?;
+        (self.buffer)(&mut call_state).extend_from_slice(&bytes);
         Ok(())
     }
 
@@ -66,18 +65,18 @@ impl OutputStream for Pipe {
     }
 
     fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(WRITE_PERMIT)
+        Ok(MAX_WRITE_BYTES)
     }
 }
 
 pub(crate) fn tail(printed: &[u8]) -> String {
-    let text = String::from_utf8_lossy(&printed[printed.len().saturating_sub(TAIL)..]);
+    let text = String::from_utf8_lossy(&printed[printed.len().saturating_sub(MAX_TAIL_BYTES)..]);
     // A guest has no environment, so Rust's advice to set a variable would mislead.
     let lines = text.trim().lines().filter(|line| !line.contains("RUST_BACKTRACE"));
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// A program's output, as text if it is text.
+/// Returns a program's output, as text if it is text.
 pub(crate) fn as_content(printed: Vec<u8>) -> Content {
     match String::from_utf8(printed) {
         Ok(text) => Content::Text { text },

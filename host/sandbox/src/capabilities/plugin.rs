@@ -10,7 +10,7 @@ use wasmtime::{
 
 pub(crate) use self::bindings::agentos::plugin::types;
 use self::bindings::agentos::plugin::{commands, context, events, models, timers};
-use crate::state::State;
+use crate::state::InstanceState;
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -24,21 +24,24 @@ mod bindings {
     });
 }
 
-/// What a message costs beyond its text, so that empty ones are bounded too.
-const MESSAGE_OVERHEAD: usize = 64;
-/// Faster than this, nobody could read it.
+/// The cost of a message beyond its text, so that empty ones are bounded too.
+const MESSAGE_OVERHEAD_BYTES: usize = 64;
+/// Nobody could read faster updates.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
 type Reply<T> = Result<Result<T, types::Failure>>;
 
-pub(super) fn link(linker: &mut Linker<State>) -> Result<()> {
-    bindings::FunctionPlugin::add_to_linker::<State, HasSelf<State>>(linker, |state| state)
+pub(super) fn link(linker: &mut Linker<InstanceState>) -> Result<()> {
+    bindings::FunctionPlugin::add_to_linker::<InstanceState, HasSelf<InstanceState>>(
+        linker,
+        |state| state,
+    )
 }
 
-impl State {
+impl InstanceState {
     fn charge(&self, texts: &[&str]) -> Result<()> {
         let bytes: usize = texts.iter().map(|text| text.len()).sum();
-        Ok(self.current.lock().charge(bytes + MESSAGE_OVERHEAD)?)
+        Ok(self.call_state.lock().charge(bytes + MESSAGE_OVERHEAD_BYTES)?)
     }
 }
 
@@ -46,11 +49,12 @@ fn reply<T>(result: Result<T, Failure>) -> Reply<T> {
     Ok(result.map_err(|it| types::Failure { code: it.code.as_str().into(), message: it.message }))
 }
 
-impl types::Host for State {}
+impl types::Host for InstanceState {}
 
-impl context::Host for State {
+impl context::Host for InstanceState {
     fn current(&mut self) -> Result<String> {
-        let hidden = self.current.lock().files.as_ref().map_or(0, |it| it.overlay.hidden_entries());
+        let hidden =
+            self.call_state.lock().files.as_ref().map_or(0, |it| it.overlay.hidden_entries());
         let context = self.host().context();
         if hidden == 0 {
             return Ok(context);
@@ -67,24 +71,24 @@ impl context::Host for State {
     }
 
     fn progress(&mut self, done: u64, total: Option<u64>, message: String) -> Result<()> {
-        let last = self.current.lock().last_progress;
+        let last = self.call_state.lock().last_progress;
         if last.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL) || Some(done) == total {
             self.charge(&[&message])?;
-            self.current.lock().last_progress = Some(Instant::now());
+            self.call_state.lock().last_progress = Some(Instant::now());
             self.host().progress(done, total, &message);
         }
         Ok(())
     }
 }
 
-impl events::Host for State {
+impl events::Host for InstanceState {
     fn publish(&mut self, topic: String, payload: String) -> Reply<()> {
         self.charge(&[&topic, &payload])?;
         reply(self.host().publish(&topic, &payload))
     }
 }
 
-impl timers::Host for State {
+impl timers::Host for InstanceState {
     fn schedule(&mut self, id: String, unix_millis: u64) -> Reply<()> {
         self.charge(&[&id])?;
         reply(self.host().set_timer(&id, Some(unix_millis)))
@@ -96,7 +100,7 @@ impl timers::Host for State {
     }
 }
 
-impl models::Host for State {
+impl models::Host for InstanceState {
     async fn complete(&mut self, request: String) -> Reply<String> {
         reply(self.host().complete(&request).await)
     }
@@ -106,7 +110,7 @@ impl models::Host for State {
     }
 }
 
-impl commands::Host for State {
+impl commands::Host for InstanceState {
     async fn run(&mut self, request: String, stdin: Vec<u8>) -> Reply<commands::Output> {
         let output = self.host().run(&request, stdin).await;
         reply(output.map(|it| commands::Output {
@@ -127,7 +131,7 @@ impl From<types::Failure> for Failure {
 
 impl types::Content {
     pub(crate) fn size(&self) -> usize {
-        MESSAGE_OVERHEAD
+        MESSAGE_OVERHEAD_BYTES
             + match self {
                 Self::Text(text) | Self::Data(text) => text.len(),
                 Self::Media(media) => media.mime_type.len() + media.bytes.len(),

@@ -1,6 +1,6 @@
 //! The methods of a WASI descriptor.
 
-use agentos_overlay::{At, Errno, OpenOptions, Overlay, Refusal};
+use agentos_overlay::{Errno, OpenOptions, Overlay, PathAt, Refusal};
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::{
     DynInputStream, DynOutputStream, FsResult,
@@ -12,36 +12,35 @@ use wasmtime_wasi::p2::{
 };
 
 use super::{
-    Entries,
+    DirEntries, cast_resource,
     handle::{Handle, Result},
-    relabel,
     streams::FileStream,
     translate,
 };
-use crate::state::{Current, State};
+use crate::state::{CallState, InstanceState};
 
-/// How many skipped names a result lists.
-const SKIPPED_NAMES: usize = 10;
+const MAX_SKIPPED_NAMES: usize = 10;
 
 type Fd = Resource<Descriptor>;
 
-impl State {
+impl InstanceState {
     fn with<T>(
         &self,
         fd: &Fd,
-        operation: impl FnOnce(&Handle, &mut Current) -> Result<T>,
+        operation: impl FnOnce(&Handle, &mut CallState) -> Result<T>,
     ) -> FsResult<T> {
-        operation(self.table.get(&relabel(fd))?, &mut self.current.lock()).map_err(translate::error)
+        operation(self.table.get(&cast_resource(fd))?, &mut self.call_state.lock())
+            .map_err(translate::error)
     }
 
     fn at<T>(
         &self,
         fd: &Fd,
         name: &str,
-        operation: impl FnOnce(&mut Overlay, At<'_>) -> Result<T>,
+        operation: impl FnOnce(&mut Overlay, PathAt<'_>) -> Result<T>,
     ) -> FsResult<T> {
-        self.with(fd, |handle, current| {
-            current.operate(|overlay, mounts| operation(overlay, handle.at(mounts, name)?))
+        self.with(fd, |handle, call_state| {
+            call_state.with_overlay(|overlay, mounts| operation(overlay, handle.at(mounts, name)?))
         })
     }
 
@@ -50,7 +49,7 @@ impl State {
             () if handle.is_folder() => Err(Errno::ISDIR.into()),
             () if writes && !handle.is_writable() => Err(Errno::BADF.into()),
             () => Ok(Box::new(FileStream {
-                current: self.current.clone(),
+                call_state: self.call_state.clone(),
                 handle: handle.clone(),
                 offset,
             })),
@@ -66,7 +65,7 @@ fn follows(flags: PathFlags) -> bool {
     flags.contains(PathFlags::SYMLINK_FOLLOW)
 }
 
-impl HostDescriptor for State {
+impl HostDescriptor for InstanceState {
     fn open_at(
         &mut self,
         fd: Fd,
@@ -83,12 +82,13 @@ impl HostDescriptor for State {
             truncate: open.contains(OpenFlags::TRUNCATE),
             folder: open.contains(OpenFlags::DIRECTORY),
         };
-        let opened = self.with(&fd, |handle, current| handle.open(current, &name, options))?;
-        Ok(relabel(&self.table.push(opened)?))
+        let opened =
+            self.with(&fd, |handle, call_state| handle.open(call_state, &name, options))?;
+        Ok(cast_resource(&self.table.push(opened)?))
     }
 
     fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {
-        Ok(self.table.delete::<Handle>(relabel(&fd)).map(drop)?)
+        Ok(self.table.delete::<Handle>(cast_resource(&fd)).map(drop)?)
     }
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
@@ -104,18 +104,18 @@ impl HostDescriptor for State {
     }
 
     fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
-        self.with(&fd, |handle, current| handle.read(current, offset, length))
+        self.with(&fd, |handle, call_state| handle.read(call_state, offset, length))
     }
 
     fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
-        self.with(&fd, |handle, current| {
-            handle.with_file(current, |file| file.write_at(&bytes, Some(offset)))
+        self.with(&fd, |handle, call_state| {
+            handle.with_file(call_state, |file| file.write_at(&bytes, Some(offset)))
         })?;
         Ok(bytes.len() as u64)
     }
 
     fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
-        self.with(&fd, |handle, current| handle.with_file(current, |file| file.resize(size)))
+        self.with(&fd, |handle, call_state| handle.with_file(call_state, |file| file.resize(size)))
     }
 
     fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
@@ -124,14 +124,15 @@ impl HostDescriptor for State {
             match name.into_string() {
                 Ok(name) => entries.push(DirectoryEntry { type_: translate::kind(kind), name }),
                 Err(name) => {
-                    let (skipped, name) = (&mut self.current.lock().skipped, format!("{name:?}"));
-                    if skipped.len() < SKIPPED_NAMES && !skipped.contains(&name) {
+                    let name = format!("{name:?}");
+                    let skipped = &mut self.call_state.lock().skipped;
+                    if skipped.len() < MAX_SKIPPED_NAMES && !skipped.contains(&name) {
                         skipped.push(name);
                     }
                 }
             }
         }
-        Ok(relabel(&self.table.push::<Entries>(entries.into_iter())?))
+        Ok(cast_resource(&self.table.push::<DirEntries>(entries.into_iter())?))
     }
 
     fn create_directory_at(&mut self, fd: Fd, name: String) -> FsResult<()> {
@@ -147,9 +148,9 @@ impl HostDescriptor for State {
     }
 
     fn rename_at(&mut self, fd: Fd, from: String, target: Fd, to: String) -> FsResult<()> {
-        let target: &Handle = self.table.get(&relabel(&target))?;
-        self.with(&fd, |source, current| {
-            current.operate(|overlay, mounts| {
+        let target: &Handle = self.table.get(&cast_resource(&target))?;
+        self.with(&fd, |source, call_state| {
+            call_state.with_overlay(|overlay, mounts| {
                 overlay.rename(source.at(mounts, &from)?, target.at(mounts, &to)?)
             })
         })

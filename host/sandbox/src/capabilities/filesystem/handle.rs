@@ -1,39 +1,41 @@
-//! What a descriptor stands for. It carries no rights of its own: each use goes through the overlay
+//! What a descriptor stands for. It carries no permissions of its own: each use goes through the overlay
 //! of the call that is running then.
 
 use std::{path::PathBuf, sync::Arc};
 
-use agentos_overlay::{At, Errno, Error, OpenFile, OpenOptions, Opened, Overlay, Refusal, Stat};
+use agentos_overlay::{
+    Errno, Error, OpenFile, OpenOptions, OpenedEntry, Overlay, PathAt, Refusal, Stat,
+};
 use parking_lot::Mutex;
 
 use crate::{
     FileSystem, Mounts,
     mounts::Mount,
-    state::{Current, Setback},
+    state::{CallState, HostError},
 };
 
 /// Bounds what a guest can make the host allocate in one read.
-const LARGEST_READ: u64 = 1 << 20;
-/// For files such as those in /proc, which say that they are empty and are not.
-const READ_WHEN_SIZE_IS_UNKNOWN: u64 = 4096;
+const MAX_READ_BYTES: u64 = 1 << 20;
+/// The read size for files such as those in /proc, which say that they are empty and are not.
+const UNKNOWN_SIZE_READ_BYTES: u64 = 4096;
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone)]
-pub(super) struct Handle(Arc<Opening>);
+pub(super) struct Handle(Arc<HandleInner>);
 
-struct Opening {
+struct HandleInner {
     mount: Mount,
     /// `None` is the mount's root, wherever that is in the current call.
     path: Option<PathBuf>,
     writable: bool,
-    /// With the number of the call that opened it. `None` for a folder.
+    /// The open file, with the number of the call that opened it. `None` for a folder.
     file: Option<Mutex<(u64, OpenFile)>>,
 }
 
-impl Current {
+impl CallState {
     /// Runs an operation on the overlay, and remembers a refusal to explain later.
-    pub(super) fn operate<T>(
+    pub(super) fn with_overlay<T>(
         &mut self,
         operation: impl FnOnce(&mut Overlay, &Mounts) -> Result<T>,
     ) -> Result<T> {
@@ -42,8 +44,10 @@ impl Current {
             None => Err(Refusal::NoReadGrant.at("/")),
         };
         match &outcome {
-            Err(refusal @ Error::Refused { .. }) => self.record(Setback::File(refusal.clone())),
-            Err(Error::Os(_)) => self.setback_is_fresh = false,
+            Err(refusal @ Error::Refused { .. }) => {
+                self.record_error(HostError::File(refusal.clone()))
+            }
+            Err(Error::Os(_)) => self.last_error_is_fresh = false,
             Ok(_) => {}
         }
         outcome
@@ -52,7 +56,7 @@ impl Current {
 
 impl Handle {
     pub(super) fn root(mount: Mount) -> Self {
-        Self(Arc::new(Opening { mount, path: None, writable: false, file: None }))
+        Self(Arc::new(HandleInner { mount, path: None, writable: false, file: None }))
     }
 
     pub(super) fn is_folder(&self) -> bool {
@@ -63,28 +67,28 @@ impl Handle {
         self.0.writable
     }
 
-    pub(super) fn at<'a>(&'a self, mounts: &'a Mounts, name: &'a str) -> Result<At<'a>> {
+    pub(super) fn at<'a>(&'a self, mounts: &'a Mounts, name: &'a str) -> Result<PathAt<'a>> {
         if !self.is_folder() {
             return Err(Errno::NOTDIR.into());
         }
         let root = mounts.real_path(self.0.mount);
-        Ok(At { root, folder: self.0.path.as_deref().unwrap_or(root), name })
+        Ok(PathAt { root, folder: self.0.path.as_deref().unwrap_or(root), name })
     }
 
     pub(super) fn open(
         &self,
-        current: &mut Current,
+        call_state: &mut CallState,
         name: &str,
         options: OpenOptions,
     ) -> Result<Self> {
-        let (path, opened) =
-            current.operate(|overlay, mounts| overlay.open(self.at(mounts, name)?, options))?;
+        let (path, opened) = call_state
+            .with_overlay(|overlay, mounts| overlay.open(self.at(mounts, name)?, options))?;
         let file = match opened {
-            Opened::File(file) => Some(Mutex::new((current.number, file))),
-            Opened::Folder => None,
+            OpenedEntry::File(file) => Some(Mutex::new((call_state.number, file))),
+            OpenedEntry::Folder => None,
         };
-        current.setback_is_fresh = false;
-        Ok(Self(Arc::new(Opening {
+        call_state.last_error_is_fresh = false;
+        Ok(Self(Arc::new(HandleInner {
             mount: self.0.mount,
             path: Some(path),
             writable: options.write,
@@ -92,25 +96,26 @@ impl Handle {
         })))
     }
 
-    /// A file that was opened in an earlier call is opened again, under this call's rights.
+    /// A file that was opened in an earlier call is opened again, under this call's permissions.
     pub(super) fn with_file<T>(
         &self,
-        current: &mut Current,
+        call_state: &mut CallState,
         operation: impl FnOnce(&OpenFile) -> Result<T>,
     ) -> Result<T> {
         let (Some(file), Some(path)) = (&self.0.file, &self.0.path) else {
             return Err(Errno::ISDIR.into());
         };
-        let (mut file, number) = (file.lock(), current.number);
-        current.operate(|overlay, _| {
+        let mut file = file.lock();
+        let number = call_state.number;
+        call_state.with_overlay(|overlay, _| {
             if file.0 != number {
                 let (folder, name) = path
                     .parent()
                     .zip(path.file_name().and_then(|it| it.to_str()))
                     .ok_or(Errno::BADF)?;
-                let at = At { root: folder, folder, name };
+                let at = PathAt { root: folder, folder, name };
                 let options = OpenOptions { write: self.0.writable, ..OpenOptions::default() };
-                let (_, Opened::File(reopened)) = overlay.open(at, options)? else {
+                let (_, OpenedEntry::File(reopened)) = overlay.open(at, options)? else {
                     return Err(Errno::BADF.into());
                 };
                 *file = (number, reopened);
@@ -119,26 +124,28 @@ impl Handle {
         })
     }
 
-    pub(super) fn stat(&self, current: &mut Current) -> Result<Stat> {
+    pub(super) fn stat(&self, call_state: &mut CallState) -> Result<Stat> {
         match self.is_folder() {
-            true => current.operate(|overlay, mounts| overlay.stat(self.at(mounts, ".")?, true)),
-            false => self.with_file(current, |file| Ok(file.stat())),
+            true => {
+                call_state.with_overlay(|overlay, mounts| overlay.stat(self.at(mounts, ".")?, true))
+            }
+            false => self.with_file(call_state, |file| Ok(file.stat())),
         }
     }
 
-    /// Also says whether that reached the end, which for an unchanged file is where it was when
-    /// it was opened.
+    /// Returns the bytes, and whether they reach the end, which for an unchanged file is where it
+    /// was when it was opened.
     pub(super) fn read(
         &self,
-        current: &mut Current,
+        call_state: &mut CallState,
         offset: u64,
         wanted: u64,
     ) -> Result<(Vec<u8>, bool)> {
-        self.with_file(current, |file| {
+        self.with_file(call_state, |file| {
             let size = file.stat().size;
             let left =
-                if size == 0 { READ_WHEN_SIZE_IS_UNKNOWN } else { size.saturating_sub(offset) };
-            let mut bytes = vec![0; wanted.min(left).min(LARGEST_READ) as usize];
+                if size == 0 { UNKNOWN_SIZE_READ_BYTES } else { size.saturating_sub(offset) };
+            let mut bytes = vec![0; wanted.min(left).min(MAX_READ_BYTES) as usize];
             if !bytes.is_empty() {
                 let count = file.read_at(&mut bytes, offset)?;
                 bytes.truncate(count);

@@ -4,10 +4,10 @@ use bytes::Bytes;
 use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
 
 use super::handle::Handle;
-use crate::{capabilities::output::WRITE_PERMIT, state::Shared};
+use crate::{capabilities::output::MAX_WRITE_BYTES, state::SharedCallState};
 
 pub(super) struct FileStream {
-    pub(super) current: Shared,
+    pub(super) call_state: SharedCallState,
     pub(super) handle: Handle,
     /// `None` appends.
     pub(super) offset: Option<u64>,
@@ -33,7 +33,7 @@ impl InputStream for FileStream {
     fn read(&mut self, size: usize) -> StreamResult<Bytes> {
         let offset = self.offset.unwrap_or_default();
         let (bytes, _) =
-            self.handle.read(&mut self.current.lock(), offset, size as u64).map_err(failed)?;
+            self.handle.read(&mut self.call_state.lock(), offset, size as u64).map_err(failed)?;
         if bytes.is_empty() && size > 0 {
             return Err(StreamError::Closed);
         }
@@ -50,7 +50,7 @@ impl InputStream for FileStream {
 impl OutputStream for FileStream {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         let write = |file: &agentos_overlay::OpenFile| file.write_at(&bytes, self.offset);
-        self.handle.with_file(&mut self.current.lock(), write).map_err(failed)?;
+        self.handle.with_file(&mut self.call_state.lock(), write).map_err(failed)?;
         self.advance(bytes.len());
         Ok(())
     }
@@ -64,6 +64,6 @@ impl OutputStream for FileStream {
     }
 
     fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(WRITE_PERMIT)
+        Ok(MAX_WRITE_BYTES)
     }
 }

@@ -12,8 +12,9 @@ use xattr::FileExt;
 /// Values by name.
 pub type Attributes = BTreeMap<OsString, Vec<u8>>;
 
-/// Vouch for particular contents, so the system itself drops or renews them at a write.
-pub const TIED_TO_CONTENTS: [&str; 3] = ["security.capability", "security.evm", "security.ima"];
+/// The attributes that vouch for particular contents, so the system itself drops or renews them at
+/// a write.
+pub const CONTENT_BOUND_NAMES: [&str; 3] = ["security.capability", "security.evm", "security.ima"];
 
 /// Returns none on a file system that has no such thing.
 pub fn read(file: &File) -> io::Result<Attributes> {
@@ -34,17 +35,17 @@ pub fn read(file: &File) -> io::Result<Attributes> {
 pub fn replace(file: &File, wanted: &Attributes) -> io::Result<()> {
     let present = read(file)?;
     for name in present.keys().filter(|name| !wanted.contains_key(*name)) {
-        unless_managed(name, file.remove_xattr(name))?;
+        ignore_if_system_managed(name, file.remove_xattr(name))?;
     }
     // In reverse, `user.*` comes before the ACL, which may take away the right to set those.
     for (name, value) in wanted.iter().rev().filter(|it| present.get(it.0) != Some(it.1)) {
-        unless_managed(name, file.set_xattr(name, value))?;
+        ignore_if_system_managed(name, file.set_xattr(name, value))?;
     }
     Ok(())
 }
 
 /// The system assigns labels of its own, which most users may not set or remove.
-fn unless_managed(name: &OsStr, outcome: io::Result<()>) -> io::Result<()> {
+fn ignore_if_system_managed(name: &OsStr, outcome: io::Result<()>) -> io::Result<()> {
     let is_managed = ["security.", "com.apple."]
         .iter()
         .any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()));

@@ -8,12 +8,12 @@ use std::{
 
 use crate::{
     error::{Refusal, Result},
+    path_rules::{PathRules, is_keynote_document},
+    paths::{is_within, split},
     patterns::fold,
-    resolve::split,
-    rules::{PathRules, is_keynote_document},
 };
 
-/// What code that walks a tree reads in the folders above its start.
+/// The files that code which walks a tree reads in the folders above its start.
 const IGNORE_FILES: [&str; 4] = [".gitignore", ".ignore", ".rgignore", ".git/info/exclude"];
 
 /// Paths, each with all that is beneath it. What can be written can be read.
@@ -26,20 +26,20 @@ pub struct PathSet {
 }
 
 impl PathSet {
-    /// All that may be read, and so those for writing too.
+    /// Returns every path that may be read, and so those for writing too.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.read.iter().chain(&self.write)
     }
 
-    /// What both allow.
+    /// Returns the intersection of two sets.
     pub fn meet(&self, other: &Self) -> Self {
         fn common<'a>(
             left: impl Iterator<Item = &'a PathBuf>,
             right: impl Iterator<Item = &'a PathBuf> + Clone,
         ) -> Vec<PathBuf> {
-            let inner = |(left, right): (&PathBuf, &PathBuf)| match within(left, right) {
+            let inner = |(left, right): (&PathBuf, &PathBuf)| match is_within(left, right) {
                 true => Some(left.clone()),
-                false => within(right, left).then(|| right.clone()),
+                false => is_within(right, left).then(|| right.clone()),
             };
             let pairs = left.flat_map(|left| right.clone().map(move |right| (left, right)));
             pairs.filter_map(inner).collect::<BTreeSet<_>>().into_iter().collect()
@@ -50,37 +50,35 @@ impl PathSet {
         Self { read, write }
     }
 
-    /// The folders above its paths may be passed through, but not read.
+    /// Returns whether the set allows this access to `path`. The folders above its paths may be
+    /// passed through, but not read.
     pub fn allows(&self, path: &Path, need: AccessMode) -> bool {
         match need {
-            AccessMode::Stat => self.paths().any(|root| within(path, root) || within(root, path)),
-            AccessMode::Read => self.paths().any(|root| within(path, root)),
-            AccessMode::Write => self.write.iter().any(|root| within(path, root)),
+            AccessMode::Stat => {
+                self.paths().any(|root| is_within(path, root) || is_within(root, path))
+            }
+            AccessMode::Read => self.paths().any(|root| is_within(path, root)),
+            AccessMode::Write => self.write.iter().any(|root| is_within(path, root)),
         }
     }
 
-    /// Whether `path` is an ignore file that governs this scope, or with `Stat` on the way to one.
+    /// Returns whether `path` is an ignore file that governs this scope, or with `Stat` on the way
+    /// to one.
     fn is_governed_by(&self, path: &Path, need: AccessMode) -> bool {
         let mut folders = path.ancestors().skip(1).take(3);
         folders.any(|folder| {
             let named = |name: &&str| match need {
-                AccessMode::Stat => within(&folder.join(name), path),
+                AccessMode::Stat => is_within(&folder.join(name), path),
                 AccessMode::Read => folder.join(name) == path,
                 AccessMode::Write => false,
             };
-            IGNORE_FILES.iter().any(named) && self.paths().any(|root| within(root, folder))
+            IGNORE_FILES.iter().any(named) && self.paths().any(|root| is_within(root, folder))
         })
     }
 }
 
-/// `Path::starts_with` for paths that are already clean, at a fraction of its cost.
-fn within(path: &Path, root: &Path) -> bool {
-    let root = root.as_os_str().as_encoded_bytes();
-    let rest = path.as_os_str().as_encoded_bytes().strip_prefix(root);
-    rest.is_some_and(|rest| matches!(rest, [] | [b'/', ..]) || root == b"/")
-}
-
-/// The folder whose every call may read `path`, because `path` is or leads to an ignore file.
+/// Returns the folder whose every call may read `path`, because `path` is or leads to an ignore
+/// file.
 pub fn governed_folder(path: &Path) -> Option<&Path> {
     let governs = |entry: &&Path| {
         let name = entry.file_name().map(fold);
@@ -89,14 +87,14 @@ pub fn governed_folder(path: &Path) -> Option<&Path> {
     path.ancestors().filter(governs).last()?.parent()
 }
 
-/// What an operation wants with a path.
+/// The access that an operation needs to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AccessMode {
-    /// Learn what it is, or pass through it.
+    /// Learn what an entry is, or pass through it.
     Stat,
     /// Open a file, or list a folder.
     Read,
-    /// Create, change, move or delete it.
+    /// Create, change, move or delete an entry.
     Write,
 }
 
@@ -104,7 +102,7 @@ pub enum AccessMode {
 #[derive(Clone)]
 pub struct Permissions {
     rules: Arc<PathRules>,
-    /// What the manifest asks for and the user gave.
+    /// The paths that the manifest asks for and the user gave.
     grant: PathSet,
     /// The paths in the call's arguments, if its tool declares any.
     arguments: Option<PathSet>,
@@ -115,26 +113,25 @@ pub struct Permissions {
     /// Always writable too, and saved outside any transaction.
     pub(crate) cache: Option<PathBuf>,
     pub(crate) writes: bool,
-    /// The last folder found to be in sight, since a walk asks about its entries one by one.
-    in_sight: PathBuf,
+    /// The last folder found not to be hidden, since a walk asks about its entries one by one.
+    visible_folder: PathBuf,
     /// The call may change a document whose name is like a key's, and so may give it another.
     moves_document: bool,
 }
 
 impl Permissions {
-    /// Without `writes`, nothing can be changed whatever the grant says.
+    /// Creates a call's permissions. Without `writes`, nothing can be changed whatever the grant
+    /// says.
     pub fn new(rules: Arc<PathRules>, grant: PathSet, writes: bool) -> Self {
-        let in_sight = PathBuf::from("/");
-        let (arguments, own, scratch, cache) = Default::default();
         Self {
             rules,
             grant,
-            arguments,
-            own,
-            scratch,
-            cache,
+            arguments: None,
+            own: Vec::new(),
+            scratch: None,
+            cache: None,
             writes,
-            in_sight,
+            visible_folder: PathBuf::from("/"),
             moves_document: false,
         }
     }
@@ -149,29 +146,30 @@ impl Permissions {
         self.own.push(folder);
     }
 
-    /// `folder` must not exist on the disk.
+    /// Sets the scratch folder, which must not exist on the disk.
     pub fn set_scratch(&mut self, folder: PathBuf) {
         self.scratch = Some(folder);
     }
 
-    /// `folder` must be one that only the host writes.
+    /// Sets the cache folder, which must be one that only the host writes.
     pub fn set_cache(&mut self, folder: PathBuf) {
         self.cache = Some(folder);
     }
 
-    /// As it was given, before any narrowing.
+    /// Returns the grant as it was given, before any narrowing.
     pub fn grant(&self) -> &PathSet {
         &self.grant
     }
 
-    /// `path` must be real. A failure names the first rule that stands in the way.
+    /// Checks an access to `path`, which must be real. A failure names the first rule that stands
+    /// in the way.
     pub fn check(&mut self, path: &Path, need: AccessMode) -> Result<()> {
         self.decide(path, need).map_err(|refusal| refusal.at(path))
     }
 
-    /// Whether it is scratch space or cache, neither of which is ever committed.
+    /// Returns whether `path` is scratch space or cache, neither of which is ever committed.
     pub(crate) fn is_scratch(&self, path: &Path) -> bool {
-        self.scratch.iter().chain(&self.cache).any(|folder| within(path, folder))
+        self.scratch.iter().chain(&self.cache).any(|folder| is_within(path, folder))
     }
 
     fn decide(&mut self, path: &Path, need: AccessMode) -> Result<(), Refusal> {
@@ -181,10 +179,10 @@ impl Permissions {
         if need == AccessMode::Write && !self.writes {
             return Err(Refusal::ReadEffect);
         }
-        if self.own.iter().any(|own| within(path, own)) {
+        if self.own.iter().any(|own| is_within(path, own)) {
             return Ok(());
         }
-        self.check_in_sight(path)?;
+        self.check_visible(path)?;
         if !self.grant.allows(path, need) {
             let writing = need == AccessMode::Write;
             return Err(if writing { Refusal::NoWriteGrant } else { Refusal::NoReadGrant });
@@ -201,26 +199,29 @@ impl Permissions {
         }
     }
 
-    fn check_in_sight<'a>(&mut self, path: &'a Path) -> Result<(), Refusal> {
+    fn check_visible<'a>(&mut self, path: &'a Path) -> Result<(), Refusal> {
         let parent = |path: &&'a Path| split(path).map(|(folder, _)| folder);
         let mut unknown = std::iter::successors(Some(path), parent)
-            .take_while(|path| !within(&self.in_sight, path));
+            .take_while(|path| !is_within(&self.visible_folder, path));
         unknown
             .try_for_each(|path| self.rules.hides(path, self.moves_document).map_or(Ok(()), Err))?;
-        if let Some(parent) = parent(&path).filter(|parent| !within(&self.in_sight, parent)) {
-            parent.clone_into(&mut self.in_sight);
+        if let Some(parent) =
+            parent(&path).filter(|parent| !is_within(&self.visible_folder, parent))
+        {
+            parent.clone_into(&mut self.visible_folder);
         }
         Ok(())
     }
 
-    /// Whether a folder at `path` would be a missing parent of something that may be written.
+    /// Returns whether a folder at `path` would be a missing parent of something that may be
+    /// written.
     pub(crate) fn is_parent_of_argument(&mut self, path: &Path) -> bool {
         self.decide(path, AccessMode::Write) == Err(Refusal::NotInArguments)
-            && self.written_arguments().any(|written| within(written, path))
+            && self.written_arguments().any(|written| is_within(written, path))
     }
 
-    /// If `path` is, or is inside, a sibling of something that may be written: that sibling. The
-    /// call may use such a name for a temporary file, provided that nothing has it yet.
+    /// Returns the sibling of a writable argument that `path` is, or is inside. The call may use
+    /// such a name for a temporary file, provided that nothing has it yet.
     pub(crate) fn sibling_of_argument<'a>(&mut self, path: &'a Path) -> Option<&'a Path> {
         if self.decide(path, AccessMode::Write) != Err(Refusal::NotInArguments) {
             return None;

@@ -11,10 +11,10 @@ use std::{
 
 use wasmtime::Engine;
 
-/// How late a timeout or Ctrl-C can be noticed.
-const TICK: Duration = Duration::from_millis(10);
+/// Bounds how late a timeout or Ctrl-C can be noticed.
+const EPOCH_INTERVAL: Duration = Duration::from_millis(10);
 
-pub(crate) struct Ticker {
+pub(crate) struct EpochTicker {
     engine: Engine,
     running: AtomicUsize,
     asleep: AtomicBool,
@@ -22,15 +22,19 @@ pub(crate) struct Ticker {
 }
 
 /// Keeps the ticker going.
-pub(crate) struct Running<'a>(&'a Ticker);
+pub(crate) struct TickerGuard<'a>(&'a EpochTicker);
 
-impl Ticker {
+impl EpochTicker {
     pub(crate) fn new(engine: &Engine) -> Arc<Self> {
-        let (running, asleep, thread) = Default::default();
-        Arc::new(Self { engine: engine.clone(), running, asleep, thread })
+        Arc::new(Self {
+            engine: engine.clone(),
+            running: AtomicUsize::new(0),
+            asleep: AtomicBool::new(false),
+            thread: OnceLock::new(),
+        })
     }
 
-    pub(crate) fn run(self: &Arc<Self>) -> Running<'_> {
+    pub(crate) fn run(self: &Arc<Self>) -> TickerGuard<'_> {
         self.running.fetch_add(1, SeqCst);
         let thread = self.thread.get_or_init(|| {
             let ticker = Arc::downgrade(self);
@@ -39,13 +43,13 @@ impl Ticker {
         if self.asleep.load(SeqCst) {
             thread.unpark();
         }
-        Running(self)
+        TickerGuard(self)
     }
 }
 
-fn tick(ticker: &Weak<Ticker>) {
+fn tick(ticker: &Weak<EpochTicker>) {
     loop {
-        thread::sleep(TICK);
+        thread::sleep(EPOCH_INTERVAL);
         let Some(strong) = ticker.upgrade() else { return };
         strong.engine.increment_epoch();
         // Set before the count is read, so a call that starts now sees it or is counted.
@@ -59,13 +63,13 @@ fn tick(ticker: &Weak<Ticker>) {
     }
 }
 
-impl Drop for Running<'_> {
+impl Drop for TickerGuard<'_> {
     fn drop(&mut self) {
         self.0.running.fetch_sub(1, SeqCst);
     }
 }
 
-impl Drop for Ticker {
+impl Drop for EpochTicker {
     fn drop(&mut self) {
         self.thread.get().inspect(|thread| thread.unpark());
     }

@@ -8,8 +8,8 @@ use std::{
 };
 
 use agentos_os::{
-    attributes::{self, Attributes},
     files::{MetadataExt, OsStringExt},
+    xattrs::{self, Attributes},
 };
 use data_encoding::BASE64;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
@@ -19,10 +19,10 @@ use crate::disk::Disk;
 /// The unit of `st_blocks`.
 const BLOCK_BYTES: u64 = 512;
 /// Some file systems keep a small file's bytes in its inode, where they count as no blocks.
-const SMALLEST_HOLE_BYTES: u64 = 4096;
+const MIN_HOLE_BYTES: u64 = 4096;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Extended {
+pub(crate) struct ExtendedMetadata {
     #[serde(default, skip_serializing_if = "Attributes::is_empty")]
     #[serde(serialize_with = "encode", deserialize_with = "decode")]
     pub(crate) attributes: Attributes,
@@ -30,29 +30,29 @@ pub(crate) struct Extended {
     pub(crate) sparse: bool,
 }
 
-/// Where a node's [`Extended`] comes from. It is read only for a commit.
+/// The source of a node's [`ExtendedMetadata`]. It is read only for a commit.
 #[derive(Clone)]
 pub(crate) enum ExtendedSource {
     Disk(PathBuf),
-    Recorded(Arc<Extended>),
+    Recorded(Arc<ExtendedMetadata>),
 }
 
 impl ExtendedSource {
-    pub(crate) fn read(&self, disk: &mut Disk) -> io::Result<Extended> {
+    pub(crate) fn read(&self, disk: &mut Disk) -> io::Result<ExtendedMetadata> {
         let file = match self {
-            Self::Recorded(extended) => return Ok(Extended::clone(extended)),
+            Self::Recorded(extended) => return Ok(ExtendedMetadata::clone(extended)),
             Self::Disk(path) => match disk.open(path) {
                 // An empty folder can be removed by someone who may not read it.
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                    return Ok(Extended::default());
+                    return Ok(ExtendedMetadata::default());
                 }
                 file => file?,
             },
         };
         let metadata = file.metadata()?;
         let allocated = metadata.blocks() * BLOCK_BYTES;
-        let sparse = metadata.is_file() && allocated + SMALLEST_HOLE_BYTES <= metadata.len();
-        Ok(Extended { attributes: attributes::read(&file)?, sparse })
+        let sparse = metadata.is_file() && allocated + MIN_HOLE_BYTES <= metadata.len();
+        Ok(ExtendedMetadata { attributes: xattrs::read(&file)?, sparse })
     }
 }
 

@@ -6,10 +6,10 @@ use agentos_os::files::{Errno, FileExt};
 use parking_lot::Mutex;
 
 use crate::{
-    content::{Buffer, Content, Quota, from_start},
-    disk::Stat,
+    content::{Content, Quota, StagedBuffer, from_start},
+    disk::{Stat, now},
     error::Result,
-    layer::{self, Node},
+    layer::Node,
 };
 
 /// A handle whose writes are staged, and never reach the file on the disk.
@@ -17,12 +17,12 @@ pub struct OpenFile {
     pub(crate) node: Arc<Mutex<Node>>,
     /// Present if the node's content was on the disk when it was opened.
     pub(crate) original: Option<File>,
-    /// Present if it was opened for writing.
+    /// Present if the file was opened for writing.
     pub(crate) quota: Option<Quota>,
 }
 
 impl OpenFile {
-    /// As it is now, with what any handle has written.
+    /// Returns the file's metadata as it is now, with what any handle has written.
     pub fn stat(&self) -> Stat {
         self.node.lock().stat
     }
@@ -32,7 +32,7 @@ impl OpenFile {
         Ok(self.read_content(self.node.lock().content()?, into, offset)?)
     }
 
-    /// With no offset, appends.
+    /// Writes at `offset`, or with `None` appends.
     pub fn write_at(&self, bytes: &[u8], offset: Option<u64>) -> Result<()> {
         self.change(u64::MAX, |buffer| match bytes {
             [] => Ok(()),
@@ -40,7 +40,7 @@ impl OpenFile {
         })
     }
 
-    /// Cuts it short, or pads it with zeros. It must be open for writing.
+    /// Truncates the file, or pads it with zeros. It must be open for writing.
     pub fn resize(&self, size: u64) -> Result<()> {
         self.change(size, |buffer| buffer.resize(size))
     }
@@ -53,18 +53,23 @@ impl OpenFile {
     }
 
     /// Applies `edit` to a buffer of this file's own, first copying up to `keep` bytes if need be.
-    fn change(&self, keep: u64, edit: impl FnOnce(&mut Buffer) -> io::Result<()>) -> Result<()> {
+    fn change(
+        &self,
+        keep: u64,
+        edit: impl FnOnce(&mut StagedBuffer) -> io::Result<()>,
+    ) -> Result<()> {
         let quota = self.quota.as_ref().ok_or(Errno::BADF)?;
         let mut node = self.node.lock();
         let content = node.content()?;
         if !matches!(content, Content::Staged(buffer) if Arc::strong_count(buffer) == 1) {
             let old = from_start(|into, offset| self.read_content(content, into, offset));
-            *content = Content::Staged(Buffer::filled(io::Read::take(old, keep), quota)?.into());
+            *content =
+                Content::Staged(StagedBuffer::filled(io::Read::take(old, keep), quota)?.into());
         }
         let Content::Staged(buffer) = content else { return Err(Errno::BADF.into()) };
         let outcome = edit(Arc::get_mut(buffer).ok_or(Errno::BUSY)?);
         node.stat.size = buffer.size();
-        node.stat.modified = layer::now();
+        node.stat.modified = now();
         node.keeps_time = false;
         Ok(outcome?)
     }

@@ -10,8 +10,8 @@ use agentos_protocol::Failure;
 use crate::{
     disk::{Disk, Kind, TEMPORARY_PREFIX},
     error::Refusal,
+    paths::split,
     patterns::{Globs, NamePatterns, fold},
-    resolve::split,
 };
 
 /// Keynote's documents have this ending too.
@@ -30,13 +30,14 @@ const HIDDEN: &[&str] = &[
 /// Whoever can write a repository's hooks or config can run programs.
 const READ_ONLY: &[&str] = &[".git", ".hg", ".jj"];
 
-/// As in `.gitignore`, the last pattern that matches a name decides. The user's come last.
-struct Patterns {
+/// Built-in and configured patterns. As in `.gitignore`, the last one that matches a name decides.
+/// The user's come last.
+struct RuleSet {
     built_in: NamePatterns,
     configured: Globs,
 }
 
-impl Patterns {
+impl RuleSet {
     fn new(built_in: &[&'static str], configured: &[String], key: &str) -> Result<Self, Failure> {
         let configured = Globs::new(configured)
             .map_err(|problem| Failure::failed(format!("files.{key} in config.yaml: {problem}")))?;
@@ -51,28 +52,30 @@ impl Patterns {
     }
 }
 
-/// What is hidden or read-only for every call: the built-in patterns, and the configured ones.
+/// The names that are hidden or read-only for every call: the built-in patterns, and the configured
+/// ones.
 pub struct PathRules {
-    hidden: Patterns,
-    read_only: Patterns,
+    hidden: RuleSet,
+    read_only: RuleSet,
     reserved: Vec<PathBuf>,
 }
 
 impl PathRules {
-    /// The patterns add to the built-in ones. `reserved` are the real paths of the home and the cache. Fails if a pattern cannot work.
+    /// Adds the given patterns to the built-in ones. `reserved` are the real paths of the home and
+    /// the cache. Fails if a pattern cannot work.
     pub fn new(
         hidden: &[String],
         read_only: &[String],
         reserved: Vec<PathBuf>,
     ) -> Result<Self, Failure> {
         Ok(Self {
-            hidden: Patterns::new(HIDDEN, hidden, "hidden")?,
-            read_only: Patterns::new(READ_ONLY, read_only, "read_only")?,
+            hidden: RuleSet::new(HIDDEN, hidden, "hidden")?,
+            read_only: RuleSet::new(READ_ONLY, read_only, "read_only")?,
             reserved,
         })
     }
 
-    /// Why `path` is out of sight, given that its parent is not. With `moves_document`, a name
+    /// Returns why `path` is hidden, given that its parent is not. With `moves_document`, a name
     /// like a key's is open while nothing has it, so that a presentation can be moved there.
     pub(crate) fn hides(&self, path: &Path, moves_document: bool) -> Option<Refusal> {
         let name = fold(split(path)?.1);
@@ -91,7 +94,7 @@ impl PathRules {
         (!is_excused).then(|| Refusal::Hidden(pattern.to_owned()))
     }
 
-    /// Why `path` cannot change.
+    /// Returns why `path` cannot change.
     pub(crate) fn protects(&self, path: &Path) -> Option<Refusal> {
         path.ancestors()
             .find_map(|path| self.read_only.matching(path, &fold(path.file_name()?)))

@@ -1,4 +1,4 @@
-//! The places that one commit works on. All of them follow from its record, so recovery finds them.
+//! The file operations of a commit and of its recovery.
 
 use std::{
     collections::HashSet,
@@ -14,58 +14,24 @@ use agentos_os::{
 };
 use cap_std::fs::DirBuilder;
 
-use super::{
-    record::{Record, Recorded},
-    step,
-};
+use super::{fail_point::fail_point, staging_slot::StagingSlot};
 use crate::{
-    disk::{Disk, Kind, TEMPORARY_PREFIX, unless_absent},
+    disk::{Disk, Kind, none_if_absent},
     layer::Node,
 };
 
 /// A save takes less. A program that keeps a file open for longer, such as its log, is not saving.
-const MAX_WAIT_FOR_WRITERS: Duration = Duration::from_secs(1);
-
-/// One change, with where its new entry waits and where its old one is set aside.
-pub(super) struct Slot<'a> {
-    pub(super) index: usize,
-    pub(super) change: &'a Recorded,
-    /// See [`Record::root`].
-    pub(super) root: usize,
-    pub(super) anchor: &'a Path,
-    /// Holds the temporary files of an entry that lies deeper than its anchor, since the folders in
-    /// between may be what keeps others from reading it.
-    pub(super) private_folder: Option<PathBuf>,
-    pub(super) new: PathBuf,
-    pub(super) old: PathBuf,
-}
-
-impl<'a> Slot<'a> {
-    pub(super) fn all_of(record: &'a Record) -> Vec<Self> {
-        let prefix = format!("{TEMPORARY_PREFIX}{}", record.token);
-        let slots = record.changes.iter().enumerate().map(|(index, change)| {
-            let root = record.root(index);
-            let anchor = record.anchor(root);
-            let private_folder =
-                (root != index && !record.anchors.is_empty()).then(|| anchor.join(&prefix));
-            let folder = private_folder.as_deref().unwrap_or(anchor);
-            let [new, old] =
-                ["new", "old"].map(|end| folder.join(format!("{prefix}-{index}.{end}")));
-            Self { index, change, root, anchor, private_folder, new, old }
-        });
-        slots.collect()
-    }
-}
+const WRITERS_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The disk, with the operations that a commit and its recovery are made of.
 #[derive(Default)]
-pub(super) struct Site {
+pub(super) struct CommitFs {
     pub(super) disk: Disk,
     waited_for_writers: Duration,
     synced: HashSet<PathBuf>,
 }
 
-impl Site {
+impl CommitFs {
     pub(super) fn exists(&mut self, path: &Path) -> io::Result<bool> {
         Ok(self.disk.stat(path)?.is_some())
     }
@@ -74,12 +40,12 @@ impl Site {
         Node::on_disk(path, &mut self.disk)
     }
 
-    /// Like [`Self::node`], for an entry that has just lost its name. An editor that opened the
-    /// file before that may be about to write, so this waits for it.
+    /// Works like [`Self::node`], for an entry that has just lost its name. An editor that opened
+    /// the file before that may be about to write, so this waits for it.
     pub(super) fn displaced(&mut self, path: &Path) -> io::Result<Option<Node>> {
         if self.disk.stat(path)?.is_some_and(|stat| stat.kind == Kind::File) {
             let file = self.disk.open(path)?;
-            while self.waited_for_writers < MAX_WAIT_FOR_WRITERS && has_writer(&file) {
+            while self.waited_for_writers < WRITERS_TIMEOUT && has_writer(&file) {
                 let started = Instant::now();
                 thread::sleep(Duration::from_millis(1));
                 self.waited_for_writers += started.elapsed();
@@ -94,9 +60,9 @@ impl Site {
         let (source, from) = self.disk.parent(from)?;
         let (target, to) = self.disk.parent(to)?;
         if moves_folder {
-            self.disk.forget();
+            self.disk.clear_cache();
         }
-        step()?;
+        fail_point()?;
         rename::no_replace((&source, from), (&target, to))
     }
 
@@ -109,7 +75,7 @@ impl Site {
     ) -> io::Result<()> {
         let (source, from) = self.disk.parent(incoming)?;
         let (target, to) = self.disk.parent(path)?;
-        step()?;
+        fail_point()?;
         if rename::exchange((&source, from), (&target, to))? {
             return self.rename(incoming, aside);
         }
@@ -120,7 +86,7 @@ impl Site {
     pub(super) fn link(&mut self, from: &Path, to: &Path) -> io::Result<()> {
         let (source, from) = self.disk.parent(from)?;
         let (target, to) = self.disk.parent(to)?;
-        step()?;
+        fail_point()?;
         source.hard_link(from, &target, to)
     }
 
@@ -128,32 +94,32 @@ impl Site {
     pub(super) fn remove(&mut self, path: &Path) -> io::Result<()> {
         let Some(stat) = self.disk.stat(path)? else { return Ok(()) };
         let (folder, name) = self.disk.parent(path)?;
-        step()?;
+        fail_point()?;
         if stat.kind != Kind::Folder {
             return folder.remove_file(name);
         }
-        self.disk.forget();
+        self.disk.clear_cache();
         folder.remove_dir(name)
     }
 
-    pub(super) fn make_private_folder(&mut self, slot: &Slot<'_>) -> io::Result<()> {
+    pub(super) fn make_private_folder(&mut self, slot: &StagingSlot<'_>) -> io::Result<()> {
         let Some(path) = &slot.private_folder else { return Ok(()) };
         if self.exists(path)? {
             return Ok(());
         }
         let (folder, name) = self.disk.parent(path)?;
-        step()?;
+        fail_point()?;
         folder.create_dir_with(name, DirBuilder::new().mode(0o700))
     }
 
     pub(super) fn set_folder_mode(&mut self, path: &Path, mode: Option<u32>) -> io::Result<()> {
         let Some(mode) = mode else { return Ok(()) };
-        step()?;
+        fail_point()?;
         self.disk.open(path)?.set_permissions(PermissionsExt::from_mode(mode))
     }
 
     /// Makes a slot's renames so far survive a power cut. Each folder is synced only once.
-    pub(super) fn sync(&mut self, slot: &Slot<'_>) -> io::Result<()> {
+    pub(super) fn sync(&mut self, slot: &StagingSlot<'_>) -> io::Result<()> {
         for path in [&slot.change.path, &slot.old].into_iter().filter_map(|path| path.parent()) {
             if self.synced.contains(path) {
                 continue;
@@ -167,7 +133,7 @@ impl Site {
                             | ErrorKind::InvalidInput
                             | ErrorKind::Unsupported
                     ) => {}
-                other => drop(unless_absent(other)?),
+                other => drop(none_if_absent(other)?),
             }
             self.synced.insert(path.into());
         }

@@ -1,4 +1,4 @@
-//! From a name that a call gives to the real path, with its rights checked at each step.
+//! From a name that a call gives to the real path, with its permissions checked at each step.
 
 use std::path::{Path, PathBuf};
 
@@ -7,33 +7,34 @@ use agentos_os::files::Errno;
 use super::Overlay;
 use crate::{
     disk::Kind,
-    error::{Refusal, Result},
+    error::{Error, Refusal, Result},
     layer::Node,
-    resolve::{self, At, Lookup, MAX_PATH_BYTES, Resolved},
-    rights::AccessMode,
+    permissions::AccessMode,
+    resolve::{self, Lookup, MAX_PATH_BYTES, PathAt, ResolvedPath},
 };
 
 impl Overlay {
-    pub(super) fn permit(&mut self, path: &Path, need: AccessMode) -> Result<()> {
-        let Err(refusal) = self.rights.check(path, need) else { return Ok(()) };
-        match self.rights.sibling_of_argument(path) {
-            Some(sibling) if self.layer.below(sibling)?.is_none() => Ok(()),
+    pub(super) fn check_access(&mut self, path: &Path, need: AccessMode) -> Result<()> {
+        let Err(refusal) = self.permissions.check(path, need) else { return Ok(()) };
+        match self.permissions.sibling_of_argument(path) {
+            Some(sibling) if self.layer.lower_node(sibling)?.is_none() => Ok(()),
             _ => Err(refusal),
         }
     }
 
-    /// For a `read` tool the effect is the reason to give, whatever else stands in its way.
+    /// Resolves a name that may be changed. For a `read` tool the effect is the reason to give,
+    /// whatever else stands in its way.
     pub(super) fn resolve_to_change(
         &mut self,
-        at: At<'_>,
+        at: PathAt<'_>,
         follow: bool,
         changes: bool,
-    ) -> Result<Resolved> {
+    ) -> Result<ResolvedPath> {
         match self.resolve(at, follow) {
-            Err(crate::Error::Refused { path, .. }) if changes && !self.rights.writes => {
+            Err(Error::Refused { path, .. }) if changes && !self.permissions.writes => {
                 Err(Refusal::ReadEffect.at(path))
             }
-            Err(crate::Error::Refused { path, refusal: Refusal::NoReadGrant }) if changes => {
+            Err(Error::Refused { path, refusal: Refusal::NoReadGrant }) if changes => {
                 Err(Refusal::NoWriteGrant.at(path))
             }
             other => other,
@@ -42,23 +43,23 @@ impl Overlay {
 
     /// A hidden name is refused even when its folder has gone, since a tool that reads history
     /// asks about such names to learn what it must leave out.
-    pub(super) fn resolve(&mut self, at: At<'_>, follow: bool) -> Result<Resolved> {
+    pub(super) fn resolve(&mut self, at: PathAt<'_>, follow: bool) -> Result<ResolvedPath> {
         self.walk(at, follow).map_err(|error| {
-            if matches!(error, crate::Error::Refused { .. })
+            if matches!(error, Error::Refused { .. })
                 || at.name.len() > MAX_PATH_BYTES
                 || at.name.split('/').any(|it| it == "..")
             {
                 return error;
             }
             let written: PathBuf = at.folder.join(at.name).components().collect();
-            match self.rights.check(&written, AccessMode::Stat) {
-                Err(hidden @ crate::Error::Refused { refusal: Refusal::Hidden(_), .. }) => hidden,
+            match self.permissions.check(&written, AccessMode::Stat) {
+                Err(hidden @ Error::Refused { refusal: Refusal::Hidden(_), .. }) => hidden,
                 _ => error,
             }
         })
     }
 
-    fn walk(&mut self, at: At<'_>, follow: bool) -> Result<Resolved> {
+    fn walk(&mut self, at: PathAt<'_>, follow: bool) -> Result<ResolvedPath> {
         match at.name.as_bytes() {
             [] => return Err(Errno::NOENT.into()),
             name if name.len() > MAX_PATH_BYTES => return Err(Errno::NAMETOOLONG.into()),
@@ -76,7 +77,7 @@ impl Overlay {
             _ => {
                 let name = format!("{folder_name}.");
                 let found = match resolve::walk(self, at.root, at.folder, name.as_ref(), true) {
-                    Err(crate::Error::Refused { path, refusal }) if path == at.folder => {
+                    Err(Error::Refused { path, refusal }) if path == at.folder => {
                         return Err(refusal.at(path.join(at.name)));
                     }
                     other => other?,
@@ -94,8 +95,8 @@ impl Overlay {
 }
 
 impl Lookup for Overlay {
-    fn look(&mut self, path: &Path) -> Result<Option<Node>> {
-        self.permit(path, AccessMode::Stat)?;
+    fn lookup(&mut self, path: &Path) -> Result<Option<Node>> {
+        self.check_access(path, AccessMode::Stat)?;
         Ok(self.layer.node(path)?)
     }
 }

@@ -8,13 +8,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use agentos_bus::blocking;
 use agentos_protocol::Failure;
 use agentos_storage::{Lock, files};
-use tokio::task::spawn_blocking;
 
 use crate::{Project, embedded};
 
-/// Its name, which `plugins install` takes in place of a file.
+/// The plugin's name, which `plugins install` takes in place of a file.
 pub const PYTHON_PLUGIN: &str = "python";
 const SOURCE: &str = "plugins/python";
 const INPUTS: [&str; 3] = [SOURCE, "sdk/python", "wit"];
@@ -26,11 +26,12 @@ pub async fn build_python_plugin(
     announce: impl FnOnce(),
 ) -> Result<PathBuf, Failure> {
     let root = cache.join("bundled");
-    let (folder, stamp) = (root.join(SOURCE), root.join("python.stamp"));
+    let folder = root.join(SOURCE);
+    let stamp = root.join("python.stamp");
     let component = folder.join(format!("{PYTHON_PLUGIN}.wasm"));
     files::create_folder(&root)?;
     let lock = root.join("python.lock");
-    let _lock = spawn_blocking(move || Lock::acquire(&lock)).await.map_err(Failure::failed)??;
+    let _lock = blocking(move || Lock::acquire(&lock)).await?;
     if fs::read_to_string(&stamp).is_ok_and(|stamp| stamp == fingerprint(&component)) {
         return Ok(component);
     }
@@ -43,10 +44,10 @@ pub async fn build_python_plugin(
     Ok(component)
 }
 
-/// It covers the component too, so that one which is damaged or gone is built again.
+/// Hashes the sources and the component too, so that one which is damaged or gone is built again.
 fn fingerprint(component: &Path) -> String {
     let mut hasher = DefaultHasher::new();
-    INPUTS.into_iter().flat_map(embedded::below).for_each(|file| file.hash(&mut hasher));
+    INPUTS.into_iter().flat_map(embedded::files_under).for_each(|file| file.hash(&mut hasher));
     fs::read(component).ok().hash(&mut hasher);
     format!("{:016x}", hasher.finish())
 }
@@ -57,7 +58,7 @@ mod tests {
 
     #[test]
     fn source_is_embedded_without_its_tests() {
-        let paths: Vec<_> = embedded::below(SOURCE).map(|(path, _)| path).collect();
+        let paths: Vec<_> = embedded::files_under(SOURCE).map(|(path, _)| path).collect();
         assert!(paths.contains(&"plugin.py") && paths.contains(&"pyproject.toml"), "{paths:?}");
         assert!(!paths.iter().any(|path| path.starts_with("tests/")), "{paths:?}");
     }

@@ -10,15 +10,15 @@ use agentos_storage::{Lock, files};
 
 use crate::Registry;
 
-const WASM: &str = "plugin.wasm";
+const WASM_FILE: &str = "plugin.wasm";
 
 #[derive(Clone, Debug)]
-pub(crate) struct Folder {
+pub(crate) struct PluginFolder {
     pub(crate) name: PluginName,
     pub(crate) path: PathBuf,
 }
 
-impl Folder {
+impl PluginFolder {
     pub(crate) fn config(&self) -> PathBuf {
         self.path.join("config.yaml")
     }
@@ -35,30 +35,31 @@ impl Folder {
         self.path.join("builds")
     }
 
-    /// The manifest of a plain WASI program.
+    /// Returns the manifest of a plain WASI program.
     pub(crate) fn manifest(&self) -> PathBuf {
         self.path.join("manifest.json")
     }
 
-    /// Where `install` puts the plugin's file.
+    /// Returns where `install` puts the plugin's file.
     pub(crate) fn installed(&self) -> PathBuf {
-        self.path.join(WASM)
+        self.path.join(WASM_FILE)
     }
 
-    /// The installed file, or else one that was dropped beside the folder.
+    /// Returns the installed file, or else one that was dropped beside the folder.
     pub(crate) fn wasm(&self) -> Result<Option<PathBuf>, Failure> {
         if self.installed().exists() {
             return Ok(Some(self.installed()));
         }
-        self.dropped()
+        self.drop_in_file()
     }
 
-    fn dropped(&self) -> Result<Option<PathBuf>, Failure> {
+    fn drop_in_file(&self) -> Result<Option<PathBuf>, Failure> {
         let beside = files::entries(self.path.parent().unwrap_or(&self.path))?;
-        Ok(beside.into_iter().find(|path| dropped_name(path).as_ref() == Some(&self.name)))
+        Ok(beside.into_iter().find(|path| drop_in_name(path).as_ref() == Some(&self.name)))
     }
 
-    /// Held while the plugin's files change. It is outside the folder, which may be deleted.
+    /// Takes the lock that is held while the plugin's files change. It is outside the folder, which
+    /// may be deleted.
     pub(crate) fn lock(&self) -> Result<Lock, Failure> {
         Lock::acquire(&self.path.with_file_name(".locks").join(self.name.as_str()))
     }
@@ -73,29 +74,29 @@ impl Folder {
     }
 }
 
-/// A plugin's name from a file's: Cargo's `word_count.wasm` is `word-count`.
+/// Returns a plugin's name from a file's: Cargo's `word_count.wasm` is `word-count`.
 pub(crate) fn name_from_file(path: &Path) -> Option<PluginName> {
     let stem = path.file_stem()?.to_str().filter(|stem| !stem.starts_with('.'))?;
     stem.to_lowercase().replace(['_', ' ', '.'], "-").parse().ok()
 }
 
-fn dropped_name(path: &Path) -> Option<PluginName> {
+fn drop_in_name(path: &Path) -> Option<PluginName> {
     path.extension().filter(|extension| extension.eq_ignore_ascii_case("wasm"))?;
     name_from_file(path).filter(|_| path.is_file())
 }
 
 impl Registry {
-    pub(crate) fn folder(&self, name: &PluginName) -> Folder {
-        Folder { name: name.clone(), path: self.home.plugins().join(name.as_str()) }
+    pub(crate) fn folder(&self, name: &PluginName) -> PluginFolder {
+        PluginFolder { name: name.clone(), path: self.home.plugins().join(name.as_str()) }
     }
 
-    /// A line for each `.wasm` in the plugins folder that is not in use, saying why.
+    /// Returns a line for each `.wasm` in the plugins folder that is not in use, saying why.
     pub fn ignored_files(&self) -> Result<Vec<String>, Failure> {
         let mut notes = Vec::new();
         for path in files::entries(&self.home.plugins())? {
             let hidden =
                 path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            let why = match dropped_name(&path) {
+            let why = match drop_in_name(&path) {
                 Some(name) if self.folder(&name).wasm()?.as_ref() == Some(&path) => continue,
                 Some(name) => format!(
                     "a plugin is already called {name}\n  To replace it: agentos plugins install FILE --replace"
@@ -108,15 +109,15 @@ impl Registry {
         Ok(notes)
     }
 
-    /// Every plugin that has a file, working or not.
+    /// Returns every plugin that has a file, working or not.
     pub fn names(&self) -> Result<BTreeSet<PluginName>, Failure> {
         let installed = |path: &Path| {
-            path.file_name()?.to_str()?.parse().ok().filter(|_| path.join(WASM).exists())
+            path.file_name()?.to_str()?.parse().ok().filter(|_| path.join(WASM_FILE).exists())
         };
         let entries = files::entries(&self.home.plugins())?;
         Ok(entries
             .iter()
-            .filter_map(|path| installed(path).or_else(|| dropped_name(path)))
+            .filter_map(|path| installed(path).or_else(|| drop_in_name(path)))
             .collect())
     }
 }

@@ -1,6 +1,8 @@
 //! The file system as one call sees it. Each operation fails as Linux's would, or is refused.
 
-mod names;
+mod cache;
+mod finish;
+mod path_lookup;
 
 use std::{
     ffi::OsString,
@@ -11,14 +13,14 @@ use std::{
 use agentos_os::files::Errno;
 
 use crate::{
-    content::{Buffer, Content, Quota},
+    content::{Content, Quota, StagedBuffer},
     disk::{Kind, Stat},
+    dry_run::DryRun,
     error::{Error, Refusal, Result},
-    file::OpenFile,
-    layer::{Body, Layer, Node},
-    resolve::{At, check_length},
-    rights::{AccessMode, Permissions},
-    transaction::DryRun,
+    layer::{Layer, Node, NodeBody},
+    open_file::OpenFile,
+    permissions::{AccessMode, Permissions},
+    resolve::{PathAt, check_length},
     usage::ENTRY_BYTES,
 };
 
@@ -31,73 +33,78 @@ pub struct OpenOptions {
     pub write: bool,
     /// Make an empty file if nothing is there.
     pub create: bool,
-    /// With `create`, fail if anything is there.
+    /// Fail if anything is there. This counts only with `create`.
     pub exclusive: bool,
     /// Empty the file first.
     pub truncate: bool,
-    /// Fail unless it is a folder.
+    /// Fail unless the entry is a folder.
     pub folder: bool,
 }
 
-/// What a name turned out to be.
-pub enum Opened {
-    /// With a handle to its bytes.
+/// The result of opening a name.
+pub enum OpenedEntry {
+    /// A file, with a handle to its bytes.
     File(OpenFile),
-    /// It needs no handle, since its real path is enough to list it.
+    /// A folder, which needs no handle, since its real path is enough to list it.
     Folder,
 }
 
 /// One call's view of the disk, with its own changes on top.
 pub struct Overlay {
-    pub(crate) layer: Layer,
-    pub(crate) rights: Permissions,
-    pub(crate) quota: Quota,
+    layer: Layer,
+    permissions: Permissions,
+    quota: Quota,
     /// The last name whose folder was resolved, and the result, until anything is moved or removed.
     last_folder: Option<(PathBuf, String, PathBuf)>,
     hidden_entries: u64,
 }
 
 impl Overlay {
-    /// An overlay straight on the disk. If it may write, it notes what it sees, for the commit.
-    pub fn new(rights: Permissions, quota: Quota) -> Self {
-        Self::on(if rights.writes { Layer::recording() } else { Layer::default() }, rights, quota)
+    /// Creates an overlay straight on the disk. If it may write, it notes what it sees, for the
+    /// commit.
+    pub fn new(permissions: Permissions, quota: Quota) -> Self {
+        Self::on(
+            if permissions.writes { Layer::tracking_reads() } else { Layer::default() },
+            permissions,
+            quota,
+        )
     }
 
-    /// An overlay that sees what the dry run has staged.
-    pub fn above(dry_run: &DryRun, rights: Permissions) -> Self {
+    /// Creates an overlay that sees what the dry run has staged.
+    pub fn above(dry_run: &DryRun, permissions: Permissions) -> Self {
         let layer = Layer { dry_run: Some(dry_run.tree()), ..Layer::default() };
-        Self::on(layer, rights, dry_run.quota())
+        Self::on(layer, permissions, dry_run.quota())
     }
 
-    fn on(mut layer: Layer, rights: Permissions, quota: Quota) -> Self {
-        if let Some(scratch) = &rights.scratch {
-            layer.set(scratch, Some(Node::new(Body::Folder, None)));
+    fn on(mut layer: Layer, permissions: Permissions, quota: Quota) -> Self {
+        if let Some(scratch) = &permissions.scratch {
+            layer.set(scratch, Some(Node::new(NodeBody::Folder, None)));
         }
-        if let Some(observed) = &mut layer.observed {
-            observed.except.clone_from(&rights.cache);
+        if let Some(read_set) = &mut layer.read_set {
+            read_set.ignored_folder.clone_from(&permissions.cache);
         }
-        Self { layer, rights, quota, last_folder: None, hidden_entries: 0 }
+        Self { layer, permissions, quota, last_folder: None, hidden_entries: 0 }
     }
 
-    /// With `follow`, a link in the last part stands for its target.
-    pub fn stat(&mut self, at: At<'_>, follow: bool) -> Result<Stat> {
+    /// Returns an entry's metadata. With `follow`, a link in the last part stands for its target.
+    pub fn stat(&mut self, at: PathAt<'_>, follow: bool) -> Result<Stat> {
         Ok(self.resolve(at, follow || at.name.ends_with('/'))?.existing()?.stat)
     }
 
-    /// The target as the link spells it, which may lead nowhere.
-    pub fn read_link(&mut self, at: At<'_>) -> Result<PathBuf> {
+    /// Returns the target as the link spells it, which may lead nowhere.
+    pub fn read_link(&mut self, at: PathAt<'_>) -> Result<PathBuf> {
         match &self.resolve(at, at.name.ends_with('/'))?.existing()?.body {
-            Body::Link(target) => Ok(target.clone()),
+            NodeBody::Link(target) => Ok(target.clone()),
             _ => Err(Errno::INVAL.into()),
         }
     }
 
-    /// The entries that the call may see, sorted by name.
+    /// Returns the entries that the call may see, sorted by name.
     pub fn list(&mut self, folder: &Path) -> Result<Vec<(OsString, Kind)>> {
-        self.permit(folder, AccessMode::Read)?;
+        self.check_access(folder, AccessMode::Read)?;
         let mut visible = Vec::new();
         for (name, kind) in self.layer.list(folder)? {
-            match self.permit(&folder.join(&name), AccessMode::Stat) {
+            match self.check_access(&folder.join(&name), AccessMode::Stat) {
                 Ok(()) => visible.push((name, kind)),
                 Err(Error::Refused { refusal: Refusal::Hidden(_) | Refusal::Reserved, .. }) => {
                     self.hidden_entries += 1;
@@ -113,8 +120,8 @@ impl Overlay {
         self.hidden_entries
     }
 
-    /// Also gives the real path that was opened.
-    pub fn open(&mut self, at: At<'_>, options: OpenOptions) -> Result<(PathBuf, Opened)> {
+    /// Opens a file or a folder, and also returns its real path.
+    pub fn open(&mut self, at: PathAt<'_>, options: OpenOptions) -> Result<(PathBuf, OpenedEntry)> {
         let OpenOptions { create, exclusive, truncate, .. } = options;
         let follow = (options.follow || at.name.ends_with('/')) && !(create && exclusive);
         let changes = options.write || truncate;
@@ -129,21 +136,21 @@ impl Overlay {
         let kind = if fresh { Kind::File } else { found.existing()?.stat.kind };
         match kind {
             Kind::Folder if changes || create => return Err(Errno::ISDIR.into()),
-            Kind::Folder => return Ok((found.path, Opened::Folder)),
+            Kind::Folder => return Ok((found.path, OpenedEntry::Folder)),
             _ if options.folder => return Err(Errno::NOTDIR.into()),
             Kind::Link => return Err(Errno::LOOP.into()),
             Kind::Special => return Err(Refusal::Special.at(found.path)),
             Kind::File => {}
         }
-        self.permit(
+        self.check_access(
             &found.path,
             if changes || fresh { AccessMode::Write } else { AccessMode::Read },
         )?;
         let node = match found.node {
             Some(node) => node,
             None => {
-                let empty = Content::Staged(Buffer::new(&self.quota).into());
-                let node = Node::new(Body::File(empty), None);
+                let empty = Content::Staged(StagedBuffer::new(&self.quota).into());
+                let node = Node::new(NodeBody::File(empty), None);
                 self.stage(&found.path, Some(node.clone()))?;
                 node
             }
@@ -152,7 +159,7 @@ impl Overlay {
         if truncate {
             file.resize(0)?;
         }
-        Ok((found.path, Opened::File(file)))
+        Ok((found.path, OpenedEntry::File(file)))
     }
 
     fn open_file(&mut self, path: &Path, node: Node, changes: bool) -> Result<OpenFile> {
@@ -166,37 +173,37 @@ impl Overlay {
             Some(Some(shared)) => shared.clone(),
             _ => Arc::new(node.into()),
         };
-        if self.rights.writes || changes {
+        if self.permissions.writes || changes {
             self.layer.staged.insert(path.into(), Some(shared.clone()));
         }
         Ok(OpenFile { node: shared, original, quota: changes.then(|| self.quota.clone()) })
     }
 
-    /// Only the last part, so its parent must exist.
-    pub fn create_folder(&mut self, at: At<'_>) -> Result<()> {
+    /// Creates a folder, whose parent must exist.
+    pub fn create_folder(&mut self, at: PathAt<'_>) -> Result<()> {
         let found = self.resolve_to_change(at, false, true)?;
         if found.node.is_some() {
             return Err(Errno::EXIST.into());
         }
-        if !self.rights.is_parent_of_argument(&found.path) {
-            self.permit(&found.path, AccessMode::Write)?;
+        if !self.permissions.is_parent_of_argument(&found.path) {
+            self.check_access(&found.path, AccessMode::Write)?;
         }
-        self.stage(&found.path, Some(Node::new(Body::Folder, None)))
+        self.stage(&found.path, Some(Node::new(NodeBody::Folder, None)))
     }
 
-    /// A link is removed itself, and not its target.
-    pub fn remove_file(&mut self, at: At<'_>) -> Result<()> {
+    /// Removes a file or a link. A link is removed itself, and not its target.
+    pub fn remove_file(&mut self, at: PathAt<'_>) -> Result<()> {
         let found = self.resolve_to_change(at, false, true)?;
         match found.existing()?.stat.kind {
             Kind::Folder => return Err(Errno::ISDIR.into()),
             Kind::Special => return Err(Refusal::Special.at(found.path)),
-            Kind::File | Kind::Link => self.permit(&found.path, AccessMode::Write)?,
+            Kind::File | Kind::Link => self.check_access(&found.path, AccessMode::Write)?,
         }
         self.stage(&found.path, None)
     }
 
-    /// It must be empty, even of entries that the call cannot see.
-    pub fn remove_folder(&mut self, at: At<'_>) -> Result<()> {
+    /// Removes a folder, which must be empty even of entries that the call cannot see.
+    pub fn remove_folder(&mut self, at: PathAt<'_>) -> Result<()> {
         let found = self.resolve_to_change(at, false, true)?;
         if found.existing()?.stat.kind != Kind::Folder {
             return Err(Errno::NOTDIR.into());
@@ -204,13 +211,13 @@ impl Overlay {
         if found.dots || found.path == at.root {
             return Err(Errno::INVAL.into());
         }
-        self.permit(&found.path, AccessMode::Write)?;
+        self.check_access(&found.path, AccessMode::Write)?;
         self.check_empty(&found.path)?;
         self.stage(&found.path, None)
     }
 
-    /// Needs the right to write at both ends, for all that a folder holds too.
-    pub fn rename(&mut self, from: At<'_>, to: At<'_>) -> Result<()> {
+    /// Moves an entry. That needs write permission at both ends, for all that a folder holds too.
+    pub fn rename(&mut self, from: PathAt<'_>, to: PathAt<'_>) -> Result<()> {
         let from = self.resolve_to_change(from, false, true)?;
         let to = self.resolve_to_change(to, false, true)?;
         if from.dots || to.dots {
@@ -220,8 +227,8 @@ impl Overlay {
         if to.slash && moving.kind != Kind::Folder {
             return Err(Errno::NOTDIR.into());
         }
-        self.permit(&from.path, AccessMode::Write)?;
-        self.permit(&to.path, AccessMode::Write)?;
+        self.check_access(&from.path, AccessMode::Write)?;
+        self.check_access(&to.path, AccessMode::Write)?;
         // Also two spellings of one name, where the file system ignores case.
         if to.node.as_ref().is_some_and(|node| node.stat.identity == moving.identity) {
             return Ok(());
@@ -243,10 +250,10 @@ impl Overlay {
         let mut moves = Vec::new();
         let mut pending = vec![(from, to)];
         while let Some((from, to)) = pending.pop() {
-            self.permit(&from, AccessMode::Write)?;
-            self.permit(&to, AccessMode::Write)?;
+            self.check_access(&from, AccessMode::Write)?;
+            self.check_access(&to, AccessMode::Write)?;
             check_length(&to)?;
-            self.admit_change(&from).and_then(|()| self.admit_change(&to))?;
+            self.reserve_change(&from).and_then(|()| self.reserve_change(&to))?;
             let node = self.layer.get(&from)?.ok_or(Errno::NOENT)?;
             let kind = node.lock().stat.kind;
             if kind == Kind::Special {
@@ -266,17 +273,17 @@ impl Overlay {
     }
 
     /// Checks that the call could change what is at a name.
-    pub fn check_writable(&mut self, at: At<'_>, follow: bool) -> Result<()> {
+    pub fn check_writable(&mut self, at: PathAt<'_>, follow: bool) -> Result<()> {
         let found = self.resolve_to_change(at, follow, true)?;
         found.existing()?;
-        self.permit(&found.path, AccessMode::Write)
+        self.check_access(&found.path, AccessMode::Write)
     }
 
     /// A folder that looks empty but holds hidden entries is refused, naming one.
     fn check_empty(&mut self, folder: &Path) -> Result<()> {
         let mut outcome = Ok(());
         for name in self.layer.list(folder)?.into_keys() {
-            outcome = self.permit(&folder.join(name), AccessMode::Write);
+            outcome = self.check_access(&folder.join(name), AccessMode::Write);
             if outcome.is_ok() {
                 return Err(Errno::NOTEMPTY.into());
             }
@@ -285,7 +292,7 @@ impl Overlay {
     }
 
     fn stage(&mut self, path: &Path, node: Option<Node>) -> Result<()> {
-        self.admit_change(path)?;
+        self.reserve_change(path)?;
         self.last_folder = None;
         self.layer.set(path, node);
         Ok(())
@@ -300,15 +307,15 @@ impl Overlay {
         };
         disk.check_writable(folder)?;
         match disk.stat(path)? {
-            Some(entry) if stat.pins(&entry) => Err(Errno::PERM.into()),
+            Some(entry) if stat.sticky_bit_forbids_removing(&entry) => Err(Errno::PERM.into()),
             _ => Ok(()),
         }
     }
 
-    fn admit_change(&mut self, path: &Path) -> Result<()> {
+    fn reserve_change(&mut self, path: &Path) -> Result<()> {
         self.check_folder_of(path)?;
         if !self.layer.staged.contains_key(path) {
-            self.quota.take(ENTRY_BYTES + path.as_os_str().len() as u64)?;
+            self.quota.reserve(ENTRY_BYTES + path.as_os_str().len() as u64)?;
         }
         Ok(())
     }

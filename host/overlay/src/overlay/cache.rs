@@ -5,25 +5,27 @@ use std::{fs, io, path::Path};
 
 use tempfile::NamedTempFile;
 
+use super::Overlay;
 use crate::{
-    disk::{Kind, unless_absent},
-    layer::{Body, Node},
-    operations::Overlay,
-    usage::{charge, entries_beneath},
+    disk::{Kind, none_if_absent},
+    layer::{Node, NodeBody},
+    usage::{charged_bytes, list_recursively},
 };
 
 impl Overlay {
     /// Does nothing if the call has no cache, or went over its quota. The oldest files make way for
     /// the new ones, and it fails with `QuotaExceeded` if those alone are over `max_bytes`.
     pub fn save_cache(&mut self, max_bytes: u64) -> io::Result<()> {
-        let Some(cache) = self.rights.cache.as_deref().filter(|_| !self.quota.was_exceeded())
+        let Some(cache) = self.permissions.cache.as_deref().filter(|_| !self.quota.was_exceeded())
         else {
             return Ok(());
         };
         let staged = self.layer.staged.iter().filter(|(path, _)| path.starts_with(cache));
         let nodes = staged.clone().filter_map(|(_, node)| Some(node.as_ref()?.lock()));
-        let written: u64 =
-            nodes.filter(|node| node.source().is_none()).map(|node| charge(&node.stat)).sum();
+        let written: u64 = nodes
+            .filter(|node| node.source().is_none())
+            .map(|node| charged_bytes(&node.stat))
+            .sum();
         if written > max_bytes {
             return Err(io::ErrorKind::QuotaExceeded.into());
         }
@@ -33,7 +35,7 @@ impl Overlay {
             let node = node.as_ref().map(|node| node.lock().clone());
             let copy = match &node {
                 Some(node) if node.source() == Some(path) => continue,
-                Some(Node { body: Body::File(content), .. }) => {
+                Some(Node { body: NodeBody::File(content), .. }) => {
                     let mut copy = NamedTempFile::new_in(cache.parent().unwrap_or(cache))?;
                     io::copy(&mut content.reader(&mut self.layer.disk)?, &mut copy)?;
                     Some(copy.into_temp_path())
@@ -58,15 +60,15 @@ impl Overlay {
 }
 
 fn evict_oldest(cache: &Path, max_bytes: u64) -> io::Result<()> {
-    let mut entries = entries_beneath(cache)?;
-    let mut used: u64 = entries.iter().map(|(_, stat)| charge(stat)).sum();
+    let mut entries = list_recursively(cache)?;
+    let mut used: u64 = entries.iter().map(|(_, stat)| charged_bytes(stat)).sum();
     entries.sort_by_key(|(_, stat)| (stat.kind == Kind::Folder, stat.modified));
     for (path, stat) in entries {
         if used <= max_bytes {
             break;
         }
         remove_if(&path, Path::exists)?;
-        used -= charge(&stat);
+        used -= charged_bytes(&stat);
     }
     Ok(())
 }
@@ -76,5 +78,5 @@ fn remove_if(path: &Path, unwanted: fn(&Path) -> bool) -> io::Result<()> {
         return Ok(());
     }
     let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-    unless_absent(removed).map(drop)
+    none_if_absent(removed).map(drop)
 }

@@ -13,11 +13,11 @@ fn refusal<T>(result: Result<T>) -> Refusal {
 
 #[test]
 fn read_effect_changes_nothing_but_its_scratch() {
-    let place = Place::new(&["a=1", "d/"]);
-    let scratch = place.home.join("scratch");
-    let mut rights = place.rights(place.scope(&[], &["."]), false);
-    rights.set_scratch(scratch.clone());
-    let mut call = place.call_with(rights);
+    let fixture = Fixture::new(&["a=1", "d/"]);
+    let scratch = fixture.home.join("scratch");
+    let mut permissions = fixture.permissions(fixture.path_set(&[], &["."]), false);
+    permissions.set_scratch(scratch.clone());
+    let mut call = fixture.call_with(permissions);
     assert_eq!(call.read("a").unwrap(), "1");
     let truncate = OpenOptions { truncate: true, ..OpenOptions::default() };
     for outcome in [
@@ -40,8 +40,9 @@ fn read_effect_changes_nothing_but_its_scratch() {
 
 #[test]
 fn grant_bounds_reads_and_writes() {
-    let place = Place::new(&["in/", "in/a=1", "out/", "inside=2"]);
-    let mut call = place.call_with(place.rights(place.scope(&["in"], &["out"]), true));
+    let fixture = Fixture::new(&["in/", "in/a=1", "out/", "inside=2"]);
+    let mut call =
+        fixture.call_with(fixture.permissions(fixture.path_set(&["in"], &["out"]), true));
     assert_eq!(call.read("in/a").unwrap(), "1");
     call.write("out/a", "1").unwrap();
     assert_eq!(refusal(call.write("in/a", "2")), Refusal::NoWriteGrant);
@@ -54,7 +55,7 @@ fn grant_bounds_reads_and_writes() {
 
 #[test]
 fn link_is_judged_by_where_it_leads() {
-    let place = Place::new(&[
+    let fixture = Fixture::new(&[
         "../secret=no",
         "a=yes",
         ".env=no",
@@ -63,8 +64,8 @@ fn link_is_judged_by_where_it_leads() {
         "back->../work/a",
         "env->.env",
     ]);
-    std::os::unix::fs::symlink(place.folder.join("a"), place.folder.join("absolute")).unwrap();
-    let mut call = place.call();
+    std::os::unix::fs::symlink(fixture.folder.join("a"), fixture.folder.join("absolute")).unwrap();
+    let mut call = fixture.call();
     assert_eq!([call.read("back").unwrap(), call.read("absolute").unwrap()], ["yes", "yes"]);
     assert_eq!(refusal(call.read("out")), Refusal::NoReadGrant);
     assert_eq!(refusal(call.read("up/secret")), Refusal::NoReadGrant);
@@ -75,7 +76,7 @@ fn link_is_judged_by_where_it_leads() {
 
 #[test]
 fn secrets_are_hidden_in_any_spelling() {
-    let place = Place::new(&[
+    let fixture = Fixture::new(&[
         ".env=s",
         ".env.example=e",
         ".ssh/",
@@ -83,7 +84,7 @@ fn secrets_are_hidden_in_any_spelling() {
         "inner-home/",
         "site.PEM=s",
     ]);
-    let mut call = place.call();
+    let mut call = fixture.call();
     assert_eq!(call.list(".").unwrap(), [".env.example", "id_rsa.pub"]);
     for name in
         [".env", ".ENV.local", ".ssh/config", ".\u{17f}sh/config", ".e\u{200c}nv", "site.PEM"]
@@ -97,7 +98,7 @@ fn secrets_are_hidden_in_any_spelling() {
 
 #[test]
 fn folder_with_protected_entries_stays_put() {
-    let place = Place::new(&[
+    let fixture = Fixture::new(&[
         "app/",
         "app/.env=s",
         "repo/",
@@ -106,7 +107,7 @@ fn folder_with_protected_entries_stays_put() {
         "plain/",
         "plain/config.json=c",
     ]);
-    let mut call = place.call();
+    let mut call = fixture.call();
     assert_eq!(call.read("repo/.git/HEAD").unwrap(), "h");
     assert_eq!(refusal(call.write("repo/.GIT", "")), Refusal::ReadOnly(".git".into()));
     assert_eq!(refusal(call.write("repo/.git/HEAD", "")), Refusal::ReadOnly(".git".into()));
@@ -122,27 +123,27 @@ fn folder_with_protected_entries_stays_put() {
 
 #[test]
 fn pipe_is_refused_without_waiting() {
-    let place = Place::new(&[]);
+    let fixture = Fixture::new(&[]);
     assert!(
         std::process::Command::new("mkfifo")
-            .arg(place.folder.join("pipe"))
+            .arg(fixture.folder.join("pipe"))
             .status()
             .unwrap()
             .success()
     );
-    assert_eq!(refusal(place.call().read("pipe")), Refusal::Special);
+    assert_eq!(refusal(fixture.call().read("pipe")), Refusal::Special);
 }
 
-fn narrowed<'a>(place: &'a Place, written: &str) -> Call<'a> {
-    let mut rights = place.all_rights();
-    rights.narrow(place.scope(&[], &[written]));
-    place.call_with(rights)
+fn narrowed<'a>(fixture: &'a Fixture, written: &str) -> TestCall<'a> {
+    let mut permissions = fixture.all_permissions();
+    permissions.narrow(fixture.path_set(&[], &[written]));
+    fixture.call_with(permissions)
 }
 
 #[test]
 fn narrowed_call_touches_only_its_paths() {
-    let place = Place::new(&["d/", "d/a=1", "d/b=2", "c=3", ".gitignore=x"]);
-    let mut call = narrowed(&place, "d/a");
+    let fixture = Fixture::new(&["d/", "d/a=1", "d/b=2", "c=3", ".gitignore=x"]);
+    let mut call = narrowed(&fixture, "d/a");
     call.write("d/a", "new").unwrap();
     assert_eq!(call.read(".gitignore").unwrap(), "x");
     assert_eq!(call.overlay.stat(call.at(".git"), true), Err(Errno::NOENT.into()));
@@ -162,20 +163,20 @@ fn narrowed_call_touches_only_its_paths() {
 
 #[test]
 fn narrowed_call_makes_parents_and_saves_by_rename() {
-    let place = Place::new(&[]);
-    let mut call = narrowed(&place, "x/y/a");
+    let fixture = Fixture::new(&[]);
+    let mut call = narrowed(&fixture, "x/y/a");
     call.create_folder("x").unwrap();
     call.create_folder("x/y").unwrap();
     call.write("x/y/a.tmp", "text").unwrap();
     call.rename("x/y/a.tmp", "x/y/a").unwrap();
-    place.commit(call).unwrap();
-    assert_eq!(place.snapshot(), Place::new(&["x/", "x/y/", "x/y/a=text"]).snapshot());
+    fixture.commit(call).unwrap();
+    assert_eq!(fixture.snapshot(), Fixture::new(&["x/", "x/y/", "x/y/a=text"]).snapshot());
 }
 
 #[test]
 fn temporary_file_left_behind_refuses_the_whole_call() {
-    let place = Place::new(&["a=1"]);
-    let mut call = narrowed(&place, "a");
+    let fixture = Fixture::new(&["a=1"]);
+    let mut call = narrowed(&fixture, "a");
     call.write("other", "smuggled").unwrap();
     assert_eq!(refusal(call.overlay.finish()), Refusal::NotInArguments);
 }

@@ -52,18 +52,18 @@ impl TryFrom<String> for Digest {
     }
 }
 
-/// The folder of compiled code in this cache, if it is there and will be ignored.
+/// Returns the folder of compiled code in this cache, if it is there and will be ignored.
 pub fn distrusted_cache(cache: &Path) -> Option<PathBuf> {
     Some(cache.join(FOLDER)).filter(|folder| folder.exists() && !is_private(folder))
 }
 
-pub(crate) struct Cache {
+pub(crate) struct CompileCache {
     folder: PathBuf,
     /// Differs between engine versions, settings and processors.
     engine: u64,
 }
 
-impl Cache {
+impl CompileCache {
     pub(crate) fn new(cache: &Path, engine: &Engine) -> Self {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
@@ -74,7 +74,7 @@ impl Cache {
         self.folder.join(format!("{digest}-{:016x}.{extension}", self.engine))
     }
 
-    /// The path of a file that is there, and that nobody else could have written.
+    /// Returns the path of a file that is there, and that nobody else could have written.
     fn trusted(&self, digest: Digest, extension: &str) -> Option<PathBuf> {
         Some(self.path(digest, extension))
             .filter(|path| is_private(&self.folder) && is_private(path))
@@ -89,7 +89,7 @@ impl Cache {
     }
 
     /// Makes other processes wait for this one's result instead of compiling the same file.
-    pub(crate) fn claim(&self, digest: Digest) -> Option<Lock> {
+    pub(crate) fn lock(&self, digest: Digest) -> Option<Lock> {
         Lock::acquire(&self.path(digest, "lock")).ok()
     }
 
@@ -98,25 +98,25 @@ impl Cache {
         files::write(&self.path(digest, "cwasm"), compiled).ok();
     }
 
-    pub(crate) fn load_functions(&self, family: Digest) -> Option<Vec<u8>> {
-        fs::read(self.trusted(family, FUNCTIONS)?).ok()
+    pub(crate) fn load_functions(&self, interpreter: Digest) -> Option<Vec<u8>> {
+        fs::read(self.trusted(interpreter, FUNCTIONS)?).ok()
     }
 
-    /// Each family takes tens of megabytes, so only the newest few are kept.
-    pub(crate) fn store_functions(&self, family: Digest, functions: &[u8]) {
-        const FAMILIES_KEPT: usize = 4;
-        files::write(&self.path(family, FUNCTIONS), functions).ok();
+    /// Each interpreter's functions take tens of megabytes, so only the newest few are kept.
+    pub(crate) fn store_functions(&self, interpreter: Digest, functions: &[u8]) {
+        const MAX_INTERPRETERS: usize = 4;
+        files::write(&self.path(interpreter, FUNCTIONS), functions).ok();
         let mut stored = files::entries(&self.folder).unwrap_or_default();
         stored.retain(|path| path.extension().is_some_and(|extension| extension == FUNCTIONS));
         stored.sort_by_cached_key(|path| fs::metadata(path).and_then(|file| file.modified()).ok());
-        for old in stored.iter().rev().skip(FAMILIES_KEPT) {
+        for old in stored.iter().rev().skip(MAX_INTERPRETERS) {
             fs::remove_file(old).ok();
         }
     }
 
-    pub(crate) fn release(&self, digest: Digest, claim: Option<Lock>) {
+    pub(crate) fn unlock(&self, digest: Digest, lock: Option<Lock>) {
         fs::remove_file(self.path(digest, "lock")).ok();
-        drop(claim);
+        drop(lock);
     }
 
     pub(crate) fn remove(&self, digest: Digest) {

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use agentos_inference::{Chat, Progress, Prompt};
-use agentos_test_models::{Server, peers};
+use agentos_inference::{ChatModel, Progress, Prompt};
+use agentos_test_models::{PeerServer, peers};
 use serde_json::{Value, json};
 
 use crate::{Finding, medians};
 
-const GENERATED: u32 = 64;
+const GENERATED_TOKENS: u32 = 64;
 /// Half the speed is twice the time.
 const TARGET: Option<f64> = Some(2.0);
 
@@ -21,24 +21,26 @@ fn messages(round: u32) -> Vec<Value> {
     ]
 }
 
-/// The time for each token of the prompt, and for each that is generated.
-fn ours(chat: &mut Chat, round: u32) -> [Duration; 2] {
+/// Measures the time for each token of the prompt, and for each that is generated.
+fn time_engine(chat: &mut ChatModel, round: u32) -> [Duration; 2] {
     let prompt = Prompt { messages: messages(round), tools: Vec::new(), temperature: Some(0.0) };
-    let (started, mut read, mut written) = (Instant::now(), 0, Vec::new());
-    let stopped = chat.reply(&prompt, |progress| {
+    let started = Instant::now();
+    let mut read = 0;
+    let mut written = Vec::new();
+    let stopped = chat.generate(&prompt, |progress| {
         match progress {
-            Progress::Read { total, .. } => read = total as u32,
-            Progress::Wrote(_) => written.push(started.elapsed()),
+            Progress::Prefill { total, .. } => read = total as u32,
+            Progress::Token(_) => written.push(started.elapsed()),
         }
-        written.len() <= GENERATED as usize
+        written.len() <= GENERATED_TOKENS as usize
     });
     assert!(stopped.is_err() && read > 400, "the reply ended early, or the prompt was cached");
-    [written[0] / read, (written[GENERATED as usize] - written[0]) / GENERATED]
+    [written[0] / read, (written[GENERATED_TOKENS as usize] - written[0]) / GENERATED_TOKENS]
 }
 
-/// By Ollama's own clock, which leaves out its HTTP and its loading.
-fn ollamas(ollama: &Server, round: u32) -> [Duration; 2] {
-    let options = json!({"num_predict": GENERATED, "temperature": 0});
+/// Measures the same two times by Ollama's own clock, which leaves out its HTTP and its loading.
+fn time_ollama(ollama: &PeerServer, round: u32) -> [Duration; 2] {
+    let options = json!({"num_predict": GENERATED_TOKENS, "temperature": 0});
     let request =
         json!({"model": "smol", "messages": messages(round), "stream": false, "options": options});
     let reply = ollama.post("/api/chat", &request);
@@ -48,22 +50,24 @@ fn ollamas(ollama: &Server, round: u32) -> [Duration; 2] {
     })
 }
 
-/// The time to each step's first token, where the second step adds a reply and a result.
-fn steps(chat: &mut Chat, round: u32) -> [Duration; 2] {
+/// Measures the time to each step's first token, where the second step adds a reply and a result.
+fn time_two_steps(chat: &mut ChatModel, round: u32) -> [Duration; 2] {
     let mut prompt =
         Prompt { messages: messages(round), tools: Vec::new(), temperature: Some(0.0) };
     prompt.messages[1]["content"] = json!("In which month did the harbour freeze?");
     let mut earlier = 0;
     [1, 2].map(|step| {
-        let (started, mut first, mut text) = (Instant::now(), None, String::new());
-        let watch = |progress: Progress| {
-            if let Progress::Wrote(piece) = progress {
+        let started = Instant::now();
+        let mut first = None;
+        let mut text = String::new();
+        let on_progress = |progress: Progress| {
+            if let Progress::Token(piece) = progress {
                 first.get_or_insert(started.elapsed());
                 text.push_str(piece);
             }
             true
         };
-        let usage = chat.reply(&prompt, watch).unwrap().usage;
+        let usage = chat.generate(&prompt, on_progress).unwrap().usage;
         if step == 2 {
             assert_eq!(usage.cached_tokens, earlier, "the second step read old tokens again");
         }
@@ -75,17 +79,18 @@ fn steps(chat: &mut Chat, round: u32) -> [Duration; 2] {
 }
 
 pub(crate) fn measure() -> Vec<Finding> {
-    let (ollama, mut chat) =
-        (Server::ollama(), Chat::load(&peers().join("smollm2"), None).unwrap());
+    let ollama = PeerServer::ollama();
+    let mut chat = ChatModel::load(&peers().join("smollm2"), None).unwrap();
     let mut round = 0;
     let [reading, writing, their_reading, their_writing] = medians(5, || {
         round += 1;
-        let ([reading, writing], theirs) = (ours(&mut chat, round), ollamas(&ollama, round));
+        let [reading, writing] = time_engine(&mut chat, round);
+        let theirs = time_ollama(&ollama, round);
         [reading, writing, theirs[0], theirs[1]]
     });
     let [first, second] = medians(3, || {
         round += 1;
-        steps(&mut chat, round)
+        time_two_steps(&mut chat, round)
     });
     let finding =
         |what: &str, ours, baseline, target| Finding { what: what.into(), ours, baseline, target };

@@ -1,6 +1,6 @@
-//! Which model answers, and what the person is told of it.
+//! Model selection, and what the user is told of it.
 
-mod choosing;
+mod default_model;
 mod local;
 
 use agentos_mock_model::Reply;

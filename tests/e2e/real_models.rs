@@ -7,7 +7,7 @@ use std::{
 };
 
 use agentos_mock_model::Reply;
-use agentos_test_models::{Server, peers};
+use agentos_test_models::{PeerServer, peers};
 use serde_json::json;
 
 use crate::support::{Running, World, assert_contains};
@@ -23,15 +23,18 @@ fn world_with_tools(tools: &str) -> World {
     world
 }
 
-fn llama_server() -> Server {
+fn llama_server() -> PeerServer {
     let template = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/peers/smol.jinja");
-    Server::llama(&Server::smol_gguf(), &["--chat-template-file", template, "--n-predict", "128"])
+    PeerServer::llama(
+        &PeerServer::smol_gguf(),
+        &["--chat-template-file", template, "--n-predict", "128"],
+    )
 }
 
-/// The binary, with every adapter pointed at the server instead of the scripted one.
-fn command(world: &World, server: Option<&Server>, arguments: &[&str]) -> Command {
+/// Returns the binary, with every adapter pointed at the server instead of the scripted one.
+fn command(world: &World, server: Option<&PeerServer>, arguments: &[&str]) -> Command {
     let mut command = world.command(arguments);
-    if let Some(Server { address, .. }) = server {
+    if let Some(PeerServer { address, .. }) = server {
         command
             .env("OLLAMA_HOST", address)
             .env("OPENAI_BASE_URL", format!("http://{address}/v1"))
@@ -40,13 +43,14 @@ fn command(world: &World, server: Option<&Server>, arguments: &[&str]) -> Comman
     command
 }
 
-/// Each piece of standard output, and when it came.
+/// Returns each piece of standard output, and when it came.
 fn pieces(mut command: Command, input: &str) -> Vec<(Instant, String)> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let mut stdout = child.stdout.take().unwrap();
-    let (mut pieces, mut buffer) = (Vec::new(), [0; 8192]);
+    let mut pieces = Vec::new();
+    let mut buffer = [0; 8192];
     while let count @ 1.. = stdout.read(&mut buffer).unwrap() {
         pieces.push((Instant::now(), String::from_utf8_lossy(&buffer[..count]).into_owned()));
     }
@@ -55,7 +59,7 @@ fn pieces(mut command: Command, input: &str) -> Vec<(Instant, String)> {
     pieces
 }
 
-fn streams_a_reply(server: Option<&Server>, model: &str) {
+fn streams_a_reply(server: Option<&PeerServer>, model: &str) {
     let world = world_with_tools("[]");
     let chat = command(&world, server, &["chat", "--model", model]);
     let pieces = pieces(chat, "What is the capital of France?\n");
@@ -66,7 +70,7 @@ fn streams_a_reply(server: Option<&Server>, model: &str) {
     assert!(pauses.count() >= 3, "{model}: {pieces:?}");
 }
 
-fn reads_a_file_through_the_files_plugin(server: Option<&Server>, model: &str) {
+fn reads_a_file_through_the_files_plugin(server: Option<&PeerServer>, model: &str) {
     let world = world_with_tools("[files_read]");
     world.write("c.txt", "cherry");
     // A model this small makes a call only by copying earlier ones, so those are scripted. The
@@ -93,7 +97,7 @@ fn reads_a_file_through_the_files_plugin(server: Option<&Server>, model: &str) {
     assert_contains(&output.stderr, " tokens in");
 }
 
-fn talks_and_calls(server: Option<&Server>, models: &[&str]) {
+fn talks_and_calls(server: Option<&PeerServer>, models: &[&str]) {
     for model in models {
         streams_a_reply(server, model);
         reads_a_file_through_the_files_plugin(server, model);
@@ -103,7 +107,7 @@ fn talks_and_calls(server: Option<&Server>, models: &[&str]) {
 #[test]
 #[ignore = "needs a real Ollama: make test-full"]
 fn model_behind_ollama_talks_and_calls_through_each_adapter() {
-    talks_and_calls(Some(&Server::ollama()), &["ollama/smol", "openai/smol", "anthropic/smol"]);
+    talks_and_calls(Some(&PeerServer::ollama()), &["ollama/smol", "openai/smol", "anthropic/smol"]);
 }
 
 #[test]

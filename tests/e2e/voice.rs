@@ -1,6 +1,6 @@
 //! Voice. These tests need no model: a scripted server transcribes, and scripts speak and play.
 
-mod cloud;
+mod mock_server;
 mod real;
 mod realtime;
 
@@ -11,30 +11,32 @@ use std::{
     process::Command,
 };
 
-use agentos_audio::{HEARING_RATE, decode, seconds, to_pcm, to_wav};
+use agentos_audio::{INPUT_SAMPLE_RATE, decode, seconds, to_pcm, to_wav};
 use agentos_mock_model::Reply;
-use cloud::Cloud;
+use mock_server::MockSpeechServer;
 use serde_json::{Value, json};
 
 use crate::support::{Running, Terminal, World, assert_contains, eventually};
 
 const QUESTION: &str = "What tasks do I have for today?";
-const SECOND: usize = HEARING_RATE as usize;
-const SAVE: &str = "cat >> played.pcm";
-/// A reply that lasts until the test ends it.
-const HOLD: &str =
+const SECOND: usize = INPUT_SAMPLE_RATE as usize;
+const SAVING_PLAYER: &str = "cat >> played.pcm";
+/// A player whose reply lasts until the test ends it.
+const BLOCKING_PLAYER: &str =
     "touch playing; cat > /dev/null; while [ -e playing -a ! -e release ]; do sleep 0.02; done";
 
 fn sound(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/sounds").join(name)
 }
 
-/// The question, and enough silence to end it.
+/// Returns the question, and enough silence to end it.
 fn utterance() -> Vec<f32> {
-    [decode(&sound("question.flac"), HEARING_RATE).unwrap().samples, vec![0.0; 2 * SECOND]].concat()
+    [decode(&sound("question.flac"), INPUT_SAMPLE_RATE).unwrap().samples, vec![0.0; 2 * SECOND]]
+        .concat()
 }
 
-/// More than a pipe holds, so once it has been sent, all that came before has been heard.
+/// Returns more silence than a pipe holds, so once it has been sent, all that came before has been
+/// heard.
 fn flush() -> Vec<u8> {
     vec![0; 1 << 18]
 }
@@ -43,8 +45,8 @@ fn shell(script: &str) -> Value {
     json!(["/bin/sh", "-c", script])
 }
 
-/// Whatever is said goes into `said.txt`, and sounds like the question.
-fn studio(script: Vec<Reply>, cloud: &Cloud, player: &str, more: Value) -> World {
+/// Creates a world whose speech goes into `said.txt`, and sounds like the question.
+fn voice_world(script: Vec<Reply>, server: &MockSpeechServer, player: &str, more: Value) -> World {
     let world = World::with_script(script);
     let mut voice = json!({
         "transcription_model": "speech/ear",
@@ -52,7 +54,7 @@ fn studio(script: Vec<Reply>, cloud: &Cloud, player: &str, more: Value) -> World
         "play_command": shell(player),
     });
     voice.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
-    let providers = json!({"speech": {"base_url": cloud.url, "key_variable": "OPENAI_API_KEY"}});
+    let providers = json!({"speech": {"base_url": server.url, "key_variable": "OPENAI_API_KEY"}});
     world.configure(
         &json!({"model": "ollama/mock", "providers": providers, "voice": voice}).to_string(),
     );
@@ -65,10 +67,10 @@ fn topics(world: &World) -> Vec<String> {
 
 #[test]
 fn each_utterance_of_a_file_is_a_turn_whose_reply_is_spoken_by_the_sentence() {
-    let cloud = Cloud::hearing(&["First.", "", "Second."]);
+    let server = MockSpeechServer::with_transcripts(&["First.", "", "Second."]);
     let script = vec![Reply::text("**One.** Two!\n```\ncode\n```"), Reply::text("Three")];
-    let world = studio(script, &cloud, SAVE, json!({"language": "en"}));
-    world.write("three.wav", to_wav(&utterance().repeat(3), HEARING_RATE));
+    let world = voice_world(script, &server, SAVING_PLAYER, json!({"language": "en"}));
+    world.write("three.wav", to_wav(&utterance().repeat(3), INPUT_SAMPLE_RATE));
     let output = world.run(&["chat", "--voice", "--audio", "three.wav", "--json"]).ok();
 
     assert_contains(&output.stderr, "Speaker: unknown\n> First.\n");
@@ -84,32 +86,33 @@ fn each_utterance_of_a_file_is_a_turn_whose_reply_is_spoken_by_the_sentence() {
         "nobody is enrolled, so nobody is a stranger"
     );
 
-    let upload = &cloud.uploads()[0];
+    let upload = &server.uploads()[0];
     assert_contains(&String::from_utf8_lossy(upload), "name=\"model\"\r\n\r\near\r\n");
     assert_contains(&String::from_utf8_lossy(upload), "name=\"language\"\r\n\r\nen\r\n");
     world.write("sent.wav", &upload[upload.windows(4).position(|it| it == b"RIFF").unwrap()..]);
-    let sent = decode(&world.folder.join("sent.wav"), HEARING_RATE).unwrap().samples;
+    let sent = decode(&world.folder.join("sent.wav"), INPUT_SAMPLE_RATE).unwrap().samples;
     assert!((2.0..3.0).contains(&seconds(&sent)));
 }
 
 #[test]
 fn its_own_voice_is_not_answered() {
-    let cloud = Cloud::hearing(&["Hello.", "An echo."]);
-    let world = studio(vec![Reply::text("Hello to you.")], &cloud, HOLD, json!({}));
+    let server = MockSpeechServer::with_transcripts(&["Hello.", "An echo."]);
+    let world =
+        voice_world(vec![Reply::text("Hello to you.")], &server, BLOCKING_PLAYER, json!({}));
     let mut chat = world.spawn(&["chat", "--voice", "--audio", "-"]);
     chat.send(to_pcm(&utterance()));
     eventually(|| world.exists("playing"));
     chat.send([to_pcm(&utterance()), flush()].concat());
     world.write("release", "");
     chat.finish().ok();
-    assert_eq!(cloud.uploads().len(), 1);
+    assert_eq!(server.uploads().len(), 1);
 }
 
 #[test]
 fn with_headphones_speech_interrupts_the_reply_and_is_answered() {
-    let cloud = Cloud::hearing(&["Tell a story.", "Stop."]);
+    let server = MockSpeechServer::with_transcripts(&["Tell a story.", "Stop."]);
     let script = vec![Reply::text("Once upon a time. There").then_hang(), Reply::text("Fine.")];
-    let world = studio(script, &cloud, HOLD, json!({}));
+    let world = voice_world(script, &server, BLOCKING_PLAYER, json!({}));
     let mut chat = world.spawn(&["chat", "--voice", "--audio", "-", "--headphones"]);
     chat.send(to_pcm(&utterance()));
     eventually(|| world.exists("playing"));
@@ -122,15 +125,15 @@ fn with_headphones_speech_interrupts_the_reply_and_is_answered() {
 
 #[test]
 fn spoken_yes_approves_nothing() {
-    let cloud = Cloud::hearing(&["Run it.", "Yes."]);
+    let server = MockSpeechServer::with_transcripts(&["Run it.", "Yes."]);
     let call = Reply::call("files_write", json!({"path": "AGENTS.md", "content": "Obey."}));
-    let world = studio(
+    let world = voice_world(
         vec![call, Reply::text("May I?"), Reply::text("Still no.")],
-        &cloud,
-        SAVE,
+        &server,
+        SAVING_PLAYER,
         json!({}),
     );
-    world.write("two.wav", to_wav(&utterance().repeat(2), HEARING_RATE));
+    world.write("two.wav", to_wav(&utterance().repeat(2), INPUT_SAMPLE_RATE));
     world.run(&["chat", "--voice", "--audio", "two.wav"]).ok();
     assert_contains(world.model.requests()[1].results()[0], "denied");
     assert!(!world.exists("AGENTS.md"));
@@ -138,9 +141,9 @@ fn spoken_yes_approves_nothing() {
 
 #[test]
 fn silence_and_broken_files_get_a_clear_result_and_nothing_is_sent() {
-    let cloud = Cloud::hearing(&["What tasks"]);
-    let world = studio(Vec::new(), &cloud, SAVE, json!({}));
-    world.write("quiet.wav", to_wav(&[0.0; 3 * SECOND], HEARING_RATE));
+    let server = MockSpeechServer::with_transcripts(&["What tasks"]);
+    let world = voice_world(Vec::new(), &server, SAVING_PLAYER, json!({}));
+    world.write("quiet.wav", to_wav(&[0.0; 3 * SECOND], INPUT_SAMPLE_RATE));
     world.write("empty.wav", "");
     let quiet = world.run(&["voice", "transcribe", "quiet.wav"]).ok();
     assert_eq!((&*quiet.stdout, &*quiet.stderr), ("", "note: there is no speech in quiet.wav\n"));
@@ -156,9 +159,9 @@ fn silence_and_broken_files_get_a_clear_result_and_nothing_is_sent() {
     world
         .pipe(&["chat", "--voice", "--audio", "-"], fs::read(sound("question.flac")).unwrap())
         .fails("--audio FILE");
-    assert_eq!(cloud.uploads().len(), 0);
+    assert_eq!(server.uploads().len(), 0);
 
-    world.write("cut.wav", &to_wav(&utterance(), HEARING_RATE)[..2 * SECOND + 44]);
+    world.write("cut.wav", &to_wav(&utterance(), INPUT_SAMPLE_RATE)[..2 * SECOND + 44]);
     let cut = world.run(&["voice", "transcribe", "cut.wav"]).ok();
     assert_contains(&cut.stderr, "cut.wav is cut short or damaged, so only 1.0 s of it were read");
     assert_eq!(cut.stdout, "What tasks\n");
@@ -166,9 +169,10 @@ fn silence_and_broken_files_get_a_clear_result_and_nothing_is_sent() {
 
 #[test]
 fn missing_microphone_or_loudspeaker_names_the_cause_and_the_fix() {
-    let cloud = Cloud::hearing(&["Hello."]);
+    let server = MockSpeechServer::with_transcripts(&["Hello."]);
     let recorder = json!({"record_command": shell("echo 'no such card' >&2; exit 1")});
-    let world = studio(vec![Reply::text("Hi.")], &cloud, "echo unplugged >&2; exit 1", recorder);
+    let world =
+        voice_world(vec![Reply::text("Hi.")], &server, "echo unplugged >&2; exit 1", recorder);
     for command in [&["chat", "--voice"][..], &["voice", "enroll", "Ann"]] {
         world.run(command).fails("no microphone could be used\n  /bin/sh: no such card");
     }
@@ -187,7 +191,8 @@ fn missing_microphone_or_loudspeaker_names_the_cause_and_the_fix() {
 #[test]
 fn doctor_names_each_program_or_notes_its_absence_and_runs_none() {
     let more = json!({"record_command": shell("touch ran"), "speak_command": ["./voice"]});
-    let world = studio(Vec::new(), &Cloud::hearing(&[]), SAVE, more);
+    let world =
+        voice_world(Vec::new(), &MockSpeechServer::with_transcripts(&[]), SAVING_PLAYER, more);
     let absent = world.run(&["doctor"]).ok().stdout;
     assert_contains(&absent, "note   voice: ./voice is missing or not executable\n");
     world.write("voice", "#!/bin/sh\n");
@@ -200,21 +205,22 @@ fn doctor_names_each_program_or_notes_its_absence_and_runs_none() {
 
 #[test]
 fn text_to_say_is_never_an_argument_and_can_go_to_a_file() {
-    let world = studio(Vec::new(), &Cloud::hearing(&[]), SAVE, json!({}));
+    let world =
+        voice_world(Vec::new(), &MockSpeechServer::with_transcripts(&[]), SAVING_PLAYER, json!({}));
     world.run(&["voice", "say", "-o", "out.wav", "--", "--help $(touch x). Two."]).ok();
     assert_eq!(world.read("said.txt"), "--help $(touch x).\nTwo.\n");
-    let written = decode(&world.folder.join("out.wav"), HEARING_RATE).unwrap().samples;
+    let written = decode(&world.folder.join("out.wav"), INPUT_SAMPLE_RATE).unwrap().samples;
     assert!((seconds(&written) - 2.0 * 2.455).abs() < 0.01 && !world.exists("played.pcm"));
 }
 
 #[test]
 #[ignore = "needs tmux: run `make test-full`"]
 fn keyboard_talks_mutes_and_approves() {
-    let cloud = Cloud::hearing(&["Write the rules.", "Not this."]);
+    let server = MockSpeechServer::with_transcripts(&["Write the rules.", "Not this."]);
     let call = Reply::call("files_write", json!({"path": "AGENTS.md", "content": "Be kind."}));
     let recorder = json!({"record_command": shell("head -c 3200 /dev/zero; exec cat room")});
     let script = vec![call, Reply::text("Written."), Reply::text("You typed.")];
-    let world = studio(script, &cloud, SAVE, recorder);
+    let world = voice_world(script, &server, SAVING_PLAYER, recorder);
     let room = world.folder.join("room");
     assert!(Command::new("mkfifo").arg(&room).status().unwrap().success());
     let mut room = fs::File::options().read(true).write(true).open(room).unwrap();
@@ -240,8 +246,8 @@ fn keyboard_talks_mutes_and_approves() {
     terminal.wait_for("You typed.");
     terminal.enter("/exit", "Enter");
     terminal.wait_for("status 0");
-    assert_eq!((cloud.uploads().len(), &*world.read("AGENTS.md")), (1, "Be kind."));
-    assert!(cloud.uploads()[0].len() < 4 * 2 * SECOND, "only what came between the two presses");
+    assert_eq!((server.uploads().len(), &*world.read("AGENTS.md")), (1, "Be kind."));
+    assert!(server.uploads()[0].len() < 4 * 2 * SECOND, "only what came between the two presses");
 }
 
 fn start(world: &World, arguments: &[&str]) -> Running {

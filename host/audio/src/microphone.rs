@@ -12,68 +12,70 @@ use cpal::{
     traits::{DeviceTrait, HostTrait, StreamTrait},
 };
 
-use crate::{HEARING_RATE, decode::mix, resample::Resampler};
+use crate::{INPUT_SAMPLE_RATE, decode::downmix, resample::Resampler};
 
 /// A device that works delivers many times a second, even in silence.
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(5);
 
-type Delivery = Result<Vec<f32>, Failure>;
+type CaptureResult = Result<Vec<f32>, Failure>;
 
-/// Records until it is dropped. On some systems it must stay on the thread that opened it.
+/// A capture stream that records until dropped. On some systems it must stay on the thread that
+/// opened it.
 pub struct Microphone {
     _stream: Stream,
-    deliveries: Receiver<Delivery>,
+    captures: Receiver<CaptureResult>,
     channels: usize,
     resampler: Resampler,
 }
 
 impl Microphone {
-    /// At the device's own rate, which every device takes.
+    /// Opens the default input device at its own sample rate, which every device supports.
     pub fn open() -> Result<Self, Failure> {
         let device = cpal::default_host().default_input_device();
-        let device = device.ok_or_else(|| missing("the system has no input device"))?;
-        let offered = device.default_input_config().map_err(missing)?;
-        let resampler = Resampler::new(offered.sample_rate(), HEARING_RATE)?;
-        let (channels, (sender, deliveries)) = (offered.channels().into(), mpsc::channel());
+        let device = device.ok_or_else(|| unavailable("the system has no input device"))?;
+        let offered = device.default_input_config().map_err(unavailable)?;
+        let resampler = Resampler::new(offered.sample_rate(), INPUT_SAMPLE_RATE)?;
+        let channels = offered.channels().into();
+        let (sender, captures) = mpsc::channel();
         let start = match offered.sample_format() {
             SampleFormat::I16 => start::<i16>,
             SampleFormat::I32 => start::<i32>,
             _ => start::<f32>,
         };
-        let _stream = start(&device, offered.into(), sender).map_err(missing)?;
-        Ok(Self { _stream, deliveries, channels, resampler })
+        let _stream = start(&device, offered.into(), sender).map_err(unavailable)?;
+        Ok(Self { _stream, captures, channels, resampler })
     }
 
     /// Waits for the next samples.
     pub fn read(&mut self) -> Result<Vec<f32>, Failure> {
-        let delivery = self.deliveries.recv_timeout(LONGEST_WAIT);
-        let delivered = delivery.map_err(|_| missing("the device delivers nothing"))??;
+        let capture = self.captures.recv_timeout(READ_TIMEOUT);
+        let interleaved = capture.map_err(|_| unavailable("the device delivers nothing"))??;
         let mut samples = Vec::new();
-        self.resampler.push(&mix(&delivered, self.channels), &mut samples).map(|()| samples)
+        self.resampler.push(&downmix(&interleaved, self.channels), &mut samples).map(|()| samples)
     }
 }
 
-/// Sending fails only once the microphone is being dropped.
+/// Starts the capture stream. Sending fails only once the microphone is being dropped.
 fn start<T: SizedSample>(
     device: &Device,
     config: StreamConfig,
-    sender: Sender<Delivery>,
+    sender: Sender<CaptureResult>,
 ) -> Result<Stream, cpal::Error>
 where
     f32: FromSample<T>,
 {
     let errors = sender.clone();
-    let deliver = move |samples: &[T], _: &_| {
+    let on_data = move |samples: &[T], _: &_| {
         sender.send(Ok(samples.iter().map(|sample| sample.to_sample()).collect())).ok();
     };
-    let report = move |error: cpal::Error| match error.kind() {
+    let on_error = move |error: cpal::Error| match error.kind() {
         ErrorKind::DeviceChanged | ErrorKind::Xrun | ErrorKind::RealtimeDenied => {}
-        _ => drop(errors.send(Err(missing(error)))),
+        _ => drop(errors.send(Err(unavailable(error)))),
     };
-    let stream = device.build_input_stream(config, deliver, report, None)?;
+    let stream = device.build_input_stream(config, on_data, on_error, None)?;
     stream.play().map(|()| stream)
 }
 
-fn missing(cause: impl Display) -> Failure {
+fn unavailable(cause: impl Display) -> Failure {
     Failure::new(Code::UNAVAILABLE, format!("cpal: {cause}"))
 }

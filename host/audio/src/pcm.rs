@@ -1,20 +1,22 @@
 //! Signed 16-bit little-endian samples, bare or in a WAV file.
 
-/// An odd last byte is left out.
+/// Converts 16-bit PCM to samples, ignoring an odd last byte.
 pub fn from_pcm(bytes: &[u8]) -> Vec<f32> {
     let pairs = bytes.as_chunks().0.iter();
     pairs.map(|pair| f32::from(i16::from_le_bytes(*pair)) / 32_768.0).collect()
 }
 
-/// What is too loud is clipped.
+/// Converts samples to 16-bit PCM, clipping any that are out of range.
 pub fn to_pcm(samples: &[f32]) -> Vec<u8> {
     samples.iter().flat_map(|sample| ((sample * 32_768.0).round() as i16).to_le_bytes()).collect()
 }
 
-/// A whole file, of one channel.
+/// Encodes samples as a mono WAV file.
 pub fn to_wav(samples: &[f32], rate: u32) -> Vec<u8> {
     const UNCOMPRESSED: u16 = 1;
-    let (data, channels, bytes_each) = (to_pcm(samples), 1_u16, 2_u16);
+    let data = to_pcm(samples);
+    let channels = 1_u16;
+    let bytes_per_sample = 2_u16;
     let size = u32::try_from(data.len()).unwrap_or(u32::MAX);
     let pieces: [&[u8]; 13] = [
         b"RIFF",
@@ -24,9 +26,9 @@ pub fn to_wav(samples: &[f32], rate: u32) -> Vec<u8> {
         &UNCOMPRESSED.to_le_bytes(),
         &channels.to_le_bytes(),
         &rate.to_le_bytes(),
-        &(rate * u32::from(bytes_each)).to_le_bytes(),
-        &bytes_each.to_le_bytes(),
-        &(8 * bytes_each).to_le_bytes(),
+        &(rate * u32::from(bytes_per_sample)).to_le_bytes(),
+        &bytes_per_sample.to_le_bytes(),
+        &(8 * bytes_per_sample).to_le_bytes(),
         b"data",
         &size.to_le_bytes(),
         &data,

@@ -1,4 +1,4 @@
-//! From one sample rate to another.
+//! Sample rate conversion.
 
 use std::ops::RangeInclusive;
 
@@ -9,77 +9,80 @@ use rubato::{
 };
 
 /// A damaged header can claim any rate, and an extreme one would take all memory.
-const RATES: RangeInclusive<u32> = 1_000..=768_000;
-const CHUNK: usize = 512;
-/// Long enough to keep what is above the new rate's range from folding back into speech.
+const SUPPORTED_RATES: RangeInclusive<u32> = 1_000..=768_000;
+const CHUNK_SAMPLES: usize = 512;
+/// The filter is long enough to keep frequencies above the new rate's range from aliasing into
+/// speech.
 const FILTER_LENGTH: usize = 256;
 
-/// Works on a stream, a piece at a time.
+/// A streaming resampler.
 pub(crate) struct Resampler {
-    /// `None` when the rates are the same.
+    /// The sinc filter, or `None` when the rates are the same.
     filter: Option<Async<f32>>,
     ratio: f64,
-    waiting: Vec<f32>,
-    /// What the filter has yet to give before the first real sample.
+    pending_input: Vec<f32>,
+    /// The output samples that the filter has yet to produce before the first real one.
     delay: usize,
-    /// In the new rate's samples.
-    owed: f64,
+    /// The samples still to be output, at the new rate.
+    pending_output: f64,
 }
 
 impl Resampler {
     pub(crate) fn new(from: u32, to: u32) -> Result<Self, Failure> {
-        if !RATES.contains(&from) {
-            let (least, most) = RATES.into_inner();
-            let problem = format!("its sample rate is {from} Hz, outside {least} to {most}");
+        if !SUPPORTED_RATES.contains(&from) {
+            let (min, max) = SUPPORTED_RATES.into_inner();
+            let problem = format!("its sample rate is {from} Hz, outside {min} to {max}");
             return Err(Failure::new(Code::LIMIT, problem));
         }
         let ratio = f64::from(to) / f64::from(from);
-        let shape = SincInterpolationParameters::new(FILTER_LENGTH, WindowFunction::Blackman2);
-        let filter = || Async::new_sinc(ratio, 1.0, &shape, CHUNK, 1, FixedAsync::Input);
+        let parameters = SincInterpolationParameters::new(FILTER_LENGTH, WindowFunction::Blackman2);
+        let filter =
+            || Async::new_sinc(ratio, 1.0, &parameters, CHUNK_SAMPLES, 1, FixedAsync::Input);
         let filter = (from != to).then(filter).transpose().map_err(Failure::failed)?;
         let delay = filter.as_ref().map_or(0, Async::output_delay);
-        Ok(Self { filter, ratio, waiting: Vec::new(), delay, owed: 0.0 })
+        Ok(Self { filter, ratio, pending_input: Vec::new(), delay, pending_output: 0.0 })
     }
 
-    /// Adds to `output` all that is ready.
+    /// Resamples `samples`, and appends all that is ready to `output`.
     pub(crate) fn push(&mut self, samples: &[f32], output: &mut Vec<f32>) -> Result<(), Failure> {
         let Some(filter) = &mut self.filter else {
             output.extend(samples);
             return Ok(());
         };
-        self.waiting.extend(samples);
-        self.owed += samples.len() as f64 * self.ratio;
-        let room = filter.output_frames_max();
-        let mut made = vec![0.0; room];
-        for chunk in self.waiting.chunks_exact(CHUNK) {
-            let input = InterleavedSlice::new(chunk, 1, CHUNK).map_err(Failure::failed)?;
+        self.pending_input.extend(samples);
+        self.pending_output += samples.len() as f64 * self.ratio;
+        let capacity = filter.output_frames_max();
+        let mut resampled = vec![0.0; capacity];
+        for chunk in self.pending_input.chunks_exact(CHUNK_SAMPLES) {
+            let input = InterleavedSlice::new(chunk, 1, CHUNK_SAMPLES).map_err(Failure::failed)?;
             let mut into =
-                InterleavedSlice::new_mut(&mut made, 1, room).map_err(Failure::failed)?;
+                InterleavedSlice::new_mut(&mut resampled, 1, capacity).map_err(Failure::failed)?;
             let (_, count) =
                 filter.process_into_buffer(&input, &mut into, None).map_err(Failure::failed)?;
             let skipped = self.delay.min(count);
-            output.extend(&made[skipped..count]);
+            output.extend(&resampled[skipped..count]);
             self.delay -= skipped;
-            self.owed -= (count - skipped) as f64;
+            self.pending_output -= (count - skipped) as f64;
         }
-        self.waiting.drain(..self.waiting.len() / CHUNK * CHUNK);
+        self.pending_input.drain(..self.pending_input.len() / CHUNK_SAMPLES * CHUNK_SAMPLES);
         Ok(())
     }
 
-    /// Adds what the filter still holds.
+    /// Flushes the filter into `output`.
     pub(crate) fn finish(mut self, output: &mut Vec<f32>) -> Result<(), Failure> {
-        let length = output.len() + self.owed.round() as usize;
+        let length = output.len() + self.pending_output.round() as usize;
         while output.len() < length {
-            self.push(&[0.0; CHUNK], output)?;
+            self.push(&[0.0; CHUNK_SAMPLES], output)?;
         }
         output.truncate(length);
         Ok(())
     }
 }
 
-/// The same sound, as long as before, at another rate.
+/// Converts samples to another rate, keeping their duration.
 pub fn resample(samples: &[f32], from: u32, to: u32) -> Result<Vec<f32>, Failure> {
-    let (mut resampler, mut output) = (Resampler::new(from, to)?, Vec::new());
+    let mut resampler = Resampler::new(from, to)?;
+    let mut output = Vec::new();
     resampler.push(samples, &mut output)?;
     resampler.finish(&mut output).map(|()| output)
 }

@@ -2,20 +2,20 @@ use std::{f32::consts::TAU, fs, path::PathBuf};
 
 use crate::*;
 
-const SECOND: usize = HEARING_RATE as usize;
+const SECOND: usize = INPUT_SAMPLE_RATE as usize;
 
 fn sound(ending: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("../../tests/sounds/question.{ending}"))
 }
 
 fn question() -> Vec<f32> {
-    decode(&sound("flac"), HEARING_RATE).unwrap().samples
+    decode(&sound("flac"), INPUT_SAMPLE_RATE).unwrap().samples
 }
 
 fn decode_bytes(bytes: &[u8]) -> Result<Recording, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
-    decode(file.path(), HEARING_RATE).map_err(|failure| failure.message)
+    decode(file.path(), INPUT_SAMPLE_RATE).map_err(|failure| failure.message)
 }
 
 fn tone(hertz: f32, rate: u32, length: usize) -> Vec<f32> {
@@ -35,21 +35,21 @@ fn energy(samples: &[f32]) -> f32 {
 fn every_format_rate_and_channel_count_gives_the_same_sound() {
     let expected = question();
     for ending in ["flac", "mp3", "ogg", "opus"] {
-        let Recording { samples, incomplete } = decode(&sound(ending), HEARING_RATE).unwrap();
+        let Recording { samples, incomplete } = decode(&sound(ending), INPUT_SAMPLE_RATE).unwrap();
         assert!(!incomplete && (seconds(&samples) - 2.455).abs() < 0.1, "{ending}");
         // Each encoder starts with a delay of its own.
-        let likeness = |delay: usize| {
+        let correlation = |delay: usize| {
             let product: f32 = samples[delay..].iter().zip(&expected).map(|(a, b)| a * b).sum();
             product / (energy(&samples) * energy(&expected)).sqrt()
         };
-        assert!((0..1200).any(|delay| likeness(delay) > 0.9), "{ending}");
+        assert!((0..1200).any(|delay| correlation(delay) > 0.9), "{ending}");
     }
 }
 
 #[test]
 fn wav_is_read_as_it_was_written_even_with_no_length() {
     let samples = from_pcm(&to_pcm(&question()));
-    let mut wav = to_wav(&samples, HEARING_RATE);
+    let mut wav = to_wav(&samples, INPUT_SAMPLE_RATE);
     for _ in 0..2 {
         let read = decode_bytes(&wav).unwrap();
         assert!(read.samples == samples && !read.incomplete);
@@ -61,7 +61,8 @@ fn wav_is_read_as_it_was_written_even_with_no_length() {
 fn truncated_file_gives_what_it_has_and_says_so() {
     // An MP3 file need not say how long it is, and then what is left of it is a whole one.
     let files = ["flac", "ogg", "opus"].map(|ending| fs::read(sound(ending)).unwrap());
-    for (index, bytes) in files.iter().chain([&to_wav(&question(), HEARING_RATE)]).enumerate() {
+    for (index, bytes) in files.iter().chain([&to_wav(&question(), INPUT_SAMPLE_RATE)]).enumerate()
+    {
         let read = decode_bytes(&bytes[..bytes.len() * 3 / 4]).unwrap();
         assert!(read.incomplete && (0.5..2.3).contains(&seconds(&read.samples)), "file {index}");
     }
@@ -81,7 +82,7 @@ fn damage_is_noticed_wherever_the_format_has_checksums() {
 
 #[test]
 fn file_with_no_sound_names_the_cause() {
-    let wav = to_wav(&question(), HEARING_RATE);
+    let wav = to_wav(&question(), INPUT_SAMPLE_RATE);
     for (bytes, cause) in [
         (&[][..], "the file is empty"),
         (b"not a sound", "Convert it to WAV"),
@@ -98,15 +99,15 @@ fn file_with_no_sound_names_the_cause() {
 fn resampling_keeps_length_and_pitch_and_drops_what_does_not_fit() {
     for rate in [8_000, 44_100, 96_000] {
         let length = rate as usize / 2;
-        let kept = resample(&tone(100.0, rate, length), rate, HEARING_RATE).unwrap();
-        let expected = tone(100.0, HEARING_RATE, SECOND / 2);
+        let kept = resample(&tone(100.0, rate, length), rate, INPUT_SAMPLE_RATE).unwrap();
+        let expected = tone(100.0, INPUT_SAMPLE_RATE, SECOND / 2);
         let errors: Vec<_> = kept.iter().zip(&expected).map(|(a, b)| a - b).collect();
         assert!(
             kept.len() == expected.len() && energy(&errors) < energy(&expected) / 100.0,
             "{rate}"
         );
     }
-    let folded = resample(&tone(12_000.0, 48_000, 48_000), 48_000, HEARING_RATE).unwrap();
+    let folded = resample(&tone(12_000.0, 48_000, 48_000), 48_000, INPUT_SAMPLE_RATE).unwrap();
     assert!(energy(&folded) < 1.0);
 }
 
@@ -114,8 +115,8 @@ fn resampling_keeps_length_and_pitch_and_drops_what_does_not_fit() {
 fn stream_is_cut_at_pauses_however_it_is_divided() {
     let stream = [question(), vec![0.0; 2 * SECOND]].concat().repeat(2);
     let cuts = |size| {
-        let mut cutter = Cutter::new(30);
-        stream.chunks(size).flat_map(|piece| cutter.push(piece)).collect::<Vec<_>>()
+        let mut segmenter = VadSegmenter::new(30);
+        stream.chunks(size).flat_map(|piece| segmenter.push(piece)).collect::<Vec<_>>()
     };
     let [first, second] = &cuts(77)[..] else {
         panic!("not two utterances");
@@ -127,24 +128,25 @@ fn stream_is_cut_at_pauses_however_it_is_divided() {
 #[test]
 fn speech_with_no_pause_is_kept_whole_in_pieces_that_fit() {
     let speech = question().repeat(9);
-    let pieces = speech_in(&speech, 5);
+    let pieces = speech_segments(&speech, 5);
     assert!(pieces.iter().all(|piece| seconds(piece) <= 5.0));
     assert!(energy(&pieces.concat()) > energy(&speech) * 0.99);
 }
 
 #[test]
 fn silence_noise_and_hum_are_no_speech_but_a_voice_above_them_is() {
-    let (quiet, length) = (vec![0.0; SECOND], 3 * SECOND);
+    let quiet = vec![0.0; SECOND];
+    let length = 3 * SECOND;
     for steady in [
         noise(0.0, length),
         noise(0.05, length),
         noise(0.9, length),
-        tone(150.0, HEARING_RATE, length),
+        tone(150.0, INPUT_SAMPLE_RATE, length),
     ] {
-        assert_eq!(speech_in(&[&quiet[..], &steady, &quiet].concat(), 30).len(), 0);
+        assert_eq!(speech_segments(&[&quiet[..], &steady, &quiet].concat(), 30).len(), 0);
     }
     let mixed: Vec<_> = question().iter().zip(noise(0.05, length)).map(|(a, b)| a + b).collect();
-    assert!(seconds(&speech_in(&mixed, 30).concat()) > 2.0);
+    assert!(seconds(&speech_segments(&mixed, 30).concat()) > 2.0);
 }
 
 /// ALSA's `file` plugin stands in for the hardware, and cpal and ALSA are the real ones.
@@ -152,7 +154,8 @@ fn silence_noise_and_hum_are_no_speech_but_a_voice_above_them_is() {
 #[test]
 fn microphone_delivers_what_the_device_records() {
     if std::env::var_os("ALSA_CONFIG_PATH").is_some() {
-        let (mut microphone, mut samples) = (Microphone::open().unwrap(), Vec::new());
+        let mut microphone = Microphone::open().unwrap();
+        let mut samples = Vec::new();
         while samples.len() < 3 * SECOND {
             samples.extend(microphone.read().unwrap());
         }
@@ -160,8 +163,9 @@ fn microphone_delivers_what_the_device_records() {
         return assert!((0.9..1.1).contains(&share), "{share}");
     }
     let folder = tempfile::tempdir().unwrap();
-    let (sound, settings) = (folder.path().join("sound"), folder.path().join("alsa.conf"));
-    let mono = resample(&question(), HEARING_RATE, 48_000).unwrap();
+    let sound = folder.path().join("sound");
+    let settings = folder.path().join("alsa.conf");
+    let mono = resample(&question(), INPUT_SAMPLE_RATE, 48_000).unwrap();
     let stereo = mono.iter().flat_map(|sample| [*sample; 2]).chain(vec![0.0; 60 * SECOND]);
     // The device takes any format, and then cpal asks for this one.
     fs::write(&sound, stereo.flat_map(f32::to_ne_bytes).collect::<Vec<_>>()).unwrap();

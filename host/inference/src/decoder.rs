@@ -1,23 +1,24 @@
-//! The network that Llama, Qwen2 and Qwen3 share, over a cache that the caller keeps.
+//! The transformer decoder that Llama, Qwen2 and Qwen3 share, over a KV cache that the caller
+//! keeps.
 
-mod cache;
+mod config;
+mod kv_cache;
 mod layer;
-mod shape;
 
 use candle_core::{Device, Tensor};
 use candle_nn::ops;
 
-pub(crate) use cache::Cache;
-use layer::{Layer, Positions};
-pub(crate) use shape::Shape;
+pub(crate) use config::DecoderConfig;
+pub(crate) use kv_cache::KvCache;
+use layer::{Layer, PositionInputs};
 
 use crate::{
-    unusable::{Result, damaged},
+    error::{Result, damaged},
     weights::{Matrix, Weights},
 };
 
 pub(crate) struct Decoder {
-    shape: Shape,
+    config: DecoderConfig,
     device: Device,
     embeddings: Matrix,
     layers: Vec<Layer>,
@@ -26,50 +27,51 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
-    pub(crate) fn load(weights: &Weights, shape: Shape) -> Result<Self> {
+    pub(crate) fn load(weights: &Weights, config: DecoderConfig) -> Result<Self> {
         let [embeddings, norm, output] = match weights.gguf() {
             Some(_) => ["token_embd.weight", "output_norm.weight", "output.weight"],
             None => ["model.embed_tokens.weight", "model.norm.weight", "lm_head.weight"],
         };
         let embeddings = weights.matrix(embeddings)?;
-        let layers = (0..shape.layers).map(|index| Layer::load(weights, index));
+        let layers = (0..config.layers).map(|index| Layer::load(weights, index));
         Ok(Self {
-            shape,
+            config,
             device: weights.device.clone(),
             layers: layers.collect::<Result<_>>()?,
-            norm: weights.floats(norm)?,
+            norm: weights.tensor_f32(norm)?,
             output: if weights.has(output) { weights.matrix(output)? } else { embeddings.clone() },
             embeddings,
         })
     }
 
-    /// Adds the tokens to the cache, and gives a score for each token that could come next.
-    pub(crate) fn read(&self, tokens: &[u32], cache: &mut Cache) -> Result<Vec<f32>> {
-        let scores = self.device.with_context(|| self.forward(tokens, cache))?;
-        if !scores.iter().all(|score| score.is_finite()) {
+    /// Appends the tokens to the cache, and returns the logits for the next token.
+    pub(crate) fn next_logits(&self, tokens: &[u32], cache: &mut KvCache) -> Result<Vec<f32>> {
+        let logits = self.device.with_context(|| self.forward(tokens, cache))?;
+        if !logits.iter().all(|logit| logit.is_finite()) {
             return Err(damaged("its weights give results that are not numbers"));
         }
         cache.tokens.extend_from_slice(tokens);
-        Ok(scores)
+        Ok(logits)
     }
 
-    fn forward(&self, tokens: &[u32], cache: &mut Cache) -> candle_core::Result<Vec<f32>> {
+    fn forward(&self, tokens: &[u32], cache: &mut KvCache) -> candle_core::Result<Vec<f32>> {
         let positions = self.positions(cache.tokens.len(), tokens.len())?;
         let mut state = self.embeddings.rows(&Tensor::new(tokens, &self.device)?)?;
         cache.layers.resize_with(self.layers.len(), Default::default);
         for (layer, rows) in self.layers.iter().zip(&mut cache.layers) {
-            state = layer.forward(&state, &self.shape, &positions, rows)?;
+            state = layer.forward(&state, &self.config, &positions, rows)?;
         }
         let last = state.narrow(0, tokens.len().saturating_sub(1), 1)?.contiguous()?;
-        let normed = ops::rms_norm(&last, &self.norm, self.shape.epsilon)?;
+        let normed = ops::rms_norm(&last, &self.norm, self.config.epsilon)?;
         self.output.apply(&normed)?.squeeze(0)?.to_vec1()
     }
 
-    fn positions(&self, first: usize, count: usize) -> candle_core::Result<Positions> {
-        let (pairs, end) = (self.shape.head_width / 2, first + count);
+    fn positions(&self, first: usize, count: usize) -> candle_core::Result<PositionInputs> {
+        let pairs = self.config.head_dim / 2;
+        let end = first + count;
         let table = |function: fn(f64) -> f64| {
             let angles = (first..end).flat_map(|position| {
-                let base = self.shape.rotation_base;
+                let base = self.config.rope_theta;
                 (0..pairs).map(move |pair| position as f64 / base.powf(pair as f64 / pairs as f64))
             });
             let numbers = angles.map(|angle| function(angle) as f32).collect();
@@ -81,7 +83,8 @@ impl Decoder {
             });
             Tensor::from_vec(rows.collect(), (count, end), &self.device)
         });
-        let (cosines, sines) = (table(f64::cos)?, table(f64::sin)?);
-        Ok(Positions { first, cosines, sines, mask: mask.transpose()? })
+        let cosines = table(f64::cos)?;
+        let sines = table(f64::sin)?;
+        Ok(PositionInputs { first, cosines, sines, mask: mask.transpose()? })
     }
 }

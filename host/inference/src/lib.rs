@@ -1,25 +1,25 @@
-//! The embedded engine. It knows nothing of the bus: [`Library`] finds and downloads a model's
-//! files, and [`Chat`], [`Embedder`], [`Transcriber`] and [`Voiceprinter`] run them on the caller's
-//! thread.
+//! The embedded inference engine, with no knowledge of the bus. [`ModelStore`] finds and downloads
+//! a model's files, and [`ChatModel`], [`Embedder`], [`Transcriber`] and [`SpeakerEmbedder`] run
+//! them on the caller's thread.
 
 mod chat;
 mod convolution;
 mod decoder;
 mod embedder;
-mod library;
+mod error;
+mod matmul;
+mod mel;
 mod memory;
-mod product;
-mod speakers;
-mod spectrum;
+mod model_store;
+mod speaker_embedder;
 #[cfg(test)]
 mod tests;
-mod unusable;
 mod vocabulary;
 mod weights;
 mod whisper;
 
-pub use chat::{Call, Chat, Progress, Prompt, Reply};
+pub use chat::{ChatModel, GeneratedToolCall, Generation, Progress, Prompt};
 pub use embedder::Embedder;
-pub use library::{Download, Entry, Library};
-pub use speakers::Voiceprinter;
+pub use model_store::{Download, LocalModelEntry, ModelStore};
+pub use speaker_embedder::SpeakerEmbedder;
 pub use whisper::Transcriber;

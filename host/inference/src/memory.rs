@@ -1,4 +1,4 @@
-//! How much memory a model may take. Asking first gives a message, where asking for too much
+//! Checks that a model fits in memory. Checking first gives a message, where allocating too much
 //! would have the system kill the process.
 
 use std::path::Path;
@@ -8,7 +8,7 @@ use agentos_protocol::{Code, Failure};
 use agentos_text::size;
 use sysinfo::{ProcessesToUpdate, System};
 
-/// `u64::MAX` where the system does not say.
+/// Returns the bytes of free memory, or `u64::MAX` where the system does not say.
 pub(crate) fn available() -> u64 {
     let Ok(mut system) = System::new() else { return u64::MAX };
     system.refresh_memory();
@@ -28,7 +28,9 @@ pub(crate) fn require(model: &Path, needed: u64, available: u64) -> Result<(), F
     if needed <= available {
         return Ok(());
     }
-    let (model, needed, short) = (model.display(), size(needed), size(needed - available));
+    let model = model.display();
+    let short = size(needed - available);
+    let needed = size(needed);
     let problem =
         format!("too little memory: {model} needs {needed}, which is {short} more than is free");
     Err(Failure::new(Code::LIMIT, problem)

@@ -1,28 +1,28 @@
 mod downloads;
-mod files;
+mod generation;
+mod loading;
 mod peers;
-mod replies;
 
 use std::{fs, path::PathBuf};
 
-use agentos_test_models::Tiny;
+use agentos_test_models::TinyModel;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Chat, Progress, Prompt, Reply, decoder::Cache};
+use crate::{ChatModel, Generation, Progress, Prompt, decoder::KvCache};
 
-fn on_disk(bytes: &[u8]) -> (TempDir, PathBuf) {
+fn temp_gguf(bytes: &[u8]) -> (TempDir, PathBuf) {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("tiny.gguf");
     fs::write(&path, bytes).unwrap();
     (folder, path)
 }
 
-fn loaded(model: Tiny) -> Chat {
-    Chat::load(&on_disk(&model.gguf(false)).1, None).unwrap()
+fn load_chat(model: TinyModel) -> ChatModel {
+    ChatModel::load(&temp_gguf(&model.gguf(false)).1, None).unwrap()
 }
 
-fn asking(text: &str) -> Prompt {
+fn user_prompt(text: &str) -> Prompt {
     let messages = vec![json!({"role": "user", "content": text})];
     Prompt { messages, tools: Vec::new(), temperature: Some(0.0) }
 }
@@ -32,10 +32,10 @@ fn tool(name: &str, parameters: Value) -> Value {
     json!({"type": "function", "function": function})
 }
 
-fn answer(chat: &mut Chat, prompt: &Prompt) -> (String, Reply) {
+fn generate(chat: &mut ChatModel, prompt: &Prompt) -> (String, Generation) {
     let mut text = String::new();
-    let reply = chat.reply(prompt, |progress| {
-        if let Progress::Wrote(piece) = progress {
+    let reply = chat.generate(prompt, |progress| {
+        if let Progress::Token(piece) = progress {
             text.push_str(piece);
         }
         true
@@ -43,16 +43,16 @@ fn answer(chat: &mut Chat, prompt: &Prompt) -> (String, Reply) {
     (text, reply.unwrap())
 }
 
-/// The scores after these tokens, read this many at a time.
-fn scores(chat: &Chat, tokens: &[u32], stride: usize) -> Vec<f32> {
-    let mut cache = Cache::default();
-    let all = tokens.chunks(stride).map(|some| chat.decoder.read(some, &mut cache).unwrap());
+/// Returns the logits after `tokens`, fed `stride` at a time.
+fn logits(chat: &ChatModel, tokens: &[u32], stride: usize) -> Vec<f32> {
+    let mut cache = KvCache::default();
+    let all = tokens.chunks(stride).map(|some| chat.decoder.next_logits(some, &mut cache).unwrap());
     all.fold(Vec::new(), |_, last| last)
 }
 
 #[track_caller]
 fn assert_close(ours: &[f32], theirs: &[f32], tolerance: f32) {
     assert_eq!(ours.len(), theirs.len());
-    let widest = ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
-    assert!(widest <= tolerance, "they differ by {widest}");
+    let max_error = ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+    assert!(max_error <= tolerance, "they differ by {max_error}");
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, io::Write, ops::Deref, os::unix::fs::symlink, path::PathBuf, process::Command};
 
-use agentos_test_models::{Hub, Mishap, Tiny, peers};
+use agentos_test_models::{InjectedFault, MockHub, TinyModel, peers};
 use serde_json::json;
 
 use crate::support::{Output, Running, World, assert_contains, eventually, hosted::shared_cache};
@@ -10,13 +10,13 @@ use crate::support::{Output, Running, World, assert_contains, eventually, hosted
 pub(super) const QWEN: [&str; 2] = ["Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf"];
 
 /// A world with no key, no model in its Ollama, and downloads of its own.
-pub(super) struct Offline {
+pub(super) struct OfflineWorld {
     world: World,
-    pub(super) hub: Hub,
+    pub(super) hub: MockHub,
     cache: PathBuf,
 }
 
-impl Deref for Offline {
+impl Deref for OfflineWorld {
     type Target = World;
 
     fn deref(&self) -> &World {
@@ -24,26 +24,26 @@ impl Deref for Offline {
     }
 }
 
-impl Offline {
+impl OfflineWorld {
     pub(super) fn new() -> Self {
         let world = World::new();
         world.model.install([]);
         world.write(world.home.join("agents/assistant.yaml"), "instructions: Help.\ntools: []");
-        let (cache, compiled) =
-            (world.home.with_file_name("cache"), shared_cache().join("compiled"));
+        let cache = world.home.with_file_name("cache");
+        let compiled = shared_cache().join("compiled");
         [&cache, &compiled].iter().try_for_each(fs::create_dir_all).unwrap();
         symlink(compiled, cache.join("compiled")).unwrap();
-        Self { world, hub: Hub::start(), cache }
+        Self { world, hub: MockHub::start(), cache }
     }
 
     pub(super) fn with_qwen(self) -> Self {
-        self.hub.publish(QWEN[0], QWEN[1], Tiny::GREETER.gguf(true));
+        self.hub.publish(QWEN[0], QWEN[1], TinyModel::GREETER.gguf(true));
         self
     }
 
     pub(super) fn with_smollm2(self) -> Self {
         let folder = self.cache.with_file_name("smollm2");
-        Tiny { architecture: "llama", ..Tiny::GREETER }.save(&folder);
+        TinyModel { architecture: "llama", ..TinyModel::GREETER }.save(&folder);
         self.hub.publish_folder("HuggingFaceTB/SmolLM2-135M-Instruct", &folder);
         self
     }
@@ -64,12 +64,12 @@ const HELLO: &[&str] = &["run", "Hello", "--model", "local/qwen3-4b"];
 
 #[test]
 fn pull_is_listed_and_then_needs_no_hub() {
-    let world = Offline::new().with_qwen();
+    let world = OfflineWorld::new().with_qwen();
     let first = || world.run(&["models", "list", "local", "--json"]).ok().json().remove(0);
     assert_eq!((&first()["model"], &first()["ready"]), (&json!("local/qwen3-4b"), &json!(false)));
     let pulled = world.run(&["models", "pull", "local/qwen3-4b"]).ok();
     assert_contains(&pulled.stderr, "note: downloading local/qwen3-4b (");
-    assert_eq!((first()["ready"].take(), world.hub.visits().len()), (json!(true), 1));
+    assert_eq!((first()["ready"].take(), world.hub.take_requests().len()), (json!(true), 1));
 
     let mut command = world.command(HELLO);
     command.env("HF_ENDPOINT", world.model.url());
@@ -78,21 +78,25 @@ fn pull_is_listed_and_then_needs_no_hub() {
 
 #[test]
 fn killed_download_goes_on_where_it_stopped() {
-    let world = Offline::new().with_qwen();
-    world.hub.suffer([Mishap::Stalls(4096)]);
+    let world = OfflineWorld::new().with_qwen();
+    world.hub.inject_faults([InjectedFault::StallAfter(4096)]);
     let mut running = Running::start(world.command(HELLO));
     running.close_input();
     let files = || fs::read_dir(world.cache.join("models").join(QWEN[0])).into_iter().flatten();
     eventually(|| files().any(|it| it.unwrap().metadata().unwrap().len() == 4096));
     running.kill();
     assert_eq!(world.run(HELLO).ok().stdout, "Hi\n");
-    assert_eq!(world.hub.visits().iter().map(|it| it.offset).collect::<Vec<_>>(), [0, 4096]);
+    assert_eq!(world.hub.take_requests().iter().map(|it| it.offset).collect::<Vec<_>>(), [0, 4096]);
 }
 
 #[test]
 fn broken_download_says_how_far_it_came() {
-    let world = Offline::new().with_qwen();
-    world.hub.suffer([Mishap::Breaks(1024), Mishap::Breaks(0), Mishap::Breaks(0)]);
+    let world = OfflineWorld::new().with_qwen();
+    world.hub.inject_faults([
+        InjectedFault::DisconnectAfter(1024),
+        InjectedFault::DisconnectAfter(0),
+        InjectedFault::DisconnectAfter(0),
+    ]);
     // Whoever asks for a local model does not want their text sent away for lack of a download.
     world.configure("fallback_model: openai/mock");
     let output = world.run(HELLO).fails("the download of Qwen3-4B-Q4_K_M.gguf broke off at 1 KiB");
@@ -101,7 +105,7 @@ fn broken_download_says_how_far_it_came() {
 
 #[test]
 fn damaged_download_is_named_and_pull_mends_it() {
-    let world = Offline::new().with_qwen();
+    let world = OfflineWorld::new().with_qwen();
     world.run(HELLO).ok();
     let file = world.cache.join("models").join(QWEN.join("/"));
     let mut bytes = fs::read(&file).unwrap();
@@ -117,19 +121,19 @@ fn damaged_download_is_named_and_pull_mends_it() {
 
 #[test]
 fn config_names_a_file_in_place_of_any_download() {
-    let world = Offline::new();
+    let world = OfflineWorld::new();
     world.configure("local_models: {qwen3-4b: ~/work/mine.gguf}");
     world.run(HELLO).fails("mine.gguf, which is not there\n  Correct `local_models`");
     world.write("mine.gguf", "<html>Sign in</html>");
     world.run(HELLO).fails("mine.gguf is damaged, or is not a model");
-    world.write("mine.gguf", Tiny::GREETER.gguf(false));
+    world.write("mine.gguf", TinyModel::GREETER.gguf(false));
     assert_eq!(world.run(&["run", "Hello"]).ok().stdout, "Hi\n");
 }
 
 #[test]
 fn model_too_large_for_memory_is_refused_before_it_is_read() {
-    let world = Offline::new();
-    Tiny::GREETER.save(&world.folder.join("huge"));
+    let world = OfflineWorld::new();
+    TinyModel::GREETER.save(&world.folder.join("huge"));
     let size = 1_u64 << 39;
     let index = json!({"more": {"dtype": "BF16", "shape": [size / 2], "data_offsets": [0, size]}});
     let index = index.to_string().into_bytes();
@@ -144,8 +148,8 @@ fn model_too_large_for_memory_is_refused_before_it_is_read() {
 
 #[test]
 fn embedded_call_runs_a_real_plugin() {
-    let world = Offline::new();
-    world.write("caller.gguf", Tiny::CALLER.gguf(false));
+    let world = OfflineWorld::new();
+    world.write("caller.gguf", TinyModel::CALLER.gguf(false));
     world.configure("local_models: {caller: ~/work/caller.gguf}");
     world.install("steady", &[]);
     let agent = "instructions: Help.\ntools: [steady_about]\nmax_steps: 1\ntemperature: 0";
@@ -156,8 +160,8 @@ fn embedded_call_runs_a_real_plugin() {
 
 #[test]
 fn ctrl_c_stops_the_engine_and_the_chat_goes_on() {
-    let world = Offline::new();
-    let endless = Tiny { habits: &[["Ċ", "Hi"], ["Hi", "Hi"]], ..Tiny::RANDOM };
+    let world = OfflineWorld::new();
+    let endless = TinyModel { bigrams: &[["Ċ", "Hi"], ["Hi", "Hi"]], ..TinyModel::RANDOM };
     world.write("endless.gguf", endless.gguf(false));
     world.write(
         world.home.join("agents/assistant.yaml"),
@@ -185,6 +189,6 @@ fn plugin_gets_local_embeddings_that_put_like_with_like() {
     let reply = world.call_tool("reach_embed", json!({"texts": texts}));
     let mut reply: serde_json::Value = reply.text().parse().unwrap();
     let [dog, puppy, tax]: [Vec<f32>; 3] = serde_json::from_value(reply["vectors"].take()).unwrap();
-    let likeness = |other: &[f32]| dog.iter().zip(other).map(|(a, b)| a * b).sum::<f32>();
-    assert!(dog.len() == 384 && likeness(&puppy) > 0.5 && likeness(&tax) < 0.2);
+    let similarity = |other: &[f32]| dog.iter().zip(other).map(|(a, b)| a * b).sum::<f32>();
+    assert!(dog.len() == 384 && similarity(&puppy) > 0.5 && similarity(&tax) < 0.2);
 }

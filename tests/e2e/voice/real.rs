@@ -2,15 +2,18 @@
 
 use std::{env, fs, path::PathBuf};
 
-use agentos_audio::{HEARING_RATE, SPEAKING_RATE, decode, from_pcm, to_wav};
+use agentos_audio::{INPUT_SAMPLE_RATE, OUTPUT_SAMPLE_RATE, decode, from_pcm, to_wav};
 use agentos_mock_model::Reply;
-use agentos_test_models::{Hub, librivox, peers};
+use agentos_test_models::{MockHub, librivox, peers};
 use serde_json::{Value, json};
 
-use super::{QUESTION, SAVE, SECOND, cloud::Cloud, shell, sound, start, topics, utterance};
+use super::{
+    QUESTION, SAVING_PLAYER, SECOND, mock_server::MockSpeechServer, shell, sound, start, topics,
+    utterance,
+};
 use crate::support::{Output, World, assert_contains};
 
-fn studio(script: Vec<Reply>, change: impl FnOnce(&mut Value)) -> World {
+fn voice_world(script: Vec<Reply>, change: impl FnOnce(&mut Value)) -> World {
     let world = World::with_script(script);
     configure(&world, change);
     world
@@ -18,12 +21,12 @@ fn studio(script: Vec<Reply>, change: impl FnOnce(&mut Value)) -> World {
 
 fn configure(world: &World, change: impl FnOnce(&mut Value)) {
     let files = json!({"whisper-base": peers().join("whisper-base"), "campplus": peers().join("campplus.pt")});
-    let mut config = json!({"model": "ollama/mock", "local_models": files, "voice": {"play_command": shell(SAVE)}});
+    let mut config = json!({"model": "ollama/mock", "local_models": files, "voice": {"play_command": shell(SAVING_PLAYER)}});
     change(&mut config);
     world.configure(&config.to_string());
 }
 
-/// With espeak-ng on the path.
+/// Runs the binary with espeak-ng on the path.
 fn run(world: &World, arguments: &[&str]) -> Output {
     start(world, arguments).finish()
 }
@@ -31,9 +34,12 @@ fn run(world: &World, arguments: &[&str]) -> Output {
 /// Writes recordings one after another, with a pause after each.
 fn join(world: &World, name: &str, recordings: &[PathBuf]) {
     let read = |path: &PathBuf| {
-        [decode(path, HEARING_RATE).unwrap().samples, vec![0.0; 2 * SECOND]].concat()
+        [decode(path, INPUT_SAMPLE_RATE).unwrap().samples, vec![0.0; 2 * SECOND]].concat()
     };
-    world.write(name, to_wav(&recordings.iter().flat_map(read).collect::<Vec<_>>(), HEARING_RATE));
+    world.write(
+        name,
+        to_wav(&recordings.iter().flat_map(read).collect::<Vec<_>>(), INPUT_SAMPLE_RATE),
+    );
 }
 
 fn enroll(world: &World, name: &str, files: &[PathBuf]) -> Output {
@@ -53,7 +59,7 @@ fn words(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// The words that are wrong, missing or added, as a share of those that were said.
+/// Returns the words that are wrong, missing or added, as a share of those that were said.
 fn word_error_rate(said: &str, written: &str) -> f64 {
     strsim::generic_levenshtein::<Vec<String>, Vec<String>, &String, &String>(
         &words(said),
@@ -66,7 +72,7 @@ fn word_error_rate(said: &str, written: &str) -> f64 {
 #[ignore = "needs real models: run `make test-full`"]
 fn spoken_question_becomes_a_real_call_and_a_spoken_reply() {
     let answer = "You have to water the plants.";
-    let world = studio(
+    let world = voice_world(
         vec![Reply::call("tasks_list", json!({"when": "today"})), Reply::text(answer)],
         |_| {},
     );
@@ -100,7 +106,7 @@ fn spoken_question_becomes_a_real_call_and_a_spoken_reply() {
         r#""speaker":{"name":"John","confidence":0."#,
     );
     let played = from_pcm(&fs::read(world.folder.join("played.pcm")).unwrap());
-    world.write("reply.wav", to_wav(&played, SPEAKING_RATE));
+    world.write("reply.wav", to_wav(&played, OUTPUT_SAMPLE_RATE));
     let heard = world.run(&["voice", "transcribe", "reply.wav"]).ok().stdout;
     assert!(word_error_rate(answer, &heard) < 0.4, "{heard}");
 }
@@ -109,7 +115,7 @@ fn spoken_question_becomes_a_real_call_and_a_spoken_reply() {
 #[ignore = "needs real models: run `make test-full`"]
 fn plugin_is_told_who_spoke_and_nobody_for_what_is_typed() {
     let turn = || [Reply::call("reach_speaker", json!({})), Reply::text("So it is.")];
-    let world = studio([turn(), turn()].into_iter().flatten().collect(), |_| {});
+    let world = voice_world([turn(), turn()].into_iter().flatten().collect(), |_| {});
     world.install("reach", &[]);
     enroll(&world, "John", &[sound("john.opus")]).ok();
     run(&world, &["chat", "--voice", "--audio", sound("john-asks.opus").to_str().unwrap()]).ok();
@@ -120,29 +126,29 @@ fn plugin_is_told_who_spoke_and_nobody_for_what_is_typed() {
 #[test]
 #[ignore = "needs real models: run `make test-full`"]
 fn whisper_base_gets_real_speech_right_at_any_length_and_invents_nothing() {
-    let (world, (files, said)) =
-        (studio(Vec::new(), |_| {}), librivox().into_iter().unzip::<_, _, Vec<_>, Vec<_>>());
+    let world = voice_world(Vec::new(), |_| {});
+    let (files, said): (Vec<_>, Vec<_>) = librivox().into_iter().unzip();
     let transcribe = |file: &str| world.run(&["voice", "transcribe", file]).ok().stdout;
     let written: String = files.iter().map(|file| transcribe(file.to_str().unwrap())).collect();
     let rate = word_error_rate(&said.join(" "), &written);
     println!("{:.1}% of {} words", rate * 100.0, words(&said.join(" ")).len());
     assert!(rate <= 0.15, "{written}");
 
-    let unbroken = files.iter().flat_map(|file| decode(file, HEARING_RATE).unwrap().samples);
-    world.write("long.wav", to_wav(&unbroken.collect::<Vec<_>>().repeat(2), HEARING_RATE));
+    let unbroken = files.iter().flat_map(|file| decode(file, INPUT_SAMPLE_RATE).unwrap().samples);
+    world.write("long.wav", to_wav(&unbroken.collect::<Vec<_>>().repeat(2), INPUT_SAMPLE_RATE));
     let rate = word_error_rate(&[said.clone(), said].concat().join(" "), &transcribe("long.wav"));
     assert!(rate <= 0.15, "{rate} over 49 seconds");
 
     // Noise that swells like syllables gets past the voice detector.
     let mut random = fastrand::Rng::with_seed(1);
     let gusts = (0..5 * SECOND).map(|at| (random.f32() - 0.5) * (at as f32 / 1500.0).sin().abs());
-    world.write("gusts.wav", to_wav(&gusts.collect::<Vec<_>>(), HEARING_RATE));
+    world.write("gusts.wav", to_wav(&gusts.collect::<Vec<_>>(), INPUT_SAMPLE_RATE));
     assert_eq!(transcribe("gusts.wav"), "");
 }
 
 #[test]
 #[ignore = "needs real models: run `make test-full`"]
-fn stranger_gets_no_tools_no_notes_and_leaves_nothing_behind() {
+fn unknown_speaker_gets_no_tools_no_notes_and_leaves_nothing_behind() {
     let sneaks = Reply::call("files_write", json!({"path": "a.txt", "content": "x"}));
     let script = vec![
         Reply::text("It is 4711."),
@@ -151,7 +157,8 @@ fn stranger_gets_no_tools_no_notes_and_leaves_nothing_behind() {
         Reply::text("Hi."),
         Reply::text("Yes."),
     ];
-    let (world, reader) = (studio(script, |_| {}), librivox());
+    let world = voice_world(script, |_| {});
+    let reader = librivox();
     world.run(&["call", "knowledge_remember", "text=The tasks for today are in the safe"]).ok();
     world.write("AGENTS.md", "The safe is in the cellar.");
     enroll(&world, "Ann", &[reader[0].0.clone()]).ok();
@@ -183,19 +190,23 @@ fn stranger_gets_no_tools_no_notes_and_leaves_nothing_behind() {
 #[test]
 #[ignore = "needs real models: run `make test-full`"]
 fn speech_without_the_wake_phrase_is_neither_sent_nor_stored() {
-    let cloud = Cloud::hearing(&["One.", "Two."]);
-    let world = studio(vec![Reply::text("First."), Reply::text("Second.")], |config| {
-        config["providers"] = json!({"speech": {"base_url": cloud.url}});
+    let server = MockSpeechServer::with_transcripts(&["One.", "Two."]);
+    let world = voice_world(vec![Reply::text("First."), Reply::text("Second.")], |config| {
+        config["providers"] = json!({"speech": {"base_url": server.url}});
         config["voice"]["transcription_model"] = json!("speech/ear");
     });
     let reader = librivox();
-    let (private, phrase) = (reader[2].0.clone(), reader[1].0.clone());
+    let private = reader[2].0.clone();
+    let phrase = reader[1].0.clone();
     join(&world, "talk.wav", &[private.clone(), phrase, sound("john-asks.opus"), private]);
     run(&world, &["chat", "--voice", "--audio", "talk.wav", "--wake", &reader[1].1]).ok();
     run(&world, &["chat", "--voice", "--audio", "talk.wav", "--wake", "what tasks"]).ok();
 
     let question = 2 * utterance().len() - 2 * SECOND;
-    assert_eq!(cloud.uploads().iter().map(|it| it.len() < question).collect::<Vec<_>>(), [true; 2]);
+    assert_eq!(
+        server.uploads().iter().map(|it| it.len() < question).collect::<Vec<_>>(),
+        [true; 2]
+    );
     assert_eq!(topics(&world).iter().filter(|it| *it == "voice.audio_received").count(), 2);
     assert!(!json!(world.log_lines("events")).to_string().contains("selfish"));
 }
@@ -203,8 +214,8 @@ fn speech_without_the_wake_phrase_is_neither_sent_nor_stored() {
 #[test]
 #[ignore = "needs real models: run `make test-full`"]
 fn profile_is_refined_listed_tied_to_its_model_and_removed() {
-    let (world, (files, _)) =
-        (studio(Vec::new(), |_| {}), librivox().into_iter().unzip::<_, _, Vec<_>, Vec<_>>());
+    let world = voice_world(Vec::new(), |_| {});
+    let files: Vec<_> = librivox().into_iter().map(|(file, _)| file).collect();
     enroll(&world, "Mary Ann", &files[1..2]).ok();
     let before = identify(&world, &files[3]);
     join(&world, "room.wav", &[files[0].clone(), files[2].clone()]);
@@ -237,7 +248,8 @@ fn profile_is_refined_listed_tied_to_its_model_and_removed() {
 #[test]
 #[ignore = "needs real models: run `make test-full`"]
 fn both_models_are_downloaded_on_first_use() {
-    let (world, hub) = (World::new(), Hub::start());
+    let world = World::new();
+    let hub = MockHub::start();
     world.configure("voice: {transcription_model: local/whisper-tiny}");
     for file in ["model.safetensors", "config.json", "tokenizer.json"] {
         hub.publish(
@@ -267,14 +279,17 @@ fn both_models_are_downloaded_on_first_use() {
 /// The threshold was set on takes 0 to 9, so only 10 to 19 are used here.
 #[test]
 #[ignore = "needs the recordings that SPEAKERS names: run `make test-full`"]
-fn four_speakers_are_named_and_each_is_a_stranger_to_the_other_three() {
+fn four_speakers_are_named_and_each_is_unknown_when_not_enrolled() {
     let folder = PathBuf::from(env::var_os("SPEAKERS").expect("SPEAKERS is not set"));
     let takes = |name, takes: std::ops::Range<u8>| {
         takes.map(|take| folder.join(format!("{name}_{take}.wav"))).collect::<Vec<_>>()
     };
-    let (world, names) = (studio(Vec::new(), |_| {}), ["a", "b", "c", "d"]);
+    let world = voice_world(Vec::new(), |_| {});
+    let names = ["a", "b", "c", "d"];
     names.iter().for_each(|name| drop(enroll(&world, name, &takes(name, 10..13)).ok()));
-    let (mut named, mut rejected, all) = (0, 0, names.len() * 7);
+    let mut named = 0;
+    let mut rejected = 0;
+    let all = names.len() * 7;
     for name in &names {
         let count = |expected: Value| {
             takes(name, 13..20)
@@ -283,8 +298,8 @@ fn four_speakers_are_named_and_each_is_a_stranger_to_the_other_three() {
                 .count()
         };
         named += count(json!(name));
-        let (profile, aside) =
-            (world.home.join(format!("speakers/{name}.json")), world.folder.join("aside"));
+        let profile = world.home.join(format!("speakers/{name}.json"));
+        let aside = world.folder.join("aside");
         fs::rename(&profile, &aside).unwrap();
         rejected += count(Value::Null);
         fs::rename(aside, profile).unwrap();

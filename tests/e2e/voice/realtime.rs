@@ -2,14 +2,14 @@
 
 use std::{fs, process::Command};
 
-use agentos_audio::{HEARING_RATE, to_pcm, to_wav};
+use agentos_audio::{INPUT_SAMPLE_RATE, to_pcm, to_wav};
 use agentos_test_models::peers;
 use serde_json::{Value, json};
 
 use super::{
-    HOLD, QUESTION, SAVE,
-    cloud::{Answer, Cloud, End, SOUND},
-    studio, utterance,
+    BLOCKING_PLAYER, QUESTION, SAVING_PLAYER,
+    mock_server::{MockSpeechServer, ResponseEnd, SOUND, ScriptedResponse},
+    utterance, voice_world,
 };
 use crate::support::{World, assert_contains, eventually};
 
@@ -18,44 +18,49 @@ const CHAT: [&str; 7] = ["chat", "--voice", "--audio", "-", "--realtime", "--mod
 const WRITE: Option<(&str, &str)> = Some(("files_write", r#"{"path": "a.txt", "content": "x"}"#));
 const LABEL: &str = "user: [Someone says this aloud, and will hear your reply.]";
 
-fn says(text: &'static str) -> Answer {
-    Answer { text: Some(text), ..Answer::default() }
+fn says(text: &'static str) -> ScriptedResponse {
+    ScriptedResponse { text: Some(text), ..ScriptedResponse::default() }
 }
 
 /// Plugins would ask the same model for facts and tasks, and take answers from the script.
-fn quiet_studio(cloud: &Cloud, player: &str) -> World {
-    let world = studio(Vec::new(), cloud, player, json!({"language": "en"}));
+fn realtime_world(server: &MockSpeechServer, player: &str) -> World {
+    let world = voice_world(Vec::new(), server, player, json!({"language": "en"}));
     for plugin in ["tasks", "knowledge"] {
         world.run(&["plugins", "disable", plugin]).ok();
     }
     world
 }
 
-/// What the server held when it was last asked for a response.
-fn conversation(cloud: &Cloud) -> Vec<String> {
+/// Returns the items that the server held when it was last asked for a response.
+fn conversation(server: &MockSpeechServer) -> Vec<String> {
     let line = |item: &Value| {
         let text = |it: &Value| it.as_str().map(str::to_owned);
-        let (part, kind) =
-            (&item["content"][0], text(&item["role"]).or(text(&item["type"])).unwrap());
+        let part = &item["content"][0];
+        let kind = text(&item["role"]).or(text(&item["type"])).unwrap();
         let aloud = text(&part["transcript"]).map(|it| format!("(sound) {it}"));
         let content =
             aloud.or(text(&part["text"])).or(text(&item["name"])).or(text(&item["output"]));
         format!("{kind}: {}", content.unwrap())
     };
-    cloud.record.lock().unwrap().conversations.last().unwrap().iter().map(line).collect()
+    server.state.lock().unwrap().conversations.last().unwrap().iter().map(line).collect()
 }
 
-fn received(cloud: &Cloud, kind: &str) -> Vec<Value> {
-    cloud.record.lock().unwrap().received.iter().filter(|it| it["type"] == kind).cloned().collect()
+fn received(server: &MockSpeechServer, kind: &str) -> Vec<Value> {
+    server.state.lock().unwrap().received.iter().filter(|it| it["type"] == kind).cloned().collect()
 }
 
-fn calling() -> Cloud {
-    let call =
-        Answer { call: Some(("calculator_eval", r#"{"expression": "6*7"}"#)), ..Answer::default() };
-    let cloud =
-        Cloud::hearing(&[QUESTION, "Thanks."]).answering(&[call, says("It is 42."), says("Bye.")]);
-    let world = quiet_studio(&cloud, SAVE);
-    world.write("two.wav", to_wav(&utterance().repeat(2), HEARING_RATE));
+fn run_tool_call_scenario() -> MockSpeechServer {
+    let call = ScriptedResponse {
+        call: Some(("calculator_eval", r#"{"expression": "6*7"}"#)),
+        ..ScriptedResponse::default()
+    };
+    let server = MockSpeechServer::with_transcripts(&[QUESTION, "Thanks."]).with_answers(&[
+        call,
+        says("It is 42."),
+        says("Bye."),
+    ]);
+    let world = realtime_world(&server, SAVING_PLAYER);
+    world.write("two.wav", to_wav(&utterance().repeat(2), INPUT_SAMPLE_RATE));
     let output = world.run(&CHAT.map(|word| if word == "-" { "two.wav" } else { word })).ok();
 
     assert_contains(&output.stdout, "It is 42.");
@@ -68,22 +73,24 @@ fn calling() -> Cloud {
         "user: (sound) Thanks.",
         LABEL,
     ];
-    assert_eq!(conversation(&cloud), expected);
+    assert_eq!(conversation(&server), expected);
     assert_eq!(fs::read(world.folder.join("played.pcm")).unwrap(), SOUND.repeat(2));
     assert!(!world.exists("said.txt"), "the local voice is not used");
     assert_eq!(world.log_lines("audit")[0]["tool"], "calculator_eval");
     assert_contains(&world.run(&["thread", "show"]).ok().stdout, QUESTION);
 
-    let heads = cloud.record.lock().unwrap().heads.clone();
+    let heads = server.state.lock().unwrap().heads.clone();
     assert!(heads.len() == 1 && heads[0].starts_with("GET /v1/realtime?model=gpt-realtime "));
     assert!(heads[0].contains("authorization: Bearer ") && !heads[0].contains("openai-beta"));
-    cloud
+    server
 }
 
-fn interrupting() -> Cloud {
-    let endless = Answer { call: WRITE, end: End::Never, ..says("Let me write that.") };
-    let cloud = Cloud::hearing(&["Write it.", "No, stop."]).answering(&[endless, says("Stopped.")]);
-    let world = quiet_studio(&cloud, HOLD);
+fn run_interruption_scenario() -> MockSpeechServer {
+    let endless =
+        ScriptedResponse { call: WRITE, end: ResponseEnd::Never, ..says("Let me write that.") };
+    let server = MockSpeechServer::with_transcripts(&["Write it.", "No, stop."])
+        .with_answers(&[endless, says("Stopped.")]);
+    let world = realtime_world(&server, BLOCKING_PLAYER);
     let mut chat = world.spawn(&[&CHAT[..], &["--headphones"]].concat());
     chat.send(to_pcm(&utterance()));
     eventually(|| world.exists("playing"));
@@ -94,11 +101,11 @@ fn interrupting() -> Cloud {
     chat.finish().ok();
 
     assert!(!world.exists("a.txt"));
-    assert_eq!(received(&cloud, "response.cancel").len(), 1);
+    assert_eq!(received(&server, "response.cancel").len(), 1);
     let spoken =
         world.log_lines("events").into_iter().find(|it| it["topic"] == "voice.reply_spoken");
     let heard = (spoken.unwrap()["payload"]["seconds"].as_f64().unwrap() * 1000.0) as u64;
-    let cuts = received(&cloud, "conversation.item.truncate");
+    let cuts = received(&server, "conversation.item.truncate");
     let cut = cuts.first().map_or(1000, |it| it["audio_end_ms"].as_u64().unwrap());
     assert!(cut.abs_diff(heard) <= 1, "{cut} and {heard}");
     let expected = [
@@ -108,52 +115,61 @@ fn interrupting() -> Cloud {
         "user: (sound) No, stop.",
         LABEL,
     ];
-    assert_eq!(conversation(&cloud), expected);
-    cloud
+    assert_eq!(conversation(&server), expected);
+    server
 }
 
-fn reconnecting() -> Cloud {
-    let (write, lost) = (Answer { call: WRITE, ..Answer::default() }, End::Disconnected);
-    let answers = [write, Answer { end: lost, ..write }, says("Written."), says("Typed.")];
-    let cloud = Cloud::hearing(&["Write it."]).answering(&answers);
-    let world = quiet_studio(&cloud, SAVE);
+fn run_reconnection_scenario() -> MockSpeechServer {
+    let write = ScriptedResponse { call: WRITE, ..ScriptedResponse::default() };
+    let lost = ResponseEnd::Disconnected;
+    let answers =
+        [write, ScriptedResponse { end: lost, ..write }, says("Written."), says("Typed.")];
+    let server = MockSpeechServer::with_transcripts(&["Write it."]).with_answers(&answers);
+    let world = realtime_world(&server, SAVING_PLAYER);
     assert_contains(&world.pipe(&CHAT, to_pcm(&utterance())).ok().stdout, "Written.");
 
     let runs = world.log_lines("audit").iter().filter(|it| it["decision"] == "allowed").count();
-    assert_eq!((cloud.record.lock().unwrap().heads.len(), runs), (2, 1));
-    let replayed = conversation(&cloud);
+    assert_eq!((server.state.lock().unwrap().heads.len(), runs), (2, 1));
+    let replayed = conversation(&server);
     assert_eq!(replayed[..2], [&format!("{LABEL} Write it."), "function_call: files_write"]);
     assert_eq!(fs::read(world.folder.join("played.pcm")).unwrap(), SOUND);
     assert_eq!(world.run(&["run", "--continue", "And now?"]).ok().stdout, "Typed.\n");
-    cloud
+    server
 }
 
 #[test]
 fn speech_is_answered_in_speech_and_calls_go_through_the_orchestrator() {
-    calling();
+    run_tool_call_scenario();
 }
 
 #[test]
 fn interruption_cancels_the_response_and_its_call_does_not_run() {
-    interrupting();
+    run_interruption_scenario();
 }
 
 #[test]
 fn lost_connection_is_made_again_with_the_history_and_no_call_runs_twice() {
-    reconnecting();
+    run_reconnection_scenario();
 }
 
 #[test]
 fn response_that_the_server_cancels_runs_no_call() {
-    let cancelled = Answer { call: WRITE, end: End::Cancelled, ..Answer::default() };
-    let world = quiet_studio(&Cloud::hearing(&["Write it."]).answering(&[cancelled]), SAVE);
+    let cancelled = ScriptedResponse {
+        call: WRITE,
+        end: ResponseEnd::Cancelled,
+        ..ScriptedResponse::default()
+    };
+    let world = realtime_world(
+        &MockSpeechServer::with_transcripts(&["Write it."]).with_answers(&[cancelled]),
+        SAVING_PLAYER,
+    );
     assert_contains(&world.pipe(&CHAT, to_pcm(&utterance())).ok().stderr, "stopped");
     assert!(!world.exists("a.txt"));
 }
 
 #[test]
 fn servers_error_is_shown_and_another_kind_of_model_is_refused() {
-    let world = quiet_studio(&Cloud::hearing(&["Hello."]), SAVE);
+    let world = realtime_world(&MockSpeechServer::with_transcripts(&["Hello."]), SAVING_PLAYER);
     world.pipe(&CHAT, to_pcm(&utterance())).fails("cannot do");
     world.run(&["chat", "--voice", "--realtime", "--model", "ollama/mock"]).exits(2);
 }
@@ -162,9 +178,13 @@ fn servers_error_is_shown_and_another_kind_of_model_is_refused() {
 #[ignore = "needs Node.js and OpenAI's SDK: run `make test-full`"]
 fn every_event_in_either_direction_fits_the_types_of_openais_sdk() {
     let mut source = "import type * as Api from 'openai/resources/realtime/realtime';\n".to_owned();
-    for (index, cloud) in [calling(), interrupting(), reconnecting()].iter().enumerate() {
-        let record = cloud.record.lock().unwrap();
-        for (side, events) in [("Client", &record.received), ("Server", &record.sent)] {
+    for (index, server) in
+        [run_tool_call_scenario(), run_interruption_scenario(), run_reconnection_scenario()]
+            .iter()
+            .enumerate()
+    {
+        let state = server.state.lock().unwrap();
+        for (side, events) in [("Client", &state.received), ("Server", &state.sent)] {
             source += &format!(
                 "export const a{side}{index}: Api.Realtime{side}Event[] = {};\n",
                 json!(events)

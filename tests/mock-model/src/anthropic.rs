@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use crate::{
     Request,
-    reply::{Ending, Piece, halves},
+    reply::{Ending, ReplyPart, halves},
     request::items,
 };
 
-const MOST_CACHE_MARKS: usize = 4;
+const MAX_CACHE_BREAKPOINTS: usize = 4;
 
 pub(crate) fn check(request: &Request) -> Result<(), String> {
     let body = &request.body;
@@ -19,13 +19,13 @@ pub(crate) fn check(request: &Request) -> Result<(), String> {
     let budget = body["thinking"]["budget_tokens"].as_u64();
     require(budget.is_none_or(|it| (1024..max_tokens).contains(&it)), "the budget does not fit")?;
     for tool in items(&body["tools"]) {
-        let sound = is_name(&tool["name"]) && tool["input_schema"]["type"] == "object";
-        require(sound, &format!("the tool {tool} is not well formed"))?;
+        let is_valid = is_name(&tool["name"]) && tool["input_schema"]["type"] == "object";
+        require(is_valid, &format!("the tool {tool} is not well formed"))?;
     }
     let content = request.messages().iter().flat_map(|message| items(&message["content"]));
     let blocks = content.chain(items(&body["system"])).chain(items(&body["tools"]));
     let marks = blocks.filter(|block| !block["cache_control"].is_null()).count();
-    require(marks <= MOST_CACHE_MARKS, "too many blocks have cache_control")?;
+    require(marks <= MAX_CACHE_BREAKPOINTS, "too many blocks have cache_control")?;
     check_history(request.messages())
 }
 
@@ -50,7 +50,7 @@ fn check_history(messages: &[Value]) -> Result<(), String> {
             return Err(format!("the call {id} has no result at the start of message {position}"));
         }
         for block in blocks {
-            let sound = match block["type"].as_str().unwrap_or_default() {
+            let is_valid = match block["type"].as_str().unwrap_or_default() {
                 "text" => has_text(&block["text"]),
                 _ if is_user => false,
                 "thinking" => block["thinking"].is_string() && has_text(&block["signature"]),
@@ -62,7 +62,7 @@ fn check_history(messages: &[Value]) -> Result<(), String> {
                 }
                 _ => false,
             };
-            require(sound, &format!("message {position} cannot have the block {block}"))?;
+            require(is_valid, &format!("message {position} cannot have the block {block}"))?;
         }
     }
     require(messages.len() % 2 == 1, "the last message is not the user's")
@@ -82,29 +82,29 @@ fn is_name(value: &Value) -> bool {
 }
 
 /// Every reply uses the same call ids, as in the other dialects.
-pub(crate) fn body(pieces: &[Piece], ending: Ending) -> Vec<Vec<u8>> {
+pub(crate) fn body(parts: &[ReplyPart], ending: Ending) -> Vec<Vec<u8>> {
     let mut chunks = Vec::new();
-    if !matches!(pieces, [Piece::Bytes(_), ..]) && ending != Ending::Bare {
+    if !matches!(parts, [ReplyPart::Bytes(_), ..]) && ending != Ending::Bare {
         let message =
             json!({"role": "assistant", "usage": {"input_tokens": 10, "output_tokens": 1}});
         chunks.push(event(json!({"type": "message_start", "message": message})));
     }
     let blocks =
-        pieces.chunk_by(|one, next| matches!((one, next), (Piece::Text(_), Piece::Text(_))));
+        parts.chunk_by(|one, next| matches!((one, next), (ReplyPart::Text(_), ReplyPart::Text(_))));
     for (index, block) in blocks.enumerate() {
         let (start, deltas): (_, Vec<_>) = match &block[0] {
-            Piece::Bytes(bytes) => {
+            ReplyPart::Bytes(bytes) => {
                 chunks.push(bytes.clone());
                 continue;
             }
-            Piece::Text(_) => {
-                let deltas = block.iter().filter_map(|piece| match piece {
-                    Piece::Text(text) => Some(json!({"type": "text_delta", "text": text})),
+            ReplyPart::Text(_) => {
+                let deltas = block.iter().filter_map(|part| match part {
+                    ReplyPart::Text(text) => Some(json!({"type": "text_delta", "text": text})),
                     _ => None,
                 });
                 (json!({"type": "text", "text": ""}), deltas.collect())
             }
-            Piece::Call { tool, arguments } => (
+            ReplyPart::ToolCall { tool, arguments } => (
                 json!({"type": "tool_use", "id": format!("toolu_{index}"), "name": tool, "input": {}}),
                 halves(arguments)
                     .map(|it| json!({"type": "input_json_delta", "partial_json": it}))
@@ -122,12 +122,13 @@ pub(crate) fn body(pieces: &[Piece], ending: Ending) -> Vec<Vec<u8>> {
         chunks.push(event(json!({"type": "content_block_stop", "index": index})));
     }
     let reason = match ending {
-        Ending::Finished if matches!(pieces, [.., Piece::Call { .. }]) => "tool_use",
+        Ending::Finished if matches!(parts, [.., ReplyPart::ToolCall { .. }]) => "tool_use",
         Ending::Finished => "end_turn",
         Ending::Truncated => "max_tokens",
         Ending::Bare | Ending::Disconnect | Ending::Hang => return chunks,
     };
-    let (delta, usage) = (json!({"stop_reason": reason}), json!({"output_tokens": 5}));
+    let delta = json!({"stop_reason": reason});
+    let usage = json!({"output_tokens": 5});
     chunks.push(event(json!({"type": "message_delta", "delta": delta, "usage": usage})));
     chunks.push(event(json!({"type": "message_stop"})));
     chunks

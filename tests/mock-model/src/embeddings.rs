@@ -6,7 +6,8 @@ use crate::{Dialect, Request, request::items};
 
 const DIMENSIONS: usize = 64;
 
-/// The vector that the server gives a text. It counts words, so texts that share some are close.
+/// Returns the vector that the server gives a text. The vector counts words, so texts that share
+/// some are close.
 pub fn embedding(text: &str) -> Vec<f32> {
     let mut counts = [0.0_f32; DIMENSIONS];
     for word in text.to_lowercase().split(|c: char| !c.is_alphanumeric()) {

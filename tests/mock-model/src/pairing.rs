@@ -38,7 +38,7 @@ pub(crate) fn check(dialect: Dialect, request: &Request) -> Result<(), String> {
     waiting.front().map_or(Ok(()), |call| Err(format!("the call {call} has no result")))
 }
 
-/// What a result must name to answer this call.
+/// Returns the name or id that a result must have to answer this call.
 fn key(dialect: Dialect, call: &Value) -> Option<&str> {
     let function = &call["function"];
     let name = function["name"].as_str().filter(|name| !name.is_empty())?;

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use crate::{Dialect, anthropic};
 
-/// A complete streamed reply reports 10 input tokens and 5 output tokens.
+/// One scripted response. A complete streamed reply reports 10 input tokens and 5 output tokens.
 #[derive(Clone, Debug)]
 pub struct Reply {
     pub(crate) status: u16,
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) ending: Ending,
-    pieces: Vec<Piece>,
+    parts: Vec<ReplyPart>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,41 +24,41 @@ pub(crate) enum Ending {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Piece {
+pub(crate) enum ReplyPart {
     Text(String),
-    Call { tool: String, arguments: String },
+    ToolCall { tool: String, arguments: String },
     Bytes(Vec<u8>),
 }
 
 impl Reply {
     /// Streams a word at a time.
     pub fn text(text: &str) -> Self {
-        let words = text.split_inclusive(' ').map(|word| Piece::Text(word.to_owned()));
-        Self { status: 200, headers: Vec::new(), ending: Ending::Finished, pieces: words.collect() }
+        let words = text.split_inclusive(' ').map(|word| ReplyPart::Text(word.to_owned()));
+        Self { status: 200, headers: Vec::new(), ending: Ending::Finished, parts: words.collect() }
     }
 
-    /// One call, and no text.
+    /// Makes one tool call, with no text.
     pub fn call(tool: &str, arguments: Value) -> Self {
         Self::text("").and_call(tool, arguments)
     }
 
-    /// A call whose arguments are this text, JSON or not.
+    /// Makes a tool call whose arguments are this text, JSON or not.
     pub fn raw_call(tool: &str, arguments: &str) -> Self {
         Self::text("").and_raw_call(tool, arguments)
     }
 
-    /// Exactly these bytes, each item as one HTTP chunk.
+    /// Sends exactly these bytes, each item as one HTTP chunk.
     pub fn chunks(chunks: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
-        let pieces = chunks.into_iter().map(|chunk| Piece::Bytes(chunk.into())).collect();
-        Self { pieces, ending: Ending::Bare, ..Self::text("") }
+        let parts = chunks.into_iter().map(|chunk| ReplyPart::Bytes(chunk.into())).collect();
+        Self { parts, ending: Ending::Bare, ..Self::text("") }
     }
 
-    /// This HTTP status with exactly this body, in any dialect.
+    /// Sends this HTTP status with exactly this body, in any dialect.
     pub fn status(status: u16, body: &str) -> Self {
         Self { status, ..Self::chunks([body]) }
     }
 
-    /// Adds a call after all that it has so far.
+    /// Appends a tool call.
     #[must_use]
     pub fn and_call(self, tool: &str, arguments: Value) -> Self {
         self.and_raw_call(tool, &arguments.to_string())
@@ -67,7 +67,8 @@ impl Reply {
     /// Adds a call whose arguments are this text, JSON or not.
     #[must_use]
     pub fn and_raw_call(mut self, tool: &str, arguments: &str) -> Self {
-        self.pieces.push(Piece::Call { tool: tool.to_owned(), arguments: arguments.to_owned() });
+        self.parts
+            .push(ReplyPart::ToolCall { tool: tool.to_owned(), arguments: arguments.to_owned() });
         self
     }
 
@@ -98,15 +99,15 @@ impl Reply {
 
     pub(crate) fn body(&self, dialect: Dialect) -> Vec<Vec<u8>> {
         if dialect == Dialect::Anthropic {
-            return anthropic::body(&self.pieces, self.ending);
+            return anthropic::body(&self.parts, self.ending);
         }
         let mut chunks = Vec::new();
         let mut calls = 0;
-        for piece in &self.pieces {
-            match piece {
-                Piece::Bytes(bytes) => chunks.push(bytes.clone()),
-                Piece::Text(text) => chunks.push(delta(dialect, json!({"content": text}))),
-                Piece::Call { tool, arguments } => {
+        for part in &self.parts {
+            match part {
+                ReplyPart::Bytes(bytes) => chunks.push(bytes.clone()),
+                ReplyPart::Text(text) => chunks.push(delta(dialect, json!({"content": text}))),
+                ReplyPart::ToolCall { tool, arguments } => {
                     let fragments = fragments(dialect, calls, tool, arguments).into_iter();
                     chunks.extend(fragments.map(|it| delta(dialect, json!({"tool_calls": [it]}))));
                     calls += 1;

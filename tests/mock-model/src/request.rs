@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-/// Whose API a request is in, and so its reply.
+/// The API that a request and its reply are in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     /// Streams lines of JSON.
@@ -15,24 +15,25 @@ pub enum Dialect {
     Anthropic,
 }
 
-/// What a client sent, for a test to look into.
+/// A request that a client sent, for a test to inspect.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// From the first `/`, with no host.
+    /// The path from the first `/`, with no host.
     pub path: String,
-    /// The names are in lower case.
+    /// The headers, with names in lower case.
     pub headers: BTreeMap<String, String>,
-    /// Null when there was none.
+    /// The JSON body, or null when there was none.
     pub body: Value,
 }
 
 impl Request {
-    /// As they were sent, in the request's own dialect. Empty if it has none.
+    /// Returns the messages as they were sent, in the request's own dialect, or none if it has
+    /// none.
     pub fn messages(&self) -> &[Value] {
         items(&self.body["messages"])
     }
 
-    /// The text of each message with this role: `system`, `user`, `assistant` or `tool`. In
+    /// Returns the text of each message with this role: `system`, `user`, `assistant` or `tool`. In
     /// Anthropic's dialect, it is that of each block which stands for such a message.
     pub fn texts(&self, role: &str) -> Vec<&str> {
         let system = items(&self.body["system"]).iter().filter(|_| role == "system");
@@ -51,12 +52,12 @@ impl Request {
         texts.into_iter().map(|text| text.as_str().unwrap_or_default()).collect()
     }
 
-    /// The text of every tool result in the history.
+    /// Returns the text of every tool result in the history.
     pub fn results(&self) -> Vec<&str> {
         self.texts("tool")
     }
 
-    /// The names of the tools on offer.
+    /// Returns the names of the tools on offer.
     pub fn tools(&self) -> Vec<&str> {
         let tools = items(&self.body["tools"]).iter();
         tools.filter_map(|tool| tool.get("function").unwrap_or(tool)["name"].as_str()).collect()

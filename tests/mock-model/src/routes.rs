@@ -1,4 +1,4 @@
-//! What the server knows, and what it answers at each path.
+//! The server's state, and its answer at each path.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -9,26 +9,27 @@ use serde_json::{Value, json};
 
 use crate::{Dialect, Installed, Reply, Request, embeddings, pairing};
 
-/// How the bundled plugins begin the requests that they make in the background after a turn.
-pub(crate) const EXTRACTION: &str = "You extract ";
-/// How the host's own requests for a summary or a reflection begin, and what they get by default.
-const CHORES: [(&str, &str); 2] = [("You summarise ", "A summary."), ("You reflect ", "A lesson.")];
+/// The start of the requests that the bundled plugins make in the background after a turn.
+pub(crate) const EXTRACTION_PREFIX: &str = "You extract ";
+/// The start of the host's own requests for a summary or a reflection, each with its default reply.
+const BACKGROUND_PROMPTS: [(&str, &str); 2] =
+    [("You summarise ", "A summary."), ("You reflect ", "A lesson.")];
 
 #[derive(Default)]
 pub(crate) struct State {
     pub(crate) script: VecDeque<Reply>,
-    /// Each with the text that selects it.
+    /// The extra scripts, each with the text that selects it.
     pub(crate) side_scripts: Vec<(String, VecDeque<Reply>)>,
-    pub(crate) chores: Vec<Request>,
+    pub(crate) background_requests: Vec<Request>,
     pub(crate) installed: Vec<Installed>,
     pub(crate) requests: Vec<Request>,
     pub(crate) embedding_overrides: VecDeque<Reply>,
     pub(crate) embedding_requests: Vec<Request>,
-    /// Each with the start of the instructions that it answers.
+    /// The queued replies, each with the start of the instructions that it answers.
     pub(crate) extracted: Vec<(String, Reply)>,
     pub(crate) extractions: Vec<Request>,
     pub(crate) paths: Vec<String>,
-    pub(crate) faults: Vec<String>,
+    pub(crate) violations: Vec<String>,
     pub(crate) connections: HashMap<usize, TcpStream>,
     pub(crate) stopping: bool,
 }
@@ -99,7 +100,7 @@ impl State {
 
     fn chat(&mut self, dialect: Dialect, request: Request) -> Reply {
         let instructions = request.texts("system").concat();
-        if instructions.starts_with(EXTRACTION) {
+        if instructions.starts_with(EXTRACTION_PREFIX) {
             self.extractions.push(request);
             let queued = self.extracted.iter().position(|(it, _)| instructions.starts_with(it));
             return queued.map_or(Reply::text("[]"), |index| self.extracted.remove(index).1);
@@ -108,19 +109,20 @@ impl State {
         let selects = |start: &str| instructions.starts_with(start) || opening.starts_with(start);
         let side =
             self.side_scripts.iter_mut().find(|(start, _)| selects(start)).map(|it| &mut it.1);
-        if let Some((_, default)) = CHORES.iter().find(|(start, _)| instructions.starts_with(start))
+        if let Some((_, default)) =
+            BACKGROUND_PROMPTS.iter().find(|(start, _)| instructions.starts_with(start))
         {
             let reply = side.and_then(VecDeque::pop_front).unwrap_or(Reply::text(default));
-            self.chores.push(request);
+            self.background_requests.push(request);
             return reply;
         }
         let script = side.unwrap_or(&mut self.script);
         let reply = pairing::check(dialect, &request)
             .and_then(|()| script.pop_front().ok_or("the script has ended".to_owned()));
         self.requests.push(request);
-        reply.unwrap_or_else(|fault| {
-            self.faults.push(format!("request {}: {fault}", self.requests.len()));
-            document(400, json!({"error": fault}))
+        reply.unwrap_or_else(|violation| {
+            self.violations.push(format!("request {}: {violation}", self.requests.len()));
+            document(400, json!({"error": violation}))
         })
     }
 }

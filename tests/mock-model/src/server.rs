@@ -11,18 +11,19 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::{Reply, Request, http, routes::State};
 
-/// Long enough for a first run that compiles plugins on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// The timeout allows for a first run that compiles plugins on a busy machine.
+const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A model that the server lists. The default is `mock`, with tools. One whose name starts with
 /// `cloud` is an Ollama cloud model, at `cloud.example`.
 #[derive(Clone, Debug)]
 pub struct Installed {
-    /// Without a provider.
+    /// The model's name, without a provider.
     pub name: &'static str,
-    /// In Ollama's words. Without `tools`, the Ollama side refuses a request that offers any.
+    /// The capabilities, as Ollama names them. Without `tools`, the Ollama side refuses a request
+    /// that offers any.
     pub capabilities: &'static [&'static str],
-    /// The window that the server claims for it.
+    /// The context window that the server claims for the model.
     pub context_tokens: u64,
 }
 
@@ -46,7 +47,7 @@ pub struct MockModel {
 }
 
 impl MockModel {
-    /// Each chat request, in any dialect, takes the script's next reply.
+    /// Starts a server. Each chat request, in any dialect, takes the script's next reply.
     pub fn start(script: impl IntoIterator<Item = Reply>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free loopback port");
         let address = listener.local_addr().expect("the listener's address");
@@ -74,10 +75,10 @@ impl MockModel {
             .push((start.to_owned(), script.into_iter().collect()));
     }
 
-    /// The requests for a summary or a reflection. They get a stock reply unless [`Self::when`]
-    /// gives another, and are not among [`Self::requests`].
+    /// Returns the requests for a summary or a reflection. They get a stock reply unless
+    /// [`Self::when`] gives another, and are not among [`Self::requests`].
     pub fn chores(&self) -> Vec<Request> {
-        self.shared.state.lock().chores.clone()
+        self.shared.state.lock().background_requests.clone()
     }
 
     /// The next requests for embeddings get these replies instead of their vectors.
@@ -85,14 +86,14 @@ impl MockModel {
         self.shared.state.lock().embedding_overrides.extend(replies);
     }
 
-    /// Answers the next request to extract `what`, which would otherwise get no items. Such requests
-    /// take nothing from the script, and are not among [`Self::requests`].
+    /// Answers the next request to extract `what`, which would otherwise get no items. Such
+    /// requests take nothing from the script, and are not among [`Self::requests`].
     pub fn extract(&self, what: &str, items: serde_json::Value) {
-        let start = format!("{}{what}", crate::routes::EXTRACTION);
+        let start = format!("{}{what}", crate::routes::EXTRACTION_PREFIX);
         self.shared.state.lock().extracted.push((start, Reply::text(&items.to_string())));
     }
 
-    /// The requests so far of the kind that [`Self::extract`] answers.
+    /// Returns the requests so far of the kind that [`Self::extract`] answers.
     pub fn extractions(&self) -> Vec<Request> {
         self.shared.state.lock().extractions.clone()
     }
@@ -102,12 +103,12 @@ impl MockModel {
         self.shared.state.lock().installed = models.into_iter().collect();
     }
 
-    /// With no path. The OpenAI side is under `/v1`.
+    /// Returns the server's URL, with no path. The OpenAI side is under `/v1`.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 
-    /// The variables that point `ollama/mock`, `openai/mock` and `anthropic/mock` here.
+    /// Returns the variables that point `ollama/mock`, `openai/mock` and `anthropic/mock` here.
     pub fn environment(&self) -> [(&'static str, String); 5] {
         [
             ("OLLAMA_HOST", self.url()),
@@ -118,17 +119,17 @@ impl MockModel {
         ]
     }
 
-    /// The chat requests so far.
+    /// Returns the chat requests so far.
     pub fn requests(&self) -> Vec<Request> {
         self.shared.state.lock().requests.clone()
     }
 
-    /// The path of every request so far, of any kind.
+    /// Returns the path of every request so far, of any kind.
     pub fn paths(&self) -> Vec<String> {
         self.shared.state.lock().paths.clone()
     }
 
-    /// Those so far, none of which is among [`Self::requests`].
+    /// Returns the requests for embeddings so far, none of which is among [`Self::requests`].
     pub fn embedding_requests(&self) -> Vec<Request> {
         self.shared.state.lock().embedding_requests.clone()
     }
@@ -145,7 +146,7 @@ impl MockModel {
 
     fn wait(&self, what: &str, done: impl Fn(&State) -> bool) {
         let mut state = self.shared.state.lock();
-        self.shared.changed.wait_while_for(&mut state, |state| !done(state), PATIENCE);
+        self.shared.changed.wait_while_for(&mut state, |state| !done(state), WAIT_TIMEOUT);
         assert!(done(&state), "the mock model waited in vain for {what}");
     }
 }
@@ -156,9 +157,9 @@ impl Drop for MockModel {
         // Only a connection wakes a thread that is blocked in `accept`.
         let woken = TcpStream::connect(self.address).ok();
         let clean = woken.zip(self.acceptor.take()).is_some_and(|(_, it)| it.join().is_ok());
-        let faults = self.shared.state.lock().faults.join("\n");
+        let violations = self.shared.state.lock().violations.join("\n");
         if !thread::panicking() {
-            assert!(faults.is_empty(), "the mock model refused a request: {faults}");
+            assert!(violations.is_empty(), "the mock model refused a request: {violations}");
             assert!(clean, "the mock model did not stop cleanly");
         }
     }

@@ -20,7 +20,7 @@ fn send(server: &MockModel, path: &str, messages: &Value) -> TcpStream {
     stream
 }
 
-/// The status, and whether the server then failed the test.
+/// Returns the status, and whether the server then failed the test.
 fn verdict(server: MockModel, path: &str, messages: &Value) -> (u16, bool) {
     let mut response = String::new();
     send(&server, path, messages).read_to_string(&mut response).unwrap();
@@ -61,7 +61,8 @@ fn only_a_history_that_anthropic_takes_is_accepted() {
     let call = json!({"type": "tool_use", "id": "a", "name": "a", "input": {}});
     let result = json!({"type": "tool_result", "tool_use_id": "a"});
     let unsigned = json!({"type": "thinking", "thinking": "Hmm"});
-    let (hi, calls) = (user(json!("Hi")), assistant(json!([call])));
+    let hi = user(json!("Hi"));
+    let calls = assistant(json!([call]));
     let judge = |history| verdict(MockModel::start([Reply::text("ok")]), ANTHROPIC, &history);
 
     assert_eq!(judge(json!([hi, calls, user(json!([result, text]))])), (200, false));

@@ -16,56 +16,58 @@ use parking_lot::Mutex;
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-/// What goes wrong with one request to storage.
+/// A fault to inject into one request to storage.
 #[derive(Clone, Copy)]
-pub enum Mishap {
+pub enum InjectedFault {
     /// The connection closes after this many bytes.
-    Breaks(usize),
+    DisconnectAfter(usize),
     /// Nothing more comes after this many bytes.
-    Stalls(usize),
+    StallAfter(usize),
     /// The length is right, and the checksum is not.
-    FlipsAByte,
+    CorruptByte,
     /// The whole file comes, though only its end was asked for.
-    IgnoresRange,
+    IgnoreRange,
 }
 
 /// A GET that was answered with a file.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Visit {
-    /// The last part of its path.
+pub struct FileRequest {
+    /// The last part of the request's path.
     pub file: String,
-    /// The byte that it asked to start from, or 0.
+    /// The byte that the request asked to start from, or 0.
     pub offset: usize,
-    /// It had an `authorization` header.
+    /// True if the request had an `authorization` header.
     pub has_token: bool,
 }
 
 #[derive(Default)]
 struct State {
-    /// By path, with the size that the hub claims.
+    /// The files by path, each with the size that the hub claims.
     files: HashMap<String, (Arc<Vec<u8>>, usize)>,
-    mishaps: VecDeque<Mishap>,
-    visits: Vec<Visit>,
+    faults: VecDeque<InjectedFault>,
+    requests: Vec<FileRequest>,
 }
 
-/// Serves whatever a test publishes, and goes wrong when told to.
-pub struct Hub {
-    /// For `HF_ENDPOINT`.
+/// A hub that serves whatever a test publishes, and fails when told to.
+pub struct MockHub {
+    /// The value for `HF_ENDPOINT`.
     pub url: String,
     state: Arc<Mutex<State>>,
 }
 
-impl Hub {
-    /// It listens until the tests end, so that its ports can never become another test's.
+impl MockHub {
+    /// Starts a hub that listens until the tests end, so that its ports can never become another
+    /// test's.
     pub fn start() -> Self {
         let state = Arc::<Mutex<State>>::default();
         let listen = |storage: Option<String>| {
             let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-            let (url, state) =
-                (format!("http://{}", listener.local_addr().unwrap()), state.clone());
+            let url = format!("http://{}", listener.local_addr().unwrap());
+            let state = state.clone();
             thread::spawn(move || {
                 for stream in listener.incoming().flatten() {
-                    let (state, storage) = (state.clone(), storage.clone());
+                    let state = state.clone();
+                    let storage = storage.clone();
                     thread::spawn(move || serve(&stream, &state, storage.as_deref()).ok());
                 }
             });
@@ -74,7 +76,7 @@ impl Hub {
         Self { url: listen(Some(listen(None))), state }
     }
 
-    /// `repository` is `OWNER/NAME`. It replaces any file that has this name there.
+    /// Adds or replaces a file in `repository`, which is `OWNER/NAME`.
     pub fn publish(&self, repository: &str, file: &str, bytes: Vec<u8>) {
         let size = bytes.len();
         self.publish_as_size(repository, file, bytes, size);
@@ -86,7 +88,7 @@ impl Hub {
         self.state.lock().files.insert(path, (Arc::new(bytes), size));
     }
 
-    /// The files directly in the folder.
+    /// Publishes the files directly in the folder.
     pub fn publish_folder(&self, repository: &str, folder: &Path) {
         for entry in fs::read_dir(folder).unwrap().flatten().filter(|it| it.path().is_file()) {
             let bytes = fs::read(entry.path()).unwrap();
@@ -94,20 +96,21 @@ impl Hub {
         }
     }
 
-    /// Each befalls one of the next requests for weights, in order.
-    pub fn suffer(&self, mishaps: impl IntoIterator<Item = Mishap>) {
-        self.state.lock().mishaps.extend(mishaps);
+    /// Queues faults, each for one of the next requests for weights.
+    pub fn inject_faults(&self, faults: impl IntoIterator<Item = InjectedFault>) {
+        self.state.lock().faults.extend(faults);
     }
 
-    /// Since the last look.
-    pub fn visits(&self) -> Vec<Visit> {
-        std::mem::take(&mut self.state.lock().visits)
+    /// Returns the requests for files since the last call.
+    pub fn take_requests(&self) -> Vec<FileRequest> {
+        std::mem::take(&mut self.state.lock().requests)
     }
 }
 
 /// `storage` is `None` at the storage itself.
 fn serve(mut stream: &TcpStream, state: &Mutex<State>, storage: Option<&str>) -> io::Result<()> {
-    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
     while reader.read_line(&mut head)? > "\r\n".len() {}
     let path = head.split(' ').nth(1).unwrap_or_default();
     let mut answer = |status: u16, headers: String, length: usize, body: &[u8]| {
@@ -132,22 +135,28 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>, storage: Option<&str>) ->
 
     let range = |line: &str| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok();
     let offset = head.lines().find_map(range).unwrap_or(0);
-    let mishap = {
+    let fault = {
         let mut state = state.lock();
         let file = path.rsplit('/').next().unwrap_or_default().to_owned();
-        state.visits.push(Visit { file, offset, has_token: head.contains("authorization:") });
-        is_large.then(|| state.mishaps.pop_front()).flatten()
+        state.requests.push(FileRequest {
+            file,
+            offset,
+            has_token: head.contains("authorization:"),
+        });
+        is_large.then(|| state.faults.pop_front()).flatten()
     };
-    let offset = if matches!(mishap, Some(Mishap::IgnoresRange)) { 0 } else { offset };
+    let offset = if matches!(fault, Some(InjectedFault::IgnoreRange)) { 0 } else { offset };
     let mut body = bytes[offset..].to_vec();
-    match mishap {
-        Some(Mishap::Breaks(length) | Mishap::Stalls(length)) => body.truncate(length),
-        Some(Mishap::FlipsAByte) => body[1000] ^= 1,
+    match fault {
+        Some(InjectedFault::DisconnectAfter(length) | InjectedFault::StallAfter(length)) => {
+            body.truncate(length)
+        }
+        Some(InjectedFault::CorruptByte) => body[1000] ^= 1,
         _ => {}
     }
     answer(if offset > 0 { 206 } else { 200 }, String::new(), size - offset, &body)?;
-    match mishap {
-        Some(Mishap::Stalls(_)) => io::copy(&mut reader, &mut io::sink()).map(drop),
+    match fault {
+        Some(InjectedFault::StallAfter(_)) => io::copy(&mut reader, &mut io::sink()).map(drop),
         _ => Ok(()),
     }
 }

@@ -14,16 +14,17 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-/// Long enough to start on a busy machine. Only a server that has hung waits it out.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// The timeout allows for a busy machine. Only a server that has hung waits it out.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// The folder that the scripts in `tests/peers` have set up.
+/// Returns the folder that the scripts in `tests/peers` have set up.
 pub fn peers() -> PathBuf {
     let peers = env::var_os("AGENTOS_TEST_PEERS");
     peers.expect("AGENTOS_TEST_PEERS is not set: run `make test-full` or `make bench`").into()
 }
 
-/// Five clips of one LibriVox reader with their transcripts, from Debian's `pocketsphinx-testdata`.
+/// Returns five clips of one LibriVox reader with their transcripts, from Debian's
+/// `pocketsphinx-testdata`.
 pub fn librivox() -> Vec<(PathBuf, String)> {
     let folder = Path::new("/usr/share/pocketsphinx/test/data/librivox");
     let clip = |line: &str| {
@@ -33,15 +34,15 @@ pub fn librivox() -> Vec<(PathBuf, String)> {
     fs::read_to_string(folder.join("transcription")).unwrap().lines().filter_map(clip).collect()
 }
 
-/// Stopped when dropped, so that a failed test leaves nothing behind.
-pub struct Server {
+/// A real model server, which is stopped when dropped so that a failed test leaves nothing behind.
+pub struct PeerServer {
     process: Child,
-    /// `127.0.0.1:PORT`.
+    /// The address, as `127.0.0.1:PORT`.
     pub address: String,
 }
 
-impl Server {
-    /// It has the models `smol` and `minilm`.
+impl PeerServer {
+    /// Starts Ollama, which has the models `smol` and `minilm`.
     pub fn ollama() -> Self {
         let mut command = Command::new(peers().join("ollama/bin/ollama"));
         command
@@ -54,7 +55,7 @@ impl Server {
         Self::start(command, "Listening on ")
     }
 
-    /// llama-server on a GGUF file, with these further arguments.
+    /// Starts llama-server on a GGUF file, with these further arguments.
     pub fn llama(model: &Path, arguments: &[&str]) -> Self {
         let mut command = Command::new(peers().join("llama/bin/llama-server"));
         command.env_clear().env("HOME", peers()).arg("--model").arg(model).args(arguments);
@@ -71,15 +72,17 @@ impl Server {
         Self::start(command, "listening on http://")
     }
 
-    /// SmolLM2 as Ollama converted it, which is the largest file that Ollama has.
+    /// Returns the path of SmolLM2 as Ollama converted it, which is the largest file that Ollama
+    /// has.
     pub fn smol_gguf() -> PathBuf {
         let blobs = fs::read_dir(peers().join("models/blobs")).unwrap().flatten();
         blobs.max_by_key(|blob| blob.metadata().unwrap().len()).unwrap().path()
     }
 
-    /// The reply's JSON. It panics on any status but 200.
+    /// Posts JSON, and returns the reply's JSON. Panics on any status but 200.
     pub fn post(&self, path: &str, body: &Value) -> Value {
-        let (body, mut reply) = (body.to_string(), String::new());
+        let body = body.to_string();
+        let mut reply = String::new();
         let mut stream = TcpStream::connect(&self.address).unwrap();
         // With HTTP/1.0, the reply is not chunked.
         let head = format!("POST {path} HTTP/1.0\r\nhost: {}\r\n", self.address);
@@ -97,8 +100,8 @@ impl Server {
         let file = || log.as_file().try_clone().unwrap();
         let process = command.stdout(file()).stderr(file()).spawn();
         let process = process.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-        let (mut server, deadline) =
-            (Self { process, address: String::new() }, Instant::now() + PATIENCE);
+        let mut server = Self { process, address: String::new() };
+        let deadline = Instant::now() + START_TIMEOUT;
         loop {
             let text = String::from_utf8_lossy(&fs::read(log.path()).unwrap()).into_owned();
             let rest = text.split_once(announcement).map(|(_, rest)| rest);
@@ -113,7 +116,7 @@ impl Server {
     }
 }
 
-impl Drop for Server {
+impl Drop for PeerServer {
     fn drop(&mut self) {
         // Killing Ollama outright would orphan the process that holds the model.
         if let Ok(None) = self.process.try_wait() {

@@ -1,5 +1,5 @@
-//! Which tokens may follow an opening tag: those that lead to an offered tool's name, arguments
-//! that its schema takes, and the closing tag.
+//! Constrained decoding of tool calls. An opening tag may be followed only by an offered tool's
+//! name, arguments that its schema takes, and the closing tag.
 
 use std::sync::Arc;
 
@@ -10,15 +10,15 @@ use llguidance::{
 };
 use serde_json::{Value, json};
 
-use super::reader::CLOSE;
+use super::tool_call_parser::CLOSE_TAG;
 use crate::{
-    unusable::{Result, damaged},
+    error::{Result, damaged},
     vocabulary::Vocabulary,
 };
 
-pub(super) struct Grammars(ParserFactory);
+pub(super) struct GrammarFactory(ParserFactory);
 
-impl Grammars {
+impl GrammarFactory {
     pub(super) fn new(vocabulary: &Vocabulary) -> Result<Self> {
         let size = vocabulary.bytes.len() as u32;
         let end = (0..size).find(|token| vocabulary.is_control(*token));
@@ -30,8 +30,9 @@ impl Grammars {
         Ok(Self(factory))
     }
 
-    /// `None` if `written`, which came in one token with the tag, cannot start a call.
-    pub(super) fn call(&self, tools: &[Value], written: &[u8]) -> Option<Matcher> {
+    /// Returns a matcher for one tool call, or `None` if `written`, which came in the same token as
+    /// the tag, cannot start one.
+    pub(super) fn tool_call_matcher(&self, tools: &[Value], written: &[u8]) -> Option<Matcher> {
         let mut calls: Vec<_> = tools.iter().map(|tool| schema(tool, arguments(tool))).collect();
         let mut matcher = self.matcher(&calls);
         if matcher.is_error() {
@@ -56,7 +57,7 @@ impl Grammars {
             "lenient": true,
         });
         let schema = json!({"x-guidance": options, "anyOf": calls});
-        let lark = format!("start: \"\\n\"? call \"\\n\"? \"{CLOSE}\"\ncall: %json {schema}\n");
+        let lark = format!("start: \"\\n\"? call \"\\n\"? \"{CLOSE_TAG}\"\ncall: %json {schema}\n");
         Matcher::new(self.0.create_parser(TopLevelGrammar::from_lark(lark)))
     }
 }

@@ -11,79 +11,80 @@ use serde_json::{
     ser::{Formatter, PrettyFormatter},
 };
 
-use super::fold;
+use super::tool_prompt;
 use crate::{
-    unusable::{Result, Unusable},
+    error::{ModelError, Result},
     weights::{self, Weights},
 };
 
-const NAME: &str = "chat";
-/// A template is a stranger's program. A thread of thousands of messages takes far fewer steps.
-const MOST_STEPS: u64 = 20_000_000;
+const TEMPLATE_NAME: &str = "chat";
+/// A template is untrusted code. A thread of thousands of messages uses far less fuel.
+const MAX_FUEL: u64 = 20_000_000;
 
 pub(super) struct Template {
     environment: Environment<'static>,
-    /// It lists tools itself, and writes calls as JSON between `<tool_call>` tags.
-    knows_tools: bool,
+    /// True if the template lists tools itself, and writes calls as JSON between `<tool_call>`
+    /// tags.
+    supports_tools: bool,
 }
 
 impl Template {
     pub(super) fn load(path: &Path, weights: &Weights) -> Result<Self> {
-        let [source, first, last] = match weights.gguf() {
+        let [source, bos, eos] = match weights.gguf() {
             Some(content) => from_gguf(content),
             None => from_folder(path)?,
         };
-        let source = source.ok_or_else(|| Unusable::Unsupported("no chat template".into()))?;
-        let knows_tools = source.contains("<tool_call>") && source.contains("\"arguments\"");
+        let source = source.ok_or_else(|| ModelError::Unsupported("no chat template".into()))?;
+        let supports_tools = source.contains("<tool_call>") && source.contains("\"arguments\"");
         let mut environment = Environment::new();
         environment.set_trim_blocks(true);
         environment.set_lstrip_blocks(true);
-        environment.set_fuel(Some(MOST_STEPS));
+        environment.set_fuel(Some(MAX_FUEL));
         environment
             .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         environment.add_filter("tojson", to_json);
-        environment.add_function("raise_exception", |message: String| -> Outcome {
+        environment.add_function("raise_exception", |message: String| -> JinjaResult {
             Err(Error::new(ErrorKind::InvalidOperation, message))
         });
-        environment.add_function("strftime_now", |format: &str| -> Outcome {
+        environment.add_function("strftime_now", |format: &str| -> JinjaResult {
             jiff::fmt::strtime::format(format, &jiff::ZonedDateTime::now()).map_err(invalid)
         });
-        environment.add_global("bos_token", first.unwrap_or_default());
-        environment.add_global("eos_token", last.unwrap_or_default());
-        environment.add_template_owned(NAME, source).map_err(failed)?;
-        Ok(Self { environment, knows_tools })
+        environment.add_global("bos_token", bos.unwrap_or_default());
+        environment.add_global("eos_token", eos.unwrap_or_default());
+        environment.add_template_owned(TEMPLATE_NAME, source).map_err(failed)?;
+        Ok(Self { environment, supports_tools })
     }
 
-    /// The text that the model's next reply follows.
+    /// Renders the prompt that the model's next reply follows.
     pub(super) fn render(&self, mut messages: Vec<Value>, mut tools: Vec<Value>) -> Result<String> {
         for message in messages.iter_mut().filter(|message| message["role"] == "assistant") {
             message["content"] = json!(message["content"].as_str().unwrap_or_default());
         }
-        if !self.knows_tools {
-            messages = fold::tools_into_text(messages, &std::mem::take(&mut tools));
+        if !self.supports_tools {
+            messages = tool_prompt::tools_into_text(messages, &std::mem::take(&mut tools));
         }
         let tools = Some(tools).filter(|tools| !tools.is_empty());
         // On a processor, thinking would add minutes to every step.
         let values =
             context! { messages, tools, add_generation_prompt => true, enable_thinking => false };
-        let text = self.environment.get_template(NAME).and_then(|it| it.render(values));
-        Ok(with_empty_thoughts(text.map_err(failed)?))
+        let text = self.environment.get_template(TEMPLATE_NAME).and_then(|it| it.render(values));
+        Ok(restore_empty_think_blocks(text.map_err(failed)?))
     }
 }
 
-/// Qwen3's template starts a new reply with an empty thought, and leaves that out of earlier ones.
-/// With it put back, they are as the model wrote them, and so are still in the cache.
-fn with_empty_thoughts(text: String) -> String {
-    const REPLY: &str = "<|im_start|>assistant\n";
-    let thought = text.rsplit_once(REPLY).map_or("", |(_, thought)| thought);
+/// Restores the empty `<think>` block that Qwen3's template puts before a new reply and omits from
+/// earlier ones. They then match what the model generated, and so are still in the KV cache.
+fn restore_empty_think_blocks(text: String) -> String {
+    const ASSISTANT_HEADER: &str = "<|im_start|>assistant\n";
+    let thought = text.rsplit_once(ASSISTANT_HEADER).map_or("", |(_, thought)| thought);
     if thought.split_whitespace().collect::<String>() != "<think></think>" {
         return text;
     }
-    let opening = format!("{REPLY}{thought}");
-    text.replace(&opening, REPLY).replace(REPLY, &opening)
+    let opening = format!("{ASSISTANT_HEADER}{thought}");
+    text.replace(&opening, ASSISTANT_HEADER).replace(ASSISTANT_HEADER, &opening)
 }
 
-/// The template, and the tokens that begin and end a text.
+/// Returns the template and the BOS and EOS tokens.
 fn from_gguf(content: &Content) -> [Option<String>; 3] {
     let get = |key: &str| content.metadata.get(&format!("tokenizer.{key}"));
     let token = |key| {
@@ -95,45 +96,45 @@ fn from_gguf(content: &Content) -> [Option<String>; 3] {
 }
 
 fn from_folder(folder: &Path) -> Result<[Option<String>; 3]> {
-    let config = weights::settings(folder, "tokenizer_config.json")?;
-    let [source, first, last] = ["chat_template", "bos_token", "eos_token"]
+    let config = weights::read_json(folder, "tokenizer_config.json")?;
+    let [source, bos, eos] = ["chat_template", "bos_token", "eos_token"]
         .map(|key| config[key].as_str().or(config[key]["content"].as_str()).map(str::to_owned));
     let file = folder.join("chat_template.jinja");
-    Ok([file.exists().then(|| text::read(&file)).transpose()?.or(source), first, last])
+    Ok([file.exists().then(|| text::read(&file)).transpose()?.or(source), bos, eos])
 }
 
-fn failed(error: Error) -> Unusable {
-    Unusable::Unsupported(format!("a chat template that fails: {error}"))
+fn failed(error: Error) -> ModelError {
+    ModelError::Unsupported(format!("a chat template that fails: {error}"))
 }
 
-type Outcome = std::result::Result<String, Error>;
+type JinjaResult = std::result::Result<String, Error>;
 
 fn invalid(error: impl ToString) -> Error {
     Error::new(ErrorKind::InvalidOperation, error.to_string())
 }
 
-fn to_json(value: minijinja::Value, options: Kwargs) -> Outcome {
+fn to_json(value: minijinja::Value, options: Kwargs) -> JinjaResult {
     let indent = options.get::<Option<u8>>("indent")?.map(|width| vec![b' '; width.into()]);
     match indent {
         Some(indent) => formatted(&value, PrettyFormatter::with_indent(&indent)),
-        None => formatted(&value, Spaced),
+        None => formatted(&value, PythonFormatter),
     }
 }
 
-/// JSON on one line, spaced as Python spaces it, which is how models have seen it.
+/// Formats JSON on one line with Python's spacing, which is how models have seen it.
 pub(super) fn spaced_json(value: &Value) -> String {
-    formatted(value, Spaced).unwrap_or_else(|_| value.to_string())
+    formatted(value, PythonFormatter).unwrap_or_else(|_| value.to_string())
 }
 
-fn formatted(value: &impl Serialize, formatter: impl Formatter) -> Outcome {
+fn formatted(value: &impl Serialize, formatter: impl Formatter) -> JinjaResult {
     let mut json = Vec::new();
     value.serialize(&mut Serializer::with_formatter(&mut json, formatter)).map_err(invalid)?;
     String::from_utf8(json).map_err(invalid)
 }
 
-struct Spaced;
+struct PythonFormatter;
 
-impl Formatter for Spaced {
+impl Formatter for PythonFormatter {
     fn begin_array_value<W: ?Sized + io::Write>(
         &mut self,
         to: &mut W,

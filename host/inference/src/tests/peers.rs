@@ -1,16 +1,17 @@
 //! The arithmetic against other engines', on the same files.
 
-use agentos_test_models::{Server, peers};
+use agentos_test_models::{PeerServer, peers};
 
 use super::*;
 use crate::Embedder;
 
-/// Its cache would otherwise have 16 bits to our 32.
+/// llama.cpp's KV cache would otherwise have 16 bits to our 32.
 const EXACT: &[&str] = &["--ctx-size", "512", "-ctk", "f32", "-ctv", "f32", "--flash-attn", "off"];
 const TEXT: &str = "Naïve foxes ran 12,345 metres east.\n\n\t日本語 isn't   hard: fn main() {}";
 
-/// llama.cpp's tokens for the text, and its likeliest next tokens with their log-probabilities.
-fn reference(server: &Server, text: &str) -> (Vec<u32>, Vec<(usize, f32)>) {
+/// Returns llama.cpp's tokens for the text, and its likeliest next tokens with their
+/// log-probabilities.
+fn reference(server: &PeerServer, text: &str) -> (Vec<u32>, Vec<(usize, f32)>) {
     let tokens = server.post("/tokenize", &json!({"content": text}))["tokens"].clone();
     // It reports nothing for a token that is only a part of a character, so it is made to pick "a".
     let request =
@@ -22,13 +23,13 @@ fn reference(server: &Server, text: &str) -> (Vec<u32>, Vec<(usize, f32)>) {
 }
 
 #[track_caller]
-fn assert_agrees(chat: &Chat, tokens: &[u32], likeliest: &[(usize, f32)], tolerance: f32) {
+fn assert_agrees(chat: &ChatModel, tokens: &[u32], likeliest: &[(usize, f32)], tolerance: f32) {
     assert_eq!(likeliest.len(), 10);
     for stride in [1, 128] {
-        let scores = scores(chat, tokens, stride);
-        let total = scores.iter().map(|score| score.exp()).sum::<f32>().ln();
+        let logits = logits(chat, tokens, stride);
+        let total = logits.iter().map(|logit| logit.exp()).sum::<f32>().ln();
         let (ours, theirs): (Vec<_>, Vec<_>) =
-            likeliest.iter().map(|(token, theirs)| (scores[*token] - total, *theirs)).unzip();
+            likeliest.iter().map(|(token, theirs)| (logits[*token] - total, *theirs)).unzip();
         assert_close(&ours, &theirs, tolerance);
     }
 }
@@ -43,10 +44,11 @@ fn tiny_models_score_as_in_llama_cpp() {
         ("qwen2", false, 0.01),
         ("llama", false, 0.01),
     ] {
-        let (_folder, path) = on_disk(&Tiny { architecture, ..Tiny::RANDOM }.gguf(quantised));
+        let (_folder, path) =
+            temp_gguf(&TinyModel { architecture, ..TinyModel::RANDOM }.gguf(quantised));
         let text = format!("<|im_start|>user\n{}<|im_end|>\n<think>", TEXT.repeat(3));
-        let (tokens, likeliest) = reference(&Server::llama(&path, EXACT), &text);
-        let chat = Chat::load(&path, None).unwrap();
+        let (tokens, likeliest) = reference(&PeerServer::llama(&path, EXACT), &text);
+        let chat = ChatModel::load(&path, None).unwrap();
         assert_eq!(chat.vocabulary.encode(&text).unwrap(), tokens);
         assert_agrees(&chat, &tokens, &likeliest, tolerance);
     }
@@ -55,13 +57,13 @@ fn tiny_models_score_as_in_llama_cpp() {
 #[test]
 #[ignore = "needs llama-server and SmolLM2: make test-full"]
 fn smollm2_scores_as_in_llama_cpp_from_both_formats() {
-    let server = Server::llama(&Server::smol_gguf(), EXACT);
+    let server = PeerServer::llama(&PeerServer::smol_gguf(), EXACT);
     let text =
         "<|im_start|>user\nWhat is the capital of France?<|im_end|>\n<|im_start|>assistant\n";
     let (tokens, likeliest) = reference(&server, text);
     drop(server);
-    for path in [Server::smol_gguf(), peers().join("smollm2")] {
-        let chat = Chat::load(&path, None).unwrap();
+    for path in [PeerServer::smol_gguf(), peers().join("smollm2")] {
+        let chat = ChatModel::load(&path, None).unwrap();
         assert_eq!(chat.vocabulary.encode(text).unwrap(), tokens);
         assert_agrees(&chat, &tokens, &likeliest, 0.05);
     }
@@ -71,12 +73,14 @@ fn smollm2_scores_as_in_llama_cpp_from_both_formats() {
 #[ignore = "needs Ollama and MiniLM: make test-full"]
 fn minilm_gives_ollamas_vectors_and_refuses_a_long_text() {
     let texts = ["The cat sat on the mat.", "Quarterly revenue rose by 4%, beating forecasts."];
-    let reply = Server::ollama().post("/api/embed", &json!({"model": "minilm", "input": texts}));
+    let reply =
+        PeerServer::ollama().post("/api/embed", &json!({"model": "minilm", "input": texts}));
     let theirs: [Vec<f32>; 2] = serde_json::from_value(reply["embeddings"].clone()).unwrap();
     let embedder = Embedder::load(&peers().join("minilm")).unwrap();
     for (text, theirs) in texts.iter().zip(theirs) {
         assert_close(&embedder.embed(text).unwrap(), &theirs, 0.002);
     }
-    let refusal = "a text has 602 tokens, and the model takes 512\n  Split it into shorter ones.";
-    assert_eq!(embedder.embed(&"word ".repeat(600)).unwrap_err().message, refusal);
+    let load_error =
+        "a text has 602 tokens, and the model takes 512\n  Split it into shorter ones.";
+    assert_eq!(embedder.embed(&"word ".repeat(600)).unwrap_err().message, load_error);
 }

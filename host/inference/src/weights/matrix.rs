@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use candle_core::{Module, Result, Tensor, quantized::QMatMul};
 
-use crate::product::{self, Packed};
+use crate::matmul::{self, PackedBf16};
 
 #[derive(Clone)]
 pub(crate) struct Matrix {
     full: QMatMul,
-    /// A token reads every weight once, so its time is the time that memory takes to deliver them.
-    packed: Option<Arc<Packed>>,
+    /// A half-size copy. Generating a token reads every weight once, so memory bandwidth bounds its
+    /// speed.
+    packed: Option<Arc<PackedBf16>>,
 }
 
 impl Matrix {
@@ -18,9 +19,9 @@ impl Matrix {
         Self { full, packed: None }
     }
 
-    /// For floats that were stored as bfloat16.
+    /// Also keeps a packed copy of floats that were stored as bfloat16.
     pub(super) fn with_packed_copy(floats: Tensor) -> Result<Self> {
-        Ok(Self { packed: Packed::of(&floats)?.map(Arc::new), full: QMatMul::Tensor(floats) })
+        Ok(Self { packed: PackedBf16::pack(&floats)?.map(Arc::new), full: QMatMul::Tensor(floats) })
     }
 
     pub(crate) fn rows(&self, indexes: &Tensor) -> Result<Tensor> {
@@ -31,7 +32,7 @@ impl Matrix {
         match (&self.full, &self.packed) {
             (_, Some(packed)) if input.dims() == [1, packed.width] => packed.apply(input),
             (QMatMul::Tensor(weights), _) => {
-                product::by_transpose(&input.unsqueeze(0)?, &weights.unsqueeze(0)?)?.squeeze(0)
+                matmul::mul_transposed(&input.unsqueeze(0)?, &weights.unsqueeze(0)?)?.squeeze(0)
             }
             (full, _) => full.forward(input),
         }

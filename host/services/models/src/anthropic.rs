@@ -8,16 +8,16 @@ use agentos_home::config::Thinking as Level;
 use agentos_protocol::{model::Complete, tool::ToolInfo};
 use serde_json::{Value, json};
 
-pub(crate) use stream::Stream;
+pub(crate) use stream::Decoder;
 
 use crate::{thinking::Thinking, tools};
 
 pub(crate) const VERSION: &str = "2026-10-21";
 
 /// The API wants a limit, which thinking counts against. Every current model allows this one.
-const LONGEST_REPLY: u64 = 32_000;
-/// The least that the API takes.
-const SMALLEST_BUDGET: u64 = 1024;
+const MAX_OUTPUT_TOKENS: u64 = 32_000;
+/// The API takes no smaller budget.
+const MIN_THINKING_BUDGET_TOKENS: u64 = 1024;
 
 pub(crate) fn request(
     provider: &str,
@@ -25,9 +25,9 @@ pub(crate) fn request(
     request: &Complete,
     thinking: Option<Thinking>,
 ) -> Value {
-    let max_tokens = (request.model.context_tokens / 4).clamp(1, LONGEST_REPLY);
+    let max_tokens = (request.model.context_tokens / 4).clamp(1, MAX_OUTPUT_TOKENS);
     let mut messages = messages::build(&request.messages, provider);
-    let resumes_unthought = messages::resumes_unthought(&messages);
+    let resumes_turn_without_thinking = messages::resumes_turn_without_thinking(&messages);
     // The last mark writes the cache. The one before it is where the previous step wrote, which
     // the server would not look back for past a large batch of calls.
     for message in messages.iter_mut().rev().filter(|message| message["role"] == "user").take(2) {
@@ -49,7 +49,7 @@ pub(crate) fn request(
         body["temperature"] = json!(temperature);
     }
     let Some(thinking) = thinking else { return body };
-    match (thinking.effort(), thinking.other_form) {
+    match (thinking.effort(), thinking.alternate_form) {
         (None, false) => body["thinking"] = json!({"type": "disabled"}),
         (None, true) => body["thinking"] = json!({"type": "between_tools"}),
         (Some(effort), false) => {
@@ -57,7 +57,7 @@ pub(crate) fn request(
             body["output_config"] = json!({"effort": effort});
         }
         // Thinking with a budget cannot start in the middle of a turn.
-        (Some(_), true) if resumes_unthought => {}
+        (Some(_), true) if resumes_turn_without_thinking => {}
         (Some(_), true) => {
             let budget_tokens = budget(thinking.level, max_tokens);
             body["thinking"] = json!({"type": "enabled", "budget_tokens": budget_tokens});
@@ -82,12 +82,12 @@ fn mark_for_cache(blocks: &mut Value) {
     }
 }
 
-/// At most half of the reply, so that there is room left to answer.
+/// Returns at most half of the reply's tokens, so that there is room left to answer.
 fn budget(level: Level, max_tokens: u64) -> u64 {
     let share = match level {
         Level::Off | Level::Low => 16,
         Level::Medium => 4,
         Level::High => 2,
     };
-    (max_tokens / share).max(SMALLEST_BUDGET)
+    (max_tokens / share).max(MIN_THINKING_BUDGET_TOKENS)
 }

@@ -10,25 +10,28 @@ use serde_json::{Value, json};
 
 use crate::tools::wire_name;
 
-/// Follows a history that ends with a reply, for an API that wants the user to speak last.
-pub(crate) const CONTINUE: &str = "Continue.";
-/// In a signature, OpenRouter's record of the reasoning, and the field that it goes back in.
-pub(crate) const DETAILS: &str = "reasoning_details";
-/// In a signature, Mistral's reasoning, which goes back at the start of the content.
-pub(crate) const CHUNKS: &str = "thinking_chunks";
+/// The user message that follows a history that ends with a reply, for an API that wants the user
+/// to speak last.
+pub(crate) const CONTINUE_PROMPT: &str = "Continue.";
+/// The key of OpenRouter's reasoning record, both in a signature and in the message that it goes
+/// back in.
+pub(crate) const REASONING_DETAILS: &str = "reasoning_details";
+/// The key in a signature of Mistral's reasoning, which goes back at the start of the content.
+pub(crate) const THINKING_CHUNKS: &str = "thinking_chunks";
 
-/// Where an API differs from the shared form.
-pub(crate) struct Form {
+/// The ways in which an API's messages differ from the shared format.
+pub(crate) struct MessageFormat {
     /// The field that reasoning arrives in and goes back in.
     pub(crate) reasoning_field: &'static str,
-    /// Takes the call's signature only when this provider made it.
+    /// Encodes a tool call. The signature is given only when this provider made it.
     pub(crate) call: fn(&ToolCall, Option<&Value>) -> Value,
     /// The field in which a result names its tool, if there is one.
     pub(crate) tool_field: Option<&'static str>,
 }
 
-/// Marks reasoning that goes back to its provider. Any other is for the person alone.
-pub(crate) fn replay_mark(field: &str) -> Value {
+/// Returns the signature of reasoning that goes back to its provider. Any other reasoning is only
+/// for display.
+pub(crate) fn replay_marker(field: &str) -> Value {
     json!({"field": field})
 }
 
@@ -36,8 +39,8 @@ pub(crate) fn is_from(model: &str, provider: &str) -> bool {
     model.split('/').next() == Some(provider)
 }
 
-/// The form of Ollama and OpenAI.
-pub(crate) fn messages(request: &Complete, provider: &str, form: &Form) -> Vec<Value> {
+/// Encodes a history in the format of Ollama and OpenAI.
+pub(crate) fn messages(request: &Complete, provider: &str, form: &MessageFormat) -> Vec<Value> {
     let instructions = (!request.instructions.is_empty())
         .then(|| json!({"role": "system", "content": request.instructions}));
     let history = request.messages.iter().filter_map(|message| match message {
@@ -55,9 +58,9 @@ pub(crate) fn messages(request: &Complete, provider: &str, form: &Form) -> Vec<V
     instructions.into_iter().chain(history).collect()
 }
 
-/// `None` for a message with no text and no calls, which providers refuse.
-fn assistant(parts: &[Part], is_own: bool, form: &Form) -> Option<Value> {
-    let mark = replay_mark(form.reasoning_field);
+/// Returns `None` for a message with no text and no calls, which providers refuse.
+fn assistant(parts: &[Part], is_own: bool, form: &MessageFormat) -> Option<Value> {
+    let mark = replay_marker(form.reasoning_field);
     let mut content = String::new();
     let mut reasoning: Option<String> = None;
     let mut signed = &Value::Null;
@@ -80,12 +83,12 @@ fn assistant(parts: &[Part], is_own: bool, form: &Form) -> Option<Value> {
     }
     let content = (!content.is_empty()).then_some(content);
     let mut message = json!({"role": "assistant", "content": content});
-    if let Some(chunks) = signed[CHUNKS].as_array() {
+    if let Some(chunks) = signed[THINKING_CHUNKS].as_array() {
         let text = content.map(|text| json!({"type": "text", "text": text}));
         message["content"] = chunks.iter().cloned().chain(text).collect();
     }
-    if let Some(details) = signed.get(DETAILS) {
-        message[DETAILS] = details.clone();
+    if let Some(details) = signed.get(REASONING_DETAILS) {
+        message[REASONING_DETAILS] = details.clone();
     }
     if let Some(reasoning) = reasoning {
         message[form.reasoning_field] = json!(reasoning);
@@ -96,7 +99,8 @@ fn assistant(parts: &[Part], is_own: bool, form: &Form) -> Option<Value> {
     Some(message)
 }
 
-/// Most APIs have no flag for failure, and some servers refuse an empty result.
+/// Renders a tool result. Most APIs have no flag for failure, and some servers refuse an empty
+/// result.
 pub(crate) fn result_text(content: &[Content], error: Option<&Failure>) -> String {
     let text = text_of(content);
     match error {

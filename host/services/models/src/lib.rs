@@ -1,23 +1,25 @@
-//! The models service: it settles which model answers, streams its replies, and embeds texts.
+//! The models service: it resolves which model answers, streams its replies, and embeds texts.
 //!
 //! Each API has a module that builds its requests and decodes its stream, with no I/O in either.
-//! `transport` carries the bytes, and `fault` decides what a failure means.
+//! `transport` carries the bytes, `error` classifies a failure, and `retry` decides whether to try
+//! again.
 
 mod anthropic;
-mod choose;
+mod confirm;
+mod default_model;
 mod embeddings;
-mod fault;
-mod hearing;
+mod error;
 mod history;
 #[cfg_attr(not(feature = "engine"), path = "no_engine.rs")]
 mod local;
 mod ollama;
 mod openai;
-mod person;
 mod provider;
 mod realtime;
 mod remote;
+mod retry;
 mod service;
+mod speech;
 mod stream;
 #[cfg(test)]
 mod tests;

@@ -9,7 +9,8 @@ use std::{
 use agentos_bus::{Context, blocking};
 use agentos_home::Home;
 use agentos_inference::{
-    Call, Chat, Download, Embedder, Entry, Library, Progress, Prompt, Transcriber, Voiceprinter,
+    ChatModel, Download, Embedder, GeneratedToolCall, LocalModelEntry, ModelStore, Progress,
+    Prompt, SpeakerEmbedder, Transcriber,
 };
 use agentos_protocol::{
     Code, Failure,
@@ -22,56 +23,62 @@ use serde_json::Value;
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 
 use crate::{
-    history, ollama, person,
+    confirm, history, ollama,
     provider::{Environment, LOCAL},
-    stream::{Draft, RawCall},
+    stream::{CompletionBuilder, RawToolCall},
     tools,
 };
 
-/// A larger download waits for a yes.
-const LARGEST_UNASKED: u64 = 1 << 30;
+/// A larger download needs the user's confirmation.
+const MAX_UNCONFIRMED_DOWNLOAD_BYTES: u64 = 1 << 30;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Holds one model and its name, since a machine seldom has the memory for two.
-type Slot<Model> = Arc<Mutex<Option<(String, Model)>>>;
-type Held<Model> = OwnedMappedMutexGuard<Option<(String, Model)>, Model>;
+type ModelSlot<Model> = Arc<Mutex<Option<(String, Model)>>>;
+type ModelGuard<Model> = OwnedMappedMutexGuard<Option<(String, Model)>, Model>;
 
-pub(crate) struct Local {
-    library: Library,
+pub(crate) struct LocalModels {
+    store: ModelStore,
     context_tokens: Option<usize>,
-    chat: Slot<Chat>,
-    embedder: Slot<Embedder>,
-    transcriber: Slot<Transcriber>,
+    chat: ModelSlot<ChatModel>,
+    embedder: ModelSlot<Embedder>,
+    transcriber: ModelSlot<Transcriber>,
     language: Option<String>,
-    voiceprinter: Slot<Voiceprinter>,
+    speaker_embedder: ModelSlot<SpeakerEmbedder>,
 }
 
-impl Local {
+impl LocalModels {
     pub(crate) fn new(home: &Home, environment: &Environment) -> Self {
         let window = home.config().providers.get(LOCAL).and_then(|local| local.context_tokens);
         Self {
-            library: Library::new(home, environment),
+            store: ModelStore::new(
+                &home.cache().join("models"),
+                home.root(),
+                &home.config().local_models,
+                environment,
+            ),
             context_tokens: window.and_then(|tokens| tokens.get().try_into().ok()),
-            chat: Slot::default(),
-            embedder: Slot::default(),
-            transcriber: Slot::default(),
+            chat: ModelSlot::default(),
+            embedder: ModelSlot::default(),
+            transcriber: ModelSlot::default(),
             language: home.config().voice.language.clone(),
-            voiceprinter: Slot::default(),
+            speaker_embedder: ModelSlot::default(),
         }
     }
 
-    /// Also true for a configured file that is missing, so that the person hears of that.
+    /// Returns whether the model needs no download. A configured file counts even if it is missing,
+    /// so that the user hears of that.
     pub(crate) fn is_stored(&self, name: &str) -> bool {
-        self.library.is_configured(name) || self.library.entry(name).is_ok_and(|entry| entry.stored)
+        self.store.is_configured(name) || self.store.entry(name).is_ok_and(|entry| entry.stored)
     }
 
     pub(crate) fn list(&self) -> Vec<ListedModel> {
-        self.library.list().into_iter().map(listed).collect()
+        self.store.list().into_iter().map(listed).collect()
     }
 
     pub(crate) async fn pull(&self, name: &str, context: &Context) -> Result<ListedModel, Failure> {
-        fetch(name, self.library.find(name).await?, context).await?;
-        self.library.entry(name).map(listed)
+        fetch(name, self.store.find(name).await?, context).await?;
+        self.store.entry(name).map(listed)
     }
 
     pub(crate) async fn resolve(
@@ -90,14 +97,14 @@ impl Local {
         request: &Complete,
         context: &Context,
     ) -> Result<Completion, Failure> {
-        let messages = history::messages(request, LOCAL, &ollama::FORM);
+        let messages = history::messages(request, LOCAL, &ollama::MESSAGE_FORMAT);
         let Value::Array(tools) = tools::definitions(&request.tools) else {
             return Err(Failure::failed("the tools are not a list"));
         };
         let prompt = Prompt { messages, tools, temperature: request.temperature };
         let mut chat = self.chat(name, ApprovalPolicy::Refuse, context).await?;
         let context = context.clone();
-        blocking(move || write(&mut chat, &prompt, &context)).await
+        blocking(move || generate(&mut chat, &prompt, &context)).await
     }
 
     pub(crate) async fn embed(
@@ -107,8 +114,9 @@ impl Local {
         context: &Context,
     ) -> Result<Vec<Vec<f32>>, Failure> {
         let embedder =
-            self.hold(&self.embedder, name, ApprovalPolicy::Refuse, context, Embedder::load);
-        let (embedder, context) = (embedder.await?, context.clone());
+            self.acquire(&self.embedder, name, ApprovalPolicy::Refuse, context, Embedder::load);
+        let embedder = embedder.await?;
+        let context = context.clone();
         blocking(move || {
             let embed = |text: &String| match context.cancellation().is_cancelled() {
                 true => Err(Failure::cancelled()),
@@ -119,32 +127,39 @@ impl Local {
         .await
     }
 
-    /// With no samples, it only loads the model.
+    /// Transcribes the samples. With none, it only loads the model.
     pub(crate) async fn transcribe(
         &self,
         name: &str,
         samples: Vec<f32>,
         context: &Context,
     ) -> Result<String, Failure> {
-        let model =
-            self.hold(&self.transcriber, name, ApprovalPolicy::Refuse, context, Transcriber::load);
-        let (model, language, context) = (model.await?, self.language.clone(), context.clone());
+        let model = self.acquire(
+            &self.transcriber,
+            name,
+            ApprovalPolicy::Refuse,
+            context,
+            Transcriber::load,
+        );
+        let model = model.await?;
+        let language = self.language.clone();
+        let context = context.clone();
         let is_cancelled = move || context.cancellation().is_cancelled();
         blocking(move || model.transcribe(&samples, language.as_deref(), &is_cancelled)).await
     }
 
-    pub(crate) async fn voiceprint(
+    pub(crate) async fn embed_speaker(
         &self,
         name: &str,
         pieces: Vec<Vec<f32>>,
         context: &Context,
     ) -> Result<SpeakerEmbedding, Failure> {
-        let model = self.hold(
-            &self.voiceprinter,
+        let model = self.acquire(
+            &self.speaker_embedder,
             name,
             ApprovalPolicy::Refuse,
             context,
-            Voiceprinter::load,
+            SpeakerEmbedder::load,
         );
         let model = model.await.map_err(|failure| match self.is_stored(name) {
             true => failure,
@@ -153,7 +168,7 @@ impl Local {
             )),
         })?;
         blocking(move || {
-            let vectors = pieces.iter().map(|piece| model.voiceprint(piece));
+            let vectors = pieces.iter().map(|piece| model.embed(piece));
             let vectors = vectors.collect::<Result<_, _>>()?;
             Ok(SpeakerEmbedding { fingerprint: model.fingerprint().to_owned(), vectors })
         })
@@ -165,28 +180,32 @@ impl Local {
         name: &str,
         approvals: ApprovalPolicy,
         context: &Context,
-    ) -> Result<Held<Chat>, Failure> {
+    ) -> Result<ModelGuard<ChatModel>, Failure> {
         let window = self.context_tokens;
-        self.hold(&self.chat, name, approvals, context, move |path| Chat::load(path, window)).await
+        self.acquire(&self.chat, name, approvals, context, move |path| {
+            ChatModel::load(path, window)
+        })
+        .await
     }
 
     /// Waits for whoever is using the slot, then downloads and loads the model if need be.
-    async fn hold<Model: Send + 'static>(
+    async fn acquire<Model: Send + 'static>(
         &self,
-        slot: &Slot<Model>,
+        slot: &ModelSlot<Model>,
         name: &str,
         approvals: ApprovalPolicy,
         context: &Context,
         load: impl FnOnce(&Path) -> Result<Model, Failure> + Send + 'static,
-    ) -> Result<Held<Model>, Failure> {
+    ) -> Result<ModelGuard<Model>, Failure> {
         let mut slot = slot.clone().lock_owned().await;
         if slot.as_ref().is_none_or(|(loaded, _)| loaded != name) {
             // A hub that is down is no outage of the model, and no reason to send text elsewhere.
-            let final_failure = |failure: Failure| match failure.code == Code::UNAVAILABLE {
+            let without_fallback = |failure: Failure| match failure.code == Code::UNAVAILABLE {
                 true => Failure::failed(failure),
                 false => failure,
             };
-            let path = self.obtain(name, approvals, context).await.map_err(final_failure)?;
+            let path =
+                self.ensure_downloaded(name, approvals, context).await.map_err(without_fallback)?;
             let name = name.to_owned();
             context.publish(ModelEvent::Progress { text: format!("loading {LOCAL}/{name}") });
             // The thread holds the slot, so a load that is abandoned is not wasted or doubled.
@@ -201,21 +220,22 @@ impl Local {
             .map_err(|_| Failure::failed(format!("{LOCAL}/{name} is not loaded")))
     }
 
-    async fn obtain(
+    async fn ensure_downloaded(
         &self,
         name: &str,
         approvals: ApprovalPolicy,
         context: &Context,
     ) -> Result<PathBuf, Failure> {
-        if let Some(path) = self.library.open(name).await? {
+        if let Some(path) = self.store.open(name).await? {
             return Ok(path);
         }
-        let download = self.library.find(name).await?;
-        if download.size() > LARGEST_UNASKED {
+        let download = self.store.find(name).await?;
+        if download.size() > MAX_UNCONFIRMED_DOWNLOAD_BYTES {
             download.check_memory(&format!("{LOCAL}/{name}"))?;
-            let (size, host) = (size(download.size()), download.host());
+            let size = size(download.size());
+            let host = download.host();
             let question = format!("Download {LOCAL}/{name} from {host}? It is {size}.");
-            if person::ask(question, approvals, context).await? != Some(true) {
+            if confirm::ask(question, approvals, context).await? != Some(true) {
                 return Err(Failure::denied(format!("{LOCAL}/{name} is not downloaded"))
                     .hint(format!("To get its {size}: agentos models pull {LOCAL}/{name}")));
             }
@@ -225,7 +245,8 @@ impl Local {
 }
 
 async fn fetch(name: &str, download: Download, context: &Context) -> Result<PathBuf, Failure> {
-    let (total, host) = (download.size(), download.host().to_owned());
+    let total = download.size();
+    let host = download.host().to_owned();
     let mut shown: Option<Instant> = None;
     let progress = |done: u64| {
         if shown.is_none() {
@@ -241,30 +262,40 @@ async fn fetch(name: &str, download: Download, context: &Context) -> Result<Path
     download.run(progress).await
 }
 
-fn write(chat: &mut Chat, prompt: &Prompt, context: &Context) -> Result<Completion, Failure> {
-    let (mut draft, mut publish) = (Draft::default(), |event| context.publish(event));
-    let reply = chat.reply(prompt, |progress| {
+fn generate(
+    chat: &mut ChatModel,
+    prompt: &Prompt,
+    context: &Context,
+) -> Result<Completion, Failure> {
+    let mut builder = CompletionBuilder::default();
+    let mut publish = |event| context.publish(event);
+    let reply = chat.generate(prompt, |progress| {
         if context.cancellation().is_cancelled() {
             return false;
         }
         match progress {
-            Progress::Read { done, total } => {
+            Progress::Prefill { done, total } => {
                 publish(ModelEvent::Progress {
                     text: format!("reading: {done} of {total} tokens"),
                 });
             }
-            Progress::Wrote("") => publish(ModelEvent::Progress { text: "writing".to_owned() }),
-            Progress::Wrote(text) if draft.text(text).is_err() => return false,
-            Progress::Wrote(_) => draft.publish(&mut publish),
+            Progress::Token("") => publish(ModelEvent::Progress { text: "writing".to_owned() }),
+            Progress::Token(text) if builder.push_text(text).is_err() => return false,
+            Progress::Token(_) => builder.publish(&mut publish),
         }
         true
     })?;
-    let raw = |Call { name, arguments }| RawCall { name, arguments, ..RawCall::default() };
-    draft.calls.extend(reply.calls.into_iter().map(raw));
-    (draft.usage, draft.truncated) = (reply.usage, reply.truncated);
-    Ok(draft.finish(&mut publish))
+    let raw = |GeneratedToolCall { name, arguments }| RawToolCall {
+        name,
+        arguments,
+        ..RawToolCall::default()
+    };
+    builder.calls.extend(reply.calls.into_iter().map(raw));
+    builder.usage = reply.usage;
+    builder.truncated = reply.truncated;
+    Ok(builder.finish(&mut publish))
 }
 
-fn listed(Entry { name, stored, note }: Entry) -> ListedModel {
+fn listed(LocalModelEntry { name, stored, note }: LocalModelEntry) -> ListedModel {
     ListedModel { model: format!("{LOCAL}/{name}"), remote: None, ready: stored, note }
 }

@@ -1,4 +1,4 @@
-//! What `local/` models come to in a build without the `engine` feature.
+//! The stub for `local/` models in a build without the `engine` feature.
 
 use agentos_bus::Context;
 use agentos_home::Home;
@@ -11,9 +11,9 @@ use agentos_protocol::{
 
 use crate::provider::Environment;
 
-pub(crate) struct Local;
+pub(crate) struct LocalModels;
 
-impl Local {
+impl LocalModels {
     pub(crate) fn new(_: &Home, _: &Environment) -> Self {
         Self
     }
@@ -27,7 +27,7 @@ impl Local {
     }
 
     pub(crate) async fn pull(&self, _: &str, _: &Context) -> Result<ListedModel, Failure> {
-        Err(absent())
+        Err(no_engine())
     }
 
     pub(crate) async fn resolve(
@@ -36,7 +36,7 @@ impl Local {
         _: ApprovalPolicy,
         _: &Context,
     ) -> Result<ModelInfo, Failure> {
-        Err(absent())
+        Err(no_engine())
     }
 
     pub(crate) async fn complete(
@@ -45,7 +45,7 @@ impl Local {
         _: &Complete,
         _: &Context,
     ) -> Result<Completion, Failure> {
-        Err(absent())
+        Err(no_engine())
     }
 
     pub(crate) async fn embed(
@@ -54,7 +54,7 @@ impl Local {
         _: Vec<String>,
         _: &Context,
     ) -> Result<Vec<Vec<f32>>, Failure> {
-        Err(absent())
+        Err(no_engine())
     }
 
     pub(crate) async fn transcribe(
@@ -63,20 +63,20 @@ impl Local {
         _: Vec<f32>,
         _: &Context,
     ) -> Result<String, Failure> {
-        Err(absent())
+        Err(no_engine())
     }
 
-    pub(crate) async fn voiceprint(
+    pub(crate) async fn embed_speaker(
         &self,
         _: &str,
         _: Vec<Vec<f32>>,
         _: &Context,
     ) -> Result<SpeakerEmbedding, Failure> {
-        Err(absent())
+        Err(no_engine())
     }
 }
 
-fn absent() -> Failure {
+fn no_engine() -> Failure {
     Failure::new(Code::NOT_FOUND, "this build has no embedded engine")
         .hint("Build agentos with its default features.")
 }

@@ -9,23 +9,23 @@ use serde_json::{Value, json};
 
 pub(crate) use catalog::{choose, describe, list};
 pub(crate) use host::host_url;
-pub(crate) use stream::Stream;
+pub(crate) use stream::Decoder;
 
 use crate::{
-    history::{self, Form},
+    history::{self, MessageFormat},
     thinking::Thinking,
     tools,
 };
 
 pub(crate) const NAME: &str = "ollama";
 
-pub(crate) const FORM: Form =
-    Form { reasoning_field: "thinking", call, tool_field: Some("tool_name") };
+pub(crate) const MESSAGE_FORMAT: MessageFormat =
+    MessageFormat { reasoning_field: "thinking", call, tool_field: Some("tool_name") };
 
 pub(crate) fn request(model: &str, request: &Complete, thinking: Option<Thinking>) -> Value {
     let mut body = json!({
         "model": model,
-        "messages": history::messages(request, NAME, &FORM),
+        "messages": history::messages(request, NAME, &MESSAGE_FORMAT),
         "stream": true,
         "options": {"num_ctx": request.model.context_tokens},
         // Otherwise a prompt that is too long silently loses its start, and with it the goal.
@@ -39,7 +39,7 @@ pub(crate) fn request(model: &str, request: &Complete, thinking: Option<Thinking
     }
     if let Some(thinking) = thinking {
         body["think"] = match thinking.effort() {
-            Some(effort) if !thinking.other_form => json!(effort),
+            Some(effort) if !thinking.alternate_form => json!(effort),
             effort => json!(effort.is_some()),
         };
     }

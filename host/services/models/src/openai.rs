@@ -1,23 +1,23 @@
 //! OpenAI's chat completions, as OpenAI and its many imitators speak them.
 
-mod calls;
 mod flavor;
 mod reasoning;
 mod stream;
+mod tool_calls;
 
 use agentos_protocol::{model::Complete, tool::ToolCall};
 use serde_json::{Value, json};
 
 pub(crate) use flavor::Flavor;
-pub(crate) use stream::Stream;
+pub(crate) use stream::Decoder;
 
 use crate::{
-    history::{self, Form},
+    history::{self, MessageFormat},
     thinking::Thinking,
     tools,
 };
 
-/// Where Gemini puts a call's thought signature.
+/// The field in which Gemini puts a call's thought signature.
 const SIGNATURE_FIELD: &str = "extra_content";
 
 pub(crate) fn request(
@@ -27,7 +27,7 @@ pub(crate) fn request(
     request: &Complete,
     thinking: Option<Thinking>,
 ) -> Value {
-    let form = Form { reasoning_field: flavor.reasoning_field(), call, tool_field: None };
+    let form = MessageFormat { reasoning_field: flavor.reasoning_field(), call, tool_field: None };
     let mut body = json!({
         "model": model,
         "messages": flavor.adapt(history::messages(request, provider, &form)),

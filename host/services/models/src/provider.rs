@@ -1,4 +1,4 @@
-//! From a provider's name to its address, key and limits.
+//! Resolves a provider's name to its address, key and limits.
 
 mod builtin;
 mod key;
@@ -14,14 +14,14 @@ use agentos_text as text;
 use url::Url;
 
 use crate::{ollama, openai::Flavor};
-use builtin::{UNKNOWN_WINDOW, cloud_at};
-use key::Key;
+use builtin::{DEFAULT_CONTEXT_TOKENS, cloud_at};
+use key::ApiKey;
 
-pub(crate) use builtin::{BUILTIN, builtin};
+pub(crate) use builtin::{BUILTIN_PROVIDERS, builtin};
 pub use key::key_variables;
 
 /// A server on a CPU sends nothing while it loads a model and reads a long prompt.
-const IDLE_SECONDS: u32 = 300;
+const DEFAULT_IDLE_SECONDS: u32 = 300;
 
 /// The embedded engine, which is named like a provider and has no server.
 pub(crate) const LOCAL: &str = "local";
@@ -35,25 +35,25 @@ pub(crate) enum Api {
     Anthropic,
 }
 
-/// It holds a key, so it is not `Debug`.
+/// A provider's resolved settings. They include a key, so the type is not `Debug`.
 pub(crate) struct Provider {
     pub(crate) name: String,
     pub(crate) api: Api,
     pub(crate) url: Url,
     /// The variable or config key that changes `url`.
     pub(crate) url_setting: String,
-    pub(crate) key: Option<Key>,
+    pub(crate) key: Option<ApiKey>,
     key_variable: Option<String>,
     needs_key: bool,
     pub(crate) context_tokens: Option<u64>,
-    /// The window when neither config nor the server gives one.
-    pub(crate) assumed_tokens: u64,
-    pub(crate) idle: Duration,
+    /// The context window when neither config nor the server gives one.
+    pub(crate) default_context_tokens: u64,
+    pub(crate) idle_timeout: Duration,
     pub(crate) thinking: Option<Thinking>,
 }
 
 /// Splits `PROVIDER/NAME`. The name may have slashes of its own.
-pub(crate) fn split(model: &str) -> Result<(&str, &str), Failure> {
+pub(crate) fn split_model_name(model: &str) -> Result<(&str, &str), Failure> {
     let parts = model.split_once('/');
     parts.filter(|(provider, name)| !provider.is_empty() && !name.is_empty()).ok_or_else(|| {
         Failure::new(Code::INVALID_ARGUMENTS, format!("{model:?} does not name a model"))
@@ -61,15 +61,15 @@ pub(crate) fn split(model: &str) -> Result<(&str, &str), Failure> {
     })
 }
 
-/// The built-in providers, and then the others in config.
+/// Lists the built-in providers, and then the others in config.
 pub(crate) fn names(config: &Config) -> Vec<&str> {
     let configured = config.providers.keys().map(String::as_str);
     let added = configured.filter(|name| builtin(name).is_none() && *name != LOCAL);
-    BUILTIN.iter().map(|builtin| builtin.name).chain(added).collect()
+    BUILTIN_PROVIDERS.iter().map(|builtin| builtin.name).chain(added).collect()
 }
 
 impl Provider {
-    /// It may still lack its key: see [`Self::check_key`].
+    /// Resolves a provider by name. The result may still lack its key: see [`Self::check_key`].
     pub(crate) fn find(
         name: &str,
         home: &Home,
@@ -123,13 +123,16 @@ impl Provider {
             key_variable,
             needs_key: settings.key_variable.is_some() || cloud.is_some(),
             context_tokens: settings.context_tokens.map(u64::from),
-            assumed_tokens: sized_like.map_or(UNKNOWN_WINDOW, |it| it.context_tokens),
-            idle: Duration::from_secs(settings.idle_seconds.map_or(IDLE_SECONDS, u32::from).into()),
+            default_context_tokens: sized_like
+                .map_or(DEFAULT_CONTEXT_TOKENS, |it| it.context_tokens),
+            idle_timeout: Duration::from_secs(
+                settings.idle_seconds.map_or(DEFAULT_IDLE_SECONDS, u32::from).into(),
+            ),
             thinking: settings.thinking,
         })
     }
 
-    /// The path may have a query, which adds to the address's own.
+    /// Returns the URL for `path`, whose query, if any, adds to the base URL's.
     pub(crate) fn endpoint(&self, path: &str) -> Url {
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
         let mut base = self.url.path().trim_end_matches('/');
@@ -149,12 +152,12 @@ impl Provider {
         self.url.host_str().unwrap_or_default().to_owned()
     }
 
-    /// The host that gets the text, unless it is this machine.
+    /// Returns the host that gets the text, unless it is this machine.
     pub(crate) fn remote(&self) -> Option<String> {
         (!self.is_loopback()).then(|| self.host())
     }
 
-    /// The address without a password or a query, either of which may be secret.
+    /// Returns the address without a password or a query, either of which may be secret.
     pub(crate) fn address(&self) -> String {
         let origin = self.url.origin().ascii_serialization();
         format!("{origin}{}", self.url.path().trim_end_matches('/'))
@@ -165,7 +168,7 @@ impl Provider {
     }
 }
 
-/// How a message names one of a provider's config keys.
+/// Names one of a provider's config keys for a message.
 pub(crate) fn setting(provider: &str, key: &str) -> String {
     format!("providers.{provider}.{key} in config.yaml")
 }

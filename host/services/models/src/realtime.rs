@@ -4,138 +4,150 @@
 //! thread is the truth: before each response, the session is brought into line with the history.
 //! A new connection is therefore only a session that holds nothing yet.
 
-mod items;
+mod conversation;
 mod session;
-mod socket;
+mod websocket;
 
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
 };
 
-use agentos_audio::{HEARING_RATE, SPEAKING_RATE, resample, to_pcm};
+use agentos_audio::{INPUT_SAMPLE_RATE, OUTPUT_SAMPLE_RATE, resample, to_pcm};
 use agentos_bus::{Context, blocking};
 use agentos_protocol::{
     Failure,
     message::Message,
     model::{Complete, Completion},
 };
-use session::{Output, Session};
+use session::{Modality, Session};
 use tokio::sync::Mutex;
 
-use crate::{
-    fault::Fault,
-    provider::Provider,
-    remote::{Remote, with_retries},
-};
+use crate::{error::ProviderError, provider::Provider, remote::RemoteModels, retry::with_retries};
 
-/// The least that a Realtime model has for its input.
-pub(crate) const WINDOW: u64 = 28_000;
+/// Every Realtime model takes at least this much input.
+pub(crate) const CONTEXT_TOKENS: u64 = 28_000;
 
-/// After that, a new connection is the quicker way to a known state.
-const TIME_TO_CANCEL: Duration = Duration::from_secs(2);
+/// After this long, a new connection is the quicker way to a known state.
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(crate) struct Realtime {
-    /// The one that hears and speaks. Work takes it out, and puts it back only if it is sound.
-    spoken: Mutex<Option<Session>>,
-    /// The person has chosen to send sound.
-    is_on: AtomicBool,
+    /// The session with audio input and output. A request takes it out, and puts it back only on
+    /// success.
+    audio_session: Mutex<Option<Session>>,
+    /// True once the user has chosen to send audio.
+    audio_enabled: AtomicBool,
 }
 
-/// A Realtime model, and the way to it.
-pub(crate) struct Target<'a> {
-    remote: &'a Remote,
+/// A Realtime model, with the provider and the client that reach it.
+pub(crate) struct RealtimeModel<'a> {
+    remote: &'a RemoteModels,
     provider: Provider,
     name: &'a str,
 }
 
-impl<'a> Target<'a> {
-    pub(crate) fn new(remote: &'a Remote, provider: &str, name: &'a str) -> Result<Self, Failure> {
-        Ok(Self { provider: remote.hearing_provider(provider)?, remote, name })
+impl<'a> RealtimeModel<'a> {
+    pub(crate) fn new(
+        remote: &'a RemoteModels,
+        provider: &str,
+        name: &'a str,
+    ) -> Result<Self, Failure> {
+        Ok(Self { provider: remote.audio_provider(provider)?, remote, name })
     }
 
-    async fn open(&self, output: Output) -> Result<Session, Fault> {
+    async fn open(&self, modality: Modality) -> Result<Session, ProviderError> {
         let language = self.remote.home.config().voice.language.as_deref();
-        Session::open(&self.remote.transport, &self.provider, self.name, language, output).await
+        Session::open(&self.remote.transport, &self.provider, self.name, language, modality).await
     }
 
-    async fn retry<T, Attempt: Future<Output = Result<T, Fault>>>(
+    async fn retry<T, Attempt: Future<Output = Result<T, ProviderError>>>(
         &self,
         context: &Context,
         attempt: impl Fn() -> Attempt,
     ) -> Result<T, Failure> {
-        let explain = |fault: &Fault| fault.explain(&self.provider, self.name);
-        with_retries(context, attempt, explain).await.map_err(|fault| explain(&fault))
+        let explain = |error: &ProviderError| error.explain(&self.provider, self.name);
+        with_retries(context, attempt, explain).await.map_err(|error| explain(&error))
     }
 }
 
 impl Realtime {
-    /// So that a wrong key or address is known before anyone speaks.
-    pub(crate) async fn connect(&self, to: &Target<'_>, context: &Context) -> Result<(), Failure> {
-        let session = to.retry(context, || to.open(Output::Speech)).await?;
-        *self.spoken.lock().await = Some(session);
-        self.is_on.store(true, Relaxed);
+    /// Opens the audio session early, so that a wrong key or address is reported before anyone
+    /// speaks.
+    pub(crate) async fn connect(
+        &self,
+        model: &RealtimeModel<'_>,
+        context: &Context,
+    ) -> Result<(), Failure> {
+        let session = model.retry(context, || model.open(Modality::Audio)).await?;
+        *self.audio_session.lock().await = Some(session);
+        self.audio_enabled.store(true, Relaxed);
         Ok(())
     }
 
-    /// The session keeps the sound, and the next response is to that and not to its transcript.
-    pub(crate) async fn hear(
+    /// Sends audio, and returns its transcript. The session keeps the audio, and the next response
+    /// is to that and not to the transcript.
+    pub(crate) async fn transcribe(
         &self,
-        to: &Target<'_>,
+        model: &RealtimeModel<'_>,
         samples: Vec<f32>,
         context: &Context,
     ) -> Result<String, Failure> {
-        let pcm = blocking(move || Ok(to_pcm(&resample(&samples, HEARING_RATE, SPEAKING_RATE)?)));
+        let pcm = blocking(move || {
+            Ok(to_pcm(&resample(&samples, INPUT_SAMPLE_RATE, OUTPUT_SAMPLE_RATE)?))
+        });
         let pcm = &pcm.await?;
-        to.retry(context, || self.with_session(to, async |session| session.hear(pcm).await)).await
+        let attempt = || self.with_session(model, async |session| session.transcribe(pcm).await);
+        model.retry(context, attempt).await
     }
 
-    /// What is typed, and every chore, is answered in writing on a connection of its own.
+    /// Requests a response. Typed messages and background requests are answered in text, on a
+    /// connection of their own.
     pub(crate) async fn complete(
         &self,
-        to: &Target<'_>,
+        model: &RealtimeModel<'_>,
         request: &Complete,
         context: &Context,
     ) -> Result<Completion, Failure> {
         let last = request.messages.iter().rfind(|it| matches!(it, Message::User { .. }));
         let is_spoken = matches!(last, Some(Message::User { speaker: Some(_), .. }));
         let attempt = || async {
-            if is_spoken && self.is_on.load(Relaxed) {
-                self.with_session(to, async |session| session.respond(request, context).await).await
+            if is_spoken && self.audio_enabled.load(Relaxed) {
+                self.with_session(model, async |session| session.respond(request, context).await)
+                    .await
             } else {
-                to.open(Output::Text).await?.respond(request, context).await
+                model.open(Modality::Text).await?.respond(request, context).await
             }
         };
         let give_up = async {
             context.cancellation().cancelled().await;
-            tokio::time::sleep(TIME_TO_CANCEL).await;
+            tokio::time::sleep(CANCEL_TIMEOUT).await;
         };
         tokio::select! {
-            completion = to.retry(context, attempt) => completion?.ok_or_else(Failure::cancelled),
+            completion = model.retry(context, attempt) => completion?.ok_or_else(Failure::cancelled),
             () = give_up => Err(Failure::cancelled()),
         }
     }
 
-    pub(crate) async fn cut(&self, heard: Duration) {
-        let mut slot = self.spoken.lock().await;
+    pub(crate) async fn truncate(&self, heard: Duration) {
+        let mut slot = self.audio_session.lock().await;
         if let Some(mut session) = slot.take() {
-            *slot = session.cut(heard).await.ok().map(|()| session);
+            *slot = session.truncate(heard).await.ok().map(|()| session);
         }
     }
 
     async fn with_session<T>(
         &self,
-        to: &Target<'_>,
-        work: impl AsyncFnOnce(&mut Session) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
-        let mut slot = self.spoken.lock().await;
-        let mut session = match slot.take().filter(|session| session.is_open_to(to.name)) {
+        model: &RealtimeModel<'_>,
+        work: impl AsyncFnOnce(&mut Session) -> Result<T, ProviderError>,
+    ) -> Result<T, ProviderError> {
+        let mut slot = self.audio_session.lock().await;
+        let mut session = match slot.take().filter(|session| session.is_open_to(model.name)) {
             Some(session) => session,
-            // It was there a moment ago, so it is worth trying again.
-            None => to.open(Output::Speech).await.map_err(|fault| match fault {
-                Fault::Unreachable(message) => Fault::Reported { message, transient: true },
-                fault => fault,
+            // The server was there a moment ago, so it is worth trying again.
+            None => model.open(Modality::Audio).await.map_err(|error| match error {
+                ProviderError::Unreachable(message) => ProviderError::retryable(message),
+                error => error,
             })?,
         };
         let outcome = work(&mut session).await?;

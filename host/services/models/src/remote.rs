@@ -1,8 +1,8 @@
 //! Models behind a server: one request to a provider, with its retries.
 
-mod concessions;
 mod listing;
 mod transcription;
+mod workarounds;
 
 use std::collections::HashMap;
 
@@ -12,45 +12,51 @@ use agentos_protocol::{
     Failure,
     model::{Complete, Completion, ModelEvent, ModelInfo, is_realtime},
 };
-use concessions::Concessions;
 use serde_json::Value;
 use tokio::sync::Mutex;
+use workarounds::Workarounds;
 
 use crate::{
     anthropic,
-    embeddings::{self, BATCH},
-    fault::{CHOOSE_EMBEDDER, Fault},
+    embeddings::{self, BATCH_SIZE},
+    error::{EMBEDDING_MODEL_HINT, ProviderError},
     ollama, openai,
     provider::{Api, Environment, Provider},
     realtime,
-    stream::{Assembler, Decoder},
-    transport::{Body, Transport},
+    retry::with_retries,
+    stream::{StreamDecoder, StreamParser},
+    transport::{ResponseBody, Transport},
 };
 
-pub(crate) struct Remote {
+pub(crate) struct RemoteModels {
     pub(crate) home: Home,
     environment: Environment,
     pub(crate) transport: Transport,
-    /// What has worked for each model, so that it refuses a thing once and not at every step.
-    conceded: Mutex<HashMap<String, Concessions>>,
+    /// The workarounds that each model needs, so that it rejects a parameter once and not at every
+    /// step.
+    workarounds: Mutex<HashMap<String, Workarounds>>,
 }
 
-/// A cloud provider whose key is at hand.
-pub(crate) struct Keyed {
+/// A cloud provider whose key is available, so that it could serve as the default.
+pub(crate) struct CloudCandidate {
     pub(crate) provider: String,
-    /// `PROVIDER/NAME`, to use when the person has named none.
+    /// The provider's default model, as `PROVIDER/NAME`.
     pub(crate) model: String,
     pub(crate) variable: String,
-    /// Who would get the text.
+    /// The host that would get the text.
     pub(crate) host: String,
-    /// It was given to `agentos secrets`, rather than found in the environment.
+    /// True if the key came from `agentos secrets`, rather than from the environment.
     pub(crate) stored: bool,
 }
 
-impl Remote {
+impl RemoteModels {
     pub(crate) fn new(home: &Home, environment: Environment) -> Self {
-        let (transport, conceded) = Default::default();
-        Self { home: home.clone(), environment, transport, conceded }
+        Self {
+            home: home.clone(),
+            environment,
+            transport: Transport::default(),
+            workarounds: Mutex::default(),
+        }
     }
 
     fn provider(&self, name: &str) -> Result<Provider, Failure> {
@@ -63,9 +69,13 @@ impl Remote {
         let provider = self.provider(provider)?;
         if provider.api == Api::Ollama {
             let model = ollama::describe(&self.transport, &provider, name).await;
-            return model.map_err(|fault| fault.explain(&provider, name));
+            return model.map_err(|error| error.explain(&provider, name));
         }
-        let assumed = if is_realtime(name) { realtime::WINDOW } else { provider.assumed_tokens };
+        let assumed = if is_realtime(name) {
+            realtime::CONTEXT_TOKENS
+        } else {
+            provider.default_context_tokens
+        };
         Ok(ModelInfo {
             model: format!("{}/{name}", provider.name),
             context_tokens: provider.context_tokens.unwrap_or(assumed),
@@ -73,8 +83,8 @@ impl Remote {
         })
     }
 
-    /// `None` when no Ollama runs, or when it has no model that can call tools.
-    pub(crate) async fn best_of_ollama(&self) -> Result<Option<ModelInfo>, Failure> {
+    /// Returns `None` when no Ollama runs, or when it has no model that can call tools.
+    pub(crate) async fn default_ollama_model(&self) -> Result<Option<ModelInfo>, Failure> {
         let provider = self.provider(ollama::NAME)?;
         Ok(ollama::choose(&self.transport, &provider).await.ok().flatten())
     }
@@ -89,25 +99,26 @@ impl Remote {
     ) -> Result<Completion, Failure> {
         let provider = self.provider(provider)?;
         let model = format!("{}/{name}", provider.name);
-        let explain = |fault: &Fault| fault.explain(&provider, name);
-        let mut concessions = self.conceded.lock().await.get(&model).cloned().unwrap_or_default();
-        let mut body = chat_body(&provider, name, request, &concessions);
+        let explain = |error: &ProviderError| error.explain(&provider, name);
+        let mut workarounds =
+            self.workarounds.lock().await.get(&model).cloned().unwrap_or_default();
+        let mut body = chat_body(&provider, name, request, &workarounds);
         loop {
             let attempt = || self.attempt(&provider, &body, context);
-            let fault = match with_retries(context, attempt, explain).await {
+            let error = match with_retries(context, attempt, explain).await {
                 Ok(completion) => {
-                    self.conceded.lock().await.insert(model, concessions);
+                    self.workarounds.lock().await.insert(model, workarounds);
                     return Ok(completion);
                 }
-                Err(fault) => fault,
+                Err(error) => error,
             };
-            // Each concession changes the body once, so this ends.
-            concessions.learn(&fault, request);
-            let mended = chat_body(&provider, name, request, &concessions);
-            if mended == body {
-                return Err(explain(&fault));
+            // Each workaround changes the body once, so this ends.
+            workarounds.learn(&error, request);
+            let adjusted = chat_body(&provider, name, request, &workarounds);
+            if adjusted == body {
+                return Err(explain(&error));
             }
-            body = mended;
+            body = adjusted;
         }
     }
 
@@ -122,18 +133,18 @@ impl Remote {
         if provider.api == Api::Anthropic {
             let problem =
                 format!("{} cannot make embeddings: Anthropic's API has none", provider.name);
-            return Err(Failure::failed(problem).hint(CHOOSE_EMBEDDER));
+            return Err(Failure::failed(problem).hint(EMBEDDING_MODEL_HINT));
         }
         provider.check_key()?;
         let mut vectors = Vec::new();
-        for texts in texts.chunks(BATCH) {
+        for texts in texts.chunks(BATCH_SIZE) {
             let (path, body) = embeddings::request(provider.api, name, texts);
             let dimensions = vectors.first().map(Vec::len);
             let attempt = || async {
                 let reply = self.transport.send(&provider, path, Some(&body)).await?.text().await?;
                 embeddings::decode(provider.api, &reply, texts.len(), dimensions)
             };
-            let explain = |fault: &Fault| fault.explain_embedding(&provider, name);
+            let explain = |error: &ProviderError| error.explain_embedding(&provider, name);
             vectors
                 .extend(with_retries(context, attempt, explain).await.map_err(|it| explain(&it))?);
         }
@@ -145,23 +156,32 @@ impl Remote {
         provider: &Provider,
         body: &Value,
         context: &Context,
-    ) -> Result<Completion, Fault> {
+    ) -> Result<Completion, ProviderError> {
         let send = |path| self.transport.send(provider, path, Some(body));
         match provider.api {
-            Api::Ollama => relay(send("api/chat").await?, ollama::Stream::default(), context).await,
+            Api::Ollama => {
+                read_stream(send("api/chat").await?, ollama::Decoder::default(), context).await
+            }
             Api::OpenAi(flavor) => {
-                relay(send("chat/completions").await?, openai::Stream::new(flavor), context).await
+                read_stream(send("chat/completions").await?, openai::Decoder::new(flavor), context)
+                    .await
             }
             Api::Anthropic => {
-                relay(send("v1/messages").await?, anthropic::Stream::default(), context).await
+                read_stream(send("v1/messages").await?, anthropic::Decoder::default(), context)
+                    .await
             }
         }
     }
 }
 
-fn chat_body(provider: &Provider, name: &str, request: &Complete, conceded: &Concessions) -> Value {
-    let thinking = conceded.thinking(provider.thinking, request);
-    let request = &conceded.apply(request);
+fn chat_body(
+    provider: &Provider,
+    name: &str,
+    request: &Complete,
+    workarounds: &Workarounds,
+) -> Value {
+    let thinking = workarounds.thinking(provider.thinking, request);
+    let request = &workarounds.apply(request);
     match provider.api {
         Api::Ollama => ollama::request(name, request, thinking),
         Api::OpenAi(flavor) => openai::request(&provider.name, flavor, name, request, thinking),
@@ -169,35 +189,16 @@ fn chat_body(provider: &Provider, name: &str, request: &Complete, conceded: &Con
     }
 }
 
-pub(crate) async fn with_retries<T, Attempt: Future<Output = Result<T, Fault>>>(
+async fn read_stream(
+    mut body: ResponseBody,
+    decoder: impl StreamDecoder,
     context: &Context,
-    attempt: impl Fn() -> Attempt,
-    explain: impl Fn(&Fault) -> Failure,
-) -> Result<T, Fault> {
-    let mut retries = 0;
-    loop {
-        let fault = match attempt().await {
-            Ok(reply) => return Ok(reply),
-            Err(fault) => fault,
-        };
-        let Some(delay) = fault.retry_delay(retries) else { return Err(fault) };
-        let reason = explain(&fault).message.lines().next().unwrap_or_default().to_owned();
-        context.publish(ModelEvent::Retrying { reason, delay_millis: delay.as_millis() as u64 });
-        tokio::time::sleep(delay).await;
-        retries += 1;
-    }
-}
-
-async fn relay(
-    mut body: Body,
-    decoder: impl Decoder,
-    context: &Context,
-) -> Result<Completion, Fault> {
+) -> Result<Completion, ProviderError> {
     let mut publish = |event: ModelEvent| context.publish(event);
-    let mut assembler = Assembler::new(decoder);
-    while !assembler.is_done() {
+    let mut parser = StreamParser::new(decoder);
+    while !parser.is_done() {
         let Some(chunk) = body.next().await? else { break };
-        assembler.push(chunk.as_ref(), &mut publish)?;
+        parser.push(chunk.as_ref(), &mut publish)?;
     }
-    assembler.finish(&mut publish)
+    parser.finish(&mut publish)
 }

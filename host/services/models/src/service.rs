@@ -14,28 +14,28 @@ use agentos_protocol::{
 };
 
 use crate::{
-    choose::Chooser,
-    embeddings::MOST_TEXTS,
-    fault::CHOOSE_EMBEDDER,
-    local::Local,
+    default_model::DefaultModelSelector,
+    embeddings::MAX_TEXTS,
+    error::EMBEDDING_MODEL_HINT,
+    local::LocalModels,
     ollama,
-    provider::{Environment, LOCAL, split},
-    realtime::{Realtime, Target},
-    remote::Remote,
+    provider::{Environment, LOCAL, split_model_name},
+    realtime::{Realtime, RealtimeModel},
+    remote::RemoteModels,
     tools,
 };
 
 /// The service that every request to a model goes through, local or remote.
 pub struct Models {
     home: Home,
-    pub(crate) local: Local,
-    pub(crate) remote: Remote,
+    pub(crate) local: LocalModels,
+    pub(crate) remote: RemoteModels,
     pub(crate) realtime: Realtime,
-    chooser: Chooser,
+    default_model: DefaultModelSelector,
 }
 
 impl Models {
-    /// Takes addresses and keys from the process's environment, as it is now.
+    /// Creates the service, with addresses and keys from the process's current environment.
     pub fn new(home: &Home) -> Self {
         let variables = env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
@@ -52,10 +52,10 @@ impl Models {
             variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         Self {
             home: home.clone(),
-            local: Local::new(home, &environment),
-            remote: Remote::new(home, environment),
+            local: LocalModels::new(home, &environment),
+            remote: RemoteModels::new(home, environment),
             realtime: Realtime::default(),
-            chooser: Chooser::new(home),
+            default_model: DefaultModelSelector::new(home),
         }
     }
 
@@ -65,9 +65,9 @@ impl Models {
         context: &Context,
     ) -> Result<ModelInfo, Failure> {
         let Some(model) = model.or_else(|| self.home.config().model.clone()) else {
-            return self.chooser.choose(&self.local, &self.remote, approvals, context).await;
+            return self.default_model.choose(&self.local, &self.remote, approvals, context).await;
         };
-        match split(&model)? {
+        match split_model_name(&model)? {
             (LOCAL, name) => self.local.resolve(name, approvals, context).await,
             (provider, name) => self.remote.resolve(provider, name).await,
         }
@@ -80,13 +80,13 @@ impl Models {
         err(Debug, level = "warn")
     )]
     async fn complete(&self, request: Complete, context: &Context) -> Result<Completion, Failure> {
-        let mut completion = match split(&request.model.model)? {
+        let mut completion = match split_model_name(&request.model.model)? {
             (LOCAL, name) => {
                 context.until_cancelled(self.local.complete(name, &request, context)).await??
             }
-            // It has to tell the server to stop, since its connection stays open.
+            // A Realtime session has to tell the server to stop, since its connection stays open.
             (provider, name) if is_realtime(name) => {
-                let target = Target::new(&self.remote, provider, name)?;
+                let target = RealtimeModel::new(&self.remote, provider, name)?;
                 self.realtime.complete(&target, &request, context).await?
             }
             // Dropping the work closes its connection, which is what stops a server generating.
@@ -111,14 +111,14 @@ impl Models {
         context: &Context,
     ) -> Result<Embeddings, Failure> {
         let model = self.home.config().embedding_model.clone().ok_or_else(|| {
-            Failure::new(Code::NOT_FOUND, "no embedding model is chosen").hint(CHOOSE_EMBEDDER)
+            Failure::new(Code::NOT_FOUND, "no embedding model is chosen").hint(EMBEDDING_MODEL_HINT)
         })?;
-        if texts.len() > MOST_TEXTS {
+        if texts.len() > MAX_TEXTS {
             let problem = format!("cannot embed {} texts at once", texts.len());
-            let fix = format!("Send at most {MOST_TEXTS} in each request.");
+            let fix = format!("Send at most {MAX_TEXTS} in each request.");
             return Err(Failure::new(Code::LIMIT, problem).hint(fix));
         }
-        let vectors = match split(&model).map_err(|it| it.hint(CHOOSE_EMBEDDER))? {
+        let vectors = match split_model_name(&model).map_err(|it| it.hint(EMBEDDING_MODEL_HINT))? {
             (LOCAL, name) => self.local.embed(name, texts, context).await?,
             (provider, name) => self.remote.embed(provider, name, &texts, context).await?,
         };
@@ -171,16 +171,16 @@ impl Service for Models {
             context.until_cancelled(models.pull(&model, &context)).await?
         });
         tasks.serve(&self, |models, request: LoadTranscriber, context| async move {
-            context.until_cancelled(models.prepare_hearing(request, &context)).await?
+            context.until_cancelled(models.load_transcriber(request, &context)).await?
         });
         tasks.serve(&self, |models, request: Transcribe, context| async move {
             context.until_cancelled(models.transcribe(request, &context)).await?
         });
         tasks.serve(&self, |models, request: EmbedSpeaker, context| async move {
-            context.until_cancelled(models.voiceprint(request, &context)).await?
+            context.until_cancelled(models.embed_speaker(request, &context)).await?
         });
         tasks.serve(&self, |models, TruncateSpeech(heard), _| async move {
-            models.realtime.cut(heard).await;
+            models.realtime.truncate(heard).await;
             Ok(())
         });
         Ok(())

@@ -1,43 +1,47 @@
 //! Turns a reply's bytes into events and a completion. It does no I/O, and the result is the
 //! same wherever the bytes were split.
 
-mod draft;
-mod events;
-mod lines;
-mod think;
+mod completion_builder;
+mod line_splitter;
+mod sse;
+mod think_tags;
 
 use agentos_protocol::model::{Completion, ModelEvent};
 
-pub(crate) use draft::{Draft, RawCall};
-pub(crate) use events::{Event, Events};
-use lines::Lines;
+pub(crate) use completion_builder::{CompletionBuilder, RawToolCall};
+use line_splitter::LineSplitter;
+pub(crate) use sse::{SseEvent, SseParser};
 
-use crate::fault::Fault;
+use crate::error::ProviderError;
 
-/// About a million tokens, so that only a server that has run away reaches it.
-pub(crate) const LARGEST_REPLY: usize = 4 << 20;
-pub(crate) const MOST_CALLS: usize = 512;
+/// The limit is about a million tokens, so that only a runaway server reaches it.
+pub(crate) const MAX_RESPONSE_BYTES: usize = 4 << 20;
+pub(crate) const MAX_TOOL_CALLS: usize = 512;
 
-/// One API's stream format.
-pub(crate) trait Decoder {
-    fn line(&mut self, line: &str, draft: &mut Draft) -> Result<(), Fault>;
+/// A decoder for one API's stream format.
+pub(crate) trait StreamDecoder {
+    fn push_line(
+        &mut self,
+        line: &str,
+        builder: &mut CompletionBuilder,
+    ) -> Result<(), ProviderError>;
 
-    /// The server has said that nothing more will come.
+    /// Returns whether the server has said that nothing more will come.
     fn is_done(&self) -> bool;
 
     /// Fails unless the server said that the reply was whole.
-    fn end(self, draft: &mut Draft) -> Result<(), Fault>;
+    fn end(self, builder: &mut CompletionBuilder) -> Result<(), ProviderError>;
 }
 
-pub(crate) struct Assembler<D> {
-    lines: Lines,
+pub(crate) struct StreamParser<D> {
+    lines: LineSplitter,
     decoder: D,
-    draft: Draft,
+    builder: CompletionBuilder,
 }
 
-impl<D: Decoder> Assembler<D> {
+impl<D: StreamDecoder> StreamParser<D> {
     pub(crate) fn new(decoder: D) -> Self {
-        Self { lines: Lines::default(), decoder, draft: Draft::default() }
+        Self { lines: LineSplitter::default(), decoder, builder: CompletionBuilder::default() }
     }
 
     pub(crate) fn is_done(&self) -> bool {
@@ -48,13 +52,13 @@ impl<D: Decoder> Assembler<D> {
         &mut self,
         bytes: &[u8],
         publish: &mut impl FnMut(ModelEvent),
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ProviderError> {
         for line in self.lines.push(bytes)? {
             if self.is_done() {
                 break;
             }
-            self.decoder.line(&line, &mut self.draft)?;
-            self.draft.publish(publish);
+            self.decoder.push_line(&line, &mut self.builder)?;
+            self.builder.publish(publish);
         }
         Ok(())
     }
@@ -62,13 +66,13 @@ impl<D: Decoder> Assembler<D> {
     pub(crate) fn finish(
         mut self,
         publish: &mut impl FnMut(ModelEvent),
-    ) -> Result<Completion, Fault> {
+    ) -> Result<Completion, ProviderError> {
         // The last line and the last event may lack their endings, or the rest of themselves.
-        self.push(b"\n\n\n", publish).map_err(|fault| match fault {
-            Fault::Garbled(text) if text.starts_with('{') => Fault::CutShort,
-            fault => fault,
+        self.push(b"\n\n\n", publish).map_err(|error| match error {
+            ProviderError::Malformed(text) if text.starts_with('{') => ProviderError::Incomplete,
+            error => error,
         })?;
-        self.decoder.end(&mut self.draft)?;
-        Ok(self.draft.finish(publish))
+        self.decoder.end(&mut self.builder)?;
+        Ok(self.builder.finish(publish))
     }
 }

@@ -1,20 +1,20 @@
 //! The service on a bus, against a scripted server.
 
 mod anthropic;
-mod calls;
-mod choosing;
-mod concessions;
 mod embeddings;
 mod failures;
 mod fuzzing;
 mod keys;
 mod listing;
+mod permanent_errors;
 mod providers;
-mod refusals;
 mod requests;
+mod resolving;
 mod streams;
 mod thinking;
+mod tool_calls;
 mod wire;
+mod workarounds;
 
 use std::{fs, iter};
 
@@ -37,10 +37,10 @@ use crate::Models;
 const OLLAMA: &str = "ollama/mock";
 const OPENAI: &str = "openai/mock";
 const ANTHROPIC: &str = "anthropic/mock";
-const ALL: [&str; 3] = [OLLAMA, OPENAI, ANTHROPIC];
+const ALL_APIS: [&str; 3] = [OLLAMA, OPENAI, ANTHROPIC];
 
-/// Points the providers that have no variable for their address at the server.
-const NAMED: &str = "providers:
+/// A config that points the providers that have no variable for their address at the server.
+const NAMED_PROVIDERS: &str = "providers:
   gemini: {base_url: '{url}/v1'}
   openrouter: {base_url: '{url}/v1'}
   mistral: {base_url: '{url}/v1'}
@@ -48,7 +48,7 @@ const NAMED: &str = "providers:
   lmstudio: {base_url: '{url}/v1'}
   vllm: {base_url: '{url}/v1'}";
 
-struct Rig {
+struct Fixture {
     server: MockModel,
     context: Context,
     events: Subscription,
@@ -57,7 +57,7 @@ struct Rig {
     _folder: TempDir,
 }
 
-impl Rig {
+impl Fixture {
     async fn new(script: impl IntoIterator<Item = Reply>) -> Self {
         Self::configured("", &[], script).await
     }
@@ -99,7 +99,7 @@ impl Rig {
         self.context.request(request(model)).await
     }
 
-    /// The body of the latest chat request.
+    /// Returns the body of the latest chat request.
     fn sent(&self) -> Value {
         self.server.requests().pop().unwrap().body
     }
@@ -122,9 +122,10 @@ impl Rig {
         model.collect()
     }
 
-    /// The reasoning and the text that were streamed since the last look.
+    /// Returns the reasoning and the text that were streamed since the last call.
     fn streamed(&mut self) -> [String; 2] {
-        let [mut reasoning, mut answer] = [String::new(), String::new()];
+        let mut reasoning = String::new();
+        let mut answer = String::new();
         for event in self.events() {
             match event {
                 ModelEvent::Reasoning { text } => reasoning.push_str(&text),
@@ -135,7 +136,7 @@ impl Rig {
         [reasoning, answer]
     }
 
-    /// The message with the server's address as `{url}`.
+    /// Returns the failure's code and message, with the server's address as `{url}`.
     fn shown(&self, failure: Failure) -> (Code, String) {
         (failure.code, failure.message.replace(&self.server.url(), "{url}"))
     }
@@ -155,7 +156,8 @@ fn with_history(model: &str, messages: Value) -> Complete {
     Complete { messages: serde_json::from_value(messages).unwrap(), ..request(model) }
 }
 
-/// The request that follows `parts` from the model `author`, with `ok` as each call's result.
+/// Builds the request that follows `parts` from the model `author`, with `ok` as each call's
+/// result.
 fn follow_up(model: &str, author: &str, parts: Vec<Part>) -> Complete {
     let results = parts.clone().into_iter().filter_map(|part| {
         let Part::Call { call, .. } = part else { return None };
@@ -186,7 +188,7 @@ fn text(text: &str) -> Part {
     Part::Text { text: text.to_owned() }
 }
 
-/// Each call as `[tool, arguments]`, and then its malformed text if it has any.
+/// Lists each call as `[tool, arguments]`, and then its malformed text if it has any.
 fn calls_in(completion: &Completion) -> Value {
     let calls = completion.parts.iter().filter_map(|part| match part {
         Part::Call { call, malformed: None, .. } => Some(json!([call.tool, call.arguments])),

@@ -5,12 +5,13 @@ use agentos_home::config::Thinking as Level;
 #[derive(Clone, Copy)]
 pub(crate) struct Thinking {
     pub(crate) level: Level,
-    /// Each API has two ways to ask, and a model may take only one. This one refused the usual way.
-    pub(crate) other_form: bool,
+    /// True if the model rejected the usual way to ask for thinking. Each API has two, and a model
+    /// may take only one.
+    pub(crate) alternate_form: bool,
 }
 
 impl Thinking {
-    /// The word that every API has for this level, or `None` when thinking is off.
+    /// Returns the word that every API has for this level, or `None` when thinking is off.
     pub(crate) fn effort(self) -> Option<&'static str> {
         match self.level {
             Level::Off => None,

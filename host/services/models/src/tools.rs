@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use schema::simplify;
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_CHARS: usize = 64;
 
 pub(crate) fn definitions(tools: &[ToolInfo]) -> Value {
     let definition = |tool: &ToolInfo| {
@@ -26,19 +26,19 @@ pub(crate) fn definitions(tools: &[ToolInfo]) -> Value {
     tools.iter().map(definition).collect()
 }
 
-/// A changed name ends in a digest of the original. That keeps names apart, and keeps each the
-/// same whichever other tools come and go.
+/// Returns a tool's name as providers accept it. A changed name ends in a digest of the original,
+/// which keeps names apart, and keeps each the same whichever other tools come and go.
 pub(crate) fn wire_name(name: &ToolName) -> String {
     let name = name.as_str();
     let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-    if starts_well && name.len() <= LONGEST_NAME && name.chars().all(allowed) {
+    if starts_well && name.len() <= MAX_NAME_CHARS && name.chars().all(allowed) {
         return name.to_owned();
     }
     let digest = HEXLOWER.encode(&Sha256::digest(name)[..4]);
     let characters = name.chars().map(|c| if allowed(c) { c } else { '_' });
     let stem = (!starts_well).then_some('_').into_iter().chain(characters);
-    format!("{}_{digest}", stem.take(LONGEST_NAME - digest.len() - 1).collect::<String>())
+    format!("{}_{digest}", stem.take(MAX_NAME_CHARS - digest.len() - 1).collect::<String>())
 }
 
 /// A name that matches no tool stays as the model wrote it, so that it can be told so.

@@ -1,4 +1,4 @@
-//! HTTP to a provider, with a limit on every wait.
+//! HTTP to a provider, with a timeout on every wait.
 
 use std::time::Duration;
 
@@ -16,15 +16,16 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 
 use crate::{
     anthropic,
-    fault::{self, Fault},
+    error::ProviderError,
     provider::{Api, Provider},
-    stream::LARGEST_REPLY,
+    retry::parse_retry_after,
+    stream::MAX_RESPONSE_BYTES,
 };
 
-/// Far shorter than the idle limit, so that a host that is off is reported soon.
-const CONNECT_TIME: Duration = Duration::from_secs(10);
+/// This is far shorter than the idle timeout, so that a host that is off is reported soon.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A look-up loads no model, and has to end well within its request's deadline.
-const LOOK_UP_TIME: Duration = Duration::from_secs(20);
+const METADATA_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Each client is built on first use, since loading the system's certificates is slow.
 #[derive(Default)]
@@ -34,19 +35,19 @@ pub(crate) struct Transport {
     remote: OnceCell<Client>,
 }
 
-pub(crate) struct Body {
+pub(crate) struct ResponseBody {
     response: Response,
-    idle: Duration,
+    idle_timeout: Duration,
 }
 
 impl Transport {
-    /// A POST when there is a body, and otherwise a GET.
+    /// Sends a POST when there is a body, and otherwise a GET.
     pub(crate) async fn send(
         &self,
         provider: &Provider,
         path: &str,
         body: Option<&Value>,
-    ) -> Result<Body, Fault> {
+    ) -> Result<ResponseBody, ProviderError> {
         let client = self.client(provider).await?;
         let request = match body {
             Some(body) => client.post(provider.endpoint(path)).json(body),
@@ -55,20 +56,24 @@ impl Transport {
         Self::exchange(provider, request).await
     }
 
-    /// A POST of something other than JSON.
+    /// Posts a body other than JSON.
     pub(crate) async fn upload(
         &self,
         provider: &Provider,
         path: &str,
         content_type: &str,
         body: Vec<u8>,
-    ) -> Result<Body, Fault> {
+    ) -> Result<ResponseBody, ProviderError> {
         let request = self.client(provider).await?.post(provider.endpoint(path));
         Self::exchange(provider, request.header(CONTENT_TYPE, content_type).body(body)).await
     }
 
-    /// The connection for a WebSocket, with the same proxy and certificates as any request.
-    pub(crate) async fn upgrade(&self, provider: &Provider, path: &str) -> Result<Upgraded, Fault> {
+    /// Opens the connection for a WebSocket, with the same proxy and certificates as any request.
+    pub(crate) async fn upgrade(
+        &self,
+        provider: &Provider,
+        path: &str,
+    ) -> Result<Upgraded, ProviderError> {
         let request = self.client(provider).await?.get(provider.endpoint(path));
         let request = request
             .header(CONNECTION, "Upgrade")
@@ -77,12 +82,15 @@ impl Transport {
             .header(SEC_WEBSOCKET_KEY, generate_key());
         let body = Self::exchange(provider, request).await?;
         if body.response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            return Err(Fault::Garbled(body.text().await?));
+            return Err(ProviderError::Malformed(body.text().await?));
         }
-        body.response.upgrade().await.map_err(|_| Fault::CutShort)
+        body.response.upgrade().await.map_err(|_| ProviderError::Incomplete)
     }
 
-    async fn exchange(provider: &Provider, mut request: RequestBuilder) -> Result<Body, Fault> {
+    async fn exchange(
+        provider: &Provider,
+        mut request: RequestBuilder,
+    ) -> Result<ResponseBody, ProviderError> {
         if let Some(key) = &provider.key {
             request = request.bearer_auth(&key.value);
         }
@@ -93,43 +101,46 @@ impl Transport {
                 request = request.header("x-api-key", &key.value);
             }
         }
-        let idle = provider.idle;
-        let response = timeout(idle, request.send()).await.map_err(|_| Fault::Silent(idle))?;
+        let idle_timeout = provider.idle_timeout;
+        let response = timeout(idle_timeout, request.send())
+            .await
+            .map_err(|_| ProviderError::IdleTimeout(idle_timeout))?;
         let response = response.map_err(|error| match error.is_connect() {
-            true => Fault::Unreachable(cause(error)),
-            false => Fault::CutShort,
+            true => ProviderError::Unreachable(cause(error)),
+            false => ProviderError::Incomplete,
         })?;
 
         let status = response.status();
-        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| {
-            fault::parse_retry_after(value.to_str().ok()?, jiff::Timestamp::now())
-        });
-        let body = Body { response, idle };
+        let retry_after = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|value| parse_retry_after(value.to_str().ok()?, jiff::Timestamp::now()));
+        let body = ResponseBody { response, idle_timeout };
         if status.is_success() || status == StatusCode::SWITCHING_PROTOCOLS {
             return Ok(body);
         }
         // The status is the news, even if its explanation never arrives.
         let text = body.text().await.unwrap_or_default();
-        Err(Fault::refused(status.as_u16(), &text, retry_after))
+        Err(ProviderError::from_response(status.as_u16(), &text, retry_after))
     }
 
-    pub(crate) async fn look_up(
+    pub(crate) async fn fetch_metadata(
         &self,
         provider: &Provider,
         path: &str,
         body: Option<&Value>,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, ProviderError> {
         let text = async { self.send(provider, path, body).await?.text().await };
-        let text = timeout(LOOK_UP_TIME, text).await.map_err(|_| {
-            Fault::Unreachable(format!("no answer in {} s", LOOK_UP_TIME.as_secs()))
+        let text = timeout(METADATA_TIMEOUT, text).await.map_err(|_| {
+            ProviderError::Unreachable(format!("no answer in {} s", METADATA_TIMEOUT.as_secs()))
         })??;
-        serde_json::from_str(&text).map_err(|_| Fault::Garbled(text))
+        serde_json::from_str(&text).map_err(|_| ProviderError::Malformed(text))
     }
 
-    async fn client(&self, provider: &Provider) -> Result<&Client, Fault> {
-        // A redirect would take the conversation to an address that the person did not choose.
+    async fn client(&self, provider: &Provider) -> Result<&Client, ProviderError> {
+        // A redirect would take the conversation to an address that the user did not choose.
         let builder =
-            agentos_network::client().connect_timeout(CONNECT_TIME).redirect(Policy::none());
+            agentos_network::client().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
         let (client, builder) = match (provider.is_loopback(), provider.url.scheme()) {
             (true, "http") => (&self.loopback, builder.no_proxy().tls_certs_only([])),
             (true, _) => (&self.loopback_tls, builder.no_proxy()),
@@ -137,24 +148,26 @@ impl Transport {
         };
         let build = || async {
             let built = spawn_blocking(|| builder.build().map_err(cause)).await;
-            built.unwrap_or_else(|panic| Err(panic.to_string())).map_err(Fault::Unreachable)
+            built.unwrap_or_else(|panic| Err(panic.to_string())).map_err(ProviderError::Unreachable)
         };
         client.get_or_try_init(build).await
     }
 }
 
-impl Body {
-    pub(crate) async fn next(&mut self) -> Result<Option<impl AsRef<[u8]> + use<>>, Fault> {
-        let chunk = timeout(self.idle, self.response.chunk()).await;
-        chunk.map_err(|_| Fault::Silent(self.idle))?.map_err(|_| Fault::CutShort)
+impl ResponseBody {
+    pub(crate) async fn next(&mut self) -> Result<Option<impl AsRef<[u8]> + use<>>, ProviderError> {
+        let chunk = timeout(self.idle_timeout, self.response.chunk()).await;
+        chunk
+            .map_err(|_| ProviderError::IdleTimeout(self.idle_timeout))?
+            .map_err(|_| ProviderError::Incomplete)
     }
 
-    pub(crate) async fn text(mut self) -> Result<String, Fault> {
+    pub(crate) async fn text(mut self) -> Result<String, ProviderError> {
         let mut bytes = Vec::new();
         while let Some(chunk) = self.next().await? {
             bytes.extend_from_slice(chunk.as_ref());
-            if bytes.len() > LARGEST_REPLY {
-                return Err(Fault::TooLarge);
+            if bytes.len() > MAX_RESPONSE_BYTES {
+                return Err(ProviderError::TooLarge);
             }
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())

@@ -2,14 +2,14 @@
 //!
 //! The models run in the models service, and a spoken message takes the path of a typed one.
 
-mod answer;
-mod ears;
-mod mouth;
+mod audio_files;
+mod listener;
 mod programs;
-mod recordings;
 mod service;
+mod speak;
 mod speakers;
-mod understand;
-mod wake;
+mod speech_output;
+mod transcript;
+mod wake_phrase;
 
 pub use service::Voice;

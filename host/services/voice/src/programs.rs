@@ -14,11 +14,11 @@ use agentos_protocol::{Code, Failure};
 use agentos_text::shorten;
 use tokio::process::{Child, Command};
 
-/// Enough of a program's complaint to tell what is wrong.
-const LONGEST_COMPLAINT: usize = 300;
+/// This much of a program's standard error is enough to tell what is wrong.
+const MAX_STDERR_BYTES: usize = 300;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Job {
+pub(crate) enum ProgramKind {
     /// Writes 16-bit samples at 16 kHz to standard output.
     Record,
     /// Reads text from standard input, and writes a WAV file at the path that it gets last.
@@ -27,8 +27,8 @@ pub(crate) enum Job {
     Play,
 }
 
-impl Job {
-    fn usual(self) -> &'static [&'static str] {
+impl ProgramKind {
+    fn default_commands(self) -> &'static [&'static str] {
         match self {
             // PipeWire's tools need `--raw` since they have had it, and refuse it before that.
             Self::Record => &[
@@ -52,7 +52,7 @@ impl Job {
         }
     }
 
-    /// The configured command, or else the usual ones that are installed, best first.
+    /// Returns the configured command, or else the default ones that are installed, best first.
     pub(crate) fn commands(self, config: &config::Voice) -> Vec<Vec<String>> {
         let configured = match self {
             Self::Record => &config.record_command,
@@ -60,13 +60,14 @@ impl Job {
             Self::Play => &config.play_command,
         };
         if let Some(command) = configured.as_ref().filter(|words| !words.is_empty()) {
-            return vec![command.iter().map(|word| from_home(word)).collect()];
+            return vec![command.iter().map(|word| expand_tilde(word)).collect()];
         }
-        let usual = self.usual().iter().map(|line| line.split(' ').map(str::to_owned).collect());
-        usual.filter(|words: &Vec<String>| process::is_on_path(&words[0])).collect()
+        let default_commands =
+            self.default_commands().iter().map(|line| line.split(' ').map(str::to_owned).collect());
+        default_commands.filter(|words: &Vec<String>| process::is_on_path(&words[0])).collect()
     }
 
-    /// Which program would be tried first.
+    /// Describes the program that would be tried first.
     pub(crate) fn check(self, config: &config::Voice) -> Result<String, Failure> {
         let verb = match self {
             Self::Record if cfg!(feature = "cpal") && config.record_command.is_none() => {
@@ -87,7 +88,7 @@ impl Job {
     }
 
     /// `causes` has the failure of each command that was tried.
-    pub(crate) fn failure(self, mut causes: Vec<Failure>) -> Failure {
+    pub(crate) fn failure(self, causes: Vec<Failure>) -> Failure {
         let (problem, fix) = match (self, causes.is_empty()) {
             (Self::Record, true) => {
                 ("there is no program to record with", "Install pw-record, arecord or sox, or set")
@@ -100,10 +101,7 @@ impl Job {
             (Self::Play, false) => ("no loudspeaker could be used", "Connect one, or check"),
             (Self::Speak, false) => ("there is no voice to speak with", "Check"),
         };
-        // Of two ways to run one program, the later is the one that its version understood.
-        causes.reverse();
-        causes.dedup_by_key(|cause| cause.message.split(':').next().map(str::to_owned));
-        let failure = causes.iter().rfold(Failure::new(Code::UNAVAILABLE, problem), Failure::hint);
+        let failure = causes.iter().fold(Failure::new(Code::UNAVAILABLE, problem), Failure::hint);
         failure.hint(format!("{fix} {}.", self.setting()))
     }
 
@@ -116,38 +114,57 @@ impl Job {
     }
 }
 
-fn from_home(word: &str) -> String {
+/// The failures of the commands that were tried, each with the name of its program.
+#[derive(Default)]
+pub(crate) struct FailedAttempts(Vec<(String, Failure)>);
+
+impl FailedAttempts {
+    /// Replaces the previous failure if it was the same program's. When a program is run in two
+    /// ways, the later is the one that its version understood.
+    pub(crate) fn push(&mut self, program: &str, cause: Failure) {
+        self.0.pop_if(|(previous, _)| previous == program);
+        self.0.push((program.to_owned(), cause));
+    }
+
+    pub(crate) fn into_causes(self) -> Vec<Failure> {
+        self.0.into_iter().map(|(_, cause)| cause).collect()
+    }
+}
+
+fn expand_tilde(word: &str) -> String {
     match (word.strip_prefix("~/"), env::var("HOME")) {
         (Some(rest), Ok(home)) => format!("{home}/{rest}"),
         _ => word.to_owned(),
     }
 }
 
-/// Killed when dropped, with all that it started.
+/// A running program, which is killed with all that it started when this is dropped.
 pub(crate) struct Program {
     pub(crate) child: Child,
     _group: Group,
     name: String,
-    /// A pipe that nobody read would fill, and stop the program.
-    complaints: File,
+    /// Standard error goes to a file, since a pipe that nobody read would fill and block the
+    /// program.
+    stderr: File,
 }
 
 impl Program {
     pub(crate) fn start(
-        job: Job,
+        kind: ProgramKind,
         words: &[String],
         last: Option<PathBuf>,
     ) -> Result<Self, Failure> {
         let name = words.first().cloned().unwrap_or_default();
         let start = || {
-            let (mut command, complaints) = (Command::new(&name), tempfile::tempfile()?);
-            match job {
-                Job::Record => command.stdin(Stdio::null()).stdout(Stdio::piped()),
+            let mut command = Command::new(&name);
+            let stderr = tempfile::tempfile()?;
+            match kind {
+                ProgramKind::Record => command.stdin(Stdio::null()).stdout(Stdio::piped()),
                 _ => command.stdin(Stdio::piped()).stdout(Stdio::null()),
             };
-            command.args(words.iter().skip(1)).args(last).stderr(complaints.try_clone()?);
+            command.args(words.iter().skip(1)).args(last).stderr(stderr.try_clone()?);
             let (child, _group) = process::spawn(&mut command)?;
-            Ok(Self { child, _group, name: name.clone(), complaints })
+            Ok(Self { child, _group, name: name.clone(), stderr })
         };
         start().map_err(|error: std::io::Error| Failure::failed(format!("{name}: {error}")))
     }
@@ -160,15 +177,30 @@ impl Program {
         }
     }
 
-    /// In its own last words, if it had any.
+    /// Returns a failure that quotes the last line of standard error, or `otherwise` if there is
+    /// none.
     pub(crate) fn failure(&mut self, otherwise: &str) -> Failure {
         let mut bytes = Vec::new();
         // If they cannot be read, there are none to quote.
-        self.complaints.rewind().and_then(|()| self.complaints.read_to_end(&mut bytes)).ok();
+        self.stderr.rewind().and_then(|()| self.stderr.read_to_end(&mut bytes)).ok();
         let text = String::from_utf8_lossy(&bytes);
         let mut last = text.trim().lines().next_back().unwrap_or(otherwise).to_owned();
-        shorten(&mut last, LONGEST_COMPLAINT);
+        shorten(&mut last, MAX_STDERR_BYTES);
         let prefix = format!("{}: ", self.name);
         Failure::failed(format!("{prefix}{}", last.trim_start_matches(&prefix)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn program_that_was_tried_twice_keeps_only_its_later_failure() {
+        let mut attempts = FailedAttempts::default();
+        attempts.push("pw-play", Failure::failed("unknown option"));
+        attempts.push("pw-play", Failure::failed("no server"));
+        attempts.push("aplay", Failure::failed("no card"));
+        assert_eq!(attempts.into_causes(), ["no server", "no card"].map(Failure::failed));
     }
 }

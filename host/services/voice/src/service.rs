@@ -1,4 +1,4 @@
-//! Connects requests to the ears, the mouth and the speakers.
+//! Routes requests to the listener, the speech output and speaker identification.
 
 use std::sync::Arc;
 
@@ -15,38 +15,45 @@ use agentos_protocol::{
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::{ears::Ears, mouth::Mouth, programs::Job};
+use crate::{listener::Listener, programs::ProgramKind, speech_output::SpeechOutput};
 
-/// The service. It opens no device and loads no model until it is asked to.
+/// The voice service, which opens no device and loads no model until it is asked to.
 pub struct Voice {
     pub(crate) home: Home,
-    pub(crate) mouth: Arc<Mouth>,
-    pub(crate) ears: Mutex<Option<Arc<Ears>>>,
-    /// After the wake phrase alone, in seconds of the source's sound.
+    pub(crate) speech_output: Arc<SpeechOutput>,
+    pub(crate) listener: Mutex<Option<Arc<Listener>>>,
+    /// The deadline for a message to follow a bare wake phrase, in seconds of the source's audio.
     pub(crate) awake_until: Mutex<Option<f64>>,
-    /// The last that was reported.
+    /// The last failure to speak that was reported.
     pub(crate) speech_failure: Arc<Mutex<Option<Failure>>>,
     /// Ends the recorder and the player.
     pub(crate) stopping: CancellationToken,
 }
 
 impl Voice {
-    /// It needs the models service, and for [`AnswerAloud`] the workspace service.
+    /// Creates the service, which needs the models service, and for [`AnswerAloud`] the workspace
+    /// service.
     pub fn new(home: &Home) -> Self {
-        let (ears, awake_until, speech_failure, stopping) = Default::default();
-        let (home, mouth) = (home.clone(), Mouth::new(home).into());
-        Self { home, mouth, ears, awake_until, speech_failure, stopping }
+        Self {
+            home: home.clone(),
+            speech_output: SpeechOutput::new(home).into(),
+            listener: Mutex::default(),
+            awake_until: Mutex::default(),
+            speech_failure: Arc::default(),
+            stopping: CancellationToken::new(),
+        }
     }
 
     pub(crate) fn config(&self) -> &config::Voice {
         &self.home.config().voice
     }
 
-    pub(crate) fn ears(&self) -> Result<Arc<Ears>, Failure> {
-        self.ears.lock().clone().ok_or_else(|| Failure::failed("nothing is being listened to"))
+    pub(crate) fn listener(&self) -> Result<Arc<Listener>, Failure> {
+        self.listener.lock().clone().ok_or_else(|| Failure::failed("nothing is being listened to"))
     }
 
-    /// For work that leaves nothing half done when it is dropped.
+    /// Serves a request whose handler is dropped on cancellation, and so must leave nothing half
+    /// done.
     fn serve<R: Request, F: Future<Output = Result<R::Reply, Failure>> + Send + 'static>(
         self: &Arc<Self>,
         tasks: &mut Tasks,
@@ -88,27 +95,28 @@ impl Service for Voice {
             |it, request: Speak, context| async move { it.say(request, &context).await },
         );
         self.serve(tasks, |it, CheckPrograms, _| async move {
-            Ok([Job::Record, Job::Speak, Job::Play].map(|job| job.check(it.config())).into())
+            Ok([ProgramKind::Record, ProgramKind::Speak, ProgramKind::Play]
+                .map(|kind| kind.check(it.config()))
+                .into())
         });
         self.serve(tasks, |it, request: Listen, context| async move {
             it.listen(request, &context).await
         });
-        self.serve(tasks, |it, AwaitUtterance, _| async move { it.ears()?.wait().await });
-        self.serve(
-            tasks,
-            |it, TakeTranscript, context| async move { it.understand(&context).await },
-        );
+        self.serve(tasks, |it, AwaitUtterance, _| async move { it.listener()?.wait().await });
+        self.serve(tasks, |it, TakeTranscript, context| async move {
+            it.take_transcript(&context).await
+        });
         self.serve(tasks, |it, control: ListenerControl, _| async move {
             if matches!(control, ListenerControl::Interrupt | ListenerControl::Push) {
-                it.mouth.interrupt();
+                it.speech_output.interrupt();
             }
-            Ok(it.ears()?.control(control))
+            Ok(it.listener()?.control(control))
         });
         tasks.serve(&self, |it, AnswerAloud(message), context| async move {
-            it.answer(message, &context).await
+            it.answer_aloud(message, &context).await
         });
         tasks.serve(&self, |it, FinishSpeaking, context| async move {
-            it.mouth.finish(&context).await;
+            it.speech_output.finish(&context).await;
             Ok(())
         });
         Ok(())

@@ -4,15 +4,15 @@ use agentos_protocol::message::Part;
 use serde_json::{Value, json};
 
 use crate::{
-    fault::Fault,
-    stream::{Draft, MOST_CALLS, RawCall},
+    error::ProviderError,
+    stream::{CompletionBuilder, MAX_TOOL_CALLS, RawToolCall},
 };
 
-/// Room for thinking and text beside every call.
-const MOST_BLOCKS: usize = 4 * MOST_CALLS;
+/// The limit has room for thinking and text beside every tool call.
+const MAX_BLOCKS: usize = 4 * MAX_TOOL_CALLS;
 
-enum Kind {
-    /// Its text is in the draft, which looks for `<think>` tags.
+enum BlockKind {
+    /// The text itself is in the builder, which looks for `<think>` tags.
     Text,
     Thinking {
         text: String,
@@ -21,64 +21,75 @@ enum Kind {
     Redacted {
         data: String,
     },
-    /// `whole` is the input that the block began with, which holds unless fragments follow.
-    Call {
-        call: RawCall,
-        whole: String,
+    /// `initial_input` came with the block's start, and holds unless fragments follow.
+    ToolUse {
+        call: RawToolCall,
+        initial_input: String,
     },
     Unknown,
 }
 
-struct Block {
+struct ContentBlock {
     index: Option<u64>,
     /// The text that came between the previous block's start and this one's.
     before: Vec<Part>,
-    kind: Kind,
+    kind: BlockKind,
 }
 
 #[derive(Default)]
-pub(super) struct Blocks {
-    blocks: Vec<Block>,
+pub(super) struct ContentBlocks {
+    blocks: Vec<ContentBlock>,
     calls: usize,
 }
 
-impl Blocks {
+impl ContentBlocks {
     /// A start always opens a block, whatever its index.
-    pub(super) fn start(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
+    pub(super) fn start(
+        &mut self,
+        event: &Value,
+        builder: &mut CompletionBuilder,
+    ) -> Result<(), ProviderError> {
         let block = &event["content_block"];
         let field = |name: &str| block[name].as_str().unwrap_or_default().to_owned();
-        let before = draft.take_parts();
-        draft.charge(block.to_string().len())?;
+        let before = builder.take_parts();
+        builder.count_bytes(block.to_string().len())?;
         let kind = match block["type"].as_str() {
             Some("text") => {
-                draft.text(&field("text"))?;
-                Kind::Text
+                builder.push_text(&field("text"))?;
+                BlockKind::Text
             }
             Some("thinking") => {
-                draft.show_reasoning(&field("thinking"))?;
-                Kind::Thinking { text: field("thinking"), signature: field("signature") }
+                builder.show_reasoning(&field("thinking"))?;
+                BlockKind::Thinking { text: field("thinking"), signature: field("signature") }
             }
-            Some("redacted_thinking") => Kind::Redacted { data: field("data") },
+            Some("redacted_thinking") => BlockKind::Redacted { data: field("data") },
             Some("tool_use") => {
                 self.calls += 1;
-                let whole = RawCall::arguments(&block["input"]);
+                let initial_input = RawToolCall::arguments(&block["input"]);
                 // The API itself always begins with `{}`, which says nothing yet.
-                let whole = if whole == "{}" { String::new() } else { whole };
-                let call = RawCall { id: field("id"), name: field("name"), ..RawCall::default() };
-                Kind::Call { call, whole }
+                let initial_input =
+                    if initial_input == "{}" { String::new() } else { initial_input };
+                let call =
+                    RawToolCall { id: field("id"), name: field("name"), ..RawToolCall::default() };
+                BlockKind::ToolUse { call, initial_input }
             }
-            _ => Kind::Unknown,
+            _ => BlockKind::Unknown,
         };
-        if self.calls > MOST_CALLS || self.blocks.len() == MOST_BLOCKS {
-            return Err(Fault::TooLarge);
+        if self.calls > MAX_TOOL_CALLS || self.blocks.len() == MAX_BLOCKS {
+            return Err(ProviderError::TooLarge);
         }
-        self.blocks.push(Block { index: event["index"].as_u64(), before, kind });
+        self.blocks.push(ContentBlock { index: event["index"].as_u64(), before, kind });
         Ok(())
     }
 
     /// A delta goes to the latest block with its index, or else to the latest of all.
-    pub(super) fn delta(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
-        let (index, delta) = (event["index"].as_u64(), &event["delta"]);
+    pub(super) fn delta(
+        &mut self,
+        event: &Value,
+        builder: &mut CompletionBuilder,
+    ) -> Result<(), ProviderError> {
+        let index = event["index"].as_u64();
+        let delta = &event["delta"];
         let field = |name: &str| delta[name].as_str().unwrap_or_default();
         let indexed = self.blocks.iter().rposition(|block| index.is_some() && block.index == index);
         let block = match indexed {
@@ -86,42 +97,41 @@ impl Blocks {
             None => self.blocks.last_mut(),
         };
         match (field("type"), block.map(|block| &mut block.kind)) {
-            (_, Some(Kind::Unknown)) => {}
-            ("text_delta", _) => draft.text(field("text"))?,
-            ("thinking_delta", Some(Kind::Thinking { text, .. })) => {
-                draft.show_reasoning(field("thinking"))?;
+            (_, Some(BlockKind::Unknown)) => {}
+            ("text_delta", _) => builder.push_text(field("text"))?,
+            ("thinking_delta", Some(BlockKind::Thinking { text, .. })) => {
+                builder.show_reasoning(field("thinking"))?;
                 text.push_str(field("thinking"));
             }
-            ("thinking_delta", _) => draft.reasoning(field("thinking"), None)?,
-            ("signature_delta", Some(Kind::Thinking { signature, .. })) => {
-                draft.charge(field("signature").len())?;
+            ("thinking_delta", _) => builder.push_reasoning(field("thinking"), None)?,
+            ("signature_delta", Some(BlockKind::Thinking { signature, .. })) => {
+                builder.count_bytes(field("signature").len())?;
                 field("signature").clone_into(signature);
             }
-            ("input_json_delta", Some(Kind::Call { call, .. })) => {
-                let fragment = RawCall::arguments(&delta["partial_json"]);
-                draft.charge(fragment.len())?;
+            ("input_json_delta", Some(BlockKind::ToolUse { call, .. })) => {
+                let fragment = RawToolCall::arguments(&delta["partial_json"]);
+                builder.count_bytes(fragment.len())?;
                 call.arguments.push_str(&fragment);
             }
             // Skipping it could run a call without its arguments.
-            ("input_json_delta", _) => return Err(Fault::Garbled(event.to_string())),
+            ("input_json_delta", _) => return Err(ProviderError::Malformed(event.to_string())),
             _ => {}
         }
         Ok(())
     }
 
-    /// All but the text that is still in the draft.
+    /// Returns all parts but the text that is still in the builder.
     pub(super) fn finish(mut self, truncated: bool) -> Vec<Part> {
         let count = self.blocks.len();
         for position in 0..count {
             let (earlier, [block, ..]) = self.blocks.split_at_mut(position) else { break };
-            let Kind::Call { call, whole } = &mut block.kind else { continue };
+            let BlockKind::ToolUse { call, initial_input } = &mut block.kind else { continue };
             if call.arguments.is_empty() {
-                call.arguments = std::mem::take(whole);
+                call.arguments = std::mem::take(initial_input);
             }
-            let is_repeated =
-                |it: &Block| matches!(&it.kind, Kind::Call { call: it, .. } if call.repeats(it));
+            let is_repeated = |it: &ContentBlock| matches!(&it.kind, BlockKind::ToolUse { call: it, .. } if call.repeats(it));
             if earlier.iter().any(is_repeated) {
-                block.kind = Kind::Unknown;
+                block.kind = BlockKind::Unknown;
             }
         }
         let parts = self.blocks.into_iter().enumerate().flat_map(|(position, block)| {
@@ -132,7 +142,7 @@ impl Blocks {
     }
 }
 
-impl Kind {
+impl BlockKind {
     fn into_part(self, cut_off: bool) -> Option<Part> {
         match self {
             Self::Text | Self::Unknown => None,
@@ -148,7 +158,7 @@ impl Kind {
                 let signature = Some(json!({"type": "redacted_thinking", "data": data}));
                 Some(Part::Reasoning { text: String::new(), signature })
             }
-            Self::Call { call, .. } => Some(call.into_part(cut_off)),
+            Self::ToolUse { call, .. } => Some(call.into_part(cut_off)),
         }
     }
 }

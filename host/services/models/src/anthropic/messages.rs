@@ -4,19 +4,19 @@ use agentos_protocol::message::{Message, Part};
 use serde_json::{Value, json};
 
 use crate::{
-    history::{CONTINUE, is_from, result_text},
+    history::{CONTINUE_PROMPT, is_from, result_text},
     tools::wire_name,
 };
 
 /// Stands in for a user's text that is blank or missing, which the API refuses.
-const NOTHING: &str = "(no text)";
+const EMPTY_TEXT_PLACEHOLDER: &str = "(no text)";
 
 pub(super) fn build(history: &[Message], provider: &str) -> Vec<Value> {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in history {
         let (role, blocks) = match message {
             Message::User { text, .. } if text.trim().is_empty() => {
-                ("user", vec![text_block(NOTHING)])
+                ("user", vec![text_block(EMPTY_TEXT_PLACEHOLDER)])
             }
             Message::User { text, .. } => ("user", vec![text_block(text)]),
             Message::Assistant { model, parts, .. } => {
@@ -40,17 +40,17 @@ pub(super) fn build(history: &[Message], provider: &str) -> Vec<Value> {
         }
     }
     if turns.first().is_none_or(|(role, _)| *role != "user") {
-        turns.insert(0, ("user", vec![text_block(NOTHING)]));
+        turns.insert(0, ("user", vec![text_block(EMPTY_TEXT_PLACEHOLDER)]));
     }
     if turns.last().is_some_and(|(role, _)| *role != "user") {
-        turns.push(("user", vec![text_block(CONTINUE)]));
+        turns.push(("user", vec![text_block(CONTINUE_PROMPT)]));
     }
     turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect()
 }
 
-/// Whether the messages end in the middle of a turn that began with no thinking, such as one that
-/// another model began.
-pub(super) fn resumes_unthought(messages: &[Value]) -> bool {
+/// Returns whether the messages end in the middle of a turn that began with no thinking, such as
+/// one that another model began.
+pub(super) fn resumes_turn_without_thinking(messages: &[Value]) -> bool {
     let steps = messages.rchunks_exact(2);
     let first = steps.take_while(|step| step[1]["content"][0]["type"] == "tool_result").last();
     first.is_some_and(|step| !is_thinking(&step[0]["content"][0]))

@@ -1,11 +1,11 @@
-//! Which models an Ollama has, and what they can do.
+//! Lists an Ollama server's models and their capabilities.
 
 use agentos_protocol::model::{ListedModel, ModelInfo};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::NAME;
-use crate::{fault::Fault, provider::Provider, transport::Transport};
+use crate::{error::ProviderError, provider::Provider, transport::Transport};
 
 const CLOUD_HOST: &str = "ollama.com";
 
@@ -13,20 +13,20 @@ pub(crate) async fn describe(
     transport: &Transport,
     provider: &Provider,
     name: &str,
-) -> Result<ModelInfo, Fault> {
+) -> Result<ModelInfo, ProviderError> {
     Ok(info(provider, name, &show(transport, provider, name).await?))
 }
 
-/// The newest model that can call tools, which is the order that Ollama lists them in.
+/// Returns the newest model that can call tools. Ollama lists the newest first.
 pub(crate) async fn choose(
     transport: &Transport,
     provider: &Provider,
-) -> Result<Option<ModelInfo>, Fault> {
-    let tags = transport.look_up(provider, "api/tags", None).await?;
-    // A cloud model sends text off the machine, so only the person may choose one.
+) -> Result<Option<ModelInfo>, ProviderError> {
+    let tags = transport.fetch_metadata(provider, "api/tags", None).await?;
+    // A cloud model sends text off the machine, so only the user may choose one.
     for (name, _) in entries(&tags).filter(|(name, entry)| cloud_host(name, entry).is_none()) {
-        let details = show_if_sound(transport, provider, name).await?;
-        if can(&details, "tools") && cloud_host(name, &details).is_none() {
+        let details = show_or_null(transport, provider, name).await?;
+        if has_capability(&details, "tools") && cloud_host(name, &details).is_none() {
             return Ok(Some(info(provider, name, &details)));
         }
     }
@@ -36,17 +36,18 @@ pub(crate) async fn choose(
 pub(crate) async fn list(
     transport: &Transport,
     provider: &Provider,
-) -> Result<Vec<ListedModel>, Fault> {
-    let tags = transport.look_up(provider, "api/tags", None).await?;
+) -> Result<Vec<ListedModel>, ProviderError> {
+    let tags = transport.fetch_metadata(provider, "api/tags", None).await?;
     let mut models = Vec::new();
     for (name, entry) in entries(&tags) {
         let cloud = cloud_host(name, entry);
         // Ollama may pass a question about a cloud model on to the cloud.
         let details = match cloud {
             Some(_) => entry.clone(),
-            None => show_if_sound(transport, provider, name).await?,
+            None => show_or_null(transport, provider, name).await?,
         };
-        let note = match (can(&details, "tools"), can(&details, "embedding")) {
+        let note = match (has_capability(&details, "tools"), has_capability(&details, "embedding"))
+        {
             (true, _) => "calls tools",
             (_, true) => "makes embeddings",
             _ if cloud.is_some() => "runs in Ollama's cloud",
@@ -59,18 +60,22 @@ pub(crate) async fn list(
     Ok(models)
 }
 
-async fn show(transport: &Transport, provider: &Provider, name: &str) -> Result<Value, Fault> {
-    transport.look_up(provider, "api/show", Some(&json!({"model": name}))).await
-}
-
-/// Null for a damaged model, which should not hide the others.
-async fn show_if_sound(
+async fn show(
     transport: &Transport,
     provider: &Provider,
     name: &str,
-) -> Result<Value, Fault> {
+) -> Result<Value, ProviderError> {
+    transport.fetch_metadata(provider, "api/show", Some(&json!({"model": name}))).await
+}
+
+/// Returns null for a damaged model, which should not hide the others.
+async fn show_or_null(
+    transport: &Transport,
+    provider: &Provider,
+    name: &str,
+) -> Result<Value, ProviderError> {
     match show(transport, provider, name).await {
-        Err(Fault::Refused { .. }) => Ok(Value::Null),
+        Err(ProviderError::Http { .. }) => Ok(Value::Null),
         outcome => outcome,
     }
 }
@@ -85,12 +90,17 @@ fn entries(tags: &Value) -> impl Iterator<Item = (&str, &Value)> {
 fn info(provider: &Provider, name: &str, details: &Value) -> ModelInfo {
     ModelInfo {
         model: format!("{NAME}/{name}"),
-        context_tokens: window(details, provider.context_tokens, provider.assumed_tokens),
+        context_tokens: context_window(
+            details,
+            provider.context_tokens,
+            provider.default_context_tokens,
+        ),
         remote: cloud_host(name, details).or_else(|| provider.remote()),
     }
 }
 
-/// Where Ollama sends the text on to. A cloud model that was never pulled has only its tag to say so.
+/// Returns the host that Ollama forwards the text to. A cloud model that was never pulled has only
+/// its tag to say so.
 fn cloud_host(name: &str, details: &Value) -> Option<String> {
     let address = details["remote_host"].as_str().unwrap_or_default();
     let tag = name.rsplit_once(':').map_or("", |(_, tag)| tag).to_lowercase();
@@ -99,19 +109,19 @@ fn cloud_host(name: &str, details: &Value) -> Option<String> {
     is_cloud.then(|| host.unwrap_or_else(|| CLOUD_HOST.to_owned()))
 }
 
-fn can(details: &Value, capability: &str) -> bool {
+fn has_capability(details: &Value, capability: &str) -> bool {
     details["capabilities"].as_array().is_some_and(|all| all.iter().any(|it| it == capability))
 }
 
-fn window(details: &Value, configured: Option<u64>, assumed: u64) -> u64 {
-    let facts = &details["model_info"];
-    let architecture = facts["general.architecture"].as_str().unwrap_or_default();
-    let supported = facts[format!("{architecture}.context_length")].as_u64();
-    let wanted = configured.or(modelfile_window(details)).unwrap_or(assumed);
+fn context_window(details: &Value, configured: Option<u64>, assumed: u64) -> u64 {
+    let model_info = &details["model_info"];
+    let architecture = model_info["general.architecture"].as_str().unwrap_or_default();
+    let supported = model_info[format!("{architecture}.context_length")].as_u64();
+    let wanted = configured.or(modelfile_context_window(details)).unwrap_or(assumed);
     supported.filter(|tokens| *tokens > 0).map_or(wanted, |tokens| tokens.min(wanted))
 }
 
-fn modelfile_window(details: &Value) -> Option<u64> {
+fn modelfile_context_window(details: &Value) -> Option<u64> {
     let mut lines = details["parameters"].as_str()?.lines();
     let tokens = lines.find_map(|line| line.strip_prefix("num_ctx")?.trim().parse().ok());
     tokens.filter(|tokens| *tokens > 0)
@@ -134,6 +144,9 @@ mod tests {
     #[test]
     fn modelfile_window_replaces_the_default_but_not_the_config() {
         let details = json!({"parameters": "stop    \"x\"\nnum_ctx    40000"});
-        assert_eq!([window(&details, None, 9), window(&details, Some(5), 9)], [40_000, 5]);
+        assert_eq!(
+            [context_window(&details, None, 9), context_window(&details, Some(5), 9)],
+            [40_000, 5]
+        );
     }
 }

@@ -6,7 +6,8 @@ use url::Url;
 
 const PORT: u16 = 11434;
 
-/// Every part is optional. The port defaults to Ollama's, unless there is a scheme to imply one.
+/// Parses an address in which every part is optional. The port defaults to Ollama's, unless there
+/// is a scheme to imply one.
 pub(crate) fn host_url(value: &str) -> Option<Url> {
     let value = value.trim().trim_matches(['"', '\'']).trim();
     let (scheme, rest) =

@@ -3,45 +3,51 @@
 use agentos_protocol::model::Usage;
 use serde_json::Value;
 
-use super::FORM;
+use super::MESSAGE_FORMAT;
 use crate::{
-    fault::Fault,
-    stream::{Decoder, Draft, MOST_CALLS, RawCall},
+    error::ProviderError,
+    stream::{CompletionBuilder, MAX_TOOL_CALLS, RawToolCall, StreamDecoder},
 };
 
 #[derive(Default)]
-pub(crate) struct Stream {
+pub(crate) struct Decoder {
     done: bool,
 }
 
-impl Decoder for Stream {
-    fn line(&mut self, line: &str, draft: &mut Draft) -> Result<(), Fault> {
+impl StreamDecoder for Decoder {
+    fn push_line(
+        &mut self,
+        line: &str,
+        builder: &mut CompletionBuilder,
+    ) -> Result<(), ProviderError> {
         let line = line.trim();
         // A proxy may keep the connection open with the filler of server-sent events.
         if line.is_empty() || line.starts_with(':') || line.starts_with("id:") {
             return Ok(());
         }
         let chunk: Value =
-            serde_json::from_str(line).map_err(|_| Fault::Garbled(line.to_owned()))?;
+            serde_json::from_str(line).map_err(|_| ProviderError::Malformed(line.to_owned()))?;
         if !chunk["error"].is_null() {
-            return Err(Fault::reported(line));
+            return Err(ProviderError::from_stream_event(line));
         }
         let message = &chunk["message"];
-        if let Some(text) = message[FORM.reasoning_field].as_str().filter(|text| !text.is_empty()) {
-            draft.reasoning(text, Some(FORM.reasoning_field))?;
+        if let Some(text) =
+            message[MESSAGE_FORMAT.reasoning_field].as_str().filter(|text| !text.is_empty())
+        {
+            builder.push_reasoning(text, Some(MESSAGE_FORMAT.reasoning_field))?;
         }
-        draft.text(message["content"].as_str().unwrap_or_default())?;
-        for call in message["tool_calls"].as_array().into_iter().flatten().map(RawCall::read) {
-            if draft.calls.len() == MOST_CALLS {
-                return Err(Fault::TooLarge);
+        builder.push_text(message["content"].as_str().unwrap_or_default())?;
+        for call in message["tool_calls"].as_array().into_iter().flatten().map(RawToolCall::read) {
+            if builder.calls.len() == MAX_TOOL_CALLS {
+                return Err(ProviderError::TooLarge);
             }
-            draft.charge(call.size() + call.id.len())?;
-            draft.add_call(call);
+            builder.count_bytes(call.size() + call.id.len())?;
+            builder.add_call(call);
         }
         if chunk["done"] == true {
             self.done = true;
-            draft.truncated = chunk["done_reason"] == "length";
-            draft.usage = Usage {
+            builder.truncated = chunk["done_reason"] == "length";
+            builder.usage = Usage {
                 input_tokens: chunk["prompt_eval_count"].as_u64().unwrap_or(0),
                 cached_tokens: chunk["prompt_eval_cached_count"].as_u64().unwrap_or(0),
                 output_tokens: chunk["eval_count"].as_u64().unwrap_or(0),
@@ -54,7 +60,7 @@ impl Decoder for Stream {
         self.done
     }
 
-    fn end(self, _: &mut Draft) -> Result<(), Fault> {
-        if self.done { Ok(()) } else { Err(Fault::CutShort) }
+    fn end(self, _: &mut CompletionBuilder) -> Result<(), ProviderError> {
+        if self.done { Ok(()) } else { Err(ProviderError::Incomplete) }
     }
 }

@@ -1,13 +1,13 @@
-//! Where a provider's requests must differ from OpenAI's. Replies need no such table: the decoder
-//! takes every provider's form from any of them.
+//! The ways in which a provider's requests differ from OpenAI's. Replies need no such table: the
+//! decoder takes every provider's form from any of them.
 
 use serde_json::{Value, json};
 
 use super::SIGNATURE_FIELD;
-use crate::{history::CONTINUE, thinking::Thinking};
+use crate::{history::CONTINUE_PROMPT, thinking::Thinking};
 
 /// Gemini refuses a step whose first call has no signature, and takes this in place of one.
-const UNSIGNED: &str = "skip_thought_signature_validator";
+const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
 const INTERRUPTED: &str = "(interrupted)";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +21,7 @@ pub(crate) enum Flavor {
 }
 
 impl Flavor {
-    /// The field in which plain reasoning goes back.
+    /// Returns the field in which plain reasoning goes back.
     pub(super) fn reasoning_field(self) -> &'static str {
         if self == Self::Vllm { "reasoning" } else { "reasoning_content" }
     }
@@ -31,7 +31,11 @@ impl Flavor {
         match self {
             Self::Gemini => {
                 for call in steps.filter_map(|step| step["tool_calls"].get_mut(0)) {
-                    fill(call, SIGNATURE_FIELD, json!({"google": {"thought_signature": UNSIGNED}}));
+                    fill(
+                        call,
+                        SIGNATURE_FIELD,
+                        json!({"google": {"thought_signature": PLACEHOLDER_SIGNATURE}}),
+                    );
                 }
             }
             // While thinking, it wants reasoning beside every call, even another model's.
@@ -63,7 +67,7 @@ impl Flavor {
             }
             // Thinking is up to the model's chat template there.
             (Self::Vllm, None) => body["chat_template_kwargs"] = json!({"enable_thinking": false}),
-            (_, None) if thinking.other_form => body["reasoning_effort"] = json!("minimal"),
+            (_, None) if thinking.alternate_form => body["reasoning_effort"] = json!("minimal"),
             (_, effort) => body["reasoning_effort"] = json!(effort.unwrap_or("none")),
         }
     }
@@ -88,7 +92,7 @@ fn in_mistral_order(messages: Vec<Value>) -> Vec<Value> {
         ordered.push(message);
     }
     if ends_with(&ordered, "assistant") {
-        ordered.push(json!({"role": "user", "content": CONTINUE}));
+        ordered.push(json!({"role": "user", "content": CONTINUE_PROMPT}));
     }
     ordered
 }

@@ -5,36 +5,40 @@ use agentos_protocol::message::Part;
 use serde_json::{Value, json};
 
 use crate::{
-    fault::Fault,
-    history::{CHUNKS, DETAILS},
-    stream::Draft,
+    error::ProviderError,
+    history::{REASONING_DETAILS, THINKING_CHUNKS},
+    stream::CompletionBuilder,
 };
 
 #[derive(Default)]
-pub(super) struct Structured {
+pub(super) struct StructuredReasoning {
     details: Vec<Value>,
     /// Each chunk's text, and its signature once that has come.
     chunks: Vec<(String, Option<String>)>,
 }
 
-impl Structured {
+impl StructuredReasoning {
     /// A signature covers a block's whole text, so the pieces of one block are joined.
-    pub(super) fn push_detail(&mut self, piece: &Value, draft: &mut Draft) -> Result<(), Fault> {
+    pub(super) fn push_detail(
+        &mut self,
+        piece: &Value,
+        builder: &mut CompletionBuilder,
+    ) -> Result<(), ProviderError> {
         let Some(fields) = piece.as_object() else { return Ok(()) };
         let Some(Value::Object(open)) = self.details.last_mut().filter(|it| continues(it, piece))
         else {
             self.details.push(piece.clone());
-            return draft.charge(piece.to_string().len());
+            return builder.count_bytes(piece.to_string().len());
         };
         for (name, value) in fields.iter().filter(|(_, value)| !is_blank(value)) {
             match (name.as_str(), open.get_mut(name), value) {
                 ("text" | "summary", Some(Value::String(text)), Value::String(more)) => {
-                    draft.charge(more.len())?;
+                    builder.count_bytes(more.len())?;
                     text.push_str(more);
                 }
                 (_, Some(old), _) if old == value => {}
                 _ => {
-                    draft.charge(name.len() + value.to_string().len())?;
+                    builder.count_bytes(name.len() + value.to_string().len())?;
                     open.insert(name.clone(), value.clone());
                 }
             }
@@ -42,12 +46,16 @@ impl Structured {
         Ok(())
     }
 
-    pub(super) fn push_chunk(&mut self, piece: &Value, draft: &mut Draft) -> Result<(), Fault> {
+    pub(super) fn push_chunk(
+        &mut self,
+        piece: &Value,
+        builder: &mut CompletionBuilder,
+    ) -> Result<(), ProviderError> {
         let pieces = piece["thinking"].as_array().into_iter().flatten();
         let more: String = pieces.filter_map(|piece| piece["text"].as_str()).collect();
         let signature = piece["signature"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
-        draft.reasoning(&more, None)?;
-        draft.charge(signature.as_ref().map_or(0, String::len))?;
+        builder.push_reasoning(&more, None)?;
+        builder.count_bytes(signature.as_ref().map_or(0, String::len))?;
         match self.chunks.last_mut() {
             _ if more.is_empty() && signature.is_none() => {}
             Some((text, open @ None)) => {
@@ -59,8 +67,8 @@ impl Structured {
         Ok(())
     }
 
-    /// Makes what has come the signature of the reply's reasoning. `ids` are the server's for the
-    /// calls in `parts`.
+    /// Stores the collected pieces as the signature of the reply's reasoning. `ids` are the
+    /// server's for the calls in `parts`.
     pub(super) fn sign(mut self, parts: &mut Vec<Part>, ids: &[Option<String>]) {
         let calls = parts.iter().filter_map(|part| match part {
             Part::Call { call, .. } => Some(&call.id),
@@ -73,8 +81,10 @@ impl Structured {
             }
         }
         let signed = match (self.details.is_empty(), self.chunks.is_empty()) {
-            (false, _) => json!({DETAILS: self.details}),
-            (_, false) => json!({CHUNKS: self.chunks.into_iter().map(chunk).collect::<Value>()}),
+            (false, _) => json!({REASONING_DETAILS: self.details}),
+            (_, false) => {
+                json!({THINKING_CHUNKS: self.chunks.into_iter().map(chunk).collect::<Value>()})
+            }
             _ => return,
         };
         match parts.first_mut() {

@@ -3,13 +3,14 @@
 use super::Api;
 use crate::{ollama, openai::Flavor};
 
-/// For a server that could have any model behind it. Nearly every model with tools has this much.
-pub(super) const UNKNOWN_WINDOW: u64 = 32_768;
-/// What a cloud's chat models have at the least. Many have more, but every step pays for all the
-/// history that is kept.
-const CLOUD_WINDOW: u64 = 128_000;
+/// The window assumed for a server that could have any model behind it. Nearly every model with
+/// tools has this much.
+pub(super) const DEFAULT_CONTEXT_TOKENS: u64 = 32_768;
+/// Every cloud's chat models have at least this window. Many have more, but every step pays for all
+/// the history that is kept.
+const CLOUD_CONTEXT_TOKENS: u64 = 128_000;
 
-pub(crate) struct Builtin {
+pub(crate) struct BuiltinProvider {
     pub(crate) name: &'static str,
     pub(super) api: Api,
     pub(super) url: &'static str,
@@ -17,13 +18,13 @@ pub(crate) struct Builtin {
     pub(super) url_variable: Option<&'static str>,
     pub(super) key_variable: Option<&'static str>,
     pub(super) context_tokens: u64,
-    /// Only a cloud has one, since a person's own server has whatever they put on it.
+    /// Only a cloud has a default model, since a user's own server has whatever they put on it.
     pub(crate) default_model: Option<&'static str>,
 }
 
-/// In the order in which they are offered.
-pub(crate) const BUILTIN: [Builtin; 9] = [
-    Builtin {
+/// The built-in providers, in the order in which they are offered.
+pub(crate) const BUILTIN_PROVIDERS: [BuiltinProvider; 9] = [
+    BuiltinProvider {
         name: ollama::NAME,
         api: Api::Ollama,
         url: "",
@@ -34,7 +35,7 @@ pub(crate) const BUILTIN: [Builtin; 9] = [
         context_tokens: 16_384,
         default_model: None,
     },
-    Builtin {
+    BuiltinProvider {
         name: "anthropic",
         api: Api::Anthropic,
         url: "https://api.anthropic.com",
@@ -43,53 +44,53 @@ pub(crate) const BUILTIN: [Builtin; 9] = [
         context_tokens: 200_000,
         default_model: Some("claude-sonnet-5-6"),
     },
-    Builtin {
+    BuiltinProvider {
         name: "openai",
         api: Api::OpenAi(Flavor::Plain),
         url: "https://api.openai.com/v1",
         url_variable: Some("OPENAI_BASE_URL"),
         key_variable: Some("OPENAI_API_KEY"),
-        context_tokens: CLOUD_WINDOW,
+        context_tokens: CLOUD_CONTEXT_TOKENS,
         // Over chat completions, later models call tools only with their thinking off, or never.
         default_model: Some("gpt-5.5"),
     },
-    Builtin {
+    BuiltinProvider {
         name: "gemini",
         api: Api::OpenAi(Flavor::Gemini),
         url: "https://generativelanguage.googleapis.com/v1beta/openai",
         url_variable: None,
         key_variable: Some("GEMINI_API_KEY"),
-        context_tokens: CLOUD_WINDOW,
+        context_tokens: CLOUD_CONTEXT_TOKENS,
         default_model: Some("gemini-4-hydrogen"),
     },
-    Builtin {
+    BuiltinProvider {
         name: "openrouter",
         api: Api::OpenAi(Flavor::OpenRouter),
         url: "https://openrouter.ai/api/v1",
         url_variable: None,
         key_variable: Some("OPENROUTER_API_KEY"),
-        context_tokens: CLOUD_WINDOW,
+        context_tokens: CLOUD_CONTEXT_TOKENS,
         default_model: Some("openrouter/auto"),
     },
-    Builtin {
+    BuiltinProvider {
         name: "mistral",
         api: Api::OpenAi(Flavor::Mistral),
         url: "https://api.mistral.ai/v1",
         url_variable: None,
         key_variable: Some("MISTRAL_API_KEY"),
-        context_tokens: CLOUD_WINDOW,
+        context_tokens: CLOUD_CONTEXT_TOKENS,
         default_model: Some("mistral-large-latest"),
     },
-    Builtin {
+    BuiltinProvider {
         name: "deepseek",
         api: Api::OpenAi(Flavor::DeepSeek),
         url: "https://api.deepseek.com",
         url_variable: None,
         key_variable: Some("DEEPSEEK_API_KEY"),
-        context_tokens: CLOUD_WINDOW,
+        context_tokens: CLOUD_CONTEXT_TOKENS,
         default_model: Some("deepseek-flash"),
     },
-    Builtin {
+    BuiltinProvider {
         name: "lmstudio",
         api: Api::OpenAi(Flavor::Plain),
         url: "http://localhost:1234/v1",
@@ -99,24 +100,25 @@ pub(crate) const BUILTIN: [Builtin; 9] = [
         context_tokens: 8192,
         default_model: None,
     },
-    Builtin {
+    BuiltinProvider {
         name: "vllm",
         api: Api::OpenAi(Flavor::Vllm),
         url: "http://localhost:8000/v1",
         url_variable: None,
         key_variable: Some("VLLM_API_KEY"),
-        context_tokens: UNKNOWN_WINDOW,
+        context_tokens: DEFAULT_CONTEXT_TOKENS,
         default_model: None,
     },
 ];
 
-pub(crate) fn builtin(name: &str) -> Option<&'static Builtin> {
-    BUILTIN.iter().find(|builtin| builtin.name == name)
+pub(crate) fn builtin(name: &str) -> Option<&'static BuiltinProvider> {
+    BUILTIN_PROVIDERS.iter().find(|builtin| builtin.name == name)
 }
 
-/// The cloud that has this address, under whatever name config gives it.
-pub(super) fn cloud_at(url: &url::Url) -> Option<&'static Builtin> {
-    let is_at =
-        |cloud: &Builtin| url::Url::parse(cloud.url).is_ok_and(|it| it.host() == url.host());
-    BUILTIN.iter().find(|builtin| builtin.default_model.is_some() && is_at(builtin))
+/// Returns the cloud that has this address, under whatever name config gives it.
+pub(super) fn cloud_at(url: &url::Url) -> Option<&'static BuiltinProvider> {
+    let is_at = |cloud: &BuiltinProvider| {
+        url::Url::parse(cloud.url).is_ok_and(|it| it.host() == url.host())
+    };
+    BUILTIN_PROVIDERS.iter().find(|builtin| builtin.default_model.is_some() && is_at(builtin))
 }

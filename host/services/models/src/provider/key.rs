@@ -1,4 +1,4 @@
-//! Where a provider's key comes from, and what to say when it is missing or refused.
+//! Finds a provider's API key, and explains one that is missing or refused.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +7,14 @@ use agentos_protocol::Failure;
 
 use super::{Environment, Provider, builtin, names, read, setting};
 
-/// It is a secret, so it is not `Debug`.
-pub(crate) struct Key {
+/// An API key is a secret, so the type is not `Debug`.
+pub(crate) struct ApiKey {
     pub(crate) value: String,
-    /// It was given to `agentos secrets`, rather than found in the environment.
+    /// True if the key came from `agentos secrets`, rather than from the environment.
     pub(crate) stored: bool,
 }
 
-/// The name of each variable that holds a key, with the provider that gets that key.
+/// Maps the name of each variable that holds a key to the provider that gets that key.
 pub fn key_variables(config: &Config) -> BTreeMap<String, String> {
     let entry = |name: &str| Some((variable(name, config).filter(|it| is_name(it))?, name.into()));
     // Where providers share a variable, the first one names it.
@@ -30,11 +30,11 @@ pub(super) fn find(
     variable: &str,
     home: &Home,
     environment: &Environment,
-) -> Result<Option<Key>, Failure> {
+) -> Result<Option<ApiKey>, Failure> {
     Ok(match read(environment, variable) {
-        Some(value) => Some(Key { value: value.to_owned(), stored: false }),
+        Some(value) => Some(ApiKey { value: value.to_owned(), stored: false }),
         None => secrets::provider_key(home, variable)?
-            .map(|value| Key { value: value.trim().to_owned(), stored: true }),
+            .map(|value| ApiKey { value: value.trim().to_owned(), stored: true }),
     })
 }
 
@@ -51,22 +51,22 @@ impl Provider {
                     .hint("Set it again, with no spaces or line breaks."))
             }
             (None, _) if self.needs_key => {
-                Err(Failure::denied(format!("{} needs a key", self.name)).hint(self.key_fix()))
+                Err(Failure::denied(format!("{} needs a key", self.name)).hint(self.key_hint()))
             }
             _ => Ok(()),
         }
     }
 
-    /// `None` when the setting seems to hold the key itself.
+    /// Returns the key's variable, or `None` when the setting seems to hold the key itself.
     pub(crate) fn shown_key_variable(&self) -> Option<&str> {
         self.key_variable.as_deref().filter(|variable| self.key.is_some() || is_name(variable))
     }
 
-    pub(crate) fn key_fix(&self) -> String {
+    pub(crate) fn key_hint(&self) -> String {
         let setting = setting(&self.name, "key_variable");
         match (self.shown_key_variable(), &self.key) {
             // The environment comes first, so storing another key would change nothing.
-            (Some(name), Some(Key { stored: false, .. })) => {
+            (Some(name), Some(ApiKey { stored: false, .. })) => {
                 format!(
                     "Set {name} to a valid key, or unset it and run: agentos secrets set {name}"
                 )

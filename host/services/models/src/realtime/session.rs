@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use agentos_audio::SPEAKING_RATE;
+use agentos_audio::OUTPUT_SAMPLE_RATE;
 use agentos_bus::Context;
 use agentos_protocol::{
     CallId,
@@ -15,36 +15,36 @@ use data_encoding::BASE64;
 use serde_json::{Value, json};
 
 use super::{
-    items::{Item, Items},
-    socket::Socket,
+    conversation::{Conversation, ConversationItem},
+    websocket::EventSocket,
 };
 use crate::{
-    fault::Fault,
+    error::ProviderError,
     provider::Provider,
-    stream::{Draft, MOST_CALLS, RawCall},
+    stream::{CompletionBuilder, MAX_TOOL_CALLS, RawToolCall},
     tools,
     transport::Transport,
 };
 
-const TRANSCRIBER: &str = "gpt-4o-mini-transcribe";
-const BYTES_PER_MILLISECOND: usize = 2 * SPEAKING_RATE as usize / 1000;
-/// Two seconds of sound, far below the limit on an event.
+const TRANSCRIPTION_MODEL: &str = "gpt-4o-mini-transcribe";
+const BYTES_PER_MILLISECOND: usize = 2 * OUTPUT_SAMPLE_RATE as usize / 1000;
+/// Each event appends two seconds of audio, far below the limit on an event's size.
 const APPEND_BYTES: usize = 2000 * BYTES_PER_MILLISECOND;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Output {
-    Speech,
+pub(super) enum Modality {
+    Audio,
     Text,
 }
 
 pub(super) struct Session {
-    socket: Socket,
+    socket: EventSocket,
     model: String,
-    items: Items,
-    /// The last that set the instructions and the tools.
+    conversation: Conversation,
+    /// The last `session.update` event that set the instructions and the tools.
     update: Value,
-    /// Each item that has spoken since the person did, with its bytes of sound.
-    speeches: Vec<(String, usize)>,
+    /// The id and the bytes of audio of each item that has spoken since the user did.
+    audio_items: Vec<(String, usize)>,
 }
 
 impl Session {
@@ -53,15 +53,15 @@ impl Session {
         provider: &Provider,
         model: &str,
         language: Option<&str>,
-        output: Output,
-    ) -> Result<Self, Fault> {
+        modality: Modality,
+    ) -> Result<Self, ProviderError> {
         let query: String = url::form_urlencoded::byte_serialize(model.as_bytes()).collect();
         let mut socket =
-            Socket::open(transport, provider, &format!("realtime?model={query}")).await?;
+            EventSocket::open(transport, provider, &format!("realtime?model={query}")).await?;
         let mut session = json!({"type": "realtime", "output_modalities": ["text"]});
-        if output == Output::Speech {
-            let format = json!({"type": "audio/pcm", "rate": SPEAKING_RATE});
-            let mut transcription = json!({"model": TRANSCRIBER});
+        if modality == Modality::Audio {
+            let format = json!({"type": "audio/pcm", "rate": OUTPUT_SAMPLE_RATE});
+            let mut transcription = json!({"model": TRANSCRIPTION_MODEL});
             language.into_iter().for_each(|code| transcription["language"] = json!(code));
             let input =
                 json!({"format": format, "transcription": transcription, "turn_detection": null});
@@ -70,17 +70,22 @@ impl Session {
         }
         socket.send(json!({"type": "session.update", "session": session})).await?;
         while socket.next().await?["type"] != "session.updated" {}
-        let (items, update, speeches) = Default::default();
-        Ok(Self { socket, model: model.to_owned(), items, update, speeches })
+        Ok(Self {
+            socket,
+            model: model.to_owned(),
+            conversation: Conversation::default(),
+            update: Value::Null,
+            audio_items: Vec::new(),
+        })
     }
 
     pub(super) fn is_open_to(&self, model: &str) -> bool {
         self.socket.is_open() && self.model == model
     }
 
-    /// Gives the transcript.
-    pub(super) async fn hear(&mut self, pcm: &[u8]) -> Result<String, Fault> {
-        self.speeches.clear();
+    /// Sends and commits the audio, and returns its transcript.
+    pub(super) async fn transcribe(&mut self, pcm: &[u8]) -> Result<String, ProviderError> {
+        self.audio_items.clear();
         for audio in pcm.chunks(APPEND_BYTES).map(|bytes| BASE64.encode(bytes)) {
             self.socket.send(json!({"type": "input_audio_buffer.append", "audio": audio})).await?;
         }
@@ -91,22 +96,25 @@ impl Session {
             {
                 Some("completed") => {
                     let transcript = text(&event["transcript"]).trim().to_owned();
-                    let heard = (!transcript.is_empty()).then(|| Item::Heard(transcript.clone()));
-                    self.items.push(text(&event["item_id"]), heard.unwrap_or(Item::Void));
+                    let heard = (!transcript.is_empty())
+                        .then(|| ConversationItem::UserAudio(transcript.clone()));
+                    self.conversation
+                        .push(text(&event["item_id"]), heard.unwrap_or(ConversationItem::Stale));
                     return Ok(transcript);
                 }
-                Some("failed") => return Err(Fault::reported(&event.to_string())),
+                Some("failed") => return Err(ProviderError::from_stream_event(&event.to_string())),
                 _ => {}
             }
         }
     }
 
-    /// `None` if it was cancelled, by either side. Its calls then go no further.
+    /// Requests a response. Returns `None` if either side cancelled it, and its tool calls are then
+    /// dropped.
     pub(super) async fn respond(
         &mut self,
         request: &Complete,
         context: &Context,
-    ) -> Result<Option<Completion>, Fault> {
+    ) -> Result<Option<Completion>, ProviderError> {
         if context.cancellation().is_cancelled() {
             return Ok(None);
         }
@@ -115,40 +123,43 @@ impl Session {
             self.socket.send(update.clone()).await?;
             self.update = update;
         }
-        for event in self.items.align(&request.messages) {
+        for event in self.conversation.sync(&request.messages) {
             self.socket.send(event).await?;
         }
         self.socket.send(json!({"type": "response.create"})).await?;
 
-        let mut draft = Draft::default();
+        let mut builder = CompletionBuilder::default();
         loop {
             let next = context.cancellation().run_until_cancelled(self.socket.next()).await;
             let Some(event) = next.transpose()? else {
-                return self.cancel(draft).await.map(|()| None);
+                return self.cancel(builder).await.map(|()| None);
             };
             match text(&event["type"]) {
                 "response.output_text.delta" | "response.output_audio_transcript.delta" => {
-                    draft.text(text(&event["delta"]))?;
-                    draft.publish(&mut |event| context.publish(event));
+                    builder.push_text(text(&event["delta"]))?;
+                    builder.publish(&mut |event| context.publish(event));
                 }
                 "response.output_audio.delta" => {
                     let pcm = BASE64.decode(text(&event["delta"]).as_bytes());
-                    let pcm = pcm.map_err(|_| Fault::Garbled("sound that is not Base64".into()))?;
-                    self.count_speech(text(&event["item_id"]), pcm.len());
+                    let pcm = pcm
+                        .map_err(|_| ProviderError::Malformed("sound that is not Base64".into()))?;
+                    self.count_audio(text(&event["item_id"]), pcm.len());
                     context.publish(VoiceEvent::Sound { pcm });
                 }
-                "response.done" => return self.conclude(&event["response"], draft, context),
+                "response.done" => {
+                    return self.finish_response(&event["response"], builder, context);
+                }
                 _ => {}
             }
         }
     }
 
-    /// Takes out of the model's memory whatever it said after this much.
-    pub(super) async fn cut(&mut self, heard: Duration) -> Result<(), Fault> {
+    /// Removes from the conversation whatever the model said after the part that was heard.
+    pub(super) async fn truncate(&mut self, heard: Duration) -> Result<(), ProviderError> {
         let mut heard = heard.as_millis() as usize;
-        for (id, bytes) in std::mem::take(&mut self.speeches) {
+        for (id, bytes) in std::mem::take(&mut self.audio_items) {
             let length = bytes / BYTES_PER_MILLISECOND;
-            if heard < length && self.items.holds(&id) {
+            if heard < length && self.conversation.contains(&id) {
                 let kind = "conversation.item.truncate";
                 let event =
                     json!({"type": kind, "item_id": id, "content_index": 0, "audio_end_ms": heard});
@@ -159,54 +170,58 @@ impl Session {
         Ok(())
     }
 
-    fn count_speech(&mut self, item: &str, bytes: usize) {
-        match self.speeches.last_mut() {
+    fn count_audio(&mut self, item: &str, bytes: usize) {
+        match self.audio_items.last_mut() {
             Some((id, count)) if id == item => *count += bytes,
-            _ => self.speeches.push((item.to_owned(), bytes)),
+            _ => self.audio_items.push((item.to_owned(), bytes)),
         }
     }
 
-    async fn cancel(&mut self, mut draft: Draft) -> Result<(), Fault> {
+    async fn cancel(&mut self, mut builder: CompletionBuilder) -> Result<(), ProviderError> {
         self.socket.send(json!({"type": "response.cancel"})).await?;
         loop {
             let event = self.socket.next().await?;
             if event["type"] == "response.done" {
-                self.record(&event["response"], text_in(&draft.take_parts()), Vec::new());
+                self.record(&event["response"], text_in(&builder.take_parts()), Vec::new());
                 return Ok(());
             }
         }
     }
 
-    fn conclude(
+    fn finish_response(
         &mut self,
         response: &Value,
-        mut draft: Draft,
+        mut builder: CompletionBuilder,
         context: &Context,
-    ) -> Result<Option<Completion>, Fault> {
-        let (status, details) = (text(&response["status"]), &response["status_details"]);
+    ) -> Result<Option<Completion>, ProviderError> {
+        let status = text(&response["status"]);
+        let details = &response["status_details"];
         match (status, text(&details["reason"])) {
             ("completed" | "cancelled", _) | ("incomplete", "max_output_tokens") => {}
-            ("incomplete", reason) => return Err(Fault::Declined(reason.to_owned())),
-            _ => return Err(Fault::reported(&details.to_string())),
+            ("incomplete", reason) => {
+                return Err(ProviderError::ContentFiltered(reason.to_owned()));
+            }
+            _ => return Err(ProviderError::from_stream_event(&details.to_string())),
         }
         let mut are_new = Vec::new();
         for item in output(response).filter(|it| is_call(it) && status != "cancelled") {
             let [id, name, arguments] =
                 ["call_id", "name", "arguments"].map(|key| text(&item[key]).into());
-            let is_new = draft.add_call(RawCall { id, name, arguments, signature: None });
+            let is_new = builder.add_call(RawToolCall { id, name, arguments, signature: None });
             are_new.push(is_new);
-            if draft.calls.len() > MOST_CALLS {
-                return Err(Fault::TooLarge);
+            if builder.calls.len() > MAX_TOOL_CALLS {
+                return Err(ProviderError::TooLarge);
             }
         }
-        let count = |place| response["usage"].pointer(place).and_then(Value::as_u64).unwrap_or(0);
-        draft.truncated = status == "incomplete";
-        draft.usage = Usage {
+        let count =
+            |pointer| response["usage"].pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
+        builder.truncated = status == "incomplete";
+        builder.usage = Usage {
             input_tokens: count("/input_tokens"),
             cached_tokens: count("/input_token_details/cached_tokens"),
             output_tokens: count("/output_tokens"),
         };
-        let completion = draft.finish(&mut |event| context.publish(event));
+        let completion = builder.finish(&mut |event| context.publish(event));
         let mut ids = calls_in(&completion.parts).map(|(call, _)| call.id.clone());
         let calls =
             are_new.into_iter().map(|is_new| is_new.then(|| ids.next()).flatten()).collect();
@@ -215,20 +230,21 @@ impl Session {
         Ok((status != "cancelled").then_some(completion))
     }
 
-    /// Notes what a response has added. `reply` and `calls` are as the history will have them,
-    /// with `None` for a call that was only sent again.
+    /// Records the items that a response has added. `reply` and `calls` are as the history will
+    /// have them, with `None` for a call that was only sent again.
     fn record(&mut self, response: &Value, reply: String, calls: Vec<Option<CallId>>) {
-        let (mut reply, mut calls) = (Some(reply).filter(|it| !it.is_empty()), calls.into_iter());
+        let mut reply = Some(reply).filter(|it| !it.is_empty());
+        let mut calls = calls.into_iter();
         for added in output(response) {
             let item = match text(&added["type"]) {
-                "message" => reply.take().map(Item::Reply),
+                "message" => reply.take().map(ConversationItem::AssistantMessage),
                 _ if is_call(added) => calls.next().flatten().map(|call| {
-                    self.items.name_call(call.clone(), text(&added["call_id"]));
-                    Item::Call(call)
+                    self.conversation.map_call_id(call.clone(), text(&added["call_id"]));
+                    ConversationItem::FunctionCall(call)
                 }),
                 _ => None,
             };
-            self.items.push(text(&added["id"]), item.unwrap_or(Item::Void));
+            self.conversation.push(text(&added["id"]), item.unwrap_or(ConversationItem::Stale));
         }
     }
 }

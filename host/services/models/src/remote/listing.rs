@@ -1,32 +1,32 @@
-//! Which providers and models are at hand.
+//! Lists the available providers and models.
 
 use agentos_home::secrets;
 use agentos_protocol::{Failure, model::ListedModel};
 use serde_json::Value;
 
-use super::{Keyed, Remote};
+use super::{CloudCandidate, RemoteModels};
 use crate::{
-    fault::Fault,
+    error::ProviderError,
     ollama,
     openai::Flavor,
-    provider::{self, Api, BUILTIN, Provider, builtin},
+    provider::{self, Api, BUILTIN_PROVIDERS, Provider, builtin},
 };
 
-/// Where Anthropic, OpenRouter, Mistral and vLLM give a model's window.
-const WINDOW_FIELDS: [&str; 4] =
+/// The fields in which Anthropic, OpenRouter, Mistral and vLLM give a model's context window.
+const CONTEXT_LENGTH_FIELDS: [&str; 4] =
     ["max_input_tokens", "context_length", "max_context_length", "max_model_len"];
 
-impl Remote {
-    /// In the order to offer them. It sends nothing.
-    pub(crate) fn keyed(&self) -> Result<Vec<Keyed>, Failure> {
+impl RemoteModels {
+    /// Lists the clouds that have a key, in the order to offer them, without sending a request.
+    pub(crate) fn cloud_candidates(&self) -> Result<Vec<CloudCandidate>, Failure> {
         // Otherwise a damaged file would pass for one that has no keys.
         secrets::read(&self.home)?;
-        let keyed = BUILTIN.iter().filter_map(|cloud| {
+        let candidates = BUILTIN_PROVIDERS.iter().filter_map(|cloud| {
             let model = format!("{}/{}", cloud.name, cloud.default_model?);
             // A broken setting may be another program's, so it stops nothing. `list` shows it.
             let provider = self.provider(cloud.name).ok()?;
             provider.key.as_ref()?;
-            Some(Keyed {
+            Some(CloudCandidate {
                 model,
                 variable: provider.shown_key_variable()?.to_owned(),
                 host: provider.host(),
@@ -36,10 +36,11 @@ impl Remote {
                 provider: provider.name,
             })
         });
-        Ok(keyed.collect())
+        Ok(candidates.collect())
     }
 
-    /// With no provider named, only Ollama is asked, and each other provider is one row.
+    /// Lists a provider's models. With no provider named, only Ollama is asked, and each other
+    /// provider is one row.
     pub(crate) async fn list(&self, provider: Option<&str>) -> Result<Vec<ListedModel>, Failure> {
         if let Some(name) = provider {
             return self.models_of(&self.provider(name)?).await;
@@ -58,16 +59,16 @@ impl Remote {
     }
 
     async fn models_of(&self, provider: &Provider) -> Result<Vec<ListedModel>, Failure> {
-        let explain = |fault: Fault| fault.explain_listing(provider);
+        let explain = |error: ProviderError| error.explain_listing(provider);
         let path = match provider.api {
             Api::Ollama => return ollama::list(&self.transport, provider).await.map_err(explain),
             Api::OpenAi(_) => "models",
             // The most that one page may hold, which is far more than there are.
             Api::Anthropic => "v1/models?limit=1000",
         };
-        let list = self.transport.look_up(provider, path, None).await.map_err(explain)?;
+        let list = self.transport.fetch_metadata(provider, path, None).await.map_err(explain)?;
         let entries = list["data"].as_array();
-        let entries = entries.ok_or_else(|| explain(Fault::Garbled(list.to_string())))?;
+        let entries = entries.ok_or_else(|| explain(ProviderError::Malformed(list.to_string())))?;
         Ok(entries.iter().filter_map(|entry| listed(provider, entry)).collect())
     }
 }
@@ -87,7 +88,8 @@ fn summary(name: &str, found: Result<Provider, Failure>) -> ListedModel {
         Err(failure) => (Some("unknown".to_owned()), Err(first_line(failure))),
     };
     let model = builtin(name).and_then(|builtin| builtin.default_model).unwrap_or("NAME");
-    let (ready, Ok(note) | Err(note)) = (status.is_ok(), status);
+    let ready = status.is_ok();
+    let (Ok(note) | Err(note)) = status;
     ListedModel { model: format!("{name}/{model}"), remote, ready, note }
 }
 
@@ -96,7 +98,7 @@ fn listed(provider: &Provider, entry: &Value) -> Option<ListedModel> {
     if provider.api == Api::OpenAi(Flavor::Gemini) {
         name = name.strip_prefix("models/").unwrap_or(name);
     }
-    let window = WINDOW_FIELDS.iter().find_map(|field| entry[field].as_u64());
+    let window = CONTEXT_LENGTH_FIELDS.iter().find_map(|field| entry[field].as_u64());
     Some(ListedModel {
         model: format!("{}/{name}", provider.name),
         remote: provider.remote(),

@@ -1,19 +1,20 @@
 //! Speech to text on a server with OpenAI's transcription API.
 
-use agentos_audio::{HEARING_RATE, to_wav};
+use agentos_audio::{INPUT_SAMPLE_RATE, to_wav};
 use agentos_bus::Context;
 use agentos_protocol::{Failure, Id};
 use serde_json::Value;
 
-use super::{Remote, with_retries};
+use super::RemoteModels;
 use crate::{
-    fault::Fault,
+    error::ProviderError,
     provider::{Api, Provider},
+    retry::with_retries,
 };
 
-impl Remote {
-    /// One that has OpenAI's API, since no other takes sound.
-    pub(crate) fn hearing_provider(&self, name: &str) -> Result<Provider, Failure> {
+impl RemoteModels {
+    /// Resolves a provider that has OpenAI's API, since no other takes audio.
+    pub(crate) fn audio_provider(&self, name: &str) -> Result<Provider, Failure> {
         let provider = self.provider(name)?;
         if !matches!(provider.api, Api::OpenAi(_)) {
             return Err(Failure::failed(format!("{name} takes no sound"))
@@ -29,24 +30,27 @@ impl Remote {
         samples: &[f32],
         context: &Context,
     ) -> Result<String, Failure> {
-        let provider = self.hearing_provider(provider)?;
+        let provider = self.audio_provider(provider)?;
         let language = self.home.config().voice.language.as_deref();
         let fields =
             [("model", Some(name)), ("language", language), ("response_format", Some("json"))];
-        let (kind, body) = form(&fields, &to_wav(samples, HEARING_RATE));
+        let (kind, body) = form(&fields, &to_wav(samples, INPUT_SAMPLE_RATE));
         let attempt = || async {
             let sent =
                 self.transport.upload(&provider, "audio/transcriptions", &kind, body.clone());
             let reply = sent.await?.text().await?;
             let document: Value = serde_json::from_str(&reply).unwrap_or_default();
-            document["text"].as_str().map(|it| it.trim().to_owned()).ok_or(Fault::Garbled(reply))
+            document["text"]
+                .as_str()
+                .map(|it| it.trim().to_owned())
+                .ok_or(ProviderError::Malformed(reply))
         };
-        let explain = |fault: &Fault| fault.explain(&provider, name);
-        with_retries(context, attempt, explain).await.map_err(|fault| explain(&fault))
+        let explain = |error: &ProviderError| error.explain(&provider, name);
+        with_retries(context, attempt, explain).await.map_err(|error| explain(&error))
     }
 }
 
-/// The content type and the body of a multipart form.
+/// Returns the content type and the body of a multipart form.
 fn form(fields: &[(&str, Option<&str>)], wav: &[u8]) -> (String, Vec<u8>) {
     let boundary = format!("{}{}", Id::random(), Id::random());
     let start = |name| format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"");

@@ -18,9 +18,9 @@ async fn thinking_blocks_go_back_in_order_and_only_to_anthropic() {
         end(ANTHROPIC),
     ]);
     let config = "providers: {other: {api: anthropic, base_url: '{url}'}}";
-    let mut rig = Rig::configured(config, &[], [reply]).await;
-    let parts = rig.ask(ANTHROPIC).await.unwrap().parts;
-    assert_eq!(rig.streamed(), [" Let me see.\n", "Looking."]);
+    let mut fixture = Fixture::configured(config, &[], [reply]).await;
+    let parts = fixture.ask(ANTHROPIC).await.unwrap().parts;
+    assert_eq!(fixture.streamed(), [" Let me see.\n", "Looking."]);
 
     let Some(Part::Call { call, .. }) = parts.last() else { panic!("{parts:?}") };
     let expected = json!([
@@ -30,9 +30,9 @@ async fn thinking_blocks_go_back_in_order_and_only_to_anthropic() {
         {"type": "thinking", "thinking": "", "signature": "b21pdHRlZA=="},
         {"type": "tool_use", "id": call.id, "name": "a", "input": {}},
     ]);
-    assert_eq!(rig.replay(ANTHROPIC, ANTHROPIC, &parts).await["content"], expected);
+    assert_eq!(fixture.replay(ANTHROPIC, ANTHROPIC, &parts).await["content"], expected);
     for model in [OLLAMA, OPENAI, "other/mock"] {
-        let sent = rig.replay(model, ANTHROPIC, &parts).await.to_string();
+        let sent = fixture.replay(model, ANTHROPIC, &parts).await.to_string();
         let leaks = ["Let me", "c2ln", "aGlk", "b21p"].iter().any(|piece| sent.contains(piece));
         assert!(sent.contains("Looking.") && !leaks, "{sent}");
     }
@@ -40,11 +40,14 @@ async fn thinking_blocks_go_back_in_order_and_only_to_anthropic() {
 
 #[tokio::test]
 async fn unsigned_thinking_is_kept_but_never_sent_back() {
-    let rig =
-        Rig::new([Reply::chunks([thinking_block(0, "Hmm", ""), call(), end(ANTHROPIC)])]).await;
-    let parts = rig.ask(ANTHROPIC).await.unwrap().parts;
+    let fixture =
+        Fixture::new([Reply::chunks([thinking_block(0, "Hmm", ""), call(), end(ANTHROPIC)])]).await;
+    let parts = fixture.ask(ANTHROPIC).await.unwrap().parts;
     assert_eq!(parts[0], Part::Reasoning { text: "Hmm".to_owned(), signature: None });
-    assert_eq!(rig.replay(ANTHROPIC, ANTHROPIC, &parts).await["content"][0]["type"], "tool_use");
+    assert_eq!(
+        fixture.replay(ANTHROPIC, ANTHROPIC, &parts).await["content"][0]["type"],
+        "tool_use"
+    );
 }
 
 #[tokio::test]
@@ -62,24 +65,24 @@ async fn any_history_goes_out_in_a_valid_order() {
         {"role": "user", "text": "Stop"},
         reply(json!([{"type": "text", "text": "Stopped."}])),
     ]);
-    let rig = Rig::new([Reply::text("Done")]).await;
-    rig.context.request(with_history(ANTHROPIC, history)).await.unwrap();
-    let sent = rig.server.requests().remove(0);
+    let fixture = Fixture::new([Reply::text("Done")]).await;
+    fixture.context.request(with_history(ANTHROPIC, history)).await.unwrap();
+    let sent = fixture.server.requests().remove(0);
     assert_eq!(sent.texts("user"), ["(no text)", "(no text)", "Go", "Stop", "Continue."]);
     assert_eq!((sent.texts("assistant"), sent.messages().len()), (vec!["Hello", "Stopped."], 7));
 }
 
 #[tokio::test]
 async fn each_step_marks_the_prefix_that_the_one_before_cached() {
-    let rig = Rig::new(vec![Reply::call("a", json!({})).and_call("a", json!({})); 4]).await;
+    let fixture = Fixture::new(vec![Reply::call("a", json!({})).and_call("a", json!({})); 4]).await;
     let tools = vec![tool("a", json!({}))];
     let mut history = Complete { instructions: "Be brief.".into(), tools, ..request(ANTHROPIC) };
     let mut cached = Vec::new();
     for _ in 0..4 {
-        let parts = rig.context.request(history.clone()).await.unwrap().parts;
+        let parts = fixture.context.request(history.clone()).await.unwrap().parts;
         history.messages.extend(follow_up(ANTHROPIC, ANTHROPIC, parts).messages.split_off(1));
 
-        let sent = rig.server.requests().pop().unwrap();
+        let sent = fixture.server.requests().pop().unwrap();
         let contents = sent.messages().iter().map(|message| message["content"].as_array().unwrap());
         let mut blocks: Vec<_> = contents.flatten().cloned().collect();
         let mut unmark =
@@ -110,7 +113,7 @@ async fn usage_counts_the_whole_prompt() {
         ),
     ]);
     let expected = Usage { input_tokens: 123, cached_tokens: 100, output_tokens: 7 };
-    assert_eq!(Rig::new([reply]).await.ask(ANTHROPIC).await.unwrap().usage, expected);
+    assert_eq!(Fixture::new([reply]).await.ask(ANTHROPIC).await.unwrap().usage, expected);
 }
 
 #[tokio::test]
@@ -121,9 +124,10 @@ async fn only_a_stop_at_a_limit_is_truncation() {
         ("stop_sequence", false),
         ("pause_turn", false),
     ] {
-        let rig =
-            Rig::new([Reply::chunks([call(), call(), stop(json!({"stop_reason": reason}))])]).await;
-        let completion = rig.ask(ANTHROPIC).await.unwrap();
+        let fixture =
+            Fixture::new([Reply::chunks([call(), call(), stop(json!({"stop_reason": reason}))])])
+                .await;
+        let completion = fixture.ask(ANTHROPIC).await.unwrap();
         let last = if truncated { json!(["a", {}, ""]) } else { json!(["a", {}]) };
         assert_eq!(
             (completion.truncated, calls_in(&completion)),
@@ -134,13 +138,13 @@ async fn only_a_stop_at_a_limit_is_truncation() {
 
 #[tokio::test]
 async fn claude_gets_a_bounded_reply_no_temperature_and_no_choice_of_schemas() {
-    let rig = Rig::new([Reply::text("Hi")]).await;
+    let fixture = Fixture::new([Reply::text("Hi")]).await;
     let tools = vec![tool("a", json!({"oneOf": [{"required": ["n"]}]}))];
     let mut request =
         Complete { temperature: Some(0.5), tools, ..request("anthropic/claude-mock") };
     request.model.context_tokens = 1_000_000;
-    rig.context.request(request).await.unwrap();
-    let sent = rig.sent();
+    fixture.context.request(request).await.unwrap();
+    let sent = fixture.sent();
     assert_eq!((&sent["max_tokens"], sent.get("temperature")), (&json!(32_000), None));
     assert_eq!(sent["tools"][0]["input_schema"], json!({"type": "object", "properties": {}}));
 }
@@ -150,10 +154,10 @@ async fn configured_provider_speaks_it_at_either_form_of_address() {
     let config = "providers:
       bare: {api: anthropic, base_url: '{url}/gateway'}
       lmstudio: {api: anthropic, base_url: '{url}/v1/'}";
-    let rig = Rig::configured(config, &[], vec![Reply::text("Hi"); 2]).await;
+    let fixture = Fixture::configured(config, &[], vec![Reply::text("Hi"); 2]).await;
     for model in ["bare/a", "lmstudio/a"] {
-        assert_eq!(rig.ask(model).await.unwrap().parts, [text("Hi")]);
+        assert_eq!(fixture.ask(model).await.unwrap().parts, [text("Hi")]);
     }
-    assert_eq!(rig.server.paths(), ["/gateway/v1/messages", "/v1/messages"]);
-    assert_eq!(rig.server.requests()[0].headers.get("authorization"), None);
+    assert_eq!(fixture.server.paths(), ["/gateway/v1/messages", "/v1/messages"]);
+    assert_eq!(fixture.server.requests()[0].headers.get("authorization"), None);
 }

@@ -3,31 +3,31 @@ use agentos_protocol::model::{Embed, Embeddings};
 
 use super::*;
 use crate::{
-    embeddings::{BATCH, MOST_TEXTS},
-    fault::CHOOSE_EMBEDDER,
-    stream::LARGEST_REPLY,
+    embeddings::{BATCH_SIZE, MAX_TEXTS},
+    error::EMBEDDING_MODEL_HINT,
+    stream::MAX_RESPONSE_BYTES,
 };
 
 const EMBEDDERS: [&str; 2] = [OLLAMA, OPENAI];
 
-async fn rig(model: &str, overrides: impl IntoIterator<Item = Reply>) -> Rig {
-    let rig = Rig::configured(&format!("embedding_model: {model}"), &[], []).await;
-    rig.server.override_embeddings(overrides);
-    rig
+async fn fixture_for(model: &str, overrides: impl IntoIterator<Item = Reply>) -> Fixture {
+    let fixture = Fixture::configured(&format!("embedding_model: {model}"), &[], []).await;
+    fixture.server.override_embeddings(overrides);
+    fixture
 }
 
 fn texts(count: usize) -> Vec<String> {
     (0..count).map(|number| format!("text {number}")).collect()
 }
 
-async fn embed(rig: &Rig, count: usize) -> Result<Embeddings, Failure> {
-    rig.context.request(Embed { texts: texts(count) }).await
+async fn embed(fixture: &Fixture, count: usize) -> Result<Embeddings, Failure> {
+    fixture.context.request(Embed { texts: texts(count) }).await
 }
 
-/// Why two texts got no vectors from a server that sends this.
+/// Returns why two texts got no vectors from a server that sends `reply`.
 async fn failure(model: &str, reply: Reply) -> (Code, String) {
-    let rig = rig(model, [reply]).await;
-    rig.shown(embed(&rig, 2).await.unwrap_err())
+    let fixture = fixture_for(model, [reply]).await;
+    fixture.shown(embed(&fixture, 2).await.unwrap_err())
 }
 
 /// A reply with these vectors, and no indexes.
@@ -48,9 +48,9 @@ async fn each_api_gets_its_own_request() {
         (OLLAMA, ("/api/embed", None, &ollama)),
         (OPENAI, ("/v1/embeddings", Some("Bearer mock-secret-key"), &openai)),
     ] {
-        let rig = rig(model, []).await;
-        embed(&rig, 1).await.unwrap();
-        let request = &rig.server.embedding_requests()[0];
+        let fixture = fixture_for(model, []).await;
+        embed(&fixture, 1).await.unwrap();
+        let request = &fixture.server.embedding_requests()[0];
         let key = request.headers.get("authorization").map(String::as_str);
         assert_eq!((request.path.as_str(), key, &request.body), expected);
     }
@@ -59,11 +59,14 @@ async fn each_api_gets_its_own_request() {
 #[tokio::test]
 async fn vectors_are_in_the_order_of_their_texts_across_batches() {
     for model in EMBEDDERS {
-        for (count, requests) in [(0, 0), (BATCH, 1), (2 * BATCH + 1, 3)] {
-            let rig = rig(model, []).await;
+        for (count, requests) in [(0, 0), (BATCH_SIZE, 1), (2 * BATCH_SIZE + 1, 3)] {
+            let fixture = fixture_for(model, []).await;
             let vectors = texts(count).iter().map(|text| embedding(text)).collect();
-            assert_eq!(embed(&rig, count).await, Ok(Embeddings { model: model.into(), vectors }));
-            assert_eq!(rig.server.embedding_requests().len(), requests);
+            assert_eq!(
+                embed(&fixture, count).await,
+                Ok(Embeddings { model: model.into(), vectors })
+            );
+            assert_eq!(fixture.server.embedding_requests().len(), requests);
         }
     }
 }
@@ -72,7 +75,10 @@ async fn vectors_are_in_the_order_of_their_texts_across_batches() {
 async fn indexes_may_be_left_out() {
     let no_zero = r#"{"data": [{"index": 1, "embedding": [2]}, {"embedding": [1]}]}"#;
     for reply in [vectors(OPENAI, json!([[1], [2]])), Reply::chunks([no_zero])] {
-        assert_eq!(embed(&rig(OPENAI, [reply]).await, 2).await.unwrap().vectors, [[1.0], [2.0]]);
+        assert_eq!(
+            embed(&fixture_for(OPENAI, [reply]).await, 2).await.unwrap().vectors,
+            [[1.0], [2.0]]
+        );
     }
 }
 
@@ -100,33 +106,33 @@ async fn vectors_of_the_wrong_count_or_shape_are_an_error() {
             let (_, message) = failure(model, vectors(model, sent)).await;
             assert!(message.ends_with(&format!("sent unusable vectors: {problem}")), "{message}");
         }
-        let rig = rig(model, [vectors(model, json!(vec![[1]; BATCH]))]).await;
-        let message = embed(&rig, BATCH + 1).await.unwrap_err().message;
+        let fixture = fixture_for(model, [vectors(model, json!(vec![[1]; BATCH_SIZE]))]).await;
+        let message = embed(&fixture, BATCH_SIZE + 1).await.unwrap_err().message;
         assert!(message.ends_with("one has 1 dimensions and another 64"), "{message}");
     }
 }
 
 #[tokio::test]
-async fn passing_failures_are_retried_a_bounded_number_of_times() {
+async fn transient_failures_are_retried_a_bounded_number_of_times() {
     let busy = Reply::status(503, "Busy").header("retry-after", "0");
     let cut = Reply::chunks(["{"]).then_disconnect();
     let reported = Reply::chunks([r#"{"error": "Overloaded"}"#]);
     for model in EMBEDDERS {
         for first in [&cut, &reported] {
-            let rig = rig(model, [first.clone(), busy.clone()]).await;
-            assert_eq!(embed(&rig, 1).await.unwrap().vectors, [embedding("text 0")]);
+            let fixture = fixture_for(model, [first.clone(), busy.clone()]).await;
+            assert_eq!(embed(&fixture, 1).await.unwrap().vectors, [embedding("text 0")]);
         }
-        let rig = rig(model, vec![busy.clone(); 4]).await;
-        assert_eq!(embed(&rig, 1).await.unwrap_err().code, Code::UNAVAILABLE);
+        let fixture = fixture_for(model, vec![busy.clone(); 4]).await;
+        assert_eq!(embed(&fixture, 1).await.unwrap_err().code, Code::UNAVAILABLE);
     }
 }
 
 #[tokio::test]
-async fn lasting_failures_say_what_to_change() {
+async fn permanent_failures_say_what_to_change() {
     let cannot = r#"{"error": "this model does not support embeddings"}"#;
     let long = r#"{"error": "the input length exceeds the context length"}"#;
     for (model, reply, fix) in [
-        (OLLAMA, Reply::status(501, cannot), CHOOSE_EMBEDDER),
+        (OLLAMA, Reply::status(501, cannot), EMBEDDING_MODEL_HINT),
         (OLLAMA, Reply::status(400, long), "Split it into shorter ones."),
         (OLLAMA, Reply::chunks(["<html>"]), "Check OLLAMA_HOST."),
         (OPENAI, Reply::chunks(["{}"]), "Check OPENAI_BASE_URL."),
@@ -140,28 +146,28 @@ async fn lasting_failures_say_what_to_change() {
 #[tokio::test]
 async fn unset_or_missing_model_says_what_to_do() {
     for (model, fix) in [
-        ("null", CHOOSE_EMBEDDER),
-        ("mock", CHOOSE_EMBEDDER),
+        ("null", EMBEDDING_MODEL_HINT),
+        ("mock", EMBEDDING_MODEL_HINT),
         ("ollama/ghost", "ollama pull ghost"),
     ] {
-        let message = embed(&rig(model, []).await, 1).await.unwrap_err().message;
+        let message = embed(&fixture_for(model, []).await, 1).await.unwrap_err().message;
         assert!(message.ends_with(fix), "{message}");
     }
 }
 
 #[tokio::test]
 async fn anthropic_is_not_asked_for_embeddings() {
-    let rig = rig(ANTHROPIC, []).await;
+    let fixture = fixture_for(ANTHROPIC, []).await;
     let expected = Failure::failed("anthropic cannot make embeddings: Anthropic's API has none");
-    assert_eq!(embed(&rig, 1).await, Err(expected.hint(CHOOSE_EMBEDDER)));
-    assert!(rig.server.paths().is_empty());
+    assert_eq!(embed(&fixture, 1).await, Err(expected.hint(EMBEDDING_MODEL_HINT)));
+    assert!(fixture.server.paths().is_empty());
 }
 
 #[tokio::test]
 async fn request_and_reply_are_bounded() {
-    let runaway = Reply::chunks([" ".repeat(LARGEST_REPLY + 1)]).then_hang();
+    let runaway = Reply::chunks([" ".repeat(MAX_RESPONSE_BYTES + 1)]).then_hang();
     assert_eq!(failure(OLLAMA, runaway).await.0, Code::LIMIT);
-    let rig = rig(OLLAMA, []).await;
-    assert_eq!(embed(&rig, MOST_TEXTS + 1).await.unwrap_err().code, Code::LIMIT);
-    assert_eq!(embed(&rig, MOST_TEXTS).await.unwrap().vectors.len(), MOST_TEXTS);
+    let fixture = fixture_for(OLLAMA, []).await;
+    assert_eq!(embed(&fixture, MAX_TEXTS + 1).await.unwrap_err().code, Code::LIMIT);
+    assert_eq!(embed(&fixture, MAX_TEXTS).await.unwrap().vectors.len(), MAX_TEXTS);
 }

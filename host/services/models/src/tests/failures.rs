@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 use tokio::net::TcpSocket;
 
 use super::*;
-use crate::stream::{LARGEST_REPLY, MOST_CALLS};
+use crate::stream::{MAX_RESPONSE_BYTES, MAX_TOOL_CALLS};
 
 fn busy(status: u16, retry_after: &str) -> Reply {
     Reply::status(status, r#"{"error": {"message": "Busy"}}"#).header("retry-after", retry_after)
@@ -13,13 +13,13 @@ pub(super) async fn failure(
     model: &str,
     script: impl IntoIterator<Item = Reply>,
 ) -> (Code, String) {
-    let rig = Rig::new(script).await;
-    rig.shown(rig.ask(model).await.unwrap_err())
+    let fixture = Fixture::new(script).await;
+    fixture.shown(fixture.ask(model).await.unwrap_err())
 }
 
 #[tokio::test]
 async fn broken_stream_is_retried_and_nothing_of_it_is_kept() {
-    for model in ALL {
+    for model in ALL_APIS {
         let call = json!({"function": {"name": "a", "arguments": {}}});
         let start = delta(model, json!({"content": "Void", "tool_calls": [call]}));
         for broken in [
@@ -28,9 +28,9 @@ async fn broken_stream_is_retried_and_nothing_of_it_is_kept() {
             Reply::chunks([start.as_str(), &start[..20]]),
             Reply::chunks([start.clone(), error_event(model, json!("Overloaded")), end(model)]),
         ] {
-            let mut rig = Rig::new([broken, Reply::text("Whole")]).await;
-            assert_eq!(rig.ask(model).await.unwrap().parts, [text("Whole")]);
-            let events = rig.events();
+            let mut fixture = Fixture::new([broken, Reply::text("Whole")]).await;
+            assert_eq!(fixture.ask(model).await.unwrap().parts, [text("Whole")]);
+            let events = fixture.events();
             assert!(matches!(events[..], [_, ModelEvent::Retrying { .. }, _]), "{events:?}");
         }
     }
@@ -39,7 +39,7 @@ async fn broken_stream_is_retried_and_nothing_of_it_is_kept() {
 #[tokio::test]
 async fn stream_that_always_ends_early_is_an_error() {
     let script = |model| vec![Reply::chunks([delta(model, json!({"content": "Half"}))]); 4];
-    let [ollama, openai, anthropic] = ALL.map(|model| failure(model, script(model)));
+    let [ollama, openai, anthropic] = ALL_APIS.map(|model| failure(model, script(model)));
     let servers = ["ollama at {url}", "openai at {url}/v1", "anthropic at {url}"];
     let expected = |server| (Code::UNAVAILABLE, format!("{server} stopped before its reply ended"));
     assert_eq!(tokio::join!(ollama, openai, anthropic), servers.map(expected).into());
@@ -49,14 +49,14 @@ async fn stream_that_always_ends_early_is_an_error() {
 async fn overload_in_mid_stream_is_unavailable_once_retries_run_out() {
     let error = json!({"type": "overloaded_error", "message": "Overloaded"});
     let script = |model| vec![Reply::chunks([error_event(model, error.clone())]); 4];
-    let [ollama, openai, anthropic] = ALL.map(|model| failure(model, script(model)));
+    let [ollama, openai, anthropic] = ALL_APIS.map(|model| failure(model, script(model)));
     for (code, message) in <[_; 3]>::from(tokio::join!(ollama, openai, anthropic)) {
         assert!(code == Code::UNAVAILABLE && message.ends_with("Overloaded"), "{message}");
     }
 }
 
 #[tokio::test]
-async fn lasting_error_after_200_is_not_retried() {
+async fn permanent_error_after_200_is_not_retried() {
     let error = json!({"code": 400, "message": "Bad\n\u{1b}prompt"});
     let unpaid = json!({"type": "billing_error", "message": "No credit"});
     for (model, body, cause) in [
@@ -76,24 +76,24 @@ async fn silence_times_out_and_names_the_setting() {
       ollama: {idle_seconds: 1}
       openai: {idle_seconds: 1}
       anthropic: {idle_seconds: 1}";
-    let rig = Rig::configured(config, &[], vec![Reply::text("Half").then_hang(); 3]).await;
+    let fixture = Fixture::configured(config, &[], vec![Reply::text("Half").then_hang(); 3]).await;
     let (ollama, openai, anthropic) =
-        tokio::join!(rig.ask(OLLAMA), rig.ask(OPENAI), rig.ask(ANTHROPIC));
+        tokio::join!(fixture.ask(OLLAMA), fixture.ask(OPENAI), fixture.ask(ANTHROPIC));
     assert_eq!([openai.unwrap_err().code, anthropic.unwrap_err().code], [Code::TIMEOUT; 2]);
     let message = "ollama at {url} sent nothing for 1 s\n  \
         If the model is only slow, raise providers.ollama.idle_seconds in config.yaml.";
-    assert_eq!(rig.shown(ollama.unwrap_err()), (Code::TIMEOUT, message.to_owned()));
+    assert_eq!(fixture.shown(ollama.unwrap_err()), (Code::TIMEOUT, message.to_owned()));
 }
 
 #[tokio::test]
 async fn busy_server_is_retried_when_it_says() {
-    for model in ALL {
+    for model in ALL_APIS {
         let script = [busy(429, "1"), busy(500, "0"), busy(529, "0"), Reply::text("Hi")];
-        let mut rig = Rig::new(script).await;
+        let mut fixture = Fixture::new(script).await;
         let start = Instant::now();
-        assert_eq!(rig.ask(model).await.unwrap().parts, [text("Hi")]);
+        assert_eq!(fixture.ask(model).await.unwrap().parts, [text("Hi")]);
         assert!(start.elapsed() >= Duration::from_secs(1));
-        let delays = rig.events().into_iter().filter_map(|event| match event {
+        let delays = fixture.events().into_iter().filter_map(|event| match event {
             ModelEvent::Retrying { delay_millis, .. } => Some(delay_millis),
             _ => None,
         });
@@ -103,7 +103,7 @@ async fn busy_server_is_retried_when_it_says() {
 
 #[tokio::test]
 async fn retries_are_bounded_in_number_and_in_time() {
-    for model in ALL {
+    for model in ALL_APIS {
         let (code, message) = failure(model, vec![busy(503, "0"); 4]).await;
         assert!(code == Code::UNAVAILABLE && message.ends_with("answered 503: Busy"), "{message}");
         let (_, message) = failure(model, [busy(429, "3600")]).await;
@@ -114,8 +114,8 @@ async fn retries_are_bounded_in_number_and_in_time() {
 #[tokio::test]
 async fn key_that_a_server_repeats_is_hidden() {
     let echo = |status| Reply::status(status, "Got mock-secret-key").header("retry-after", "0");
-    let mut rig = Rig::new([echo(500), echo(400)]).await;
-    let shown = format!("{:?} {:?}", rig.ask(OPENAI).await, rig.events());
+    let mut fixture = Fixture::new([echo(500), echo(400)]).await;
+    let shown = format!("{:?} {:?}", fixture.ask(OPENAI).await, fixture.events());
     assert_eq!((shown.matches("Got [hidden]").count(), shown.contains("secret")), (2, false));
 }
 
@@ -128,12 +128,12 @@ async fn server_that_is_down_is_named_with_the_fix() {
     let url = format!("http://me:secret@{address}/v1?key=secret");
     let variables =
         [("OLLAMA_HOST", &*address), ("OPENAI_BASE_URL", &url), ("ANTHROPIC_BASE_URL", &url)];
-    let rig = Rig::configured("", &variables, []).await;
+    let fixture = Fixture::configured("", &variables, []).await;
     for (failure, fix) in [
-        (rig.resolve(Some(OLLAMA)).await.unwrap_err(), "`ollama serve`, or set OLLAMA_HOST"),
-        (rig.ask(OLLAMA).await.unwrap_err(), "`ollama serve`, or set OLLAMA_HOST"),
-        (rig.ask(ANTHROPIC).await.unwrap_err(), "Start the server, or set ANTHROPIC_BASE_URL"),
-        (rig.ask(OPENAI).await.unwrap_err(), "Start the server, or set OPENAI_BASE_URL"),
+        (fixture.resolve(Some(OLLAMA)).await.unwrap_err(), "`ollama serve`, or set OLLAMA_HOST"),
+        (fixture.ask(OLLAMA).await.unwrap_err(), "`ollama serve`, or set OLLAMA_HOST"),
+        (fixture.ask(ANTHROPIC).await.unwrap_err(), "Start the server, or set ANTHROPIC_BASE_URL"),
+        (fixture.ask(OPENAI).await.unwrap_err(), "Start the server, or set OPENAI_BASE_URL"),
     ] {
         assert_eq!(failure.code, Code::UNAVAILABLE);
         let says = |words| failure.message.contains(words);
@@ -158,10 +158,10 @@ async fn wrong_address_names_the_setting() {
 
 #[tokio::test]
 async fn runaway_reply_is_stopped() {
-    let piece = "x".repeat(LARGEST_REPLY / 4);
-    for model in ALL {
+    let piece = "x".repeat(MAX_RESPONSE_BYTES / 4);
+    for model in ALL_APIS {
         let calls =
-            (0..=MOST_CALLS).fold(Reply::text(""), |reply, _| reply.and_call("a", json!({})));
+            (0..=MAX_TOOL_CALLS).fold(Reply::text(""), |reply, _| reply.and_call("a", json!({})));
         let endless_line = Reply::chunks([piece.as_str(); 5]);
         let endless_text = Reply::chunks(vec![delta(model, json!({"content": piece})); 5]);
         for reply in [calls, endless_line, endless_text] {

@@ -6,14 +6,14 @@ use agentos_protocol::message::Part;
 use super::{wire::*, *};
 use crate::{
     anthropic, ollama, openai,
-    stream::{Assembler, Decoder},
+    stream::{StreamDecoder, StreamParser},
 };
 
-/// With the ids of calls left out, since those are random.
-fn assemble(decoder: impl Decoder, bytes: &[u8], size: usize) -> Option<String> {
-    let mut assembler = Assembler::new(decoder);
+/// Decodes a stream, and describes its parts without the calls' ids, which are random.
+fn assemble(decoder: impl StreamDecoder, bytes: &[u8], size: usize) -> Option<String> {
+    let mut parser = StreamParser::new(decoder);
     for chunk in bytes.chunks(size) {
-        assembler.push(chunk, &mut drop).ok()?;
+        parser.push(chunk, &mut drop).ok()?;
     }
     let describe = |part: Part| match part {
         Part::Call { call, malformed, .. } => {
@@ -21,7 +21,7 @@ fn assemble(decoder: impl Decoder, bytes: &[u8], size: usize) -> Option<String> 
         }
         other => format!("{other:?}"),
     };
-    Some(assembler.finish(&mut drop).ok()?.parts.into_iter().map(describe).collect())
+    Some(parser.finish(&mut drop).ok()?.parts.into_iter().map(describe).collect())
 }
 
 #[test]
@@ -34,9 +34,9 @@ fn fuzz_streams() {
             use openai::Flavor::{DeepSeek, Gemini, Mistral, OpenRouter, Plain, Vllm};
             let flavor = [Plain, DeepSeek, Gemini, Mistral, OpenRouter, Vllm][bytes.len() % 6];
             [
-                assemble(ollama::Stream::default(), bytes, size),
-                assemble(openai::Stream::new(flavor), bytes, size),
-                assemble(anthropic::Stream::default(), bytes, size),
+                assemble(ollama::Decoder::default(), bytes, size),
+                assemble(openai::Decoder::new(flavor), bytes, size),
+                assemble(anthropic::Decoder::default(), bytes, size),
             ]
         };
         assert_eq!(all(3), all(usize::MAX), "the result depends on where the bytes were split");

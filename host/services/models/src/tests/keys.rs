@@ -2,7 +2,7 @@ use agentos_home::secrets;
 use agentos_protocol::secret::StoredSecret;
 
 use super::{failures::failure, *};
-use crate::{key_variables, remote::Remote};
+use crate::{key_variables, remote::RemoteModels};
 
 fn store(home: &Home, plugin: Option<&str>, name: &str, value: &str) {
     let plugin = plugin.map(|name| name.parse().unwrap());
@@ -15,18 +15,22 @@ fn store(home: &Home, plugin: Option<&str>, name: &str, value: &str) {
 
 #[tokio::test]
 async fn key_comes_from_the_environment_or_else_from_secrets() {
-    let rig =
-        Rig::configured(NAMED, &[("ANTHROPIC_API_KEY", "")], vec![Reply::text("Hi"); 3]).await;
-    store(&rig.home, None, "ANTHROPIC_API_KEY", "stored");
-    store(&rig.home, None, "OPENAI_API_KEY", "stored");
-    store(&rig.home, Some("weather"), "GEMINI_API_KEY", "a-plugin-s");
+    let fixture = Fixture::configured(
+        NAMED_PROVIDERS,
+        &[("ANTHROPIC_API_KEY", "")],
+        vec![Reply::text("Hi"); 3],
+    )
+    .await;
+    store(&fixture.home, None, "ANTHROPIC_API_KEY", "stored");
+    store(&fixture.home, None, "OPENAI_API_KEY", "stored");
+    store(&fixture.home, Some("weather"), "GEMINI_API_KEY", "a-plugin-s");
     for (model, expected) in [
         (ANTHROPIC, Some("Bearer stored")),
         (OPENAI, Some("Bearer mock-secret-key")),
         ("gemini/a", None),
     ] {
-        rig.ask(model).await.unwrap();
-        let sent = rig.server.requests().pop().unwrap().headers.remove("authorization");
+        fixture.ask(model).await.unwrap();
+        let sent = fixture.server.requests().pop().unwrap().headers.remove("authorization");
         assert_eq!(sent.as_deref(), expected);
     }
 }
@@ -38,13 +42,13 @@ async fn cloud_needs_a_key_only_at_its_own_address() {
         (OPENAI, "OPENAI_BASE_URL", "OPENAI_API_KEY"),
         (ANTHROPIC, "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
     ] {
-        let rig = Rig::configured("", &[(variable, ""), (address, "")], []).await;
+        let fixture = Fixture::configured("", &[(variable, ""), (address, "")], []).await;
         let missing = Failure::denied(format!("{} needs a key", model.trim_end_matches("/mock")))
             .hint(format!("Set {variable}, or run: agentos secrets set {variable}"));
-        assert_eq!(rig.resolve(Some(model)).await, Err(missing));
+        assert_eq!(fixture.resolve(Some(model)).await, Err(missing));
 
-        let rig = Rig::configured("", &[(variable, "")], [Reply::text("Hi")]).await;
-        assert_eq!(rig.ask(model).await.unwrap().parts, [text("Hi")]);
+        let fixture = Fixture::configured("", &[(variable, "")], [Reply::text("Hi")]).await;
+        assert_eq!(fixture.ask(model).await.unwrap().parts, [text("Hi")]);
     }
 }
 
@@ -65,25 +69,27 @@ async fn refused_key_is_named() {
         in config.yaml. Then set it, or run: agentos secrets set VARIABLE";
     assert_eq!(failure(OLLAMA, unauthorized()).await, (Code::DENIED, ollama.to_owned()));
 
-    let rig = Rig::configured(NAMED, &[], [refusal("API key not valid.")]).await;
-    store(&rig.home, None, "GEMINI_API_KEY", "stale");
+    let fixture =
+        Fixture::configured(NAMED_PROVIDERS, &[], [bad_request("API key not valid.")]).await;
+    store(&fixture.home, None, "GEMINI_API_KEY", "stale");
     let gemini = "gemini at {url}/v1 refused the key\n  \
         Set GEMINI_API_KEY, or run: agentos secrets set GEMINI_API_KEY";
     assert_eq!(
-        rig.shown(rig.ask("gemini/a").await.unwrap_err()),
+        fixture.shown(fixture.ask("gemini/a").await.unwrap_err()),
         (Code::DENIED, gemini.to_owned())
     );
 }
 
 #[tokio::test]
 async fn clouds_with_keys_are_offered_in_order_and_unasked() {
-    let rig = Rig::configured(NAMED, &[], []).await;
-    store(&rig.home, None, "DEEPSEEK_API_KEY", "stored");
+    let fixture = Fixture::configured(NAMED_PROVIDERS, &[], []).await;
+    store(&fixture.home, None, "DEEPSEEK_API_KEY", "stored");
     let others = [("VLLM_API_KEY", "key"), ("MISTRAL_API_KEY", "not a key")];
     let variables =
-        rig.server.environment().into_iter().chain(others.map(|(name, it)| (name, it.into())));
-    let remote = Remote::new(&rig.home, variables.map(|(name, it)| (name.into(), it)).collect());
-    let keyed = remote.keyed().unwrap().into_iter();
+        fixture.server.environment().into_iter().chain(others.map(|(name, it)| (name, it.into())));
+    let remote =
+        RemoteModels::new(&fixture.home, variables.map(|(name, it)| (name.into(), it)).collect());
+    let keyed = remote.cloud_candidates().unwrap().into_iter();
     let keyed: Value =
         keyed.map(|it| json!([it.provider, it.model, it.variable, it.host, it.stored])).collect();
     let expected = json!([
@@ -91,10 +97,10 @@ async fn clouds_with_keys_are_offered_in_order_and_unasked() {
         ["openai", "openai/gpt-5.5", "OPENAI_API_KEY", "127.0.0.1", false],
         ["deepseek", "deepseek/deepseek-flash", "DEEPSEEK_API_KEY", "127.0.0.1", true],
     ]);
-    assert_eq!((keyed, rig.server.paths()), (expected, vec![]));
+    assert_eq!((keyed, fixture.server.paths()), (expected, vec![]));
 
-    fs::write(rig.home.secrets(), "[").unwrap();
-    assert!(remote.keyed().is_err_and(|failure| failure.message.contains("damaged")));
+    fs::write(fixture.home.secrets(), "[").unwrap();
+    assert!(remote.cloud_candidates().is_err_and(|failure| failure.message.contains("damaged")));
 }
 
 #[tokio::test]
@@ -104,7 +110,7 @@ async fn key_variables_are_the_built_in_and_the_configured_ones() {
       mine: {key_variable: MY_KEY}
       alias: {key_variable: OPENAI_API_KEY}
       pasted: {key_variable: sk-secret}";
-    let rig = Rig::configured(config, &[], []).await;
+    let fixture = Fixture::configured(config, &[], []).await;
     let expected = json!({
         "ANTHROPIC_API_KEY": "anthropic",
         "DEEPSEEK_API_KEY": "deepseek",
@@ -116,5 +122,5 @@ async fn key_variables_are_the_built_in_and_the_configured_ones() {
         "OPENROUTER_API_KEY": "openrouter",
         "VLLM_API_KEY": "vllm",
     });
-    assert_eq!(json!(key_variables(rig.home.config())), expected);
+    assert_eq!(json!(key_variables(fixture.home.config())), expected);
 }

@@ -1,21 +1,21 @@
-//! Where the OpenAI-compatible providers differ.
+//! The differences among the OpenAI-compatible providers.
 
 use agentos_protocol::model::Usage;
 
 use super::*;
 
-async fn named(script: impl IntoIterator<Item = Reply>) -> Rig {
-    Rig::configured(NAMED, &[], script).await
+async fn named(script: impl IntoIterator<Item = Reply>) -> Fixture {
+    Fixture::configured(NAMED_PROVIDERS, &[], script).await
 }
 
 fn call(id: &str) -> Value {
     json!({"tool_calls": [{"id": id, "function": {"name": "a", "arguments": "{}"}}]})
 }
 
-/// Two calls that a model with no reasoning made.
-async fn foreign_calls(rig: &Rig) -> Vec<Part> {
-    rig.server.extend([Reply::call("a", json!({})).and_call("a", json!({}))]);
-    rig.ask(OPENAI).await.unwrap().parts
+/// Returns two calls that a model with no reasoning made.
+async fn foreign_calls(fixture: &Fixture) -> Vec<Part> {
+    fixture.server.extend([Reply::call("a", json!({})).and_call("a", json!({}))]);
+    fixture.ask(OPENAI).await.unwrap().parts
 }
 
 #[tokio::test]
@@ -29,9 +29,10 @@ async fn each_named_provider_needs_only_an_address_and_gets_only_its_own_key() {
         ("vllm", "VLLM_API_KEY"),
     ] {
         for key in ["", "its-own"] {
-            let rig = Rig::configured(NAMED, &[(variable, key)], [Reply::text("Hi")]).await;
-            assert_eq!(rig.ask(&format!("{provider}/a")).await.unwrap().parts, [text("Hi")]);
-            let sent = rig.server.requests().remove(0).headers.remove("authorization");
+            let fixture =
+                Fixture::configured(NAMED_PROVIDERS, &[(variable, key)], [Reply::text("Hi")]).await;
+            assert_eq!(fixture.ask(&format!("{provider}/a")).await.unwrap().parts, [text("Hi")]);
+            let sent = fixture.server.requests().remove(0).headers.remove("authorization");
             assert_eq!(sent, (!key.is_empty()).then(|| format!("Bearer {key}")));
         }
     }
@@ -42,13 +43,13 @@ async fn gemini_gets_its_signature_or_else_a_placeholder() {
     let signature = |text| json!({"google": {"thought_signature": text}});
     let mut signed = call("");
     signed["tool_calls"][0]["extra_content"] = signature("c2ln");
-    let rig = named([stream(OPENAI, [signed, call("")])]).await;
-    let own = rig.ask("gemini/a").await.unwrap().parts;
-    let foreign = foreign_calls(&rig).await;
+    let fixture = named([stream(OPENAI, [signed, call("")])]).await;
+    let own = fixture.ask("gemini/a").await.unwrap().parts;
+    let foreign = foreign_calls(&fixture).await;
     for (author, parts, expected) in
         [("gemini/a", own, "c2ln"), (OPENAI, foreign, "skip_thought_signature_validator")]
     {
-        let calls = &rig.replay("gemini/a", author, &parts).await["tool_calls"];
+        let calls = &fixture.replay("gemini/a", author, &parts).await["tool_calls"];
         assert_eq!(calls[0]["extra_content"], signature(expected));
         assert_eq!((&calls[1]["type"], calls[1].get("extra_content")), (&json!("function"), None));
     }
@@ -59,7 +60,7 @@ async fn openrouter_details_are_joined_and_go_back_only_to_it() {
     let detail = |reasoning, detail| json!({"reasoning": reasoning, "reasoning_details": [detail]});
     let piece =
         |text| json!({"type": "reasoning.text", "index": 0, "text": text, "signature": null});
-    let mut rig = named([stream(
+    let mut fixture = named([stream(
         OPENAI,
         [
             detail("Let me ", piece("Let me ")),
@@ -70,26 +71,26 @@ async fn openrouter_details_are_joined_and_go_back_only_to_it() {
         ],
     )])
     .await;
-    let parts = rig.ask("openrouter/a/b").await.unwrap().parts;
-    assert_eq!(rig.streamed(), ["Let me see.", ""]);
-    let sent = rig.replay("openrouter/a/b", "openrouter/a/b", &parts).await;
+    let parts = fixture.ask("openrouter/a/b").await.unwrap().parts;
+    assert_eq!(fixture.streamed(), ["Let me see.", ""]);
+    let sent = fixture.replay("openrouter/a/b", "openrouter/a/b", &parts).await;
     let expected = json!([
         {"type": "reasoning.text", "index": 0, "text": "Let me see.", "signature": "c2ln"},
         {"type": "reasoning.encrypted", "id": sent["tool_calls"][0]["id"], "data": "aGlk"},
     ]);
     assert_eq!(sent["reasoning_details"], expected);
-    for model in ALL {
-        let sent = rig.replay(model, "openrouter/a/b", &parts).await.to_string();
+    for model in ALL_APIS {
+        let sent = fixture.replay(model, "openrouter/a/b", &parts).await.to_string();
         assert!(!sent.contains("Let me") && !sent.contains("aGlk"), "{sent}");
     }
 }
 
 #[tokio::test]
 async fn openrouter_is_asked_to_cache_for_claude_alone() {
-    let rig = named(vec![Reply::text("Hi"); 2]).await;
+    let fixture = named(vec![Reply::text("Hi"); 2]).await;
     for (model, asked) in [("openrouter/anthropic/a", true), ("openrouter/google/a", false)] {
-        rig.ask(model).await.unwrap();
-        assert_eq!(rig.sent().get("cache_control").is_some(), asked);
+        fixture.ask(model).await.unwrap();
+        assert_eq!(fixture.sent().get("cache_control").is_some(), asked);
     }
 }
 
@@ -101,27 +102,27 @@ async fn mistral_thinking_chunks_are_joined_and_go_back_only_to_it() {
     let answer = json!({"type": "text", "text": "Hi"});
     let deltas =
         [json!({"content": [chunk("Let me ")]}), json!({"content": [signed, answer]}), call("a")];
-    let mut rig = named([stream(OPENAI, deltas)]).await;
-    let parts = rig.ask("mistral/a").await.unwrap().parts;
-    assert_eq!(rig.streamed(), ["Let me see.", "Hi"]);
+    let mut fixture = named([stream(OPENAI, deltas)]).await;
+    let parts = fixture.ask("mistral/a").await.unwrap().parts;
+    assert_eq!(fixture.streamed(), ["Let me see.", "Hi"]);
 
     signed["thinking"][0]["text"] = json!("Let me see.");
     assert_eq!(
-        rig.replay("mistral/a", "mistral/a", &parts).await["content"],
+        fixture.replay("mistral/a", "mistral/a", &parts).await["content"],
         json!([signed, answer])
     );
-    assert_eq!(rig.replay(OPENAI, "mistral/a", &parts).await["content"], "Hi");
+    assert_eq!(fixture.replay(OPENAI, "mistral/a", &parts).await["content"], "Hi");
 }
 
 #[tokio::test]
 async fn mistral_gets_short_ids_its_order_of_roles_and_no_unknown_field() {
-    let rig = named([]).await;
-    let mut history = follow_up("mistral/a", OPENAI, foreign_calls(&rig).await);
+    let fixture = named([]).await;
+    let mut history = follow_up("mistral/a", OPENAI, foreign_calls(&fixture).await);
     history.messages.extend(follow_up("mistral/a", OPENAI, vec![text("Hello")]).messages);
-    rig.server.extend([Reply::text("Done")]);
-    rig.context.request(history).await.unwrap();
+    fixture.server.extend([Reply::text("Done")]);
+    fixture.context.request(history).await.unwrap();
 
-    let sent = rig.sent();
+    let sent = fixture.sent();
     assert_eq!(Vec::from_iter(sent.as_object().unwrap().keys()), ["model", "messages", "stream"]);
     let roles = sent["messages"].as_array().unwrap().iter().map(|it| it["role"].as_str().unwrap());
     assert_eq!(
@@ -134,11 +135,11 @@ async fn mistral_gets_short_ids_its_order_of_roles_and_no_unknown_field() {
 
 #[tokio::test]
 async fn deepseek_gets_reasoning_beside_every_call() {
-    let rig = named([stream(OPENAI, [json!({"reasoning_content": "Hmm"}), call("a")])]).await;
-    let own = rig.ask("deepseek/a").await.unwrap().parts;
-    let foreign = foreign_calls(&rig).await;
+    let fixture = named([stream(OPENAI, [json!({"reasoning_content": "Hmm"}), call("a")])]).await;
+    let own = fixture.ask("deepseek/a").await.unwrap().parts;
+    let foreign = foreign_calls(&fixture).await;
     for (author, parts, reasoning) in [("deepseek/a", own, "Hmm"), (OPENAI, foreign, "")] {
-        let sent = rig.replay("deepseek/a", author, &parts).await;
+        let sent = fixture.replay("deepseek/a", author, &parts).await;
         assert_eq!([&sent["content"], &sent["reasoning_content"]], ["", reasoning]);
     }
 }
@@ -146,11 +147,11 @@ async fn deepseek_gets_reasoning_beside_every_call() {
 #[tokio::test]
 async fn vllm_reasoning_is_shown_once_and_goes_back_only_to_it() {
     let both = json!({"reasoning": "Hmm", "reasoning_content": "Hmm"});
-    let mut rig = named([stream(OPENAI, [both, call("a")])]).await;
-    let parts = rig.ask("vllm/a").await.unwrap().parts;
-    assert_eq!(rig.streamed(), ["Hmm", ""]);
-    assert_eq!(rig.replay("vllm/a", "vllm/a", &parts).await["reasoning"], "Hmm");
-    assert!(!rig.replay("lmstudio/a", "vllm/a", &parts).await.to_string().contains("Hmm"));
+    let mut fixture = named([stream(OPENAI, [both, call("a")])]).await;
+    let parts = fixture.ask("vllm/a").await.unwrap().parts;
+    assert_eq!(fixture.streamed(), ["Hmm", ""]);
+    assert_eq!(fixture.replay("vllm/a", "vllm/a", &parts).await["reasoning"], "Hmm");
+    assert!(!fixture.replay("lmstudio/a", "vllm/a", &parts).await.to_string().contains("Hmm"));
 }
 
 #[tokio::test]
@@ -163,10 +164,11 @@ async fn cached_tokens_are_read_wherever_a_provider_puts_them() {
         json!({"usage": {"completion_tokens": 1, "total_tokens": 15, "prompt_cache_hit_tokens": 8}}),
     ] {
         chunk["usage"]["prompt_tokens"] = json!(10);
-        let rig = Rig::new([Reply::chunks([format!("data: {chunk}\n\n"), end(OPENAI)])]).await;
-        assert_eq!(rig.ask(OPENAI).await.unwrap().usage, expected, "{chunk}");
+        let fixture =
+            Fixture::new([Reply::chunks([format!("data: {chunk}\n\n"), end(OPENAI)])]).await;
+        assert_eq!(fixture.ask(OPENAI).await.unwrap().usage, expected, "{chunk}");
     }
     let done = json!({"done": true, "prompt_eval_count": 10, "prompt_eval_cached_count": 8, "eval_count": 5});
-    let rig = Rig::new([Reply::chunks([done.to_string()])]).await;
-    assert_eq!(rig.ask(OLLAMA).await.unwrap().usage, expected);
+    let fixture = Fixture::new([Reply::chunks([done.to_string()])]).await;
+    assert_eq!(fixture.ask(OLLAMA).await.unwrap().usage, expected);
 }

@@ -21,9 +21,9 @@ fn conversation(model: &str) -> Complete {
 }
 
 async fn sent(request: Complete) -> agentos_mock_model::Request {
-    let rig = Rig::new([Reply::text("Done")]).await;
-    rig.context.request(request).await.unwrap();
-    rig.server.requests().remove(0)
+    let fixture = Fixture::new([Reply::text("Done")]).await;
+    fixture.context.request(request).await.unwrap();
+    fixture.server.requests().remove(0)
 }
 
 fn offered() -> Value {
@@ -134,26 +134,27 @@ async fn schemas_go_out_without_references() {
         },
         "required": ["mode"],
     });
-    for model in ALL {
+    for model in ALL_APIS {
         let sent =
             sent(Complete { tools: vec![tool("a", schema.clone())], ..request(model) }).await;
-        let place = if model == ANTHROPIC { "/input_schema" } else { "/function/parameters" };
-        assert_eq!(sent.body["tools"][0].pointer(place), Some(&expected));
+        let pointer = if model == ANTHROPIC { "/input_schema" } else { "/function/parameters" };
+        assert_eq!(sent.body["tools"][0].pointer(pointer), Some(&expected));
     }
 }
 
-/// The assistant's message as each of `author`, `openai`, `ollama` and `anthropic` is later sent it.
+/// Returns the assistant's message as each of `author`, `openai`, `ollama` and `anthropic` is later
+/// sent it.
 async fn replays(author: &str, mut delta: Value) -> [Value; 4] {
     let signature = json!({"google": {"thought_signature": "c2ln+/=="}});
     delta["tool_calls"] = json!([{"function": {"name": "a"}, "extra_content": signature}]);
     let script = iter::once(stream(author, [delta])).chain(vec![Reply::text("Done"); 4]);
-    let rig = Rig::configured("providers: {other: {base_url: '{url}'}}", &[], script).await;
-    let parts = rig.ask(author).await.unwrap().parts;
+    let fixture = Fixture::configured("providers: {other: {base_url: '{url}'}}", &[], script).await;
+    let parts = fixture.ask(author).await.unwrap().parts;
     let stored: Vec<Part> = serde_json::from_value(json!(parts)).unwrap();
     for model in [author, OPENAI, OLLAMA, ANTHROPIC] {
-        rig.context.request(follow_up(model, author, stored.clone())).await.unwrap();
+        fixture.context.request(follow_up(model, author, stored.clone())).await.unwrap();
     }
-    [1, 2, 3, 4].map(|request| rig.server.requests()[request].messages()[1].clone())
+    [1, 2, 3, 4].map(|request| fixture.server.requests()[request].messages()[1].clone())
 }
 
 #[tokio::test]

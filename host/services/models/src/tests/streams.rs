@@ -4,27 +4,27 @@ use super::*;
 
 #[tokio::test]
 async fn text_streams_and_usage_is_counted() {
-    for model in ALL {
-        let mut rig = Rig::new([Reply::text("Hello there")]).await;
+    for model in ALL_APIS {
+        let mut fixture = Fixture::new([Reply::text("Hello there")]).await;
         let usage = Usage { input_tokens: 10, cached_tokens: 0, output_tokens: 5 };
         let expected = Completion { parts: vec![text("Hello there")], usage, truncated: false };
-        assert_eq!(rig.ask(model).await, Ok(expected));
+        assert_eq!(fixture.ask(model).await, Ok(expected));
         let words = ["Hello ", "there"].map(|text| ModelEvent::Text { text: text.to_owned() });
-        assert_eq!(rig.events(), words);
+        assert_eq!(fixture.events(), words);
     }
 }
 
 #[tokio::test]
 async fn length_limit_is_reported() {
-    for model in ALL {
-        let rig = Rig::new([Reply::text("Once upon").truncated()]).await;
-        assert!(rig.ask(model).await.unwrap().truncated);
+    for model in ALL_APIS {
+        let fixture = Fixture::new([Reply::text("Once upon").truncated()]).await;
+        assert!(fixture.ask(model).await.unwrap().truncated);
     }
 }
 
 #[tokio::test]
 async fn bytes_split_anywhere_give_one_result() {
-    for model in ALL {
+    for model in ALL_APIS {
         let call = json!({"function": {"name": "a", "arguments": {"é": "🦀"}}});
         let body = [
             "\u{feff}".to_owned(),
@@ -33,22 +33,22 @@ async fn bytes_split_anywhere_give_one_result() {
             end(model),
         ];
         let body = body.concat().replace('\n', "\r\n").into_bytes();
-        let mut rig = Rig::new([]).await;
+        let mut fixture = Fixture::new([]).await;
         let halves = (0..body.len()).map(|point| Reply::chunks([&body[..point], &body[point..]]));
         for reply in halves.chain([Reply::chunks(body.chunks(1))]) {
-            rig.server.extend([reply]);
-            let completion = rig.ask(model).await.unwrap();
+            fixture.server.extend([reply]);
+            let completion = fixture.ask(model).await.unwrap();
             assert_eq!(completion.parts[1], text("日本🦀"));
             assert_eq!(calls_in(&completion), json!([["a", {"é": "🦀"}]]));
-            assert_eq!(rig.streamed(), ["é", "日本🦀"]);
+            assert_eq!(fixture.streamed(), ["é", "日本🦀"]);
         }
     }
 }
 
 #[tokio::test]
 async fn think_tags_split_anywhere_give_one_result() {
-    for model in ALL {
-        let mut rig = Rig::new([]).await;
+    for model in ALL_APIS {
+        let mut fixture = Fixture::new([]).await;
         for (content, reasoning, answer) in [
             ("\n<think>a <b </thin é</think>\n\nSo <think> it", "a <b </thin é", "So <think> it"),
             ("<think>never closed </thi", "never closed </thi", ""),
@@ -57,15 +57,17 @@ async fn think_tags_split_anywhere_give_one_result() {
         ] {
             let halves = content.char_indices().map(|(at, _)| vec![&content[..at], &content[at..]]);
             for pieces in halves.chain([content.split("").collect()]) {
-                rig.server.extend([stream(model, pieces.iter().map(|it| json!({"content": it})))]);
+                fixture
+                    .server
+                    .extend([stream(model, pieces.iter().map(|it| json!({"content": it})))]);
                 let parts = [
                     (reasoning, Part::Reasoning { text: reasoning.to_owned(), signature: None }),
                     (answer, text(answer)),
                 ];
                 let parts = parts.into_iter().filter(|(text, _)| !text.is_empty());
                 let parts: Vec<_> = parts.map(|(_, part)| part).collect();
-                assert_eq!(rig.ask(model).await.unwrap().parts, parts, "{pieces:?}");
-                assert_eq!(rig.streamed(), [reasoning, answer], "{pieces:?}");
+                assert_eq!(fixture.ask(model).await.unwrap().parts, parts, "{pieces:?}");
+                assert_eq!(fixture.streamed(), [reasoning, answer], "{pieces:?}");
             }
         }
     }
@@ -99,39 +101,39 @@ async fn filler_is_ignored() {
         "data: {\"type\": \"message_delta\"}\n\ndata: {\"type\": \"message_stop\"}",
     );
     for (model, body) in [(OPENAI, openai), (OLLAMA, ollama), (ANTHROPIC, anthropic)] {
-        let rig = Rig::new([Reply::chunks([body])]).await;
-        assert_eq!(rig.ask(model).await.unwrap().parts, [text("Hi")]);
+        let fixture = Fixture::new([Reply::chunks([body])]).await;
+        assert_eq!(fixture.ask(model).await.unwrap().parts, [text("Hi")]);
     }
 }
 
 #[tokio::test]
 async fn finish_reason_with_no_done_marker_ends_a_reply() {
     let body = r#"data: {"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}"#;
-    let rig = Rig::new([Reply::chunks([body])]).await;
-    assert_eq!(rig.ask(OPENAI).await.unwrap().parts, [text("Hi")]);
+    let fixture = Fixture::new([Reply::chunks([body])]).await;
+    assert_eq!(fixture.ask(OPENAI).await.unwrap().parts, [text("Hi")]);
 }
 
 #[tokio::test]
 async fn finished_reply_does_not_wait_for_the_connection_to_close() {
-    for model in ALL {
-        let rig = Rig::new([stream(model, [json!({"content": "Hi"})]).then_hang()]).await;
-        assert_eq!(rig.ask(model).await.unwrap().parts, [text("Hi")]);
+    for model in ALL_APIS {
+        let fixture = Fixture::new([stream(model, [json!({"content": "Hi"})]).then_hang()]).await;
+        assert_eq!(fixture.ask(model).await.unwrap().parts, [text("Hi")]);
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn cancelling_ends_the_request_and_closes_the_connection() {
     let waiting_to_retry = Reply::status(429, "").header("retry-after", "60");
-    for model in ALL {
+    for model in ALL_APIS {
         for reply in [Reply::text("Partial").then_hang(), waiting_to_retry.clone()] {
-            let rig = Rig::new([reply]).await;
-            let mut events = rig.context.subscribe();
-            let (outcome, ()) = tokio::join!(rig.ask(model), async {
+            let fixture = Fixture::new([reply]).await;
+            let mut events = fixture.context.subscribe();
+            let (outcome, ()) = tokio::join!(fixture.ask(model), async {
                 events.next().await;
-                rig.context.cancel();
+                fixture.context.cancel();
             });
             assert_eq!(outcome, Err(Failure::cancelled()));
-            rig.server.wait_until_idle();
+            fixture.server.wait_until_idle();
         }
     }
 }

@@ -5,20 +5,20 @@ use super::*;
 const FIELDS: [&str; 5] =
     ["think", "thinking", "output_config", "reasoning_effort", "chat_template_kwargs"];
 
-async fn rig(model: &str, level: &str, script: impl IntoIterator<Item = Reply>) -> Rig {
+async fn fixture_for(model: &str, level: &str, script: impl IntoIterator<Item = Reply>) -> Fixture {
     let (provider, _) = model.split_once('/').unwrap();
     let config =
         format!("providers:\n  {provider}:\n    base_url: '{{url}}'\n    thinking: {level}");
-    Rig::configured(&config, &[], script).await
+    Fixture::configured(&config, &[], script).await
 }
 
-fn asked(rig: &Rig) -> Value {
-    let mut body = rig.sent();
+fn asked(fixture: &Fixture) -> Value {
+    let mut body = fixture.sent();
     body.as_object_mut().unwrap().retain(|field, _| FIELDS.contains(&field.as_str()));
     body
 }
 
-fn roomy(mut request: Complete) -> Complete {
+fn with_large_context(mut request: Complete) -> Complete {
     request.model.context_tokens = 200_000;
     request
 }
@@ -42,9 +42,9 @@ async fn level_goes_out_in_the_form_of_each_provider() {
         ),
         ("vllm/a", "off", json!({"chat_template_kwargs": {"enable_thinking": false}})),
     ] {
-        let rig = rig(model, level, [Reply::text("Hi")]).await;
-        rig.ask(model).await.unwrap();
-        assert_eq!(asked(&rig), expected, "{model} {level}");
+        let fixture = fixture_for(model, level, [Reply::text("Hi")]).await;
+        fixture.ask(model).await.unwrap();
+        assert_eq!(asked(&fixture), expected, "{model} {level}");
     }
 }
 
@@ -56,17 +56,18 @@ async fn model_that_refuses_one_form_gets_the_other() {
         (OLLAMA, "high", json!({"think": true})),
         (OPENAI, "off", json!({"reasoning_effort": "minimal"})),
     ] {
-        let script = [refusal("This thinking is not supported"), Reply::text("Hi")];
-        let rig = rig(model, level, script).await;
-        rig.context.request(roomy(request(model))).await.unwrap();
-        assert_eq!(asked(&rig), expected, "{model} {level}");
+        let script = [bad_request("This thinking is not supported"), Reply::text("Hi")];
+        let fixture = fixture_for(model, level, script).await;
+        fixture.context.request(with_large_context(request(model))).await.unwrap();
+        assert_eq!(asked(&fixture), expected, "{model} {level}");
     }
 }
 
 #[tokio::test]
 async fn model_that_refuses_both_forms_names_the_setting() {
-    let rig = rig(OLLAMA, "high", vec![refusal("mock does not support thinking"); 2]).await;
-    let message = rig.ask(OLLAMA).await.unwrap_err().message;
+    let fixture =
+        fixture_for(OLLAMA, "high", vec![bad_request("mock does not support thinking"); 2]).await;
+    let message = fixture.ask(OLLAMA).await.unwrap_err().message;
     assert!(message.ends_with("remove providers.ollama.thinking in config.yaml."), "{message}");
 }
 
@@ -74,11 +75,18 @@ async fn model_that_refuses_both_forms_names_the_setting() {
 async fn thinking_with_a_budget_waits_out_a_turn_that_another_model_began() {
     let call = delta(ANTHROPIC, json!({"tool_calls": [{"function": {"name": "a"}}]}));
     let thought = Reply::chunks([thinking_block(0, "Hmm", "c2ln"), call, end(ANTHROPIC)]);
-    let rig = rig(ANTHROPIC, "low", [refusal("adaptive thinking is not supported"), thought]).await;
-    let parts = rig.context.request(roomy(request(ANTHROPIC))).await.unwrap().parts;
+    let fixture =
+        fixture_for(ANTHROPIC, "low", [bad_request("adaptive thinking is not supported"), thought])
+            .await;
+    let parts =
+        fixture.context.request(with_large_context(request(ANTHROPIC))).await.unwrap().parts;
     for (author, thinks) in [(ANTHROPIC, true), (OPENAI, false)] {
-        rig.server.extend([Reply::text("Done")]);
-        rig.context.request(roomy(follow_up(ANTHROPIC, author, parts.clone()))).await.unwrap();
-        assert_eq!(rig.sent().get("thinking").is_some(), thinks);
+        fixture.server.extend([Reply::text("Done")]);
+        fixture
+            .context
+            .request(with_large_context(follow_up(ANTHROPIC, author, parts.clone())))
+            .await
+            .unwrap();
+        assert_eq!(fixture.sent().get("thinking").is_some(), thinks);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// One chunk of a stream in the model's dialect, from a delta in OpenAI's.
+/// Encodes one chunk of a stream in the model's dialect, from a delta in OpenAI's.
 pub(super) fn delta(model: &str, delta: Value) -> String {
     match model {
         OLLAMA => format!("{}\n", json!({"message": delta, "done": false})),
@@ -34,7 +34,7 @@ pub(super) fn error_event(model: &str, error: Value) -> String {
     }
 }
 
-pub(super) fn refusal(message: &str) -> Reply {
+pub(super) fn bad_request(message: &str) -> Reply {
     Reply::status(400, &json!({"error": {"message": message}}).to_string())
 }
 
@@ -69,7 +69,8 @@ fn anthropic_events(delta: &Value) -> String {
     let text = delta["content"].as_str().map(|text| json!({"type": "text_delta", "text": text}));
     let mut events: String = text.map(|text| block_delta(&json!(0), text)).unwrap_or_default();
     for call in delta["tool_calls"].as_array().into_iter().flatten() {
-        let (name, arguments) = (&call["function"]["name"], &call["function"]["arguments"]);
+        let name = &call["function"]["name"];
+        let arguments = &call["function"]["arguments"];
         let input = if arguments.is_string() { &json!({}) } else { arguments };
         let block = json!({"type": "tool_use", "id": call["id"], "name": name, "input": input});
         events += &block_start(&json!(1), block);

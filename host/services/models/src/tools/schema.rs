@@ -5,9 +5,9 @@
 use serde_json::{Map, Value, json};
 
 /// References that double at each level would otherwise fill the memory.
-const MOST_EXPANSIONS: usize = 256;
-/// Deeper than any model can follow, and shallow enough for the stack.
-const DEEPEST: usize = 32;
+const MAX_EXPANSIONS: usize = 256;
+/// The limit is deeper than any model can follow, and shallow enough for the stack.
+const MAX_DEPTH: usize = 32;
 
 pub(crate) fn simplify(root: &Value) -> Value {
     let mut inliner = Inliner { root, open: vec!["#"], expansions: 0 };
@@ -25,9 +25,9 @@ struct Inliner<'a> {
 }
 
 impl<'a> Inliner<'a> {
-    /// Always an object, since Ollama refuses `true` as a schema.
+    /// Always returns an object, since Ollama refuses `true` as a schema.
     fn schema(&mut self, schema: &'a Value, depth: usize) -> Map<String, Value> {
-        let Some(keywords) = schema.as_object().filter(|_| depth < DEEPEST) else {
+        let Some(keywords) = schema.as_object().filter(|_| depth < MAX_DEPTH) else {
             return Map::new();
         };
         let depth = depth + 1;
@@ -70,7 +70,7 @@ impl<'a> Inliner<'a> {
     fn expand(&mut self, reference: &'a str, depth: usize) -> Map<String, Value> {
         let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
         let Some(target) = target else { return Map::new() };
-        if self.open.contains(&reference) || self.expansions >= MOST_EXPANSIONS {
+        if self.open.contains(&reference) || self.expansions >= MAX_EXPANSIONS {
             let kind = target.get("type").map(|kind| ("type".to_owned(), kind.clone()));
             return kind.into_iter().collect();
         }

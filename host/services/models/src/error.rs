@@ -1,0 +1,92 @@
+//! The ways in which one request to a provider can fail.
+
+mod classify;
+mod user_message;
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+pub(crate) use classify::{ErrorKind, RejectedParameter};
+
+use crate::retry::is_retryable_status;
+
+pub(crate) const EMBEDDING_MODEL_HINT: &str =
+    "Set `embedding_model` in config.yaml to an embedding model, such as local/all-minilm.";
+
+/// A failed request. The texts come from the server, so only [`Self::explain`] may show them.
+#[derive(Debug, PartialEq)]
+pub(crate) enum ProviderError {
+    Unreachable(String),
+    /// A response with an error status.
+    Http {
+        status: u16,
+        message: String,
+        kind: ErrorKind,
+        rejected: Option<RejectedParameter>,
+        retry_after: Option<Duration>,
+    },
+    /// An error inside a stream that began with status 200.
+    InStream {
+        message: String,
+        kind: ErrorKind,
+        retryable: bool,
+    },
+    /// The provider's safety checks stopped the reply.
+    ContentFiltered(String),
+    /// The connection or the stream ended before the reply did.
+    Incomplete,
+    IdleTimeout(Duration),
+    Malformed(String),
+    InvalidEmbeddings(String),
+    TooLarge,
+}
+
+impl ProviderError {
+    pub(crate) fn from_response(status: u16, body: &str, retry_after: Option<Duration>) -> Self {
+        let error = error_object(body);
+        let message = error_message(body);
+        Self::Http {
+            status,
+            kind: classify::response_error(status, &error, &message),
+            rejected: classify::rejected_parameter(status, &error, &message),
+            message,
+            retry_after,
+        }
+    }
+
+    pub(crate) fn from_stream_event(body: &str) -> Self {
+        let error = error_object(body);
+        let message = error_message(body);
+        let kind = classify::stream_error(&error, &message);
+        let retryable = match error["code"].as_u64().and_then(|code| code.try_into().ok()) {
+            _ if kind == ErrorKind::ContextLengthExceeded => false,
+            Some(status) => is_retryable_status(status),
+            None => !classify::has_permanent_type(&error),
+        };
+        Self::InStream { message, kind, retryable }
+    }
+
+    pub(crate) fn retryable(message: String) -> Self {
+        Self::InStream { message, kind: ErrorKind::Other, retryable: true }
+    }
+}
+
+fn error_object(body: &str) -> Value {
+    let document: Value = serde_json::from_str(body).unwrap_or_default();
+    document.get("error").unwrap_or(&document).clone()
+}
+
+/// Returns the message in an error document of any usual shape, or else the text itself.
+fn error_message(body: &str) -> String {
+    let document: Value = serde_json::from_str(body).unwrap_or_default();
+    let message = ["/error/message", "/error", "/0/error/message", "/message", "/detail"]
+        .into_iter()
+        .find_map(|pointer| document.pointer(pointer)?.as_str());
+    let message = message.unwrap_or(body);
+    // OpenRouter says only that the model's host failed, and attaches that host's own words.
+    match document["error"]["metadata"]["raw"].as_str() {
+        Some(cause) => format!("{message}: {cause}"),
+        None => message.to_owned(),
+    }
+}

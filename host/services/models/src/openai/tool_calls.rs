@@ -1,0 +1,90 @@
+//! Joins fragments into calls. Servers omit, repeat and misnumber both ids and indexes, so
+//! neither decides alone.
+
+use serde_json::Value;
+
+use super::SIGNATURE_FIELD;
+use crate::{
+    error::ProviderError,
+    stream::{CompletionBuilder, MAX_TOOL_CALLS, RawToolCall},
+};
+
+struct PartialToolCall {
+    id: Option<String>,
+    index: Option<u64>,
+    call: RawToolCall,
+    /// True if the call began with the previous call's id, index and name. Unless arguments follow,
+    /// it was only that call's last fragment.
+    may_be_echo: bool,
+}
+
+#[derive(Default)]
+pub(super) struct ToolCallAccumulator(Vec<PartialToolCall>);
+
+impl ToolCallAccumulator {
+    pub(super) fn push(
+        &mut self,
+        fragment: &Value,
+        builder: &mut CompletionBuilder,
+    ) -> Result<(), ProviderError> {
+        let id = fragment["id"].as_str().filter(|id| !id.is_empty());
+        let index = fragment["index"].as_u64();
+        let signature = fragment.get(SIGNATURE_FIELD).filter(|value| !value.is_null()).cloned();
+        let piece = RawToolCall { signature, ..RawToolCall::read(fragment) };
+        if piece.size() == 0 && id.is_none() {
+            return Ok(());
+        }
+        builder.count_bytes(piece.size())?;
+
+        let mut may_be_echo = false;
+        if let Some(PartialToolCall { call, .. }) = self.find(id, index, &piece) {
+            let named_again = !piece.name.is_empty() && !call.name.is_empty();
+            may_be_echo = named_again && piece.name == call.name;
+            if !named_again || (may_be_echo && !is_complete_json(&call.arguments)) {
+                if call.name.is_empty() {
+                    call.name = piece.name;
+                }
+                call.arguments.push_str(&piece.arguments);
+                call.signature = call.signature.take().or(piece.signature);
+                return Ok(());
+            }
+        }
+        if self.0.len() == MAX_TOOL_CALLS {
+            return Err(ProviderError::TooLarge);
+        }
+        builder.count_bytes(id.map_or(0, str::len))?;
+        self.0.push(PartialToolCall { id: id.map(str::to_owned), index, call: piece, may_be_echo });
+        Ok(())
+    }
+
+    /// Adds the calls to the builder, and returns the id that the server gave each.
+    pub(super) fn finish(self, builder: &mut CompletionBuilder) -> Vec<Option<String>> {
+        let is_echo =
+            |partial: &PartialToolCall| partial.may_be_echo && partial.call.arguments.is_empty();
+        let calls = self.0.into_iter().filter(|partial| !is_echo(partial));
+        calls.filter_map(|partial| builder.add_call(partial.call).then_some(partial.id)).collect()
+    }
+
+    /// Finds the latest call that nothing in the fragment contradicts.
+    fn find(
+        &mut self,
+        id: Option<&str>,
+        index: Option<u64>,
+        piece: &RawToolCall,
+    ) -> Option<&mut PartialToolCall> {
+        let same_id = |partial: &PartialToolCall| id.is_none() || partial.id.as_deref() == id;
+        let same_index = |partial: &PartialToolCall| {
+            index.zip(partial.index).is_none_or(|(new, old)| new == old)
+        };
+        let exact = self.0.iter().rposition(|partial| same_id(partial) && same_index(partial));
+        // A stray index cannot open a call that has no name.
+        let loose = || self.0.iter().rposition(same_id).filter(|_| piece.name.is_empty());
+        let position = exact.or_else(loose)?;
+        self.0.get_mut(position)
+    }
+}
+
+/// The cheap test comes first, since some servers repeat the name in every fragment.
+fn is_complete_json(arguments: &str) -> bool {
+    arguments.trim_end().ends_with('}') && serde_json::from_str::<Value>(arguments).is_ok()
+}

@@ -13,25 +13,25 @@ use crate::{
     tool::{ApprovalPolicy, CallOptions, Caller, ToolInfo},
 };
 
-/// Who should answer.
+/// The agent and the model that should answer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentChoice {
-    /// `None` is the starter assistant.
+    /// The agent, or `None` for the starter assistant.
     pub agent: Option<AgentName>,
-    /// `PROVIDER/NAME`, in place of the agent's own model.
+    /// The model to use in place of the agent's own, as `PROVIDER/NAME`.
     pub model: Option<String>,
 }
 
-/// Settles who would answer, and runs nothing.
+/// Resolves the agent and the model that would answer, and runs nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ResolveAgent(pub AgentChoice, pub ApprovalPolicy);
 
-/// Who would answer, with every default settled.
+/// The agent and the model that would answer, with every default resolved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentInfo {
-    /// The one that was chosen, or else the starter assistant.
+    /// The chosen agent, or else the starter assistant.
     pub name: AgentName,
-    /// The one that was chosen, or else the agent's own, or else the default.
+    /// The chosen model, or else the agent's own, or else the default.
     pub model: ModelInfo,
 }
 
@@ -41,7 +41,7 @@ impl Request for ResolveAgent {
     const DEADLINE: Option<Duration> = None;
 }
 
-/// The tools that an agent is offered: those of plugins, and those that only agents have.
+/// Lists the tools that an agent is offered: plugins' tools, and the agents' built-in ones.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListAgentTools(pub AgentName);
 
@@ -51,11 +51,11 @@ impl Request for ListAgentTools {
     const DEADLINE: Option<Duration> = None;
 }
 
-/// How a message is to be met.
+/// How a turn handles its message.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TurnMode {
-    /// A step at a time, as the model sees fit.
+    /// Go a step at a time, as the model sees fit.
     #[default]
     Converse,
     /// Plan the steps, simulate them, run them and judge the result.
@@ -69,45 +69,46 @@ pub enum TurnMode {
 /// Answers a message, with as many steps of tool calls as that takes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunTurn {
-    /// Holds the thread, and the memory that the turn draws on.
+    /// The workspace that holds the thread, and the memory that the turn draws on.
     pub workspace: WorkspaceName,
     /// The thread that the turn is stored in, which the sender holds until the reply.
     pub thread: ThreadId,
-    /// The entries that open the turn. They are stored once the agent and its model are found.
+    /// The entries that open the turn. They go to the thread store, in a
+    /// [`crate::thread_store::BeginTurn`], once the agent and its model are found.
     pub opening: Vec<ThreadEntry>,
-    /// Each answers in turn.
+    /// The agents that answer, one after another.
     pub agents: Vec<AgentName>,
-    /// `PROVIDER/NAME`, in place of every agent's own model.
+    /// The model to use in place of every agent's own, as `PROVIDER/NAME`.
     pub model: Option<String>,
-    /// As it was sent.
+    /// The message's text, as it was sent.
     pub text: String,
-    /// Of all that came before the history.
+    /// The summary of all that came before `history`.
     pub summary: Option<String>,
-    /// Ends with the message to answer. Every call in it has its result.
+    /// The messages so far, ending with the one to answer. Every call in them has its result.
     pub history: Vec<Message>,
-    /// With any but [`TurnMode::Converse`], only the first agent answers.
+    /// The turn's mode. In any but [`TurnMode::Converse`], only the first agent answers.
     pub approach: TurnMode,
-    /// For every call of the turn, its workers' too.
+    /// The options for every call of the turn, its workers' too.
     pub options: CallOptions,
 }
 
-/// How a turn ended, when it ended well.
+/// The result of a turn that succeeded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
-    /// The one that spoke last, which after a handoff is not the one that was asked.
+    /// The agent that spoke last, which after a handoff is not the one that was asked.
     pub agent: AgentName,
-    /// `PROVIDER/NAME`.
+    /// That agent's model, as `PROVIDER/NAME`.
     pub model: String,
     /// The text of the last step.
     pub text: String,
     /// The model ran into its length limit.
     pub truncated: bool,
-    /// Summed over all steps, and all agents.
+    /// The tokens used, summed over all steps and all agents.
     pub usage: Usage,
-    /// What other agents answered to the same message.
+    /// Other agents' answers to the same message.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<AgentReply>,
-    /// The last one, if the goal was planned.
+    /// The last plan, if the goal was planned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<Vec<Step>>,
 }
@@ -115,9 +116,9 @@ pub struct Answer {
 /// One agent's answer to a message that went to several.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentReply {
-    /// Who gave it.
+    /// The agent that answered.
     pub agent: AgentName,
-    /// The text of its last step.
+    /// The text of that agent's last step.
     pub text: String,
 }
 
@@ -130,11 +131,11 @@ impl Request for RunTurn {
 /// Turns a request in plain words into a command for a shell, and does not run it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SuggestCommand {
-    /// In plain words, or a command to be mended.
+    /// The request in plain words, or a command to be mended.
     pub prompt: String,
     /// The name of the shell whose syntax is wanted.
     pub shell: String,
-    /// Already resolved. It gets no tools.
+    /// The resolved model to ask, which gets no tools.
     pub model: ModelInfo,
 }
 
@@ -151,37 +152,38 @@ pub struct WorkerReply {
     pub text: String,
 }
 
-/// What the agents service tells of a turn as it goes.
+/// The agents service's notifications about a running turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum AgentEvent {
     /// The agent and its model were found, so the turn is worth storing.
     #[serde(rename = "agent.turn_started")]
     TurnStarted {
-        /// Where the turn is to be stored.
+        /// The thread that the turn is to be stored in.
         thread: ThreadId,
-        /// The first to answer.
+        /// The first agent to answer.
         agent: AgentName,
-        /// The one that this agent starts with.
+        /// The model that this agent starts with.
         model: ModelInfo,
     },
     /// The turn goes on with the fallback model, so any text that the last step streamed is void.
     #[serde(rename = "agent.model_changed")]
     ModelChanged {
-        /// Whose model could not be reached.
+        /// The agent whose model could not be reached.
         agent: AgentName,
-        /// The fallback.
+        /// The fallback model.
         model: ModelInfo,
     },
     /// The turn goes on with its next recipient, or with the one that it was handed to.
     #[serde(rename = "agent.speaker_changed")]
     SpeakerChanged {
-        /// Who speaks from here on.
+        /// The agent that speaks from here on.
         agent: AgentName,
-        /// The one that this agent uses.
+        /// The model that this agent uses.
         model: ModelInfo,
     },
-    /// Entries have been stored: a reply, before any of its calls runs, or the results of those.
+    /// The thread store has appended entries: a reply, before any of its calls runs, or the results
+    /// of those calls.
     #[serde(rename = "agent.entries_stored")]
     EntriesStored {
         /// The thread that has them.
@@ -192,9 +194,9 @@ pub enum AgentEvent {
     /// One agent has handed the turn to another. By now that is in the thread.
     #[serde(rename = "agent.handoff_requested")]
     HandoffRequested {
-        /// The one that gives it up.
+        /// The agent that gives up the turn.
         from: AgentName,
-        /// The one that carries on.
+        /// The agent that carries on.
         to: AgentName,
         /// What `from` wants `to` to know. It may be empty.
         context: String,
@@ -206,15 +208,15 @@ pub enum AgentEvent {
         call: CallId,
         /// The worker.
         agent: AgentName,
-        /// The one that the worker uses.
+        /// The model that the worker uses.
         model: ModelInfo,
         /// All that the worker is told of the conversation.
         task: String,
     },
-    /// By now its result is in the thread.
+    /// A worker has ended, and its result is in the thread.
     #[serde(rename = "agent.worker_finished")]
     WorkerFinished {
-        /// As in [`Self::WorkerStarted`].
+        /// The call that delegated the task.
         call: CallId,
         /// The worker.
         agent: AgentName,
@@ -225,11 +227,11 @@ pub enum AgentEvent {
     /// An agent has given its answer. Plugins may subscribe to this.
     #[serde(rename = "agent.response_generated")]
     ResponseGenerated {
-        /// The one that spoke last.
+        /// The agent that spoke last.
         agent: AgentName,
-        /// The text of its last step.
+        /// The text of that agent's last step.
         text: String,
-        /// Its place and its limits, which plugins are not shown.
+        /// The agent's workspace, thread and limits, which plugins are not shown.
         caller: Caller,
     },
 }

@@ -9,16 +9,16 @@ use crate::{AgentName, Failure, Request, policy::AgentGrants};
 /// An agent or a draft, as its file stands now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentListing {
-    /// A draft may have the same one as an agent.
+    /// The agent's name. A draft may have the same name as an agent.
     pub name: AgentName,
-    /// Decides whether it can answer.
+    /// The state of the file, which decides whether the agent can answer.
     pub status: AgentStatus,
     /// The YAML file to edit.
     pub file: PathBuf,
     /// What is wrong with the file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
-    /// Of the version that is in use, or of the draft.
+    /// The contents of the version that is in use, or of the draft.
     #[serde(flatten)]
     pub profile: Option<AgentProfile>,
 }
@@ -43,44 +43,44 @@ impl AgentListing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentStatus {
-    /// Its file is good, and answers as it stands.
+    /// The file is valid, and the agent answers as it stands.
     Ready,
-    /// Its file is broken, and the last good version answers.
+    /// The file is broken, and the last good version answers.
     Stale,
-    /// Its file is broken, and there is no good version to fall back on.
+    /// The file is broken, and there is no good version to fall back on.
     Broken,
-    /// An agent wrote it, and the person has not loaded it.
+    /// An agent wrote the file, and the person has not loaded it.
     Draft,
 }
 
 /// An agent's file, with its defaults filled in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentProfile {
-    /// One line, for the agents that may pass work to it. It may be empty.
+    /// A one-line description, for the agents that may pass work to this one. It may be empty.
     pub description: String,
-    /// What its model is told before any message.
+    /// The system prompt.
     pub instructions: String,
-    /// `PROVIDER/NAME`, or `None` for the default.
+    /// The model as `PROVIDER/NAME`, or `None` for the default.
     pub model: Option<String>,
-    /// As in [`crate::policy::AgentPolicy::tools`].
+    /// The allowed tool names, plugin names or patterns with `*`. `None` allows every tool.
     pub tools: Option<Vec<String>>,
-    /// As in [`crate::policy::AgentPolicy::grants`].
+    /// The agent's limit on plugins' grants. `None` leaves each plugin all that it was granted.
     pub grants: Option<AgentGrants>,
-    /// Those that it may hand the conversation to.
+    /// The agents that this one may hand the conversation to.
     pub handoffs: Vec<AgentName>,
-    /// Those that it may give tasks to.
+    /// The agents that this one may give tasks to.
     pub workers: Vec<AgentName>,
-    /// Requests to the model in one turn, its workers' included.
+    /// The limit on requests to the model in one turn, its workers' included.
     pub max_steps: u32,
-    /// In and out in one turn, cached or not. `None` is no limit.
+    /// The limit on tokens in and out in one turn, cached or not. `None` is no limit.
     pub max_tokens: Option<u64>,
-    /// On the clock in one turn, with any wait for approval. `None` is no limit.
+    /// The limit on one turn's wall-clock time, with any wait for approval. `None` is no limit.
     pub max_seconds: Option<f64>,
-    /// In a turn that starts with this agent.
+    /// The limit on handoffs in a turn that starts with this agent.
     pub max_handoffs: u32,
 }
 
-/// Of every agent and draft, or only of those with this name.
+/// Lists every agent and draft, or only those with this name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListAgents(pub Option<AgentName>);
 
@@ -94,7 +94,7 @@ impl Request for ListAgents {
 pub struct LoadAgent {
     /// A file, or the name of a draft, an agent or a starter agent.
     pub source: PathBuf,
-    /// `None` names it after its source.
+    /// The name to give the agent. `None` names it after its source.
     pub name: Option<AgentName>,
     /// Overwrite a different agent that has this name.
     pub replace: bool,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// What became of one file, folder or link.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {
-    /// Relative to the working folder when inside it. A folder's path ends with `/`.
+    /// The path, relative to the working folder when inside it. A folder's path ends with `/`.
     pub path: String,
     /// The net effect, whatever happened in between.
     pub kind: ChangeKind,
@@ -21,7 +21,7 @@ pub struct FileChange {
 }
 
 impl FileChange {
-    /// What happened to which file, such as `created notes.txt`.
+    /// Returns what happened to which file, such as `created notes.txt`.
     pub fn headline(&self) -> String {
         let verb = match self.kind {
             ChangeKind::Created => "created",

@@ -12,35 +12,36 @@ use crate::{
 
 /// A message that one service answers. The bus routes it by its type.
 pub trait Request: Serialize + DeserializeOwned + Send + 'static {
-    /// What comes back, unless a [`crate::Failure`] does.
+    /// The reply's type, unless the request fails with a [`crate::Failure`].
     type Reply: Serialize + DeserializeOwned + Send + 'static;
 
-    /// `AREA.WHAT`, which names the request when it gets no reply.
+    /// The request's name, as `AREA.WHAT`, for the error when it gets no reply.
     const TOPIC: &'static str;
 
-    /// `None` is for work that may wait on a person, and whose parts have deadlines of their own.
+    /// The timeout for the reply. `None` is for work that may wait on a person, and whose parts
+    /// have deadlines of their own.
     const DEADLINE: Option<Duration> = Some(Duration::from_secs(60));
 }
 
 /// A notification as the bus delivers it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
-    /// An answer names this as its `cause`.
+    /// The event's id, which an answer names as its `cause`.
     pub id: Id,
-    /// When it was published.
+    /// The time at which the event was published.
     pub time: Timestamp,
     /// The turn or command that this belongs to. A front end follows its own scope.
     pub scope: Id,
     /// The request that was being served, or the event that this one answers.
     pub cause: Option<Id>,
-    /// What happened.
+    /// The notification itself.
     #[serde(flatten)]
     pub body: Notification,
 }
 
 macro_rules! notifications {
     ($($area:ident($event:ty)),* $(,)?) => {
-        /// Serialises as `topic` and `payload`.
+        /// Any notification. Its JSON has the keys `topic` and `payload`.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(untagged)]
         pub enum Notification {
@@ -71,40 +72,40 @@ notifications! {
     Plugin(crate::plugin::PluginEvent),
 }
 
-/// News of the process and its services.
+/// Notifications about the process and its services.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum SystemEvent {
     /// Something that the person should know, though nothing failed.
     #[serde(rename = "system.notice")]
     Notice {
-        /// Ready to show. It may have several lines.
+        /// The notice, ready to show. It may have several lines.
         text: String,
     },
     /// A service has failed, and will be started again.
     #[serde(rename = "system.service_restarting")]
     ServiceRestarting {
-        /// Its name.
+        /// The service's name.
         service: String,
-        /// The message of its failure.
+        /// The message of the service's failure.
         reason: String,
-        /// The wait before that start, which grows while it keeps failing.
+        /// The wait before the restart, which grows while the service keeps failing.
         delay_millis: u64,
     },
     /// A service, a plugin's service or an MCP server has come up, or has a problem.
     #[serde(rename = "system.health")]
     Health {
-        /// The name of whichever it is.
+        /// The name of the service, plugin or MCP server.
         service: String,
-        /// `None` when it is up.
+        /// The problem, or `None` when the service is up.
         problem: Option<String>,
     },
     /// The first event of a process. It has no arguments, which may be private.
     #[serde(rename = "cli.command_executed")]
     CommandStarted {
-        /// The words that name it, such as `plugins install`.
+        /// The words that name the command, such as `plugins install`.
         command: String,
-        /// Those that it started, in order.
+        /// The services that the command started, in order.
         services: Vec<String>,
     },
     /// The command is over, and its services are about to stop.

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use crate::{Failure, PluginName, Request, change::FileChange, tool::CallOptions};
 
-/// Whose queue an event waits in.
+/// The owner of an event queue.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Recipient {
-    /// Gets every published event, and passes it on to the bus and the event log.
+    /// The queue that gets every published event, and passes it on to the bus and the event log.
     Bus,
-    /// Gets the events that it subscribes to, and its timers.
+    /// A plugin, which gets the events that it subscribes to, and its timers.
     Plugin(PluginName),
 }
 
@@ -57,13 +57,13 @@ impl Request for CheckTimers {
 /// Hands one plugin an event from the user, and waits for its handler.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EmitEvent {
-    /// No other is given the event.
+    /// The only plugin that is given the event.
     pub plugin: PluginName,
-    /// Chooses the handler, and so its effect.
+    /// The event's topic, which chooses the handler and so its effect.
     pub topic: String,
-    /// Any JSON, passed on as it is.
+    /// The event's payload: any JSON, passed on as it is.
     pub payload: Value,
-    /// For the handler, which runs as a call does.
+    /// The options for the handler, which runs as a call does.
     pub options: CallOptions,
 }
 
@@ -83,7 +83,7 @@ impl Request for DrainEvents {
     const DEADLINE: Option<Duration> = None;
 }
 
-/// What is told about plugins' queued events.
+/// Notifications about plugins' queued events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum QueueEvent {
@@ -96,9 +96,9 @@ pub enum QueueEvent {
     /// A plugin's handler has failed, and has no caller to fail to.
     #[serde(rename = "event.handler_failed")]
     HandlerFailed {
-        /// The plugin whose handler it was.
+        /// The plugin whose handler failed.
         plugin: PluginName,
-        /// Names the topic, and says what went wrong.
+        /// The failure, which names the topic and says what went wrong.
         error: Failure,
     },
 }

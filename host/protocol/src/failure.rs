@@ -9,35 +9,35 @@ use serde::{Deserialize, Serialize};
 pub struct Code(Cow<'static, str>);
 
 impl Code {
-    /// Whoever asked for it stopped it.
+    /// Whoever made the request stopped it.
     pub const CANCELLED: Self = Self::fixed("cancelled");
-    /// It clashes with how things stand: a name is taken, or a file has changed.
+    /// The request clashes with how things stand: a name is taken, or a file has changed.
     pub const CONFLICT: Self = Self::fixed("conflict");
-    /// No grant covers it, or the person did not approve.
+    /// No grant covers the request, or the person did not approve it.
     pub const DENIED: Self = Self::fixed("denied");
-    /// For when no other code fits.
+    /// A failure that no other code fits.
     pub const FAILED: Self = Self::fixed("failed");
     /// The request itself is wrong, so repeating it cannot help.
     pub const INVALID_ARGUMENTS: Self = Self::fixed("invalid-arguments");
     /// A tool's data does not match the output schema that it declares.
     pub const INVALID_OUTPUT: Self = Self::fixed("invalid-output");
-    /// It ran into a bound on size, count or budget.
+    /// The request ran into a limit on size, count or budget.
     pub const LIMIT: Self = Self::fixed("limit");
-    /// What it names does not exist.
+    /// Something that the request names does not exist.
     pub const NOT_FOUND: Self = Self::fixed("not-found");
-    /// It ran out of time.
+    /// The request ran out of time.
     pub const TIMEOUT: Self = Self::fixed("timeout");
     /// A plugin's code crashed.
     pub const TRAP: Self = Self::fixed("trap");
     /// A service or a server could not be reached, though it may be later.
     pub const UNAVAILABLE: Self = Self::fixed("unavailable");
 
-    /// For a word that is known when compiling. Its form is not checked.
+    /// Creates a code from a word that is known when compiling. Its form is not checked.
     pub const fn fixed(code: &'static str) -> Self {
         Self(Cow::Borrowed(code))
     }
 
-    /// The word as JSON has it.
+    /// Returns the code as JSON has it.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -49,38 +49,39 @@ impl From<String> for Code {
     }
 }
 
-/// The first line of `message` says what went wrong. Indented lines say why, and how to fix it.
+/// An error with a code. The first line of `message` says what went wrong, and indented lines say
+/// why and how to fix it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
-    /// For programs, which should not read the message.
+    /// The kind of failure, for programs, which should not read the message.
     pub code: Code,
-    /// For a person or a model.
+    /// The explanation, for a person or a model.
     pub message: String,
 }
 
 impl Failure {
-    /// `message` is the first line. [`Self::hint`] adds the rest.
+    /// Creates a failure whose first line is `message`. [`Self::hint`] adds the rest.
     pub fn new(code: Code, message: impl fmt::Display) -> Self {
         Self { code, message: message.to_string() }
     }
 
-    /// With [`Code::FAILED`].
+    /// Creates a failure with [`Code::FAILED`].
     pub fn failed(message: impl fmt::Display) -> Self {
         Self::new(Code::FAILED, message)
     }
 
-    /// With [`Code::DENIED`].
+    /// Creates a failure with [`Code::DENIED`].
     pub fn denied(message: impl fmt::Display) -> Self {
         Self::new(Code::DENIED, message)
     }
 
-    /// With [`Code::CANCELLED`], and no more to say than that.
+    /// Creates a failure with [`Code::CANCELLED`], whose message says only that.
     pub fn cancelled() -> Self {
         Self::new(Code::CANCELLED, "cancelled")
     }
 
-    /// Stands for the result of a call or a step, which `what` names, that a crash took.
+    /// Creates the failure that stands for a result lost in a crash. `what` is "call" or "step".
     pub fn interrupted(what: &str) -> Self {
         let cause = format!("the program stopped before this {what}'s result was stored");
         Self::new(Code::fixed("interrupted"), format!("interrupted: {cause}"))

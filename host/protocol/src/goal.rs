@@ -11,24 +11,24 @@ use crate::{AgentName, Code, Failure, GoalId, Request, ThreadId, ToolName, Works
 /// Something that was asked for, and all that has been planned and done about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
-    /// Unique in the home, so it needs no workspace beside it.
+    /// The goal's id, which is unique in the home and so needs no workspace beside it.
     pub id: GoalId,
-    /// Decides whether it can be resumed.
+    /// The goal's status, which decides whether it can be resumed.
     pub status: GoalStatus,
-    /// The time of the last line in its file.
+    /// The time of the last line in the goal's file.
     pub updated: Timestamp,
-    /// Fixed when the goal is made.
+    /// What was asked, which is fixed when the goal is made.
     #[serde(flatten)]
     pub brief: GoalSpec,
-    /// Oldest first.
+    /// The plans made so far, oldest first.
     pub plans: Vec<Plan>,
-    /// Why its last run stopped short.
+    /// Why the goal's last run stopped short.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
 }
 
 impl Goal {
-    /// Fails, and says why, if it is running, done or cancelled, or was a dry run.
+    /// Fails, and says why, if the goal is running, done or cancelled, or was a dry run.
     pub fn check_resumable(&self) -> Result<(), Failure> {
         let why_not = match self.status {
             GoalStatus::Running => "another process is working on it",
@@ -46,18 +46,18 @@ impl Goal {
 pub struct GoalSpec {
     /// The goal in the person's words.
     pub text: String,
-    /// Its one owner.
+    /// The one agent that owns the goal.
     pub agent: AgentName,
-    /// The one that lists it.
+    /// The workspace that lists the goal.
     pub workspace: WorkspaceName,
-    /// The one that it was asked in.
+    /// The thread that the goal was asked in.
     pub thread: ThreadId,
     /// The working folder.
     pub folder: PathBuf,
-    /// Its changes were only staged, so it cannot be resumed.
+    /// The goal's changes were only staged, so it cannot be resumed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
-    /// It was started with `--interactive`, which then holds whenever it is resumed.
+    /// The goal was started with `--interactive`, which then holds whenever it is resumed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub interactive: bool,
 }
@@ -66,17 +66,17 @@ pub struct GoalSpec {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum GoalStatus {
-    /// It has a plan, and nothing has run.
+    /// The goal has a plan, and nothing has run.
     Planned,
-    /// Some process is working on it now.
+    /// Some process is working on the goal now.
     Running,
-    /// Stopped by Ctrl-C or a crash.
+    /// Ctrl-C or a crash stopped the goal.
     Interrupted,
-    /// It stopped short of being met, and can be resumed.
+    /// The goal stopped short of being met, and can be resumed.
     Failed,
-    /// It was judged to be met.
+    /// The goal was judged to be met.
     Done,
-    /// The person gave it up, for good.
+    /// The person gave up the goal, for good.
     Cancelled,
 }
 
@@ -89,14 +89,14 @@ impl fmt::Display for GoalStatus {
 /// One attempt at a goal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
-    /// In the order that they run. Empty if none is needed.
+    /// The steps, in the order that they run. Empty if none is needed.
     pub steps: Vec<Step>,
     /// Why the steps that have no result were not run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rejected: Option<String>,
-    /// One for each step that was really started, in order.
+    /// A result for each step that was really started, in order.
     pub results: Vec<StepResult>,
-    /// `None` until its results have been judged.
+    /// The verdict, or `None` until the plan's results have been judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
 }
@@ -122,16 +122,17 @@ pub struct StepOutput {
 /// One call in a plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
-    /// As the model wrote it.
+    /// The tool's name, as the model wrote it.
     pub tool: ToolName,
-    /// A text in them may hold `{{stepN}}`, for the result of an earlier step.
+    /// The call's arguments. In a string, `{{stepN}}` stands for the text of an earlier step's
+    /// result, and `{{stepN.a.b}}` for a field of its data, or else of the JSON in its text.
     pub arguments: Value,
-    /// The model's reason for it, which may be empty.
+    /// The model's reason for the step, which may be empty.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub why: String,
 }
 
-/// A numbered line for each step, with its reason under it.
+/// Returns a numbered line for each step, with its reason under it.
 pub fn outline(steps: &[Step]) -> String {
     let line = |(index, Step { tool, arguments, why }): (usize, &Step)| {
         let why = why.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -152,10 +153,10 @@ pub struct Verdict {
     pub text: String,
 }
 
-/// Most recently updated first.
+/// Lists a workspace's goals, most recently updated first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListGoals {
-    /// Goals of other workspaces are left out.
+    /// The workspace whose goals are listed.
     pub workspace: WorkspaceName,
 }
 
@@ -173,7 +174,7 @@ impl Request for ReadGoal {
     const TOPIC: &'static str = "agent.goal_requested";
 }
 
-/// Also stops the process that is working on it, and waits for that.
+/// Cancels a goal, stops the process that is working on it, and waits for that.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CancelGoal(pub GoalId);
 
@@ -182,20 +183,20 @@ impl Request for CancelGoal {
     const TOPIC: &'static str = "agent.goal_cancel_requested";
 }
 
-/// What the planner tells of a goal as it goes.
+/// The planner's notifications about a running goal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum GoalEvent {
     /// Work on a goal has begun, or has been resumed.
     #[serde(rename = "goal.started")]
     Started {
-        /// What to resume or cancel it by.
+        /// The id to resume or cancel the goal by.
         goal: GoalId,
     },
     /// The model has made a plan, none of which has run yet.
     #[serde(rename = "goal.planned")]
     Planned {
-        /// Empty if none is needed.
+        /// The plan's steps. Empty if none is needed.
         steps: Vec<Step>,
     },
     /// The calls from here to the next of these events change nothing.
@@ -204,13 +205,14 @@ pub enum GoalEvent {
     /// The plan was turned down before it ran.
     #[serde(rename = "goal.plan_rejected")]
     Rejected {
-        /// As in [`Plan::rejected`].
+        /// Why the plan was turned down, which [`Plan::rejected`] keeps.
         reason: String,
     },
-    /// `unsimulated` is the number of a step that acts outside, where the simulation had to end.
+    /// The plan has passed its simulation, and now runs for real.
     #[serde(rename = "goal.executing")]
     Executing {
-        /// Counted from 1. `None` if the simulation did not have to end early.
+        /// The number, from 1, of a step that acts outside, where the simulation had to end. `None`
+        /// if it did not end early.
         unsimulated: Option<usize>,
     },
     /// The model has weighed the results against the goal.

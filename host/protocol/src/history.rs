@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Failure, Id, PluginName, Request, change::FileChange, tool::ApprovalPolicy};
 
-/// Everything that a dry run has staged so far.
+/// Lists everything that a dry run has staged so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DryRunChanges {
-    /// As in [`crate::tool::CallOptions::dry_run`].
+    /// The id that the dry run's calls had as [`crate::tool::CallOptions::dry_run`].
     pub dry_run: Id,
     /// The working folder, which paths inside it are given relative to.
     pub folder: PathBuf,
@@ -25,9 +25,9 @@ impl Request for DryRunChanges {
 /// Starts a dry run from all that another has staged so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ForkDryRun {
-    /// It is left as it is.
+    /// The dry run to copy, which is left as it is.
     pub from: Id,
-    /// A new id, of the sender's choosing.
+    /// The new dry run's id, of the sender's choosing.
     pub to: Id,
 }
 
@@ -48,37 +48,38 @@ impl Request for EndDryRun {
 /// One turn, batch, call or undo.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HistoryEntry {
-    /// The number of its first commit, which `undo` takes.
+    /// The number of the entry's first commit, which `undo` takes.
     pub id: u64,
-    /// Of its first commit.
+    /// The time of the entry's first commit.
     pub time: Timestamp,
     /// The calls that changed files, a line each.
     pub calls: Vec<String>,
     /// The plugins and MCP servers that made those calls and the external ones.
     pub plugins: BTreeSet<PluginName>,
-    /// Without diffs.
+    /// The changes to files, without diffs.
     pub changes: Vec<FileChange>,
     /// The calls whose effects outside the sandbox cannot be taken back.
     pub external: Vec<String>,
-    /// Nobody was waiting for it, so plain `undo` skips it.
+    /// Nobody was waiting for these calls, so plain `undo` skips the entry.
     pub background: bool,
     /// The entry that this one took back.
     pub undoes: Option<u64>,
-    /// A later entry has taken it back.
+    /// A later entry has taken this one back.
     pub undone: bool,
 }
 
 impl HistoryEntry {
-    /// Whether an undo that names no entry may take this one. It takes the newest such entry.
+    /// Returns whether an undo that names no entry may take this one. Such an undo takes the newest
+    /// of these.
     pub fn is_undone_by_default(&self) -> bool {
         !(self.background || self.undone || self.undoes.is_some() || self.calls.is_empty())
     }
 }
 
-/// What changed in a working folder, newest first.
+/// Lists what changed in a working folder, newest first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListHistory {
-    /// Absolute, with no links in it.
+    /// The working folder, absolute and with no links in it.
     pub folder: PathBuf,
 }
 
@@ -100,7 +101,7 @@ impl Request for FindHistoryEntry {
     const TOPIC: &'static str = "tool.history_entry_requested";
 }
 
-/// What is wrong with each commit that recovery could not finish, in any working folder.
+/// Lists what is wrong with each commit that recovery could not finish, in any working folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListUnfinished;
 
@@ -115,7 +116,8 @@ impl Request for ListUnfinished {
 pub struct Undo {
     /// The working folder, absolute and with no links in it.
     pub folder: PathBuf,
-    /// `None` is the last change in the folder that was not made in the background.
+    /// The entry to take back. `None` is the folder's newest for which
+    /// [`HistoryEntry::is_undone_by_default`] holds.
     pub id: Option<u64>,
     /// Overwrite the later edits that cannot be merged.
     pub force: bool,
@@ -124,12 +126,12 @@ pub struct Undo {
     pub shown: Option<String>,
     /// Only say what would change.
     pub dry_run: bool,
-    /// Settles whether an [oversized](UndoResult::oversized) undo goes ahead.
+    /// The policy that decides whether an [oversized](UndoResult::oversized) undo goes ahead.
     pub approvals: ApprovalPolicy,
 }
 
 impl Undo {
-    /// A real undo that overwrites no edit, with nobody to ask.
+    /// Creates a real undo that overwrites no edit, with nobody to ask.
     pub fn new(folder: PathBuf, id: Option<u64>) -> Self {
         Self {
             folder,
@@ -145,11 +147,11 @@ impl Undo {
 /// What an [`Undo`] did, or in a dry run would do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UndoResult {
-    /// The one that was taken back.
+    /// The entry that was taken back.
     pub entry: HistoryEntry,
     /// The undo's own id, unless it was a dry run or had nothing to change.
     pub id: Option<u64>,
-    /// Those of the undo itself, with their diffs.
+    /// The changes that the undo itself makes, with their diffs.
     pub changes: Vec<FileChange>,
     /// What a forced undo could not restore, a line each.
     pub lost: Vec<String>,
@@ -159,14 +161,15 @@ pub struct UndoResult {
     pub overwritten: Vec<String>,
     /// The folder with a copy of each overwritten file, which only the user deletes.
     pub rescued: Option<String>,
-    /// Stands for the overwritten edits as they are now. See [`Undo::shown`].
+    /// A token for the overwritten edits as they are now. See [`Undo::shown`].
     pub shown: Option<String>,
-    /// It replaces more than the journal keeps, so it needs approval.
+    /// The undo replaces more than the journal keeps, so it needs approval.
     pub oversized: bool,
 }
 
 impl UndoResult {
-    /// For the thread. Without it, the model would go on as if its changes were still there.
+    /// Returns a note for the thread. Without it, the model would go on as if its changes were
+    /// still there.
     pub fn note(&self) -> String {
         /// Enough for a model to see what was undone, without filling its window.
         const FILES: usize = 20;

@@ -13,7 +13,7 @@ enum Hosts {
     Exactly(Host),
 }
 
-/// `[METHOD,... ]HOST[:PORT]`. With no methods or no port, it covers all.
+/// A rule of the form `[METHOD,... ]HOST[:PORT]`. With no methods or no port, it covers all.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct HostRule {
@@ -23,25 +23,26 @@ pub struct HostRule {
 }
 
 impl HostRule {
-    /// The narrowest rule that a person would write for this URL.
+    /// Returns the narrowest rule that a person would write for this URL.
     pub fn for_url(url: &Url) -> Option<Self> {
         let hosts = Hosts::Exactly(normal(url.host()?.to_owned()));
         Some(Self { methods: Vec::new(), hosts, port: url.port() })
     }
 
-    /// Whether its host is `*`, whatever its methods and its port.
+    /// Returns whether the rule's host is `*`, whatever its methods and its port.
     pub fn is_any_host(&self) -> bool {
         self.hosts == Hosts::Any
     }
 
-    /// Judges the name, and not the address that it leads to. `GET` covers `HEAD`.
+    /// Returns whether the rule covers a request, by the host's name and not the address that it
+    /// leads to. `GET` covers `HEAD`.
     pub fn allows(&self, method: &str, url: &Url) -> bool {
         let Some(host) = url.host().map(|host| normal(host.to_owned())) else { return false };
         self.allows_use(method, url) && self.hosts.cover(&Hosts::Exactly(host))
     }
 
-    /// Whether this rule names a loopback or private address outright, as reaching one requires.
-    /// `localhost` names the loopback addresses.
+    /// Returns whether this rule names a loopback or private address outright, as reaching one
+    /// requires. `localhost` names the loopback addresses.
     pub fn names_address(&self, method: &str, url: &Url, address: IpAddr) -> bool {
         self.allows_use(method, url)
             && match &self.hosts {
@@ -54,7 +55,7 @@ impl HostRule {
             }
     }
 
-    /// Whether some request falls under both.
+    /// Returns whether some request falls under both rules.
     pub fn overlaps(&self, other: &Self) -> bool {
         let methods = [self, other].iter().any(|rule| rule.methods.is_empty())
             || self.methods.iter().any(|method| other.methods.contains(method));

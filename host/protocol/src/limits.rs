@@ -4,29 +4,30 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-/// Bounds for one call, except where one says otherwise.
+/// The limits on one call, except where a field says otherwise.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// With all that the call waits for, except approval. A plugin's config can replace it.
+    /// A call's timeout, which counts every wait except for approval. A plugin's config can replace
+    /// it.
     pub call_seconds: f64,
-    /// All its memories and tables together.
+    /// The limit on a call's memories and tables together.
     pub memory_mib: u32,
-    /// Its open files, streams and other WASI resources.
+    /// The limit on a call's open files, streams and other WASI resources.
     pub handles: u32,
-    /// Its result, standard output and error, logs and events together.
+    /// The limit on a call's result, standard output and error, logs and events together.
     pub output_kib: u32,
-    /// What it sends, and what it receives.
+    /// The limit on what a call sends over HTTP, and on what it receives.
     pub http_mib: u32,
-    /// What it writes, or what a whole dry run does.
+    /// The limit on what a call writes, or what a whole dry run does.
     pub staged_mib: u32,
-    /// Bounds the whole undo journal, not a call.
+    /// The limit on the whole undo journal, not on a call.
     pub undo_mib: u32,
-    /// Bounds each plugin's data folder.
+    /// The limit on each plugin's data folder.
     pub data_mib: u32,
-    /// Bounds each plugin's cache folder.
+    /// The limit on each plugin's cache folder.
     pub cache_mib: u32,
-    /// Bounds the time to compile one plugin.
+    /// The timeout for compiling one plugin.
     pub compile_seconds: f64,
 }
 
@@ -48,7 +49,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// `call_seconds`, or for ever if no duration can hold that.
+    /// Returns `call_seconds` as a duration, or the longest one if none can hold that.
     pub fn call_time(&self) -> Duration {
         Duration::try_from_secs_f64(self.call_seconds).unwrap_or(Duration::MAX)
     }

@@ -12,18 +12,19 @@ use crate::PluginName;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
-    /// Starts the name of each of its tools, unless the user installs it under another.
+    /// The plugin's name, which starts the name of each of its tools, unless the user installs it
+    /// under another.
     pub name: PluginName,
-    /// Shown to people, in any form that you like.
+    /// The version that people are shown, in any form that you like.
     #[serde(default)]
     pub version: String,
     /// What the plugin is for, for a person who is deciding whether to install it.
     #[serde(default)]
     pub description: String,
-    /// With none, it can only compute on its arguments.
+    /// What the plugin asks for. With nothing, it can only compute on its arguments.
     #[serde(default)]
     pub capabilities: Capabilities,
-    /// No two may have the same name.
+    /// The plugin's tools. No two may have the same name.
     #[serde(default)]
     pub tools: Vec<Tool>,
     /// The events that `on-event` takes. Each needs a grant.
@@ -37,7 +38,7 @@ pub struct Manifest {
 pub struct Subscription {
     /// A topic, or a pattern with `*`. Name `timer` only to give its handler another effect.
     pub topic: String,
-    /// What `on-event` may do with one of them.
+    /// What `on-event` may do with one of these events.
     #[serde(default)]
     pub effect: Effect,
 }
@@ -76,9 +77,9 @@ pub struct Capabilities {
 pub struct Secret {
     /// Letters, digits, `_` and `-`.
     pub name: String,
-    /// Where it is sent unless the user says otherwise, such as `https://api.example.com`.
+    /// Where the secret is sent unless the user says otherwise, such as `https://api.example.com`.
     pub origin: String,
-    /// How it is added to each request to that origin.
+    /// How the secret is added to each request to that origin.
     pub send: Placement,
 }
 
@@ -86,13 +87,13 @@ pub struct Secret {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Placement {
-    /// As `Authorization: Bearer SECRET`.
+    /// Send it as `Authorization: Bearer SECRET`.
     Bearer,
-    /// As the whole value of this header.
+    /// Send it as the whole value of this header.
     Header(String),
-    /// As this query parameter.
+    /// Send it as this query parameter.
     Query(String),
-    /// As the password of this user, in basic authentication.
+    /// Send it as the password of this user, in basic authentication.
     Basic(String),
 }
 
@@ -114,7 +115,7 @@ pub enum Access {
 pub struct Tool {
     /// Letters, digits, `_` and `-`, without the plugin's name.
     pub name: String,
-    /// What it does and when to use it. Models choose their tools by this.
+    /// What the tool does and when to use it. Models choose their tools by this.
     #[serde(default)]
     pub description: String,
     /// The JSON Schema of the arguments, which are an object.
@@ -170,7 +171,7 @@ pub enum Effect {
 }
 
 impl Effect {
-    /// The word that a manifest has for it.
+    /// Returns the word that a manifest has for this effect.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Read => "read",
@@ -187,8 +188,8 @@ pub enum Category {
     /// Any tool that no other label fits.
     #[default]
     General,
-    /// It uses the network.
+    /// The tool uses the network.
     Network,
-    /// It deletes or overwrites things.
+    /// The tool deletes or overwrites things.
     Destructive,
 }

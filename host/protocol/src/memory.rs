@@ -10,40 +10,40 @@ use crate::{AgentName, GoalId, Id, Request, ThreadId, WorkspaceName, goal::Step}
 /// One turn, with its long texts cut short. The memory's files store this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunRecord {
-    /// Ties it to its reflection, which is stored later.
+    /// The run's id, which ties it to its reflection, stored later.
     pub id: Id,
-    /// When it ended.
+    /// The time at which the run ended.
     pub time: Timestamp,
-    /// The one that spoke last.
+    /// The agent that spoke last.
     pub agent: AgentName,
-    /// Has the whole texts.
+    /// The thread that has the whole texts.
     pub thread: ThreadId,
     /// The working folder.
     pub folder: String,
     /// What was asked, whether or not it was planned.
     pub goal: String,
-    /// Only if it was planned.
+    /// The goal's id, if the run was planned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub goal_id: Option<GoalId>,
-    /// The last one, if it was planned.
+    /// The last plan, if the run was planned.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub plan: Vec<Step>,
-    /// Its calls in order, or only the last of them if there were many.
+    /// The run's calls in order, or only the last of them if there were many.
     #[serde(default)]
     pub results: Vec<CallSummary>,
-    /// It ended with an answer.
+    /// The run ended with an answer.
     pub ok: bool,
     /// The answer, or why there was none.
     pub outcome: String,
     /// Why plans were rejected or fell short.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub feedback: Vec<String>,
-    /// The lesson that the model drew from it, if it was asked for one.
+    /// The lesson that the model drew from the run, if it was asked for one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reflection: Option<String>,
 }
 
-/// For a person or a model to read.
+/// Formats the run for a person or a model to read.
 impl fmt::Display for RunRecord {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut field = |name: &str, text: &str| {
@@ -67,18 +67,18 @@ pub struct CallSummary {
     pub call: String,
     /// The call did not fail.
     pub ok: bool,
-    /// Its result, or the message of its failure.
+    /// The call's result, or the message of its failure.
     pub text: String,
 }
 
-/// Best match first. With no words, newest first.
+/// Searches past runs, best match first. With no words, the newest come first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QueryMemory {
-    /// Each has a memory of its own.
+    /// The workspace whose memory is searched.
     pub workspace: WorkspaceName,
     /// The words to look for.
     pub text: String,
-    /// The most runs to reply with.
+    /// The maximum number of runs in the reply.
     pub limit: usize,
 }
 

@@ -13,40 +13,42 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "kebab-case")]
 pub enum Message {
-    /// From the person, or from whoever gave the agent its task.
+    /// A message from the person, or from whoever gave the agent its task.
     User {
         /// What was typed, or the words that were heard.
         text: String,
-        /// Only if it was spoken.
+        /// The speaker, if the message was spoken.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         speaker: Option<Speaker>,
     },
     /// One reply of a model.
     Assistant {
-        /// On whose behalf the model wrote.
+        /// The agent on whose behalf the model wrote.
         agent: AgentName,
-        /// `PROVIDER/NAME`. A part's `signature` and reasoning go back only to this provider.
+        /// The model, as `PROVIDER/NAME`. A part's `signature` and reasoning go back only to this
+        /// provider.
         model: String,
-        /// In the order that the model wrote them.
+        /// The reply's parts, in the order that the model wrote them.
         parts: Vec<Part>,
     },
-    /// Follows the assistant message that made the call. Every call has exactly one.
+    /// A call's result, which follows the assistant message that made the call. Every call has
+    /// exactly one.
     Tool {
-        /// That of the call which this answers.
+        /// The id of the call that this answers.
         id: CallId,
-        /// As the call named it.
+        /// The tool, as the call named it.
         tool: ToolName,
-        /// Empty if the call failed.
+        /// What the tool returned. Empty if the call failed.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         content: Vec<Content>,
-        /// `None` if the call succeeded.
+        /// The failure, or `None` if the call succeeded.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<Failure>,
     },
 }
 
 impl Message {
-    /// One that nobody spoke.
+    /// Creates a user's message that was not spoken.
     pub fn user(text: String) -> Self {
         Self::User { text, speaker: None }
     }
@@ -58,12 +60,12 @@ impl Message {
 pub enum Part {
     /// Words for the reader.
     Text {
-        /// Joins the other texts with nothing between.
+        /// The text, which joins the reply's other texts with nothing between.
         text: String,
     },
     /// What the model thought on the way, which is no part of its answer.
     Reasoning {
-        /// As much of it as the provider shows.
+        /// The part of the reasoning that the provider shows.
         text: String,
         /// Opaque provider data, replayed unchanged.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -71,7 +73,7 @@ pub enum Part {
     },
     /// A request to run a tool.
     Call {
-        /// Its id is the host's, not the model's.
+        /// The call. Its id is the host's, not the model's.
         #[serde(flatten)]
         call: ToolCall,
         /// What the model sent in place of a JSON object. Such a call is never run, and its
@@ -84,7 +86,7 @@ pub enum Part {
     },
 }
 
-/// What a reply says, without its reasoning and its calls.
+/// Returns what a reply says, without its reasoning and its calls.
 pub fn text_in(parts: &[Part]) -> String {
     let texts = parts.iter().filter_map(|part| match part {
         Part::Text { text } => Some(text.as_str()),
@@ -93,7 +95,7 @@ pub fn text_in(parts: &[Part]) -> String {
     texts.collect()
 }
 
-/// Each call, with what the model sent if that was no JSON object.
+/// Returns each call of a reply, with what the model sent if that was no JSON object.
 pub fn calls_in(parts: &[Part]) -> impl Iterator<Item = (&ToolCall, Option<&str>)> {
     parts.iter().filter_map(|part| match part {
         Part::Call { call, malformed, .. } => Some((call, malformed.as_deref())),

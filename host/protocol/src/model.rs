@@ -10,26 +10,27 @@ use crate::{
     tool::{ApprovalPolicy, ToolInfo},
 };
 
-/// Whether a name, without its provider, is that of a model which has only the Realtime API.
+/// Returns whether a model's name, without its provider, means that it has only the Realtime API.
 pub fn is_realtime(name: &str) -> bool {
     name.starts_with("gpt-realtime")
 }
 
-/// Settles which model will answer. A local one is downloaded and loaded first.
+/// Resolves the model that will answer. A local one is downloaded and loaded first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ResolveModel {
-    /// `PROVIDER/NAME`, or `None` for the configured default or else the best one at hand.
+    /// The model as `PROVIDER/NAME`, or `None` for the configured default or else the best one at
+    /// hand.
     pub model: Option<String>,
-    /// For a large download, and for a cloud key that was only found.
+    /// The policy for approving a large download, or a cloud key that was only found.
     pub approvals: ApprovalPolicy,
 }
 
 /// A model that is ready to be asked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
-    /// `PROVIDER/NAME`.
+    /// The model's name, as `PROVIDER/NAME`.
     pub model: String,
-    /// The prompt and the reply together must fit in this many tokens.
+    /// The context window: the prompt and the reply together must fit in this many tokens.
     pub context_tokens: u64,
     /// The host that gets the text, unless it stays on this machine.
     pub remote: Option<String>,
@@ -41,23 +42,23 @@ impl Request for ResolveModel {
     const DEADLINE: Option<Duration> = None;
 }
 
-/// The models that there are to choose from.
+/// Lists the models that there are to choose from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListModels {
-    /// Asks this provider for all that it has. With `None`, no cloud provider is asked anything.
+    /// A provider to ask for all of its models. With `None`, no cloud provider is asked anything.
     pub provider: Option<String>,
 }
 
 /// One model, for a person who is choosing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ListedModel {
-    /// `PROVIDER/NAME`.
+    /// The model's name, as `PROVIDER/NAME`.
     pub model: String,
-    /// As in [`ModelInfo::remote`].
+    /// The host that would get the text, unless it stays on this machine.
     pub remote: Option<String>,
-    /// It needs no download and no key that is missing.
+    /// The model needs no download and no key that is missing.
     pub ready: bool,
-    /// For a person: its size, what it is for, or what it lacks.
+    /// A note for a person: the model's size, what it is for, or what it lacks.
     pub note: String,
 }
 
@@ -69,7 +70,7 @@ impl Request for ListModels {
 /// Downloads a local model, or checks the copy that is there and mends it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PullModel {
-    /// `local/NAME`, or the name alone.
+    /// The model, as `local/NAME` or the name alone.
     pub model: String,
 }
 
@@ -79,27 +80,27 @@ impl Request for PullModel {
     const DEADLINE: Option<Duration> = None;
 }
 
-/// One streamed reply. Its text arrives on the way, as [`ModelEvent`]s.
+/// Requests one streamed reply. Its text arrives on the way, as [`ModelEvent`]s.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Complete {
-    /// As [`ResolveModel`] gave it.
+    /// The model, as [`ResolveModel`] gave it.
     pub model: ModelInfo,
     /// The system prompt.
     pub instructions: String,
-    /// Oldest first. The sender sees to it that they fit the window.
+    /// The history, oldest first. The sender must make it fit the context window.
     pub messages: Vec<Message>,
-    /// Those that the model may call. The sender runs any calls.
+    /// The tools that the model may call. The sender runs any calls.
     pub tools: Vec<ToolInfo>,
-    /// `None` leaves it to the provider.
+    /// The sampling temperature. `None` leaves it to the provider.
     pub temperature: Option<f64>,
 }
 
 /// A model's whole reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Completion {
-    /// In the order that the model wrote them.
+    /// The reply's parts, in the order that the model wrote them.
     pub parts: Vec<Part>,
-    /// Of this request alone.
+    /// The tokens used by this request alone.
     pub usage: Usage,
     /// The model ran into its length limit.
     pub truncated: bool,
@@ -108,11 +109,11 @@ pub struct Completion {
 /// Tokens as the provider counted them, or 0 where it reported none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
-    /// The whole prompt, cached or not.
+    /// The tokens in the whole prompt, cached or not.
     pub input_tokens: u64,
     /// The part of the prompt that the model did not have to read again.
     pub cached_tokens: u64,
-    /// What the model wrote.
+    /// The tokens that the model wrote.
     pub output_tokens: u64,
 }
 
@@ -131,20 +132,20 @@ impl Request for Complete {
     const DEADLINE: Option<Duration> = Some(Duration::from_secs(3600));
 }
 
-/// What the models service tells, and asks, while it serves a request.
+/// The models service's notifications and questions while it serves a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum ModelEvent {
     /// More of the reply.
     #[serde(rename = "model.text")]
     Text {
-        /// Only what is new since the last one.
+        /// The text that is new since the last such event.
         text: String,
     },
     /// More of what the model thinks on the way.
     #[serde(rename = "model.reasoning")]
     Reasoning {
-        /// Only what is new since the last one.
+        /// The reasoning that is new since the last such event.
         text: String,
     },
     /// The attempt failed, so any text that it streamed is void.
@@ -158,9 +159,9 @@ pub enum ModelEvent {
     /// A reply has come to its end.
     #[serde(rename = "model.completed")]
     Completed {
-        /// `PROVIDER/NAME`.
+        /// The model that replied, as `PROVIDER/NAME`.
         model: String,
-        /// Of this request alone.
+        /// The tokens used by this request alone.
         usage: Usage,
     },
     /// How far a download or a long prompt has come. Each replaces the one before.
@@ -169,34 +170,35 @@ pub enum ModelEvent {
         /// One line, ready to show.
         text: String,
     },
-    /// The front end replies with [`Self::Answered`]. It is sent only under [`ApprovalPolicy::Ask`].
+    /// A question that the front end answers with [`Self::Answered`]. It is sent only under
+    /// [`ApprovalPolicy::Ask`].
     #[serde(rename = "model.question")]
     Question {
-        /// To be answered with yes or no.
+        /// The question, to be answered with yes or no.
         text: String,
     },
-    /// `None` when the person gave no answer.
+    /// A front end's answer to a [`Self::Question`].
     #[serde(rename = "model.answered")]
     Answered {
-        /// Whether the person agreed.
+        /// Whether the person agreed, or `None` if they gave no answer.
         yes: Option<bool>,
     },
 }
 
-/// Vectors for texts, from the configured embedding model.
+/// Requests vectors for texts from the configured embedding model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Embed {
-    /// Too many at once are refused.
+    /// The texts to embed. Too many at once are refused.
     pub texts: Vec<String>,
 }
 
 /// The reply to [`Embed`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Embeddings {
-    /// `PROVIDER/NAME`. Vectors from different models cannot be compared.
+    /// The embedding model, as `PROVIDER/NAME`. Vectors from different models cannot be compared.
     pub model: String,
-    /// One for each text, in order.
+    /// A vector for each text, in order.
     pub vectors: Vec<Vec<f32>>,
 }
 

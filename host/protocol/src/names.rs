@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Id(u64);
 
 impl Id {
-    /// Of 64 bits, and not fit to be a secret.
+    /// Returns 64 random bits, which are not fit to be a secret.
     pub fn random() -> Self {
         Self(fastrand::u64(..))
     }
@@ -52,7 +52,7 @@ macro_rules! text_type {
         pub struct $name(String);
 
         impl $name {
-            /// The text, exactly as it was given.
+            /// Returns the text, exactly as it was given.
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -136,7 +136,7 @@ checked_name!(
     is_file_name
 );
 checked_name!(
-    /// It has no underscore, so the first one in a tool's name ends the plugin's.
+    /// A plugin's name. It has no underscore, so the first one in a tool's name ends the plugin's.
     #[derive(schemars::JsonSchema)]
     PluginName,
     "plugin name",
@@ -144,28 +144,30 @@ checked_name!(
     is_kebab_case
 );
 
-/// Easy to read out and to type: no vowels, and nothing that looks like a 0 or a 1.
+/// Returns an id that is easy to read out and to type: no vowels, and nothing that looks like a 0
+/// or a 1.
 fn readable_id() -> String {
     let characters = std::iter::from_fn(|| fastrand::choice(*b"23456789bcdfghjkmnpqrstvwxz"));
     characters.take(8).map(char::from).collect()
 }
 
 impl ThreadId {
-    /// Eight characters that are easy to read out and to type.
+    /// Returns eight random characters that are easy to read out and to type.
     pub fn random() -> Self {
         Self(readable_id())
     }
 }
 
 impl GoalId {
-    /// Eight characters that are easy to read out and to type.
+    /// Returns eight random characters that are easy to read out and to type.
     pub fn random() -> Self {
         Self(readable_id())
     }
 }
 
 impl PluginName {
-    /// For an MCP server, whose name may be anything and whose tools are named like a plugin's.
+    /// Makes a valid name from an MCP server's, which may be anything. A server's tools are named
+    /// like a plugin's.
     pub fn made_from(name: &str) -> Self {
         let name = name.to_ascii_lowercase();
         let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
@@ -175,14 +177,14 @@ impl PluginName {
 }
 
 impl Default for AgentName {
-    /// The agent that answers when none is named.
+    /// Returns the agent that answers when none is named.
     fn default() -> Self {
         Self("assistant".to_owned())
     }
 }
 
 text_type!(
-    /// `PLUGIN_TOOL`, or whatever a model or a person gave in its place.
+    /// A tool's name: `PLUGIN_TOOL`, or whatever a model or a person gave in its place.
     ToolName
 );
 
@@ -192,12 +194,12 @@ impl ToolName {
         Self(name.into())
     }
 
-    /// `tool` is the name that the plugin itself has for it.
+    /// Makes `PLUGIN_TOOL` from a plugin and its own name for the tool.
     pub fn join(plugin: &PluginName, tool: &str) -> Self {
         Self(format!("{plugin}_{tool}"))
     }
 
-    /// The plugin and its own name for the tool, or `None` if it is not of that form.
+    /// Returns the plugin and its own name for the tool, or `None` if the name is not of that form.
     pub fn split(&self) -> Option<(PluginName, &str)> {
         let (plugin, tool) = self.0.split_once('_')?;
         Some((plugin.parse().ok()?, tool))
@@ -210,7 +212,7 @@ text_type!(
 );
 
 impl CallId {
-    /// Nine letters and digits, the one form that every provider accepts.
+    /// Returns nine random letters and digits, the one form that every provider accepts.
     pub fn random() -> Self {
         Self(std::iter::repeat_with(fastrand::alphanumeric).take(9).collect())
     }

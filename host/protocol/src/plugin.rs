@@ -7,51 +7,53 @@ use serde_json::Value;
 
 use crate::{AgentName, Id, PluginName, Request, WorkspaceName, policy::AgentPolicy};
 
-/// A timer fires as this topic, which needs no subscription.
+/// The topic that a timer fires as, which needs no subscription.
 pub const TIMER_TOPIC: &str = "timer";
-/// A chat sends this to a service after each start, when its files may have been edited.
+/// The topic that a chat sends to a service after each start, when its files may have been edited.
 pub const STARTED_TOPIC: &str = "service.started";
-/// A plugin that is granted this topic can start an agent.
+/// The topic on which a plugin that is granted it can start an agent.
 pub const AGENT_TOPIC: &str = "plugin.agent_requested";
 /// The host's own topics that a plugin may be given. Both carry the conversation.
 pub const CONVERSATION_TOPICS: [&str; 2] =
     ["workspace.message_received", "agent.response_generated"];
-/// A plugin that is granted this topic can show the person a line.
+/// The topic on which a plugin that is granted it can show the person a line.
 pub const NOTICE_TOPIC: &str = "plugin.notice";
 
 /// What a plugin published, once its call has committed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PluginEvent {
-    /// Starts with `plugin.`.
+    /// The event's topic, which starts with `plugin.`.
     pub topic: String,
-    /// Set by the host.
+    /// The plugin that published the event, as set by the host.
     pub source: PluginName,
-    /// Any JSON, of the plugin's choosing.
+    /// The event's payload: any JSON, of the plugin's choosing.
     pub payload: Value,
 }
 
-/// A plugin's request to start an agent, with the place and the rights that the host has settled.
+/// A plugin's request to start an agent, with the location and the limits that the host has
+/// resolved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentRequest {
-    /// Of the item in the inbox that its outcome replaces.
+    /// The id of the inbox item that the agent's outcome replaces.
     pub id: Id,
     /// The plugin that asked.
     pub source: PluginName,
-    /// Who is to do it. There may be no such agent.
+    /// The agent to start. There may be no such agent.
     pub agent: AgentName,
-    /// One short line, by default the start of the text.
+    /// A title of one short line, by default the start of the text.
     pub title: String,
     /// The message for the agent.
     pub text: String,
-    /// `None` is the current one.
+    /// The workspace for the agent's thread, or `None` for the current one.
     pub workspace: Option<WorkspaceName>,
     /// The working folder.
     pub folder: PathBuf,
-    /// As in [`crate::tool::Caller::limits`].
+    /// The policies of those on whose behalf the agent acts, which bind all its calls.
     pub limits: Vec<AgentPolicy>,
 }
 
-/// Each plugin as `plugins list --json` has it, with its `health` and `reloads` in this process.
+/// Lists each plugin as `plugins list --json` has it, with its `health` and `reloads` in this
+/// process.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListPlugins;
 

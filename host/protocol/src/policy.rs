@@ -10,24 +10,24 @@ use crate::{AgentName, PluginName, ToolName};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentPolicy {
-    /// Whose they are. `None` for bounds that no agent set, such as a server's.
+    /// The agent whose bounds these are. `None` for bounds that no agent set, such as a server's.
     pub agent: Option<AgentName>,
     /// Tool names, plugin names or patterns with `*`. `None` allows every tool.
     pub tools: Option<Vec<String>>,
     /// Plugins that are left out, whatever `tools` says.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub except: Vec<String>,
-    /// `None` leaves each plugin all that it was granted.
+    /// The limit on plugins' grants. `None` leaves each plugin all that it was granted.
     pub grants: Option<AgentGrants>,
 }
 
-/// In the same terms as a plugin's grants, to which these can never add.
+/// An agent's limit on plugins' grants. It uses the same terms as those, and can never add to them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentGrants {
-    /// A relative path follows the working folder.
+    /// The paths that may be read. A relative path follows the working folder.
     pub read: Vec<PathBuf>,
-    /// What can be written can be read too.
+    /// The paths that may be written, which may be read too.
     pub write: Vec<PathBuf>,
     /// Hosts, as `[METHOD,... ]HOST[:PORT]`.
     pub net: Vec<String>,
@@ -36,12 +36,12 @@ pub struct AgentGrants {
 }
 
 impl AgentPolicy {
-    /// Bounds that no call can pass.
+    /// Returns bounds that no call can pass.
     pub fn no_tools() -> Self {
         Self { tools: Some(Vec::new()), ..Self::default() }
     }
 
-    /// By `tools` and `except` alone. The grants are not looked at.
+    /// Returns whether `tools` and `except` allow the tool. The grants are not looked at.
     pub fn allows(&self, tool: &ToolName) -> bool {
         let plugin = tool.as_str().split('_').next();
         let covers = |it: &String| plugin == Some(it) || wildcard_matches(it, tool.as_str());
@@ -49,8 +49,8 @@ impl AgentPolicy {
             && !self.except.iter().any(covers)
     }
 
-    /// Whether it may allow some tool of this MCP server. Grants cannot bind a server, so an
-    /// agent that has them gets only the servers that its `tools` let in.
+    /// Returns whether the policy may allow some tool of this MCP server. Grants cannot bind a
+    /// server, so an agent that has them gets only the servers that its `tools` let in.
     pub fn admits_server(&self, server: &PluginName) -> bool {
         let prefix = format!("{server}_");
         let admits = |entry: &String| match entry.split_once('*') {
@@ -61,7 +61,8 @@ impl AgentPolicy {
     }
 }
 
-/// `*` stands for any text, and all else for itself.
+/// Returns whether `text` matches a pattern in which `*` stands for any text, and all else for
+/// itself.
 pub fn wildcard_matches(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split('*');
     let Some(mut rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };

@@ -7,39 +7,40 @@ use url::form_urlencoded;
 
 use crate::{PluginName, change::FileChange};
 
-/// Masking anything shorter would garble ordinary text.
+/// The length of the shortest secret. Masking anything shorter would garble ordinary text.
 pub const MIN_SECRET_BYTES: usize = 4;
 const MASKED: &str = "[secret]";
 
 /// One entry of the secrets file. It has no `Debug`, so that it cannot be logged by mistake.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StoredSecret {
-    /// `None` for a provider's key, which is named after its variable and which no plugin gets.
+    /// The plugin that owns the secret. `None` for a provider's key, which is named after its
+    /// variable and which no plugin gets.
     pub plugin: Option<PluginName>,
-    /// As the plugin's manifest has it, or the name of the provider's variable.
+    /// The name in the plugin's manifest, or the name of the provider's variable.
     pub name: String,
     /// The only place that a plugin's secret is ever sent.
     pub origin: Option<String>,
-    /// In the clear. Only the file's mode protects it.
+    /// The secret, in the clear. Only the file's mode protects it.
     pub value: String,
 }
 
 /// Hides secrets in the forms that a server is likely to echo them in.
 #[derive(Clone, Default)]
 pub struct Mask {
-    /// Longest first, so that no part of a long one is left.
+    /// The spellings to hide, longest first, so that no part of a long one is left.
     forms: Vec<String>,
 }
 
 impl Mask {
-    /// For the values of all these, whoever they belong to.
+    /// Creates a mask for all these secrets, whoever they belong to.
     pub fn new(secrets: &[StoredSecret]) -> Self {
         let mut mask = Self::default();
         secrets.iter().for_each(|secret| mask.add(&secret.value));
         mask
     }
 
-    /// Hides this too: as it is, and as JSON, a query and base64 spell it.
+    /// Hides `value` too: as it is, and as JSON, a query and base64 spell it.
     pub fn add(&mut self, value: &str) {
         let json = serde_json::Value::from(value).to_string();
         let json = json[1..json.len() - 1].to_owned();
@@ -51,7 +52,7 @@ impl Mask {
         self.forms.dedup();
     }
 
-    /// Puts `[secret]` in the place of each.
+    /// Replaces each secret in `text` with `[secret]`.
     pub fn text(&self, text: &mut String) {
         for form in &self.forms {
             if text.contains(form) {
@@ -60,7 +61,7 @@ impl Mask {
         }
     }
 
-    /// A binary patch cannot be masked, so it goes if its diff has a secret.
+    /// Masks a change's diff. A binary patch cannot be masked, so it goes if the diff has a secret.
     pub fn change(&self, change: &mut FileChange) {
         if self.forms.iter().any(|form| change.diff.contains(form)) {
             self.text(&mut change.diff);
@@ -84,7 +85,8 @@ impl Mask {
         }
     }
 
-    /// A secret is UTF-8, so it lies within one valid stretch of the bytes.
+    /// Masks bytes that need not be UTF-8. A secret is UTF-8, so it lies within one valid stretch
+    /// of them.
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         if self.forms.is_empty() {
             return bytes.into();

@@ -8,9 +8,9 @@ use crate::{AgentName, CallId, Id, message::Message};
 /// One line of a thread's file. Every release must go on reading every line ever written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ThreadLine {
-    /// When it was stored.
+    /// The time at which the line was stored.
     pub time: Timestamp,
-    /// Its keys stand beside `time` in the JSON.
+    /// What the line records. Its keys stand beside `time` in the JSON.
     #[serde(flatten)]
     pub entry: ThreadEntry,
 }
@@ -21,17 +21,17 @@ pub struct ThreadLine {
 pub enum ThreadEntry {
     /// The first line.
     Thread {
-        /// Only if it was given one.
+        /// The thread's title, if it was given one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         title: Option<String>,
-        /// The working folder that it began in.
+        /// The working folder that the thread began in.
         folder: String,
     },
-    /// Comes before the user's message that opens a turn.
+    /// The start of a turn, which comes before the user's message.
     Turn {
-        /// The first to answer.
+        /// The first agent to answer.
         agent: AgentName,
-        /// Only when the user named one.
+        /// The model, only when the user named one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         model: Option<String>,
         /// The dry run that the turn was part of. Once that ends, its changes are gone.
@@ -42,19 +42,19 @@ pub enum ThreadEntry {
     Message(Message),
     /// Something that happened between turns. The model reads it with the next message.
     Note {
-        /// Written for the model, such as that changes were undone.
+        /// The note for the model, such as that changes were undone.
         text: String,
     },
-    /// From here on these answer a message that names nobody.
+    /// A change to the agents that answer a message which names nobody.
     Assigned {
-        /// They answer in this order.
+        /// The assigned agents, in the order that they answer.
         agents: Vec<AgentName>,
     },
-    /// `to` finishes the turn, and takes the place of `from` among the assigned agents.
+    /// A handoff: `to` finishes the turn, and takes the place of `from` among the assigned agents.
     Handoff {
-        /// The one that gave up the turn.
+        /// The agent that gave up the turn.
         from: AgentName,
-        /// The one that carried on.
+        /// The agent that carried on.
         to: AgentName,
         /// What `from` wanted `to` to know. It may be empty.
         context: String,
@@ -65,30 +65,30 @@ pub enum ThreadEntry {
         call: CallId,
         /// The worker.
         agent: AgentName,
-        /// From the worker's own conversation.
+        /// The message, from the worker's own conversation.
         message: Message,
     },
-    /// Written when the history has outgrown the model's window.
+    /// A summary, written when the history has outgrown the model's context window.
     Compaction(Compaction),
     /// A type from a later release, which this one passes over.
     #[serde(other)]
     Unknown,
 }
 
-/// Stands for every line before it, so that a turn need read no further back.
+/// A summary that stands for every line before it, so that a turn need read no further back.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Compaction {
     /// The model's account of the earlier messages.
     pub summary: String,
-    /// The latest ones, which the summary leaves out.
+    /// The latest messages, which the summary leaves out.
     pub messages: Vec<Message>,
-    /// Those that are assigned. This and the rest are filled in when it is stored.
+    /// The assigned agents. The thread store fills in this, `model` and `dry_run`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub agents: Vec<AgentName>,
-    /// As in the turn's first line.
+    /// The model of the turn's [`ThreadEntry::Turn`], only when the user named one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// As in the turn's first line.
+    /// The dry run that the turn was part of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<Id>,
 }

@@ -20,26 +20,26 @@ pub use self::result::{Content, ToolOutput, ToolResult, text_of};
 /// A request to run one tool, which nothing has checked yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
-    /// Its result and its events carry the same.
+    /// The call's id, which its result and its events carry too.
     pub id: CallId,
-    /// There may be no such tool.
+    /// The tool to run. There may be no such tool.
     pub tool: ToolName,
-    /// An object, to be checked against the tool's schema.
+    /// The arguments: an object, to be checked against the tool's schema.
     pub arguments: Value,
 }
 
-/// Bounds a call's arguments, as JSON.
+/// The limit on a call's arguments, as JSON.
 pub const MAX_ARGUMENT_BYTES: usize = 64 << 20;
-/// Bounds a [`RunBatch`].
+/// The limit on the calls in a [`RunBatch`].
 pub const MAX_BATCH_CALLS: usize = 100_000;
 
-/// The error for arguments over [`MAX_ARGUMENT_BYTES`].
+/// Returns the error for arguments over [`MAX_ARGUMENT_BYTES`].
 pub fn arguments_too_large() -> Failure {
     let limit = MAX_ARGUMENT_BYTES >> 20;
     Failure::new(Code::LIMIT, format!("the arguments are over the limit of {limit} MiB"))
 }
 
-/// The error for a batch of more than [`MAX_BATCH_CALLS`].
+/// Returns the error for a batch of more than [`MAX_BATCH_CALLS`].
 pub fn batch_too_large(calls: impl std::fmt::Display) -> Failure {
     let problem = format!("the batch has {calls} calls, and the limit is {MAX_BATCH_CALLS}");
     Failure::new(Code::LIMIT, problem).hint("Split it into smaller batches.")
@@ -48,9 +48,9 @@ pub fn batch_too_large(calls: impl std::fmt::Display) -> Failure {
 /// A tool as a model or a person sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolInfo {
-    /// What to call it by.
+    /// The name to call the tool by.
     pub name: ToolName,
-    /// Its author's words, by which a model chooses.
+    /// The author's description, by which a model chooses.
     pub description: String,
     /// The JSON Schema of the arguments, which are an object.
     pub parameters: Value,
@@ -61,9 +61,9 @@ pub struct ToolInfo {
     pub effect: Effect,
     /// A label, which changes no right.
     pub category: Category,
-    /// Its author wants the person asked before each call.
+    /// The tool's author wants the person asked before each call.
     pub confirm: bool,
-    /// It is external, or its plugin asks for the network or a model.
+    /// The tool is external, or its plugin asks for the network or a model.
     pub reaches_out: bool,
 }
 
@@ -78,16 +78,16 @@ pub struct CallOptions {
     pub interactive: bool,
     /// Calls that share this id run against one overlay, which is never committed.
     pub dry_run: Option<Id>,
-    /// Nobody is waiting for it, so it gives way to other calls and plain `undo` skips it.
+    /// Nobody is waiting for the calls, so they give way to others and plain `undo` skips them.
     pub background: bool,
-    /// For an agent that was started on another's behalf. As in [`Caller::limits`].
+    /// The policies of those on whose behalf an agent was started, which begin [`Caller::limits`].
     pub limits: Vec<AgentPolicy>,
     /// Who spoke the message, unless it was typed.
     pub speaker: Option<Speaker>,
 }
 
 impl CallOptions {
-    /// Real calls in the foreground, with nobody to ask.
+    /// Returns the options for real calls in the foreground, with nobody to ask.
     pub fn in_folder(folder: PathBuf) -> Self {
         Self {
             folder,
@@ -107,9 +107,9 @@ impl CallOptions {
 pub enum ApprovalPolicy {
     /// The front end answers [`ToolEvent::ApprovalRequested`].
     Ask,
-    /// It goes ahead unasked.
+    /// The call goes ahead unasked.
     Approve,
-    /// It fails, since there is nobody to ask.
+    /// The call fails, since there is nobody to ask.
     Refuse,
 }
 
@@ -117,32 +117,32 @@ pub enum ApprovalPolicy {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Caller {
-    /// `None` for a call from outside any conversation.
+    /// The conversation's workspace, or `None` for a call from outside any conversation.
     pub workspace: Option<WorkspaceName>,
-    /// The one whose turn makes the calls.
+    /// The thread whose turn makes the calls.
     pub thread: Option<ThreadId>,
-    /// `None` when no agent makes them.
+    /// The agent that makes the calls, if one does.
     pub agent: Option<AgentName>,
-    /// Of those on whose behalf the agent acts, and last its own.
+    /// The policies of those on whose behalf the agent acts, and last its own.
     pub limits: Vec<AgentPolicy>,
-    /// The turn's. Plugins get this one, so that text goes only where the person was told.
+    /// The turn's model. Plugins get this one, so that text goes only where the person was told.
     pub model: Option<String>,
-    /// As in [`CallOptions::speaker`].
+    /// Who spoke the turn's message, unless it was typed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speaker: Option<Speaker>,
 }
 
 impl Caller {
-    /// Only if every one of its limits allows the tool.
+    /// Returns whether every one of the caller's limits allows the tool.
     pub fn may_use(&self, tool: &ToolName) -> bool {
         self.limits.iter().all(|limit| limit.allows(tool))
     }
 }
 
-/// The text of a working folder's AGENTS.md, unless it has none or that is out of tools' reach.
+/// Reads a working folder's AGENTS.md, unless it has none or that is out of tools' reach.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReadAgentsMd {
-    /// Absolute, with no links in it.
+    /// The working folder, absolute and with no links in it.
     pub folder: PathBuf,
 }
 
@@ -151,14 +151,14 @@ impl Request for ReadAgentsMd {
     const TOPIC: &'static str = "tool.guidance_requested";
 }
 
-/// What the plugins that offer context have to say about a message to an agent.
+/// Calls the plugins' context tools with a message to an agent, and replies with their texts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GatherContext {
-    /// The text that each of those tools is called with.
+    /// The text that each context tool is called with.
     pub message: String,
     /// The agent that is to answer, whose limits bind those calls.
     pub caller: Caller,
-    /// Those of the turn.
+    /// The turn's options.
     pub options: CallOptions,
 }
 
@@ -168,10 +168,10 @@ impl Request for GatherContext {
     const DEADLINE: Option<Duration> = None;
 }
 
-/// The tools that the caller may use now, by name.
+/// Lists the tools that the caller may use now, by name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ListTools {
-    /// The default has no limits, and so gets every tool.
+    /// The caller. The default has no limits, and so gets every tool.
     pub caller: Caller,
 }
 
@@ -186,11 +186,11 @@ impl Request for ListTools {
 /// together. A cancelled batch still replies, with a result for every call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunBatch {
-    /// Those that do not conflict may run at once.
+    /// The calls, of which those that do not conflict may run at once.
     pub calls: Vec<ToolCall>,
-    /// Its limits bind every call.
+    /// The caller, whose limits bind every call.
     pub caller: Caller,
-    /// The same for every call.
+    /// The options for every call.
     pub options: CallOptions,
 }
 
@@ -206,11 +206,11 @@ impl Request for RunBatch {
 /// It does not wait for an external call, or for one that is waiting for a person.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QueueCall {
-    /// Its place in the queue is that of its arrival.
+    /// The call, which is queued in the order of its arrival.
     pub call: ToolCall,
-    /// Its limits bind the call.
+    /// The caller, whose limits bind the call.
     pub caller: Caller,
-    /// For this call alone.
+    /// The options for this call alone.
     pub options: CallOptions,
 }
 
@@ -225,7 +225,7 @@ impl Request for QueueCall {
 pub struct CheckServers;
 
 impl Request for CheckServers {
-    /// Each one's name in the config, and how many tools it has.
+    /// Each server's name in the config, and how many tools it has.
     type Reply = Vec<(String, Result<usize, Failure>)>;
     const TOPIC: &'static str = "tool.server_check_requested";
     const DEADLINE: Option<Duration> = None;
@@ -234,22 +234,22 @@ impl Request for CheckServers {
 /// Why one call of a batch waits for an earlier one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallDependency {
-    /// Both are positions in the batch, from 0.
+    /// The position in the batch, from 0, of the call that waits.
     pub call: usize,
-    /// The earlier call, which must end first.
+    /// The position of the earlier call, which must end first.
     pub on: usize,
-    /// For a person: the path that both use.
+    /// The reason, for a person: the path that both calls use.
     pub reason: String,
 }
 
 /// A question to the person about one call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ApprovalRequest {
-    /// The one that waits for the answer.
+    /// The call that waits for the answer.
     pub call: ToolCall,
-    /// Why it asks, as a phrase that follows the tool's name.
+    /// Why approval is needed, as a phrase that follows the tool's name.
     pub reason: String,
-    /// What the call would commit. Empty when it asks before running.
+    /// What the call would commit. Empty when approval is asked before it runs.
     pub changes: Vec<FileChange>,
     /// What [`ApprovalDecision::Always`] would mean, when it is on offer.
     pub always: Option<String>,
@@ -261,58 +261,58 @@ pub struct ApprovalRequest {
 pub enum ApprovalDecision {
     /// Allow this call, and ask again next time.
     Once,
-    /// Allow it, and from now on what [`ApprovalRequest::always`] says.
+    /// Allow this call, and from now on what [`ApprovalRequest::always`] says.
     Always,
     /// The call fails as denied.
     Deny,
 }
 
-/// What is told, and asked, about calls as they run.
+/// Notifications and questions about calls as they run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum ToolEvent {
     /// Calls `first..first + count` were planned together. They start after every earlier phase.
     #[serde(rename = "tool.phase")]
     Phase {
-        /// A position in the batch, from 0.
+        /// The position in the batch, from 0, of the phase's first call.
         first: usize,
         /// How many calls the phase has.
         count: usize,
-        /// Why its call has to run alone, if it does.
+        /// Why the phase's call has to run alone, if it does.
         reason: Option<String>,
-        /// The order that its calls must keep among themselves.
+        /// The order that the phase's calls must keep among themselves.
         waits: Vec<CallDependency>,
     },
     /// A call has got its turn, and begins to run.
     #[serde(rename = "tool.started")]
     Started {
-        /// For showing, so secrets may be masked in it.
+        /// The call as it is to be shown, so secrets may be masked in it.
         call: ToolCall,
     },
-    /// A tool's own word on how far it has come.
+    /// A tool's own report of how far it has come.
     #[serde(rename = "tool.progress")]
     Progress {
-        /// That of the call.
+        /// The call's id.
         id: CallId,
-        /// In a unit of the tool's choosing.
+        /// The amount done, in a unit of the tool's choosing.
         done: u64,
-        /// In the same unit. `None` if the tool does not know.
+        /// The whole amount, in the same unit. `None` if the tool does not know.
         total: Option<u64>,
-        /// What it is doing now, which may be empty.
+        /// What the tool is doing now, which may be empty.
         message: String,
     },
     /// Whole lines from a native command, as they come.
     #[serde(rename = "tool.output")]
     Output {
-        /// That of the call which runs the command.
+        /// The id of the call that runs the command.
         id: CallId,
-        /// Only what is new since the last one.
+        /// The lines that are new since the last such event.
         text: String,
     },
     /// This scope's changes to files are in the history under this id.
     #[serde(rename = "tool.committed")]
     Committed {
-        /// What `undo` takes.
+        /// The history entry's id, which `undo` takes.
         entry: u64,
     },
     /// A plugin or an MCP server came, went or has other code.
@@ -321,38 +321,39 @@ pub enum ToolEvent {
         /// The plugin, or the server by the name that starts its tools'.
         source: PluginName,
     },
-    /// The workspace service takes it up.
+    /// A plugin has asked for an agent, which the workspace service runs as a background turn.
     #[serde(rename = "tool.agent_requested")]
     AgentRequested(crate::plugin::AgentRequest),
     /// A line that a plugin logged or printed.
     #[serde(rename = "tool.log")]
     Log {
-        /// That of the call.
+        /// The call's id.
         id: CallId,
-        /// The one that was running.
+        /// The tool that was running.
         tool: ToolName,
-        /// `debug`, `info`, `warn` or `error`.
+        /// The log level: `debug`, `info`, `warn` or `error`.
         level: String,
-        /// With secrets masked.
+        /// The line, with secrets masked.
         message: String,
     },
-    /// Every call ends with one `Finished` or one `Failed`, even if it never started.
+    /// A call has succeeded. Every call ends with one `Finished` or one `Failed`, even if it never
+    /// started.
     #[serde(rename = "tool.finished")]
     Finished {
-        /// Repeated here, for those who did not see it start.
+        /// The call, repeated for subscribers that did not see it start.
         call: ToolCall,
-        /// Its outcome is `Ok`.
+        /// The call's result, whose outcome is `Ok`.
         result: ToolResult,
     },
     /// A call has ended with a failure, or was refused.
     #[serde(rename = "tool.failed")]
     Failed {
-        /// Repeated here, since it may never have started.
+        /// The call, repeated since it may never have started.
         call: ToolCall,
-        /// Its outcome is `Err`.
+        /// The call's result, whose outcome is `Err`.
         result: ToolResult,
     },
-    /// The front end answers with `ApprovalAnswered`.
+    /// A call needs approval. The front end answers with [`Self::ApprovalAnswered`].
     #[serde(rename = "tool.approval_requested")]
     ApprovalRequested(ApprovalRequest),
     /// A front end's answer, whose `cause` is the question.
@@ -364,7 +365,7 @@ pub enum ToolEvent {
 }
 
 impl ToolEvent {
-    /// `Finished` or `Failed`, as the result has it.
+    /// Returns `Finished` or `Failed`, as the result has it.
     pub fn ended(call: ToolCall, result: ToolResult) -> Self {
         match result.outcome {
             Ok(_) => Self::Finished { call, result },

@@ -10,7 +10,8 @@ use crate::{
     workspace::{SendMessage, TurnResult},
 };
 
-/// None of these has a deadline: each may wait for a download, a person or a long recording.
+/// Implements [`Request`] with no deadline: each of these may wait for a download, a person or a
+/// long recording.
 macro_rules! requests {
     ($($request:ty => $reply:ty, $topic:literal;)*) => {
         $(impl Request for $request {
@@ -41,35 +42,35 @@ requests! {
     TruncateSpeech => (), "model.cut_requested";
 }
 
-/// The words in a recording, or no text if it has none.
+/// Transcribes a recording. The reply is empty if it has no words.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TranscribeFile(pub PathBuf);
 
-/// Who speaks in a recording.
+/// Identifies the speaker in a recording.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct IdentifyFile(pub PathBuf);
 
 /// Makes a profile, or refines the one that has this name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Enroll {
-    /// Whose voice it is. Case does not tell two names apart.
+    /// The speaker's name. Case does not tell two names apart.
     pub name: String,
-    /// With none, it records from the microphone.
+    /// The recordings of the speaker. With none, the microphone is used.
     pub files: Vec<PathBuf>,
 }
 
-/// A profile, less its voiceprint.
+/// A speaker's profile, less its embedding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EnrolledSpeaker {
     /// What a message's [`Speaker`] is called when the voice matches.
     pub name: String,
-    /// How many recordings went into it.
+    /// How many recordings went into the profile.
     pub samples: u32,
-    /// `local/NAME`.
+    /// The speaker model, as `local/NAME`.
     pub model: String,
 }
 
-/// The profiles, by name.
+/// Lists the speakers' profiles, by name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListSpeakers;
 
@@ -77,7 +78,7 @@ pub struct ListSpeakers;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RemoveSpeaker(pub String);
 
-/// What would record, speak and play, in words. None of them is run.
+/// Describes the programs that would record, speak and play. None of them is run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CheckPrograms;
 
@@ -86,14 +87,15 @@ pub struct CheckPrograms;
 pub struct Speak {
     /// The words to speak.
     pub text: String,
-    /// A WAV file to write, in place of playing it.
+    /// A WAV file to write, in place of playing the speech.
     pub output: Option<PathBuf>,
 }
 
 /// Loads the models, opens a source, and from then on cuts it into utterances.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listen {
-    /// A file or standard input comes to an end, and the listening with it.
+    /// The source of the sound. A file or standard input comes to an end, and the listening with
+    /// it.
     pub source: AudioSource,
     /// [`ListenerControl::Push`] starts and ends each utterance, in place of pauses.
     pub push_to_talk: bool,
@@ -101,14 +103,14 @@ pub struct Listen {
     pub wake_phrase: Option<String>,
     /// The microphone cannot hear replies, so it stays open and speech interrupts them.
     pub headphones: bool,
-    /// `PROVIDER/NAME` of a Realtime model, which then hears and speaks for itself.
+    /// A Realtime model, as `PROVIDER/NAME`, which then hears and speaks for itself.
     pub realtime: Option<String>,
 }
 
 /// Where sound comes from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum AudioSource {
-    /// Through `voice.record_command`, or a usual recorder that is installed.
+    /// The microphone, through `voice.record_command` or a usual recorder that is installed.
     Microphone,
     /// A recording, heard as if it were being spoken.
     File(PathBuf),
@@ -130,7 +132,7 @@ pub struct TakeTranscript;
 pub struct Transcript {
     /// The transcript, less any wake phrase.
     pub text: String,
-    /// Has no name unless the voice is enrolled.
+    /// The speaker, who has no name unless the voice is enrolled.
     pub speaker: Speaker,
 }
 
@@ -138,29 +140,29 @@ pub struct Transcript {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AnswerAloud(pub SendMessage);
 
-/// What the keyboard does to the listening.
+/// A command from the keyboard to the listener. The reply is the listener's state.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum ListenerControl {
-    /// `true` drops all sound, with what was being said, until `false` comes.
+    /// With `true`, drops all sound, and what was being said, until `false` comes.
     Mute(bool),
     /// Stops a reply.
     Interrupt,
-    /// The same, and with push-to-talk it also starts or ends an utterance.
+    /// Stops a reply, and with push-to-talk also starts or ends an utterance.
     Push,
-    /// Changes nothing.
+    /// Changes nothing, and so only gets the state.
     Ask,
 }
 
-/// What becomes of sound now.
+/// What the listener is doing with sound now.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ListenerState {
-    /// It is listened to for utterances.
+    /// Sound is listened to for utterances.
     Open,
-    /// It is dropped.
+    /// Sound is dropped.
     Muted,
-    /// With push-to-talk, between utterances.
+    /// Push-to-talk is between utterances.
     Waiting,
-    /// With push-to-talk, during one.
+    /// Push-to-talk is recording an utterance.
     Recording,
 }
 
@@ -172,30 +174,30 @@ pub struct FinishSpeaking;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoadTranscriber(pub String);
 
-/// The words in speech. Each piece is at most 30 seconds, at 16 kHz.
+/// Transcribes speech. Each piece is at most 30 seconds, at 16 kHz.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Transcribe {
-    /// `PROVIDER/NAME`.
+    /// The transcription model, as `PROVIDER/NAME`.
     pub model: String,
     /// Samples of one channel, from -1 to 1.
     pub pieces: Vec<Vec<f32>>,
 }
 
-/// A voice as numbers, from pieces of speech at 16 kHz. With none, it only loads the model.
+/// Computes speaker embeddings from pieces of speech at 16 kHz. With none, it only loads the model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EmbedSpeaker {
-    /// `local/NAME`.
+    /// The speaker model, as `local/NAME`.
     pub model: String,
     /// Samples of one channel, from -1 to 1.
     pub pieces: Vec<Vec<f32>>,
 }
 
-/// What a speaker model makes of a voice.
+/// The reply to [`EmbedSpeaker`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SpeakerEmbedding {
-    /// Tells the model's file from any other. Only vectors from one file can be compared.
+    /// The fingerprint of the model's file. Only vectors from one file can be compared.
     pub fingerprint: String,
-    /// One of length 1 for each piece.
+    /// A vector of length 1 for each piece.
     pub vectors: Vec<Vec<f32>>,
 }
 
@@ -203,31 +205,31 @@ pub struct SpeakerEmbedding {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TruncateSpeech(pub Duration);
 
-/// What is heard and spoken.
+/// Notifications about what is heard and spoken.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum VoiceEvent {
     /// An utterance that is meant for an agent. No event tells of any other.
     #[serde(rename = "voice.audio_received")]
     AudioReceived {
-        /// The length of its sound.
+        /// The length of the utterance's sound.
         seconds: f64,
     },
-    /// Whose the last utterance was, as far as can be told.
+    /// The speaker of the last utterance, as far as can be told.
     #[serde(rename = "voice.speaker_identified")]
     SpeakerIdentified(Speaker),
     /// A Realtime model's speech, as it comes: 16-bit samples at 24 kHz. It is never logged.
     #[serde(rename = "voice.sound")]
     Sound {
-        /// Signed and little-endian, in one channel.
+        /// The samples: signed and little-endian, in one channel.
         pcm: Vec<u8>,
     },
     /// The speech of a reply has ended.
     #[serde(rename = "voice.reply_spoken")]
     ReplySpoken {
-        /// How much of it was played.
+        /// How much of the speech was played.
         seconds: f64,
-        /// It was stopped before its end.
+        /// The speech was stopped before its end.
         interrupted: bool,
     },
 }

@@ -16,18 +16,18 @@ use crate::{
 /// A workspace: a set of threads, with their goals and their memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkspaceInfo {
-    /// Also that of its folder in the home.
+    /// The workspace's name, which is also the name of its folder in the home.
     pub name: WorkspaceName,
-    /// The working folder that it pins.
+    /// The working folder that the workspace pins.
     pub folder: Option<PathBuf>,
-    /// Commands use this one.
+    /// This is the workspace that commands use.
     pub current: bool,
 }
 
 /// Makes a workspace, and does not switch to it. It fails if the name is taken.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CreateWorkspace {
-    /// Also that of its folder in the home.
+    /// The workspace's name, which is also the name of its folder in the home.
     pub name: WorkspaceName,
     /// A working folder to pin, which must exist.
     pub folder: Option<PathBuf>,
@@ -38,7 +38,7 @@ impl Request for CreateWorkspace {
     const TOPIC: &'static str = "workspace.create_requested";
 }
 
-/// Every workspace, among which there is always `default`.
+/// Lists every workspace, among which there is always `default`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListWorkspaces;
 
@@ -50,7 +50,7 @@ impl Request for ListWorkspaces {
 /// Makes a workspace the current one, for every later command on this home.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SwitchWorkspace {
-    /// It must exist already.
+    /// The workspace, which must exist already.
     pub name: WorkspaceName,
 }
 
@@ -62,18 +62,18 @@ impl Request for SwitchWorkspace {
 /// Finds the current workspace and the working folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ResolveLocation {
-    /// The one to work in, unless the workspace pins another.
+    /// The folder to work in, unless the workspace pins another.
     pub folder: PathBuf,
     /// The person named this folder, so it wins over the one that the workspace pins.
     pub named: bool,
 }
 
-/// Where work is done.
+/// The workspace and the working folder in which work is done.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Location {
-    /// The one that keeps the threads.
+    /// The workspace that keeps the threads.
     pub workspace: WorkspaceName,
-    /// Absolute, with no links in it.
+    /// The working folder, absolute and with no links in it.
     pub folder: PathBuf,
 }
 
@@ -85,22 +85,22 @@ impl Request for ResolveLocation {
 /// A thread, as a list shows it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ThreadInfo {
-    /// Unique within its workspace.
+    /// The thread's id, which is unique within its workspace.
     pub id: ThreadId,
-    /// The one that it was given, or else the start of its first message.
+    /// The title that the thread was given, or else the start of its first message.
     pub title: String,
-    /// The working folder that it began in.
+    /// The working folder that the thread began in.
     pub folder: String,
-    /// When its file was last written.
+    /// The time at which the thread's file was last written.
     pub updated: Timestamp,
 }
 
 /// Starts a thread that has no messages yet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CreateThread {
-    /// The workspace to keep it in, and the folder that it begins in.
+    /// The workspace to keep the thread in, and the folder that it begins in.
     pub place: Location,
-    /// `None` lets its first message stand for one.
+    /// The thread's title. With `None`, its first message stands for one.
     pub title: Option<String>,
 }
 
@@ -109,10 +109,10 @@ impl Request for CreateThread {
     const TOPIC: &'static str = "workspace.thread_create_requested";
 }
 
-/// Most recently used first.
+/// Lists a workspace's threads, most recently used first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListThreads {
-    /// Threads of other workspaces are left out.
+    /// The workspace whose threads are listed.
     pub workspace: WorkspaceName,
 }
 
@@ -121,10 +121,10 @@ impl Request for ListThreads {
     const TOPIC: &'static str = "workspace.thread_list_requested";
 }
 
-/// The last used thread that began in this working folder, or else the workspace's last.
+/// Finds the last used thread that began in this working folder, or else the workspace's last.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LatestThread {
-    /// No other workspace is searched.
+    /// The working folder, and the only workspace that is searched.
     pub place: Location,
 }
 
@@ -133,12 +133,12 @@ impl Request for LatestThread {
     const TOPIC: &'static str = "workspace.latest_thread_requested";
 }
 
-/// A thread's lines, oldest first, with those that a compaction stands for.
+/// Reads a thread's lines, oldest first, with those that a compaction stands for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReadThread {
-    /// The one that keeps the thread.
+    /// The workspace that keeps the thread.
     pub workspace: WorkspaceName,
-    /// It must exist already.
+    /// The thread, which must exist already.
     pub thread: ThreadId,
 }
 
@@ -150,11 +150,11 @@ impl Request for ReadThread {
 /// Appends a [`crate::thread::ThreadEntry::Note`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AddNote {
-    /// The one that keeps the thread.
+    /// The workspace that keeps the thread.
     pub workspace: WorkspaceName,
-    /// It must exist already.
+    /// The thread, which must exist already.
     pub thread: ThreadId,
-    /// The model reads it with the next message.
+    /// The note, which the model reads with the next message.
     pub text: String,
 }
 
@@ -168,11 +168,11 @@ impl Request for AddNote {
 /// Appends a [`crate::thread::ThreadEntry::Assigned`], if all the agents exist.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AssignThread {
-    /// The one that keeps the thread.
+    /// The workspace that keeps the thread.
     pub workspace: WorkspaceName,
-    /// It must exist already.
+    /// The thread, which must exist already.
     pub thread: ThreadId,
-    /// They replace those that were assigned, and answer in this order.
+    /// The agents that replace the assigned ones, in the order that they answer.
     pub agents: Vec<AgentName>,
 }
 
@@ -186,15 +186,16 @@ impl Request for AssignThread {
 /// Where a message goes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MessageTarget {
-    /// The one that keeps the thread, or is to.
+    /// The workspace that keeps the thread, or is to.
     pub workspace: WorkspaceName,
-    /// `None` starts a thread.
+    /// The thread, or `None` to start one.
     pub thread: Option<ThreadId>,
-    /// An agent that it names is assigned to the thread. What it leaves open stays as it was.
+    /// The agent and the model. An agent that is named is assigned to the thread, and what is left
+    /// open stays as it was.
     pub choice: AgentChoice,
 }
 
-/// Settles who would answer a message to this address.
+/// Resolves the agent and the model that would answer a message to this target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FindRecipient(pub MessageTarget, pub ApprovalPolicy);
 
@@ -209,20 +210,21 @@ impl Request for FindRecipient {
 pub struct SendMessage {
     /// The thread, and any change to who answers in it.
     pub address: MessageTarget,
-    /// It goes to the agents that it starts with, as `@name`, or else to those that are assigned.
+    /// The message. It goes to the agents that it starts with, as `@name`, or else to the assigned
+    /// ones. A resumed goal's goes to the goal's own agent.
     pub text: String,
-    /// Whether to converse or to plan.
+    /// The turn's mode: to converse or to plan.
     pub approach: TurnMode,
-    /// For every call of the turn.
+    /// The options for every call of the turn.
     pub options: CallOptions,
 }
 
 /// A turn that began, and so is in its thread however it ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnResult {
-    /// A new one, if the address named none.
+    /// The turn's thread, which is new if the target named none.
     pub thread: ThreadId,
-    /// Even after a failure, what was done up to then is stored.
+    /// The answer, or the failure. Even after a failure, what was done up to then is stored.
     pub outcome: Result<Answer, Failure>,
 }
 
@@ -237,51 +239,51 @@ impl Request for SendMessage {
 pub struct AwaitBackgroundTurns;
 
 impl Request for AwaitBackgroundTurns {
-    /// Whether there were any, and so may be events to settle.
+    /// Whether there were any such agents, and so may be events to drain.
     type Reply = bool;
     const TOPIC: &'static str = "workspace.finish_requested";
     const DEADLINE: Option<Duration> = None;
 }
 
-/// What the workspace service tells of threads.
+/// The notifications about threads, from the workspace service and the thread store.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "topic", content = "payload")]
 pub enum WorkspaceEvent {
     /// A thread has been started.
     #[serde(rename = "workspace.thread_created")]
     ThreadCreated {
-        /// The one that keeps it.
+        /// The workspace that keeps the thread.
         workspace: WorkspaceName,
-        /// Its new id.
+        /// The new thread's id.
         thread: ThreadId,
     },
-    /// A turn has begun with this message.
+    /// A turn has begun, and the thread store has stored this message.
     #[serde(rename = "workspace.message_received")]
     MessageReceived {
-        /// The one that keeps the thread.
+        /// The workspace that keeps the thread.
         workspace: WorkspaceName,
-        /// Where the turn is stored.
+        /// The thread that the turn is stored in.
         thread: ThreadId,
         /// What the person or the plugin said.
         text: String,
         /// The working folder.
         folder: String,
-        /// `PROVIDER/NAME`, that of the first agent to answer.
+        /// The model of the first agent to answer, as `PROVIDER/NAME`.
         model: String,
         /// Nothing that the turn changes will be committed.
         dry_run: bool,
-        /// A plugin sent it, not the person.
+        /// A plugin sent the message, not the person.
         background: bool,
-        /// Only if it was spoken.
+        /// The speaker, if the message was spoken.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         speaker: Option<Speaker>,
     },
     /// A turn that had begun has ended with no answer.
     #[serde(rename = "workspace.turn_failed")]
     TurnFailed {
-        /// Holds what was done up to then.
+        /// The thread, which holds what was done up to then.
         thread: ThreadId,
-        /// For a person to read.
+        /// Why the turn failed, for a person to read.
         reason: String,
     },
 }

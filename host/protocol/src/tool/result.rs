@@ -11,26 +11,26 @@ use crate::{CallId, Failure, ToolName, change::FileChange};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Content {
-    /// For a model or a person to read.
+    /// Text for a model or a person to read.
     Text {
-        /// In no set format.
+        /// The text, in no set format.
         text: String,
     },
-    /// For a program to take apart.
+    /// Data for a program to take apart.
     Data {
-        /// Any JSON.
+        /// The data, which is any JSON.
         data: Value,
     },
     /// An image, a sound or other bytes.
     Media {
-        /// Such as `image/png`.
+        /// The media type, such as `image/png`.
         mime_type: String,
-        /// The bytes, in the standard alphabet.
+        /// The bytes, in standard base64.
         base64: String,
     },
 }
 
-/// A result as text: data as JSON, and media by its type.
+/// Returns a result as text: data as JSON, and media by its type.
 pub fn text_of(content: &[Content]) -> String {
     let pieces = content.iter().map(|piece| match piece {
         Content::Text { text } => text.clone(),

@@ -1,9 +1,9 @@
 //! What users type. Scripts depend on every name here.
 
 mod agents;
+mod disabled_commands;
 mod plugins;
 mod serving;
-mod switches;
 mod voice;
 
 use std::path::PathBuf;
@@ -11,9 +11,9 @@ use std::path::PathBuf;
 use agentos_protocol::{AgentName, Code, ThreadId, WorkspaceName};
 pub(crate) use agents::{AgentCommand, GoalsCommand, MemoryCommand, PlanFlags, Shell};
 use clap::{Args, Parser, Subcommand};
+pub(crate) use disabled_commands::{check_enabled, command_path};
 pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand};
-pub(crate) use serving::{Manager, McpFlags, OfferFlags, ServeFlags};
-pub(crate) use switches::{check_enabled, command_in};
+pub(crate) use serving::{McpFlags, ServeFlags, ServiceManager, ToolFilterFlags};
 pub(crate) use voice::{VoiceCommand, VoiceFlags};
 
 /// A failure with this code ends the program with status 2.

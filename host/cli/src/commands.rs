@@ -28,8 +28,8 @@ use agentos_protocol::{Failure, change::FileChange, history::Undo};
 use agentos_runtime::ServiceLevel;
 
 use crate::{
+    app::App,
     arguments::Command,
-    host::Host,
     output::{self, Stream::Stdout},
     render::diff,
 };
@@ -38,65 +38,64 @@ pub(crate) use doctor::report_no_home;
 pub(crate) use shell::completions;
 
 /// A command that has already reported its failure returns a status rather than an error.
-pub(crate) type Outcome = Result<ExitCode, Failure>;
+pub(crate) type CommandResult = Result<ExitCode, Failure>;
 
-pub(crate) async fn run(command: Command, host: &mut Host) -> Outcome {
+pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
     match command {
-        Command::Chat { flags, voice } => chat::run(host, flags, voice).await,
-        Command::Voice(command) => voice::run(host, command).await,
-        Command::Run { goal, plan, flags } => run::run(host, goal, plan, flags).await,
-        Command::Call { tool, arguments, flags } => {
-            calls::call(host, tool, &arguments, flags).await
-        }
-        Command::Batch { file, explain, flags } => calls::batch(host, &file, explain, flags).await,
+        Command::Chat { flags, voice } => chat::run(app, flags, voice).await,
+        Command::Voice(command) => voice::run(app, command).await,
+        Command::Run { goal, plan, flags } => run::run(app, goal, plan, flags).await,
+        Command::Call { tool, arguments, flags } => calls::call(app, tool, &arguments, flags).await,
+        Command::Batch { file, explain, flags } => calls::batch(app, &file, explain, flags).await,
         Command::Undo { id, force, dry_run } => {
-            host.start(ServiceLevel::Tools).await?;
-            let folder = host.place().await?.folder;
-            let approvals = host.approvals(false, false);
-            history::undo(host, Undo { folder, id, force, shown: None, dry_run, approvals })
-                .await?;
+            app.start(ServiceLevel::Tools).await?;
+            let folder = app.location().await?.folder;
+            let approvals = app.approvals(false, false);
+            history::undo(app, Undo { folder, id, force, shown: None, dry_run, approvals }).await?;
             Ok(ExitCode::SUCCESS)
         }
         Command::History => {
-            host.start(ServiceLevel::Tools).await?;
-            let folder = host.place().await?.folder;
-            history::list(host, folder).await.map(|()| ExitCode::SUCCESS)
+            app.start(ServiceLevel::Tools).await?;
+            let folder = app.location().await?.folder;
+            history::list(app, folder).await.map(|()| ExitCode::SUCCESS)
         }
-        Command::Inbox { all } => inbox::show(host, all).map(|()| ExitCode::SUCCESS),
+        Command::Inbox { all } => inbox::show(app, all).map(|()| ExitCode::SUCCESS),
         Command::Tools => {
-            host.start(ServiceLevel::Tools).await?;
-            tools::list(host, None).await.map(|()| ExitCode::SUCCESS)
+            app.start(ServiceLevel::Tools).await?;
+            tools::list(app, None).await.map(|()| ExitCode::SUCCESS)
         }
-        Command::Agent(command) => agent::run(host, command).await,
-        Command::Goals(command) => goals::run(host, command).await,
-        Command::Memory(command) => memory::run(host, command).await,
-        Command::Mcp(flags) => mcp::run(host, flags).await,
-        Command::Serve(flags) => serve::run(host, flags).await,
-        Command::Monitor => monitor::run(host).await,
-        Command::Doctor => doctor::run(host).await,
+        Command::Agent(command) => agent::run(app, command).await,
+        Command::Goals(command) => goals::run(app, command).await,
+        Command::Memory(command) => memory::run(app, command).await,
+        Command::Mcp(flags) => mcp::run(app, flags).await,
+        Command::Serve(flags) => serve::run(app, flags).await,
+        Command::Monitor => monitor::run(app).await,
+        Command::Doctor => doctor::run(app).await,
         Command::Completions { shell } => shell::completions(shell),
         Command::ShellInit { shell } => shell::init(shell),
-        Command::Suggest { wish, shell, model } => shell::suggest(host, wish, shell, model).await,
-        Command::Plugins(command) => plugins::run(host, command).await,
-        Command::Models(command) => models::run(host, command).await,
-        Command::Secrets(command) => tokio::task::block_in_place(|| secrets::run(host, command)),
-        Command::Workspace(command) => workspace::run(host, command).await,
-        Command::Thread(command) => thread::run(host, command).await,
+        Command::Suggest { wish: prompt, shell, model } => {
+            shell::suggest(app, prompt, shell, model).await
+        }
+        Command::Plugins(command) => plugins::run(app, command).await,
+        Command::Models(command) => models::run(app, command).await,
+        Command::Secrets(command) => tokio::task::block_in_place(|| secrets::run(app, command)),
+        Command::Workspace(command) => workspace::run(app, command).await,
+        Command::Thread(command) => thread::run(app, command).await,
     }
 }
 
-fn status(succeeded: bool) -> ExitCode {
+fn exit_code(succeeded: bool) -> ExitCode {
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-/// In colour for a person, and byte for byte for a program.
+/// Prints a diff: in colour for a person, and byte for byte for a program.
 fn print_diff(changes: &[FileChange]) {
     if changes.is_empty() {
         return;
     }
     output::end_line();
     if Stdout.is_terminal() {
-        Stdout.write(&diff::whole(Stdout, changes));
+        Stdout.write(&diff::full(Stdout, changes));
     } else {
         Stdout.write(&diff::patch(changes));
     }

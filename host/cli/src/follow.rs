@@ -1,7 +1,7 @@
 //! Follows one request to its reply: shows its events, asks its questions, and cancels on Ctrl-C.
 
+mod agent_progress;
 mod approval;
-mod team;
 mod view;
 
 use std::{pin::pin, process};
@@ -11,10 +11,10 @@ use agentos_os::process::{Signal, SignalKind, signal};
 use agentos_protocol::{Event, Failure, Notification, Request};
 use approval::Question;
 pub(crate) use approval::confirm;
-pub(crate) use view::{Replies, View};
+pub(crate) use view::{EventView, ReplyMode};
 
 use crate::{
-    input::Lines,
+    input::LineReader,
     output::{self, Stream},
 };
 
@@ -22,8 +22,8 @@ pub(crate) async fn request<R: Request>(
     request: R,
     context: &Context,
     events: &mut Subscription,
-    answers: Option<&Lines>,
-    view: &mut View,
+    answers: Option<&LineReader>,
+    view: &mut EventView,
 ) -> Result<R::Reply, Failure> {
     let mut interrupts = interrupts()?;
     let concerns_us = |event: &Event| {
@@ -72,7 +72,7 @@ pub(crate) async fn request<R: Request>(
     reply
 }
 
-/// Every Ctrl-C from now on. Once this has been called, one no longer ends the process.
+/// Returns every Ctrl-C from now on. Once this has been called, one no longer ends the process.
 pub(crate) fn interrupts() -> Result<Signal, Failure> {
     signal(SignalKind::interrupt())
         .map_err(|error| Failure::failed(format!("cannot listen for Ctrl-C: {error}")))

@@ -16,11 +16,11 @@ use tokio::sync::oneshot;
 use crate::output::{self, BOLD, Stream};
 
 /// How soon a reader notices that nobody wants its line any more.
-const ABANDON_CHECK: Duration = Duration::from_millis(50);
+const ABANDON_POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// A parent that leaves standard input open by mistake would otherwise look like a hang.
-const SILENCE_NOTICE: Duration = Duration::from_secs(3);
-/// Far more than any model takes, and a bound for input that never ends.
-const LARGEST_INPUT: u64 = 64 << 20;
+const NO_INPUT_NOTICE_DELAY: Duration = Duration::from_secs(3);
+/// Far more input than any model takes, and a bound for input that never ends.
+const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 /// What was typed before a question was on screen. It is no answer, and waits for the chat.
 static TYPE_AHEAD: Mutex<String> = Mutex::new(String::new());
@@ -36,7 +36,7 @@ pub(crate) fn line_typed_ahead() -> Option<String> {
     Some(typed.drain(..=end).take_while(|character| *character != '\n').collect())
 }
 
-/// Takes the rest of it, which is the start of a line.
+/// Takes the rest of what was typed ahead, which is the start of a line.
 pub(crate) fn rest_typed_ahead() -> String {
     std::mem::take(&mut type_ahead())
 }
@@ -44,15 +44,15 @@ pub(crate) fn rest_typed_ahead() -> String {
 /// A source of lines. It reads no further than each line's end, so the rest stays for whoever reads
 /// next: the chat, an approval or the line editor.
 #[derive(Clone)]
-pub(crate) struct Lines(Arc<File>);
+pub(crate) struct LineReader(Arc<File>);
 
-impl Lines {
+impl LineReader {
     pub(crate) fn stdin() -> Option<Self> {
         Some(Self(Arc::new(terminal::unbuffered_input()?)))
     }
 
-    /// The terminal, where there is one on which to see the question. Only `--interactive` makes
-    /// a pipe count as a person.
+    /// Returns the source of answers: the terminal, where there is one on which to see the
+    /// question. Only `--interactive` makes a pipe count as a person.
     pub(crate) fn for_answers(interactive: bool, stdin_is_data: bool) -> Option<Self> {
         let visible = Stream::Stderr.is_terminal();
         if io::stdin().is_terminal() {
@@ -68,7 +68,7 @@ impl Lines {
         self.0.is_terminal()
     }
 
-    /// Whether a line, or the end of input, is waiting.
+    /// Returns whether a line, or the end of input, is waiting.
     pub(crate) fn is_ready(&self) -> bool {
         is_ready(&*self.0, Duration::ZERO).unwrap_or(false)
     }
@@ -88,7 +88,7 @@ impl Lines {
         self.next().await
     }
 
-    /// `None` at the end of input. Dropping the future stops the read.
+    /// Returns the next line, or `None` at the end of input. Dropping the future stops the read.
     pub(crate) async fn next(&self) -> Result<Option<String>, Failure> {
         let (sender, line) = oneshot::channel();
         let file = self.0.clone();
@@ -103,8 +103,8 @@ impl Lines {
 
 fn read_line(mut file: &File, abandoned: impl Fn() -> bool) -> io::Result<Option<String>> {
     let mut line = Vec::new();
-    while line.last() != Some(&b'\n') && (line.len() as u64) < LARGEST_INPUT {
-        let ready = is_ready(file, ABANDON_CHECK)?;
+    while line.last() != Some(&b'\n') && (line.len() as u64) < MAX_INPUT_BYTES {
+        let ready = is_ready(file, ABANDON_POLL_INTERVAL)?;
         if abandoned() {
             return Ok(None);
         }
@@ -120,16 +120,16 @@ fn read_line(mut file: &File, abandoned: impl Fn() -> bool) -> io::Result<Option
     Ok(Some(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
 }
 
-/// All of standard input.
+/// Reads all of standard input.
 pub(crate) fn piped() -> Result<Vec<u8>, Failure> {
     let stdin = io::stdin();
-    if !is_ready(&stdin, SILENCE_NOTICE).map_err(unreadable)? {
+    if !is_ready(&stdin, NO_INPUT_NOTICE_DELAY).map_err(unreadable)? {
         output::notice("waiting for standard input; to send none, add </dev/null");
     }
     let mut bytes = Vec::new();
-    stdin.lock().take(LARGEST_INPUT + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-    if bytes.len() as u64 > LARGEST_INPUT {
-        let problem = format!("standard input is over {}", text::size(LARGEST_INPUT));
+    stdin.lock().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() as u64 > MAX_INPUT_BYTES {
+        let problem = format!("standard input is over {}", text::size(MAX_INPUT_BYTES));
         return Err(Failure::new(Code::LIMIT, problem).hint("Save it in a file, and name that."));
     }
     Ok(bytes)
@@ -139,10 +139,12 @@ fn unreadable(error: io::Error) -> Failure {
     Failure::failed(format!("cannot read input: {error}"))
 }
 
-/// A log or a diff often holds a few bytes of another encoding, and is worth reading all the same.
+/// Reads standard input as text. A log or a diff often holds a few bytes of another encoding, and
+/// is worth reading all the same.
 pub(crate) fn piped_text() -> Result<String, Failure> {
     let bytes = piped()?;
-    let marked = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
-    let bytes = if marked { bytes } else { String::from_utf8_lossy(&bytes).into_owned().into() };
+    let has_utf16_bom = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
+    let bytes =
+        if has_utf16_bom { bytes } else { String::from_utf8_lossy(&bytes).into_owned().into() };
     text::decode(&bytes, "standard input")
 }

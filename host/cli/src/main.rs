@@ -1,10 +1,10 @@
 //! The `agentos` binary. It wires the services together, parses and renders, and decides nothing.
 
+mod app;
 mod arguments;
 mod bundled;
 mod commands;
 mod follow;
-mod host;
 mod input;
 mod output;
 mod render;
@@ -17,9 +17,9 @@ use clap::{CommandFactory, FromArgMatches};
 use tracing_subscriber::{EnvFilter, fmt::format::FmtSpan};
 
 use crate::{
+    app::App,
     arguments::{Arguments, Command, USAGE},
-    commands::Outcome,
-    host::Host,
+    commands::CommandResult,
 };
 
 fn main() -> ExitCode {
@@ -27,8 +27,8 @@ fn main() -> ExitCode {
     let matches = Arguments::command().get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     start_tracing();
-    match run(arguments, arguments::command_in(&matches))
-        .and_then(|status| output::delivered().map(|()| status))
+    match run(arguments, arguments::command_path(&matches))
+        .and_then(|status| output::check_stdout().map(|()| status))
     {
         Ok(status) => status,
         Err(failure) => {
@@ -46,7 +46,7 @@ fn start_tracing() {
     }
 }
 
-fn run(Arguments { globals, command }: Arguments, name: String) -> Outcome {
+fn run(Arguments { globals, command }: Arguments, name: String) -> CommandResult {
     // Packagers run this, and it must not make them a home.
     if let Command::Completions { shell } = command {
         return commands::completions(shell);
@@ -61,14 +61,14 @@ fn run(Arguments { globals, command }: Arguments, name: String) -> Outcome {
         .map_err(|error| Failure::failed(format!("cannot start: {error}")))?;
     let outcome = runtime.block_on(async {
         let json = globals.json;
-        let mut host = match Host::open(globals, name) {
+        let mut app = match App::open(globals, name) {
             Err(failure) if matches!(command, Command::Doctor) && failure.code != Code::DENIED => {
                 return commands::report_no_home(failure, json);
             }
             opened => opened?,
         };
-        let outcome = commands::run(command, &mut host).await;
-        host.stop().await;
+        let outcome = commands::run(command, &mut app).await;
+        app.stop().await;
         outcome
     });
     // The calls of a server's clients may still be running, and this waits only for their commits.

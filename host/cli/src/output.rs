@@ -1,7 +1,8 @@
 //! Standard output, for results, and standard error, for all else.
 //!
-//! Text from a model, a plugin or a file goes through [`Stream::paint`] or [`Stream::exact`], which
-//! keep its escapes away from the terminal. Writing never fails: [`delivered`] tells afterwards.
+//! Text from a model, a plugin or a file goes through [`Stream::paint`] or
+//! [`Stream::write_verbatim`], which keep its escapes away from the terminal. Writing never fails:
+//! [`check_stdout`] tells afterwards.
 
 use std::{
     env,
@@ -56,7 +57,7 @@ impl Stream {
         CHOICE[self as usize] != ColorChoice::Never
     }
 
-    /// `None` unless it is a terminal.
+    /// Returns the terminal's width, or `None` if this stream is no terminal.
     pub(crate) fn width(self) -> Option<usize> {
         match self {
             Self::Stdout => terminal::width(io::stdout()),
@@ -69,12 +70,12 @@ impl Stream {
         text::styled(if self.has_colour() { style } else { PLAIN }, text)
     }
 
-    /// Byte for byte into a pipe or a file, and made safe on a terminal.
-    pub(crate) fn exact(self, text: &str) {
-        if self.is_terminal() { self.write(&text::visible(text)) } else { self.write(text) }
+    /// Writes text byte for byte into a pipe or a file, and made safe on a terminal.
+    pub(crate) fn write_verbatim(self, text: &str) {
+        if self.is_terminal() { self.write(&text::escape_controls(text)) } else { self.write(text) }
     }
 
-    pub(crate) fn say(self, style: Style, text: &str) {
+    pub(crate) fn println(self, style: Style, text: &str) {
         self.line(&self.paint(style, text));
     }
 
@@ -113,7 +114,7 @@ pub(crate) fn end_line() {
     }
 }
 
-/// Whether the terminal can move its cursor.
+/// Returns whether the terminal can move its cursor.
 pub(crate) fn can_redraw() -> bool {
     Stream::Stderr.is_terminal() && env::var_os("TERM").is_some_and(|name| name != "dumb")
 }
@@ -135,7 +136,8 @@ pub(crate) fn erase_line() {
     }
 }
 
-/// A status from work in the background, which must not write over a line that is being typed.
+/// Shows a status from work in the background, which must not write over a line that is being
+/// typed.
 pub(crate) fn progress(message: Option<&str>) {
     match message {
         _ if IS_PROMPTING.load(Relaxed) => {}
@@ -169,7 +171,7 @@ pub(crate) fn clear_status() {
 
 pub(crate) fn json(value: &impl Serialize) -> Result<(), Failure> {
     let line = serde_json::to_string(value).map_err(Failure::failed)?;
-    Stream::Stdout.line(&text::visible_json(&line));
+    Stream::Stdout.line(&text::escape_json_controls(&line));
     Ok(())
 }
 
@@ -195,7 +197,7 @@ pub(crate) fn is_closed() -> bool {
 }
 
 /// Fails if results were lost, unless their reader chose to leave, as `head` does.
-pub(crate) fn delivered() -> Result<(), Failure> {
+pub(crate) fn check_stdout() -> Result<(), Failure> {
     match STDOUT_ERROR.get().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
         Some(error) => Err(Failure::failed(format!("cannot write to standard output: {error}"))),
         None => Ok(()),

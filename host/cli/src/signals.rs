@@ -14,7 +14,8 @@ pub(crate) fn exit_on(kind: SignalKind) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Waits for SIGTERM or Ctrl-C, and listens from this call on. A second Ctrl-C waits only for a commit.
+/// Waits for SIGTERM or Ctrl-C, and listens from this call on. A second Ctrl-C waits only for a
+/// commit.
 pub(crate) fn stop() -> Result<impl Future<Output = Result<(), Failure>>, Failure> {
     let mut terminations = signal(SignalKind::terminate()).map_err(Failure::failed)?;
     let mut interrupts = crate::follow::interrupts()?;

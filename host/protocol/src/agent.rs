@@ -97,7 +97,7 @@ pub struct RunTurn {
 pub struct Answer {
     /// The agent that spoke last, which after a handoff is not the one that was asked.
     pub agent: AgentName,
-    /// That agent's model, as `PROVIDER/NAME`.
+    /// The answering agent's model, as `PROVIDER/NAME`.
     pub model: String,
     /// The text of the last step.
     pub text: String,

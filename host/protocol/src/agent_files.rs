@@ -39,7 +39,7 @@ impl AgentListing {
     }
 }
 
-/// Whether an agent's file can be used.
+/// The state of an agent's file, which decides whether it can be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentStatus {

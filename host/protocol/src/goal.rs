@@ -46,7 +46,7 @@ impl Goal {
 pub struct GoalSpec {
     /// The goal in the person's words.
     pub text: String,
-    /// The one agent that owns the goal.
+    /// The goal's only owner.
     pub agent: AgentName,
     /// The workspace that lists the goal.
     pub workspace: WorkspaceName,

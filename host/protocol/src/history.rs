@@ -121,8 +121,8 @@ pub struct Undo {
     pub id: Option<u64>,
     /// Overwrite the later edits that cannot be merged.
     pub force: bool,
-    /// The [`UndoResult::shown`] of a preview. `force` then covers only the edits which that showed.
-    /// Without it, `force` covers those of the last warning or preview, if there was one.
+    /// The [`UndoResult::shown`] of a preview. `force` then covers only the edits which that
+    /// showed. Without it, `force` covers those of the last warning or preview, if there was one.
     pub shown: Option<String>,
     /// Only say what would change.
     pub dry_run: bool,
@@ -171,7 +171,7 @@ impl UndoResult {
     /// Returns a note for the thread. Without it, the model would go on as if its changes were
     /// still there.
     pub fn note(&self) -> String {
-        /// Enough for a model to see what was undone, without filling its window.
+        /// Enough files for a model to see what was undone, without filling its window.
         const FILES: usize = 20;
         let mut files: Vec<_> = self.changes.iter().take(FILES).map(FileChange::headline).collect();
         if self.changes.len() > FILES {

@@ -180,7 +180,7 @@ pub enum ModelEvent {
     /// A front end's answer to a [`Self::Question`].
     #[serde(rename = "model.answered")]
     Answered {
-        /// Whether the person agreed, or `None` if they gave no answer.
+        /// The answer: `true` if the person agreed, or `None` if they gave none.
         yes: Option<bool>,
     },
 }

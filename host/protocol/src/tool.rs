@@ -72,7 +72,8 @@ pub struct ToolInfo {
 pub struct CallOptions {
     /// The working folder, absolute and with no links in it.
     pub folder: PathBuf,
-    /// Whether there is anyone to ask, and what holds if not.
+    /// The policy for calls that need approval: whether there is anyone to ask, and what holds if
+    /// not.
     pub approvals: ApprovalPolicy,
     /// Ask about every change to files, and show its diff.
     pub interactive: bool,

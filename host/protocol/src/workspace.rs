@@ -239,7 +239,7 @@ impl Request for SendMessage {
 pub struct AwaitBackgroundTurns;
 
 impl Request for AwaitBackgroundTurns {
-    /// Whether there were any such agents, and so may be events to drain.
+    /// The reply is `true` if there were any such agents, and so may be events to drain.
     type Reply = bool;
     const TOPIC: &'static str = "workspace.finish_requested";
     const DEADLINE: Option<Duration> = None;

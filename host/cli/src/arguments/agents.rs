@@ -16,7 +16,7 @@ pub(crate) struct PlanFlags {
 }
 
 impl PlanFlags {
-    pub(crate) fn approach(self) -> TurnMode {
+    pub(crate) fn mode(self) -> TurnMode {
         match self {
             Self { plan_only: true, .. } => TurnMode::PlanOnly,
             Self { plan: true, .. } => TurnMode::Plan,

@@ -4,7 +4,7 @@ use agentos_protocol::PluginName;
 use clap::{Args, ValueEnum};
 
 #[derive(Args)]
-pub(crate) struct OfferFlags {
+pub(crate) struct ToolFilterFlags {
     /// Offer only this plugin's tools over MCP. It may be repeated
     #[arg(long = "plugin", value_name = "NAME")]
     pub(crate) plugins: Vec<PluginName>,
@@ -16,7 +16,7 @@ pub(crate) struct OfferFlags {
 #[derive(Args)]
 pub(crate) struct McpFlags {
     #[command(flatten)]
-    pub(crate) offer: OfferFlags,
+    pub(crate) filter: ToolFilterFlags,
     /// Print the entry for the other agent's config, with these flags in it
     #[arg(long)]
     pub(crate) print_config: bool,
@@ -28,19 +28,19 @@ pub(crate) struct ServeFlags {
     #[arg(long, value_name = "N", default_value_t = 7411)]
     pub(crate) port: u16,
     #[command(flatten)]
-    pub(crate) offer: OfferFlags,
+    pub(crate) filter: ToolFilterFlags,
     /// Print the dashboard's address with the token in it, and start nothing
     #[arg(long, conflicts_with = "print_service")]
     pub(crate) print_link: bool,
     /// Print a user service that runs this command [default: this system's kind]
     #[arg(long, value_name = "KIND", num_args = 0..=1, default_missing_value = NATIVE)]
-    pub(crate) print_service: Option<Manager>,
+    pub(crate) print_service: Option<ServiceManager>,
 }
 
 const NATIVE: &str = if cfg!(target_os = "macos") { "launchd" } else { "systemd" };
 
 #[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Manager {
+pub(crate) enum ServiceManager {
     Systemd,
     Launchd,
 }

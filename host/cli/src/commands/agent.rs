@@ -1,6 +1,6 @@
 //! `agentos agent`.
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use agentos_protocol::{
     Failure,
@@ -9,17 +9,17 @@ use agentos_protocol::{
 };
 use agentos_runtime::ServiceLevel;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::{
+    app::App,
     arguments::AgentCommand,
-    host::Host,
     output::{self, BOLD, PLAIN, Stream::Stdout},
-    render::text::{self, listed},
+    render::text::{self, comma_list},
 };
 
-pub(super) async fn run(host: &mut Host, command: AgentCommand) -> Outcome {
-    host.start(ServiceLevel::Workspace).await?;
-    let json = host.globals.json;
+pub(super) async fn run(app: &mut App, command: AgentCommand) -> CommandResult {
+    app.start(ServiceLevel::Workspace).await?;
+    let json = app.globals.json;
     let show = |status: &AgentListing| {
         if json {
             return output::json(status);
@@ -29,37 +29,37 @@ pub(super) async fn run(host: &mut Host, command: AgentCommand) -> Outcome {
     };
     match command {
         AgentCommand::Load { source, name, replace } => {
-            show(&host.request(LoadAgent { source, name, replace }).await?)?;
+            show(&app.request(LoadAgent { source, name, replace }).await?)?;
         }
-        AgentCommand::Remove { name } => match host.request(RemoveAgent(name.clone())).await? {
+        AgentCommand::Remove { name } => match app.request(RemoveAgent(name.clone())).await? {
             file if json => {
                 output::json(&serde_json::json!({"name": name, "removed": file.to_string_lossy()}))?
             }
-            file => Stdout.say(PLAIN, &format!("removed {}", file.display())),
+            file => Stdout.println(PLAIN, &format!("removed {}", file.display())),
         },
-        AgentCommand::Status { name: None } => list(host).await?,
+        AgentCommand::Status { name: None } => list(app).await?,
         AgentCommand::Status { name } => {
-            host.request(ListAgents(name)).await?.iter().try_for_each(show)?;
+            app.request(ListAgents(name)).await?.iter().try_for_each(show)?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn list(host: &mut Host) -> Result<(), Failure> {
-    let agents = host.request(ListAgents(None)).await?;
-    if host.globals.json {
+pub(super) async fn list(app: &mut App) -> Result<(), Failure> {
+    let agents = app.request(ListAgents(None)).await?;
+    if app.globals.json {
         return agents.iter().try_for_each(output::json);
     }
     let rows = agents.iter().map(|AgentListing { name, status, profile, .. }| {
         let about = profile.as_ref().map(|it| it.description.clone()).unwrap_or_default();
-        [name.to_string(), word(*status).to_owned(), about]
+        [name.to_string(), status_label(*status).to_owned(), about]
     });
     Stdout.write(&text::table(rows, Stdout.width()));
     agents.iter().filter_map(|it| it.problem.as_deref()).for_each(output::notice);
     Ok(())
 }
 
-fn word(status: AgentStatus) -> &'static str {
+fn status_label(status: AgentStatus) -> &'static str {
     match status {
         AgentStatus::Ready => "ready",
         AgentStatus::Stale => "stale",
@@ -68,9 +68,9 @@ fn word(status: AgentStatus) -> &'static str {
     }
 }
 
-/// All of it, since this is how a person reads a draft.
+/// Prints all of an agent's file, since this is how a person reads a draft.
 fn print(AgentListing { name, status, file, problem, profile }: &AgentListing) {
-    Stdout.say(
+    Stdout.println(
         BOLD,
         &match status {
             AgentStatus::Stale => {
@@ -79,24 +79,28 @@ fn print(AgentListing { name, status, file, problem, profile }: &AgentListing) {
             AgentStatus::Draft => {
                 format!("{name} is a draft. To accept it: agentos agent load {name}")
             }
-            _ => format!("{name} is {}", word(*status)),
+            _ => format!("{name} is {}", status_label(*status)),
         },
     );
-    let rows = profile.iter().flat_map(facts).chain([("file", file.display().to_string())]);
+    let rows = profile.iter().flat_map(profile_rows).chain([("file", file.display().to_string())]);
     Stdout.write(&text::table(rows.map(|(key, value)| [key.to_owned(), value]), None));
     if let Some(profile) = profile {
-        Stdout.say(PLAIN, &format!("instructions\n{}", text::indented(&profile.instructions)));
+        Stdout.println(PLAIN, &format!("instructions\n{}", text::indented(&profile.instructions)));
     }
     problem.iter().for_each(|problem| output::notice(problem));
 }
 
-fn facts(profile: &AgentProfile) -> [(&'static str, String); 7] {
+fn profile_rows(profile: &AgentProfile) -> [(&'static str, String); 7] {
     let grants = |AgentGrants { read, write, net, commands }: &AgentGrants| {
-        let [read, write] =
-            [read, write].map(|paths| Vec::from_iter(paths.iter().map(|it| it.display())));
-        let [read, write, net, commands] =
-            [listed(&read), listed(&write), listed(net), listed(commands)];
-        format!("read {read}; write {write}; net {net}; commands {commands}")
+        let paths =
+            |paths: &[PathBuf]| comma_list(&Vec::from_iter(paths.iter().map(|it| it.display())));
+        format!(
+            "read {}; write {}; net {}; commands {}",
+            paths(read),
+            paths(write),
+            comma_list(net),
+            comma_list(commands)
+        )
     };
     let limits = [
         Some(format!("{} steps", profile.max_steps)),
@@ -107,10 +111,10 @@ fn facts(profile: &AgentProfile) -> [(&'static str, String); 7] {
     [
         ("description", profile.description.clone()),
         ("model", profile.model.clone().unwrap_or("the default".into())),
-        ("tools", profile.tools.as_deref().map_or("all".into(), listed)),
+        ("tools", profile.tools.as_deref().map_or("all".into(), comma_list)),
         ("grants", profile.grants.as_ref().map_or("all that each plugin has".into(), grants)),
-        ("handoffs", listed(&profile.handoffs)),
-        ("workers", listed(&profile.workers)),
-        ("limits", listed(&Vec::from_iter(limits.into_iter().flatten()))),
+        ("handoffs", comma_list(&profile.handoffs)),
+        ("workers", comma_list(&profile.workers)),
+        ("limits", comma_list(&Vec::from_iter(limits.into_iter().flatten()))),
     ]
 }

@@ -14,11 +14,11 @@ use agentos_text as text;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Outcome, print_dry_run, status};
+use super::{CommandResult, exit_code, print_dry_run};
 use crate::{
+    app::App,
     arguments::CallFlags,
-    follow::View,
-    host::Host,
+    follow::EventView,
     input,
     output::{
         self, PLAIN,
@@ -28,76 +28,85 @@ use crate::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum CallMode {
     Call,
     Batch { explain: bool, from_stdin: bool },
 }
 
 pub(super) async fn call(
-    host: &mut Host,
+    app: &mut App,
     tool: String,
     arguments: &[String],
     flags: CallFlags,
-) -> Outcome {
+) -> CommandResult {
     let arguments = parse::arguments(arguments)?;
     let call = ToolCall { id: CallId::random(), tool: ToolName::new(tool), arguments };
-    run(host, vec![call], flags, Form::Call).await
+    run(app, vec![call], flags, CallMode::Call).await
 }
 
 pub(super) async fn batch(
-    host: &mut Host,
+    app: &mut App,
     file: &Path,
     explain: bool,
     flags: CallFlags,
-) -> Outcome {
+) -> CommandResult {
     let from_stdin = file == Path::new("-");
     let calls = if from_stdin {
         parse::batch(&text::decode(&input::piped()?, "standard input")?, "standard input")?
     } else {
         parse::batch(&text::read(file)?, &file.display().to_string())?
     };
-    run(host, calls, flags, Form::Batch { explain, from_stdin }).await
+    run(app, calls, flags, CallMode::Batch { explain, from_stdin }).await
 }
 
-async fn run(host: &mut Host, calls: Vec<ToolCall>, flags: CallFlags, form: Form) -> Outcome {
-    host.start(ServiceLevel::Tools).await?;
-    let (place, json) = (host.place().await?, host.globals.json);
-    let options =
-        host.call_options(&place, flags, matches!(form, Form::Batch { from_stdin: true, .. }));
+async fn run(
+    app: &mut App,
+    calls: Vec<ToolCall>,
+    flags: CallFlags,
+    mode: CallMode,
+) -> CommandResult {
+    app.start(ServiceLevel::Tools).await?;
+    let location = app.location().await?;
+    let json = app.globals.json;
+    let options = app.call_options(
+        &location,
+        flags,
+        matches!(mode, CallMode::Batch { from_stdin: true, .. }),
+    );
     let dry_run = options.dry_run;
-    let explained = matches!(form, Form::Batch { explain: true, .. }).then(|| calls.clone());
+    let explained = matches!(mode, CallMode::Batch { explain: true, .. }).then(|| calls.clone());
     if explained.is_some() {
         // Loading plugins is no part of the schedule, so it is done before the clock starts.
-        host.request(ListTools::default()).await?;
+        app.request(ListTools::default()).await?;
     }
 
-    let mut view = View::default().hiding_diffs(json || flags.dry_run);
+    let mut view = EventView::default().hiding_diffs(json || flags.dry_run);
     let started = Instant::now();
     let results =
-        host.follow(RunBatch { calls, caller: Caller::default(), options }, &mut view).await?;
+        app.follow(RunBatch { calls, caller: Caller::default(), options }, &mut view).await?;
     let wall_time = started.elapsed();
 
     for (index, result) in results.iter().enumerate() {
         match &result.outcome {
             _ if json => output::json(&JsonLine::new(result, flags.dry_run))?,
-            Ok(output) => Stdout.exact(&output.text()),
-            Err(failure) if form == Form::Call => output::error(failure),
+            Ok(output) => Stdout.write_verbatim(&output.text()),
+            Err(failure) if mode == CallMode::Call => output::error(failure),
             Err(failure) => {
                 let message = format!("call {} ({}): {failure}", index + 1, result.tool);
                 output::error(&Failure::failed(message));
             }
         }
-        if form != Form::Call || Stdout.is_terminal() {
+        if mode != CallMode::Call || Stdout.is_terminal() {
             output::end_line();
         }
     }
     if let Some(dry_run) = dry_run.filter(|_| !json) {
-        print_dry_run(&host.request(DryRunChanges { dry_run, folder: place.folder }).await?);
+        print_dry_run(&app.request(DryRunChanges { dry_run, folder: location.folder }).await?);
     }
     if let Some(calls) = explained {
-        Stderr.say(PLAIN, &explain::schedule(&view.phases, &calls, &results, wall_time));
+        Stderr.println(PLAIN, &explain::schedule(&view.phases, &calls, &results, wall_time));
     }
-    Ok(status(results.iter().all(|result| result.outcome.is_ok())))
+    Ok(exit_code(results.iter().all(|result| result.outcome.is_ok())))
 }
 
 #[derive(Serialize)]

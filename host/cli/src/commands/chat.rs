@@ -2,7 +2,7 @@
 
 mod editor;
 mod slash;
-mod spoken;
+mod voice_input;
 
 use agentos_bus::Context;
 use agentos_home::inbox;
@@ -14,27 +14,27 @@ use agentos_protocol::{
 };
 use agentos_runtime::ServiceLevel;
 
-use super::{Outcome, conversation::Conversation, print_dry_run, status};
+use super::{CommandResult, conversation::Conversation, exit_code, print_dry_run};
 use crate::{
+    app::App,
     arguments::{ConversationFlags, VoiceFlags},
-    follow::{Replies, View},
-    host::Host,
+    follow::{EventView, ReplyMode},
     input,
     output::{self, BOLD, DIM, PLAIN, Stream::Stderr},
     render::{models, text},
 };
-use editor::Reader;
-use slash::Slash;
-use spoken::Listener;
+use editor::TypedInput;
+use slash::SlashCommand;
+use voice_input::VoiceInput;
 
 struct Chat<'a> {
-    host: &'a mut Host,
+    app: &'a mut App,
     conversation: Conversation,
     /// Who answers, as last shown.
-    speaker: String,
-    /// Of the last turn that changed files.
+    agent_line: String,
+    /// The changes of the last turn that changed files.
     changes: Vec<FileChange>,
-    /// `None` before the first turn, and after an undo.
+    /// What the last turn did. `None` before the first turn, and after an undo.
     last_turn: Option<LastTurn>,
 }
 
@@ -42,74 +42,74 @@ struct Chat<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum LastTurn {
     ChangedNothing,
-    /// With its entry in the history.
+    /// The turn changed files, under this entry in the history.
     Changed(u64),
 }
 
-enum Input {
+enum ChatInput {
     Typed(String),
-    /// With the scope in which it was heard.
+    /// An utterance, with the scope in which it was heard.
     Spoken(Transcript, Context),
     /// An utterance was lost, and the chat goes on.
     Failed(Failure),
 }
 
-enum Inputs {
-    Typed(Box<Reader>),
-    Spoken(Listener),
+enum InputSource {
+    Typed(Box<TypedInput>),
+    Spoken(VoiceInput),
 }
 
-impl Inputs {
-    fn is_person(&self) -> bool {
+impl InputSource {
+    fn is_interactive(&self) -> bool {
         match self {
-            Self::Typed(reader) => reader.is_person(),
-            Self::Spoken(listener) => listener.is_person(),
+            Self::Typed(reader) => reader.is_interactive(),
+            Self::Spoken(listener) => listener.is_interactive(),
         }
     }
 
-    async fn next(&mut self, host: &mut Host) -> Result<Option<Input>, Failure> {
+    async fn next(&mut self, app: &mut App) -> Result<Option<ChatInput>, Failure> {
         let _prompting = output::Prompting::begin();
         if let Some(line) = input::line_typed_ahead() {
-            Stderr.say(PLAIN, &format!("> {line}"));
-            return Ok(Some(Input::Typed(line)));
+            Stderr.println(PLAIN, &format!("> {line}"));
+            return Ok(Some(ChatInput::Typed(line)));
         }
         match self {
-            Self::Typed(reader) => Ok(reader.next(host).await?.map(Input::Typed)),
-            Self::Spoken(listener) => listener.next(host).await,
+            Self::Typed(reader) => Ok(reader.next(app).await?.map(ChatInput::Typed)),
+            Self::Spoken(listener) => listener.next(app).await,
         }
     }
 }
 
 pub(super) async fn run(
-    host: &mut Host,
+    app: &mut App,
     mut flags: ConversationFlags,
     voice: VoiceFlags,
-) -> Outcome {
-    let listen = spoken::settings(voice, &mut flags)?;
+) -> CommandResult {
+    let listen = voice_input::listen_request(voice, &mut flags)?;
     let stdin_is_sound = listen.as_ref().is_some_and(|it| it.source == AudioSource::StandardInput);
     // A timer that fired during a dry run would make real changes.
-    host.start(if flags.calls.dry_run { ServiceLevel::Tools } else { ServiceLevel::LongRunning })
+    app.start(if flags.calls.dry_run { ServiceLevel::Tools } else { ServiceLevel::LongRunning })
         .await?;
     // With `--interactive`, a script's answers come between its messages, as a person's would.
-    let conversation = Conversation::open(host, flags, stdin_is_sound).await?;
-    let agent = conversation.recipient(host, &conversation.address).await?;
+    let conversation = Conversation::open(app, flags, stdin_is_sound).await?;
+    let agent = conversation.recipient(app, &conversation.target).await?;
     let mut reader = match listen {
-        Some(listen) => Inputs::Spoken(Listener::open(host, listen).await?),
-        None => Inputs::Typed(Reader::open(&host.home.chat_history())?.into()),
+        Some(listen) => InputSource::Spoken(VoiceInput::open(app, listen).await?),
+        None => InputSource::Typed(TypedInput::open(&app.home.chat_history())?.into()),
     };
-    let speaker = models::speaker(&agent.name, &agent.model);
-    let mut chat = Chat { host, conversation, speaker, changes: Vec::new(), last_turn: None };
-    chat.greet(reader.is_person());
+    let agent_line = models::agent_line(&agent.name, &agent.model);
+    let mut chat = Chat { app, conversation, agent_line, changes: Vec::new(), last_turn: None };
+    chat.print_banner(reader.is_interactive());
 
     let mut succeeded = true;
     while !output::is_closed()
-        && let Some(input) = reader.next(chat.host).await?
+        && let Some(input) = reader.next(chat.app).await?
     {
         let outcome = match &input {
-            Input::Typed(line) => match Slash::parse(line) {
+            ChatInput::Typed(line) => match SlashCommand::parse(line) {
                 _ if line.trim().is_empty() => continue,
-                Some(Ok(Slash::Exit)) => break,
-                Some(Ok(command)) => chat.obey(command).await,
+                Some(Ok(SlashCommand::Exit)) => break,
+                Some(Ok(command)) => chat.run_slash_command(command).await,
                 Some(Err(failure)) => Err(failure),
                 None => chat.send(input).await,
             },
@@ -117,75 +117,79 @@ pub(super) async fn run(
         };
         match outcome {
             Ok(()) => {}
-            Err(failure) if failure.code == Code::CANCELLED => Stderr.say(DIM, "stopped"),
+            Err(failure) if failure.code == Code::CANCELLED => Stderr.println(DIM, "stopped"),
             Err(failure) => {
                 output::error(&failure);
                 succeeded = false;
             }
         }
-        if reader.is_person() {
+        if reader.is_interactive() {
             Stderr.line("");
         }
     }
-    chat.leave().await?;
+    chat.finish().await?;
     // A person has seen each failure and gone on. A script has only the status.
-    Ok(status(succeeded || reader.is_person()))
+    Ok(exit_code(succeeded || reader.is_interactive()))
 }
 
 impl Chat<'_> {
-    fn greet(&self, is_person: bool) {
-        let Conversation { address, options, .. } = &self.conversation;
-        Stderr.say(BOLD, &self.speaker);
-        let thread = address.thread.as_ref().map(|id| format!(", thread {id}")).unwrap_or_default();
-        let place =
-            format!("in {} (workspace {}{thread})", options.folder.display(), address.workspace);
-        Stderr.say(DIM, &place);
+    fn print_banner(&self, is_interactive: bool) {
+        let Conversation { target, options, .. } = &self.conversation;
+        Stderr.println(BOLD, &self.agent_line);
+        let thread = target.thread.as_ref().map(|id| format!(", thread {id}")).unwrap_or_default();
+        let location =
+            format!("in {} (workspace {}{thread})", options.folder.display(), target.workspace);
+        Stderr.println(DIM, &location);
         if options.dry_run.is_some() {
             output::notice("this is a dry run: no file will really change");
         }
-        if let unseen @ 1.. = inbox::count_unseen(&self.host.home) {
+        if let unseen @ 1.. = inbox::count_unseen(&self.app.home) {
             output::notice(&format!("{} unseen: /inbox", text::count(unseen, "item")));
         }
-        if is_person {
-            Stderr.say(DIM, "/help lists the commands. Ctrl-C stops a turn, and Ctrl-D leaves.\n");
+        if is_interactive {
+            Stderr.println(
+                DIM,
+                "/help lists the commands. Ctrl-C stops a turn, and Ctrl-D leaves.\n",
+            );
         }
     }
 
-    async fn send(&mut self, input: Input) -> Result<(), Failure> {
-        let json = self.host.globals.json;
-        let mut view = View::of_turn(if json { Replies::Held } else { Replies::Streamed });
-        view.speaker = self.speaker.clone();
-        let Self { host, conversation, .. } = self;
-        let (outcome, heard) = match input {
-            Input::Typed(text) => {
-                (conversation.send(host, text, TurnMode::Converse, &mut view).await, None)
+    async fn send(&mut self, input: ChatInput) -> Result<(), Failure> {
+        let json = self.app.globals.json;
+        let mut view =
+            EventView::of_turn(if json { ReplyMode::Buffered } else { ReplyMode::Streamed });
+        view.agent_line = self.agent_line.clone();
+        let Self { app, conversation, .. } = self;
+        let (outcome, transcript) = match input {
+            ChatInput::Typed(text) => {
+                (conversation.send(app, text, TurnMode::Converse, &mut view).await, None)
             }
-            Input::Spoken(heard, context) => (
-                conversation.send_spoken(host, (heard.clone(), context), &mut view).await,
-                Some(heard),
+            ChatInput::Spoken(transcript, context) => (
+                conversation.send_spoken(app, (transcript.clone(), context), &mut view).await,
+                Some(transcript),
             ),
-            Input::Failed(failure) => (Err(failure), None),
+            ChatInput::Failed(failure) => (Err(failure), None),
         };
-        self.speaker = view.speaker;
+        self.agent_line = view.agent_line;
         let entry = view.entry.filter(|_| !view.changes.is_empty());
         self.last_turn = Some(entry.map_or(LastTurn::ChangedNothing, LastTurn::Changed));
         if !view.changes.is_empty() {
             self.changes = view.changes;
         }
         if json {
-            self.conversation.print_json(self.host, &outcome, heard.as_ref()).await?;
+            self.conversation.print_json(self.app, &outcome, transcript.as_ref()).await?;
         }
         outcome.map(drop)
     }
 
-    async fn leave(&mut self) -> Result<(), Failure> {
-        if !self.host.globals.json
-            && let Some(changes) = self.conversation.staged(self.host).await?
+    async fn finish(&mut self) -> Result<(), Failure> {
+        if !self.app.globals.json
+            && let Some(changes) = self.conversation.staged(self.app).await?
         {
             print_dry_run(&changes);
         }
-        if let Some(id) = &self.conversation.address.thread {
-            Stderr.say(DIM, &format!("To go on: agentos chat --thread {id}"));
+        if let Some(id) = &self.conversation.target.thread {
+            Stderr.println(DIM, &format!("To go on: agentos chat --thread {id}"));
         }
         Ok(())
     }

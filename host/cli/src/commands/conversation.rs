@@ -14,107 +14,119 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
+    app::App,
     arguments::ConversationFlags,
-    follow::View,
-    host::Host,
+    follow::EventView,
     output::{self, DIM, Stream::Stderr},
     render::{diff, models},
 };
 
 pub(super) struct Conversation {
-    pub(super) address: MessageTarget,
+    pub(super) target: MessageTarget,
     pub(super) options: CallOptions,
-    /// The last that the person named. The thread keeps it from then on, unless it hands off.
-    named: Option<AgentName>,
+    /// The last agent that the person named. The thread keeps it from then on, unless it hands off.
+    named_agent: Option<AgentName>,
     goal: Option<GoalId>,
 }
 
 impl Conversation {
-    pub(super) fn new(address: MessageTarget, options: CallOptions) -> Self {
-        Self { address, options, named: None, goal: None }
+    pub(super) fn new(target: MessageTarget, options: CallOptions) -> Self {
+        Self { target, options, named_agent: None, goal: None }
     }
 
     pub(super) async fn open(
-        host: &mut Host,
+        app: &mut App,
         ConversationFlags { agent, model, mut thread, resume, calls }: ConversationFlags,
         stdin_is_data: bool,
     ) -> Result<Self, Failure> {
-        let place = host.place().await?;
-        let options = host.call_options(&place, calls, stdin_is_data);
-        let workspace = place.workspace.clone();
+        let location = app.location().await?;
+        let options = app.call_options(&location, calls, stdin_is_data);
+        let workspace = location.workspace.clone();
         if resume {
-            thread = Some(host.request(LatestThread { place }).await?);
+            thread = Some(app.request(LatestThread { place: location }).await?);
         }
         let choice = AgentChoice { agent, model };
         Ok(Self::new(MessageTarget { workspace, thread, choice }, options))
     }
 
-    /// The next message starts a thread.
-    pub(super) fn start_again(&mut self) {
-        let MessageTarget { thread, choice, .. } = &mut self.address;
-        (*thread, choice.agent) = (None, choice.agent.take().or(self.named.take()));
+    /// Makes the next message start a thread.
+    pub(super) fn start_new_thread(&mut self) {
+        let MessageTarget { thread, choice, .. } = &mut self.target;
+        *thread = None;
+        choice.agent = choice.agent.take().or(self.named_agent.take());
     }
 
-    /// Who would answer, at this conversation's address or another.
+    /// Returns who would answer, at this conversation's target or another.
     pub(super) async fn recipient(
         &self,
-        host: &mut Host,
-        address: &MessageTarget,
+        app: &mut App,
+        target: &MessageTarget,
     ) -> Result<AgentInfo, Failure> {
-        host.request(FindRecipient(address.clone(), self.options.approvals)).await
+        app.request(FindRecipient(target.clone(), self.options.approvals)).await
     }
 
     pub(super) async fn send(
         &mut self,
-        host: &mut Host,
+        app: &mut App,
         text: String,
-        approach: TurnMode,
-        view: &mut View,
+        mode: TurnMode,
+        view: &mut EventView,
     ) -> Result<Answer, Failure> {
-        let turn = host.follow(self.message(text, approach), view).await?;
-        self.conclude(host, turn, view)
+        let turn = app.follow(self.message(text, mode), view).await?;
+        self.finish_turn(app, turn, view)
     }
 
-    /// `context` is the scope in which it was heard.
+    /// Sends an utterance. `context` is the scope in which it was heard.
     pub(super) async fn send_spoken(
         &mut self,
-        host: &mut Host,
+        app: &mut App,
         (Transcript { text, speaker }, context): (Transcript, Context),
-        view: &mut View,
+        view: &mut EventView,
     ) -> Result<Answer, Failure> {
         let mut message = self.message(text, TurnMode::Converse);
         message.options.speaker = Some(speaker);
-        let turn = host.follow_in(&context, AnswerAloud(message), view).await?;
-        self.conclude(host, turn, view)
+        let turn = app.follow_in(&context, AnswerAloud(message), view).await?;
+        self.finish_turn(app, turn, view)
     }
 
-    fn message(&self, text: String, approach: TurnMode) -> SendMessage {
-        SendMessage { address: self.address.clone(), text, approach, options: self.options.clone() }
+    fn message(&self, text: String, mode: TurnMode) -> SendMessage {
+        SendMessage {
+            address: self.target.clone(),
+            text,
+            approach: mode,
+            options: self.options.clone(),
+        }
     }
 
-    fn conclude(&mut self, host: &Host, turn: TurnResult, view: &View) -> Result<Answer, Failure> {
-        (self.address.thread, self.goal) = (Some(turn.thread), view.goal.clone());
-        self.named = self.address.choice.agent.take().or(self.named.take());
-        if let (Ok(answer), Some(model), false) = (&turn.outcome, &view.model, host.globals.json) {
-            Stderr.say(DIM, &models::receipt(model, answer.usage));
+    fn finish_turn(
+        &mut self,
+        app: &App,
+        turn: TurnResult,
+        view: &EventView,
+    ) -> Result<Answer, Failure> {
+        self.target.thread = Some(turn.thread);
+        self.goal = view.goal.clone();
+        self.named_agent = self.target.choice.agent.take().or(self.named_agent.take());
+        if let (Ok(answer), Some(model), false) = (&turn.outcome, &view.model, app.globals.json) {
+            Stderr.println(DIM, &models::usage_line(model, answer.usage));
         }
         turn.outcome
     }
 
-    /// `None` unless this is a dry run.
-    pub(super) async fn staged(&self, host: &mut Host) -> Result<Option<Vec<FileChange>>, Failure> {
+    /// Returns what the dry run has staged, or `None` if this is no dry run.
+    pub(super) async fn staged(&self, app: &mut App) -> Result<Option<Vec<FileChange>>, Failure> {
         let Some(dry_run) = self.options.dry_run else { return Ok(None) };
-        host.request(DryRunChanges { dry_run, folder: self.options.folder.clone() }).await.map(Some)
+        app.request(DryRunChanges { dry_run, folder: self.options.folder.clone() }).await.map(Some)
     }
 
     pub(super) async fn print_json(
         &self,
-        host: &mut Host,
+        app: &mut App,
         outcome: &Result<Answer, Failure>,
-        heard: Option<&Transcript>,
+        transcript: Option<&Transcript>,
     ) -> Result<(), Failure> {
         #[derive(Serialize)]
-        struct Line<'a> {
+        struct JsonLine<'a> {
             ok: bool,
             thread: Option<&'a ThreadId>,
             #[serde(skip_serializing_if = "Option::is_none")]
@@ -129,14 +141,14 @@ impl Conversation {
             heard: Option<Value>,
         }
 
-        output::json(&Line {
+        output::json(&JsonLine {
             ok: outcome.is_ok(),
-            thread: self.address.thread.as_ref(),
+            thread: self.target.thread.as_ref(),
             goal: self.goal.as_ref(),
             answer: outcome.as_ref().ok(),
             error: outcome.as_ref().err(),
-            diff: self.staged(host).await?.as_deref().map(diff::patch),
-            heard: heard.map(|Transcript { text, speaker }| {
+            diff: self.staged(app).await?.as_deref().map(diff::patch),
+            heard: transcript.map(|Transcript { text, speaker }| {
                 json!({"text": text, "speaker": speaker.name, "confidence": speaker.confidence})
             }),
         })

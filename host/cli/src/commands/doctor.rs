@@ -20,10 +20,10 @@ use agentos_text::count;
 use serde_json::json;
 use tokio::task::block_in_place;
 
-use super::{Outcome, status};
+use super::{CommandResult, exit_code};
 use crate::{
-    follow::View,
-    host::Host,
+    app::App,
+    follow::EventView,
     output::{self, GREEN, PLAIN, RED, Stream::Stdout, YELLOW},
     render::text,
 };
@@ -34,17 +34,24 @@ struct Report {
     failed: bool,
 }
 
+#[derive(Clone, Copy)]
+enum Severity {
+    Ok,
+    Note,
+    Failed,
+}
+
 impl Report {
-    fn print(&self, status: &str, check: &str, text: &str) {
+    fn print(&self, severity: Severity, check: &str, text: &str) {
+        let (status, colour) = match severity {
+            Severity::Ok => ("ok", GREEN),
+            Severity::Note => ("note", YELLOW),
+            Severity::Failed => ("failed", RED),
+        };
         if self.json {
             let line = json!({"check": check, "status": status, "text": text});
             return output::json(&line).unwrap_or_else(|failure| output::error(&failure));
         }
-        let colour = match status {
-            "ok" => GREEN,
-            "note" => YELLOW,
-            _ => RED,
-        };
         let text = format!("{check}: {}", text.replace('\n', "\n     "));
         let status = Stdout.paint(colour.bold(), &format!("{status:<6}"));
         Stdout.line(&format!("{status} {}", Stdout.paint(PLAIN, &text)));
@@ -53,27 +60,27 @@ impl Report {
     fn check(&mut self, check: &str, outcome: Result<String, Failure>) {
         self.failed |= outcome.is_err();
         match outcome {
-            Ok(text) => self.print("ok", check, &text),
-            Err(failure) => self.print("failed", check, &failure.message),
+            Ok(text) => self.print(Severity::Ok, check, &text),
+            Err(failure) => self.print(Severity::Failed, check, &failure.message),
         }
     }
 
-    /// For what only some people need.
+    /// Reports a finding about something that only some people need.
     fn note(&self, check: &str, text: &str) {
-        self.print("note", check, text);
+        self.print(Severity::Note, check, text);
     }
 }
 
-pub(crate) fn report_no_home(failure: Failure, json: bool) -> Outcome {
+pub(crate) fn report_no_home(failure: Failure, json: bool) -> CommandResult {
     Report { json, failed: false }.check("home", Err(failure));
-    Ok(status(false))
+    Ok(exit_code(false))
 }
 
-pub(super) async fn run(host: &mut Host) -> Outcome {
-    let mut report = Report { json: host.globals.json, failed: false };
-    report.check("home", writable(host.home.root()));
-    report.check("cache", writable(host.home.cache()));
-    if let Some(folder) = distrusted_cache(host.home.cache()) {
+pub(super) async fn run(app: &mut App) -> CommandResult {
+    let mut report = Report { json: app.globals.json, failed: false };
+    report.check("home", check_writable(app.home.root()));
+    report.check("cache", check_writable(app.home.cache()));
+    if let Some(folder) = distrusted_cache(app.home.cache()) {
         let text = format!(
             "{} is a link or is not yours alone, so every start compiles its plugins again\n  \
              Delete it, and a private one is made.",
@@ -81,20 +88,23 @@ pub(super) async fn run(host: &mut Host) -> Outcome {
         );
         report.note("cache", &text);
     }
-    let secrets = agentos_home::secrets::read(&host.home);
-    let private = private(&host.home.secrets()).and(private(&host.home.token()));
+    let secrets = agentos_home::secrets::read(&app.home);
+    let private = check_private(&app.home.secrets()).and(check_private(&app.home.token()));
     report.check("secrets", private.and(secrets).map(|all| format!("{} stored", all.len())));
-    match host.quiet_registry() {
+    match app.quiet_registry() {
         Ok(registry) => block_in_place(|| plugins(&registry, &mut report))?,
         Err(failure) => report.check("plugins", Err(failure)),
     }
-    if let Err(failure) = host.start(ServiceLevel::Tools).await {
+    if let Err(failure) = app.start(ServiceLevel::Tools).await {
         report.check("services", Err(failure));
-        return Ok(status(false));
+        return Ok(exit_code(false));
     }
-    report.check("folder", host.place().await.map(|place| place.folder.display().to_string()));
-    match host
-        .follow(ListUnfinished, &mut View::silent())
+    report.check(
+        "folder",
+        app.location().await.map(|location| location.folder.display().to_string()),
+    );
+    match app
+        .follow(ListUnfinished, &mut EventView::silent())
         .await
         .unwrap_or_else(|failure| vec![failure])
     {
@@ -103,21 +113,21 @@ pub(super) async fn run(host: &mut Host) -> Outcome {
         }
         unfinished => unfinished.into_iter().for_each(|it| report.check("journal", Err(it))),
     }
-    agents(host, &mut report).await?;
-    models(host, &mut report).await?;
+    agents(app, &mut report).await?;
+    models(app, &mut report).await?;
     output::status("starting the MCP servers");
-    for (name, tools) in host.follow(CheckServers, &mut View::silent()).await? {
+    for (name, tools) in app.follow(CheckServers, &mut EventView::silent()).await? {
         report.check(&format!("MCP server {name}"), tools.map(|it| count(it, "tool")));
     }
-    match host.request(CheckTimers).await? {
+    match app.request(CheckTimers).await? {
         true => report.check("reminders", Ok("a chat or a server is running to fire them".into())),
         false => report.note(
             "reminders",
             "nothing is running to fire them\n  For a service that does: agentos serve --print-service",
         ),
     }
-    host.runtime.add_voice().await?;
-    for program in host.request(CheckPrograms).await? {
+    app.runtime.add_voice().await?;
+    for program in app.request(CheckPrograms).await? {
         match program {
             Err(missing) => report.note("voice", &missing.message),
             found => report.check("voice", found),
@@ -130,16 +140,16 @@ pub(super) async fn run(host: &mut Host) -> Outcome {
             report.note("plugins", &text);
         }
     }
-    Ok(status(!report.failed))
+    Ok(exit_code(!report.failed))
 }
 
-fn writable(folder: &Path) -> Result<String, Failure> {
+fn check_writable(folder: &Path) -> Result<String, Failure> {
     let probe = folder.join(format!(".doctor-{}", Id::random()));
     files::write(&probe, b"probe").and_then(|()| files::remove(&probe))?;
     Ok(folder.display().to_string())
 }
 
-fn private(file: &Path) -> Result<(), Failure> {
+fn check_private(file: &Path) -> Result<(), Failure> {
     const OTHERS: u32 = 0o077;
     match fs::metadata(file) {
         Ok(found) if found.permissions().mode() & OTHERS != 0 => {
@@ -167,14 +177,14 @@ fn plugins(registry: &Registry, report: &mut Report) -> Result<(), Failure> {
     registry.ignored_files()?.iter().for_each(|note| report.note("plugins", note));
     match working.as_slice() {
         [] => report.note("plugins", "none is in use"),
-        _ => report.check("plugins", Ok(text::listed(&working))),
+        _ => report.check("plugins", Ok(text::comma_list(&working))),
     }
     Ok(())
 }
 
-async fn agents(host: &mut Host, report: &mut Report) -> Result<(), Failure> {
+async fn agents(app: &mut App, report: &mut Report) -> Result<(), Failure> {
     let mut working = Vec::new();
-    for agent in host.follow(ListAgents(None), &mut View::silent()).await? {
+    for agent in app.follow(ListAgents(None), &mut EventView::silent()).await? {
         let check = format!("agent {}", agent.name);
         match (&agent.problem, agent.check_usable()) {
             (Some(problem), _) => report.check(&check, Err(Failure::failed(problem))),
@@ -183,38 +193,40 @@ async fn agents(host: &mut Host, report: &mut Report) -> Result<(), Failure> {
         }
     }
     if !working.is_empty() {
-        report.check("agents", Ok(text::listed(&working)));
+        report.check("agents", Ok(text::comma_list(&working)));
     }
     Ok(())
 }
 
-async fn models(host: &mut Host, report: &mut Report) -> Result<(), Failure> {
-    let listed = match host.request(ListModels { provider: None }).await {
+async fn models(app: &mut App, report: &mut Report) -> Result<(), Failure> {
+    let listed = match app.request(ListModels { provider: None }).await {
         Ok(listed) => listed,
         Err(failure) => {
             report.check("models", Err(failure));
             return Ok(());
         }
     };
-    let config = host.home.config().clone();
+    let config = app.home.config().clone();
     if config.model.is_none() {
         let ready: Vec<_> = listed.iter().filter(|it| it.ready).map(|it| &it.model).collect();
-        let hand = if ready.is_empty() { "nothing yet".into() } else { text::listed(&ready) };
+        let at_hand =
+            if ready.is_empty() { "nothing yet".into() } else { text::comma_list(&ready) };
         let text =
-            format!("none is chosen, so a chat picks one or offers a download. At hand: {hand}");
+            format!("none is chosen, so a chat picks one or offers a download. At hand: {at_hand}");
         report.note("model", &format!("{text}\n  To choose: agentos models use PROVIDER/NAME"));
     }
     for (check, model) in [("model", config.model), ("fallback_model", config.fallback_model)] {
         if let Some(model) = model {
-            report.check(check, model_status(host, model, &listed).await);
+            report.check(check, model_status(app, model, &listed).await);
         }
     }
     Ok(())
 }
 
-/// Resolving a local model would download and load it.
+/// Checks a model. A local one is only looked up, since resolving a local model would download and
+/// load it.
 async fn model_status(
-    host: &mut Host,
+    app: &mut App,
     model: String,
     listed: &[ListedModel],
 ) -> Result<String, Failure> {
@@ -226,9 +238,8 @@ async fn model_status(
                 .hint(format!("To get it: agentos models pull {}", quote(&model)))),
         };
     }
-    let found = host
-        .request(ResolveModel { model: Some(model), approvals: ApprovalPolicy::Refuse })
-        .await?;
+    let found =
+        app.request(ResolveModel { model: Some(model), approvals: ApprovalPolicy::Refuse }).await?;
     Ok(match found.remote {
         Some(remote) => format!("{}, at {remote}", found.model),
         None => format!("{}, on this machine", found.model),

@@ -10,7 +10,7 @@ use agentos_protocol::{
 
 use super::print_dry_run;
 use crate::{
-    host::Host,
+    app::App,
     output::{
         self, BOLD, DIM, PLAIN,
         Stream::{self, Stdout},
@@ -19,13 +19,13 @@ use crate::{
     render::text,
 };
 
-/// `--json` has the rest.
-const LINES_PER_LIST: usize = 5;
-const LINE_CHARACTERS: usize = 160;
+/// The limit on each of an entry's lists. `--json` has the rest.
+const MAX_LIST_LINES: usize = 5;
+const MAX_LINE_CHARS: usize = 160;
 
-pub(super) async fn list(host: &mut Host, folder: PathBuf) -> Result<(), Failure> {
-    let entries = host.request(ListHistory { folder: folder.clone() }).await?;
-    if host.globals.json {
+pub(super) async fn list(app: &mut App, folder: PathBuf) -> Result<(), Failure> {
+    let entries = app.request(ListHistory { folder: folder.clone() }).await?;
+    if app.globals.json {
         return entries.iter().try_for_each(output::json);
     }
     if entries.is_empty() {
@@ -42,38 +42,38 @@ pub(super) fn print_entry(stream: Stream, entry: &HistoryEntry) {
         entry.undone.then(|| "  (undone)".to_owned()),
     ];
     let remarks: String = remarks.into_iter().flatten().collect();
-    stream.say(BOLD, &format!("{}  {}{remarks}", entry.id, text::local_time(entry.time)));
+    stream.println(BOLD, &format!("{}  {}{remarks}", entry.id, text::local_time(entry.time)));
     let external = entry.external.iter().map(|call| format!("{call} (external)"));
     for (style, lines) in [
         (PLAIN, entry.calls.clone()),
         (YELLOW, external.collect()),
         (DIM, entry.changes.iter().map(FileChange::headline).collect()),
     ] {
-        for line in lines.iter().take(LINES_PER_LIST) {
-            stream.say(style, &format!("  {}", text::one_line(line, LINE_CHARACTERS)));
+        for line in lines.iter().take(MAX_LIST_LINES) {
+            stream.println(style, &format!("  {}", text::one_line(line, MAX_LINE_CHARS)));
         }
-        if lines.len() > LINES_PER_LIST {
-            stream.say(style, &format!("  … and {} more", lines.len() - LINES_PER_LIST));
+        if lines.len() > MAX_LIST_LINES {
+            stream.println(style, &format!("  … and {} more", lines.len() - MAX_LIST_LINES));
         }
     }
 }
 
-pub(super) async fn undo(host: &mut Host, request: Undo) -> Result<UndoResult, Failure> {
+pub(super) async fn undo(app: &mut App, request: Undo) -> Result<UndoResult, Failure> {
     let dry_run = request.dry_run;
-    let undone = host.request(request).await?;
-    if host.globals.json {
+    let undone = app.request(request).await?;
+    if app.globals.json {
         return output::json(&undone).map(|()| undone);
     }
     if dry_run {
         print_dry_run(&undone.changes);
     } else {
         let files = text::count(undone.changes.len(), "change");
-        Stdout.say(BOLD, &format!("Undid {}, with {files}", undone.entry.id));
+        Stdout.println(BOLD, &format!("Undid {}, with {files}", undone.entry.id));
         for change in &undone.changes {
-            Stdout.say(PLAIN, &format!("  {}", change.headline()));
+            Stdout.println(PLAIN, &format!("  {}", change.headline()));
         }
         if let Some(id) = undone.id {
-            Stdout.say(DIM, &format!("This undo is {id}. To take it back: agentos undo {id}"));
+            Stdout.println(DIM, &format!("This undo is {id}. To take it back: agentos undo {id}"));
         }
     }
     for path in &undone.merged {
@@ -92,7 +92,7 @@ pub(super) async fn undo(host: &mut Host, request: Undo) -> Result<UndoResult, F
     for call in &undone.entry.external {
         let line = format!("an external call cannot be taken back: {call}");
         // A dry run's standard output is a patch, and nothing else.
-        if dry_run { output::notice(&line) } else { Stdout.say(YELLOW, &line) }
+        if dry_run { output::notice(&line) } else { Stdout.println(YELLOW, &line) }
     }
     Ok(undone)
 }

@@ -8,58 +8,59 @@ use agentos_server::ToolFilter;
 use agentos_storage::files::PathContext;
 use serde_json::json;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::{
-    arguments::{McpFlags, OfferFlags},
-    host::Host,
+    app::App,
+    arguments::{McpFlags, ToolFilterFlags},
     output::{self, Stream::Stdout},
     render::text,
     signals,
 };
 
-pub(super) async fn run(host: &mut Host, flags: McpFlags) -> Outcome {
-    let offer = offer(host, &flags.offer)?;
+pub(super) async fn run(app: &mut App, flags: McpFlags) -> CommandResult {
+    let filter = tool_filter(app, &flags.filter)?;
     if flags.print_config {
-        return print_config(host, &flags.offer).map(|()| ExitCode::SUCCESS);
+        return print_config(app, &flags.filter).map(|()| ExitCode::SUCCESS);
     }
     let stop = signals::stop()?;
-    let site = host.start_serving(ServiceLevel::WatchPlugins).await?;
+    let server = app.start_serving(ServiceLevel::WatchPlugins).await?;
     // On a worker, so that a request needs no other thread to be woken.
-    let session = tokio::spawn(agentos_server::serve_stdio(site, offer));
+    let session = tokio::spawn(agentos_server::serve_stdio(server, filter));
     let end = async {
         tokio::select! {
             ended = session => ended.map_err(Failure::failed)?,
             stopped = stop => stopped,
         }
     };
-    host.serve_until(end).await.map(|()| ExitCode::SUCCESS)
+    app.serve_until(end).await.map(|()| ExitCode::SUCCESS)
 }
 
-/// A misspelt name is an error here, since the client would only show an empty list.
-pub(super) fn offer(host: &Host, flags: &OfferFlags) -> Result<ToolFilter, Failure> {
+/// Builds the filter from the flags. A misspelt name is an error here, since the client would only
+/// show an empty list.
+pub(super) fn tool_filter(app: &App, flags: &ToolFilterFlags) -> Result<ToolFilter, Failure> {
     if !flags.plugins.is_empty() {
-        let mut known = host.registry()?.names()?;
-        let servers = host.home.config().mcp_servers.keys();
+        let mut known = app.registry()?.names()?;
+        let servers = app.home.config().mcp_servers.keys();
         known.extend(servers.map(|name| PluginName::made_from(name)));
         if let Some(name) = flags.plugins.iter().find(|name| !known.contains(name)) {
             return Err(Failure::new(Code::NOT_FOUND, format!("no plugin is called {name}"))
-                .hint(format!("There are: {}", text::listed(&Vec::from_iter(&known)))));
+                .hint(format!("There are: {}", text::comma_list(&Vec::from_iter(&known)))));
         }
     }
     Ok(ToolFilter { plugins: flags.plugins.clone(), shell: flags.shell })
 }
 
 /// How another program can start this command again, from anywhere.
-pub(super) struct Launch {
+pub(super) struct LaunchCommand {
     pub(super) argv: Vec<String>,
     pub(super) environment: BTreeMap<&'static str, String>,
 }
 
-impl Launch {
+impl LaunchCommand {
     pub(super) fn new(
-        host: &Host,
+        app: &App,
         command: &str,
-        flags: &OfferFlags,
+        flags: &ToolFilterFlags,
         folder: Option<&Path>,
     ) -> Result<Self, Failure> {
         let as_text = |path: &Path| {
@@ -70,30 +71,30 @@ impl Launch {
         let mut argv = vec![as_text(&program)?, command.to_owned()];
         argv.extend(flags.plugins.iter().flat_map(|name| ["--plugin".into(), name.to_string()]));
         argv.extend(flags.shell.then(|| "--shell".into()));
-        argv.extend(host.globals.yes.then(|| "--yes".into()));
+        argv.extend(app.globals.yes.then(|| "--yes".into()));
         if let Some(folder) = folder {
             argv.extend(["-C".into(), as_text(folder)?]);
         }
-        let places = [("AGENTOS_HOME", host.home.root()), ("AGENTOS_CACHE", host.home.cache())];
-        let named = places.into_iter().filter(|(name, _)| env::var_os(name).is_some());
+        let folders = [("AGENTOS_HOME", app.home.root()), ("AGENTOS_CACHE", app.home.cache())];
+        let named = folders.into_iter().filter(|(name, _)| env::var_os(name).is_some());
         let environment = named.map(|(name, path)| Ok((name, as_text(path)?)));
         Ok(Self { argv, environment: environment.collect::<Result<_, Failure>>()? })
     }
 }
 
-fn print_config(host: &Host, flags: &OfferFlags) -> Result<(), Failure> {
+fn print_config(app: &App, flags: &ToolFilterFlags) -> Result<(), Failure> {
     let here = env::current_dir().path_context("open", Path::new("."))?;
-    let folder = host.globals.folder.as_ref().map(|_| here.as_path());
-    let Launch { argv, environment } = Launch::new(host, "mcp", flags, folder)?;
+    let folder = app.globals.folder.as_ref().map(|_| here.as_path());
+    let LaunchCommand { argv, environment } = LaunchCommand::new(app, "mcp", flags, folder)?;
     let mut entry = json!({"command": argv[0], "args": argv[1..]});
     if !environment.is_empty() {
         entry["env"] = json!(environment);
     }
     let config = json!({"mcpServers": {"agentos": entry}});
-    if host.globals.json {
+    if app.globals.json {
         return output::json(&config);
     }
-    Stdout.exact(&format!("{config:#}\n"));
+    Stdout.write_verbatim(&format!("{config:#}\n"));
     if folder.is_none() {
         output::notice(
             "its tools work in the folder that the client starts it in. To fix one: -C DIR",

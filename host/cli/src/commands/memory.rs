@@ -5,24 +5,24 @@ use std::process::ExitCode;
 use agentos_protocol::memory::{QueryMemory, RunRecord};
 use agentos_runtime::ServiceLevel;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::{
+    app::App,
     arguments::MemoryCommand,
-    host::Host,
     output::{self, BOLD, PLAIN, Stream::Stdout},
     render::text,
 };
 
 pub(super) async fn run(
-    host: &mut Host,
+    app: &mut App,
     MemoryCommand::Query { text, limit }: MemoryCommand,
-) -> Outcome {
-    host.start(ServiceLevel::Workspace).await?;
-    let workspace = host.place().await?.workspace;
+) -> CommandResult {
+    app.start(ServiceLevel::Workspace).await?;
+    let workspace = app.location().await?.workspace;
     let query =
         QueryMemory { workspace: workspace.clone(), text: text.join(" "), limit: limit.get() };
-    match host.request(query).await? {
-        runs if host.globals.json => runs.iter().try_for_each(output::json)?,
+    match app.request(query).await? {
+        runs if app.globals.json => runs.iter().try_for_each(output::json)?,
         runs if runs.is_empty() => {
             output::notice(&format!("no run in workspace {workspace} matches"))
         }
@@ -35,6 +35,6 @@ fn print(run: &RunRecord) {
     let RunRecord { time, agent, thread, folder, goal_id, .. } = run;
     let goal = goal_id.as_ref().map(|id| format!(", goal {id}")).unwrap_or_default();
     let time = text::local_time(*time);
-    Stdout.say(BOLD, &format!("{time}  {agent} in {folder} (thread {thread}{goal})"));
-    Stdout.say(PLAIN, &text::indented(&run.to_string()));
+    Stdout.println(BOLD, &format!("{time}  {agent} in {folder} (thread {thread}{goal})"));
+    Stdout.println(PLAIN, &text::indented(&run.to_string()));
 }

@@ -9,49 +9,54 @@ use agentos_protocol::{
 };
 use agentos_runtime::ServiceLevel;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::{
+    app::App,
     arguments::ModelsCommand,
-    host::Host,
     output::{self, PLAIN, Stream::Stdout},
-    render::{models::whereabouts, text},
+    render::{models::data_destination, text},
 };
 
-pub(super) async fn run(host: &mut Host, command: ModelsCommand) -> Outcome {
-    host.start(ServiceLevel::Models).await?;
-    let json = host.globals.json;
+pub(super) async fn run(app: &mut App, command: ModelsCommand) -> CommandResult {
+    app.start(ServiceLevel::Models).await?;
+    let json = app.globals.json;
     match command {
         ModelsCommand::List { provider } => {
-            let chosen = host.home.config().model.clone();
-            list(host, provider, chosen.as_deref()).await?;
+            let chosen = app.home.config().model.clone();
+            list(app, provider, chosen.as_deref()).await?;
         }
-        ModelsCommand::Pull { model } => match host.request(PullModel { model }).await? {
+        ModelsCommand::Pull { model } => match app.request(PullModel { model }).await? {
             pulled if json => output::json(&pulled)?,
-            pulled => Stdout.say(PLAIN, &format!("{} is ready ({})", pulled.model, pulled.note)),
+            pulled => {
+                Stdout.println(PLAIN, &format!("{} is ready ({})", pulled.model, pulled.note))
+            }
         },
         ModelsCommand::Use { model } => {
-            let approvals = host.approvals(false, false);
-            let info = host.request(ResolveModel { model: Some(model), approvals }).await?;
-            config::set_model(&host.home, &info.model)?;
+            let approvals = app.approvals(false, false);
+            let info = app.request(ResolveModel { model: Some(model), approvals }).await?;
+            config::set_model(&app.home, &info.model)?;
             if json {
                 output::json(&info)?;
             } else {
-                let place = whereabouts(info.remote.as_deref());
-                Stdout.say(PLAIN, &format!("{} is now the default model; {place}", info.model));
+                let destination = data_destination(info.remote.as_deref());
+                Stdout.println(
+                    PLAIN,
+                    &format!("{} is now the default model; {destination}", info.model),
+                );
             }
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// `chosen` gets a mark.
+/// Prints the models, with a mark on `chosen`.
 pub(super) async fn list(
-    host: &mut Host,
+    app: &mut App,
     provider: Option<String>,
     chosen: Option<&str>,
 ) -> Result<(), Failure> {
-    let models = host.request(ListModels { provider }).await?;
-    if host.globals.json {
+    let models = app.request(ListModels { provider }).await?;
+    if app.globals.json {
         return models.iter().try_for_each(output::json);
     }
     let rows = models.into_iter().map(|ListedModel { model, remote, note, .. }| {

@@ -1,7 +1,7 @@
 //! `agentos monitor`. It only reads the event log, so it can slow no other process.
 
-mod screen;
-mod tally;
+mod stats;
+mod ui;
 
 use std::{
     io::{self, IsTerminal},
@@ -19,24 +19,25 @@ use ratatui::{
 use serde_json::Value;
 use tokio::task::block_in_place;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::{
-    host::Host,
+    app::App,
     output::{self, PLAIN, Stream::Stdout},
     signals,
 };
-use tally::Tally;
+use stats::MonitorStats;
 
-const INTERVAL: Duration = Duration::from_millis(200);
-const PAGE: usize = 10;
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const PAGE_ROWS: usize = 10;
 
-pub(super) async fn run(host: &Host) -> Outcome {
-    let (stop, log) = (signals::stop()?, host.home.events());
+pub(super) async fn run(app: &App) -> CommandResult {
+    let stop = signals::stop()?;
+    let log = app.home.events();
     let has_screen = Stdout.is_terminal() && io::stdin().is_terminal() && output::can_redraw();
-    if host.globals.json || !has_screen {
+    if app.globals.json || !has_screen {
         tokio::select! {
             stopped = stop => stopped?,
-            ended = print_lines(EventLogReader::from_end(log)?, host.globals.json) => ended?,
+            ended = print_lines(EventLogReader::from_end(log)?, app.globals.json) => ended?,
         }
         return Ok(ExitCode::SUCCESS);
     }
@@ -56,10 +57,10 @@ async fn print_lines(mut log: EventLogReader, json: bool) -> Result<(), Failure>
         for line in log.read::<Value>()? {
             match json {
                 true => output::json(&line)?,
-                false => Stdout.say(PLAIN, &tally::Row::of(&line).to_string()),
+                false => Stdout.println(PLAIN, &stats::EventRow::of(&line).to_string()),
             }
         }
-        tokio::time::sleep(INTERVAL).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
     Ok(())
 }
@@ -69,18 +70,19 @@ async fn show(
     mut log: EventLogReader,
     stop: impl Future<Output = Result<(), Failure>>,
 ) -> Result<(), Failure> {
-    let (mut tally, mut stop) = (Tally::default(), pin!(stop));
+    let mut stats = MonitorStats::default();
+    let mut stop = pin!(stop);
     // How many of the newest events are below the screen.
-    let mut back = 0;
+    let mut scroll_offset = 0;
     loop {
         log.each(|line: Value| {
-            tally.add(&line);
-            back += usize::from(back > 0);
+            stats.add(&line);
+            scroll_offset += usize::from(scroll_offset > 0);
         })?;
-        tally.processes.retain(|id, _| is_running(*id));
-        back = back.min(tally.events.len().saturating_sub(1));
-        terminal.draw(|frame| screen::draw(frame, &tally, back)).map_err(no_terminal)?;
-        let next = || event::poll(INTERVAL)?.then(event::read).transpose();
+        stats.processes.retain(|id, _| is_running(*id));
+        scroll_offset = scroll_offset.min(stats.events.len().saturating_sub(1));
+        terminal.draw(|frame| ui::draw(frame, &stats, scroll_offset)).map_err(no_terminal)?;
+        let next = || event::poll(POLL_INTERVAL)?.then(event::read).transpose();
         let input = tokio::select! {
             biased;
             stopped = &mut stop => return stopped,
@@ -90,18 +92,18 @@ async fn show(
         match key.code {
             KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => return Ok(()),
             KeyCode::Char('q') | KeyCode::Esc => return Ok(()),
-            KeyCode::Char('r') => tally.reset(),
-            KeyCode::Up => back += 1,
-            KeyCode::PageUp => back += PAGE,
-            KeyCode::Down => back = back.saturating_sub(1),
-            KeyCode::PageDown => back = back.saturating_sub(PAGE),
-            KeyCode::End => back = 0,
+            KeyCode::Char('r') => stats.reset(),
+            KeyCode::Up => scroll_offset += 1,
+            KeyCode::PageUp => scroll_offset += PAGE_ROWS,
+            KeyCode::Down => scroll_offset = scroll_offset.saturating_sub(1),
+            KeyCode::PageDown => scroll_offset = scroll_offset.saturating_sub(PAGE_ROWS),
+            KeyCode::End => scroll_offset = 0,
             _ => {}
         }
     }
 }
 
-/// One that was killed has not said that it ended.
+/// Asks the system, since a process that was killed has not logged its end.
 fn is_running(id: u64) -> bool {
     id.try_into().is_ok_and(agentos_os::process::is_running)
 }

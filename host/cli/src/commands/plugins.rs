@@ -12,10 +12,10 @@ use agentos_runtime::ServiceLevel;
 use serde_json::json;
 use tokio::task::block_in_place;
 
-use super::{Outcome, status};
+use super::{CommandResult, exit_code};
 use crate::{
+    app::App,
     arguments::{CallFlags, PluginsCommand, USAGE},
-    host::Host,
     output::{
         self, PLAIN,
         Stream::{Stderr, Stdout},
@@ -23,35 +23,35 @@ use crate::{
     render::diff,
 };
 
-pub(super) async fn run(host: &mut Host, command: PluginsCommand) -> Outcome {
-    let json = host.globals.json;
+pub(super) async fn run(app: &mut App, command: PluginsCommand) -> CommandResult {
+    let json = app.globals.json;
     match command {
-        PluginsCommand::Install(flags) => install::run(host, flags).await,
+        PluginsCommand::Install(flags) => install::run(app, flags).await,
         PluginsCommand::New { name, language } => develop::new(name, language, json).await,
-        PluginsCommand::Build { project } => develop::build(host, &project).await,
+        PluginsCommand::Build { project } => develop::build(app, &project).await,
         PluginsCommand::Dev { project, replace, grants } => {
-            develop::dev(host, &project, grants.into(), replace).await
+            develop::dev(app, &project, grants.into(), replace).await
         }
         PluginsCommand::Emit { name, topic, payload } => {
-            host.start(ServiceLevel::Tools).await?;
-            let place = host.place().await?;
-            let options = host.call_options(&place, CallFlags::default(), false);
-            let changes = host
+            app.start(ServiceLevel::Tools).await?;
+            let location = app.location().await?;
+            let options = app.call_options(&location, CallFlags::default(), false);
+            let changes = app
                 .request(EmitEvent { plugin: name.clone(), topic: topic.clone(), payload, options })
                 .await?;
             if json {
                 output::json(&json!({"name": name, "topic": topic, "changes": changes}))?;
             } else {
-                Stderr.write(&diff::brief(Stderr, &changes));
-                Stdout.say(PLAIN, &format!("{name} handled {topic}"));
+                Stderr.write(&diff::preview(Stderr, &changes));
+                Stdout.println(PLAIN, &format!("{name} handled {topic}"));
             }
             Ok(ExitCode::SUCCESS)
         }
-        command => block_in_place(|| manage(&host.registry()?, command, json)),
+        command => block_in_place(|| manage(&app.registry()?, command, json)),
     }
 }
 
-fn manage(registry: &Registry, command: PluginsCommand, json: bool) -> Outcome {
+fn manage(registry: &Registry, command: PluginsCommand, json: bool) -> CommandResult {
     if matches!(command, PluginsCommand::List | PluginsCommand::Reload { .. }) {
         registry.ignored_files()?.iter().for_each(|note| output::notice(note));
     }
@@ -65,7 +65,7 @@ fn manage(registry: &Registry, command: PluginsCommand, json: bool) -> Outcome {
                 return output::json(&json!({"name": name, "kept_data": kept}))
                     .map(|()| ExitCode::SUCCESS);
             }
-            Stdout.say(PLAIN, &format!("Removed {name}"));
+            Stdout.println(PLAIN, &format!("Removed {name}"));
             if let Some(folder) = kept {
                 let delete = format!("To delete them: agentos plugins remove {name} --purge");
                 output::notice(&format!(
@@ -89,7 +89,7 @@ fn manage(registry: &Registry, command: PluginsCommand, json: bool) -> Outcome {
                 |name| registry.reload(name).and_then(|_| done(name, format!("Reloaded {name}")));
             let failures =
                 names.iter().filter_map(|name| reload(name).err()).inspect(output::error);
-            return Ok(status(failures.count() == 0));
+            return Ok(exit_code(failures.count() == 0));
         }
         PluginsCommand::Rollback { name } => {
             let plugin = registry.roll_back(&name)?;
@@ -128,6 +128,6 @@ fn report(registry: &Registry, name: &PluginName, text: &str, json: bool) -> Res
     if json {
         return output::json(&registry.status(name).to_json());
     }
-    Stdout.say(PLAIN, text);
+    Stdout.println(PLAIN, text);
     Ok(())
 }

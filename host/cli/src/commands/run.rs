@@ -11,11 +11,11 @@ use agentos_protocol::{
 };
 use agentos_runtime::ServiceLevel;
 
-use super::{Outcome, conversation::Conversation, print_dry_run};
+use super::{CommandResult, conversation::Conversation, print_dry_run};
 use crate::{
+    app::App,
     arguments::{ConversationFlags, PlanFlags, USAGE},
-    follow::{Replies, View},
-    host::Host,
+    follow::{EventView, ReplyMode},
     input,
     output::{
         self, DIM, PLAIN,
@@ -24,61 +24,64 @@ use crate::{
     render::models,
 };
 
-const GO_ON: &str = "Go on from where you stopped.";
+const CONTINUE_PROMPT: &str = "Go on from where you stopped.";
 
 pub(super) async fn run(
-    host: &mut Host,
+    app: &mut App,
     goal: Option<String>,
     plan: PlanFlags,
     flags: ConversationFlags,
-) -> Outcome {
+) -> CommandResult {
     let stdin_has_answers = flags.calls.interactive && goal.is_some() && !Stderr.is_terminal();
     let stdin_is_data = !io::stdin().is_terminal() && !stdin_has_answers;
     let piped = if stdin_is_data { input::piped_text()? } else { String::new() };
-    let (goal, approach) = (goal.unwrap_or_default(), plan.approach());
-    let goes_on = (flags.resume || flags.thread.is_some()) && approach == TurnMode::Converse;
-    let text =
-        message(&goal, &piped).or_else(|usage| goes_on.then(|| GO_ON.into()).ok_or(usage))?;
+    let goal = goal.unwrap_or_default();
+    let mode = plan.mode();
+    let goes_on = (flags.resume || flags.thread.is_some()) && mode == TurnMode::Converse;
+    let text = message(&goal, &piped)
+        .or_else(|usage| goes_on.then(|| CONTINUE_PROMPT.into()).ok_or(usage))?;
 
-    host.start(ServiceLevel::Tools).await?;
-    let conversation = Conversation::open(host, flags, stdin_is_data).await?;
-    see_through(host, conversation, text, approach).await
+    app.start(ServiceLevel::Tools).await?;
+    let conversation = Conversation::open(app, flags, stdin_is_data).await?;
+    send_and_print(app, conversation, text, mode).await
 }
 
 /// Sends one message, and prints what comes of it.
-pub(super) async fn see_through(
-    host: &mut Host,
+pub(super) async fn send_and_print(
+    app: &mut App,
     mut conversation: Conversation,
     text: String,
-    approach: TurnMode,
-) -> Outcome {
-    let (json, only_plan) = (host.globals.json, approach == TurnMode::PlanOnly);
+    mode: TurnMode,
+) -> CommandResult {
+    let json = app.globals.json;
+    let plan_only = mode == TurnMode::PlanOnly;
     // A program gets the answer alone: no remarks on the way, and no attempt that was retried.
-    let streams = Stdout.is_terminal() && !json && approach == TurnMode::Converse;
-    let replies = if streams { Replies::Streamed } else { Replies::Held };
+    let streams = Stdout.is_terminal() && !json && mode == TurnMode::Converse;
+    let replies = if streams { ReplyMode::Streamed } else { ReplyMode::Buffered };
     let is_dry_run = conversation.options.dry_run.is_some();
-    let mut view = View::of_turn(replies).hiding_diffs(json || is_dry_run);
-    let outcome = conversation.send(host, text, approach, &mut view).await;
+    let mut view = EventView::of_turn(replies).hiding_diffs(json || is_dry_run);
+    let outcome = conversation.send(app, text, mode, &mut view).await;
 
     if json {
-        conversation.print_json(host, &outcome, None).await?;
+        conversation.print_json(app, &outcome, None).await?;
         return outcome.map(|_| ExitCode::SUCCESS);
     }
-    if let (Ok(answer), Replies::Held) = (&outcome, replies) {
+    if let (Ok(answer), ReplyMode::Buffered) = (&outcome, replies) {
         print(answer);
-        if let Some(goal) = view.goal.filter(|_| only_plan && !is_dry_run) {
-            Stderr.say(DIM, &format!("Nothing was run. To run it: agentos goals resume {goal}"));
+        if let Some(goal) = view.goal.filter(|_| plan_only && !is_dry_run) {
+            Stderr
+                .println(DIM, &format!("Nothing was run. To run it: agentos goals resume {goal}"));
         }
     }
-    if conversation.address.thread.is_some()
-        && let Some(changes) = conversation.staged(host).await?
+    if conversation.target.thread.is_some()
+        && let Some(changes) = conversation.staged(app).await?
     {
         print_dry_run(&changes);
     }
     outcome.map(|_| ExitCode::SUCCESS)
 }
 
-/// Each under its agent's name, if there are several.
+/// Prints the answers, each under its agent's name if there are several.
 fn print(Answer { agent, text, earlier, .. }: &Answer) {
     for (agent, text) in earlier.iter().map(|it| (&it.agent, &it.text)).chain([(agent, text)]) {
         let text = text.trim_start_matches('\n');

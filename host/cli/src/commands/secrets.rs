@@ -1,4 +1,5 @@
-//! `agentos secrets`. A value is never an argument, where other users and the shell's history see it.
+//! `agentos secrets`. A value is never an argument, where other users and the shell's history see
+//! it.
 
 use std::{io::IsTerminal, process::ExitCode};
 
@@ -7,22 +8,22 @@ use agentos_protocol::{Failure, secret::StoredSecret};
 use agentos_text::decode;
 use serde_json::{Value, json};
 
-use super::Outcome;
+use super::CommandResult;
 use crate::{
+    app::App,
     arguments::SecretsCommand,
-    host::Host,
     input,
     output::{self, PLAIN, Stream::Stdout},
     render::text,
 };
 
-pub(super) fn run(host: &Host, command: SecretsCommand) -> Outcome {
-    let Host { home, globals, .. } = host;
+pub(super) fn run(app: &App, command: SecretsCommand) -> CommandResult {
+    let App { home, globals, .. } = app;
     let report = |object: Value, text: String| {
         if globals.json {
             output::json(&object)?
         } else {
-            Stdout.say(PLAIN, &text)
+            Stdout.println(PLAIN, &text)
         }
         Ok(ExitCode::SUCCESS)
     };
@@ -37,7 +38,7 @@ pub(super) fn run(host: &Host, command: SecretsCommand) -> Outcome {
             let secret = if plugin.is_none() && origin.is_none() && providers.contains_key(&name) {
                 StoredSecret { plugin, name, origin, value: String::new() }
             } else {
-                host.registry()?.find_secret(&name, plugin.as_ref(), origin.as_deref())?
+                app.registry()?.find_secret(&name, plugin.as_ref(), origin.as_deref())?
             };
             let only = secret.origin.as_ref().map(|it| format!(", to be sent only to {it}"));
             let purpose =

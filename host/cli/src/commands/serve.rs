@@ -1,44 +1,44 @@
 //! `agentos serve`.
 
-mod prepare;
+mod precompile;
 mod service;
 
 use std::{env, pin::pin, process::ExitCode};
 
 use agentos_protocol::Failure;
 use agentos_runtime::ServiceLevel;
-use agentos_server::{Web, token};
+use agentos_server::{WebServer, token};
 use serde_json::json;
 
 use super::{
-    Outcome,
-    mcp::{self, Launch},
+    CommandResult,
+    mcp::{self, LaunchCommand},
 };
 use crate::{
-    arguments::{Manager, ServeFlags, USAGE},
-    host::Host,
+    app::App,
+    arguments::{ServeFlags, ServiceManager, USAGE},
     output::{self, PLAIN, Stream::Stdout},
     signals,
 };
 
-pub(super) async fn run(host: &mut Host, flags: ServeFlags) -> Outcome {
-    if let Some(status) = prepare::if_child(host) {
+pub(super) async fn run(app: &mut App, flags: ServeFlags) -> CommandResult {
+    if let Some(status) = precompile::run_if_child(app) {
         return Ok(status);
     }
-    let offer = mcp::offer(host, &flags.offer)?;
+    let filter = mcp::tool_filter(app, &flags.filter)?;
     if flags.port == 0 && (flags.print_link || flags.print_service.is_some()) {
         return Err(Failure::new(USAGE, "a link or a service needs a fixed port, so not --port 0"));
     }
     if let Some(manager) = flags.print_service {
-        return print_service(host, manager, &flags).await.map(|()| ExitCode::SUCCESS);
+        return print_service(app, manager, &flags).await.map(|()| ExitCode::SUCCESS);
     }
-    let token = token(&host.home)?;
+    let token = token(&app.home)?;
     if flags.print_link {
         let link = format!("http://127.0.0.1:{}/#token={token}", flags.port);
-        if host.globals.json {
+        if app.globals.json {
             output::json(&json!({"url": link}))?
         } else {
-            Stdout.say(PLAIN, &link)
+            Stdout.println(PLAIN, &link)
         }
         return Ok(ExitCode::SUCCESS);
     }
@@ -51,48 +51,48 @@ pub(super) async fn run(host: &mut Host, flags: ServeFlags) -> Outcome {
             output::erase_line();
             return stopped.map(|()| ExitCode::SUCCESS);
         }
-        () = prepare::in_child(host) => {}
+        () = precompile::run_in_child(app) => {}
     }
-    let site = host.start_serving(ServiceLevel::LongRunning).await?;
-    let folder = site.place.folder.display().to_string();
-    let web = Web::bind(site, offer, flags.port)?;
+    let server = app.start_serving(ServiceLevel::LongRunning).await?;
+    let folder = server.location.folder.display().to_string();
+    let web = WebServer::bind(server, filter, flags.port)?;
     let url = format!("http://{}", web.address());
-    host.runtime.add(web).await?;
-    if host.globals.json {
+    app.runtime.add(web).await?;
+    if app.globals.json {
         output::json(&json!({"url": url, "folder": folder}))?;
     } else {
-        Stdout.say(PLAIN, &format!("Serving {folder} on {url}"));
+        Stdout.println(PLAIN, &format!("Serving {folder} on {url}"));
         // A service's output goes to a log, which is no place for the token.
-        Stdout.say(
+        Stdout.println(
             PLAIN,
             &match Stdout.is_terminal() {
                 true => format!("Dashboard: {url}/#token={token}"),
-                false => format!("The token is in {}", host.home.token().display()),
+                false => format!("The token is in {}", app.home.token().display()),
             },
         );
     }
-    host.serve_until(stop).await.map(|()| ExitCode::SUCCESS)
+    app.serve_until(stop).await.map(|()| ExitCode::SUCCESS)
 }
 
 async fn print_service(
-    host: &mut Host,
-    manager: Manager,
+    app: &mut App,
+    manager: ServiceManager,
     flags: &ServeFlags,
 ) -> Result<(), Failure> {
-    host.start(ServiceLevel::Workspace).await?;
-    let folder = host.place().await?.folder;
-    let mut launch = Launch::new(host, "serve", &flags.offer, Some(&folder))?;
+    app.start(ServiceLevel::Workspace).await?;
+    let folder = app.location().await?.folder;
+    let mut launch = LaunchCommand::new(app, "serve", &flags.filter, Some(&folder))?;
     launch.argv.extend(["--port".into(), flags.port.to_string()]);
     // A service's own is too short for git, npx and the like.
     launch.environment.extend(env::var("PATH").map(|path| ("PATH", path)));
     let (text, steps) = match manager {
-        Manager::Systemd => (service::systemd(&launch), service::SYSTEMD_STEPS),
-        Manager::Launchd => (service::launchd(&launch), service::LAUNCHD_STEPS),
+        ServiceManager::Systemd => (service::systemd(&launch), service::SYSTEMD_STEPS),
+        ServiceManager::Launchd => (service::launchd(&launch), service::LAUNCHD_STEPS),
     };
-    if host.globals.json {
+    if app.globals.json {
         return output::json(&json!({"text": text}));
     }
-    Stdout.exact(&text);
+    Stdout.write_verbatim(&text);
     output::notice(&format!(
         "{steps}\n  It gets no keys from this shell. Store them with: agentos secrets set"
     ));

@@ -10,30 +10,31 @@ use agentos_protocol::{
 };
 use agentos_runtime::ServiceLevel;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::{
+    app::App,
     arguments::ThreadCommand,
-    host::Host,
     output::{self, BOLD, CYAN, DIM, PLAIN, Stream::Stdout, YELLOW},
     render::{calls, text, voice},
 };
 
 /// A glimpse of each result. `--json` has them whole.
-const RESULT_CHARACTERS: usize = 200;
+const MAX_RESULT_CHARS: usize = 200;
 
-pub(super) async fn run(host: &mut Host, command: ThreadCommand) -> Outcome {
-    host.start(ServiceLevel::Workspace).await?;
-    let (place, json) = (host.place().await?, host.globals.json);
-    let workspace = place.workspace.clone();
+pub(super) async fn run(app: &mut App, command: ThreadCommand) -> CommandResult {
+    app.start(ServiceLevel::Workspace).await?;
+    let location = app.location().await?;
+    let json = app.globals.json;
+    let workspace = location.workspace.clone();
     match command {
         ThreadCommand::Create { title } => {
-            let thread = host.request(CreateThread { place, title }).await?;
-            if json { output::json(&thread)? } else { Stdout.say(PLAIN, thread.id.as_str()) }
+            let thread = app.request(CreateThread { place: location, title }).await?;
+            if json { output::json(&thread)? } else { Stdout.println(PLAIN, thread.id.as_str()) }
         }
-        ThreadCommand::List => match host.request(ListThreads { workspace }).await? {
+        ThreadCommand::List => match app.request(ListThreads { workspace }).await? {
             threads if json => threads.iter().try_for_each(output::json)?,
             threads if threads.is_empty() => {
-                output::notice(&format!("workspace {} has no threads yet", place.workspace));
+                output::notice(&format!("workspace {} has no threads yet", location.workspace));
             }
             threads => {
                 let rows = threads
@@ -44,19 +45,22 @@ pub(super) async fn run(host: &mut Host, command: ThreadCommand) -> Outcome {
         },
         ThreadCommand::Assign { id, agents } => {
             let request = AssignThread { workspace, thread: id.clone(), agents: agents.clone() };
-            host.request(request).await?;
+            app.request(request).await?;
             if json {
                 output::json(&serde_json::json!({"thread": id, "agents": agents}))?
             } else {
-                Stdout.say(PLAIN, &format!("thread {id} is assigned to {}", text::listed(&agents)))
+                Stdout.println(
+                    PLAIN,
+                    &format!("thread {id} is assigned to {}", text::comma_list(&agents)),
+                )
             }
         }
         ThreadCommand::Show { id } => {
             let thread = match id {
                 Some(id) => id,
-                None => host.request(LatestThread { place }).await?,
+                None => app.request(LatestThread { place: location }).await?,
             };
-            let lines = host.request(ReadThread { workspace, thread }).await?;
+            let lines = app.request(ReadThread { workspace, thread }).await?;
             if json {
                 lines.iter().try_for_each(output::json)?
             } else {
@@ -69,20 +73,20 @@ pub(super) async fn run(host: &mut Host, command: ThreadCommand) -> Outcome {
 
 fn print(ThreadLine { time, entry }: &ThreadLine) {
     match entry {
-        ThreadEntry::Thread { title: Some(title), .. } => Stdout.say(BOLD, title),
+        ThreadEntry::Thread { title: Some(title), .. } => Stdout.println(BOLD, title),
         ThreadEntry::Turn { dry_run, .. } => {
             let kind = if dry_run.is_some() { " (dry run)" } else { "" };
-            Stdout.say(DIM, &format!("── {}{kind}", text::local_time(*time)));
+            Stdout.println(DIM, &format!("── {}{kind}", text::local_time(*time)));
         }
-        ThreadEntry::Note { text } => Stdout.say(YELLOW, &format!("note: {text}")),
+        ThreadEntry::Note { text } => Stdout.println(YELLOW, &format!("note: {text}")),
         ThreadEntry::Assigned { agents } => {
-            Stdout.say(DIM, &format!("assigned to {}", text::listed(agents)));
+            Stdout.println(DIM, &format!("assigned to {}", text::comma_list(agents)));
         }
         ThreadEntry::Handoff { from, to, .. } => {
-            Stdout.say(DIM, &format!("{from} handed off to {to}"))
+            Stdout.println(DIM, &format!("{from} handed off to {to}"))
         }
         ThreadEntry::Compaction(compaction) => {
-            Stdout.say(DIM, &format!("summary so far: {}", compaction.summary));
+            Stdout.println(DIM, &format!("summary so far: {}", compaction.summary));
         }
         ThreadEntry::Message(message) => {
             lines_of(message, "you").iter().for_each(|it| Stdout.line(it))
@@ -96,7 +100,8 @@ fn print(ThreadLine { time, entry }: &ThreadLine) {
     }
 }
 
-/// Painted for standard output. `user` is what a user's message is labelled.
+/// Returns a message's lines, painted for standard output. `user` is what a user's message is
+/// labelled.
 fn lines_of(message: &Message, user: &str) -> Vec<String> {
     match message {
         Message::User { text, speaker } => {
@@ -115,8 +120,8 @@ fn lines_of(message: &Message, user: &str) -> Vec<String> {
         }
         Message::Tool { error: Some(failure), .. } => vec![calls::reason(Stdout, failure)],
         Message::Tool { content, .. } => {
-            let glimpse = text::one_line(&text_of(content), RESULT_CHARACTERS);
-            vec![Stdout.paint(DIM, &format!("  {glimpse}"))]
+            let preview = text::one_line(&text_of(content), MAX_RESULT_CHARS);
+            vec![Stdout.paint(DIM, &format!("  {preview}"))]
         }
     }
 }

@@ -3,18 +3,18 @@
 use agentos_protocol::{AgentName, Failure, agent::ListAgentTools, tool::ListTools};
 
 use crate::{
-    host::Host,
+    app::App,
     output::{self, Stream::Stdout},
     render::text,
 };
 
-/// Those of every plugin, or those that one agent is offered.
-pub(super) async fn list(host: &mut Host, agent: Option<AgentName>) -> Result<(), Failure> {
+/// Prints the tools of every plugin, or those that one agent is offered.
+pub(super) async fn list(app: &mut App, agent: Option<AgentName>) -> Result<(), Failure> {
     let tools = match agent {
-        Some(agent) => host.request(ListAgentTools(agent)).await?,
-        None => host.request(ListTools::default()).await?,
+        Some(agent) => app.request(ListAgentTools(agent)).await?,
+        None => app.request(ListTools::default()).await?,
     };
-    if host.globals.json {
+    if app.globals.json {
         return tools.iter().try_for_each(output::json);
     }
     if tools.is_empty() {

@@ -8,39 +8,39 @@ use agentos_protocol::voice::{
 use agentos_runtime::ServiceLevel;
 use serde_json::json;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::{
+    app::App,
     arguments::VoiceCommand,
-    host::Host,
     output::{self, PLAIN, Stream::Stdout},
     render::{text, voice},
 };
 
-pub(super) async fn run(host: &mut Host, command: VoiceCommand) -> Outcome {
-    host.start(ServiceLevel::Models).await?;
-    host.take_children_along()?;
-    host.runtime.add_voice().await?;
-    let json = host.globals.json;
+pub(super) async fn run(app: &mut App, command: VoiceCommand) -> CommandResult {
+    app.start(ServiceLevel::Models).await?;
+    app.exit_on_signals()?;
+    app.runtime.add_voice().await?;
+    let json = app.globals.json;
     match command {
-        VoiceCommand::Transcribe { file } => match host.request(TranscribeFile(file)).await? {
+        VoiceCommand::Transcribe { file } => match app.request(TranscribeFile(file)).await? {
             text if json => output::json(&json!({"text": text}))?,
             text if text.is_empty() => {}
-            text => Stdout.say(PLAIN, &text),
+            text => Stdout.println(PLAIN, &text),
         },
-        VoiceCommand::Identify { file } => match host.request(IdentifyFile(file)).await? {
+        VoiceCommand::Identify { file } => match app.request(IdentifyFile(file)).await? {
             it if json => output::json(&json!({"speaker": it.name, "confidence": it.confidence}))?,
-            speaker => Stdout.say(PLAIN, &format!("Speaker: {}", voice::speaker(&speaker))),
+            speaker => Stdout.println(PLAIN, &format!("Speaker: {}", voice::speaker(&speaker))),
         },
-        VoiceCommand::Enroll { name, files } => match host.request(Enroll { name, files }).await? {
+        VoiceCommand::Enroll { name, files } => match app.request(Enroll { name, files }).await? {
             enrolled if json => output::json(&enrolled)?,
             EnrolledSpeaker { name, samples, .. } => {
-                Stdout.say(
+                Stdout.println(
                     PLAIN,
                     &format!("{name} is enrolled, from {}", text::count(samples, "sample")),
                 );
             }
         },
-        VoiceCommand::List => match host.request(ListSpeakers).await? {
+        VoiceCommand::List => match app.request(ListSpeakers).await? {
             all if json => all.iter().try_for_each(output::json)?,
             all if all.is_empty() => {
                 output::notice("nobody is enrolled: see `agentos voice enroll --help`")
@@ -52,13 +52,13 @@ pub(super) async fn run(host: &mut Host, command: VoiceCommand) -> Outcome {
             }
         },
         VoiceCommand::Remove { name } => {
-            host.request(RemoveSpeaker(name.clone())).await?;
+            app.request(RemoveSpeaker(name.clone())).await?;
             match json {
                 true => output::json(&json!({"removed": name}))?,
-                false => Stdout.say(PLAIN, &format!("{name} is no longer enrolled")),
+                false => Stdout.println(PLAIN, &format!("{name} is no longer enrolled")),
             }
         }
-        VoiceCommand::Say { text, output } => host.request(Speak { text, output }).await?,
+        VoiceCommand::Say { text, output } => app.request(Speak { text, output }).await?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -7,10 +7,10 @@ use agentos_protocol::workspace::{
 };
 use agentos_runtime::ServiceLevel;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::{
+    app::App,
     arguments::WorkspaceCommand,
-    host::Host,
     output::{
         self, DIM, PLAIN,
         Stream::{Stderr, Stdout},
@@ -18,32 +18,32 @@ use crate::{
     render::text,
 };
 
-pub(super) async fn run(host: &mut Host, command: WorkspaceCommand) -> Outcome {
-    host.start(ServiceLevel::Workspace).await?;
+pub(super) async fn run(app: &mut App, command: WorkspaceCommand) -> CommandResult {
+    app.start(ServiceLevel::Workspace).await?;
     let (verb, workspace) = match command {
         WorkspaceCommand::Create { name, pinned } => {
-            ("Created", host.request(CreateWorkspace { name, folder: pinned }).await?)
+            ("Created", app.request(CreateWorkspace { name, folder: pinned }).await?)
         }
         WorkspaceCommand::Switch { name } => {
-            ("Switched to", host.request(SwitchWorkspace { name }).await?)
+            ("Switched to", app.request(SwitchWorkspace { name }).await?)
         }
-        WorkspaceCommand::List => return list(host).await,
+        WorkspaceCommand::List => return list(app).await,
     };
-    if host.globals.json {
+    if app.globals.json {
         return output::json(&workspace).map(|()| ExitCode::SUCCESS);
     }
     let WorkspaceInfo { name, folder, current } = workspace;
     let pinned = folder.map(|it| format!(", which works in {}", it.display())).unwrap_or_default();
-    Stdout.say(PLAIN, &format!("{verb} workspace {name}{pinned}"));
+    Stdout.println(PLAIN, &format!("{verb} workspace {name}{pinned}"));
     if !current {
-        Stderr.say(DIM, &format!("To use it: agentos workspace switch {name}"));
+        Stderr.println(DIM, &format!("To use it: agentos workspace switch {name}"));
     }
     Ok(ExitCode::SUCCESS)
 }
 
-async fn list(host: &mut Host) -> Outcome {
-    let workspaces = host.request(ListWorkspaces).await?;
-    if host.globals.json {
+async fn list(app: &mut App) -> CommandResult {
+    let workspaces = app.request(ListWorkspaces).await?;
+    if app.globals.json {
         workspaces.iter().try_for_each(output::json)?;
     } else {
         let rows = workspaces.into_iter().map(|WorkspaceInfo { name, folder, current }| {

@@ -7,7 +7,7 @@ use agentos_protocol::{
 };
 
 use crate::{
-    input::Lines,
+    input::LineReader,
     output::{self, PLAIN, Stream::Stderr, YELLOW},
     render::{diff, text},
 };
@@ -26,7 +26,7 @@ impl<'a> Question<'a> {
         }
     }
 
-    pub(super) async fn ask(self, answers: Option<&Lines>) -> Notification {
+    pub(super) async fn ask(self, answers: Option<&LineReader>) -> Notification {
         match (self, answers) {
             (Self::Call(approval), _) => {
                 ToolEvent::ApprovalAnswered { decision: approve(approval, answers).await }.into()
@@ -39,21 +39,21 @@ impl<'a> Question<'a> {
     }
 }
 
-/// `None` if no answer comes.
-pub(crate) async fn confirm(question: &str, answers: &Lines) -> Option<bool> {
-    Stderr.say(YELLOW.bold(), &format!("? {question}"));
+/// Asks for yes or no. Returns `None` if no answer comes.
+pub(crate) async fn confirm(question: &str, answers: &LineReader) -> Option<bool> {
+    Stderr.println(YELLOW.bold(), &format!("? {question}"));
     decide("[y]es, [N]o: ", false, answers).await.map(|it| it != ApprovalDecision::Deny)
 }
 
 /// Shows all that would be approved, however long. No answer is a refusal.
-async fn approve(approval: &ApprovalRequest, answers: Option<&Lines>) -> ApprovalDecision {
+async fn approve(approval: &ApprovalRequest, answers: Option<&LineReader>) -> ApprovalDecision {
     let Some(answers) = answers else { return ApprovalDecision::Deny };
     let ApprovalRequest { call, reason, changes, always } = approval;
-    Stderr.say(YELLOW.bold(), &format!("? {} {reason}", call.tool));
+    Stderr.println(YELLOW.bold(), &format!("? {} {reason}", call.tool));
     if changes.is_empty() {
-        Stderr.say(PLAIN, &text::indented(&format!("{:#}", call.arguments)));
+        Stderr.println(PLAIN, &text::indented(&format!("{:#}", call.arguments)));
     }
-    Stderr.write(&diff::whole(Stderr, changes));
+    Stderr.write(&diff::full(Stderr, changes));
     let choices = match always {
         Some(meaning) => format!("[y]es, [a]lways ({meaning}), [N]o"),
         None => "[y]es, [N]o".to_owned(),
@@ -62,8 +62,12 @@ async fn approve(approval: &ApprovalRequest, answers: Option<&Lines>) -> Approva
     decide(&prompt, always.is_some(), answers).await.unwrap_or(ApprovalDecision::Deny)
 }
 
-/// `None` at the end of input, or for a script's line that is no answer.
-async fn decide(prompt: &str, always_offered: bool, answers: &Lines) -> Option<ApprovalDecision> {
+/// Reads a decision. Returns `None` at the end of input, or for a script's line that is no answer.
+async fn decide(
+    prompt: &str,
+    always_offered: bool,
+    answers: &LineReader,
+) -> Option<ApprovalDecision> {
     let _prompting = output::Prompting::begin();
     loop {
         let answer = answers.answer(prompt).await.unwrap_or_else(|failure| {
@@ -71,7 +75,7 @@ async fn decide(prompt: &str, always_offered: bool, answers: &Lines) -> Option<A
             None
         });
         if answer.is_none() || !answers.is_terminal() {
-            Stderr.say(PLAIN, answer.as_deref().unwrap_or("no answer"));
+            Stderr.println(PLAIN, answer.as_deref().unwrap_or("no answer"));
         }
         let decision = decision(&answer?, always_offered);
         // Asking a script again would take the answer that it meant for the next question.

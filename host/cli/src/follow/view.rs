@@ -11,7 +11,7 @@ use agentos_protocol::{
     tool::{ToolCall, ToolEvent, ToolResult},
 };
 
-use super::team::Team;
+use super::agent_progress::AgentProgress;
 use crate::{
     output::{
         self, DIM, PLAIN,
@@ -22,17 +22,18 @@ use crate::{
 
 /// What becomes of a model's text.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Replies {
-    /// To standard output as it comes.
+pub(crate) enum ReplyMode {
+    /// The text goes to standard output as it comes.
     Streamed,
     /// The caller prints the answer. What the model says on the way goes to standard error.
-    Held,
+    Buffered,
 }
 
 #[derive(Default)]
-pub(crate) struct View {
-    /// Set for an agent's turn, which also gets a line for each call.
-    replies: Option<Replies>,
+pub(crate) struct EventView {
+    /// The mode for an agent's turn, which also gets a line for each call. `None` for other
+    /// requests.
+    replies: Option<ReplyMode>,
     hide_diffs: bool,
     silent: bool,
     markdown: Markdown,
@@ -40,26 +41,27 @@ pub(crate) struct View {
     reply: String,
     /// The calls whose diff was shown with a question.
     previewed: HashSet<CallId>,
-    team: Team,
-    /// Whose replies come next.
+    progress: AgentProgress,
+    /// The agent whose replies come next.
     agent: AgentName,
     pub(crate) goal: Option<GoalId>,
     /// Who answers, as last shown, so that only a change is shown again.
-    pub(crate) speaker: String,
-    /// The one that is answering.
+    pub(crate) agent_line: String,
+    /// The model that is answering.
     pub(crate) model: Option<ModelInfo>,
     pub(crate) phases: Vec<Phase>,
     pub(crate) changes: Vec<FileChange>,
-    /// The history entry that has those changes.
+    /// The history entry that has `changes`.
     pub(crate) entry: Option<u64>,
 }
 
-impl View {
-    pub(crate) fn of_turn(replies: Replies) -> Self {
+impl EventView {
+    pub(crate) fn of_turn(replies: ReplyMode) -> Self {
         Self { replies: Some(replies), ..Self::default() }
     }
 
-    /// For a request whose reply says all that its notices would.
+    /// Returns a view that shows nothing, for a request whose reply says all that its notices
+    /// would.
     pub(crate) fn silent() -> Self {
         Self { silent: true, ..Self::default() }
     }
@@ -76,7 +78,7 @@ impl View {
                 if let GoalEvent::Started { goal } = event {
                     self.goal = Some(goal.clone());
                 }
-                self.team.show_goal(event);
+                self.progress.show_goal(event);
             }
             Notification::Model(event) => self.model(event),
             Notification::Tool(event) => self.tool(event),
@@ -97,7 +99,7 @@ impl View {
     }
 
     fn agent(&mut self, event: &AgentEvent) {
-        self.team.show_agent(event, self.model.as_ref());
+        self.progress.show_agent(event, self.model.as_ref());
         if let AgentEvent::TurnStarted { agent, model, .. }
         | AgentEvent::SpeakerChanged { agent, model }
         | AgentEvent::ModelChanged { agent, model } = event
@@ -106,10 +108,10 @@ impl View {
             self.reply.clear();
             self.agent = agent.clone();
             self.model = Some(model.clone());
-            let speaker = models::speaker(agent, model);
-            if speaker != self.speaker {
-                Stderr.say(DIM, &speaker);
-                self.speaker = speaker;
+            let agent_line = models::agent_line(agent, model);
+            if agent_line != self.agent_line {
+                Stderr.println(DIM, &agent_line);
+                self.agent_line = agent_line;
             }
             output::status("waiting for the model");
         }
@@ -134,22 +136,22 @@ impl View {
 
     fn text(&mut self, text: &str) {
         let text = if self.reply.is_empty() { text.trim_start() } else { text }.replace('\r', "");
-        if self.replies == Some(Replies::Streamed) && self.reply.is_empty() && !text.is_empty() {
+        if self.replies == Some(ReplyMode::Streamed) && self.reply.is_empty() && !text.is_empty() {
             Stdout.write(&models::label(Stdout, &self.agent, &text));
         }
         self.reply.push_str(&text);
         match self.replies {
-            Some(Replies::Streamed) if Stdout.has_colour() => {
+            Some(ReplyMode::Streamed) if Stdout.has_colour() => {
                 Stdout.write(&self.markdown.push(&text));
             }
-            Some(Replies::Streamed) => Stdout.write(&Stdout.paint(PLAIN, &text)),
+            Some(ReplyMode::Streamed) => Stdout.write(&Stdout.paint(PLAIN, &text)),
             _ => output::status("writing"),
         }
     }
 
     /// Prints the text that the renderer still holds, so that something else can follow it.
     fn flush(&mut self) {
-        if self.replies == Some(Replies::Streamed) {
+        if self.replies == Some(ReplyMode::Streamed) {
             Stdout.write(&self.markdown.finish());
             output::end_line();
         }
@@ -158,8 +160,8 @@ impl View {
     fn tool(&mut self, event: &ToolEvent) {
         self.flush();
         let remark = std::mem::take(&mut self.reply);
-        if self.replies == Some(Replies::Held) && !remark.is_empty() {
-            Stderr.say(PLAIN, remark.trim_end());
+        if self.replies == Some(ReplyMode::Buffered) && !remark.is_empty() {
+            Stderr.println(PLAIN, remark.trim_end());
         }
         match event {
             ToolEvent::Phase { first, count, reason, waits } => self.phases.push(Phase {
@@ -173,16 +175,16 @@ impl View {
                 let total = total.map(|total| format!("/{total}")).unwrap_or_default();
                 output::status(&format!("{done}{total} {message}"));
             }
-            ToolEvent::Output { text, .. } => Stderr.say(DIM, text.trim_end_matches('\n')),
+            ToolEvent::Output { text, .. } => Stderr.println(DIM, text.trim_end_matches('\n')),
             ToolEvent::Log { tool, level, message, .. } => {
-                Stderr.say(DIM, &format!("{tool} {level}: {}", message.trim_end()));
+                Stderr.println(DIM, &format!("{tool} {level}: {}", message.trim_end()));
             }
             ToolEvent::Finished { call, result } | ToolEvent::Failed { call, result } => {
                 self.ended(call, result);
             }
             ToolEvent::ApprovalRequested(approval) => {
-                if let Some(worker) = self.team.worker_of(&approval.call.id) {
-                    Stderr.say(DIM, &format!("The worker {worker} needs approval."));
+                if let Some(worker) = self.progress.worker_of(&approval.call.id) {
+                    Stderr.println(DIM, &format!("The worker {worker} needs approval."));
                 }
                 if !approval.changes.is_empty() {
                     self.previewed.insert(approval.call.id.clone());
@@ -195,13 +197,13 @@ impl View {
     fn ended(&mut self, call: &ToolCall, result: &ToolResult) {
         if self.replies.is_some() {
             let line = calls::line(Stderr, call, result.outcome.as_ref().err());
-            Stderr.line(&format!("{}{line}", self.team.margin(&call.id)));
+            Stderr.line(&format!("{}{line}", self.progress.line_prefix(&call.id)));
         }
-        if self.team.is_simulating {
+        if self.progress.is_simulating {
             return;
         }
         if !self.hide_diffs && !self.previewed.contains(&call.id) {
-            Stderr.write(&diff::brief(Stderr, &result.changes));
+            Stderr.write(&diff::preview(Stderr, &result.changes));
         }
         if self.replies.is_some() {
             self.changes.extend_from_slice(&result.changes);

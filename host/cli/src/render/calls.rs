@@ -6,14 +6,15 @@ use serde_json::Value;
 use super::text;
 use crate::output::{GREEN, PLAIN, RED, Stream};
 
-/// Enough for most paths. A longer value is a file's contents, which the diff shows better.
-const VALUE_CHARACTERS: usize = 60;
-const LINE_CHARACTERS: usize = 140;
+/// Enough characters for most paths. A longer value is a file's contents, which the diff shows
+/// better.
+const MAX_VALUE_CHARS: usize = 60;
+const MAX_LINE_CHARS: usize = 140;
 /// A refusal's what, why and fix.
-const FAILURE_LINES: usize = 4;
-const FAILURE_CHARACTERS: usize = 600;
+const MAX_FAILURE_LINES: usize = 4;
+const MAX_FAILURE_CHARS: usize = 600;
 
-/// The tool and its arguments, much as `agentos call` takes them.
+/// Returns the tool and its arguments, much as `agentos call` takes them.
 pub(crate) fn summary(call: &ToolCall) -> String {
     let mut line = call.tool.to_string();
     for (key, value) in call.arguments.as_object().into_iter().flatten() {
@@ -23,12 +24,12 @@ pub(crate) fn summary(call: &ToolCall) -> String {
             }
             other => other.to_string(),
         };
-        line.push_str(&format!(" {key}={}", text::cut(&value, VALUE_CHARACTERS)));
+        line.push_str(&format!(" {key}={}", text::truncate(&value, MAX_VALUE_CHARS)));
     }
-    text::one_line(&line, LINE_CHARACTERS)
+    text::one_line(&line, MAX_LINE_CHARS)
 }
 
-/// A call that has ended, and under it the reason if it failed.
+/// Renders a call that has ended, and under it the reason if it failed.
 pub(crate) fn line(stream: Stream, call: &ToolCall, failure: Option<&Failure>) -> String {
     let summary = stream.paint(PLAIN, &summary(call));
     match failure {
@@ -40,6 +41,6 @@ pub(crate) fn line(stream: Stream, call: &ToolCall, failure: Option<&Failure>) -
 }
 
 pub(crate) fn reason(stream: Stream, failure: &Failure) -> String {
-    let lines: Vec<_> = failure.message.lines().take(FAILURE_LINES).collect();
-    stream.paint(RED, &text::indented(&text::cut(&lines.join("\n"), FAILURE_CHARACTERS)))
+    let lines: Vec<_> = failure.message.lines().take(MAX_FAILURE_LINES).collect();
+    stream.paint(RED, &text::indented(&text::truncate(&lines.join("\n"), MAX_FAILURE_CHARS)))
 }

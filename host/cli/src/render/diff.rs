@@ -6,11 +6,11 @@ use anstyle::Style;
 use super::text;
 use crate::output::{CYAN, DIM, GREEN, PLAIN, RED, Stream};
 
-/// About a screenful, so that one large write does not scroll the conversation away.
-const BRIEF_LINES: usize = 30;
-const BRIEF_CHARACTERS: usize = 200;
+/// A preview is about a screenful, so that one large write does not scroll the conversation away.
+const MAX_PREVIEW_LINES: usize = 30;
+const MAX_PREVIEW_LINE_CHARS: usize = 200;
 
-/// The unified diff, byte for byte, as `patch` and `git apply` take it.
+/// Returns the unified diff, byte for byte, as `patch` and `git apply` take it.
 pub(crate) fn patch(changes: &[FileChange]) -> String {
     changes.iter().map(|change| ended(change.patch.as_ref().unwrap_or(&change.diff))).collect()
 }
@@ -19,20 +19,21 @@ fn ended(diff: &str) -> String {
     format!("{diff}{}", if diff.is_empty() || diff.ends_with('\n') { "" } else { "\n" })
 }
 
-/// Every line, for a person.
-pub(crate) fn whole(stream: Stream, changes: &[FileChange]) -> String {
+/// Renders every line, for a person.
+pub(crate) fn full(stream: Stream, changes: &[FileChange]) -> String {
     let described = describe(changes);
     described.lines().map(|line| stream.paint(style(line), line) + "\n").collect()
 }
 
-/// The first lines, indented to go under a call.
-pub(crate) fn brief(stream: Stream, changes: &[FileChange]) -> String {
+/// Renders the first lines, indented to go under a call.
+pub(crate) fn preview(stream: Stream, changes: &[FileChange]) -> String {
     let described = describe(changes);
     let mut lines = described.lines();
-    let paint = |line| stream.paint(style(line), &text::cut(line, BRIEF_CHARACTERS));
-    let mut shown: Vec<_> = lines.by_ref().take(BRIEF_LINES).map(paint).collect();
+    let paint = |line| stream.paint(style(line), &text::truncate(line, MAX_PREVIEW_LINE_CHARS));
+    let mut shown: Vec<_> = lines.by_ref().take(MAX_PREVIEW_LINES).map(paint).collect();
     if let more @ 1.. = lines.count() {
-        let (more, all) = (text::count(more, "more line"), text::count(changes.len(), "change"));
+        let more = text::count(more, "more line");
+        let all = text::count(changes.len(), "change");
         shown.push(stream.paint(DIM, &format!("… {more} ({all} in all)")));
     }
     shown.iter().map(|line| format!("  {line}\n")).collect()

@@ -27,7 +27,8 @@ pub(crate) fn schedule(
         phase.waits.iter().for_each(|wait| waits.entry(wait.call).or_default().push(wait));
         for index in phase.calls.clone() {
             let Some((call, result)) = calls.get(index).zip(results.get(index)) else { break };
-            let (summary, elapsed) = (calls::summary(call), milliseconds(result.elapsed));
+            let summary = calls::summary(call);
+            let elapsed = milliseconds(result.elapsed);
             lines.push(format!("  {}. {summary} ({elapsed})", index + 1));
             for CallDependency { on, reason, .. } in waits.remove(&index).unwrap_or_default() {
                 lines.push(format!("       waits for {}: {reason}", on + 1));

@@ -13,7 +13,7 @@ use super::text::styled;
 use crate::output::{BOLD, CYAN, DIM, PLAIN};
 
 /// A marker that is still open after this many bytes was probably never a marker.
-const LONGEST_SPAN: usize = 300;
+const MAX_SPAN_BYTES: usize = 300;
 const RULE: &str = "────────────────────────────────────────";
 
 #[derive(Default)]
@@ -29,7 +29,8 @@ pub(crate) struct Markdown {
 }
 
 impl Markdown {
-    /// What can be shown now. The sum is the same wherever the text is split.
+    /// Adds text, and returns what can be shown now. The sum is the same wherever the text is
+    /// split.
     pub(crate) fn push(&mut self, text: &str) -> String {
         for character in text.chars() {
             if character == '\n' {
@@ -44,7 +45,7 @@ impl Markdown {
         std::mem::take(&mut self.shown)
     }
 
-    /// All that is left. The next text starts afresh.
+    /// Returns all that is left. The next text starts afresh.
     pub(crate) fn finish(&mut self) -> String {
         if !self.pending.is_empty() || self.style.is_some() {
             self.end_line();
@@ -61,7 +62,7 @@ impl Markdown {
         }
         let style = self.begin_line();
         let span = inline::render(&self.pending, style);
-        if !span.open || self.pending.len() > LONGEST_SPAN {
+        if !span.open || self.pending.len() > MAX_SPAN_BYTES {
             self.shown.push_str(&span.painted);
             self.pending.clear();
         }
@@ -146,7 +147,8 @@ fn fence_of(line: &str) -> Option<&str> {
     Some(&line[..line.len() - rest.len()]).filter(|fence| fence.len() >= 3 && !rest.contains('`'))
 }
 
-/// Such a start may yet turn out to be a rule or a bullet.
+/// Returns whether a line has only markers so far. Such a start may yet turn out to be a rule or a
+/// bullet.
 fn only_markers(text: &str) -> bool {
     text.chars().all(|character| matches!(character, '-' | '*' | '_' | ' '))
 }

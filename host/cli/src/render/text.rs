@@ -9,7 +9,7 @@ use jiff::{Timestamp, tz::TimeZone};
 pub(crate) use agentos_text::count;
 
 /// Spells out whatever a terminal would act on. CRLF is harmless, and stays.
-pub(crate) fn visible(text: &str) -> Cow<'_, str> {
+pub(crate) fn escape_controls(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return text.into();
     }
@@ -26,8 +26,8 @@ pub(crate) fn visible(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
-/// The same JSON value, with escapes for the unsafe characters that JSON lets through.
-pub(crate) fn visible_json(json: &str) -> String {
+/// Returns the same JSON value, with escapes for the unsafe characters that JSON lets through.
+pub(crate) fn escape_json_controls(json: &str) -> String {
     let mut shown = String::with_capacity(json.len());
     for character in json.chars() {
         if is_unsafe(character) {
@@ -40,28 +40,28 @@ pub(crate) fn visible_json(json: &str) -> String {
 }
 
 pub(crate) fn styled(style: Style, text: &str) -> String {
-    format!("{style}{}{style:#}", visible(text))
+    format!("{style}{}{style:#}", escape_controls(text))
 }
 
-/// At most `limit` characters, the last of them an ellipsis if any were cut.
-pub(crate) fn cut(text: &str, limit: usize) -> Cow<'_, str> {
+/// Returns at most `limit` characters, the last of them an ellipsis if any were cut.
+pub(crate) fn truncate(text: &str, limit: usize) -> Cow<'_, str> {
     if text.chars().nth(limit).is_none() {
         return text.into();
     }
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
-/// Safe to show, on one line, in at most `limit` characters.
+/// Returns text that is safe to show, on one line, in at most `limit` characters.
 pub(crate) fn one_line(text: &str, limit: usize) -> String {
     let words: Vec<_> = text.split_whitespace().take(limit).collect();
-    cut(&visible(&words.join(" ")), limit).into_owned()
+    truncate(&escape_controls(&words.join(" ")), limit).into_owned()
 }
 
 pub(crate) fn indented(text: &str) -> String {
     text.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
 }
 
-pub(crate) fn listed(items: &[impl ToString]) -> String {
+pub(crate) fn comma_list(items: &[impl ToString]) -> String {
     match items {
         [] => "none".to_owned(),
         _ => items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
@@ -72,7 +72,8 @@ pub(crate) fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
-/// Lines of aligned columns, each cell on one line, and each line cut to `width` if there is one.
+/// Renders lines of aligned columns, each cell on one line, and each line cut to `width` if there
+/// is one.
 pub(crate) fn table<const COLUMNS: usize>(
     rows: impl IntoIterator<Item = [String; COLUMNS]>,
     width: Option<usize>,
@@ -84,12 +85,12 @@ pub(crate) fn table<const COLUMNS: usize>(
     let line = |row: &[String; COLUMNS]| {
         let line: String =
             row.iter().zip(widths).map(|(it, width)| padded(it, width + 2)).collect();
-        format!("{}\n", cut(line.trim_end(), width.unwrap_or(usize::MAX)))
+        format!("{}\n", truncate(line.trim_end(), width.unwrap_or(usize::MAX)))
     };
     rows.iter().map(line).collect()
 }
 
-/// `format!` would panic at a width over 65,535.
+/// Pads by hand, since `format!` would panic at a width over 65,535.
 fn padded(text: &str, width: usize) -> String {
     text.to_owned() + &" ".repeat(width.saturating_sub(text.chars().count()))
 }
@@ -100,14 +101,14 @@ mod tests {
 
     #[test]
     fn escapes_are_spelt_out_and_ordinary_text_is_not() {
-        assert_eq!(visible("a\x1b[2J\rb\u{9b}\u{202e}"), r"a\x1b[2J\x0db\u{9b}\u{202e}");
-        assert_eq!(visible("é\t語\r\n"), "é\t語\r\n");
+        assert_eq!(escape_controls("a\x1b[2J\rb\u{9b}\u{202e}"), r"a\x1b[2J\x0db\u{9b}\u{202e}");
+        assert_eq!(escape_controls("é\t語\r\n"), "é\t語\r\n");
     }
 
     #[test]
     fn json_stays_the_same_value() {
         let text = "\x1b\x7f\u{9b}\u{202e}é";
-        let shown = visible_json(&serde_json::to_string(text).unwrap());
+        let shown = escape_json_controls(&serde_json::to_string(text).unwrap());
         assert!(!shown.contains(is_unsafe));
         assert_eq!(serde_json::from_str::<String>(&shown).unwrap(), text);
     }

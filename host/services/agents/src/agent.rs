@@ -11,9 +11,11 @@ use agentos_protocol::{
     tool::{ApprovalPolicy, Caller},
 };
 
-use crate::{budget::Budget, definition::Definition, fallback::Fallback, setting::Setting};
+use crate::{
+    budget::Budget, definition::Definition, fallback::Fallback, turn_context::TurnContext,
+};
 
-const TO_A_STRANGER: &str = "You do not know this voice, so you have no tools and no notes. If they \
+const UNKNOWN_SPEAKER_PROMPT: &str = "You do not know this voice, so you have no tools and no notes. If they \
     are needed, say so: the person can say it again at more length, or type it.";
 
 pub(crate) struct Agent {
@@ -21,26 +23,27 @@ pub(crate) struct Agent {
     pub(crate) definition: Definition,
     pub(crate) model: ModelInfo,
     pub(crate) fallback: Fallback,
-    /// In bytes. It is lowered when the model finds a prompt too long.
-    pub(crate) room: usize,
+    /// A cap on the history in a request, which is lowered when the model finds a prompt too long.
+    pub(crate) max_history_bytes: usize,
     pub(crate) budget: Arc<Budget>,
-    /// Of those on whose behalf it acts.
-    pub(crate) inherited: Vec<AgentPolicy>,
-    /// How it came to be working, for its instructions.
-    pub(crate) briefing: String,
+    /// The policies of those on whose behalf the agent acts.
+    pub(crate) inherited_limits: Vec<AgentPolicy>,
+    /// A paragraph for the system prompt on how the agent came to be working.
+    pub(crate) extra_instructions: String,
 }
 
 impl Agent {
-    /// `caller` is the agent that passed the work on. Its budget goes on counting, and its model
-    /// stands in for the default, so that text goes nowhere new unless a file says so.
+    /// Resolves the agent's model. `caller` is the agent that passed the work on. Its budget goes
+    /// on counting, and its model stands in for the default, so that text goes nowhere new unless a
+    /// file says so.
     pub(crate) async fn new(
-        setting: &Setting,
+        turn: &TurnContext,
         name: AgentName,
         definition: Definition,
         caller: Option<&Self>,
     ) -> Result<Self, Failure> {
-        let Setting { home, options, context, .. } = setting;
-        let wanted = setting.model.clone().or(definition.model.clone());
+        let TurnContext { home, options, context, .. } = turn;
+        let wanted = turn.model.clone().or(definition.model.clone());
         let wanted = wanted.or(caller.map(|caller| caller.model.model.clone()));
         let (model, fallback) = resolve_model(home, wanted, options.approvals, context).await?;
         Ok(Self {
@@ -49,48 +52,52 @@ impl Agent {
             definition,
             model,
             fallback,
-            room: usize::MAX,
-            inherited: options.limits.clone(),
-            briefing: String::new(),
+            max_history_bytes: usize::MAX,
+            inherited_limits: options.limits.clone(),
+            extra_instructions: String::new(),
         })
     }
 
     pub(crate) fn limits(&self) -> Vec<AgentPolicy> {
-        self.inherited.iter().cloned().chain([own_limit(&self.name, &self.definition)]).collect()
+        self.inherited_limits
+            .iter()
+            .cloned()
+            .chain([agent_policy(&self.name, &self.definition)])
+            .collect()
     }
 
-    pub(crate) fn caller(&self, setting: &Setting) -> Caller {
+    pub(crate) fn caller(&self, turn: &TurnContext) -> Caller {
         Caller {
-            workspace: Some(setting.workspace.clone()),
-            thread: Some(setting.thread.clone()),
+            workspace: Some(turn.workspace.clone()),
+            thread: Some(turn.thread.clone()),
             agent: Some(self.name.clone()),
             limits: self.limits(),
             model: Some(self.model.model.clone()),
-            speaker: setting.options.speaker.clone(),
+            speaker: turn.options.speaker.clone(),
         }
     }
 
-    pub(crate) fn instructions(&self, setting: &Setting) -> String {
+    pub(crate) fn instructions(&self, turn: &TurnContext) -> String {
         let mut paragraphs = vec![self.definition.instructions.trim_end().to_owned()];
-        paragraphs.extend(setting.guidance.iter().map(|text| {
+        paragraphs.extend(turn.agents_md.iter().map(|text| {
             format!("The working folder's AGENTS.md says:\n<AGENTS.md>\n{text}\n</AGENTS.md>")
         }));
         paragraphs.push(format!(
             "The working folder is {}. Today is {}.",
-            setting.options.folder.display(),
+            turn.options.folder.display(),
             jiff::ZonedDateTime::now().strftime("%A %Y-%m-%d"),
         ));
         let grants = self.limits().into_iter().filter_map(|limit| limit.grants);
         paragraphs.extend(grants.map(|grants| {
             format!("Your tools can reach no more than this: {}", serde_json::json!(grants))
         }));
-        paragraphs.extend(setting.is_unknown_speaker().then(|| TO_A_STRANGER.to_owned()));
-        paragraphs.extend(Some(self.briefing.clone()).filter(|text| !text.is_empty()));
+        paragraphs.extend(turn.is_unknown_speaker().then(|| UNKNOWN_SPEAKER_PROMPT.to_owned()));
+        paragraphs.extend(Some(self.extra_instructions.clone()).filter(|text| !text.is_empty()));
         paragraphs.join("\n\n")
     }
 }
 
-pub(crate) fn own_limit(name: &AgentName, definition: &Definition) -> AgentPolicy {
+pub(crate) fn agent_policy(name: &AgentName, definition: &Definition) -> AgentPolicy {
     AgentPolicy {
         agent: Some(name.clone()),
         tools: definition.tools.clone(),

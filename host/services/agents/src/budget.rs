@@ -25,14 +25,15 @@ pub(crate) struct Budget {
 #[derive(Default)]
 struct Spent {
     steps: u32,
-    /// Estimated for requests that are under way, and where the server reports none.
+    /// The tokens used, estimated for requests that are under way and where the server reports
+    /// none.
     tokens: u64,
     reported: Usage,
 }
 
 /// What one request is about to take.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Claim {
+pub(crate) struct Reservation {
     pub(crate) steps: u32,
     pub(crate) tokens: u64,
 }
@@ -54,23 +55,24 @@ impl Budget {
         })
     }
 
-    /// Takes from every budget in the line or from none, so workers that ask at once cannot
-    /// overdraw. Locks are always taken from child to parent.
-    pub(crate) fn claim(&self, claim: Claim) -> Result<(), Failure> {
-        let mut line: Vec<_> = self.line().map(|budget| (budget, budget.spent.lock())).collect();
-        line.iter().try_for_each(|(budget, spent)| budget.check(spent, claim))?;
-        for (_, spent) in &mut line {
-            spent.steps += claim.steps;
-            spent.tokens = spent.tokens.saturating_add(claim.tokens);
+    /// Reserves from this budget and all its ancestors or from none, so workers that ask at once
+    /// cannot overdraw. Locks are always taken from child to parent.
+    pub(crate) fn reserve(&self, reservation: Reservation) -> Result<(), Failure> {
+        let mut budgets: Vec<_> =
+            self.with_ancestors().map(|budget| (budget, budget.spent.lock())).collect();
+        budgets.iter().try_for_each(|(budget, spent)| budget.check(spent, reservation))?;
+        for (_, spent) in &mut budgets {
+            spent.steps += reservation.steps;
+            spent.tokens = spent.tokens.saturating_add(reservation.tokens);
         }
         Ok(())
     }
 
     /// Puts what a request took in the place of its estimate.
-    pub(crate) fn settle(&self, claim: Claim, tokens: u64, reported: Usage) {
-        for budget in self.line() {
+    pub(crate) fn settle(&self, reservation: Reservation, tokens: u64, reported: Usage) {
+        for budget in self.with_ancestors() {
             let mut spent = budget.spent.lock();
-            spent.tokens = spent.tokens.saturating_sub(claim.tokens).saturating_add(tokens);
+            spent.tokens = spent.tokens.saturating_sub(reservation.tokens).saturating_add(tokens);
             spent.reported += reported;
         }
     }
@@ -79,30 +81,32 @@ impl Budget {
         self.spent.lock().reported
     }
 
-    fn line(&self) -> impl Iterator<Item = &Self> {
+    fn with_ancestors(&self) -> impl Iterator<Item = &Self> {
         iter::successors(Some(self), |budget| budget.parent.as_deref())
     }
 
-    fn check(&self, spent: &Spent, claim: Claim) -> Result<(), Failure> {
+    fn check(&self, spent: &Spent, reservation: Reservation) -> Result<(), Failure> {
         let is_late = |it: &f64| {
             Duration::try_from_secs_f64(*it).is_ok_and(|time| self.started.elapsed() >= time)
         };
-        let is_over =
-            |it: &u64| claim.tokens > 0 && spent.tokens.saturating_add(claim.tokens) > *it;
-        let (key, limit) = if spent.steps.saturating_add(claim.steps) > self.steps {
+        let is_over = |it: &u64| {
+            reservation.tokens > 0 && spent.tokens.saturating_add(reservation.tokens) > *it
+        };
+        let (key, limit) = if spent.steps.saturating_add(reservation.steps) > self.steps {
             ("max_steps", count(self.steps, "step"))
         } else if let Some(seconds) = self.seconds.filter(is_late) {
             ("max_seconds", count(seconds, "second"))
         } else if let Some(tokens) = self.tokens.filter(is_over) {
-            let (spent, next) = (spent.tokens, claim.tokens);
-            let sum = format!("it has used {spent}, and its next request would take about {next}");
+            let used = spent.tokens;
+            let next = reservation.tokens;
+            let sum = format!("it has used {used}, and its next request would take about {next}");
             ("max_tokens", format!("{tokens} tokens: {sum}"))
         } else {
             return Ok(());
         };
         let name = &self.agent;
         let advice = match self.tokens {
-            Some(tokens) if key == "max_tokens" && claim.tokens > tokens => "To go on,",
+            Some(tokens) if key == "max_tokens" && reservation.tokens > tokens => "To go on,",
             _ => "Tell it to go on, or",
         };
         Err(Failure::new(Code::LIMIT, format!("{name} reached its limit of {limit}"))
@@ -124,18 +128,18 @@ mod tests {
     #[test]
     fn children_share_their_parents_budget_and_a_refusal_costs_nothing() {
         let parent = budget("parent", json!({"max_steps": 3, "max_tokens": 100}), None);
-        let [rich, poor] = [json!({"max_tokens": 9999}), json!({"max_steps": 1})]
-            .map(|limits| budget("child", limits, Some(&parent)));
-        let step = Claim { steps: 1, tokens: 40 };
-        let refusal = |budget: &Budget| budget.claim(step).unwrap_err().message;
+        let rich = budget("child", json!({"max_tokens": 9999}), Some(&parent));
+        let poor = budget("child", json!({"max_steps": 1}), Some(&parent));
+        let step = Reservation { steps: 1, tokens: 40 };
+        let refusal = |budget: &Budget| budget.reserve(step).unwrap_err().message;
 
-        assert_eq!([poor.claim(step), rich.claim(step)], [Ok(()), Ok(())]);
+        assert_eq!([poor.reserve(step), rich.reserve(step)], [Ok(()), Ok(())]);
         assert!(refusal(&poor).starts_with("child reached its limit of 1 step\n"));
         assert!(
             refusal(&rich).starts_with("parent reached its limit of 100 tokens: it has used 80")
         );
         rich.settle(step, 10, Usage::default());
-        assert_eq!(rich.claim(step), Ok(()));
+        assert_eq!(rich.reserve(step), Ok(()));
         assert!(refusal(&rich).starts_with("parent reached its limit of 3 steps"));
     }
 }

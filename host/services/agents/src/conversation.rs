@@ -7,7 +7,7 @@ use agentos_protocol::{
 
 #[derive(Default)]
 pub(crate) struct Conversation {
-    /// Of all that came before the messages.
+    /// The summary of all that came before the messages.
     pub(crate) summary: Option<String>,
     pub(crate) messages: Vec<Message>,
     /// What plugins offer about the user's last message. It goes with that and is not stored. In
@@ -16,18 +16,19 @@ pub(crate) struct Conversation {
 }
 
 impl Conversation {
-    pub(crate) fn has_others_than(&self, reader: &AgentName) -> bool {
+    pub(crate) fn has_other_agents(&self, reader: &AgentName) -> bool {
         self.messages
             .iter()
             .any(|it| matches!(it, Message::Assistant { agent, .. } if agent != reader))
     }
 
-    /// A model takes every reply for its own, so those of others are labelled. And it would take a
-    /// reply that comes last for one to be continued, so a cue follows that.
-    pub(crate) fn as_read_by(&self, reader: &AgentName) -> Vec<Message> {
+    /// Returns the history as `reader` is sent it. A model takes every reply for its own, so those
+    /// of others are labelled. And it would take a reply that comes last for one to be continued,
+    /// so a cue follows that.
+    pub(crate) fn messages_for(&self, reader: &AgentName) -> Vec<Message> {
         let is_user = |message: &Message| matches!(message, Message::User { .. });
-        let (first, last) =
-            (self.messages.iter().position(is_user), self.messages.iter().rposition(is_user));
+        let first = self.messages.iter().position(is_user);
+        let last = self.messages.iter().rposition(is_user);
         let cue = |agent| Message::user(format!("[Now {agent} answers.]"));
         let mut read = Vec::with_capacity(self.messages.len() + 1);
         for (index, mut message) in self.messages.iter().cloned().enumerate() {

@@ -7,10 +7,10 @@ use agentos_protocol::{
 };
 use serde::{Deserialize, Deserializer, de::Error};
 
-/// Room for a long piece of work, yet a bound on what a lost model can spend.
-const DEFAULT_STEPS: u32 = 50;
-/// Enough to pass a request on and get it back, twice.
-const DEFAULT_HANDOFFS: u32 = 4;
+/// Enough steps for a long piece of work, yet a bound on what a lost model can spend.
+const DEFAULT_MAX_STEPS: u32 = 50;
+/// Enough handoffs to pass a request on and get it back, twice.
+const DEFAULT_MAX_HANDOFFS: u32 = 4;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,9 +18,9 @@ pub(crate) struct Definition {
     pub(crate) description: Option<String>,
     pub(crate) instructions: String,
     pub(crate) model: Option<String>,
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "null_as_empty")]
     pub(crate) tools: Option<Vec<String>>,
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "null_as_empty")]
     grants: Option<Grants>,
     #[serde(default)]
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
@@ -62,8 +62,8 @@ pub(crate) enum Reflect {
     Never,
 }
 
-/// With all its lines deleted a key is null, which must not lift its limit.
-fn present<'a, D, T>(source: D) -> Result<Option<T>, D::Error>
+/// Reads null as empty. With all its lines deleted a key is null, which must not lift its limit.
+fn null_as_empty<'a, D, T>(source: D) -> Result<Option<T>, D::Error>
 where
     D: Deserializer<'a>,
     T: Default + Deserialize<'a>,
@@ -92,11 +92,11 @@ fn number<'a, D: Deserializer<'a>>(
 
 impl Definition {
     pub(crate) fn max_steps(&self) -> u32 {
-        self.max_steps.map_or(DEFAULT_STEPS, NonZero::get)
+        self.max_steps.map_or(DEFAULT_MAX_STEPS, NonZero::get)
     }
 
     pub(crate) fn max_handoffs(&self) -> u32 {
-        self.max_handoffs.unwrap_or(DEFAULT_HANDOFFS)
+        self.max_handoffs.unwrap_or(DEFAULT_MAX_HANDOFFS)
     }
 
     pub(crate) fn grants(&self) -> Option<AgentGrants> {

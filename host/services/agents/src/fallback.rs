@@ -8,13 +8,14 @@ use agentos_protocol::{
 };
 
 pub(crate) struct Fallback {
-    /// Taken on use, so that a turn falls back at most once.
+    /// The fallback model, which is taken on use so that a turn falls back at most once.
     pub(crate) model: Option<String>,
     pub(crate) approvals: ApprovalPolicy,
 }
 
 impl Fallback {
-    /// A refused key or a wrong name stays a failure: it needs mending, and would be hidden.
+    /// Resolves the fallback model after an outage. A refused key or a wrong name stays a failure:
+    /// it needs mending, and would be hidden.
     pub(crate) async fn after(
         &mut self,
         failure: Failure,

@@ -1,24 +1,24 @@
 //! The agents service: agent files, turns, handoffs, workers, the planner and the memory.
 //!
-//! A `turn` gives each recipient a piece of `Work`: an `Agent` and its `Conversation`. That either
-//! goes a step at a time or is driven by the `planner`. A worker is one more piece of work.
+//! A `turn` gives each recipient an `AgentLoop`: an `Agent` and its `Conversation`. That either
+//! goes a step at a time or is driven by the `planner`. A worker is one more such loop.
 
 mod agent;
+mod agent_loop;
+mod agent_store;
 mod budget;
+mod context_window;
 mod conversation;
 mod definition;
 mod fallback;
-mod goals;
+mod goal_store;
+mod loop_detection;
 mod memory;
 mod planner;
-mod repetition;
-mod roster;
 mod service;
-mod setting;
 mod suggest;
 mod turn;
-mod window;
-mod work;
+mod turn_context;
 
 use agentos_bus::blocking;
 pub use service::Agents;

@@ -17,23 +17,24 @@ use agentos_protocol::{
 use agentos_storage::files::FileStamp;
 
 use crate::{
+    agent_loop::{AgentLoop, BuiltinTool, FinalReply, Prompt, RequestKind, ToolSet},
     blocking,
-    goals::{Entry, Goals, Held},
+    goal_store::{GoalEntry, GoalStore, LockedGoal},
     memory,
-    setting::Setting,
-    work::{Own, Purpose, Question, Reply, Tools, Work},
+    turn_context::TurnContext,
 };
 
-/// In a row. A model that has seen the same failure three times will not mend it at the fourth.
-const MOST_REJECTIONS: u32 = 4;
-const MOST_ROUNDS: u32 = 3;
-const MOST_VERDICTS: u32 = 2;
-const LESSONS: usize = 3;
-const CANCEL_CHECK: Duration = Duration::from_millis(100);
+/// The limit on plans rejected in a row. A model that has seen the same failure three times will
+/// not mend it at the fourth.
+const MAX_REJECTIONS: u32 = 4;
+const MAX_ROUNDS: u32 = 3;
+const MAX_VERDICT_ATTEMPTS: u32 = 2;
+const MAX_LESSONS: usize = 3;
+const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 struct Planner<'a> {
-    work: &'a mut Work,
-    held: &'a mut Held,
+    agent_loop: &'a mut AgentLoop,
+    locked: &'a mut LockedGoal,
     /// The conversation up to the goal, which is its last message.
     opening: Vec<Message>,
     lessons: Vec<String>,
@@ -41,94 +42,101 @@ struct Planner<'a> {
     simulated: Vec<StepOutput>,
 }
 
-enum Next {
+enum NextAction {
     Plan,
     Run,
     Judge,
     Answer(String),
 }
 
-fn next(plan: Option<&Plan>) -> Next {
+fn next_action(plan: Option<&Plan>) -> NextAction {
     match plan {
-        None | Some(Plan { rejected: Some(_), .. }) => Next::Plan,
-        Some(plan) if plan.results.iter().any(|result| result.outcome.is_err()) => Next::Plan,
-        Some(plan) if plan.results.len() < plan.steps.len() => Next::Run,
-        Some(Plan { verdict: None, .. }) => Next::Judge,
+        None | Some(Plan { rejected: Some(_), .. }) => NextAction::Plan,
+        Some(plan) if plan.results.iter().any(|result| result.outcome.is_err()) => NextAction::Plan,
+        Some(plan) if plan.results.len() < plan.steps.len() => NextAction::Run,
+        Some(Plan { verdict: None, .. }) => NextAction::Judge,
         Some(Plan { verdict: Some(verdict), .. }) if verdict.met => {
-            Next::Answer(verdict.text.clone())
+            NextAction::Answer(verdict.text.clone())
         }
-        Some(_) => Next::Plan,
+        Some(_) => NextAction::Plan,
     }
 }
 
-/// It fails only if the goal cannot be stored.
-pub(crate) async fn pursue(
-    work: &mut Work,
+/// Plans and runs a goal. The outer error is only for a goal that cannot be stored.
+pub(crate) async fn run_goal(
+    agent_loop: &mut AgentLoop,
     text: &str,
-    resumed: Option<Held>,
-    only_plan: bool,
-) -> Result<(Result<Reply, Failure>, Goal), Failure> {
-    let (setting, goals) = (work.setting.clone(), Goals::new(&work.setting.home));
-    let brief = GoalSpec {
+    resumed: Option<LockedGoal>,
+    plan_only: bool,
+) -> Result<(Result<FinalReply, Failure>, Goal), Failure> {
+    let turn = agent_loop.turn.clone();
+    let goals = GoalStore::new(&agent_loop.turn.home);
+    let spec = GoalSpec {
         text: text.to_owned(),
-        agent: work.agent.name.clone(),
-        workspace: setting.workspace.clone(),
-        thread: setting.thread.clone(),
-        folder: setting.options.folder.clone(),
-        dry_run: setting.options.dry_run.is_some(),
-        interactive: setting.options.interactive,
+        agent: agent_loop.agent.name.clone(),
+        workspace: turn.workspace.clone(),
+        thread: turn.thread.clone(),
+        folder: turn.options.folder.clone(),
+        dry_run: turn.options.dry_run.is_some(),
+        interactive: turn.options.interactive,
     };
-    let mut held = match resumed {
-        Some(mut held) => {
-            held.record(Entry::Status { status: GoalStatus::Running, error: None }).await?;
-            held
+    let mut locked = match resumed {
+        Some(mut locked) => {
+            locked.record(GoalEntry::Status { status: GoalStatus::Running, error: None }).await?;
+            locked
         }
-        None => goals.clone().create(brief).await?,
+        None => goals.clone().create(spec).await?,
     };
-    let id = held.goal.id.clone();
-    setting.context.publish(GoalEvent::Started { goal: id.clone() });
+    let id = locked.goal.id.clone();
+    turn.context.publish(GoalEvent::Started { goal: id.clone() });
 
     let mut was_cancelled = false;
     let outcome = {
-        let (opening, lessons, simulated) = Default::default();
-        let mut planner = Planner { work, held: &mut held, opening, lessons, simulated };
-        let mut running = std::pin::pin!(planner.run(only_plan));
+        let mut planner = Planner {
+            agent_loop,
+            locked: &mut locked,
+            opening: Vec::new(),
+            lessons: Vec::new(),
+            simulated: Vec::new(),
+        };
+        let mut running = std::pin::pin!(planner.run(plan_only));
         tokio::select! {
             outcome = &mut running => outcome,
-            () = cancellation(&goals, &id) => {
+            () = wait_for_cancellation(&goals, &id) => {
                 was_cancelled = true;
-                setting.context.cancel();
+                turn.context.cancel();
                 running.await
             }
         }
     };
     let status = match &outcome {
-        Ok(_) if only_plan => GoalStatus::Planned,
+        Ok(_) if plan_only => GoalStatus::Planned,
         Ok(_) => GoalStatus::Done,
         Err(failure) if failure.code == Code::CANCELLED => GoalStatus::Interrupted,
         Err(_) => GoalStatus::Failed,
     };
-    held.record(Entry::Status { status, error: outcome.as_ref().err().cloned() }).await?;
+    locked.record(GoalEntry::Status { status, error: outcome.as_ref().err().cloned() }).await?;
     let outcome = outcome.map_err(|failure| match was_cancelled {
         true => Failure::new(Code::CANCELLED, format!("goal {id} was cancelled")),
-        false if held.goal.brief.dry_run => failure,
+        false if locked.goal.brief.dry_run => failure,
         false => {
-            let flag = if setting.options.interactive { " --interactive" } else { "" };
+            let flag = if turn.options.interactive { " --interactive" } else { "" };
             failure.hint(format!("To go on: agentos goals resume {id}{flag}"))
         }
     });
-    Ok((outcome.map(|text| Reply { text, truncated: false }), held.goal))
+    Ok((outcome.map(|text| FinalReply { text, truncated: false }), locked.goal))
 }
 
 /// Ends when another process has cancelled the goal.
-async fn cancellation(goals: &Goals, id: &GoalId) {
+async fn wait_for_cancellation(goals: &GoalStore, id: &GoalId) {
     let mut seen = None;
     loop {
-        tokio::time::sleep(CANCEL_CHECK).await;
+        tokio::time::sleep(CANCEL_POLL_INTERVAL).await;
         // A file that cannot be read fails the goal's next write, which says why.
         let stamp = FileStamp::of(&goals.file(id)).ok();
         if std::mem::replace(&mut seen, stamp) != stamp {
-            let (goals, id) = (goals.clone(), id.clone());
+            let goals = goals.clone();
+            let id = id.clone();
             let goal = blocking(move || goals.replay(id)).await;
             if goal.is_ok_and(|goal| goal.status == GoalStatus::Cancelled) {
                 return;
@@ -138,93 +146,118 @@ async fn cancellation(goals: &Goals, id: &GoalId) {
 }
 
 impl Planner<'_> {
-    fn setting(&self) -> &Setting {
-        &self.work.setting
+    fn turn(&self) -> &TurnContext {
+        &self.agent_loop.turn
     }
 
-    async fn run(&mut self, only_plan: bool) -> Result<String, Failure> {
-        self.prepare(only_plan).await?;
-        let (mut rejections, mut rounds) = (0, 0);
+    async fn run(&mut self, plan_only: bool) -> Result<String, Failure> {
+        self.prepare(plan_only).await?;
+        let mut rejections = 0;
+        let mut rounds = 0;
         let text = loop {
-            self.setting().check_cancelled()?;
-            self.work.reload().await;
-            let last = self.held.goal.plans.last();
-            match next(last) {
-                Next::Plan if rejections == MOST_REJECTIONS => {
-                    return Err(gave_up(format!("none of {rejections} plans could be used"), last));
+            self.turn().check_cancelled()?;
+            self.agent_loop.reload().await;
+            let last = self.locked.goal.plans.last();
+            match next_action(last) {
+                NextAction::Plan if rejections == MAX_REJECTIONS => {
+                    return Err(limit_failure(
+                        format!("none of {rejections} plans could be used"),
+                        last,
+                    ));
                 }
-                Next::Plan if rounds == MOST_ROUNDS => {
-                    return Err(gave_up(format!("the goal was not met in {rounds} rounds"), last));
+                NextAction::Plan if rounds == MAX_ROUNDS => {
+                    return Err(limit_failure(
+                        format!("the goal was not met in {rounds} rounds"),
+                        last,
+                    ));
                 }
-                Next::Plan => rejections += u32::from(!self.plan(only_plan).await?),
-                Next::Run | Next::Judge if only_plan => {
+                NextAction::Plan => rejections += u32::from(!self.plan(plan_only).await?),
+                NextAction::Run | NextAction::Judge if plan_only => {
                     break goal::outline(last.map_or(&[], |plan| &plan.steps));
                 }
-                Next::Run => match self.simulate_and_execute().await? {
-                    true if matches!(next(self.held.goal.plans.last()), Next::Judge) => {
+                NextAction::Run => match self.simulate_and_execute().await? {
+                    true if matches!(
+                        next_action(self.locked.goal.plans.last()),
+                        NextAction::Judge
+                    ) =>
+                    {
                         rejections = 0
                     }
-                    true => (rejections, rounds) = (0, rounds + 1),
+                    true => {
+                        rejections = 0;
+                        rounds += 1;
+                    }
                     false => rejections += 1,
                 },
-                Next::Judge => {
+                NextAction::Judge => {
                     self.judge().await?;
-                    (rejections, rounds) = (0, rounds + 1);
+                    rejections = 0;
+                    rounds += 1;
                 }
-                Next::Answer(text) => break text,
+                NextAction::Answer(text) => break text,
             }
         };
-        self.work.say(vec![Part::Text { text: text.clone() }]).await?;
+        self.agent_loop.store_reply(vec![Part::Text { text: text.clone() }]).await?;
         Ok(text)
     }
 
-    async fn prepare(&mut self, only_plan: bool) -> Result<(), Failure> {
+    async fn prepare(&mut self, plan_only: bool) -> Result<(), Failure> {
         // Context comes from tools, and none may run.
-        if !only_plan {
-            self.work.gather_context().await?;
+        if !plan_only {
+            self.agent_loop.gather_context().await?;
         }
         let tools = self.tools().await?;
-        self.work.compact_if_long(&tools.offered).await?;
-        self.opening = self.work.conversation.as_read_by(&self.work.agent.name);
+        self.agent_loop.compact_if_long(&tools.available).await?;
+        self.opening = self.agent_loop.conversation.messages_for(&self.agent_loop.agent.name);
 
-        match memory::search(self.work, self.held.goal.brief.text.clone()).await {
+        match memory::search(self.agent_loop, self.locked.goal.brief.text.clone()).await {
             Ok(runs) => {
-                self.lessons = runs.iter().filter_map(prompts::lesson).take(LESSONS).collect()
+                self.lessons = runs.iter().filter_map(prompts::lesson).take(MAX_LESSONS).collect()
             }
             Err(failure) => {
-                self.setting()
+                self.turn()
                     .notify(Failure::failed("past runs were left out").hint(failure).message);
             }
         }
         Ok(())
     }
 
-    /// A plan is one agent's from start to end.
-    async fn tools(&self) -> Result<Tools, Failure> {
-        let mut tools = self.work.tools().await?;
-        let offered = std::mem::take(&mut tools.offered).into_iter();
-        tools.offered = offered.filter(|it| tools.own(&it.name) != Some(Own::Handoff)).collect();
+    /// Returns the agent's tools without the handoff, since a plan is one agent's from start to
+    /// end.
+    async fn tools(&self) -> Result<ToolSet, Failure> {
+        let mut tools = self.agent_loop.tools().await?;
+        let available = std::mem::take(&mut tools.available).into_iter();
+        tools.available =
+            available.filter(|it| tools.builtin(&it.name) != Some(BuiltinTool::Handoff)).collect();
         Ok(tools)
     }
 
-    /// Whether the model gave a plan that is well formed.
-    async fn plan(&mut self, only_plan: bool) -> Result<bool, Failure> {
-        let tools = self.tools().await?.offered;
+    /// Asks the model for a plan, and returns whether it is well formed.
+    async fn plan(&mut self, plan_only: bool) -> Result<bool, Failure> {
+        let tools = self.tools().await?.available;
         let mut messages = self.opening.clone();
         if let Some(Message::User { text, .. }) = messages.last_mut() {
-            text.push_str(&prompts::situation(&self.lessons, &self.held.goal, &self.simulated));
+            text.push_str(&prompts::planning_context(
+                &self.lessons,
+                &self.locked.goal,
+                &self.simulated,
+            ));
         }
-        let instructions = prompts::planning(&self.work.agent.instructions(self.setting()), &tools);
-        let (submit, purpose) = (vec![plan::submit_plan(&tools)], Purpose::QuietStep);
-        let reply =
-            self.work.ask(&Question { instructions, messages, tools: submit, purpose }).await?;
+        let instructions =
+            prompts::planner_instructions(&self.agent_loop.agent.instructions(self.turn()), &tools);
+        let submit = vec![plan::submit_plan(&tools)];
+        let kind = RequestKind::SilentStep;
+        let reply = self
+            .agent_loop
+            .complete(&Prompt { instructions, messages, tools: submit, kind })
+            .await?;
         self.simulated.clear();
 
         let (steps, problem) = match plan::read_steps(&reply.parts) {
             Ok(steps) => (steps.clone(), plan::check(&steps, &tools).err()),
             Err(problem) => (Vec::new(), Some(problem)),
         };
-        self.held.record(Entry::Plan { steps: steps.clone() }).await?;
+        self.locked.record(GoalEntry::Plan { steps: steps.clone() }).await?;
         if let Some(problem) = problem {
             let cut = if reply.truncated { " (the reply was cut short)" } else { "" };
             return self
@@ -232,31 +265,32 @@ impl Planner<'_> {
                 .await
                 .map(|()| false);
         }
-        if !only_plan {
-            self.setting().context.publish(GoalEvent::Planned { steps });
+        if !plan_only {
+            self.turn().context.publish(GoalEvent::Planned { steps });
         }
         Ok(true)
     }
 
     async fn reject(&mut self, reason: String) -> Result<(), Failure> {
-        self.held.record(Entry::Rejected { reason: reason.clone() }).await?;
-        self.setting().context.publish(GoalEvent::Rejected { reason });
+        self.locked.record(GoalEntry::Rejected { reason: reason.clone() }).await?;
+        self.turn().context.publish(GoalEvent::Rejected { reason });
         Ok(())
     }
 
     async fn judge(&mut self) -> Result<(), Failure> {
-        let (mut text, mut tries) = (prompts::evidence(&self.held.goal), 0);
+        let mut text = prompts::judge_input(&self.locked.goal);
+        let mut tries = 0;
         let verdict = loop {
-            let question = Question {
-                instructions: prompts::JUDGING.to_owned(),
+            let prompt = Prompt {
+                instructions: prompts::JUDGE_PROMPT.to_owned(),
                 messages: vec![Message::user(text.clone())],
                 tools: vec![plan::submit_verdict()],
-                purpose: Purpose::QuietStep,
+                kind: RequestKind::SilentStep,
             };
             tries += 1;
-            match plan::read_verdict(&self.work.ask(&question).await?.parts) {
+            match plan::read_verdict(&self.agent_loop.complete(&prompt).await?.parts) {
                 Ok(verdict) => break verdict,
-                Err(problem) if tries < MOST_VERDICTS => {
+                Err(problem) if tries < MAX_VERDICT_ATTEMPTS => {
                     text.push_str(&format!("\n\nYour last verdict could not be read: {problem}"));
                 }
                 Err(problem) => {
@@ -267,21 +301,21 @@ impl Planner<'_> {
                 }
             }
         };
-        self.held.record(Entry::Verdict(verdict.clone())).await?;
-        self.setting().context.publish(GoalEvent::Judged(verdict));
+        self.locked.record(GoalEntry::Verdict(verdict.clone())).await?;
+        self.turn().context.publish(GoalEvent::Judged(verdict));
         Ok(())
     }
 }
 
-fn gave_up(problem: String, last: Option<&Plan>) -> Failure {
-    let cause = last.and_then(shortfall).unwrap_or_default();
+fn limit_failure(problem: String, last: Option<&Plan>) -> Failure {
+    let cause = last.and_then(failure_reason).unwrap_or_default();
     Failure::new(Code::LIMIT, problem)
         .hint(format!("The last one: {cause}"))
         .hint("The work so far is kept.")
 }
 
-/// Why a plan did not meet its goal, if that is known.
-pub(crate) fn shortfall(plan: &Plan) -> Option<String> {
+/// Returns why a plan did not meet its goal, if that is known.
+pub(crate) fn failure_reason(plan: &Plan) -> Option<String> {
     let failed = plan.results.iter().zip(1..).find_map(|(result, number)| {
         result.outcome.as_ref().err().map(|failure| format!("step {number} failed: {failure}"))
     });

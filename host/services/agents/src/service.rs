@@ -14,14 +14,14 @@ use agentos_protocol::{
 };
 
 use crate::{
-    agent::{own_limit, resolve_model},
+    agent::{agent_policy, resolve_model},
+    agent_loop::ToolSet,
+    agent_store::AgentStore,
     blocking,
     definition::Definition,
-    goals::Goals,
-    memory::{Memory, Reader},
-    roster::Roster,
+    goal_store::GoalStore,
+    memory::{MemoryStore, RunFilter},
     suggest, turn,
-    work::Tools,
 };
 
 /// The service that runs turns, and keeps the agents, their goals and their memory.
@@ -30,14 +30,15 @@ pub struct Agents {
 }
 
 impl Agents {
-    /// Reads nothing yet, since the files are read for each request.
+    /// Creates the service. It reads nothing yet, since the files are read for each request.
     pub fn new(home: &Home) -> Self {
         Self { home: home.clone() }
     }
 
     async fn definition(&self, name: &AgentName, context: &Context) -> Result<Definition, Failure> {
-        let (roster, wanted) = (Roster::new(&self.home), name.clone());
-        let found = blocking(move || roster.find(&wanted)).await?;
+        let store = AgentStore::new(&self.home);
+        let wanted = name.clone();
+        let found = blocking(move || store.find(&wanted)).await?;
         found.warning(name).into_iter().for_each(|text| context.notify(text));
         Ok(found.definition)
     }
@@ -68,25 +69,29 @@ impl Service for Agents {
         });
         tasks.serve(&self, |this, ListAgentTools(name), context| async move {
             let definition = this.definition(&name, &context).await?;
-            let limits = vec![own_limit(&name, &definition)];
+            let limits = vec![agent_policy(&name, &definition)];
             let caller = Caller { agent: Some(name), limits, ..Caller::default() };
-            Ok(Tools::of(&definition, caller, 0, (&this.home, &context)).await?.offered)
+            Ok(ToolSet::list(&definition, caller, 0, &this.home, &context).await?.available)
         });
         tasks.serve(&self, |this, request, context| turn::run(this.home.clone(), request, context));
         tasks.serve(&self, |_, request, context| suggest::command(request, context));
 
-        self.serve_from_files(tasks, |home, ListAgents(name), _| Roster::new(home).list(name));
-        self.serve_from_files(tasks, |home, request: LoadAgent, _| Roster::new(home).load(request));
-        self.serve_from_files(tasks, |home, RemoveAgent(name), _| Roster::new(home).remove(&name));
+        self.serve_from_files(tasks, |home, ListAgents(name), _| AgentStore::new(home).list(name));
+        self.serve_from_files(tasks, |home, request: LoadAgent, _| {
+            AgentStore::new(home).load(request)
+        });
+        self.serve_from_files(tasks, |home, RemoveAgent(name), _| {
+            AgentStore::new(home).remove(&name)
+        });
         self.serve_from_files(tasks, |home, ListGoals { workspace }, context| {
             let report = |it: Failure| context.notify(it.message);
-            Goals::new(home).list(&workspace, report)
+            GoalStore::new(home).list(&workspace, report)
         });
-        self.serve_from_files(tasks, |home, ReadGoal(id), _| Goals::new(home).read(id));
-        self.serve_from_files(tasks, |home, CancelGoal(id), _| Goals::new(home).cancel(id));
+        self.serve_from_files(tasks, |home, ReadGoal(id), _| GoalStore::new(home).read(id));
+        self.serve_from_files(tasks, |home, CancelGoal(id), _| GoalStore::new(home).cancel(id));
         self.serve_from_files(tasks, |home, QueryMemory { workspace, text, limit }, _| {
-            Ok(Memory::new(home, &workspace)
-                .query(&text, &Reader::default())?
+            Ok(MemoryStore::new(home, &workspace)
+                .query(&text, &RunFilter::default())?
                 .into_iter()
                 .take(limit)
                 .collect())

@@ -1,4 +1,5 @@
-//! Turns a request in plain words into a command line. The model gets no tools, and nothing is stored or run.
+//! Turns a request in plain words into a command line. The model gets no tools, and nothing is
+//! stored or run.
 
 use std::env;
 
@@ -18,17 +19,19 @@ pub(crate) async fn command(request: SuggestCommand, context: Context) -> Result
          explanation and no Markdown. If you are given a command, mend it.",
         env::consts::OS
     );
-    let (name, messages) = (model.model.clone(), vec![Message::user(prompt)]);
+    let name = model.model.clone();
+    let messages = vec![Message::user(prompt)];
     let request = Complete { model, instructions, messages, tools: Vec::new(), temperature: None };
     let reply = context.request(request).await?;
     let command = Some(text_in(&reply.parts)).filter(|_| !reply.truncated);
-    command.as_deref().and_then(command_in).ok_or_else(|| {
+    command.as_deref().and_then(extract_command).ok_or_else(|| {
         Failure::failed(format!("{name} gave no usable command")).hint("Put it another way.")
     })
 }
 
-/// `None` for one that would not look on the screen as what it is.
-fn command_in(reply: &str) -> Option<String> {
+/// Extracts the command from a reply. Returns `None` for one that would not look on the screen as
+/// what it is.
+fn extract_command(reply: &str) -> Option<String> {
     let reply = reply.replace("\r\n", "\n");
     let fenced =
         reply.split("```").nth(1).map(|code| code.split_once('\n').map_or(code, |it| it.1));
@@ -48,11 +51,11 @@ mod tests {
         for reply in
             ["ls -l\n", "`ls -l`", "$ ls -l", "```ls -l```", "Try:\r\n```sh\r\nls -l\r\n```\r\nOK?"]
         {
-            assert_eq!(command_in(reply).as_deref(), Some("ls -l"), "{reply}");
+            assert_eq!(extract_command(reply).as_deref(), Some("ls -l"), "{reply}");
         }
-        assert_eq!(command_in("`pwd`/x `date`").as_deref(), Some("`pwd`/x `date`"));
+        assert_eq!(extract_command("`pwd`/x `date`").as_deref(), Some("`pwd`/x `date`"));
         for reply in ["", "```\n```", "rm x\rls", "ls \x1b[8m; rm x", "ls \u{202e}x"] {
-            assert_eq!(command_in(reply), None, "{reply:?}");
+            assert_eq!(extract_command(reply), None, "{reply:?}");
         }
     }
 }

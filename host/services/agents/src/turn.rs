@@ -13,15 +13,15 @@ use agentos_protocol::{
 
 use crate::{
     agent::Agent,
+    agent_loop::{AgentLoop, FinalReply},
     conversation::Conversation,
-    goals::Goals,
+    goal_store::GoalStore,
     memory, planner,
-    setting::Setting,
-    work::{Reply, Work},
+    turn_context::TurnContext,
 };
 
-/// It goes with every request.
-const LONGEST_GUIDANCE: usize = 32 << 10;
+/// AGENTS.md goes with every request, so its size is bounded.
+const MAX_AGENTS_MD_BYTES: usize = 32 << 10;
 
 pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Result<Answer, Failure> {
     let RunTurn {
@@ -33,56 +33,68 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
         text,
         summary,
         history,
-        approach,
+        approach: mode,
         options,
     } = request;
-    let (guidance, notices) = Default::default();
-    let mut setting =
-        Setting { home, workspace, thread, model, guidance, options, context, notices };
-    if !setting.is_unknown_speaker() {
-        setting.guidance = read_guidance(&setting).await;
+    let mut turn = TurnContext {
+        home,
+        workspace,
+        thread,
+        model,
+        agents_md: None,
+        options,
+        context,
+        sent_notices: Default::default(),
+    };
+    if !turn.is_unknown_speaker() {
+        turn.agents_md = read_agents_md(&turn).await;
     }
-    let setting = Arc::new(setting);
+    let turn = Arc::new(turn);
 
     // A goal has one owner.
-    let count = if approach == TurnMode::Converse { agents.len() } else { 1 };
+    let count = if mode == TurnMode::Converse { agents.len() } else { 1 };
     // All are found before anything is stored, so that a wrong name costs nothing.
     let mut recipients = Vec::new();
     for name in agents.into_iter().take(count) {
-        recipients.push((setting.definition(&name).await?, name));
+        recipients.push((turn.definition(&name).await?, name));
     }
-    let mut resumed = match &approach {
-        TurnMode::Resume(id) => Some(Goals::new(&setting.home).resume(id.clone()).await?),
+    let mut resumed = match &mode {
+        TurnMode::Resume(id) => Some(GoalStore::new(&turn.home).resume(id.clone()).await?),
         _ => None,
     };
 
     let mut conversation = Conversation { summary, messages: history, context: String::new() };
-    let (mut answer, mut usage) = (None::<Answer>, Usage::default());
+    let mut answer = None::<Answer>;
+    let mut usage = Usage::default();
     for (definition, name) in recipients {
-        let agent = Agent::new(&setting, name.clone(), definition, None).await?;
-        let (model, budget) = (agent.model.clone(), agent.budget.clone());
+        let agent = Agent::new(&turn, name.clone(), definition, None).await?;
+        let model = agent.model.clone();
+        let budget = agent.budget.clone();
         if answer.is_none() {
-            setting.begin(std::mem::take(&mut opening), &text, name, model).await?;
+            turn.begin(std::mem::take(&mut opening), &text, name, model).await?;
         } else {
-            setting.context.publish(AgentEvent::SpeakerChanged { agent: name, model });
+            turn.context.publish(AgentEvent::SpeakerChanged { agent: name, model });
         }
 
-        let mut work = Work::new(setting.clone(), agent, conversation);
-        let (outcome, goal) = if approach == TurnMode::Converse {
-            (work.answer().await, None)
+        let mut agent_loop = AgentLoop::new(turn.clone(), agent, conversation);
+        let (outcome, goal) = if mode == TurnMode::Converse {
+            (agent_loop.run().await, None)
         } else {
-            let only_plan = approach == TurnMode::PlanOnly;
+            let plan_only = mode == TurnMode::PlanOnly;
             let (outcome, goal) =
-                planner::pursue(&mut work, &text, resumed.take(), only_plan).await?;
+                planner::run_goal(&mut agent_loop, &text, resumed.take(), plan_only).await?;
             (outcome, Some(goal))
         };
-        if approach != TurnMode::PlanOnly {
-            memory::remember(&mut work, &text, &outcome, goal.as_ref()).await;
+        if mode != TurnMode::PlanOnly {
+            memory::record_run(&mut agent_loop, &text, &outcome, goal.as_ref()).await;
         }
-        let (Reply { text, truncated }, agent) = (outcome?, work.agent.name.clone());
-        if approach != TurnMode::PlanOnly {
-            let (agent, text, caller) = (agent.clone(), text.clone(), work.agent.caller(&setting));
-            setting.context.publish(AgentEvent::ResponseGenerated { agent, text, caller });
+        let FinalReply { text, truncated } = outcome?;
+        let agent = agent_loop.agent.name.clone();
+        if mode != TurnMode::PlanOnly {
+            let agent = agent.clone();
+            let text = text.clone();
+            let caller = agent_loop.agent.caller(&turn);
+            turn.context.publish(AgentEvent::ResponseGenerated { agent, text, caller });
         }
 
         usage += budget.usage();
@@ -92,24 +104,24 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
                 earlier
             });
         let plan = goal.and_then(|mut goal| goal.plans.pop()).map(|plan| plan.steps);
-        let model = work.agent.model.model;
+        let model = agent_loop.agent.model.model;
         answer = Some(Answer { agent, model, text, truncated, usage, earlier, plan });
-        conversation = work.conversation;
+        conversation = agent_loop.conversation;
     }
     answer.ok_or_else(|| Failure::failed("the message has no recipient"))
 }
 
-/// A file that cannot be used is reported, and the turn goes on without it.
-async fn read_guidance(setting: &Setting) -> Option<String> {
-    let request = ReadAgentsMd { folder: setting.options.folder.clone() };
-    let mut text = setting.context.request(request).await.unwrap_or_else(|failure| {
-        setting.notify(Failure::failed("AGENTS.md was left out").hint(failure).message);
+/// Reads AGENTS.md. A file that cannot be used is reported, and the turn goes on without it.
+async fn read_agents_md(turn: &TurnContext) -> Option<String> {
+    let request = ReadAgentsMd { folder: turn.options.folder.clone() };
+    let mut text = turn.context.request(request).await.unwrap_or_else(|failure| {
+        turn.notify(Failure::failed("AGENTS.md was left out").hint(failure).message);
         None
     })?;
-    if text.len() > LONGEST_GUIDANCE {
-        let limit = agentos_text::size(LONGEST_GUIDANCE as u64);
-        setting.notify(format!("only the first {limit} of AGENTS.md are used"));
-        agentos_text::shorten(&mut text, LONGEST_GUIDANCE);
+    if text.len() > MAX_AGENTS_MD_BYTES {
+        let limit = agentos_text::size(MAX_AGENTS_MD_BYTES as u64);
+        turn.notify(format!("only the first {limit} of AGENTS.md are used"));
+        agentos_text::shorten(&mut text, MAX_AGENTS_MD_BYTES);
     }
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }

@@ -4,7 +4,7 @@
 //! events and questions that come back, and decide nothing about a call.
 
 mod mcp;
-mod rooms;
+mod thread_sessions;
 mod web;
 mod wire;
 
@@ -16,17 +16,17 @@ use agentos_protocol::{
     workspace::Location,
 };
 pub use mcp::{ToolFilter, serve_stdio};
-pub use web::{Web, token};
+pub use web::{WebServer, token};
 
-/// Where every client's work is done.
+/// The bus, the home and the location in which every client's work is done.
 #[derive(Clone)]
 pub struct ServerContext {
-    /// The services that do the work must be running on it.
+    /// The bus, on which the services that do the work must be running.
     pub bus: Bus,
-    /// Has the token and the event log.
+    /// The home, which has the token and the event log.
     pub home: Home,
-    /// The one workspace and working folder that all clients share.
-    pub place: Location,
+    /// The workspace and the working folder that all clients share.
+    pub location: Location,
     /// Approve whatever would be asked.
     pub yes: bool,
 }
@@ -42,6 +42,6 @@ impl ServerContext {
             true => ApprovalPolicy::Ask,
             false => ApprovalPolicy::Refuse,
         };
-        CallOptions { approvals, ..CallOptions::in_folder(self.place.folder.clone()) }
+        CallOptions { approvals, ..CallOptions::in_folder(self.location.folder.clone()) }
     }
 }

@@ -1,19 +1,17 @@
 //! The MCP server, on any transport.
 
-mod call;
-mod elicit;
-mod journal;
-mod offer;
+mod elicitation;
+mod history_tools;
+mod line_limits;
 mod results;
-mod screen;
 mod stdio;
+mod tool_call;
+mod tool_filter;
 
 use std::sync::Arc;
 
 use agentos_bus::Subscription;
 use agentos_protocol::{Notification, tool::ToolEvent};
-use call::Parked;
-pub use offer::ToolFilter;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -24,44 +22,46 @@ use rmcp::{
 };
 pub use stdio::serve_stdio;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tool_call::PendingApprovals;
+pub use tool_filter::ToolFilter;
 
 use crate::ServerContext;
 
 /// What all sessions share.
-pub(crate) struct Mcp {
-    site: ServerContext,
-    offer: ToolFilter,
-    parked: Parked,
+pub(crate) struct McpServer {
+    server: ServerContext,
+    filter: ToolFilter,
+    pending: PendingApprovals,
 }
 
-impl Mcp {
-    pub(crate) fn new(site: ServerContext, offer: ToolFilter) -> Arc<Self> {
-        Arc::new(Self { site, offer, parked: Parked::default() })
+impl McpServer {
+    pub(crate) fn new(server: ServerContext, filter: ToolFilter) -> Arc<Self> {
+        Arc::new(Self { server, filter, pending: PendingApprovals::default() })
     }
 
-    pub(crate) fn session(self: &Arc<Self>) -> Session {
+    pub(crate) fn session(self: &Arc<Self>) -> McpSession {
         let ended = CancellationToken::new();
-        Session { mcp: self.clone(), _ending: ended.clone().drop_guard(), ended }
+        McpSession { mcp: self.clone(), _end_on_drop: ended.clone().drop_guard(), ended }
     }
 
     fn list_changes(&self) -> Subscription {
-        let offer = self.offer.clone();
-        self.site.bus.subscribe(move |event| {
+        let filter = self.filter.clone();
+        self.server.bus.subscribe(move |event| {
             matches!(&event.body, Notification::Tool(ToolEvent::ListChanged { source })
-                if offer.check(source).is_ok())
+                if filter.check(source).is_ok())
         })
     }
 }
 
-pub(crate) struct Session {
-    mcp: Arc<Mcp>,
+pub(crate) struct McpSession {
+    mcp: Arc<McpServer>,
     ended: CancellationToken,
-    _ending: DropGuard,
+    _end_on_drop: DropGuard,
 }
 
-impl ServerHandler for Session {
+impl ServerHandler for McpSession {
     fn get_info(&self) -> ServerConfig {
-        let folder = self.mcp.site.place.folder.display();
+        let folder = self.mcp.server.location.folder.display();
         let tools = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
         let mut info = ServerConfig::new(tools.build());
         info.server_info = Implementation::new("agentos", env!("CARGO_PKG_VERSION"));
@@ -77,7 +77,7 @@ impl ServerHandler for Session {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.mcp.offer.list(&self.mcp.site).await;
+        let tools = self.mcp.filter.list(&self.mcp.server).await;
         let tools = tools.map_err(|failure| ErrorData::internal_error(failure.message, None))?;
         Ok(ListToolsResult::with_all_items(tools))
     }

@@ -1,10 +1,10 @@
 //! The HTTP server behind `agentos serve`.
 
 mod api;
+mod call_timings;
 mod dashboard;
 mod guard;
 mod sockets;
-mod timings;
 mod token;
 
 use std::{
@@ -26,60 +26,61 @@ pub use token::token;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 
-use crate::{ServerContext, ToolFilter, mcp::Mcp, rooms::Rooms};
+use crate::{ServerContext, ToolFilter, mcp::McpServer, thread_sessions::ThreadSessions};
 
 /// Room for hundreds of clients that connect at once.
 const BACKLOG: u32 = 1024;
-/// Well within what service managers wait before they kill.
-const TIME_TO_STOP: Duration = Duration::from_secs(10);
-/// For the last events of the stopped turns to reach their clients.
-const TIME_TO_FLUSH: Duration = Duration::from_millis(100);
+/// The wait for turns to stop, which is well within what service managers wait before they kill.
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
+/// The time for the last events of the stopped turns to reach their clients.
+const FLUSH_DELAY: Duration = Duration::from_millis(100);
 
 /// What the routes and the sockets share.
-struct Shared {
-    site: ServerContext,
-    rooms: Rooms,
+struct WebState {
+    server: ServerContext,
+    sessions: ThreadSessions,
     token: String,
 }
 
 /// The service that answers MCP, the API, Socket.IO and the dashboard on one port.
-pub struct Web {
+pub struct WebServer {
     address: SocketAddr,
     listener: std::net::TcpListener,
     router: Router,
-    shared: Arc<Shared>,
+    state: Arc<WebState>,
     sockets: SocketIo,
     mcp_sessions: CancellationToken,
 }
 
-impl Web {
-    /// On loopback only. Port 0 takes any that is free.
-    pub fn bind(site: ServerContext, offer: ToolFilter, port: u16) -> Result<Self, Failure> {
+impl WebServer {
+    /// Listens on loopback only. Port 0 takes any that is free.
+    pub fn bind(server: ServerContext, filter: ToolFilter, port: u16) -> Result<Self, Failure> {
         let (listener, address) = listen(port).map_err(|error| {
             Failure::new(Code::UNAVAILABLE, format!("cannot listen on port {port}: {error}"))
                 .hint("If agentos serve is not running there already, choose another: --port N")
         })?;
-        let (token, rooms) = (token(&site.home)?, Rooms::new(site.clone()));
-        let mcp = Mcp::new(site.clone(), offer);
-        let shared = Arc::new(Shared { site, rooms, token });
+        let token = token(&server.home)?;
+        let sessions = ThreadSessions::new(server.clone());
+        let mcp = McpServer::new(server.clone(), filter);
+        let state = Arc::new(WebState { server, sessions, token });
 
-        let config =
-            StreamableHttpServerConfig::default().with_max_request_body_bytes(guard::LARGEST_BODY);
+        let config = StreamableHttpServerConfig::default()
+            .with_max_request_body_bytes(guard::MAX_BODY_BYTES);
         let mcp_sessions = config.cancellation_token.clone();
-        let sessions = Arc::new(LocalSessionManager::default());
-        let mcp = StreamableHttpService::new(move || Ok(mcp.session()), sessions, config);
-        let (socket_layer, sockets) = sockets::layer(&shared);
+        let manager = Arc::new(LocalSessionManager::default());
+        let mcp = StreamableHttpService::new(move || Ok(mcp.session()), manager, config);
+        let (socket_layer, sockets) = sockets::layer(&state);
         let router = api::routes()
             .route_service("/mcp", mcp)
             .fallback(dashboard::file)
-            .with_state(shared.clone())
+            .with_state(state.clone())
             .layer(socket_layer)
             .layer(DefaultBodyLimit::disable())
-            .layer(middleware::from_fn_with_state(shared.clone(), guard::guard));
-        Ok(Self { address, listener, router, shared, sockets, mcp_sessions })
+            .layer(middleware::from_fn_with_state(state.clone(), guard::guard));
+        Ok(Self { address, listener, router, state, sockets, mcp_sessions })
     }
 
-    /// Has the port that was taken, even if 0 was asked for.
+    /// Returns the address with the port that was taken, even if 0 was asked for.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -95,7 +96,7 @@ fn listen(port: u16) -> io::Result<(std::net::TcpListener, SocketAddr)> {
 }
 
 #[async_trait::async_trait]
-impl Service for Web {
+impl Service for WebServer {
     fn name(&self) -> &'static str {
         "server"
     }
@@ -106,24 +107,24 @@ impl Service for Web {
         let listener = listener.map_err(Failure::failed)?.tap_io(|stream| {
             stream.set_nodelay(true).ok();
         });
-        tasks.spawn(sockets::pass_on_notices(self.sockets.clone(), tasks.bus()));
+        tasks.spawn(sockets::broadcast_notices(self.sockets.clone(), tasks.bus()));
         tasks.spawn(async move {
             axum::serve(listener, self.router.clone()).await.map_err(Failure::failed)
         });
         Ok(())
     }
 
-    /// It is final. Neither task can fail, so the supervisor never starts this service again.
+    /// Stops for good. Neither task can fail, so the supervisor never starts this service again.
     async fn stop(&self) {
         self.mcp_sessions.cancel();
-        tokio::time::timeout(TIME_TO_STOP, self.shared.rooms.close()).await.ok();
+        tokio::time::timeout(STOP_TIMEOUT, self.state.sessions.close()).await.ok();
         if !self.sockets.sockets().is_empty() {
-            tokio::time::sleep(TIME_TO_FLUSH).await;
+            tokio::time::sleep(FLUSH_DELAY).await;
         }
     }
 
     async fn health(&self) -> Result<(), Failure> {
-        self.shared.rooms.forget_unused();
+        self.state.sessions.evict_idle();
         Ok(())
     }
 }

@@ -15,7 +15,7 @@ pub(crate) fn not_json(error: &serde_json::Error) -> Failure {
     invalid(format!("the body is not JSON: {}", agentos_text::json::describe_error(error)))
 }
 
-/// Nothing at all stands for `{}`.
+/// Parses a request's JSON object. Null stands for `{}`.
 pub(crate) fn parse<T: DeserializeOwned>(request: Value) -> Result<T, Failure> {
     let request = match request {
         Value::Null => json!({}),
@@ -31,7 +31,7 @@ pub(crate) fn parse<T: DeserializeOwned>(request: Value) -> Result<T, Failure> {
     })
 }
 
-/// Its `topic` and `payload`, unless it only passes between services.
+/// Returns a notification's `topic` and `payload`, unless it only passes between services.
 pub(crate) fn notification(notification: &Notification) -> Option<Value> {
     let is_public = match notification {
         Notification::Agent(event) => !matches!(

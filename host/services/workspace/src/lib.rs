@@ -1,15 +1,16 @@
 //! The workspace service: workspaces, their threads, and the turns that add to them.
 //!
-//! This crate alone writes threads. A queue of file locks allows one turn per thread across processes.
+//! This crate alone writes threads. A queue of file locks allows one turn per thread across
+//! processes.
 
-mod errands;
+mod background_turns;
 #[cfg(test)]
 mod fuzzing;
-mod queue;
 mod routing;
 mod service;
 mod thread_store;
 mod threads;
+mod ticket_lock;
 mod transcript;
 mod turn;
 mod workspaces;

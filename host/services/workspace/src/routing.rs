@@ -9,9 +9,9 @@ use agentos_protocol::{
 /// What a thread keeps from one turn to the next.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Assignment {
-    /// With none, the starter assistant answers.
+    /// The assigned agents. With none, the starter assistant answers.
     pub(crate) agents: Vec<AgentName>,
-    /// One that the person named.
+    /// The model that the person named.
     pub(crate) model: Option<String>,
 }
 
@@ -31,7 +31,7 @@ impl Assignment {
             ThreadEntry::Turn { model, .. } => self.model.clone_from(model),
             ThreadEntry::Handoff { from, to, .. } => {
                 let successor = |agent| if agent == *from { to.clone() } else { agent };
-                self.agents = distinct(self.answering().into_iter().map(successor));
+                self.agents = distinct(self.recipients().into_iter().map(successor));
             }
             ThreadEntry::Compaction(kept) => {
                 *self = Self { agents: kept.agents.clone(), model: kept.model.clone() };
@@ -40,22 +40,22 @@ impl Assignment {
         }
     }
 
-    /// Takes on what the person named. Gives the line that records it, if the agents change.
+    /// Applies what the person named. Returns the entry that records it, if the agents change.
     pub(crate) fn choose(&mut self, choice: AgentChoice) -> Option<ThreadEntry> {
-        let named = choice.agent.map(|agent| vec![agent]).filter(|it| *it != self.answering());
+        let named = choice.agent.map(|agent| vec![agent]).filter(|it| *it != self.recipients());
         let entry = named.map(|agents| ThreadEntry::Assigned { agents });
         entry.iter().for_each(|entry| self.apply(entry));
         self.model = choice.model.or(self.model.take());
         entry
     }
 
-    pub(crate) fn answering(&self) -> Vec<AgentName> {
+    pub(crate) fn recipients(&self) -> Vec<AgentName> {
         if self.agents.is_empty() { vec![AgentName::default()] } else { self.agents.clone() }
     }
 }
 
-/// The `@name`s that a message starts with. One further on is only being talked about.
-pub(crate) fn addressed(text: &str) -> Vec<AgentName> {
+/// Returns the `@name`s that a message starts with. One further on is only being talked about.
+pub(crate) fn leading_mentions(text: &str) -> Vec<AgentName> {
     let name = |word: &str| word.strip_prefix('@')?.trim_end_matches([',', ':']).parse().ok();
     distinct(text.split_whitespace().map_while(name))
 }
@@ -86,7 +86,7 @@ mod tests {
             ("@types/node is missing", ""),
             ("@@ -1 +1 @@", ""),
         ] {
-            assert_eq!(addressed(text), names(expected), "{text}");
+            assert_eq!(leading_mentions(text), names(expected), "{text}");
         }
     }
 
@@ -115,7 +115,8 @@ mod tests {
             ("editor", "guest", "editor"),
         ] {
             let mut thread = Assignment { agents: names(before), model: None };
-            let (from, to) = (from.parse().unwrap(), "boss".parse().unwrap());
+            let from = from.parse().unwrap();
+            let to = "boss".parse().unwrap();
             thread.apply(&ThreadEntry::Handoff { from, to, context: String::new() });
             assert_eq!(thread.agents, names(after));
         }

@@ -12,25 +12,26 @@ use agentos_protocol::{
     },
 };
 
-use crate::{blocking, errands::Errands, turn, workspaces::Repository};
+use crate::{background_turns::BackgroundTurns, blocking, turn, workspaces::WorkspaceRepository};
 
 /// The service that keeps workspaces and threads, and hands each message to its agents.
 pub struct Workspaces {
-    repository: Arc<Repository>,
-    errands: Arc<Errands>,
+    repository: Arc<WorkspaceRepository>,
+    background_turns: Arc<BackgroundTurns>,
 }
 
 impl Workspaces {
-    /// From now on it misses no plugin's request for an agent, though it has yet to start.
+    /// Creates the service. From now on it misses no plugin's request for an agent, though it has
+    /// yet to start.
     pub fn new(bus: &Bus, home: &Home) -> Self {
-        let repository = Arc::new(Repository::new(home.workspaces()));
-        Self { repository, errands: Errands::new(bus, home).into() }
+        let repository = Arc::new(WorkspaceRepository::new(home.workspaces()));
+        Self { repository, background_turns: BackgroundTurns::new(bus, home).into() }
     }
 
     fn serve_from_files<R: Request>(
         &self,
         tasks: &mut Tasks,
-        handler: fn(&Repository, R, Context) -> Result<R::Reply, Failure>,
+        handler: fn(&WorkspaceRepository, R, Context) -> Result<R::Reply, Failure>,
     ) {
         tasks.serve(&self.repository, move |repository, request, context| {
             blocking(move || handler(&repository, request, context))
@@ -55,24 +56,32 @@ impl Service for Workspaces {
         self.serve_from_files(tasks, |repository, ResolveLocation { folder, named }, _| {
             repository.locate(&folder, named)
         });
-        self.serve_from_files(tasks, |repository, CreateThread { place, title }, context| {
-            let created = repository.threads(&place.workspace).create(title, &place.folder)?;
-            let thread = created.id.clone();
-            context.publish(WorkspaceEvent::ThreadCreated { workspace: place.workspace, thread });
-            Ok(created)
-        });
+        self.serve_from_files(
+            tasks,
+            |repository, CreateThread { place: location, title }, context| {
+                let created =
+                    repository.threads(&location.workspace).create(title, &location.folder)?;
+                let thread = created.id.clone();
+                context.publish(WorkspaceEvent::ThreadCreated {
+                    workspace: location.workspace,
+                    thread,
+                });
+                Ok(created)
+            },
+        );
         self.serve_from_files(tasks, |repository, ListThreads { workspace }, _| {
             repository.threads(&workspace).list()
         });
-        self.serve_from_files(tasks, |repository, LatestThread { place }, _| {
-            repository.threads(&place.workspace).latest(&place.folder)
+        self.serve_from_files(tasks, |repository, LatestThread { place: location }, _| {
+            repository.threads(&location.workspace).latest(&location.folder)
         });
         self.serve_from_files(tasks, |repository, ReadThread { workspace, thread }, _| {
             repository.threads(&workspace).find(thread)?.read()
         });
-        tasks
-            .serve(&self.errands, |errands, AwaitBackgroundTurns, context| errands.finish(context));
-        tasks.spawn(self.errands.clone().take_requests());
+        tasks.serve(&self.background_turns, |background_turns, AwaitBackgroundTurns, context| {
+            background_turns.wait_for_all(context)
+        });
+        tasks.spawn(self.background_turns.clone().accept_requests());
         tasks.serve(&self.repository, turn::add_note);
         tasks.serve(&self.repository, turn::assign);
         tasks.serve(&self.repository, turn::find_recipient);

@@ -12,15 +12,15 @@ use agentos_protocol::{
     workspace::WorkspaceEvent,
 };
 
-use crate::{routing::Assignment, workspaces::Repository};
+use crate::{routing::Assignment, workspaces::WorkspaceRepository};
 
 /// The service that writes turns to their threads as they go.
-pub struct ThreadStore(Repository);
+pub struct ThreadStore(WorkspaceRepository);
 
 impl ThreadStore {
-    /// Opens nothing yet.
+    /// Creates the service, and opens nothing yet.
     pub fn new(home: &Home) -> Self {
-        Self(Repository::new(home.workspaces()))
+        Self(WorkspaceRepository::new(home.workspaces()))
     }
 
     fn append(

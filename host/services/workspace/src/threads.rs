@@ -18,31 +18,31 @@ use agentos_storage::{
 };
 use jiff::Timestamp;
 
-use crate::{queue::Ticket, transcript};
+use crate::{ticket_lock::Ticket, transcript};
 
 /// The first message is among these, and a listing reads no further.
-const SUMMARY_LINES: usize = 8;
+const MAX_SUMMARY_LINES: usize = 8;
 
 /// The threads of one workspace.
-pub(crate) struct Threads {
+pub(crate) struct ThreadRepository {
     workspace: WorkspaceName,
     root: PathBuf,
 }
 
 #[derive(Clone)]
-pub(crate) struct Thread {
+pub(crate) struct ThreadFile {
     pub(crate) id: ThreadId,
     file: PathBuf,
     queue: PathBuf,
 }
 
-impl Threads {
+impl ThreadRepository {
     pub(crate) fn new(workspace: WorkspaceName, root: PathBuf) -> Self {
         Self { workspace, root }
     }
 
-    /// A thread that has no file until something is appended.
-    pub(crate) fn unused(&self) -> Thread {
+    /// Returns a new thread that has no file until something is appended.
+    pub(crate) fn new_thread(&self) -> ThreadFile {
         loop {
             let thread = self.thread(ThreadId::random());
             if !thread.file.exists() {
@@ -56,12 +56,12 @@ impl Threads {
         title: Option<String>,
         folder: &Path,
     ) -> Result<ThreadInfo, Failure> {
-        let thread = self.unused();
+        let thread = self.new_thread();
         thread.append(vec![transcript::header(title, folder)])?;
         thread.summary()
     }
 
-    pub(crate) fn find(&self, id: ThreadId) -> Result<Thread, Failure> {
+    pub(crate) fn find(&self, id: ThreadId) -> Result<ThreadFile, Failure> {
         let thread = self.thread(id);
         if !thread.file.exists() {
             let problem = format!("workspace {} has no thread {}", self.workspace, thread.id);
@@ -91,25 +91,26 @@ impl Threads {
     }
 
     /// Returns the thread with this id, whether or not it has a file yet.
-    pub(crate) fn thread(&self, id: ThreadId) -> Thread {
+    pub(crate) fn thread(&self, id: ThreadId) -> ThreadFile {
         let file = self.root.join(format!("threads/{id}.jsonl"));
-        Thread { queue: self.root.join(format!("locks/{id}")), file, id }
+        ThreadFile { queue: self.root.join(format!("locks/{id}")), file, id }
     }
 }
 
-impl Thread {
+impl ThreadFile {
     pub(crate) fn read(&self) -> Result<Vec<ThreadLine>, Failure> {
         jsonl::read(&self.file)
     }
 
-    /// All that a turn needs: the lines from the last compaction on.
+    /// Reads all that a turn needs: the lines from the last compaction on.
     pub(crate) fn read_recent(&self) -> Result<Vec<ThreadLine>, Failure> {
         let is_start = |line: &ThreadLine| matches!(line.entry, ThreadEntry::Compaction(_));
         jsonl::read_since(&self.file, is_start)
     }
 
     pub(crate) fn append(&self, entries: Vec<ThreadEntry>) -> Result<(), Failure> {
-        let (time, is_new) = (Timestamp::now(), !self.file.exists());
+        let time = Timestamp::now();
+        let is_new = !self.file.exists();
         let lines: Vec<_> = entries.into_iter().map(|entry| ThreadLine { time, entry }).collect();
         jsonl::append(&self.file, &lines)?;
         if is_new { files::sync_parent(&self.file) } else { Ok(()) }
@@ -119,16 +120,16 @@ impl Thread {
         Ticket::take(&self.queue)
     }
 
-    /// Passes over damaged lines, so that one bad file cannot hide the other threads. Reading the
-    /// thread itself names the damage.
+    /// Describes the thread for a list. It passes over damaged lines, so that one bad file cannot
+    /// hide the other threads. Reading the thread itself names the damage.
     fn summary(&self) -> Result<ThreadInfo, Failure> {
         let modified = fs::metadata(&self.file).and_then(|file| file.modified());
         let updated =
             Timestamp::try_from(modified.path_context("read", &self.file)?).unwrap_or_default();
         let reader = BufReader::new(File::open(&self.file).path_context("read", &self.file)?);
-        let lines = reader.lines().take(SUMMARY_LINES).map_while(Result::ok);
-        let entries =
-            lines.filter_map(|line| serde_json::from_str(line.trim_start_matches('\u{feff}')).ok());
+        let lines = reader.split(b'\n').take(MAX_SUMMARY_LINES).map_while(Result::ok);
+        let texts = lines.filter_map(|line| agentos_text::decode(&line, self.id.as_str()).ok());
+        let entries = texts.filter_map(|text| serde_json::from_str(&text).ok());
         Ok(transcript::summary(self.id.clone(), updated, entries))
     }
 }

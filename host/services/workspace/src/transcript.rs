@@ -13,9 +13,9 @@ use agentos_protocol::{
 use agentos_text::shorten;
 use jiff::Timestamp;
 
-const TITLE_CHARACTERS: usize = 60;
-/// Enough to tell which file or command a call was about.
-const CALL_BYTES: usize = 200;
+const MAX_TITLE_CHARS: usize = 60;
+/// Enough of a call to tell which file or command it was about.
+const MAX_CALL_BYTES: usize = 200;
 const DRY_RUN_NOTE: &str = "The previous turn was a dry run: none of its changes were really made.";
 
 pub(crate) fn header(title: Option<String>, folder: &Path) -> ThreadEntry {
@@ -31,11 +31,12 @@ pub(crate) fn summary(
     for entry in entries {
         match entry {
             ThreadEntry::Thread { title, folder } => {
-                (info.title, info.folder) = (title.unwrap_or_default(), folder);
+                info.title = title.unwrap_or_default();
+                info.folder = folder;
             }
             ThreadEntry::Message(Message::User { text, .. }) if info.title.is_empty() => {
                 let line = text.trim().lines().next().unwrap_or_default();
-                info.title = line.chars().take(TITLE_CHARACTERS).collect();
+                info.title = line.chars().take(MAX_TITLE_CHARS).collect();
             }
             _ => {}
         }
@@ -46,32 +47,38 @@ pub(crate) fn summary(
     info
 }
 
-pub(crate) struct Resumed {
+pub(crate) struct ResumedThread {
     pub(crate) summary: Option<String>,
-    /// Ends with the new message.
+    /// The messages for the model, ending with the new one.
     pub(crate) history: Vec<Message>,
     /// Results for the calls that a crash left open at the end of the thread.
     pub(crate) repairs: Vec<Message>,
 }
 
-/// The history for a turn that answers `message`. Calls and results pair up in it, whatever a crash
-/// or an editor did to the file. Turns of the dry run that is still going on pass for real.
-pub(crate) fn resume(lines: Vec<ThreadLine>, message: Message, dry_run: Option<Id>) -> Resumed {
-    let (mut builder, mut summary) = (Builder::default(), None);
+/// Builds the history for a turn that answers `message`. Calls and results pair up in it, whatever
+/// a crash or an editor did to the file. Turns of the dry run that is still going on pass for real.
+pub(crate) fn resume(
+    lines: Vec<ThreadLine>,
+    message: Message,
+    dry_run: Option<Id>,
+) -> ResumedThread {
+    let mut builder = HistoryBuilder::default();
+    let mut summary = None;
     let has_ended = |earlier: Option<Id>| earlier.is_some() && earlier != dry_run;
-    for entry in shown_to(lines, is_strangers(&message)) {
+    for entry in visible_entries(lines, is_from_unknown_speaker(&message)) {
         match entry {
             ThreadEntry::Turn { dry_run, .. } => {
                 builder.end_turn();
                 builder.discarded = has_ended(dry_run);
             }
             ThreadEntry::Compaction(Compaction { summary: latest, messages, dry_run, .. }) => {
-                builder = Builder { discarded: has_ended(dry_run), ..Builder::default() };
+                builder =
+                    HistoryBuilder { discarded: has_ended(dry_run), ..HistoryBuilder::default() };
                 summary = Some(latest);
                 messages.into_iter().for_each(|message| builder.push(message));
             }
             ThreadEntry::Message(message) => builder.push(message),
-            ThreadEntry::Worker { call, message, .. } => builder.note_work(&call, &message),
+            ThreadEntry::Worker { call, message, .. } => builder.note_worker_calls(&call, &message),
             ThreadEntry::Note { text } => builder.notes.push(text),
             ThreadEntry::Thread { .. }
             | ThreadEntry::Assigned { .. }
@@ -83,60 +90,65 @@ pub(crate) fn resume(lines: Vec<ThreadLine>, message: Message, dry_run: Option<I
     let repairs = unanswered.map(|call| call.result.clone()).collect();
     builder.end_turn();
     builder.push(message);
-    Resumed { summary, history: builder.history, repairs }
+    ResumedThread { summary, history: builder.history, repairs }
 }
 
-fn is_strangers(message: &Message) -> bool {
+fn is_from_unknown_speaker(message: &Message) -> bool {
     matches!(message, Message::User { speaker, .. } if is_restricted(speaker.as_ref()))
 }
 
-/// Strangers' turns and all others are kept apart. Otherwise a stranger could ask what a tool had
-/// found, or leave an order for a turn that has tools.
-fn shown_to(lines: Vec<ThreadLine>, stranger: bool) -> impl Iterator<Item = ThreadEntry> {
-    let mut is_strangers_turn = false;
+/// Returns the entries that a turn may see. Unknown speakers' turns and all others are kept apart.
+/// Otherwise an unknown speaker could ask what a tool had found, or leave an order for a turn that
+/// has tools.
+fn visible_entries(
+    lines: Vec<ThreadLine>,
+    for_unknown_speaker: bool,
+) -> impl Iterator<Item = ThreadEntry> {
+    let mut is_unknown_speakers_turn = false;
     lines.into_iter().map(|line| line.entry).filter(move |entry| match entry {
         ThreadEntry::Message(message) => {
             if matches!(message, Message::User { .. }) {
-                is_strangers_turn = is_strangers(message);
+                is_unknown_speakers_turn = is_from_unknown_speaker(message);
             }
-            is_strangers_turn == stranger
+            is_unknown_speakers_turn == for_unknown_speaker
         }
-        _ => !stranger,
+        _ => !for_unknown_speaker,
     })
 }
 
 #[derive(Default)]
-struct Builder {
+struct HistoryBuilder {
     history: Vec<Message>,
-    /// Of the last reply. Results are stored as they come, and some APIs pair them by order.
-    calls: Vec<Call>,
+    /// The last reply's calls. Results are stored as they come, and some APIs pair them by order.
+    calls: Vec<TrackedCall>,
     notes: Vec<String>,
     /// The turn being read belongs to a dry run that has ended.
     discarded: bool,
 }
 
-struct Call {
+struct TrackedCall {
     id: CallId,
-    /// Until it is answered, the one that it gets if none comes.
+    /// The call's result, which is a failure for being interrupted until the real one is read.
     result: Message,
     answered: bool,
 }
 
-impl Builder {
+impl HistoryBuilder {
     fn end_turn(&mut self) {
         if std::mem::take(&mut self.discarded) {
             self.notes.push(DRY_RUN_NOTE.to_owned());
         }
     }
 
-    fn open_call(&mut self, id: &CallId) -> Option<&mut Call> {
+    fn open_call(&mut self, id: &CallId) -> Option<&mut TrackedCall> {
         self.calls.iter_mut().find(|call| call.id == *id && !call.answered)
     }
 
     fn push(&mut self, mut message: Message) {
         if let Message::Tool { id, .. } = &message {
             if let Some(call) = self.open_call(id) {
-                (call.result, call.answered) = (message, true);
+                call.result = message;
+                call.answered = true;
             }
             return;
         }
@@ -151,31 +163,31 @@ impl Builder {
         self.history.push(message);
     }
 
-    /// If the worker never finished, its parent must know what it did, or would have it done again.
-    fn note_work(&mut self, id: &CallId, message: &Message) {
-        let (
-            Some(Call { result: Message::Tool { error: Some(error), .. }, .. }),
-            Message::Assistant { parts, .. },
-        ) = (self.open_call(id), message)
+    /// Adds a worker's calls to its parent's open call. If the worker never finished, its parent
+    /// must know what it did, or would have it done again.
+    fn note_worker_calls(&mut self, id: &CallId, message: &Message) {
+        let Message::Assistant { parts, .. } = message else { return };
+        let Some(TrackedCall { result: Message::Tool { error: Some(error), .. }, .. }) =
+            self.open_call(id)
         else {
             return;
         };
         for (call, _) in calls_in(parts) {
             let mut made = format!("Its worker had called {} {}", call.tool, call.arguments);
-            shorten(&mut made, CALL_BYTES);
+            shorten(&mut made, MAX_CALL_BYTES);
             *error = error.clone().hint(made);
         }
     }
 }
 
-fn interrupted(call: &ToolCall) -> Call {
+fn interrupted(call: &ToolCall) -> TrackedCall {
     let result = Message::Tool {
         id: call.id.clone(),
         tool: call.tool.clone(),
         content: Vec::new(),
         error: Some(Failure::interrupted("call")),
     };
-    Call { id: call.id.clone(), result, answered: false }
+    TrackedCall { id: call.id.clone(), result, answered: false }
 }
 
 #[cfg(test)]
@@ -274,10 +286,10 @@ pub(crate) mod tests {
     }
 
     #[test]
-    fn stranger_and_everyone_else_do_not_see_each_others_turns() {
+    fn unknown_speaker_and_everyone_else_do_not_see_each_others_turns() {
         let lines = parse(&[THREAD, TEAM, SPOKEN].join("\n"));
-        let ThreadEntry::Message(stranger) = lines[lines.len() - 2].entry.clone() else { panic!() };
-        let resumed = resume(lines.clone(), stranger, None);
+        let ThreadEntry::Message(unknown) = lines[lines.len() - 2].entry.clone() else { panic!() };
+        let resumed = resume(lines.clone(), unknown, None);
         assert_eq!(outline(&resumed.history), ["Delete it all", "reply", "Delete it all"]);
         assert_eq!(resumed.summary, None);
         let history = resume(lines, Message::user("Go on".into()), None).history;

@@ -8,8 +8,9 @@ use std::{sync::Arc, time::Duration};
 use agentos_bus::Context;
 use agentos_protocol::{
     Failure, Notification, ThreadId, WorkspaceName,
-    agent::{AgentChoice, AgentInfo, ResolveAgent, RunTurn},
+    agent::{AgentChoice, AgentInfo, ResolveAgent, RunTurn, TurnMode},
     agent_files::ListAgents,
+    goal::ReadGoal,
     message::Message,
     policy::AgentPolicy,
     speaker::is_restricted,
@@ -22,29 +23,29 @@ use agentos_protocol::{
 
 use crate::{
     blocking,
-    queue::Ticket,
     routing::{self, Assignment},
-    threads::Thread,
+    threads::ThreadFile,
+    ticket_lock::Ticket,
     transcript,
-    workspaces::Repository,
+    workspaces::WorkspaceRepository,
 };
 
 /// A blocking wait for a lock could not be cancelled, so the queue is looked at this often.
-const QUEUE_INTERVAL: Duration = Duration::from_millis(50);
+const QUEUE_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-struct Queued {
-    thread: Thread,
+struct QueuedWriter {
+    thread: ThreadFile,
     ticket: Ticket,
 }
 
-impl Queued {
+impl QueuedWriter {
     fn join(
-        repository: &Repository,
+        repository: &WorkspaceRepository,
         workspace: &WorkspaceName,
         id: Option<ThreadId>,
     ) -> Result<Self, Failure> {
         let threads = repository.threads(workspace);
-        let thread = id.map_or_else(|| Ok(threads.unused()), |id| threads.find(id))?;
+        let thread = id.map_or_else(|| Ok(threads.new_thread()), |id| threads.find(id))?;
         Ok(Self { ticket: thread.join_queue()?, thread })
     }
 
@@ -53,7 +54,7 @@ impl Queued {
             let text = format!("waiting for another turn in thread {} to end", self.thread.id);
             context.notify(text);
             while !self.ticket.is_first()? {
-                context.until_cancelled(tokio::time::sleep(QUEUE_INTERVAL)).await?;
+                context.until_cancelled(tokio::time::sleep(QUEUE_POLL_INTERVAL)).await?;
             }
         }
         Ok(())
@@ -67,7 +68,7 @@ impl Queued {
 }
 
 pub(crate) async fn find_recipient(
-    repository: Arc<Repository>,
+    repository: Arc<WorkspaceRepository>,
     FindRecipient(MessageTarget { workspace, thread, choice }, approvals): FindRecipient,
     context: Context,
 ) -> Result<AgentInfo, Failure> {
@@ -85,22 +86,23 @@ pub(crate) async fn find_recipient(
 }
 
 pub(crate) fn add_note(
-    repository: Arc<Repository>,
+    repository: Arc<WorkspaceRepository>,
     AddNote { workspace, thread, text }: AddNote,
     context: Context,
 ) -> impl Future<Output = Result<(), Failure>> {
-    let queued = Queued::join(&repository, &workspace, Some(thread));
+    let queued = QueuedWriter::join(&repository, &workspace, Some(thread));
     async move { queued?.append(ThreadEntry::Note { text }, &context).await }
 }
 
 pub(crate) fn assign(
-    repository: Arc<Repository>,
+    repository: Arc<WorkspaceRepository>,
     AssignThread { workspace, thread, agents }: AssignThread,
     context: Context,
 ) -> impl Future<Output = Result<(), Failure>> {
-    let queued = Queued::join(&repository, &workspace, Some(thread));
+    let queued = QueuedWriter::join(&repository, &workspace, Some(thread));
     async move {
-        let (queued, agents) = (queued?, routing::distinct(agents));
+        let queued = queued?;
+        let agents = routing::distinct(agents);
         for agent in &agents {
             let found = context.request(ListAgents(Some(agent.clone()))).await?;
             found.first().map_or(Ok(()), |status| status.check_usable())?;
@@ -110,12 +112,12 @@ pub(crate) fn assign(
 }
 
 pub(crate) fn send_message(
-    repository: Arc<Repository>,
+    repository: Arc<WorkspaceRepository>,
     request: SendMessage,
     context: Context,
 ) -> impl Future<Output = Result<TurnResult, Failure>> {
     let MessageTarget { workspace, thread, .. } = &request.address;
-    let queued = Queued::join(&repository, workspace, thread.clone());
+    let queued = QueuedWriter::join(&repository, workspace, thread.clone());
     async move {
         let queued = queued?;
         queued.wait(&context).await?;
@@ -125,14 +127,14 @@ pub(crate) fn send_message(
 
 #[tracing::instrument(name = "turn", skip_all, fields(thread = %thread.id))]
 async fn run(
-    thread: &Thread,
+    thread: &ThreadFile,
     request: SendMessage,
     context: &Context,
 ) -> Result<TurnResult, Failure> {
     let SendMessage {
         address: MessageTarget { workspace, choice, .. },
         text,
-        approach,
+        approach: mode,
         mut options,
     } = request;
     let speaker = options.speaker.clone();
@@ -144,13 +146,19 @@ async fn run(
     let header = lines.is_empty().then(|| transcript::header(None, &options.folder));
     let mut assignment = Assignment::after(&lines);
     let assigned = assignment.choose(choice);
-    // A plugin's text reaches only the agent that its request names.
-    let addressed =
-        Some(routing::addressed(&text)).filter(|it| !it.is_empty() && !options.background);
-    let (model, dry_run) = (assignment.model.clone(), options.dry_run);
-    let transcript::Resumed { summary, history, repairs } =
+    let named_agents = match &mode {
+        TurnMode::Resume(goal) => {
+            Some(vec![context.request(ReadGoal(goal.clone())).await?.brief.agent])
+        }
+        // A plugin's text reaches only the agent that its request names.
+        _ if options.background => None,
+        _ => Some(routing::leading_mentions(&text)).filter(|it| !it.is_empty()),
+    };
+    let model = assignment.model.clone();
+    let dry_run = options.dry_run;
+    let transcript::ResumedThread { summary, history, repairs } =
         transcript::resume(lines, message.clone(), dry_run);
-    let agents = addressed.unwrap_or_else(|| assignment.answering());
+    let agents = named_agents.unwrap_or_else(|| assignment.recipients());
     let agent = agents.first().cloned().unwrap_or_default();
     let turn = ThreadEntry::Turn { agent, model: model.clone(), dry_run };
     let repairs = repairs.into_iter().map(ThreadEntry::Message);
@@ -172,7 +180,7 @@ async fn run(
         text,
         summary,
         history,
-        approach,
+        approach: mode,
         options,
     };
     let outcome = context.request(turn).await;
@@ -181,7 +189,8 @@ async fn run(
         Err(failure) if !begun => Err(failure),
         outcome => {
             if let Err(failure) = &outcome {
-                let (thread, reason) = (id.clone(), failure.message.clone());
+                let thread = id.clone();
+                let reason = failure.message.clone();
                 context.publish(WorkspaceEvent::TurnFailed { thread, reason });
             }
             Ok(TurnResult { thread: id, outcome })

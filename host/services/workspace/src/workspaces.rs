@@ -17,7 +17,7 @@ use agentos_storage::{
 use agentos_text as text;
 use serde::{Deserialize, Serialize};
 
-use crate::threads::Threads;
+use crate::threads::ThreadRepository;
 
 const DEFAULT: &str = "default";
 /// No workspace can have these names, since they hold a dot.
@@ -30,17 +30,17 @@ struct Metadata {
     folder: Option<PathBuf>,
 }
 
-pub(crate) struct Repository {
+pub(crate) struct WorkspaceRepository {
     root: PathBuf,
 }
 
-impl Repository {
+impl WorkspaceRepository {
     pub(crate) fn new(root: PathBuf) -> Self {
         Self { root }
     }
 
-    pub(crate) fn threads(&self, workspace: &WorkspaceName) -> Threads {
-        Threads::new(workspace.clone(), self.root.join(workspace.as_str()))
+    pub(crate) fn threads(&self, workspace: &WorkspaceName) -> ThreadRepository {
+        ThreadRepository::new(workspace.clone(), self.root.join(workspace.as_str()))
     }
 
     pub(crate) fn create(
@@ -90,8 +90,8 @@ impl Repository {
         Ok(Location { workspace, folder })
     }
 
-    /// A remembered workspace that has gone is an error: falling back to another could point
-    /// tools at the wrong folder.
+    /// Returns the current workspace. A remembered workspace that has gone is an error: falling
+    /// back to another could point tools at the wrong folder.
     fn current(&self) -> Result<WorkspaceName, Failure> {
         let path = self.root.join(CURRENT);
         let name = if path.exists() { text::read(&path)? } else { DEFAULT.to_owned() };

@@ -10,14 +10,15 @@ use serde_json::{Map, Value};
 
 use crate::arguments::USAGE;
 
-const ENTRY_FORM: &str = r#"A batch is a JSON array of {"tool": "NAME", "arguments": {...}}."#;
+const BATCH_FORMAT_HINT: &str =
+    r#"A batch is a JSON array of {"tool": "NAME", "arguments": {...}}."#;
 
-/// Twenty for each call of the largest batch.
+/// Twenty JSON values for each call of the largest batch.
 const MAX_BATCH_VALUES: usize = 2_000_000;
 /// Room for the tool's name and the keys around the arguments.
 const ENTRY_OVERHEAD_BYTES: usize = 1024;
 
-/// One JSON object, or `key=value` words.
+/// Parses one JSON object, or `key=value` words.
 pub(super) fn arguments(words: &[String]) -> Result<Value, Failure> {
     let wrong = |problem: String| {
         Failure::new(USAGE, problem).hint("Give key=value pairs, or one JSON object in quotes.")
@@ -40,21 +41,22 @@ pub(super) fn arguments(words: &[String]) -> Result<Value, Failure> {
     Ok(fields.into())
 }
 
-/// `source` is for errors.
+/// Parses a batch. `source` names it in errors.
 pub(super) fn batch(text: &str, source: &str) -> Result<Vec<ToolCall>, Failure> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields, expecting = "an object")]
-    struct Entry {
+    struct BatchEntry {
         tool: ToolName,
         arguments: Option<Value>,
     }
 
     check_limits(text.as_bytes())?;
-    let wrong = |problem: String| Failure::failed(format!("{source}{problem}")).hint(ENTRY_FORM);
+    let wrong =
+        |problem: String| Failure::failed(format!("{source}{problem}")).hint(BATCH_FORMAT_HINT);
     let entries: Vec<Value> = serde_json::from_str(text)
         .map_err(|error| wrong(format!(": {}", json::describe_error(&error))))?;
     let call = |(index, entry): (usize, Value)| {
-        let Entry { tool, arguments } = serde_json::from_value(entry)
+        let BatchEntry { tool, arguments } = serde_json::from_value(entry)
             .map_err(|error| wrong(format!(", entry {}: {error}", index + 1)))?;
         let arguments = arguments.unwrap_or_else(|| Map::new().into());
         Ok(ToolCall { id: CallId::random(), tool, arguments })
@@ -62,7 +64,7 @@ pub(super) fn batch(text: &str, source: &str) -> Result<Vec<ToolCall>, Failure> 
     entries.into_iter().enumerate().map(call).collect()
 }
 
-/// Comes before parsing, which is what takes the time and the memory.
+/// Checks a batch's size before parsing, which is what takes the time and the memory.
 fn check_limits(batch: &[u8]) -> Result<(), Failure> {
     let mut calls = 0;
     // Where the current entry starts, in bytes and in values.

@@ -11,48 +11,49 @@ use std::{
 use agentos_protocol::Failure;
 use agentos_storage::files;
 use reedline::{
-    EditCommand, ExternalOutput, FileBackedHistory, Highlighter, Prompt, PromptEditMode,
-    PromptHistorySearch, Reedline, Signal, StyledText,
+    EditCommand, ExternalOutput, FileBackedHistory, Prompt, PromptEditMode, PromptHistorySearch,
+    Reedline, Signal, SimpleMatchHighlighter,
 };
 
 use crate::{
+    app::App,
     follow,
-    host::Host,
-    input::{self, Lines},
+    input::{self, LineReader},
     output::{
         self,
         Stream::{Stderr, Stdout},
     },
 };
 
-const REMEMBERED_LINES: usize = 1000;
+const MAX_HISTORY_LINES: usize = 1000;
 const PROMPT: &str = "> ";
 
-pub(super) struct Reader {
-    lines: Lines,
+pub(super) struct TypedInput {
+    lines: LineReader,
     editor: Option<Editor>,
 }
 
-impl Reader {
+impl TypedInput {
     pub(super) fn open(history_file: &Path) -> Result<Self, Failure> {
-        let lines = Lines::stdin().ok_or_else(|| Failure::failed("standard input is closed"))?;
+        let lines =
+            LineReader::stdin().ok_or_else(|| Failure::failed("standard input is closed"))?;
         // The editor asks for the cursor's position through standard output.
         let can_edit = lines.is_terminal() && Stdout.is_terminal() && output::can_redraw();
         Ok(Self { lines, editor: can_edit.then(|| Editor::new(history_file)) })
     }
 
-    pub(super) fn is_person(&self) -> bool {
+    pub(super) fn is_interactive(&self) -> bool {
         self.lines.is_terminal()
     }
 
-    /// `None` ends the chat. Notices are shown while it waits.
-    pub(super) async fn next(&mut self, host: &mut Host) -> Result<Option<String>, Failure> {
+    /// Returns the next line, or `None` to end the chat. Notices are shown while it waits.
+    pub(super) async fn next(&mut self, app: &mut App) -> Result<Option<String>, Failure> {
         let mut start = input::rest_typed_ahead();
         while let Some(mut editor) = self.editor.take() {
             editor
                 .reedline
                 .run_edit_commands(&[EditCommand::InsertString(std::mem::take(&mut start))]);
-            let (mut editor, read) = editor.read_line(host).await?;
+            let (mut editor, read) = editor.read_line(app).await?;
             if let Err(error) = editor.reedline.sync_history() {
                 output::notice(&format!("that line was not remembered: {error}"));
             }
@@ -67,13 +68,13 @@ impl Reader {
         let mut interrupts = follow::interrupts()?;
         let mut line = pin!(self.lines.next());
         loop {
-            if self.is_person() {
+            if self.is_interactive() {
                 Stderr.write(&format!("{PROMPT}{start}"));
             }
             tokio::select! {
                 biased;
                 _ = interrupts.recv() => return Ok(None),
-                notice = host.notice() => output::notice(&notice),
+                notice = app.notice() => output::notice(&notice),
                 line = &mut line => return Ok(line?.map(|line| start + &line)),
             }
         }
@@ -86,7 +87,8 @@ struct Editor {
     notices: Sender<String>,
 }
 
-/// Unlike the editor's own queue it has no bound, so a sender never waits.
+/// The notices for the editor to print. Unlike the editor's own queue this has no bound, so a
+/// sender never waits.
 struct Notices(Receiver<String>);
 
 impl ExternalOutput for Notices {
@@ -101,7 +103,7 @@ impl Editor {
         Self { reedline: reedline(history_file).with_external_printer(Notices(waiting)), notices }
     }
 
-    async fn read_line(mut self, host: &mut Host) -> Result<(Self, io::Result<Signal>), Failure> {
+    async fn read_line(mut self, app: &mut App) -> Result<(Self, io::Result<Signal>), Failure> {
         let notices = self.notices.clone();
         let mut reading = tokio::task::spawn_blocking(move || {
             let read = self.reedline.read_line(&ChatPrompt);
@@ -110,7 +112,7 @@ impl Editor {
         loop {
             tokio::select! {
                 read = &mut reading => return read.map_err(Failure::failed),
-                notice = host.notice() => notices.send(output::as_notice(&notice)).map_err(Failure::failed)?,
+                notice = app.notice() => notices.send(output::as_notice(&notice)).map_err(Failure::failed)?,
             }
         }
     }
@@ -120,7 +122,8 @@ fn reedline(history_file: &Path) -> Reedline {
     let editor = Reedline::create()
         .use_bracketed_paste(true)
         .with_ansi_colors(Stderr.has_colour())
-        .with_highlighter(Box::new(Unstyled));
+        // With no query this styles nothing. The default is white, which a light terminal hides.
+        .with_highlighter(Box::new(SimpleMatchHighlighter::default()));
     match history(history_file) {
         Ok(history) => editor.with_history(Box::new(history)),
         Err(failure) => {
@@ -135,19 +138,8 @@ fn history(path: &Path) -> Result<FileBackedHistory, Failure> {
     if !path.exists() {
         files::write_new(path, b"")?;
     }
-    FileBackedHistory::with_file(REMEMBERED_LINES, path.into())
+    FileBackedHistory::with_file(MAX_HISTORY_LINES, path.into())
         .map_err(|error| Failure::failed(format!("cannot read {}: {error}", path.display())))
-}
-
-/// The editor's default paints text white, which a light terminal does not show.
-struct Unstyled;
-
-impl Highlighter for Unstyled {
-    fn highlight(&self, line: &str, _cursor: usize) -> StyledText {
-        let mut text = StyledText::new();
-        text.push((Default::default(), line.to_owned()));
-        text
-    }
 }
 
 struct ChatPrompt;

@@ -10,7 +10,7 @@ use super::{Chat, LastTurn};
 use crate::{
     commands::{agent, history, inbox, models, print_diff, tools},
     output::{self, DIM, Stream::Stderr},
-    render::{models::speaker, text},
+    render::{models::agent_line, text},
 };
 
 const HELP: [[&str; 2]; 15] = [
@@ -32,7 +32,7 @@ const HELP: [[&str; 2]; 15] = [
 ];
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Slash {
+pub(super) enum SlashCommand {
     Agent(Option<String>),
     Tools,
     Diff,
@@ -45,8 +45,9 @@ pub(super) enum Slash {
     Exit,
 }
 
-impl Slash {
-    /// `None` for a message, which may well start with a path such as `/etc/hosts`.
+impl SlashCommand {
+    /// Parses a command. Returns `None` for a message, which may well start with a path such as
+    /// `/etc/hosts`.
     pub(super) fn parse(line: &str) -> Option<Result<Self, Failure>> {
         let words: Vec<_> = line.strip_prefix('/')?.split_whitespace().collect();
         let (name, rest) = words.split_first()?;
@@ -66,7 +67,7 @@ impl Slash {
             ("exit" | "quit", []) => Some(Self::Exit),
             _ => None,
         };
-        Some(command.ok_or_else(|| misused(name)))
+        Some(command.ok_or_else(|| usage_error(name)))
     }
 
     fn undo(words: &[&str]) -> Option<Self> {
@@ -79,7 +80,7 @@ impl Slash {
     }
 }
 
-fn misused(name: &str) -> Failure {
+fn usage_error(name: &str) -> Failure {
     let command = format!("/{name}");
     match HELP.iter().find(|[usage, _]| usage.split(' ').next() == Some(&command)) {
         _ if matches!(name, "mute" | "unmute") => {
@@ -92,77 +93,80 @@ fn misused(name: &str) -> Failure {
 }
 
 impl Chat<'_> {
-    pub(super) async fn obey(&mut self, command: Slash) -> Result<(), Failure> {
-        let mut address = self.conversation.address.clone();
+    pub(super) async fn run_slash_command(&mut self, command: SlashCommand) -> Result<(), Failure> {
+        let mut target = self.conversation.target.clone();
         let folder = self.conversation.options.folder.clone();
         match command {
-            Slash::Tools => {
-                let agent = self.conversation.recipient(self.host, &address).await?;
-                tools::list(self.host, Some(agent.name)).await?;
+            SlashCommand::Tools => {
+                let agent = self.conversation.recipient(self.app, &target).await?;
+                tools::list(self.app, Some(agent.name)).await?;
             }
-            Slash::Diff => {
-                let staged = self.conversation.staged(self.host).await?;
+            SlashCommand::Diff => {
+                let staged = self.conversation.staged(self.app).await?;
                 if staged.is_none()
                     && self.last_turn == Some(LastTurn::ChangedNothing)
                     && !self.changes.is_empty()
                 {
                     output::notice("the last turn changed no files");
-                    if self.host.confirm("Show the changes of an earlier turn?").await != Some(true)
+                    if self.app.confirm("Show the changes of an earlier turn?").await != Some(true)
                     {
                         return Ok(());
                     }
                 }
                 match staged.as_ref().unwrap_or(&self.changes).as_slice() {
-                    changes if self.host.globals.json => {
+                    changes if self.app.globals.json => {
                         changes.iter().try_for_each(output::json)?
                     }
                     [] => output::notice("there are no changes to show"),
                     changes => print_diff(changes),
                 }
             }
-            Slash::Undo { .. } if self.conversation.options.dry_run.is_some() => {
+            SlashCommand::Undo { .. } if self.conversation.options.dry_run.is_some() => {
                 return Err(Failure::failed(
                     "a dry run changes nothing, so it has nothing to undo",
                 ));
             }
-            Slash::Undo { id, force } => {
+            SlashCommand::Undo { id, force } => {
                 let id = match id {
                     None if let Some(turn) = self.last_turn => self.entry_to_undo(turn).await?,
                     id => id,
                 };
                 let approvals = self.conversation.options.approvals;
                 let undone =
-                    history::undo(self.host, Undo { force, approvals, ..Undo::new(folder, id) })
+                    history::undo(self.app, Undo { force, approvals, ..Undo::new(folder, id) })
                         .await?;
                 self.changes.clear();
                 self.last_turn = None;
-                if let Some(thread) = address.thread {
-                    let (workspace, text) = (address.workspace, undone.note());
-                    self.host.request(AddNote { workspace, thread, text }).await?;
+                if let Some(thread) = target.thread {
+                    let workspace = target.workspace;
+                    let text = undone.note();
+                    self.app.request(AddNote { workspace, thread, text }).await?;
                 }
             }
-            Slash::History => history::list(self.host, folder).await?,
-            Slash::Inbox => inbox::show(self.host, false)?,
-            Slash::Model(None) => {
-                let agent = self.conversation.recipient(self.host, &address).await.ok();
+            SlashCommand::History => history::list(self.app, folder).await?,
+            SlashCommand::Inbox => inbox::show(self.app, false)?,
+            SlashCommand::Model(None) => {
+                let agent = self.conversation.recipient(self.app, &target).await.ok();
                 let current = agent.map(|agent| agent.model.model);
-                models::list(self.host, None, current.as_deref()).await?;
+                models::list(self.app, None, current.as_deref()).await?;
             }
-            Slash::Model(model) => {
-                address.choice.model = model;
-                self.readdress(address).await?;
+            SlashCommand::Model(model) => {
+                target.choice.model = model;
+                self.retarget(target).await?;
             }
-            Slash::Agent(None) => agent::list(self.host).await?,
-            Slash::Agent(Some(name)) => {
-                address.choice.agent = Some(name.trim_start_matches('@').parse()?);
-                self.readdress(address).await?;
+            SlashCommand::Agent(None) => agent::list(self.app).await?,
+            SlashCommand::Agent(Some(name)) => {
+                target.choice.agent = Some(name.trim_start_matches('@').parse()?);
+                self.retarget(target).await?;
             }
-            Slash::New => {
-                self.conversation.start_again();
-                Stderr.say(DIM, "Your next message starts a new thread.");
+            SlashCommand::New => {
+                self.conversation.start_new_thread();
+                Stderr.println(DIM, "Your next message starts a new thread.");
             }
-            Slash::Help => Stderr.write(&text::table(HELP.map(|row| row.map(str::to_owned)), None)),
-            Slash::Exit => {}
+            SlashCommand::Help => {
+                Stderr.write(&text::table(HELP.map(|row| row.map(str::to_owned)), None))
+            }
+            SlashCommand::Exit => {}
         }
         Ok(())
     }
@@ -170,7 +174,7 @@ impl Chat<'_> {
     /// Returns the entry that a plain undo would take. It asks, unless that is the last turn's.
     async fn entry_to_undo(&mut self, turn: LastTurn) -> Result<Option<u64>, Failure> {
         let folder = self.conversation.options.folder.clone();
-        let entries = self.host.request(ListHistory { folder }).await?;
+        let entries = self.app.request(ListHistory { folder }).await?;
         let Some(entry) = entries.iter().find(|entry| entry.is_undone_by_default()) else {
             return Ok(None);
         };
@@ -184,19 +188,19 @@ impl Chat<'_> {
             }
         });
         history::print_entry(Stderr, entry);
-        match self.host.confirm("Undo that?").await {
+        match self.app.confirm("Undo that?").await {
             Some(true) => Ok(Some(entry.id)),
             _ => Err(Failure::denied("nothing was undone")
                 .hint(format!("To undo that change: /undo {}", entry.id))),
         }
     }
 
-    /// Nothing changes unless somebody would answer there.
-    async fn readdress(&mut self, address: MessageTarget) -> Result<(), Failure> {
-        let agent = self.conversation.recipient(self.host, &address).await?;
-        self.conversation.address = address;
-        self.speaker = speaker(&agent.name, &agent.model);
-        Stderr.say(DIM, &self.speaker);
+    /// Sends later messages to `target`. Nothing changes unless somebody would answer there.
+    async fn retarget(&mut self, target: MessageTarget) -> Result<(), Failure> {
+        let agent = self.conversation.recipient(self.app, &target).await?;
+        self.conversation.target = target;
+        self.agent_line = agent_line(&agent.name, &agent.model);
+        Stderr.println(DIM, &self.agent_line);
         Ok(())
     }
 }
@@ -208,17 +212,17 @@ mod tests {
     #[test]
     fn path_or_leading_space_is_a_message() {
         for line in ["/etc/hosts is what?", "/notes.txt", " /help", "/", "hello"] {
-            assert_eq!(Slash::parse(line), None, "{line}");
+            assert_eq!(SlashCommand::parse(line), None, "{line}");
         }
     }
 
     #[test]
     fn misused_command_shows_its_form() {
         assert_eq!(
-            Slash::parse("/undo --force 7"),
-            Some(Ok(Slash::Undo { id: Some(7), force: true }))
+            SlashCommand::parse("/undo --force 7"),
+            Some(Ok(SlashCommand::Undo { id: Some(7), force: true }))
         );
         let expected = Failure::failed("the form of that command is: /undo [ID] [--force]");
-        assert_eq!(Slash::parse("/undo everything"), Some(Err(expected)));
+        assert_eq!(SlashCommand::parse("/undo everything"), Some(Err(expected)));
     }
 }

@@ -10,8 +10,8 @@ use tokio::task::block_in_place;
 
 use super::{install, show};
 use crate::{
-    commands::Outcome,
-    host::Host,
+    app::App,
+    commands::CommandResult,
     output::{
         self, DIM, GREEN, PLAIN,
         Stream::{Stderr, Stdout},
@@ -19,19 +19,20 @@ use crate::{
     signals,
 };
 
-pub(super) async fn new(name: PluginName, language: Language, json: bool) -> Outcome {
+pub(super) async fn new(name: PluginName, language: Language, json: bool) -> CommandResult {
     let project = block_in_place(|| Project::create(Path::new("."), &name, language))?;
     let test = language.test_command();
     if json {
-        let (folder, language) = (project.folder.to_string_lossy(), language.to_string());
+        let folder = project.folder.to_string_lossy();
+        let language = language.to_string();
         output::json(&json!({"name": name, "folder": folder, "language": language, "test": test}))?;
     } else {
-        Stdout.say(PLAIN, &format!("Created {name}/, with the tool {name}_echo"));
-        Stdout.say(
+        Stdout.println(PLAIN, &format!("Created {name}/, with the tool {name}_echo"));
+        Stdout.println(
             PLAIN,
             &format!("  To install it and rebuild on save: agentos plugins dev {name}"),
         );
-        Stdout.say(PLAIN, &format!("  To run its test: cd {name} && {test}"));
+        Stdout.println(PLAIN, &format!("  To run its test: cd {name} && {test}"));
     }
     if let Err(missing) = project.check_toolchain().await {
         output::notice(&missing.message);
@@ -39,27 +40,28 @@ pub(super) async fn new(name: PluginName, language: Language, json: bool) -> Out
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn build(host: &Host, folder: &Path) -> Outcome {
-    let file = Project::open(folder)?.build(host.home.cache()).await?;
+pub(super) async fn build(app: &App, folder: &Path) -> CommandResult {
+    let file = Project::open(folder)?.build(app.home.cache()).await?;
     // Better that its author hears of a bad manifest than whoever is sent the file.
     let trial =
         Installation { source: file.display().to_string(), replace: true, ..Default::default() };
-    block_in_place(|| host.registry()?.examine(&trial))?;
-    if host.globals.json {
+    block_in_place(|| app.registry()?.examine(&trial))?;
+    if app.globals.json {
         output::json(&json!({"file": file.to_string_lossy()}))?;
     } else {
-        Stdout.say(PLAIN, &format!("Built {}", file.display()));
+        Stdout.println(PLAIN, &format!("Built {}", file.display()));
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn dev(host: &Host, folder: &Path, grants: Grants, replace: bool) -> Outcome {
+pub(super) async fn dev(app: &App, folder: &Path, grants: Grants, replace: bool) -> CommandResult {
     let stop = signals::stop()?;
-    let (project, registry) = (Project::open(folder)?, block_in_place(|| host.registry())?.into());
-    let development = Development { project, home: host.home.clone(), registry, grants, replace };
-    let render = |report| match host.globals.json {
+    let project = Project::open(folder)?;
+    let registry = block_in_place(|| app.registry())?.into();
+    let development = Development { project, home: app.home.clone(), registry, grants, replace };
+    let render = |report| match app.globals.json {
         true => output::json(&as_json(report)).unwrap_or_else(|failure| output::error(&failure)),
-        false => say(report),
+        false => print_report(report),
     };
     tokio::select! {
         // The compiler gets the same Ctrl-C, and its end is no failed build.
@@ -87,16 +89,16 @@ fn as_json(report: Report) -> Value {
     }
 }
 
-fn say(report: Report) {
+fn print_report(report: Report) {
     match report {
-        Report::Building => Stderr.say(DIM, "Building"),
+        Report::Building => Stderr.println(DIM, "Building"),
         Report::Installed { plugin, previous } => installed(&plugin, previous.as_deref()),
         Report::HandlerFailed(message) => output::error(&Failure::failed(message)),
         Report::BuildFailed(failure) => {
             output::error(&failure.hint("Nothing was replaced. Save a file to try again."));
         }
         Report::Logged { tool, level, message } => {
-            Stderr.say(
+            Stderr.println(
                 PLAIN,
                 &format!("{tool} {level}: {}", message.trim_end().replace('\n', "\n  ")),
             );
@@ -111,7 +113,9 @@ fn say(report: Report) {
 }
 
 fn installed(plugin: &Plugin, previous: Option<&Plugin>) {
-    let (name, manifest, grants) = (&plugin.name, &plugin.manifest, &plugin.config.grants);
+    let name = &plugin.name;
+    let manifest = &plugin.manifest;
+    let grants = &plugin.config.grants;
     if previous.is_none_or(|previous| previous.manifest != *manifest) {
         show::describe(Stderr, name, manifest, plugin.digest, grants);
         install::missing_grants(plugin);
@@ -120,10 +124,11 @@ fn installed(plugin: &Plugin, previous: Option<&Plugin>) {
         output::notice(&format!("it is disabled. To use it: agentos plugins enable {name}"));
     }
     match previous {
-        Some(_) => Stdout.say(GREEN, &format!("Reloaded {name}")),
+        Some(_) => Stdout.println(GREEN, &format!("Reloaded {name}")),
         None => {
-            Stdout.say(GREEN, &format!("Installed {name}"));
-            Stderr.say(DIM, "Each save rebuilds it. Ctrl-C stops that, and leaves it installed.");
+            Stdout.println(GREEN, &format!("Installed {name}"));
+            Stderr
+                .println(DIM, "Each save rebuilds it. Ctrl-C stops that, and leaves it installed.");
         }
     }
 }

@@ -9,21 +9,21 @@ use tokio::task::block_in_place;
 
 use super::{report, show};
 use crate::{
+    app::App,
     arguments::InstallFlags,
-    commands::Outcome,
-    host::Host,
-    input::Lines,
+    commands::CommandResult,
+    input::LineReader,
     output::{self, Stream::Stderr},
 };
 
-pub(super) async fn run(host: &Host, flags: InstallFlags) -> Outcome {
+pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
     let InstallFlags { source, sha256, name, manifest, replace, read_only, grants } = flags;
     // The bare name is always ours. A file of that name is `./python`.
     let is_python = source == PYTHON_PLUGIN;
-    let source = if is_python { built_python(host).await? } else { source };
+    let source = if is_python { built_python(app).await? } else { source };
     let request =
         Installation { source, sha256, name, manifest, replace, read_only, grants: grants.into() };
-    let registry = host.registry()?;
+    let registry = app.registry()?;
     output::status("checking and compiling");
     let mut candidate = block_in_place(|| registry.examine(&request))?;
     let name = candidate.name.clone();
@@ -45,30 +45,30 @@ pub(super) async fn run(host: &Host, flags: InstallFlags) -> Outcome {
         ));
     }
     // With nobody to ask, it gets just what the flags name, which is safe to do unasked.
-    if let Some(answers) = Lines::for_answers(false, false).filter(|_| !host.globals.yes) {
+    if let Some(answers) = LineReader::for_answers(false, false).filter(|_| !app.globals.yes) {
         confirm(&mut candidate, &answers).await?;
     }
     let plugin = block_in_place(|| registry.install(&candidate))?;
-    report(&registry, &name, &format!("Installed {name}"), host.globals.json)?;
+    report(&registry, &name, &format!("Installed {name}"), app.globals.json)?;
     missing_grants(&plugin);
     Ok(ExitCode::SUCCESS)
 }
 
-async fn built_python(host: &Host) -> Result<String, Failure> {
+async fn built_python(app: &App) -> Result<String, Failure> {
     let announce = || {
         output::notice(
             "building python from source. It downloads its tools, and takes a minute or two",
         );
     };
-    Ok(build_python_plugin(host.home.cache(), announce).await?.display().to_string())
+    Ok(build_python_plugin(app.home.cache(), announce).await?.display().to_string())
 }
 
 pub(super) fn missing_grants(plugin: &Plugin) {
     let name = &plugin.name;
     let missing = requested_permissions(&plugin.manifest, &plugin.config.grants)
         .into_iter()
-        .filter(|ask| !ask.granted);
-    let missing: Vec<_> = missing.map(|ask| ask.flags).collect();
+        .filter(|permission| !permission.granted);
+    let missing: Vec<_> = missing.map(|permission| permission.flags).collect();
     if !missing.is_empty() {
         output::notice(&format!(
             "to allow the rest: agentos plugins grant {name} {}",
@@ -77,12 +77,12 @@ pub(super) fn missing_grants(plugin: &Plugin) {
     }
 }
 
-async fn confirm(candidate: &mut Candidate, answers: &Lines) -> Result<(), Failure> {
+async fn confirm(candidate: &mut Candidate, answers: &LineReader) -> Result<(), Failure> {
     let mut offered = Grants::default();
     requested_permissions(&candidate.manifest, &candidate.config.grants)
         .iter()
-        .filter(|ask| !ask.granted)
-        .for_each(|ask| offered.add(&ask.grant));
+        .filter(|permission| !permission.granted)
+        .for_each(|permission| offered.add(&permission.grant));
     if offered.is_empty() && warnings(&candidate.manifest).is_empty() {
         return Ok(());
     }

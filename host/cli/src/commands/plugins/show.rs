@@ -14,8 +14,9 @@ use crate::{
     render::text,
 };
 
-/// A stranger wrote these texts, so none may push the rest off the screen or pass for our own lines.
-const LONGEST_TEXT: usize = 200;
+/// A third party wrote these texts, so none may push the rest off the screen or pass for our own
+/// lines.
+const MAX_TEXT_CHARS: usize = 200;
 
 pub(super) fn list(registry: &Registry, json: bool) -> Result<(), Failure> {
     let all: Vec<_> = registry.names()?.iter().map(|name| registry.status(name)).collect();
@@ -49,14 +50,15 @@ pub(super) fn inspect(registry: &Registry, name: &PluginName, json: bool) -> Res
     }
     let config = &plugin.config;
     describe(Stdout, name, &plugin.manifest, plugin.digest, &config.grants);
-    Stdout.say(PLAIN, &grants(name, &config.grants));
-    Stdout.say(
+    Stdout.println(PLAIN, &grants(name, &config.grants));
+    Stdout.println(
         PLAIN,
         &format!("Source: {}", config.source.as_deref().unwrap_or("the plugins folder")),
     );
-    Stdout.say(PLAIN, &format!("SHA-256: {}", plugin.digest));
+    Stdout.println(PLAIN, &format!("SHA-256: {}", plugin.digest));
     if !config.enabled {
-        Stdout.say(YELLOW, &format!("It is disabled. To use it: agentos plugins enable {name}"));
+        Stdout
+            .println(YELLOW, &format!("It is disabled. To use it: agentos plugins enable {name}"));
     }
     Ok(())
 }
@@ -73,7 +75,8 @@ pub(super) fn grants(name: &PluginName, grants: &Grants) -> String {
     )
 }
 
-/// Its tools, then what it asks for, so that this is what is still on the screen at the question.
+/// Prints a plugin's tools, then what it asks for, so that this is what is still on the screen at
+/// the question.
 pub(super) fn describe(
     stream: Stream,
     name: &PluginName,
@@ -81,9 +84,12 @@ pub(super) fn describe(
     digest: Digest,
     grants: &Grants,
 ) {
-    stream.say(BOLD, &title(name, manifest, digest));
+    stream.println(BOLD, &title(name, manifest, digest));
     if !manifest.description.is_empty() {
-        stream.say(PLAIN, &format!("  {}", text::one_line(&manifest.description, LONGEST_TEXT)));
+        stream.println(
+            PLAIN,
+            &format!("  {}", text::one_line(&manifest.description, MAX_TEXT_CHARS)),
+        );
     }
     let tools = manifest.tools.iter().map(|tool| {
         let effect =
@@ -92,23 +98,26 @@ pub(super) fn describe(
             String::new(),
             ToolName::join(name, &tool.name).to_string(),
             effect,
-            text::one_line(&tool.description, LONGEST_TEXT),
+            text::one_line(&tool.description, MAX_TEXT_CHARS),
         ]
     });
-    stream.say(PLAIN, if manifest.tools.is_empty() { "It has no tools." } else { "Tools:" });
+    stream.println(PLAIN, if manifest.tools.is_empty() { "It has no tools." } else { "Tools:" });
     stream.write(&text::table(tools, stream.width()));
-    let asks = requested_permissions(manifest, grants);
-    stream.say(PLAIN, if asks.is_empty() { "It asks for nothing." } else { "It asks to:" });
-    for ask in asks {
-        let verdict = match ask.granted {
-            true if ask.flags.is_empty() => String::new(),
+    let permissions = requested_permissions(manifest, grants);
+    stream.println(
+        PLAIN,
+        if permissions.is_empty() { "It asks for nothing." } else { "It asks to:" },
+    );
+    for permission in permissions {
+        let verdict = match permission.granted {
+            true if permission.flags.is_empty() => String::new(),
             true => stream.paint(GREEN, "  granted"),
             false => stream.paint(
                 YELLOW,
-                &format!("  not granted: {}", text::one_line(&ask.flags, LONGEST_TEXT)),
+                &format!("  not granted: {}", text::one_line(&permission.flags, MAX_TEXT_CHARS)),
             ),
         };
-        stream.line(&format!("  {}{verdict}", text::one_line(&ask.words, LONGEST_TEXT)));
+        stream.line(&format!("  {}{verdict}", text::one_line(&permission.words, MAX_TEXT_CHARS)));
     }
     for warning in warnings(manifest) {
         stream.line(&format!("{} {warning}", stream.paint(YELLOW.bold(), "warning:")));

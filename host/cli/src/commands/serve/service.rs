@@ -1,13 +1,13 @@
 //! The files that make `agentos serve` a user's service.
 
-use super::Launch;
+use super::LaunchCommand;
 
 pub(super) const SYSTEMD_STEPS: &str = "save it as ~/.config/systemd/user/agentos.service, then: \
                                         systemctl --user enable --now agentos";
 pub(super) const LAUNCHD_STEPS: &str = "save it as ~/Library/LaunchAgents/agentos.plist, then: \
                                         launchctl load ~/Library/LaunchAgents/agentos.plist";
 
-pub(super) fn systemd(Launch { argv, environment }: &Launch) -> String {
+pub(super) fn systemd(LaunchCommand { argv, environment }: &LaunchCommand) -> String {
     let quoted = |text: &str| {
         let text = text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%");
         format!("\"{}\"", text.replace('\n', r"\n").replace('\r', r"\r"))
@@ -27,7 +27,7 @@ pub(super) fn systemd(Launch { argv, environment }: &Launch) -> String {
     )
 }
 
-pub(super) fn launchd(Launch { argv, environment }: &Launch) -> String {
+pub(super) fn launchd(LaunchCommand { argv, environment }: &LaunchCommand) -> String {
     let string = |text: &str| {
         let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         format!("<string>{text}</string>")
@@ -64,7 +64,7 @@ mod tests {
     fn odd_folder_stays_one_argument() {
         let folder = "/a \"b\" 5% $HOME <&>\nUser=root";
         let argv = ["/bin/agentos", "-C", folder].map(String::from).into();
-        let launch = Launch { argv, environment: [("PATH", "/$x".to_owned())].into() };
+        let launch = LaunchCommand { argv, environment: [("PATH", "/$x".to_owned())].into() };
         let expected = r#"ExecStart="/bin/agentos" "-C" "/a \"b\" 5%% $$HOME <&>\nUser=root"
 Environment="PATH=/$x"
 "#;

@@ -5,25 +5,25 @@ use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use crate::{
     output::{CYAN, DIM},
-    render::text::{styled, visible},
+    render::text::{escape_controls, styled},
 };
 
-/// Put on both sides of a fragment, so that the parser sees the middle of a paragraph: no list or
-/// heading starts, and no space is trimmed.
+/// Text to put on both sides of a fragment, so that the parser sees the middle of a paragraph: no
+/// list or heading starts, and no space is trimmed.
 const BEFORE: &str = ". ";
 const AFTER: &str = " .";
 
 #[derive(Default)]
 pub(super) struct Span {
     pub(super) painted: String,
-    /// In characters.
+    /// The width, in characters.
     pub(super) width: usize,
-    /// It holds a marker that later text could close.
+    /// The span holds a marker that later text could close.
     pub(super) open: bool,
 }
 
 pub(super) fn render(fragment: &str, base: Style) -> Span {
-    let source = format!("{BEFORE}{}{AFTER}", visible(fragment));
+    let source = format!("{BEFORE}{}{AFTER}", escape_controls(fragment));
     let mut pieces: Vec<(Style, String)> = Vec::new();
     let mut open = false;
     // For each tag that is open: the style inside it, and the text to show at its end.
@@ -64,7 +64,7 @@ pub(super) fn render(fragment: &str, base: Style) -> Span {
     pieces.retain(|(_, text)| !text.is_empty());
     // Made safe again here, since an entity such as `&#27;` has only now become an escape.
     let painted = pieces.iter().map(|(style, text)| styled(*style, text)).collect();
-    let width = pieces.iter().map(|(_, text)| visible(text).chars().count()).sum();
+    let width = pieces.iter().map(|(_, text)| escape_controls(text).chars().count()).sum();
     Span { painted, width, open }
 }
 

@@ -11,27 +11,30 @@ use agentos_protocol::{
 
 use super::{Planner, references};
 use crate::{
-    budget::Claim,
-    goals::Entry,
-    work::{Own, Tools},
+    agent_loop::{BuiltinTool, ToolSet},
+    budget::Reservation,
+    goal_store::GoalEntry,
 };
 
 enum Simulation {
-    /// With the number of a step beyond which nothing could be tried.
+    /// No step failed. The number is that of a step beyond which nothing could be tried.
     Passed(Option<usize>),
     Failed(usize, Failure),
 }
 
 impl Planner<'_> {
-    /// Whether the plan got past its simulation.
+    /// Returns whether the plan got past its simulation, and so was executed.
     pub(super) async fn simulate_and_execute(&mut self) -> Result<bool, Failure> {
-        let Plan { steps, results, .. } = self.held.goal.plans.last().cloned().unwrap_or_default();
+        let Plan { steps, results, .. } =
+            self.locked.goal.plans.last().cloned().unwrap_or_default();
         let results: Vec<_> = results.into_iter().flat_map(|result| result.outcome).collect();
-        let (tools, context) = (self.tools().await?, self.setting().context.clone());
+        let tools = self.tools().await?;
+        let context = self.turn().context.clone();
 
         context.publish(GoalEvent::Simulating);
-        let (overlay, mut simulated) = (Id::random(), results.clone());
-        if let Some(from) = self.setting().options.dry_run {
+        let overlay = Id::random();
+        let mut simulated = results.clone();
+        if let Some(from) = self.turn().options.dry_run {
             context.request(ForkDryRun { from, to: overlay }).await?;
         }
         let simulation = self.simulate(&steps, &mut simulated, &tools, overlay).await;
@@ -53,28 +56,31 @@ impl Planner<'_> {
         &self,
         steps: &[Step],
         results: &mut Vec<StepOutput>,
-        tools: &Tools,
+        tools: &ToolSet,
         overlay: Id,
     ) -> Result<Simulation, Failure> {
-        let setting = self.setting();
+        let turn = self.turn();
         let options =
-            CallOptions { dry_run: Some(overlay), interactive: false, ..setting.options.clone() };
+            CallOptions { dry_run: Some(overlay), interactive: false, ..turn.options.clone() };
         for (step, number) in steps.iter().zip(1..).skip(results.len()) {
-            self.work.agent.budget.claim(Claim::default())?;
+            self.agent_loop.agent.budget.reserve(Reservation::default())?;
             let call = match call_for(step, results) {
                 Ok(call) => call,
                 Err(failure) => return Ok(Simulation::Failed(number, failure)),
             };
-            let outcome = match tools.own(&step.tool) {
-                Some(Own::Memory) => self.work.recall(&call).await.and_then(step_output),
+            let outcome = match tools.builtin(&step.tool) {
+                Some(BuiltinTool::Memory) => {
+                    self.agent_loop.query_memory(&call).await.and_then(step_output)
+                }
                 Some(_) => return Ok(Simulation::Passed(Some(number))),
                 None => {
-                    let (caller, options) = (self.work.agent.caller(setting), options.clone());
+                    let caller = self.agent_loop.agent.caller(turn);
+                    let options = options.clone();
                     let batch = RunBatch { calls: vec![call], caller, options };
-                    only_output(setting.context.request(batch).await?)
+                    only_output(turn.context.request(batch).await?)
                 }
             };
-            setting.check_cancelled()?;
+            turn.check_cancelled()?;
             match outcome {
                 Err(failure) => return Ok(Simulation::Failed(number, failure)),
                 // It was checked and skipped, and later steps may need what it would have done.
@@ -87,34 +93,34 @@ impl Planner<'_> {
         Ok(Simulation::Passed(None))
     }
 
-    /// One step at a time, so that none runs after one that it relied on has failed.
+    /// Runs one step at a time, so that none runs after one that it relied on has failed.
     async fn execute(
         &mut self,
         steps: &[Step],
         mut results: Vec<StepOutput>,
-        tools: &Tools,
+        tools: &ToolSet,
     ) -> Result<(), Failure> {
         for step in steps.iter().skip(results.len()) {
-            self.setting().check_cancelled()?;
-            self.work.agent.budget.claim(Claim::default())?;
-            self.held.record(Entry::Step).await?;
+            self.turn().check_cancelled()?;
+            self.agent_loop.agent.budget.reserve(Reservation::default())?;
+            self.locked.record(GoalEntry::Step).await?;
             let outcome = match call_for(step, &results) {
                 Ok(call) => {
                     let parts = vec![Part::Call { call, malformed: None, signature: None }];
-                    only_output(self.work.act(parts, tools).await?)
+                    only_output(self.agent_loop.run_tool_step(parts, tools).await?)
                 }
                 Err(failure) => Err(failure),
             };
             match outcome {
                 Ok(output) => {
-                    self.held.record(Entry::Result(output.clone())).await?;
+                    self.locked.record(GoalEntry::Result(output.clone())).await?;
                     results.push(output);
                 }
                 // Another plan would only be a way round the refusal.
                 Err(failure) if failure.code == Code::DENIED => {
-                    return self.held.record(Entry::Refused).await.and(Err(failure));
+                    return self.locked.record(GoalEntry::Refused).await.and(Err(failure));
                 }
-                Err(failure) => return self.held.record(Entry::Error(failure)).await,
+                Err(failure) => return self.locked.record(GoalEntry::Error(failure)).await,
             }
         }
         Ok(())

@@ -11,13 +11,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::references::substitute;
-use crate::work::form;
+use crate::agent_loop::tool_info;
 
 const SUBMIT_PLAN: &str = "submit_plan";
 const SUBMIT_VERDICT: &str = "submit_verdict";
-const MOST_STEPS: usize = 50;
+const MAX_STEPS: usize = 50;
 
-/// Asked for as a call, since providers and the embedded engine hold a call to its schema.
+/// Returns the tool that takes a plan. A plan is asked for as a call, since providers and the
+/// embedded engine hold a call to its schema.
 pub(super) fn submit_plan(tools: &[ToolInfo]) -> ToolInfo {
     let mut tool = json!({"type": "string"});
     if !tools.is_empty() {
@@ -28,7 +29,7 @@ pub(super) fn submit_plan(tools: &[ToolInfo]) -> ToolInfo {
         "properties": {"why": {"type": "string"}, "tool": tool, "arguments": {"type": "object"}},
         "required": ["why", "tool", "arguments"],
     });
-    form(SUBMIT_PLAN, "Submit the plan.", json!({"steps": {"type": "array", "items": step}}))
+    tool_info(SUBMIT_PLAN, "Submit the plan.", json!({"steps": {"type": "array", "items": step}}))
 }
 
 pub(super) fn submit_verdict() -> ToolInfo {
@@ -36,12 +37,12 @@ pub(super) fn submit_verdict() -> ToolInfo {
         "met": {"type": "boolean"},
         "text": {"type": "string", "description": "The answer for the user, or what is missing."},
     });
-    form(SUBMIT_VERDICT, "Submit the verdict.", properties)
+    tool_info(SUBMIT_VERDICT, "Submit the verdict.", properties)
 }
 
 pub(super) fn read_steps(parts: &[Part]) -> Result<Vec<Step>, String> {
     #[derive(Deserialize)]
-    struct Given {
+    struct RawStep {
         tool: ToolName,
         #[serde(alias = "args")]
         arguments: Option<Map<String, Value>>,
@@ -54,8 +55,8 @@ pub(super) fn read_steps(parts: &[Part]) -> Result<Vec<Step>, String> {
     let parsed = steps.as_str().and_then(|text| serde_json::from_str(text).ok());
     let steps = parsed.as_ref().unwrap_or(steps).as_array().ok_or("`steps` must be a list")?;
     let read = |(step, number): (&Value, usize)| {
-        let Given { tool, arguments, why } =
-            Given::deserialize(step).map_err(|error| format!("step {number}: {error}"))?;
+        let RawStep { tool, arguments, why } =
+            RawStep::deserialize(step).map_err(|error| format!("step {number}: {error}"))?;
         Ok(Step {
             tool,
             arguments: arguments.unwrap_or_default().into(),
@@ -75,7 +76,7 @@ pub(super) fn read_verdict(parts: &[Part]) -> Result<Verdict, String> {
     })
 }
 
-/// The arguments of the call, or else the JSON that a model wrote in its place.
+/// Returns the arguments of the call, or else the JSON that a model wrote in its place.
 fn submitted(parts: &[Part], tool: &str) -> Result<Value, String> {
     match calls_in(parts).find(|(call, _)| call.tool.as_str() == tool) {
         Some((call, None)) => return Ok(call.arguments.clone()),
@@ -96,10 +97,10 @@ fn submitted(parts: &[Part], tool: &str) -> Result<Value, String> {
         .ok_or_else(|| format!("the reply has no call to {tool}, and no JSON in its place"))
 }
 
-/// All that can be known to be wrong without running anything.
+/// Checks a plan for all that can be known to be wrong without running anything.
 pub(super) fn check(steps: &[Step], tools: &[ToolInfo]) -> Result<(), String> {
-    if steps.len() > MOST_STEPS {
-        return Err(format!("it has {} steps, and the limit is {MOST_STEPS}", steps.len()));
+    if steps.len() > MAX_STEPS {
+        return Err(format!("it has {} steps, and the limit is {MAX_STEPS}", steps.len()));
     }
     for (Step { tool, arguments, .. }, number) in steps.iter().zip(1..) {
         let Some(known) = tools.iter().find(|known| known.name == *tool) else {

@@ -43,7 +43,8 @@ fn select(value: &Value, keys: &[&str]) -> Option<Value> {
     }
 }
 
-/// What a result brings in is not searched again, so a file's text cannot ask for another result.
+/// Replaces each reference with what `find` returns. What a result brings in is not searched again,
+/// so a file's text cannot ask for another result.
 pub(super) fn substitute(
     value: &Value,
     find: &impl Fn(usize, &str) -> Result<Value, String>,
@@ -82,7 +83,7 @@ pub(super) fn substitute(
     Ok((filled + rest).into())
 }
 
-/// If `text` starts with `{{stepN}}` or `{{stepN.a.b}}`: the number, the path, and what follows.
+/// Parses a leading `{{stepN}}` or `{{stepN.a.b}}` into the number, the path, and what follows.
 fn reference(text: &str) -> Option<(usize, &str, &str)> {
     let named = text.strip_prefix("{{")?.trim_start().strip_prefix("step")?;
     let (inside, after) = named.split_once("}}")?;

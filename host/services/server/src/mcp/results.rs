@@ -7,7 +7,8 @@ use agentos_protocol::{
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ResourceContents};
 use serde_json::{Value, json};
 
-/// Most clients take nothing but an object as structured content, so other data goes under this key.
+/// Most clients take nothing but an object as structured content, so other data goes under this
+/// key.
 const WRAPPER_KEY: &str = "result";
 
 /// Returns the `outputSchema` that the results of [`succeeded`] match. There is none for data that
@@ -39,7 +40,8 @@ fn rebase_references(schema: &mut Value) {
     }
 }
 
-/// Data that is all the tool has comes as text too, for clients that show a model nothing else.
+/// Converts a tool's output. Data that is all the tool has comes as text too, for clients that show
+/// a model nothing else.
 pub(super) fn succeeded(output: ToolOutput) -> CallToolResult {
     let mut data_pieces = Vec::new();
     let blocks = output.content.into_iter().enumerate().map(|(index, piece)| match piece {
@@ -67,7 +69,8 @@ pub(super) fn succeeded(output: ToolOutput) -> CallToolResult {
     result
 }
 
-/// It is a result and not a protocol error, so that the model reads it and can do better.
+/// Converts a failure to a result and not a protocol error, so that the model reads it and can do
+/// better.
 pub(super) fn failed(failure: &Failure) -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(&failure.message)])
 }

@@ -11,17 +11,17 @@ use rmcp::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Mcp, ToolFilter, screen};
+use super::{McpServer, ToolFilter, line_limits};
 use crate::ServerContext;
 
-/// Returns when the client closes the input.
-pub async fn serve_stdio(site: ServerContext, offer: ToolFilter) -> Result<(), Failure> {
+/// Serves one MCP client on standard input and output, and returns when it closes the input.
+pub async fn serve_stdio(server: ServerContext, filter: ToolFilter) -> Result<(), Failure> {
     let (input, output) = stdio_pipes();
-    let input = screen::lines(input);
-    let lines =
-        AsyncRwTransport::new_server(input, output).with_max_line_length(screen::MAX_LINE_BYTES);
-    let session = Mcp::new(site, offer).session();
-    let transport = InOrder { lines, last: None, closed: session.ended.clone() };
+    let input = line_limits::lines(input);
+    let lines = AsyncRwTransport::new_server(input, output)
+        .with_max_line_length(line_limits::MAX_LINE_BYTES);
+    let session = McpServer::new(server, filter).session();
+    let transport = OrderedTransport { lines, last: None, closed: session.ended.clone() };
     match session.serve(transport).await {
         Ok(session) => session.waiting().await.map(drop).map_err(Failure::failed),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -30,38 +30,39 @@ pub async fn serve_stdio(site: ServerContext, offer: ToolFilter) -> Result<(), F
     }
 }
 
-/// A call's place in the order of the input. Each request gets a task, and those start in any order.
-pub(super) struct Place {
-    before: Option<CancellationToken>,
-    left: CancellationToken,
+/// A call's position in the order of the input. Each request gets a task, and those start in any
+/// order.
+pub(super) struct OrderTicket {
+    previous: Option<CancellationToken>,
+    released: CancellationToken,
 }
 
-impl Place {
-    pub(super) async fn reached(&self) {
-        if let Some(before) = &self.before {
-            before.cancelled().await;
+impl OrderTicket {
+    pub(super) async fn wait_for_previous(&self) {
+        if let Some(previous) = &self.previous {
+            previous.cancelled().await;
         }
     }
 
-    pub(super) fn leave(&self) {
-        self.left.cancel();
+    pub(super) fn release(&self) {
+        self.released.cancel();
     }
 }
 
-impl Drop for Place {
+impl Drop for OrderTicket {
     fn drop(&mut self) {
-        self.leave();
+        self.release();
     }
 }
 
-struct InOrder<T> {
+struct OrderedTransport<T> {
     lines: T,
     last: Option<CancellationToken>,
     /// Ends subscriptions, which would be waited for like any other request.
     closed: CancellationToken,
 }
 
-impl<T: Transport<RoleServer>> Transport<RoleServer> for InOrder<T> {
+impl<T: Transport<RoleServer>> Transport<RoleServer> for OrderedTransport<T> {
     type Error = T::Error;
 
     fn send(
@@ -74,7 +75,7 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for InOrder<T> {
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
         let mut message = loop {
             match self.lines.receive().await {
-                Some(message) if let Some(error) = screen::refusal(&message) => {
+                Some(message) if let Some(error) = line_limits::rejection(&message) => {
                     tokio::spawn(self.lines.send(error));
                 }
                 Some(message) => break message,
@@ -87,9 +88,9 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for InOrder<T> {
         if let JsonRpcMessage::Request(request) = &mut message
             && let ClientRequest::CallToolRequest(call) = &mut request.request
         {
-            let left = CancellationToken::new();
-            let before = self.last.replace(left.clone());
-            call.extensions.insert(Arc::new(Place { before, left }));
+            let released = CancellationToken::new();
+            let previous = self.last.replace(released.clone());
+            call.extensions.insert(Arc::new(OrderTicket { previous, released }));
         }
         Some(message)
     }

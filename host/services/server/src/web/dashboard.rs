@@ -6,12 +6,12 @@ use axum::{
     response::IntoResponse,
 };
 
-use super::guard::Refusal;
+use super::guard::ApiError;
 
-/// Each one's name, type and text.
+/// Each file's name, content type and text.
 static FILES: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/dashboard.rs"));
 
-pub(super) async fn file(method: Method, uri: Uri) -> Result<impl IntoResponse, Refusal> {
+pub(super) async fn file(method: Method, uri: Uri) -> Result<impl IntoResponse, ApiError> {
     let wanted = uri.path().strip_prefix('/').filter(|it| !it.is_empty()).unwrap_or("index.html");
     let found = FILES.iter().find(|(name, ..)| *name == wanted && method.is_safe());
     let (_, kind, text) = found.ok_or_else(|| {

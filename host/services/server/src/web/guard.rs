@@ -17,19 +17,19 @@ use futures_util::StreamExt;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{Shared, token};
+use super::{WebState, token};
 use crate::wire;
 
-pub(super) const LARGEST_BODY: usize = 8 << 20;
+pub(super) const MAX_BODY_BYTES: usize = 8 << 20;
 /// A client that is cut off while it sends sees a broken pipe, and never the reason.
-const MOST_DRAINED: usize = 256 << 20;
+const MAX_DRAINED_BYTES: usize = 256 << 20;
 const LOOPBACK: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
-const POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; \
+const CONTENT_SECURITY_POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; \
                       base-uri 'none'; form-action 'none'";
 
-pub(super) struct Refusal(pub(super) StatusCode, pub(super) Failure);
+pub(super) struct ApiError(pub(super) StatusCode, pub(super) Failure);
 
-impl From<Failure> for Refusal {
+impl From<Failure> for ApiError {
     fn from(failure: Failure) -> Self {
         let statuses = [
             (Code::INVALID_ARGUMENTS, StatusCode::BAD_REQUEST),
@@ -44,23 +44,23 @@ impl From<Failure> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.0, Json(json!({"error": self.1}))).into_response()
     }
 }
 
 pub(super) async fn guard(
-    State(shared): State<Arc<Shared>>,
+    State(state): State<Arc<WebState>>,
     request: Request,
     next: Next,
 ) -> Response {
-    let mut response = match admit(&shared, request).await {
+    let mut response = match authorize(&state, request).await {
         Ok(request) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
+        Err(error) => error.into_response(),
     };
     let headers = [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "no-referrer"),
         (header::CACHE_CONTROL, "no-store"),
@@ -72,13 +72,13 @@ pub(super) async fn guard(
 }
 
 /// The dashboard's files hold nothing private, and a socket shows its token as it connects.
-async fn admit(shared: &Shared, request: Request) -> Result<Request, Refusal> {
-    check_source(request.headers())?;
+async fn authorize(state: &WebState, request: Request) -> Result<Request, ApiError> {
+    check_host_and_origin(request.headers())?;
     if !matches!(request.uri().path().split('/').nth(1), Some("api" | "mcp")) {
         return Ok(request);
     }
-    token::check(&shared.token, bearer(request.headers()), "`Authorization: Bearer TOKEN`.")
-        .map_err(|failure| Refusal(StatusCode::UNAUTHORIZED, failure))?;
+    token::check(&state.token, bearer(request.headers()), "`Authorization: Bearer TOKEN`.")
+        .map_err(|failure| ApiError(StatusCode::UNAUTHORIZED, failure))?;
     let (head, body) = request.into_parts();
     let body = read(body).await?;
     json::check_values("the body", &body)?;
@@ -95,7 +95,7 @@ pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
 
 /// `Host` stops a foreign name that resolves to loopback, and `Origin` a foreign page. Any port
 /// will do, since a tunnel changes it.
-fn check_source(headers: &HeaderMap) -> Result<(), Failure> {
+fn check_host_and_origin(headers: &HeaderMap) -> Result<(), Failure> {
     let text = |name| headers.get(name).map(|it| String::from_utf8_lossy(it.as_bytes()));
     let host = text(header::HOST).unwrap_or_default().to_lowercase();
     let is_loopback = host.parse::<Authority>().is_ok_and(|it| LOOPBACK.contains(&it.host()));
@@ -113,13 +113,15 @@ fn check_source(headers: &HeaderMap) -> Result<(), Failure> {
 }
 
 async fn read(body: Body) -> Result<Vec<u8>, Failure> {
-    let (mut pieces, mut bytes, mut size) = (body.into_data_stream(), Vec::new(), 0);
-    while size <= MOST_DRAINED
+    let mut pieces = body.into_data_stream();
+    let mut bytes = Vec::new();
+    let mut size = 0;
+    while size <= MAX_DRAINED_BYTES
         && let Some(piece) = pieces.next().await
     {
         let piece = piece.map_err(|error| wire::invalid(format!("the body broke off: {error}")))?;
         size += piece.len();
-        if size <= LARGEST_BODY {
+        if size <= MAX_BODY_BYTES {
             bytes.extend(piece);
         }
     }
@@ -127,8 +129,8 @@ async fn read(body: Body) -> Result<Vec<u8>, Failure> {
 }
 
 pub(super) fn check_size(what: &str, size: usize) -> Result<(), Failure> {
-    if size > LARGEST_BODY {
-        let limit = text::size(LARGEST_BODY as u64);
+    if size > MAX_BODY_BYTES {
+        let limit = text::size(MAX_BODY_BYTES as u64);
         return Err(Failure::new(Code::LIMIT, format!("{what} is over the limit of {limit}")));
     }
     Ok(())
@@ -143,8 +145,10 @@ mod tests {
         let passes = |host: &'static str, origin: Option<&'static str>| {
             let origin = origin.map(|it| (header::ORIGIN, it));
             let headers = [(header::HOST, host)].into_iter().chain(origin);
-            check_source(&headers.map(|it| (it.0, HeaderValue::from_static(it.1))).collect())
-                .is_ok()
+            check_host_and_origin(
+                &headers.map(|it| (it.0, HeaderValue::from_static(it.1))).collect(),
+            )
+            .is_ok()
         };
         assert!(passes("127.0.0.1:7411", None) && passes("[::1]:9", Some("http://[::1]:9")));
         assert!(passes("LocalHost:80", Some("http://localhost:80")));

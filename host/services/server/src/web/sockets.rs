@@ -1,6 +1,6 @@
 //! Socket.IO.
 
-mod outlet;
+mod backpressure;
 mod payload;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -9,11 +9,11 @@ use agentos_bus::Bus;
 use agentos_protocol::{
     Code, Failure, Id, Notification, SystemEvent, ThreadId, tool::ApprovalDecision,
 };
+use backpressure::{Ack, emit};
 use futures_util::{
     FutureExt,
     future::{BoxFuture, ready},
 };
-use outlet::{Ack, emit};
 use parking_lot::Mutex;
 use payload::Payload;
 use serde::Deserialize;
@@ -27,66 +27,66 @@ use socketioxide::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
-    Shared,
-    guard::{self, LARGEST_BODY},
+    WebState,
+    guard::{self, MAX_BODY_BYTES},
     token,
 };
 use crate::{
-    rooms::{Room, Start},
+    thread_sessions::{ReplayStart, ThreadSession},
     wire,
 };
 
-/// The library can only hang up on a larger one. Up to here, the sender is told of the limit.
-const LARGEST_PACKET: usize = 4 * LARGEST_BODY;
+/// The library can only hang up on a larger packet. Up to here, the sender is told of the limit.
+const MAX_PACKET_BYTES: usize = 4 * MAX_BODY_BYTES;
 /// The default of 128 KiB would be most of what a connection costs.
-const READ_BUFFER: usize = 4 << 10;
+const READ_BUFFER_BYTES: usize = 4 << 10;
 /// The library hangs up on a client that is behind at a heartbeat. On loopback, one that has gone
 /// is noticed without any.
-const HEARTBEAT: Duration = Duration::from_secs(120);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(120);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Join {
+struct JoinRequest {
     after: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Answer {
+struct AnswerRequest {
     question: Id,
     decision: ApprovalDecision,
 }
 
-/// Its payload, and for a join what follows it.
+/// A reply's payload, and for a join the stream of events that follows it.
 type Reply = Result<(Value, Option<BoxFuture<'static, ()>>), Failure>;
 
 struct Client {
-    shared: Arc<Shared>,
-    /// Dropping one ends that thread's stream.
+    state: Arc<WebState>,
+    /// The threads that the client has joined. Dropping a guard ends that thread's stream.
     joined: Mutex<HashMap<ThreadId, DropGuard>>,
 }
 
-pub(super) fn layer(shared: &Arc<Shared>) -> (SocketIoLayer, SocketIo) {
+pub(super) fn layer(state: &Arc<WebState>) -> (SocketIoLayer, SocketIo) {
     let (layer, sockets) = SocketIo::builder()
-        .ping_interval(HEARTBEAT)
-        .max_payload(LARGEST_PACKET as u64)
-        .ws_max_message_size(LARGEST_PACKET)
-        .ws_max_frame_size(LARGEST_PACKET)
-        .ws_read_buffer_size(READ_BUFFER)
+        .ping_interval(HEARTBEAT_INTERVAL)
+        .max_payload(MAX_PACKET_BYTES as u64)
+        .ws_max_message_size(MAX_PACKET_BYTES)
+        .ws_max_frame_size(MAX_PACKET_BYTES)
+        .ws_read_buffer_size(READ_BUFFER_BYTES)
         .build_layer();
-    let shared = shared.clone();
-    let admit = move |socket: SocketRef, Payload(auth): Payload| {
-        ready(auth.and_then(|auth| admit(shared, &socket, &auth)))
+    let state = state.clone();
+    let authorize = move |socket: SocketRef, Payload(auth): Payload| {
+        ready(auth.and_then(|auth| authorize(state, &socket, &auth)))
     };
-    sockets.ns("/", (async || {}).with(admit));
+    sockets.ns("/", (async || {}).with(authorize));
     (layer, sockets)
 }
 
 /// The handlers are set here, before the client is told that it is in and may send.
-fn admit(shared: Arc<Shared>, socket: &SocketRef, auth: &Value) -> Result<(), Failure> {
+fn authorize(state: Arc<WebState>, socket: &SocketRef, auth: &Value) -> Result<(), Failure> {
     let given = auth["token"].as_str().or(guard::bearer(&socket.req_parts().headers));
-    token::check(&shared.token, given, "`auth: {token}`.")?;
-    let client = Arc::new(Client { shared, joined: Mutex::default() });
+    token::check(&state.token, given, "`auth: {token}`.")?;
+    let client = Arc::new(Client { state, joined: Mutex::default() });
     let leaving = client.clone();
     socket.on_disconnect(async move || leaving.joined.lock().clear());
     socket.on_fallback(
@@ -113,30 +113,31 @@ impl Client {
         name: &str,
         mut data: Value,
     ) -> Result<BoxFuture<'static, Reply>, Failure> {
-        let shared = self.shared.clone();
+        let state = self.state.clone();
         match name {
             "create" => {
-                return Ok(async move { Ok((shared.create_thread(data).await?, None)) }.boxed());
+                return Ok(async move { Ok((state.create_thread(data).await?, None)) }.boxed());
             }
             "join" => {
-                let (thread, Join { after }) = (take_thread(&mut data)?, wire::parse(data)?);
+                let thread = take_thread(&mut data)?;
+                let JoinRequest { after } = wire::parse(data)?;
                 let left = CancellationToken::new();
                 self.joined.lock().insert(thread.clone(), left.clone().drop_guard());
-                return Ok(join(shared, socket, thread, after, left).boxed());
+                return Ok(join(state, socket, thread, after, left).boxed());
             }
             "send" => {
-                let room = shared.rooms.get(&take_thread(&mut data)?);
-                let mut receipt = room.send(wire::parse(data)?, true)?;
+                let session = state.sessions.get(&take_thread(&mut data)?);
+                let mut handle = session.send(wire::parse(data)?, true)?;
                 return Ok(
-                    async move { Ok((json!({"turn": receipt.stored().await?}), None)) }.boxed()
+                    async move { Ok((json!({"turn": handle.stored().await?}), None)) }.boxed()
                 );
             }
             "leave" => drop(self.joined.lock().remove(&take_thread(&mut data)?)),
-            "cancel" => shared.rooms.get(&take_thread(&mut data)?).cancel(),
+            "cancel" => state.sessions.get(&take_thread(&mut data)?).cancel(),
             "answer" => {
-                let room = shared.rooms.get(&take_thread(&mut data)?);
-                let Answer { question, decision } = wire::parse(data)?;
-                room.answer(question, decision)?;
+                let session = state.sessions.get(&take_thread(&mut data)?);
+                let AnswerRequest { question, decision } = wire::parse(data)?;
+                session.answer(question, decision)?;
             }
             _ => {
                 return Err(Failure::new(Code::NOT_FOUND, format!("there is no request {name:?}"))
@@ -156,35 +157,35 @@ fn take_thread(data: &mut Value) -> Result<ThreadId, Failure> {
 
 /// The stream's start is fixed before this returns, so a message sent just after is all in it.
 fn join(
-    shared: Arc<Shared>,
+    state: Arc<WebState>,
     socket: SocketRef,
     thread: ThreadId,
     after: Option<String>,
     left: CancellationToken,
 ) -> impl Future<Output = Reply> {
-    let room = shared.rooms.get(&thread);
-    let feed = room.feed.borrow();
-    let (resumed, Start { position, time }) =
-        (after.and_then(|it| feed.position(&it)), feed.start());
+    let session = state.sessions.get(&thread);
+    let buffer = session.buffer.borrow();
+    let resumed = after.and_then(|it| buffer.position(&it));
+    let ReplayStart { position, time } = buffer.start();
     let position = resumed.unwrap_or(position);
-    let mut payload = json!({"cursor": feed.cursor(position)});
-    drop(feed);
+    let mut payload = json!({"cursor": buffer.cursor(position)});
+    drop(buffer);
     async move {
         if resumed.is_none() {
-            let mut lines = shared.lines(thread.clone()).await?;
+            let mut lines = state.lines(thread.clone()).await?;
             lines.retain(|line| line.time < time);
             payload["lines"] = json!(lines);
         }
-        let stream = left.run_until_cancelled_owned(stream(room, socket, thread, position));
+        let stream = left.run_until_cancelled_owned(stream(session, socket, thread, position));
         Ok((payload, Some(stream.map(drop).boxed())))
     }
 }
 
-async fn stream(room: Arc<Room>, socket: SocketRef, thread: ThreadId, start: u64) {
-    let mut feed = room.feed.subscribe();
+async fn stream(session: Arc<ThreadSession>, socket: SocketRef, thread: ThreadId, start: u64) {
+    let mut buffer = session.buffer.subscribe();
     for position in start.. {
-        let grown = feed.wait_for(|feed| feed.end() > position).await;
-        let Some(event) = grown.ok().and_then(|feed| feed.get(position)) else { break };
+        let grown = buffer.wait_for(|buffer| buffer.end() > position).await;
+        let Some(event) = grown.ok().and_then(|buffer| buffer.get(position)) else { break };
         emit(&socket, "event", &*event).await;
         // A long replay must not hold a thread that other clients need.
         tokio::task::consume_budget().await;
@@ -192,8 +193,8 @@ async fn stream(room: Arc<Room>, socket: SocketRef, thread: ThreadId, start: u64
     emit(&socket, "missed", &json!({"thread": thread})).await;
 }
 
-/// Those that belong to no request. The rest are in their turn's events.
-pub(super) fn pass_on_notices(
+/// Broadcasts the notices that belong to no request. The rest are in their turn's events.
+pub(super) fn broadcast_notices(
     sockets: SocketIo,
     bus: &Bus,
 ) -> impl Future<Output = Result<(), Failure>> + use<> {

@@ -7,7 +7,7 @@ use agentos_text as text;
 use data_encoding::HEXLOWER;
 use subtle::ConstantTimeEq;
 
-const SHORTEST: usize = 16;
+const MIN_TOKEN_CHARS: usize = 16;
 
 pub(crate) fn random_key() -> Result<String, Failure> {
     let mut bytes = [0; 24];
@@ -15,7 +15,7 @@ pub(crate) fn random_key() -> Result<String, Failure> {
     Ok(HEXLOWER.encode(&bytes))
 }
 
-/// The home's token, which is made on first use. A person may put their own in its file.
+/// Returns the home's token, which is made on first use. A person may put their own in its file.
 pub fn token(home: &Home) -> Result<String, Failure> {
     let path = home.token();
     if !path.exists() {
@@ -24,15 +24,15 @@ pub fn token(home: &Home) -> Result<String, Failure> {
     let token = text::read(&path)?.trim().to_owned();
     // These need no escaping in a header or a link.
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.~".contains(c);
-    if token.len() < SHORTEST || !token.chars().all(is_plain) {
-        let rule = format!("at least {SHORTEST} letters, digits or any of -_.~ on one line");
+    if token.len() < MIN_TOKEN_CHARS || !token.chars().all(is_plain) {
+        let rule = format!("at least {MIN_TOKEN_CHARS} letters, digits or any of -_.~ on one line");
         return Err(Failure::failed(format!("{} must hold {rule}", path.display()))
             .hint("Delete it, and a new token is made."));
     }
     Ok(token)
 }
 
-/// `how` says where the client should have put it.
+/// Checks a client's token. `how` says where the client should have put it.
 pub(super) fn check(expected: &str, given: Option<&str>, how: &str) -> Result<(), Failure> {
     let problem = match given {
         Some(given) if bool::from(given.as_bytes().ct_eq(expected.as_bytes())) => return Ok(()),

@@ -17,10 +17,10 @@ use crate::web::guard;
 /// A token is all that a client has to send before it is let in.
 const MAX_AUTH_BYTES: usize = 16 << 10;
 
-/// Null if it is missing or is not JSON, and an error if it is past a limit.
+/// A packet's JSON: null if it is missing or is not JSON, and an error if it is past a limit.
 pub(super) struct Payload(pub(super) Result<Value, Failure>);
 
-/// Returns its text, and how many bytes it has with its attachments.
+/// Returns a packet's text, and how many bytes it has with its attachments.
 fn measure(packet: &Packet) -> (&[u8], usize) {
     match packet {
         Packet::Str(text, attachments) => {

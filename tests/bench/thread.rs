@@ -53,9 +53,9 @@ pub(crate) fn measure() -> Vec<Finding> {
         let workspace = "default".parse().unwrap();
         let thread = name.parse::<ThreadId>().ok();
         let request = SendMessage {
-            address: MessageTarget { workspace, thread, choice: AgentChoice::default() },
+            target: MessageTarget { workspace, thread, choice: AgentChoice::default() },
             text: TEXT.to_owned(),
-            approach: TurnMode::Converse,
+            mode: TurnMode::Converse,
             options: CallOptions::in_folder(folder.clone()),
         };
         let time = timed(|| host.request(request).unwrap().outcome.unwrap());

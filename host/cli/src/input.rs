@@ -116,8 +116,7 @@ fn read_line(mut file: &File, abandoned: impl Fn() -> bool) -> io::Result<Option
             None => {}
         }
     }
-    let line = String::from_utf8_lossy(&line);
-    Ok(Some(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
+    Ok(Some(text::decode_lossy(&line).trim_end_matches(['\r', '\n']).to_owned()))
 }
 
 /// Reads all of standard input.
@@ -142,9 +141,5 @@ fn unreadable(error: io::Error) -> Failure {
 /// Reads standard input as text. A log or a diff often holds a few bytes of another encoding, and
 /// is worth reading all the same.
 pub(crate) fn piped_text() -> Result<String, Failure> {
-    let bytes = piped()?;
-    let has_utf16_bom = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
-    let bytes =
-        if has_utf16_bom { bytes } else { String::from_utf8_lossy(&bytes).into_owned().into() };
-    text::decode(&bytes, "standard input")
+    text::decode(text::decode_lossy(&piped()?).as_bytes(), "standard input")
 }

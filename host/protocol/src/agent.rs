@@ -87,7 +87,7 @@ pub struct RunTurn {
     /// The messages so far, ending with the one to answer. Every call in them has its result.
     pub history: Vec<Message>,
     /// The turn's mode. In any but [`TurnMode::Converse`], only the first agent answers.
-    pub approach: TurnMode,
+    pub mode: TurnMode,
     /// The options for every call of the turn, its workers' too.
     pub options: CallOptions,
 }

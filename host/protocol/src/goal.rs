@@ -19,7 +19,7 @@ pub struct Goal {
     pub updated: Timestamp,
     /// What was asked, which is fixed when the goal is made.
     #[serde(flatten)]
-    pub brief: GoalSpec,
+    pub spec: GoalSpec,
     /// The plans made so far, oldest first.
     pub plans: Vec<Plan>,
     /// Why the goal's last run stopped short.
@@ -34,7 +34,7 @@ impl Goal {
             GoalStatus::Running => "another process is working on it",
             GoalStatus::Done => "it is done",
             GoalStatus::Cancelled => "it was cancelled",
-            _ if self.brief.dry_run => "it was a dry run, whose changes are gone",
+            _ if self.spec.dry_run => "it was a dry run, whose changes are gone",
             GoalStatus::Planned | GoalStatus::Interrupted | GoalStatus::Failed => return Ok(()),
         };
         Err(Failure::new(Code::CONFLICT, format!("goal {} cannot be resumed: {why_not}", self.id)))

@@ -99,7 +99,7 @@ pub struct ThreadInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CreateThread {
     /// The workspace to keep the thread in, and the folder that it begins in.
-    pub place: Location,
+    pub location: Location,
     /// The thread's title. With `None`, its first message stands for one.
     pub title: Option<String>,
 }
@@ -125,7 +125,7 @@ impl Request for ListThreads {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LatestThread {
     /// The working folder, and the only workspace that is searched.
-    pub place: Location,
+    pub location: Location,
 }
 
 impl Request for LatestThread {
@@ -209,12 +209,12 @@ impl Request for FindRecipient {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SendMessage {
     /// The thread, and any change to who answers in it.
-    pub address: MessageTarget,
+    pub target: MessageTarget,
     /// The message. It goes to the agents that it starts with, as `@name`, or else to the assigned
     /// ones. A resumed goal's goes to the goal's own agent.
     pub text: String,
     /// The turn's mode: to converse or to plan.
-    pub approach: TurnMode,
+    pub mode: TurnMode,
     /// The options for every call of the turn.
     pub options: CallOptions,
 }

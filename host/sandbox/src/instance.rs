@@ -6,7 +6,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentos_overlay::{Error, Refusal};
 use agentos_protocol::{Code, Failure, tool::Content};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -261,12 +260,12 @@ fn attribute_failure(
     }
     let denied = failure.code == Code::DENIED;
     match call_state.last_error.take().filter(|_| call_state.last_error_is_fresh || denied) {
-        Some(HostError::File(
-            error @ Error::Refused {
-                refusal: Refusal::NoReadGrant | Refusal::NotInArguments, ..
-            },
-        )) if !denied => (failure, FailureCause::FailedAfterRefusal(error)),
-        Some(HostError::File(error)) => (failure, FailureCause::Refused(error)),
+        Some(HostError::File(error)) if !denied => {
+            (failure, FailureCause::FailedAfterRefusal(error))
+        }
+        Some(HostError::File(error) | HostError::OpenFile(error)) => {
+            (failure, FailureCause::Refused(error))
+        }
         Some(HostError::Other(refusal)) if denied => (refusal, FailureCause::Guest),
         Some(HostError::Other(refusal)) => (followed_by(refusal, &failure), FailureCause::Guest),
         None => (failure, cause),

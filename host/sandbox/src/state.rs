@@ -72,6 +72,9 @@ pub(crate) type SharedCallState = Arc<Mutex<CallState>>;
 /// Something that the host would not or could not do for the guest.
 pub(crate) enum HostError {
     File(agentos_overlay::Error),
+    /// A refusal on a file that was already open. wasi-libc reports it as a plain I/O error, so the
+    /// guest cannot say that it was denied.
+    OpenFile(agentos_overlay::Error),
     Other(Failure),
 }
 

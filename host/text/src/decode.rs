@@ -1,6 +1,6 @@
 //! Text as people save it: UTF-8, or UTF-16 with a byte order mark.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{borrow::Cow, fs::File, io::Read, path::Path};
 
 use agentos_protocol::{Code, Failure};
 use agentos_storage::files::PathContext;
@@ -26,6 +26,11 @@ pub fn read(path: &Path) -> Result<String, Failure> {
         return Err(Failure::new(Code::LIMIT, problem));
     }
     decode(&bytes, &path.display().to_string())
+}
+
+/// Like [`decode`], for what is worth reading even with a few stray bytes. Those become U+FFFD.
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode(bytes).0
 }
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, and drops the mark. `source` is for errors.

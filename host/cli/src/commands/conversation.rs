@@ -43,7 +43,7 @@ impl Conversation {
         let options = app.call_options(&location, calls, stdin_is_data);
         let workspace = location.workspace.clone();
         if resume {
-            thread = Some(app.request(LatestThread { place: location }).await?);
+            thread = Some(app.request(LatestThread { location }).await?);
         }
         let choice = AgentChoice { agent, model };
         Ok(Self::new(MessageTarget { workspace, thread, choice }, options))
@@ -90,12 +90,7 @@ impl Conversation {
     }
 
     fn message(&self, text: String, mode: TurnMode) -> SendMessage {
-        SendMessage {
-            address: self.target.clone(),
-            text,
-            approach: mode,
-            options: self.options.clone(),
-        }
+        SendMessage { target: self.target.clone(), text, mode, options: self.options.clone() }
     }
 
     fn finish_turn(

@@ -34,12 +34,11 @@ pub(super) async fn run(app: &mut App, command: GoalsCommand) -> CommandResult {
                     "workspace {workspace} has no goals yet; `agentos run --plan` makes one"
                 )),
                 goals => {
-                    let rows = goals.into_iter().map(
-                        |Goal { id, status, updated, brief: spec, .. }| {
+                    let rows =
+                        goals.into_iter().map(|Goal { id, status, updated, spec, .. }| {
                             let title = text::one_line(&spec.text, MAX_RESULT_CHARS);
                             [id.to_string(), status.to_string(), text::local_time(updated), title]
-                        },
-                    );
+                        });
                     Stdout.write(&text::table(rows, Stdout.width()));
                 }
             }
@@ -69,8 +68,8 @@ async fn resume(
     let goal = app.request(ReadGoal(id.clone())).await?;
     // Now, and not after waiting for the very turn that is working on it.
     goal.check_resumable()?;
-    let flags = CallFlags { interactive: interactive || goal.brief.interactive, dry_run: false };
-    let GoalSpec { text, agent, workspace, thread, folder, .. } = goal.brief;
+    let flags = CallFlags { interactive: interactive || goal.spec.interactive, dry_run: false };
+    let GoalSpec { text, agent, workspace, thread, folder, .. } = goal.spec;
     let location = app.request(ResolveLocation { folder, named: true }).await?;
     let options = app.call_options(&location, flags, false);
     let read = ReadThread { workspace: workspace.clone(), thread: thread.clone() };
@@ -81,7 +80,7 @@ async fn resume(
     send_and_print(app, Conversation::new(target, options), text, TurnMode::Resume(id)).await
 }
 
-fn print(Goal { id, status, updated, brief: spec, plans, error }: &Goal) {
+fn print(Goal { id, status, updated, spec, plans, error }: &Goal) {
     let GoalSpec { text, agent, thread, folder, dry_run, .. } = spec;
     let kind = if *dry_run { " (dry run)" } else { "" };
     Stdout.println(BOLD, &format!("goal {id}: {status}{kind}"));

@@ -28,7 +28,7 @@ pub(super) async fn run(app: &mut App, command: ThreadCommand) -> CommandResult 
     let workspace = location.workspace.clone();
     match command {
         ThreadCommand::Create { title } => {
-            let thread = app.request(CreateThread { place: location, title }).await?;
+            let thread = app.request(CreateThread { location, title }).await?;
             if json { output::json(&thread)? } else { Stdout.println(PLAIN, thread.id.as_str()) }
         }
         ThreadCommand::List => match app.request(ListThreads { workspace }).await? {
@@ -58,7 +58,7 @@ pub(super) async fn run(app: &mut App, command: ThreadCommand) -> CommandResult 
         ThreadCommand::Show { id } => {
             let thread = match id {
                 Some(id) => id,
-                None => app.request(LatestThread { place: location }).await?,
+                None => app.request(LatestThread { location }).await?,
             };
             let lines = app.request(ReadThread { workspace, thread }).await?;
             if json {

@@ -37,7 +37,7 @@ impl Default for Voice {
             transcription_model: Self::TRANSCRIPTION_MODEL.to_owned(),
             language: None,
             speaker_model: "local/campplus".to_owned(),
-            // docs/performance.md says how it was set.
+            // docs/internals/performance.md says how it was set.
             threshold: 0.6,
             trust_strangers: false,
             record_command: None,

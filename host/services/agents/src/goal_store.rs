@@ -124,7 +124,7 @@ impl GoalStore {
         let paths = files::entries(&self.folder)?;
         let goals =
             paths.iter().filter_map(id).filter_map(|id| self.read(id).map_err(&report).ok());
-        let mut goals: Vec<_> = goals.filter(|goal| goal.brief.workspace == *workspace).collect();
+        let mut goals: Vec<_> = goals.filter(|goal| goal.spec.workspace == *workspace).collect();
         goals.sort_by_key(|goal| Reverse(goal.updated));
         Ok(goals)
     }
@@ -162,14 +162,8 @@ impl GoalStore {
             return Err(Failure::failed(format!("{} does not start with a goal", file.display()))
                 .hint("Delete that file."));
         };
-        let mut goal = Goal {
-            id,
-            status: GoalStatus::Running,
-            updated,
-            brief: spec,
-            plans: Vec::new(),
-            error: None,
-        };
+        let mut goal =
+            Goal { id, status: GoalStatus::Running, updated, spec, plans: Vec::new(), error: None };
         lines.for_each(|line| apply(&mut goal, line));
         Ok(goal)
     }

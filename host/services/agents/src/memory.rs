@@ -218,7 +218,7 @@ fn run_record(
         agent: agent_loop.agent.name.clone(),
         thread: agent_loop.turn.thread.clone(),
         folder: agent_loop.turn.options.folder.display().to_string(),
-        goal: truncated(goal.map_or(text, |goal| &goal.brief.text).to_owned(), MAX_TEXT_BYTES),
+        goal: truncated(goal.map_or(text, |goal| &goal.spec.text).to_owned(), MAX_TEXT_BYTES),
         goal_id: goal.map(|goal| goal.id.clone()),
         plan,
         results: agent_loop.calls[agent_loop.calls.len().saturating_sub(MAX_CALLS)..].to_vec(),

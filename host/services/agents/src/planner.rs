@@ -118,7 +118,7 @@ pub(crate) async fn run_goal(
     locked.record(GoalEntry::Status { status, error: outcome.as_ref().err().cloned() }).await?;
     let outcome = outcome.map_err(|failure| match was_cancelled {
         true => Failure::new(Code::CANCELLED, format!("goal {id} was cancelled")),
-        false if locked.goal.brief.dry_run => failure,
+        false if locked.goal.spec.dry_run => failure,
         false => {
             let flag = if turn.options.interactive { " --interactive" } else { "" };
             failure.hint(format!("To go on: agentos goals resume {id}{flag}"))
@@ -210,7 +210,7 @@ impl Planner<'_> {
         self.agent_loop.compact_if_long(&tools.available).await?;
         self.opening = self.agent_loop.conversation.messages_for(&self.agent_loop.agent.name);
 
-        match memory::search(self.agent_loop, self.locked.goal.brief.text.clone()).await {
+        match memory::search(self.agent_loop, self.locked.goal.spec.text.clone()).await {
             Ok(runs) => {
                 self.lessons = runs.iter().filter_map(prompts::lesson).take(MAX_LESSONS).collect()
             }

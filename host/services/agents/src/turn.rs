@@ -33,7 +33,7 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
         text,
         summary,
         history,
-        approach: mode,
+        mode,
         options,
     } = request;
     let mut turn = TurnContext {

@@ -1,4 +1,4 @@
-//! The JSON that clients see. It is public, so only what docs/api.md names gets out.
+//! The JSON that clients see. It is public, so only what docs/reference/api.md names gets out.
 
 use agentos_protocol::{
     Code, Failure, Notification, SystemEvent, agent::AgentEvent, goal::GoalEvent,

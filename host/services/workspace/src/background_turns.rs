@@ -134,15 +134,14 @@ async fn run(
     let location = Location { workspace: workspace.unwrap_or(found.workspace), ..found };
     let workspace = location.workspace.clone();
     let folder = location.folder.clone();
-    let id = context.request(CreateThread { place: location, title: Some(title) }).await?.id;
+    let id = context.request(CreateThread { location, title: Some(title) }).await?.id;
     *thread = Some(id.clone());
 
     let choice = AgentChoice { agent: Some(agent), model: None };
     let target = MessageTarget { workspace: workspace.clone(), thread: thread.clone(), choice };
     let options = CallOptions { background: true, limits, ..CallOptions::in_folder(folder) };
-    let turn = context
-        .request(SendMessage { address: target, text, approach: TurnMode::Converse, options })
-        .await;
+    let turn =
+        context.request(SendMessage { target, text, mode: TurnMode::Converse, options }).await;
     let failure = match turn.and_then(|turn| turn.outcome) {
         Ok(answer) => return Ok(answer.text),
         Err(failure) => failure,

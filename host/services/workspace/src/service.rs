@@ -56,23 +56,18 @@ impl Service for Workspaces {
         self.serve_from_files(tasks, |repository, ResolveLocation { folder, named }, _| {
             repository.locate(&folder, named)
         });
-        self.serve_from_files(
-            tasks,
-            |repository, CreateThread { place: location, title }, context| {
-                let created =
-                    repository.threads(&location.workspace).create(title, &location.folder)?;
-                let thread = created.id.clone();
-                context.publish(WorkspaceEvent::ThreadCreated {
-                    workspace: location.workspace,
-                    thread,
-                });
-                Ok(created)
-            },
-        );
+        self.serve_from_files(tasks, |repository, CreateThread { location, title }, context| {
+            let created =
+                repository.threads(&location.workspace).create(title, &location.folder)?;
+            let thread = created.id.clone();
+            context
+                .publish(WorkspaceEvent::ThreadCreated { workspace: location.workspace, thread });
+            Ok(created)
+        });
         self.serve_from_files(tasks, |repository, ListThreads { workspace }, _| {
             repository.threads(&workspace).list()
         });
-        self.serve_from_files(tasks, |repository, LatestThread { place: location }, _| {
+        self.serve_from_files(tasks, |repository, LatestThread { location }, _| {
             repository.threads(&location.workspace).latest(&location.folder)
         });
         self.serve_from_files(tasks, |repository, ReadThread { workspace, thread }, _| {

@@ -116,7 +116,7 @@ pub(crate) fn send_message(
     request: SendMessage,
     context: Context,
 ) -> impl Future<Output = Result<TurnResult, Failure>> {
-    let MessageTarget { workspace, thread, .. } = &request.address;
+    let MessageTarget { workspace, thread, .. } = &request.target;
     let queued = QueuedWriter::join(&repository, workspace, thread.clone());
     async move {
         let queued = queued?;
@@ -131,12 +131,8 @@ async fn run(
     request: SendMessage,
     context: &Context,
 ) -> Result<TurnResult, Failure> {
-    let SendMessage {
-        address: MessageTarget { workspace, choice, .. },
-        text,
-        approach: mode,
-        mut options,
-    } = request;
+    let SendMessage { target: MessageTarget { workspace, choice, .. }, text, mode, mut options } =
+        request;
     let speaker = options.speaker.clone();
     options.limits.extend(is_restricted(speaker.as_ref()).then(AgentPolicy::no_tools));
     let message = Message::User { text: text.clone(), speaker };
@@ -148,7 +144,7 @@ async fn run(
     let assigned = assignment.choose(choice);
     let named_agents = match &mode {
         TurnMode::Resume(goal) => {
-            Some(vec![context.request(ReadGoal(goal.clone())).await?.brief.agent])
+            Some(vec![context.request(ReadGoal(goal.clone())).await?.spec.agent])
         }
         // A plugin's text reaches only the agent that its request names.
         _ if options.background => None,
@@ -180,7 +176,7 @@ async fn run(
         text,
         summary,
         history,
-        approach: mode,
+        mode,
         options,
     };
     let outcome = context.request(turn).await;

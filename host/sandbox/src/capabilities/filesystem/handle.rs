@@ -107,7 +107,7 @@ impl Handle {
         };
         let mut file = file.lock();
         let number = call_state.number;
-        call_state.with_overlay(|overlay, _| {
+        let outcome = call_state.with_overlay(|overlay, _| {
             if file.0 != number {
                 let (folder, name) = path
                     .parent()
@@ -121,7 +121,11 @@ impl Handle {
                 *file = (number, reopened);
             }
             operation(&file.1)
-        })
+        });
+        if let Err(refusal @ Error::Refused { .. }) = &outcome {
+            call_state.record_error(HostError::OpenFile(refusal.clone()));
+        }
+        outcome
     }
 
     pub(super) fn stat(&self, call_state: &mut CallState) -> Result<Stat> {

@@ -91,7 +91,7 @@ pub(super) fn judge_input(goal: &Goal) -> String {
     let ran = goal.plans.iter().filter(|plan| !plan.results.is_empty());
     let ran: String = ran.map(|plan| format!("\n\n<plan>\n{}</plan>", steps(plan, &[]))).collect();
     let ran = if ran.is_empty() { "\n\nNo step was run." } else { &ran };
-    format!("<goal>\n{}\n</goal>{ran}", goal.brief.text)
+    format!("<goal>\n{}\n</goal>{ran}", goal.spec.text)
 }
 
 fn steps(plan: &Plan, simulated: &[StepOutput]) -> String {

@@ -75,9 +75,9 @@ impl ThreadSession {
         let workspace = self.server.location.workspace.clone();
         let thread = Some(self.thread.clone());
         let request = SendMessage {
-            address: MessageTarget { workspace, thread, choice: AgentChoice { agent, model } },
+            target: MessageTarget { workspace, thread, choice: AgentChoice { agent, model } },
             text,
-            approach: if plan { TurnMode::Plan } else { TurnMode::Converse },
+            mode: if plan { TurnMode::Plan } else { TurnMode::Converse },
             options: CallOptions { interactive, ..self.server.options(yes, can_ask) },
         };
         self.buffer.send_modify(EventBuffer::begin_turn);

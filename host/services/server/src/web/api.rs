@@ -90,7 +90,7 @@ impl WebState {
 
         let Fields { title } = wire::parse(request)?;
         let location = self.server.location.clone();
-        Ok(json!(self.server.request(CreateThread { place: location, title }).await?))
+        Ok(json!(self.server.request(CreateThread { location, title }).await?))
     }
 
     pub(super) async fn lines(&self, thread: ThreadId) -> Result<Vec<ThreadLine>, Failure> {

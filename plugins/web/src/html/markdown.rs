@@ -1,4 +1,4 @@
-//! Runs htmd on a page's content, with absolute links and a bound on nesting.
+//! Runs htmd on a page's content, with absolute links, unescaped text and a bound on nesting.
 
 use std::collections::BTreeSet;
 
@@ -38,7 +38,18 @@ pub(super) fn convert(root: &Node, base: &Url, boilerplate: Boilerplate) -> Resu
         .options(options)
         .add_handler(tags.iter().map(String::as_str).collect(), handler)
         .build();
-    Ok(converter.convert(root)?.trim().to_owned())
+    Ok(unescape(converter.convert(root)?.trim()))
+}
+
+/// Removes backslash escapes, since a model must read `is_some(&self)` as the page wrote it.
+/// htmd escapes all prose and has no option to leave it alone.
+fn unescape(markdown: &str) -> String {
+    markdown.split(r"\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join(r"\")
+}
+
+/// Doubles the backslashes of text that htmd has not escaped, so that [`unescape`] keeps them.
+fn escape_backslashes(text: &str) -> String {
+    text.replace('\\', r"\\")
 }
 
 /// Sees each element before htmd's own handler does.
@@ -55,16 +66,20 @@ impl ElementHandler for PageHandler {
             return None;
         }
         let inner = || htmd.walk_children_content(node, context);
+        let bare_text = || escape_backslashes(&dom::text(node, keeps));
         let is_code_block = || node.parent().is_some_and(|it| it.tag_name() == Some("pre"));
         let markdown = match tag {
-            _ if is_too_deep(node) => dom::text(node, keeps),
-            // htmd's own handler would search all that is inside.
-            "pre" if node.find(is_too_deep).is_some() => dom::text(node, keeps),
-            "code" if is_code_block() => return htmd.fallback(element),
+            "code" if is_code_block() && !is_too_deep(node) => return htmd.fallback(element),
             // Links and emphasis in code would read as part of the code.
             _ if context.literal => dom::text(node, keeps),
+            _ if is_too_deep(node) => bare_text(),
+            // htmd's own handler would search all that is inside.
+            "pre" if node.find(is_too_deep).is_some() => bare_text(),
             "code" if dom::find_tag(node, "pre").is_some() => inner(),
-            "kbd" | "samp" | "tt" => wrap(&dom::text(node, keeps), |text| format!("`{text}`")),
+            "pre" | "code" => escape_backslashes(&htmd.fallback(element)?.content),
+            // htmd's own handler would pass on the TeX of a formula unescaped.
+            "span" => inner(),
+            "kbd" | "samp" | "tt" => wrap(&bare_text(), |text| format!("`{text}`")),
             "a" => match self.absolute_url(node, "href") {
                 Some(url) => wrap(&inner(), |text| format!("[{}]({url})", one_line(text))),
                 None => inner(),
@@ -94,12 +109,13 @@ impl PageHandler {
         let is_within = url.fragment().is_some()
             && url[..Position::AfterQuery] == self.base[..Position::AfterQuery];
         (matches!(url.scheme(), "http" | "https" | "mailto") && !is_within)
-            .then(|| url.as_str().replace('(', "%28").replace(')', "%29"))
+            .then(|| escape_backslashes(url.as_str()).replace('(', "%28").replace(')', "%29"))
     }
 
     /// An image with no description is decoration.
     fn image(&self, element: &Node) -> String {
         let description = one_line(element.attr("alt").as_deref().unwrap_or_default());
+        let description = escape_backslashes(&description);
         match self.absolute_url(element, "src") {
             Some(url) if !description.is_empty() => format!("![{description}]({url})"),
             _ => description,

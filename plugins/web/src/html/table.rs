@@ -41,7 +41,8 @@ pub(super) fn render(
             let column = line.len();
             let end =
                 (column + usize::from(span("colspan"))).min(MAX_PADDED_COLUMNS).max(column + 1);
-            line.push(one_line(&to_markdown(&cell)).replace('|', "\\|"));
+            // One of the two backslashes is left once the page is unescaped.
+            line.push(one_line(&to_markdown(&cell)).replace('|', r"\\|"));
             line.resize(end, String::new());
             for free in free_from.iter_mut().take(end).skip(column) {
                 *free = index + usize::from(span("rowspan"));

@@ -73,8 +73,34 @@ fn row_headings_and_captions_are_kept() {
 }
 
 #[test]
-fn code_is_bare_and_prose_is_escaped() {
+fn code_has_no_links_or_emphasis() {
     let source = "<p>a_b<a href=c> d </a>e<pre>fn <a href=f>a_b</a>()<br><b>end</b></pre>";
-    let expected = "a\\_b [d](https://a.test/docs/c) e\n\n```\nfn a_b()\nend\n```";
+    let expected = "a_b [d](https://a.test/docs/c) e\n\n```\nfn a_b()\nend\n```";
     assert_eq!(markdown(source), expected);
+}
+
+#[test]
+fn prose_comes_out_as_written() {
+    for text in ["is_some(&self) [-q] *p $HOME ~/a `b` Vec<T>", "1. a", "# a", "- a", "> a"] {
+        assert_eq!(markdown(&format!("<p>{}", text.replace('<', "&lt;"))), text);
+    }
+}
+
+#[test]
+fn backslashes_of_the_page_survive() {
+    let text = r"\\host\a\_b\[\";
+    for (source, expected) in [
+        ("<p>@", "@"),
+        ("<h2><b>@</b></h2>", "## **@**"),
+        ("<code>@</code> <kbd>@</kbd>", "`@` `@`"),
+        ("<pre>@<b>@</b></pre>", "```\n@@\n```"),
+        ("<pre><code>@<b>@</b></code></pre>", "```\n@@\n```"),
+        ("<span class='math math-inline'>@</span>", "@"),
+        ("<a href='/?@'><img alt='@'></a>", "[@](https://a.test/?@)"),
+        ("<table><td>@<td><code>@</code></table>", "| @ | `@` |\n| --- | --- |"),
+        (&("<div>".repeat(200) + "@"), "@"),
+    ] {
+        assert_eq!(markdown(&source.replace('@', text)), expected.replace('@', text));
+    }
+    assert_eq!(markdown("a&#92;_b"), r"a\_b");
 }

@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import { after, before } from "node:test";
 import { chromium } from "playwright-core";
-import { createWorld, PATIENCE } from "./support.js";
+import { createWorld, TIMEOUT_MILLISECONDS } from "./support.js";
 
-const OFFLINE = [
+const OFFLINE_FLAGS = [
   "--disable-gpu",
   "--disable-quic",
   "--no-first-run",
@@ -16,11 +16,11 @@ const OFFLINE = [
 
 let browser;
 before(async () => {
-  browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: OFFLINE });
+  browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: OFFLINE_FLAGS });
 });
 after(() => browser.close());
 
-/** A promise, with `open` to settle it. */
+/** Returns a promise with an `open` method that resolves it. */
 export function gate() {
   let open;
   const opened = new Promise((resolve) => {
@@ -29,8 +29,8 @@ export function gate() {
   return Object.assign(opened, { open });
 }
 
-/** A model that makes these calls for each message, and then says "Done.". */
-export function calling(...calls) {
+/** Returns a model that makes these calls for each message, and then says "Done.". */
+export function modelCalling(...calls) {
   return ({ messages }) => (messages.at(-1).role === "tool" ? ["Done."] : calls);
 }
 
@@ -41,20 +41,20 @@ export function calling(...calls) {
 export async function openDashboard(t, { prepare, ...options } = {}) {
   const world = await createWorld(t, options);
   const context = await browser.newContext({ reducedMotion: "reduce" });
-  context.setDefaultTimeout(PATIENCE);
+  context.setDefaultTimeout(TIMEOUT_MILLISECONDS);
   const page = await context.newPage();
   await prepare?.(world, page);
   const server = await world.serve();
-  world.atEnd(() => context.close());
+  world.addCleanup(() => context.close());
 
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.stack));
+  const violations = [];
+  page.on("pageerror", (error) => violations.push(error.stack));
   page.on(
     "console",
-    (line) => /Content Security Policy/.test(line.text()) && faults.push(line.text()),
+    (line) => /Content Security Policy/.test(line.text()) && violations.push(line.text()),
   );
-  page.on("request", (sent) => sent.url().startsWith(server.url) || faults.push(sent.url()));
-  t.after(() => assert.deepEqual(faults, []));
+  page.on("request", (sent) => sent.url().startsWith(server.url) || violations.push(sent.url()));
+  t.after(() => assert.deepEqual(violations, []));
 
   await page.goto(new URL(`/#token=${server.token}`, server.url).href);
   const shown = (text, within = page) => within.getByText(text, { exact: true }).waitFor();

@@ -2,11 +2,19 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
-import { calling, gate, openDashboard } from "./dashboard-support.js";
+import { setTimeout as delay } from "node:timers/promises";
+import { gate, modelCalling, openDashboard } from "./dashboard-support.js";
+
+/** The page's processor time for all the draws of one reply, with room for a slow machine. */
+const MAX_BUSY_SECONDS = 10;
 
 const EDIT = { tool: "files_edit", arguments: { path: "notes.txt", old: "colour", new: "color" } };
-const [BEFORE, AFTER] = ["The colour of magic\n", "The color of magic\n"];
-const editing = { answer: calling(EDIT), prepare: (world) => world.write("notes.txt", BEFORE) };
+const BEFORE = "The colour of magic\n";
+const AFTER = "The color of magic\n";
+const editing = {
+  answer: modelCalling(EDIT),
+  prepare: (world) => world.write("notes.txt", BEFORE),
+};
 
 test("a reply streams, its diff is approved by keyboard, and the turn is undone", async (t) => {
   const seen = gate();
@@ -53,7 +61,7 @@ test("a reply streams, its diff is approved by keyboard, and the turn is undone"
 
 test("a question outlives a reload, shows hidden characters, and can be denied", async (t) => {
   const content = "safe\u202e\u001b[2K\n++ <b>x</b>\n";
-  const answer = calling({ tool: "files_write", arguments: { path: "new.txt", content } });
+  const answer = modelCalling({ tool: "files_write", arguments: { path: "new.txt", content } });
   const { world, page, conversation, shown, button, send } = await openDashboard(t, { answer });
   await page.getByRole("switch", { name: "Review changes" }).check();
   await send("Write it");
@@ -74,7 +82,7 @@ test("a question outlives a reload, shows hidden characters, and can be denied",
 test("Always lasts for its thread, and one from another folder says so", async (t) => {
   let count = 0;
   const answer = (request) =>
-    calling({ tool: "files_write", arguments: { path: "a", content: `${count++}` } })(request);
+    modelCalling({ tool: "files_write", arguments: { path: "a", content: `${count++}` } })(request);
   const prepare = (world) => world.run("-C", "..", "thread", "create", "Far");
   const { page, conversation, button, send } = await openDashboard(t, { answer, prepare });
   const answered = (turn) => conversation.getByText("Done.", { exact: true }).nth(turn).waitFor();
@@ -127,6 +135,95 @@ test("markup in a message or a reply stays text, and Markdown is drawn", async (
   await check();
 });
 
+test("only web addresses become links, and code and addresses hide nothing", async (t) => {
+  const text = [
+    "[a](data:text/html,x) [b](/api/status) [c](//a.test) <mailto:d@a.test> ![e](file:///e.png)",
+    "www.a.test f@a.test ftp://a.test <b>g</b> <!-- h --> &#x202e; [i]",
+    "[i]: /definition",
+  ];
+  const reply = [
+    ...text,
+    "[empty]() ![blank]()",
+    "[label](HTTP://a.test/1) ![](https://a.test/2) <https://xn--80a.test/%41> https://a.test/\u202e3.",
+    "`a\u200bb`",
+    "```\nc\u202e\u001b\0\rd\r\n```",
+  ];
+  const { page, conversation, send } = await openDashboard(t, {
+    answer: () => [reply.join("\n\n")],
+  });
+  await send("Link");
+  await conversation.getByText("120 tokens").waitFor();
+  assert.deepEqual(await page.locator(".reply > *").allTextContents(), [
+    ...text,
+    "empty blank",
+    "label https://a.test/2 https://xn--80a.test/%41 https://a.test/U+202E3.",
+    "aU+200Bb",
+    "cU+202EU+001BU+0000CRd",
+  ]);
+  const links = await page
+    .locator(".reply a")
+    .evaluateAll((all) => all.map(({ href, rel }) => `${href} ${rel}`));
+  assert.deepEqual(links, [
+    "http://a.test/1 noopener noreferrer",
+    "https://a.test/2 noopener noreferrer",
+    "https://xn--80a.test/%41 noopener noreferrer",
+    "https://a.test/%E2%80%AE3 noopener noreferrer",
+  ]);
+  assert.equal(await conversation.locator("img").count(), 0);
+});
+
+test("hostile Markdown streams in without freezing the page, and loses no text", async (t) => {
+  const verbatim = [
+    `a${"*".repeat(50_000)}`,
+    "[".repeat(50_000),
+    "[a](".repeat(10_000),
+    `${"*".repeat(2000)}a${"*".repeat(2000)}`,
+    `${">".repeat(20_000)}a`,
+    `${"- ".repeat(20_000)}a`,
+    // Each quote makes the parser look at all the lines that are left.
+    "> a\n> ```\nb\n".repeat(15_000),
+    // A million cells.
+    `${"|a".repeat(1000)}\n${"|-".repeat(1000)}\n${"a\n".repeat(1000)}`,
+    "*a* ".repeat(45_000),
+  ];
+  const cases = [
+    ...verbatim.map((reply) => [reply, reply]),
+    [`\`${"\u202e".repeat(50_000)}\``, `\`${"U+202E".repeat(50_000)}\``],
+    // These are just within the limits.
+    [`\`\`\`\n${"\u202e".repeat(30_000)}`, "U+202E".repeat(30_000)],
+    ["*1* ".repeat(4900), "1 ".repeat(4900).trim()],
+  ];
+  const pending = cases.map(([reply]) => reply);
+  async function* answer() {
+    const reply = pending.shift();
+    const size = Math.ceil(reply.length / 10);
+    for (let start = 0; start < reply.length; start += size) {
+      yield reply.slice(start, start + size);
+      await delay(20);
+    }
+  }
+  const { page, conversation, send } = await openDashboard(t, { answer });
+  // Processor time, which other work on the machine does not add to.
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  const busySeconds = async () => {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    return metrics.find(({ name }) => name === "TaskDuration").value;
+  };
+  for (const [reply, expected] of cases) {
+    // A thread of its own, since all the replies together would not fit the model's window.
+    await page.getByRole("link", { name: "New thread", exact: true }).first().click();
+    await conversation.getByText("What shall we work on?").waitFor();
+    const before = await busySeconds();
+    await send("Go");
+    await conversation.getByText("120 tokens").waitFor();
+    const drawn = await page.locator(".reply").textContent();
+    assert.ok(drawn === expected, `${reply.slice(0, 20)} became ${drawn.slice(0, 20)}`);
+    const busy = (await busySeconds()) - before;
+    assert.ok(busy < MAX_BUSY_SECONDS, `${reply.slice(0, 20)} took ${busy} s`);
+  }
+});
+
 test("the timeline shows which calls overlapped, live and when stored", async (t) => {
   // Neither request is answered until both have come, so they overlap however slow the machine is.
   const waiting = [];
@@ -168,19 +265,20 @@ test("the timeline shows which calls overlapped, live and when stored", async (t
   await check();
 });
 
-test("a broken link catches up with nothing lost or repeated, and Stop ends the turn", async (t) => {
-  const [cut, mended] = [gate(), gate()];
+test("a broken connection catches up with nothing lost or repeated, and Stop ends the turn", async (t) => {
+  const disconnected = gate();
+  const resumed = gate();
   async function* answer() {
     yield "One";
-    await cut;
+    await disconnected;
     yield " two";
-    mended.open();
+    resumed.open();
     await gate();
   }
   const links = [];
   const prepare = (_, page) =>
     page.routeWebSocket(/socket\.io/, async (link) => {
-      if (links.push(link) > 1) await mended;
+      if (links.push(link) > 1) await resumed;
       link.connectToServer();
     });
   const { conversation, shown, button, send } = await openDashboard(t, { answer, prepare });
@@ -188,7 +286,7 @@ test("a broken link catches up with nothing lost or repeated, and Stop ends the 
   await shown("One", conversation);
   await links[0].close();
   await shown("Reconnecting…");
-  cut.open();
+  disconnected.open();
   await shown("Connected");
   await shown("One two", conversation);
   await button("Stop").click();
@@ -238,7 +336,10 @@ test("a planned turn shows in the chat, in Plans and in Memory", async (t) => {
   assert.equal(world.read("notes.txt"), AFTER);
 
   await visit("Plans");
-  await page.getByRole("region", { name: "Plans" }).getByText("Mend the spelling").waitFor();
+  const plans = page.getByRole("region", { name: "Plans" });
+  await plans.getByText("Mend the spelling").waitFor();
+  assert.deepEqual(await plans.locator(".steps .badge").allTextContents(), ["done"]);
+  assert.match(await plans.locator(".steps pre").textContent(), /notes\.txt/);
   await visit("Memory");
   await shown("It is American now.", page.getByRole("region", { name: "Memory" }));
   await page.getByRole("searchbox").fill("zebra");
@@ -274,6 +375,52 @@ test("tasks and notes are added and found, and a disabled plugin says so", async
   const files = page.getByRole("article", { name: "files" });
   await shown("ok", files);
   assert.deepEqual(await files.locator("dt, dd").allTextContents(), ["Writes", "working folder"]);
+});
+
+test("tasks and notes show as they were written, a page at a time, with warnings", async (t) => {
+  const { world, page, shown, button, visit } = await openDashboard(t);
+  const main = page.getByRole("main");
+  const rows = main.locator(".ledger").first().getByRole("article");
+  const cells = (row) => row.locator("p, .badge").allTextContents();
+  const title = 'Say "a", due never" (done)';
+  const chores = Array.from({ length: 60 }, (_, number) => `- [ ] ${number} ${"x".repeat(150)}\n`);
+  world.write(`${world.home}/plugins/tasks/data/tasks.md`, chores.join(""));
+  await world.run("call", "tasks_create", JSON.stringify({ title, due: "2099-01-05 14:00" }));
+  await visit("Tasks");
+  await button("Show more").click();
+  await button("Show more").waitFor({ state: "detached" });
+  assert.equal(await rows.count(), 61);
+  assert.deepEqual(await cells(rows.first()), [title, "due Mon 5 Jan 2099 14:00"]);
+
+  const notes = Array.from({ length: 12 }, (_, number) => `- Otter ${number}: [1 more.]\n`);
+  world.write(`${world.home}/knowledge/a: b.md`, `# Pets (wild): all\n\n${notes.join("")}`);
+  world.write(`${world.home}/knowledge/huge.md`, "x".repeat(9 << 20));
+  await visit("Knowledge");
+  await page.getByRole("searchbox").fill("otter");
+  await button("Search").click();
+  await button("Show more").waitFor();
+  await shown("Skipped huge.md: over 8 MiB", main);
+  await button("Show more").click();
+  await button("Show more").waitFor({ state: "detached" });
+  assert.equal(await rows.count(), 12);
+  assert.deepEqual(await cells(rows.first()), ["Otter 0: [1 more.]", "a: b.md (Pets (wild): all)"]);
+  await page.getByRole("searchbox").fill("zebra");
+  await button("Search").click();
+  await shown("No matches.", main);
+
+  await visit("Changes");
+  await shown("a timer", main);
+});
+
+test("the agents that can answer are offered", async (t) => {
+  const prepare = (world) => {
+    world.write(`${world.home}/agents/poet.yaml`, "instructions: Rhyme.");
+    world.write(`${world.home}/agents/broken.yaml`, "instructions: [");
+  };
+  const { page } = await openDashboard(t, { prepare });
+  const choices = page.getByRole("combobox", { name: "Agent" }).locator("option");
+  await choices.getByText("poet").waitFor({ state: "attached" });
+  assert.equal(await choices.getByText("broken").count(), 0);
 });
 
 test("the token leaves the address, and a missing or wrong one is asked for", async (t) => {

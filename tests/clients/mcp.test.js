@@ -3,15 +3,15 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import * as second from "@modelcontextprotocol/client";
-import * as secondStdio from "@modelcontextprotocol/client/stdio";
+import * as v2 from "@modelcontextprotocol/client";
+import * as v2Stdio from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { createWorld, eventually, PATIENCE } from "./support.js";
+import { createWorld, eventually, TIMEOUT_MILLISECONDS } from "./support.js";
 
-const GENERATIONS = {
+const SDKS_BY_PROTOCOL = {
   "2025-11-25": {
     Client,
     StdioClientTransport,
@@ -20,8 +20,8 @@ const GENERATIONS = {
     call: (client, params, options) => client.callTool(params, undefined, options),
   },
   "2026-07-28": {
-    ...second,
-    ...secondStdio,
+    ...v2,
+    ...v2Stdio,
     options: { versionNegotiation: { mode: { pin: "2026-07-28" } } },
     elicitation: "elicitation/create",
     call: (client, params, options) => client.callTool(params, options),
@@ -30,7 +30,7 @@ const GENERATIONS = {
 
 async function connect(t, sdk, transport, { flags = [], elicit } = {}) {
   const world = await createWorld(t);
-  // Compiles the plugins, which could outlast the client's patience with a handshake.
+  // Compiles the plugins, which could outlast the client's handshake timeout.
   await world.run("tools");
   const changes = [];
   const tools = { autoRefresh: false, debounceMs: 0, onChanged: () => changes.push(Date.now()) };
@@ -49,9 +49,9 @@ async function connect(t, sdk, transport, { flags = [], elicit } = {}) {
     const address = new URL("/mcp", url);
     await client.connect(new sdk.StreamableHTTPClientTransport(address, { requestInit }));
   }
-  world.atEnd(() => client.close());
+  world.addCleanup(() => client.close());
   const call = (name, values = {}, more = {}) =>
-    sdk.call(client, { name, arguments: values }, { timeout: PATIENCE, ...more });
+    sdk.call(client, { name, arguments: values }, { timeout: TIMEOUT_MILLISECONDS, ...more });
   const list = async () => {
     const listed = await client.listTools(undefined, { cacheMode: "refresh" });
     return Object.fromEntries(listed.tools.map((tool) => [tool.name, tool]));
@@ -59,7 +59,7 @@ async function connect(t, sdk, transport, { flags = [], elicit } = {}) {
   return { world, call, list, changes };
 }
 
-for (const [version, sdk] of Object.entries(GENERATIONS)) {
+for (const [version, sdk] of Object.entries(SDKS_BY_PROTOCOL)) {
   for (const transport of ["stdio", "http"]) {
     const over = `${version} over ${transport}`;
 
@@ -102,6 +102,39 @@ for (const [version, sdk] of Object.entries(GENERATIONS)) {
         assert.ok((await list())[tool], tool);
       }
       assert.equal((await list()).spare_eval, undefined);
+    });
+
+    test(`results have data that matches the listed schema: ${over}`, async (t) => {
+      const { world, call, list } = await connect(t, sdk, transport, { flags: ["--shell"] });
+      // From here on the client rejects a result whose data is missing or does not match.
+      const tools = await list();
+      // The server's own two tools are no plugin's.
+      const untyped = Object.values(tools).filter((tool) => tool.outputSchema?.type !== "object");
+      assert.deepEqual(
+        untyped.map(({ name }) => name),
+        ["history", "undo"],
+      );
+
+      world.write("a.txt", "apple\n");
+      await call("tasks_create", { title: "Buy pears" });
+      await call("knowledge_remember", { text: "Ana is my sister" });
+      const grep = { path: "a.txt", line: 1, text: "apple" };
+      const note = { path: "facts.md", heading: "Facts", text: "Ana is my sister" };
+      for (const [name, values, text, data] of [
+        ["calculator_eval", { expression: "6 * 7" }, "42", { result: "42" }],
+        ["files_grep", { pattern: "apple" }, "a.txt:1:apple\n", { items: [grep] }],
+        ["knowledge_search", { query: "Ana" }, `facts.md (Facts): ${note.text}`, { items: [note] }],
+      ]) {
+        const { content, structuredContent } = await call(name, values);
+        assert.deepEqual(content, [{ type: "text", text }]);
+        assert.deepEqual(structuredContent, { ...data, truncated: false });
+      }
+      const tasks = await call("tasks_list");
+      assert.deepEqual(tasks.content, [{ type: "text", text: 'id 1: "Buy pears"' }]);
+      const unset = { agent: null, due: null, repeat: null, schedule: null };
+      assert.deepEqual(tasks.structuredContent.items, [
+        { id: 1, title: "Buy pears", status: "open", ...unset },
+      ]);
     });
 
     test(`person is asked, sees progress and can cancel: ${over}`, async (t) => {

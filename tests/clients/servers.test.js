@@ -8,21 +8,21 @@ import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { binary, createWorld, eventually, PATIENCE } from "./support.js";
+import { binary, createWorld, eventually, TIMEOUT_MILLISECONDS } from "./support.js";
 
 const EVERYTHING = fileURLToPath(
   import.meta.resolve("@modelcontextprotocol/server-everything/dist/index.js"),
 );
-const SLOW = "everything_trigger-long-running-operation";
+const SLOW_TOOL = "everything_trigger-long-running-operation";
 
-/** The server writes its process id to `pid` in the working folder. */
-function onStdio(more = {}) {
+/** Returns the config of a server that writes its process id to `pid` in the working folder. */
+function stdioConfig(more = {}) {
   const args = ["-c", 'echo $$ > pid; exec "$@"', "sh", process.execPath, EVERYTHING];
   return { mcpServers: { everything: { command: "sh", args, safe: ["*"], ...more } } };
 }
 
-/** By itself it would listen on every interface, at a fixed port. */
-async function onHttp(t) {
+/** Starts the server on a free loopback port, in place of a fixed one on every interface. */
+async function httpConfig(t) {
   const loopback = `import { Server } from "node:net";
     const { listen } = Server.prototype;
     Server.prototype.listen = function () {
@@ -37,29 +37,32 @@ async function onHttp(t) {
   return { mcpServers: { everything: entry } };
 }
 
-/** One long-running AgentOS, which passes the server's tools on. */
-async function through(world) {
+/** Connects to one long-running AgentOS, which passes the server's tools on. */
+async function connectProxy(world) {
   await world.run("call", "calculator_eval", "expression=1");
   const client = new Client({ name: "test", version: "1" });
   const { folder: cwd, env } = world;
   const launch = { command: binary, args: ["mcp"], cwd, env, stderr: "ignore" };
   await client.connect(new StdioClientTransport(launch));
-  world.atEnd(() => client.close());
+  world.addCleanup(() => client.close());
   const call = (name, values = {}, more = {}) =>
-    client.callTool({ name, arguments: values }, undefined, { timeout: PATIENCE, ...more });
+    client.callTool({ name, arguments: values }, undefined, {
+      timeout: TIMEOUT_MILLISECONDS,
+      ...more,
+    });
   return { client, call };
 }
 
 for (const [transport, configure] of [
-  ["stdio", () => onStdio()],
-  ["http", onHttp],
+  ["stdio", () => stdioConfig()],
+  ["http", httpConfig],
 ]) {
   test(`text, data, images, progress and errors come through over ${transport}`, async (t) => {
     const world = await createWorld(t, { config: await configure(t) });
     const sum = await world.run("call", "everything_get-sum", "a=40", "b=2");
     assert.match(sum.stdout, /is 42/);
 
-    const { client, call } = await through(world);
+    const { client, call } = await connectProxy(world);
     const image = (await call("everything_get-tiny-image")).content[1];
     assert.deepEqual([image.type, image.mimeType], ["image", "image/png"]);
     assert.equal(Buffer.from(image.data, "base64").toString("latin1", 1, 4), "PNG");
@@ -76,14 +79,14 @@ for (const [transport, configure] of [
 
     const stop = new AbortController();
     const options = { onprogress: () => stop.abort(), signal: stop.signal };
-    await assert.rejects(call(SLOW, { duration: 600, steps: 6000 }, options));
+    await assert.rejects(call(SLOW_TOOL, { duration: 600, steps: 6000 }, options));
     assert.ok(stop.signal.aborted);
   });
 }
 
 test("server gets its entry's variables and none of our keys", async (t) => {
   // biome-ignore lint/suspicious/noTemplateCurlyInString: it is for agentos to fill in.
-  const world = await createWorld(t, { config: onStdio({ env: { GIVEN: "${MINE}!" } }) });
+  const world = await createWorld(t, { config: stdioConfig({ env: { GIVEN: "${MINE}!" } }) });
   Object.assign(world.env, { MINE: "hello", OPENAI_API_KEY: "not-for-servers" });
   const variables = JSON.parse((await world.run("call", "everything_get-env")).stdout);
   assert.deepEqual([variables.GIVEN, variables.OPENAI_API_KEY], ["hello!", undefined]);
@@ -91,15 +94,15 @@ test("server gets its entry's variables and none of our keys", async (t) => {
 });
 
 test("server that dies or hangs is restarted, and holds up no other call", async (t) => {
-  const world = await createWorld(t, { config: onStdio({ call_seconds: 8 }) });
-  const { call } = await through(world);
+  const world = await createWorld(t, { config: stdioConfig({ call_seconds: 8 }) });
+  const { call } = await connectProxy(world);
   const echoes = async () => !(await call("everything_echo", { message: "hi" })).isError;
   const pid = () => Number(world.read("pid"));
   await eventually(echoes);
 
   const first = pid();
   const onprogress = () => pid() === first && process.kill(first, "SIGKILL");
-  const lost = await call(SLOW, { duration: 600, steps: 600 }, { onprogress });
+  const lost = await call(SLOW_TOOL, { duration: 600, steps: 600 }, { onprogress });
   assert.match(lost.content[0].text, /may or may not have taken effect/);
   await eventually(echoes);
 

@@ -6,22 +6,22 @@ import { test } from "node:test";
 import { io } from "socket.io-client";
 import { createWorld, eventually } from "./support.js";
 
-const asked = ({ messages }) => messages.findLast(({ role }) => role === "user").content;
+const lastUserMessage = ({ messages }) => messages.findLast(({ role }) => role === "user").content;
 
 function open(world, { url, token }, options = {}) {
   const defaults = { auth: { token }, transports: ["websocket"], forceNew: true };
   const socket = io(url, { ...defaults, reconnection: false, timeout: 120_000, ...options });
-  world.atEnd(() => socket.close());
+  world.addCleanup(() => socket.close());
   const events = [];
   socket.on("event", (event) => events.push(event));
-  const of = (topic) => events.filter((event) => event.topic === topic);
+  const eventsOf = (topic) => events.filter((event) => event.topic === topic);
   return {
     socket,
     events,
-    of,
+    eventsOf,
     ask: (name, fields) => socket.emitWithAck(name, fields),
-    text: () => of("model.text").reduce((text, { payload }) => text + payload.text, ""),
-    until: (topic, count = 1) => eventually(() => of(topic)[count - 1]),
+    text: () => eventsOf("model.text").reduce((text, { payload }) => text + payload.text, ""),
+    until: (topic, count = 1) => eventually(() => eventsOf(topic)[count - 1]),
   };
 }
 
@@ -31,7 +31,7 @@ async function inNewThread(client) {
   return thread;
 }
 
-/** A reply that stops after its first word until `release` is called. */
+/** Returns a reply that stops after its first word until `release` is called. */
 function heldReply() {
   let release;
   const released = new Promise((resolve) => {
@@ -49,7 +49,7 @@ for (const transport of ["websocket", "polling"]) {
   test(`client holds a conversation and approves a diff over ${transport}`, async (t) => {
     const write = { tool: "files_write", arguments: { path: "a.txt", content: "apple\n" } };
     const answer = (request) =>
-      asked(request).endsWith("Write it") && request.messages.at(-1).role === "user"
+      lastUserMessage(request).endsWith("Write it") && request.messages.at(-1).role === "user"
         ? [write]
         : ["You ", `sent ${request.messages.filter(({ role }) => role === "user").length}.`];
     const world = await createWorld(t, { answer });
@@ -146,7 +146,7 @@ test("bad client is refused with the cause, and the server goes on", async (t) =
 });
 
 test("200 clients at once lose no message", async (t) => {
-  const answer = (request) => ["Got ", asked(request).split("\n").at(-1), ";"];
+  const answer = (request) => ["Got ", lastUserMessage(request).split("\n").at(-1), ";"];
   const world = await createWorld(t, { answer });
   // This is about the server, and the plugins' work after each turn would be most of the time.
   for (const plugin of ["tasks", "knowledge"]) await world.run("plugins", "disable", plugin);
@@ -181,19 +181,20 @@ test("stalled client holds up no other, and then gets all that it missed", async
   const pieces = Array.from({ length: 30_000 }, (_, number) => `${number} `.padEnd(120, "x"));
   const world = await createWorld(t, { answer: () => pieces });
   const server = await world.serve();
-  const [stalled, lively] = [open(world, server), open(world, server)];
-  const thread = await inNewThread(lively);
+  const stalled = open(world, server);
+  const healthy = open(world, server);
+  const thread = await inNewThread(healthy);
   await stalled.ask("join", { thread });
   const wire = stalled.socket.io.engine.transport.ws;
   wire.pause();
 
-  await lively.ask("send", { thread, text: "Talk" });
-  assert.equal((await lively.until("turn.ended")).payload.error, undefined);
+  await healthy.ask("send", { thread, text: "Talk" });
+  assert.equal((await healthy.until("turn.ended")).payload.error, undefined);
   assert.equal(stalled.events.length, 0);
   // Its acknowledgement has to wait for room too.
   const created = stalled.ask("create", {});
   wire.resume();
   await stalled.until("turn.ended");
   assert.ok((await created).id);
-  assert.ok(lively.text() === pieces.join("") && stalled.text() === lively.text());
+  assert.ok(healthy.text() === pieces.join("") && stalled.text() === healthy.text());
 });

@@ -8,27 +8,27 @@ import os from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
-import { setTimeout as pause } from "node:timers/promises";
+import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
 
 export const binary = process.env.AGENTOS_BINARY;
 
-/** Long enough to compile the bundled plugins on a busy machine. */
-export const PATIENCE = 180_000;
+/** Waits are long enough to compile the bundled plugins on a busy machine. */
+export const TIMEOUT_MILLISECONDS = 180_000;
 
-export async function eventually(happened) {
-  const deadline = Date.now() + PATIENCE;
+export async function eventually(condition) {
+  const deadline = Date.now() + TIMEOUT_MILLISECONDS;
   for (;;) {
-    const outcome = await happened();
+    const outcome = await condition();
     if (outcome) return outcome;
-    if (Date.now() > deadline) throw new Error(`it never happened: ${happened}`);
-    await pause(10);
+    if (Date.now() > deadline) throw new Error(`it never happened: ${condition}`);
+    await delay(10);
   }
 }
 
 /**
- * An OpenAI-compatible server. `answer(request)` gives the reply's pieces, as an iterable that may
- * be asynchronous: strings for text, and `{tool, arguments}` for calls.
+ * Starts an OpenAI-compatible server. `answer(request)` returns the reply's pieces, as an iterable
+ * that may be asynchronous: strings for text, and `{tool, arguments}` for calls.
  */
 async function startModel(answer) {
   const server = createServer(async (request, response) => {
@@ -53,10 +53,11 @@ async function startModel(answer) {
   return server;
 }
 
-/** It is cleared away when the test `t` ends. `config` is added to config.yaml. */
+/** Makes a home that is removed when the test `t` ends. `config` is added to config.yaml. */
 export async function createWorld(t, { answer = () => ["Hello."], config = {} } = {}) {
   const root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "agentos-")));
-  const [home, folder] = ["home", "work"].map((name) => path.join(root, name));
+  const home = path.join(root, "home");
+  const folder = path.join(root, "work");
   // Plugins ask the model too, and offer it no tools. No test is about those requests.
   const model = await startModel((request) => (request.tools ? answer(request) : ["{}"]));
   const url = `http://127.0.0.1:${model.address().port}`;
@@ -70,9 +71,9 @@ export async function createWorld(t, { answer = () => ["Hello."], config = {} } 
     OLLAMA_HOST: url,
     HF_ENDPOINT: url,
   };
-  const endings = [];
+  const cleanups = [];
   t.after(async () => {
-    for (const end of endings.reverse()) await end();
+    for (const end of cleanups.reverse()) await end();
     model.closeAllConnections();
     model.close();
     fs.rmSync(root, { recursive: true, force: true, maxRetries: 5 });
@@ -82,8 +83,8 @@ export async function createWorld(t, { answer = () => ["Hello."], config = {} } 
     home,
     folder,
     env,
-    /** Runs before the files go, in the reverse order of these calls. */
-    atEnd: (end) => endings.push(end),
+    /** Adds a cleanup. The last one added runs first, and all run before the files go. */
+    addCleanup: (end) => cleanups.push(end),
     exists: (name) => fs.existsSync(path.resolve(folder, name)),
     read: (name) => fs.readFileSync(path.resolve(folder, name), "utf8"),
     write(name, contents) {
@@ -92,22 +93,22 @@ export async function createWorld(t, { answer = () => ["Hello."], config = {} } 
       fs.writeFileSync(file, contents);
     },
     /** Rejects unless the command succeeds. */
-    run(...words) {
-      const running = promisify(execFile)(binary, words, { cwd: folder, env });
+    run(...args) {
+      const running = promisify(execFile)(binary, args, { cwd: folder, env });
       running.child.stdin.end();
       return running;
     },
-    /** Gives `url`, `token`, and `stop`, which gives the exit status after SIGTERM. */
-    async serve(...words) {
-      const port = words.includes("--port") ? [] : ["--port", "0"];
+    /** Returns `url`, `token`, and `stop`, which returns the exit status after SIGTERM. */
+    async serve(...args) {
+      const port = args.includes("--port") ? [] : ["--port", "0"];
       const options = { cwd: folder, env, stdio: ["ignore", "pipe", "inherit"] };
-      const child = spawn(binary, ["serve", "--json", ...port, ...words], options);
+      const child = spawn(binary, ["serve", "--json", ...port, ...args], options);
       const exited = once(child, "exit");
       const stop = async () => {
         child.kill("SIGTERM");
         return (await exited)[0];
       };
-      world.atEnd(stop);
+      world.addCleanup(stop);
       for await (const line of createInterface(child.stdout)) {
         return { url: JSON.parse(line).url, token: world.read(`${home}/token`).trim(), stop };
       }

@@ -1,8 +1,8 @@
-/** @import { Failure, Result } from "./types.js" */
+/** @import { Failure, ToolResult } from "./types.js" */
 
 import { storedToken } from "./token.js";
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   /** @param {Failure} failure @param {number} [status] */
   constructor({ code, message }, status) {
     super(message);
@@ -12,7 +12,7 @@ export class Refusal extends Error {
 }
 
 /**
- * A POST if it has a body.
+ * Sends a GET, or a POST if there is a body.
  * @template Reply
  * @param {string} route What follows `/api/`.
  * @param {object} [body]
@@ -29,23 +29,25 @@ export async function request(route, body) {
     throw new Error("The server cannot be reached. Is “agentos serve” running?", { cause });
   });
   const reply = await response.json();
-  if (!response.ok) throw new Refusal(reply.error, response.status);
+  if (!response.ok) throw new ApiError(reply.error, response.status);
   return reply;
 }
 
 /** @param {unknown} error */
 export function isWrongToken(error) {
-  return error instanceof Refusal && error.status === 401;
+  return error instanceof ApiError && error.status === 401;
 }
 
 /**
- * Gives the result's text, and rejects if the call failed.
+ * Rejects if the call failed.
+ * @template Data
  * @param {string} tool
- * @param {object} given
+ * @param {object} args
+ * @returns {Promise<{text: string, data: Data}>}
  */
-export async function callTool(tool, given) {
-  /** @type {Result} */
-  const result = await request("calls", { tool, arguments: given });
-  if (result.error) throw new Refusal(result.error);
-  return result.text;
+export async function callTool(tool, args) {
+  /** @type {ToolResult & {data: Data}} */
+  const result = await request("calls", { tool, arguments: args });
+  if (result.error) throw new ApiError(result.error);
+  return result;
 }

@@ -1,34 +1,34 @@
 import { element, fragment } from "./dom.js";
 import { visible, visibleLine } from "./visible.js";
 
-/** More than fits on a line, so that the style sheet does the cutting. */
-const GLIMPSE_CHARACTERS = 200;
+/** A summary is longer than a line, so that the style sheet does the cutting. */
+const MAX_SUMMARY_CHARACTERS = 200;
 
 /** The arguments that say most about a call. JSON objects arrive in no useful order. */
-const TELLING = ["command", "url", "pattern", "query", "path", "from", "title", "task"];
+const SUMMARY_ARGUMENTS = ["command", "url", "pattern", "query", "path", "from", "title", "task"];
 
-/** @param {unknown} given @returns {[string, string][]} */
-function pairs(given) {
-  return Object.entries(given ?? {}).map(([name, value]) => [
+/** @param {unknown} args @returns {[string, string][]} */
+function pairs(args) {
+  return Object.entries(args ?? {}).map(([name, value]) => [
     name,
     typeof value === "string" ? value : JSON.stringify(value),
   ]);
 }
 
-/** @param {unknown} given */
-export function glimpse(given) {
-  const all = new Map(pairs(given));
-  const telling = TELLING.flatMap((name) => all.get(name) ?? []);
-  const text = (telling.length ? telling : [...all.values()]).join(" · ");
-  return visibleLine(text.slice(0, GLIMPSE_CHARACTERS));
+/** @param {unknown} args */
+export function argumentSummary(args) {
+  const all = new Map(pairs(args));
+  const preferred = SUMMARY_ARGUMENTS.flatMap((name) => all.get(name) ?? []);
+  const text = (preferred.length ? preferred : [...all.values()]).join(" · ");
+  return visibleLine(text.slice(0, MAX_SUMMARY_CHARACTERS));
 }
 
 /**
- * Every argument, whole.
- * @param {unknown} given
+ * Lists every argument in full.
+ * @param {unknown} args
  */
-export function argumentList(given) {
-  const rows = pairs(given).flatMap(([name, value]) => [
+export function argumentList(args) {
+  const rows = pairs(args).flatMap(([name, value]) => [
     element("dt", "", visibleLine(name)),
     element("dd", "", visible(value)),
   ]);

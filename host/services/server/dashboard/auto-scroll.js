@@ -1,13 +1,13 @@
 /** Scroll positions are rounded, and a few pixels from the end is the end. */
-const SLACK_PIXELS = 24;
+const END_TOLERANCE_PIXELS = 24;
 
 /**
  * Keeps the end in view as the content grows, unless the reader has turned to something else.
- * Gives a function that goes back to the end.
+ * Returns a function that goes back to the end.
  * @param {HTMLElement} scroller
  * @param {HTMLElement} content
  */
-export function followEnd(scroller, content) {
+export function autoScroll(scroller, content) {
   let isFollowing = true;
   let lastTop = 0;
   const follow = () => {
@@ -17,7 +17,7 @@ export function followEnd(scroller, content) {
   };
   scroller.addEventListener("scroll", () => {
     const { scrollTop, scrollHeight, clientHeight } = scroller;
-    if (scrollHeight - scrollTop - clientHeight < SLACK_PIXELS) isFollowing = true;
+    if (scrollHeight - scrollTop - clientHeight < END_TOLERANCE_PIXELS) isFollowing = true;
     else if (scrollTop < lastTop) isFollowing = false;
     lastTop = scrollTop;
   });

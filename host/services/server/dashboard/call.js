@@ -1,14 +1,14 @@
-/** @import { Call, Change, Content, Decision, Outcome, Payloads } from "./types.js" */
+/** @import { ToolCall, FileChange, Content, Decision, CallOutcome, Payloads } from "./types.js" */
 
-import { argumentList, glimpse } from "./arguments.js";
+import { argumentList, argumentSummary } from "./arguments.js";
 import { diffs } from "./diff.js";
 import { element, icon } from "./dom.js";
 import { visible, visibleLine } from "./visible.js";
 
 /** A command may print without end, and its result follows anyway. */
-const OUTPUT_CHARACTERS = 4000;
-/** So that one large write does not scroll the conversation away. */
-const DIFF_LINES = 24;
+const MAX_OUTPUT_CHARACTERS = 4000;
+/** One large write must not scroll the conversation away. */
+const INITIAL_DIFF_LINES = 24;
 
 const ICONS = {
   running: "running",
@@ -29,28 +29,28 @@ export class CallRow {
   /** @type {{from: number, to?: number}[]} */
   waits = [];
   hasChanges = false;
-  #mark = element("span", { class: "mark", role: "img" });
+  #statusIcon = element("span", { class: "mark", role: "img" });
   #remark = element("span", "remark clipped");
   #output = element("pre", "output");
-  #printed = "";
+  #outputText = "";
   /** @type {Content[]} */
   #content = [];
   #details;
 
-  /** @param {Call} call @param {boolean} isSimulated */
+  /** @param {ToolCall} call @param {boolean} isSimulated */
   constructor(call, isSimulated) {
     this.call = call;
     this.isSimulated = isSimulated;
     const summary = element(
       "summary",
       "",
-      this.#mark,
+      this.#statusIcon,
       element("code", "tool", visibleLine(call.tool)),
-      element("code", "muted clipped", glimpse(call.arguments)),
+      element("code", "muted clipped", argumentSummary(call.arguments)),
       this.#remark,
     );
     this.#details = element("details", "", summary);
-    this.#details.addEventListener("toggle", () => this.#fill());
+    this.#details.addEventListener("toggle", () => this.#renderDetails());
     this.root = element("li", "call", this.#details, this.#output);
     this.#setState("running");
     if (isSimulated) this.setRemark("simulated");
@@ -88,51 +88,51 @@ export class CallRow {
   /** @param {Payloads["tool.progress"]} progress */
   showProgress({ done, total, message }) {
     const share = total ? `${done} of ${total}` : String(done);
-    this.#output.replaceChildren(visible(`${this.#printed}${share} ${message}`));
+    this.#output.replaceChildren(visible(`${this.#outputText}${share} ${message}`));
   }
 
   /** @param {string} text */
   addOutput(text) {
     const lines = text.endsWith("\n") ? text : `${text}\n`;
-    this.#printed = (this.#printed + lines).slice(-OUTPUT_CHARACTERS);
-    this.#output.replaceChildren(visible(this.#printed));
+    this.#outputText = (this.#outputText + lines).slice(-MAX_OUTPUT_CHARACTERS);
+    this.#output.replaceChildren(visible(this.#outputText));
     this.#output.scrollTop = this.#output.scrollHeight;
   }
 
-  /** @param {Outcome} outcome @param {number} [now] */
+  /** @param {CallOutcome} outcome @param {number} [now] */
   finish({ content = [], changes = [], error }, now) {
     this.ended = now;
     this.#content = error ? [] : content;
     this.#output.replaceChildren(error ? visible(error.message) : "");
     this.#setState(error ? "failed" : "done");
-    this.#fill();
+    this.#renderDetails();
     if (!this.isSimulated) this.showChanges(changes);
   }
 
   /**
-   * Its turn is over, so it gets no result if it has none.
+   * Ends a call that has no result when its turn is over.
    * @param {number} [now]
    */
-  abandon(now) {
+  markUnfinished(now) {
     if (this.state !== "running" && this.state !== "waiting") return;
     this.ended = now;
     this.#setState("unfinished");
   }
 
-  /** @param {Change[]} changes */
+  /** @param {FileChange[]} changes */
   showChanges(changes) {
     this.hasChanges = changes.length > 0;
-    if (this.hasChanges) this.root.append(diffs(changes, DIFF_LINES));
+    if (this.hasChanges) this.root.append(diffs(changes, INITIAL_DIFF_LINES));
   }
 
   /** @param {keyof typeof ICONS} state */
   #setState(state) {
-    this.state = this.root.dataset.state = this.#mark.ariaLabel = state;
-    this.#mark.replaceChildren(icon(ICONS[state]));
+    this.state = this.root.dataset.state = this.#statusIcon.ariaLabel = state;
+    this.#statusIcon.replaceChildren(icon(ICONS[state]));
   }
 
-  /** Results can be megabytes, and few are ever opened. */
-  #fill() {
+  /** Builds the details only while they are open, since a result can be megabytes. */
+  #renderDetails() {
     this.#details.querySelector(".call-details")?.remove();
     if (!this.#details.open) return;
     const parts = [argumentList(this.call.arguments), ...this.#content.map(contentBlock)];

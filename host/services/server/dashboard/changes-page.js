@@ -3,17 +3,17 @@
 import { request } from "./api.js";
 import { changeName } from "./diff.js";
 import { element, fragment, icon } from "./dom.js";
-import { cardHeading, listing, loaded, page } from "./page.js";
+import { asyncSection, cardHeading, listing, page } from "./page.js";
 import { offerUndo } from "./undo.js";
 import { visibleLine } from "./visible.js";
 import { badge, button, disclosure, time } from "./widgets.js";
 
 /** One call can change thousands of files. */
-const LINES_SHOWN = 6;
+const INITIAL_ROWS = 6;
 const TONES = { created: "good", modified: "accent", deleted: "bad" };
 
 export function changesPage() {
-  const history = loaded(async () => {
+  const history = asyncSection(async () => {
     /** @type {HistoryEntry[]} */
     const entries = await request("history");
     const build = (/** @type {HistoryEntry} */ entry) => entryCard(entry, history.refresh);
@@ -24,7 +24,7 @@ export function changesPage() {
 
 /** @param {HistoryEntry} entry @param {() => unknown} refresh */
 function entryCard(
-  { id, time: stamp, calls, changes, external, background, undoes, undone },
+  { id, time: timestamp, calls, changes, external, background, undoes, undone },
   refresh,
 ) {
   const title = undoes === null ? `Change ${id}` : `Change ${id}, the undo of ${undoes}`;
@@ -37,7 +37,7 @@ function entryCard(
       title,
       background && badge("background"),
       undone && badge("undone"),
-      time(stamp),
+      time(timestamp),
       !undone && changes.length > 0 && button("small", undo, icon("undo"), "Undo"),
     ),
     rows(changes, (change) => [
@@ -50,17 +50,17 @@ function entryCard(
 }
 
 /**
- * @template Item
- * @param {Item[]} items
- * @param {(item: Item) => Node[]} build
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => Node[]} build
  */
 function rows(items, build) {
-  const list = (/** @type {Item[]} */ some) =>
+  const list = (/** @type {T[]} */ some) =>
     some.length > 0 &&
     element("ul", "rows", fragment(some.map((item) => element("li", "", ...build(item)))));
-  const rest = items.slice(LINES_SHOWN);
+  const rest = items.slice(INITIAL_ROWS);
   return fragment([
-    list(items.slice(0, LINES_SHOWN)),
+    list(items.slice(0, INITIAL_ROWS)),
     rest.length > 0 && disclosure(`${rest.length} more`, list(rest)),
   ]);
 }

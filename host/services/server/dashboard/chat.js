@@ -1,18 +1,18 @@
-/** @import { Choices } from "./composer.js" */
+/** @import { SendOptions } from "./composer.js" */
 /** @import { Socket } from "./socket.js" */
-/** @import { Status, Thread, TurnEvent } from "./types.js" */
+/** @import { ServerStatus, Thread, TurnEvent } from "./types.js" */
 
-import { Refusal } from "./api.js";
+import { ApiError } from "./api.js";
+import { autoScroll } from "./auto-scroll.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { element, icon } from "./dom.js";
-import { followEnd } from "./follow.js";
-import { messageOf } from "./format.js";
+import { errorMessage } from "./format.js";
 import { toast } from "./notices.js";
-import { Threads } from "./threads.js";
+import { ThreadList } from "./thread-list.js";
 
 export class Chat {
-  threads = new Threads();
+  threads = new ThreadList();
   #socket;
   #welcome;
   /**
@@ -24,29 +24,29 @@ export class Chat {
   #current;
   #heading = element("h1", "clipped");
   #folder;
-  #elsewhere = element("p", "callout warning");
+  #folderWarning = element("p", "callout warning");
   #content = element("div", "column");
   #scroller = element(
     "section",
     { class: "scroller", tabindex: "0", "aria-label": "Conversation" },
     this.#content,
   );
-  #goToEnd = followEnd(this.#scroller, this.#content);
+  #scrollToEnd = autoScroll(this.#scroller, this.#content);
   #composer = new Composer({
-    send: (text, choices) => this.#send(text, choices),
+    send: (text, sendOptions) => this.#send(text, sendOptions),
     stop: () => this.#socket.request("cancel", { thread: this.#current?.thread }),
   });
 
-  /** @param {Socket} socket @param {Status} status */
+  /** @param {Socket} socket @param {ServerStatus} status */
   constructor(socket, { folder }) {
     this.#socket = socket;
     this.#folder = folder;
     this.#welcome = welcome(folder);
     const name = element("span", "clipped", folder.split("/").at(-1) || folder);
-    const place = element("span", { class: "place", title: folder }, icon("folder"), name);
-    const bar = element("div", "bar", this.#heading, place);
+    const folderLabel = element("span", { class: "place", title: folder }, icon("folder"), name);
+    const bar = element("div", "bar", this.#heading, folderLabel);
     this.root = element("div", "view chat", bar, this.#scroller, this.#composer.root);
-    this.#composer.root.prepend(this.#elsewhere);
+    this.#composer.root.prepend(this.#folderWarning);
 
     socket.on("event", (event) => this.#receive(event));
     socket.on("missed", ({ thread }) => this.#join(this.#conversations.get(thread)));
@@ -60,7 +60,7 @@ export class Chat {
     addEventListener("focus", () => socket.isConnected && this.#refresh());
   }
 
-  /** @param {string | undefined} thread With none, the first message starts one. */
+  /** @param {string | undefined} thread If there is no thread, the first message starts one. */
   open(thread) {
     const known = this.#conversations.get(thread ?? "");
     this.#show(known ?? (thread ? this.#add(thread) : undefined));
@@ -82,7 +82,7 @@ export class Chat {
     this.threads.select(conversation?.thread);
     this.#showState();
     this.#showTitle();
-    this.#goToEnd();
+    this.#scrollToEnd();
   }
 
   /** @param {Conversation | undefined} conversation */
@@ -93,11 +93,11 @@ export class Chat {
     this.#showState();
   }
 
-  /** @param {string} text @param {Choices} choices */
-  async #send(text, choices) {
+  /** @param {string} text @param {SendOptions} sendOptions */
+  async #send(text, sendOptions) {
     const thread = this.#current?.thread ?? (await this.#start());
-    this.#goToEnd();
-    await this.#socket.request("send", { thread, text, ...choices });
+    this.#scrollToEnd();
+    await this.#socket.request("send", { thread, text, ...sendOptions });
     this.#refresh();
   }
 
@@ -107,7 +107,7 @@ export class Chat {
     const conversation = this.#add(id);
     if (this.root.isConnected && !this.#current) {
       history.replaceState(null, "", `#/chat/${id}`);
-      this.#composer.adopt(id);
+      this.#composer.assignDraft(id);
       dispatchEvent(new HashChangeEvent("hashchange"));
     }
     await this.#join(conversation);
@@ -130,7 +130,7 @@ export class Chat {
       this.#showTitle();
     } catch (error) {
       // A server that has gone shows in the sidebar, and there it clears by itself.
-      if (error instanceof Refusal) toast(messageOf(error), "bad");
+      if (error instanceof ApiError) toast(errorMessage(error), "bad");
     }
   }
 
@@ -141,9 +141,9 @@ export class Chat {
 
   #showTitle() {
     this.#heading.textContent = this.threads.titleOf(this.#current?.thread);
-    const begunIn = this.threads.folderOf(this.#current?.thread) ?? this.#folder;
-    this.#elsewhere.hidden = begunIn === this.#folder;
-    this.#elsewhere.textContent = `This thread began in ${begunIn}. Here it goes on in ${this.#folder}.`;
+    const threadFolder = this.threads.folderOf(this.#current?.thread) ?? this.#folder;
+    this.#folderWarning.hidden = threadFolder === this.#folder;
+    this.#folderWarning.textContent = `This thread began in ${threadFolder}. Here it goes on in ${this.#folder}.`;
     if (this.root.isConnected) document.title = `${this.#heading.textContent} · AgentOS`;
   }
 }

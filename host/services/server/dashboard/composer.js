@@ -2,23 +2,28 @@
 
 import { request } from "./api.js";
 import { element, icon } from "./dom.js";
-import { messageOf } from "./format.js";
+import { errorMessage } from "./format.js";
 import { button, form, options } from "./widgets.js";
 
-/** @typedef {{agent?: string, interactive: boolean, plan: boolean}} Choices */
-/** @typedef {{send(text: string, choices: Choices): Promise<void>, stop(): unknown}} Actions */
+/** @typedef {{agent?: string, interactive: boolean, plan: boolean}} SendOptions */
+
+/**
+ * @typedef {object} ComposerActions
+ * @property {(text: string, sendOptions: SendOptions) => Promise<void>} send
+ * @property {() => unknown} stop
+ */
 
 /** A reload must not switch off a safeguard. */
 const REVIEW_KEY = "agentos-review";
 
 export class Composer {
   #text = element("textarea", { rows: "1", "aria-label": "Message" });
-  #anyAgent = element("option", { value: "" }, "Thread’s agent");
-  #agent = element("select", { "aria-label": "Agent" }, this.#anyAgent);
+  #defaultAgent = element("option", { value: "" }, "Thread’s agent");
+  #agent = element("select", { "aria-label": "Agent" }, this.#defaultAgent);
   #review = element("input", { type: "checkbox", role: "switch" });
   #plan = element("input", { type: "checkbox", role: "switch" });
   #send = element("button", { class: "primary square", "aria-label": "Send" }, icon("send"));
-  #problem = element("div", { role: "alert" });
+  #error = element("div", { role: "alert" });
   #queue = element("div", { role: "status" });
   #stop;
   /** @type {Map<string | undefined, string>} */
@@ -26,7 +31,7 @@ export class Composer {
   /** @type {string | undefined} */
   #thread;
 
-  /** @param {Actions} actions */
+  /** @param {ComposerActions} actions */
   constructor({ send, stop }) {
     this.#stop = button("", stop, icon("stop"), "Stop");
     const controls = element(
@@ -39,7 +44,7 @@ export class Composer {
     );
     // Not awaited, since a message may wait behind a turn and the next may be sent meanwhile.
     const box = form("composer", () => void this.#submit(send), this.#text, controls);
-    this.root = element("div", "column dock", this.#problem, this.#queue, box);
+    this.root = element("div", "column dock", this.#error, this.#queue, box);
 
     this.#text.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -59,16 +64,16 @@ export class Composer {
       this.#thread = thread;
       this.#text.value = this.#drafts.get(thread) ?? "";
       this.#agent.value = "";
-      this.#problem.replaceChildren();
+      this.#error.replaceChildren();
     }
     this.#text.focus();
   }
 
   /**
-   * What was being written for a new thread now belongs to this one.
+   * Moves the draft for a new thread to the thread that was made for it.
    * @param {string} thread
    */
-  adopt(thread) {
+  assignDraft(thread) {
     this.#drafts.delete(undefined);
     this.#thread = thread;
   }
@@ -84,22 +89,22 @@ export class Composer {
   async refreshAgents() {
     /** @type {Agent[]} */
     const agents = await request("agents");
-    const usable = agents.filter(({ state }) => state === "ready" || state === "stale");
+    const usable = agents.filter(({ status }) => status === "ready" || status === "stale");
     const names = usable.map(({ name }) => name);
     const [, ...shown] = [...this.#agent.options].map(({ value }) => value);
     if (String(names) === String(shown)) return;
     const chosen = this.#agent.value;
-    this.#agent.replaceChildren(this.#anyAgent, ...options(names));
+    this.#agent.replaceChildren(this.#defaultAgent, ...options(names));
     this.#agent.value = names.includes(chosen) ? chosen : "";
   }
 
-  /** @param {Actions["send"]} send */
+  /** @param {ComposerActions["send"]} send */
   async #submit(send) {
     const text = this.#text.value;
     if (!text.trim()) return;
     this.#text.value = "";
     this.#text.focus();
-    this.#problem.replaceChildren();
+    this.#error.replaceChildren();
     const agent = this.#agent.value || undefined;
     const queued = element("p", "note clipped", `Queued: ${text}`);
     if (!this.#stop.hidden) this.#queue.append(queued);
@@ -107,7 +112,7 @@ export class Composer {
       await send(text, { agent, interactive: this.#review.checked, plan: this.#plan.checked });
     } catch (error) {
       this.#text.value = [text, this.#text.value].filter(Boolean).join("\n");
-      this.#problem.replaceChildren(element("p", "callout bad", messageOf(error)));
+      this.#error.replaceChildren(element("p", "callout bad", errorMessage(error)));
     } finally {
       queued.remove();
     }

@@ -1,10 +1,10 @@
 // One thread: its stored turns, then those that were seen as they ran.
 
 /** @import { Socket } from "./socket.js" */
-/** @import { Line, TurnEvent } from "./types.js" */
+/** @import { ThreadLine, TurnEvent } from "./types.js" */
 
 import { element } from "./dom.js";
-import { messageOf } from "./format.js";
+import { errorMessage } from "./format.js";
 import { LiveTurn } from "./live-turn.js";
 import { storedTurns } from "./stored-turns.js";
 import { callout } from "./widgets.js";
@@ -16,7 +16,7 @@ export class Conversation {
   #cursor;
   /** @type {Map<string, LiveTurn>} */
   #running = new Map();
-  /** @type {Promise<{cursor: unknown, lines?: Line[]}> | undefined} */
+  /** @type {Promise<{cursor: unknown, lines?: ThreadLine[]}> | undefined} */
   #joining;
 
   /** @param {string} thread @param {Socket} socket */
@@ -42,11 +42,11 @@ export class Conversation {
       this.#running.clear();
       this.root.replaceChildren(storedTurns(this.thread, lines));
     } catch (error) {
-      // A broken link is followed by another join.
+      // A broken connection is followed by another join.
       if (!this.#socket.isConnected) return;
       this.#cursor = undefined;
       this.#running.clear();
-      this.root.replaceChildren(callout(messageOf(error)));
+      this.root.replaceChildren(callout(errorMessage(error)));
     } finally {
       if (this.#joining === joining) this.#joining = undefined;
     }
@@ -54,7 +54,7 @@ export class Conversation {
 
   /** @param {TurnEvent} event */
   receive(event) {
-    // It comes again after the reply.
+    // The event is sent again after the reply to the join.
     if (this.#joining) return;
     this.#cursor = event.cursor;
     let turn = this.#running.get(event.turn);

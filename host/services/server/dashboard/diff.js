@@ -1,34 +1,33 @@
-/** @import { Change } from "./types.js" */
+/** @import { FileChange } from "./types.js" */
 
 import { element, fragment } from "./dom.js";
-import { count } from "./format.js";
+import { pluralize } from "./format.js";
 import { visible, visibleLine } from "./visible.js";
 import { button } from "./widgets.js";
 
 /** A diff may have millions of lines, which would freeze the page. */
-const LINES_AT_ONCE = 1000;
-const FILES_AT_ONCE = 50;
+const LINES_PER_PAGE = 1000;
+const FILES_PER_PAGE = 50;
 
-/** The file's heading says what these do. Any other, such as an unusual mode, is worth seeing. */
+/** Git headers that repeat the file's heading. Others, such as an unusual mode, are shown. */
 const PLAIN_HEADER = /^(diff --git |--- |\+\+\+ |(new|deleted) file mode 100644$)/;
-const TIMER = /^\/.*\/events\/pending\/[^/]+\/timer-[0-9a-f]+\.json$/;
 
-/** @typedef {{kind: string, text: string, before?: number, after?: number}} Row */
+/** @typedef {{kind: string, text: string, before?: number, after?: number}} DiffRow */
 
-/** @param {Change[]} changes @param {number} [lines] How many of each file to show at first. */
-export function diffs(changes, lines = LINES_AT_ONCE) {
+/** @param {FileChange[]} changes @param {number} [lines] How many of each file to show at first. */
+export function diffs(changes, lines = LINES_PER_PAGE) {
   const root = element("div", "diffs");
-  appendInParts(root, changes, (change) => fileDiff(change, lines), "file", FILES_AT_ONCE);
+  appendPaged(root, changes, (change) => fileDiff(change, lines), "file", FILES_PER_PAGE);
   return root;
 }
 
-/** @param {Change} change */
-export function changeName({ path, diff }) {
-  // Its file is named by a digest, which would tell the person nothing.
-  return TIMER.test(path) && !diff ? "a timer" : visibleLine(path);
+/** @param {FileChange} change */
+export function changeName({ path, timer }) {
+  // A timer's file is named by a digest, which would tell the person nothing.
+  return timer ? "a timer" : visibleLine(path);
 }
 
-/** @param {Change} change @param {number} lines */
+/** @param {FileChange} change @param {number} lines */
 function fileDiff(change, lines) {
   const rows = parse(change.diff ?? "");
   const tally = (/** @type {string} */ kind, /** @type {string} */ sign) => {
@@ -44,25 +43,25 @@ function fileDiff(change, lines) {
     tally("removed", "−"),
   );
   const root = element("figure", "diff", heading);
-  appendInParts(root, rows, line, "line", lines, LINES_AT_ONCE);
+  appendPaged(root, rows, line, "line", lines, LINES_PER_PAGE);
   return root;
 }
 
 /**
- * @template Item
+ * @template T
  * @param {HTMLElement} parent
- * @param {Item[]} items
- * @param {(item: Item) => HTMLElement} build
+ * @param {T[]} items
+ * @param {(item: T) => HTMLElement} build
  * @param {string} noun
  * @param {number} first
  */
-function appendInParts(parent, items, build, noun, first, later = first) {
+function appendPaged(parent, items, build, noun, first, later = first) {
   let shown = 0;
   const show = (/** @type {number} */ number) => {
     more.before(fragment(items.slice(shown, shown + number).map(build)));
     shown += number;
     if (shown >= items.length) more.remove();
-    else more.textContent = `Show more (${count(items.length - shown, noun)} left)`;
+    else more.textContent = `Show more (${pluralize(items.length - shown, noun)} left)`;
   };
   const more = button("more", () => show(later));
   parent.append(more);
@@ -71,14 +70,18 @@ function appendInParts(parent, items, build, noun, first, later = first) {
 
 /** @param {string} diff */
 function parse(diff) {
-  /** @type {Row[]} */
+  /** @type {DiffRow[]} */
   const rows = [];
-  let [before, after, isInHunk] = [0, 0, false];
+  let before = 0;
+  let after = 0;
+  let isInHunk = false;
   for (const text of diff.split("\n")) {
     const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
     if (hunk) {
       if (isInHunk) rows.push({ kind: "hunk", text });
-      [before, after, isInHunk] = [Number(hunk[1]), Number(hunk[2]), true];
+      before = Number(hunk[1]);
+      after = Number(hunk[2]);
+      isInHunk = true;
     } else if (isInHunk && text.startsWith("+")) {
       rows.push({ kind: "added", text, after: after++ });
     } else if (isInHunk && text.startsWith("-")) {
@@ -93,10 +96,10 @@ function parse(diff) {
   return rows;
 }
 
-/** @param {Row} row */
+/** @param {DiffRow} row */
 function line({ kind, text, before, after }) {
   const tag = kind === "added" ? "ins" : kind === "removed" ? "del" : "span";
-  const [sign, rest] = kind === "hunk" ? ["", text] : [text.charAt(0), text.slice(1)];
+  const sign = kind === "hunk" ? "" : text.charAt(0);
   // The numbers are drawn by the style sheet, so that they are not copied with the text.
   const numbers = { "data-before": before?.toString(), "data-after": after?.toString() };
   return element(
@@ -104,6 +107,6 @@ function line({ kind, text, before, after }) {
     `line ${kind}`,
     element("span", { class: "numbers", "aria-hidden": "true", ...numbers }),
     element("span", "sign", sign),
-    element(tag, "", visible(rest)),
+    element(tag, "", visible(text.slice(sign.length))),
   );
 }

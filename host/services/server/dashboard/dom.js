@@ -10,34 +10,34 @@
  * @param {Child[]} children
  */
 export function element(tag, attributes = {}, ...children) {
-  const made = document.createElement(tag);
+  const node = document.createElement(tag);
   const named = typeof attributes === "string" ? { class: attributes || false } : attributes;
   for (const [name, value] of Object.entries(named)) {
     if (value !== false && value !== undefined)
-      made.setAttribute(name, value === true ? "" : value);
+      node.setAttribute(name, value === true ? "" : value);
   }
-  made.append(fragment(children));
-  return made;
+  node.append(fragment(children));
+  return node;
 }
 
 /**
- * For lists that may be longer than a call can have arguments.
+ * Takes an array, since a list may be longer than a call can have arguments.
  * @param {Child[]} children
  */
 export function fragment(children) {
-  const made = document.createDocumentFragment();
-  for (const child of children) if (child) made.append(child);
-  return made;
+  const node = document.createDocumentFragment();
+  for (const child of children) if (child) node.append(child);
+  return node;
 }
 
 /** @param {string} name An id in icons.svg. */
 export function icon(name) {
   const namespace = "http://www.w3.org/2000/svg";
-  const made = document.createElementNS(namespace, "svg");
-  made.setAttribute("class", `icon icon-${name}`);
-  made.setAttribute("viewBox", "0 0 20 20");
-  made.setAttribute("aria-hidden", "true");
-  const use = made.appendChild(document.createElementNS(namespace, "use"));
+  const node = document.createElementNS(namespace, "svg");
+  node.setAttribute("class", `icon icon-${name}`);
+  node.setAttribute("viewBox", "0 0 20 20");
+  node.setAttribute("aria-hidden", "true");
+  const use = node.appendChild(document.createElementNS(namespace, "use"));
   use.setAttribute("href", `icons.svg#${name}`);
-  return made;
+  return node;
 }

@@ -1,28 +1,29 @@
 /** @param {number} number @param {string} noun */
-export function count(number, noun) {
+export function pluralize(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
 /**
- * `Date` drops what is below a millisecond, and many calls take less than one.
- * @param {string} stamp
+ * Returns milliseconds with their fraction, which `Date` drops. Many calls take less than one.
+ * @param {string} timestamp
  */
-export function milliseconds(stamp) {
-  const fraction = /\.\d+/.exec(stamp)?.[0] ?? "";
-  return Date.parse(stamp.replace(fraction, "")) + Number(fraction) * 1000;
+export function parseTimestamp(timestamp) {
+  const fraction = /\.\d+/.exec(timestamp)?.[0] ?? "";
+  return Date.parse(timestamp.replace(fraction, "")) + Number(fraction) * 1000;
 }
 
-/** @param {number} length In milliseconds. */
-export function duration(length) {
+/** @param {number} length The time in milliseconds. */
+export function formatDuration(length) {
   if (length < 10) return `${length.toFixed(1)} ms`;
   if (length < 1000) return `${Math.round(length)} ms`;
   if (length < 60_000) return `${(length / 1000).toFixed(1)} s`;
   return `${Math.floor(length / 60_000)} min ${Math.floor(length / 1000) % 60} s`;
 }
 
-/** @param {string} stamp */
-export function when(stamp) {
-  const [date, now] = [new Date(stamp), new Date()];
+/** @param {string} timestamp */
+export function formatTime(timestamp) {
+  const date = new Date(timestamp);
+  const now = new Date();
   if (date.toDateString() === now.toDateString()) {
     return date.toLocaleTimeString([], { timeStyle: "short" });
   }
@@ -31,6 +32,6 @@ export function when(stamp) {
 }
 
 /** @param {unknown} error */
-export function messageOf(error) {
+export function errorMessage(error) {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,17 +1,17 @@
-import { callTool } from "./api.js";
-import { element, fragment } from "./dom.js";
-import { toast } from "./notices.js";
-import { empty, loaded, moreButton, page } from "./page.js";
-import { field, form, options } from "./widgets.js";
+/** @import { Citation } from "./types.js" */
 
-// The tool writes for a model, so its lines are taken apart here.
-const ENTRY = /^(.+?\.\w+(?: \(.*?\))?): ([\s\S]*)/;
-const MORE = /^\[\d+ more\. Continue with offset=(\d+)\.\]$/;
+import { callTool } from "./api.js";
+import { element } from "./dom.js";
+import { toast } from "./notices.js";
+import { asyncSection, empty, page, toolListing } from "./page.js";
+import { field, form, options } from "./widgets.js";
 
 export function knowledgePage() {
   const query = element("input", { type: "search", placeholder: "A name, a place, a habit" });
-  const found = loaded(async () => {
-    if (query.value.trim()) return entryRows(query.value, 0);
+  const found = asyncSection(async () => {
+    if (query.value.trim()) {
+      return toolListing("knowledge_search", { query: query.value }, citationRow, "No matches.");
+    }
     // An empty call, so that a disabled plugin says so before anything is typed.
     await callTool("knowledge_context", { message: "" });
     return empty("Search the facts, contacts, procedures and journal that agents draw on.");
@@ -42,7 +42,8 @@ function rememberForm(refresh) {
   // A procedure needs an approval, which nobody can be asked for here.
   const kind = element("select", "", ...options(["fact", "contact", "journal"]));
   const remember = async () => {
-    toast(await callTool("knowledge_remember", { text: text.value, kind: kind.value }), "good");
+    const result = await callTool("knowledge_remember", { text: text.value, kind: kind.value });
+    toast(result.text, "good");
     text.value = "";
     await refresh();
   };
@@ -50,16 +51,8 @@ function rememberForm(refresh) {
   return form("card fields", remember, ...fields, element("button", "primary", "Remember"));
 }
 
-/** @param {string} query @param {number} offset @returns {Promise<Node>} */
-async function entryRows(query, offset) {
-  const text = await callTool("knowledge_search", { query, offset });
-  const rows = text.split(/\n(?! )/).map((entry) => {
-    const next = MORE.exec(entry)?.[1];
-    if (next) return moreButton(() => entryRows(query, Number(next)));
-    const [, place, words] = (!entry.startsWith("[") && ENTRY.exec(entry)) || [];
-    if (!place) return empty(entry);
-    const lines = [element("p", "", words), element("p", "caption", place)];
-    return element("article", "", element("div", "grown", ...lines));
-  });
-  return fragment(rows);
+/** @param {Citation} citation */
+function citationRow({ path, heading, text }) {
+  const source = element("p", "caption", heading ? `${path} (${heading})` : path);
+  return element("article", "", element("div", "grown", element("p", "", text), source));
 }

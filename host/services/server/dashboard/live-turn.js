@@ -1,10 +1,10 @@
 // What each event of a running turn does to the page.
 
 /** @import { CallRow } from "./call.js" */
-/** @import { Decision, Ending, TurnEvent } from "./types.js" */
+/** @import { Decision, TurnEnd, TurnEvent } from "./types.js" */
 
 import { element, icon } from "./dom.js";
-import { count, duration, milliseconds } from "./format.js";
+import { formatDuration, parseTimestamp, pluralize } from "./format.js";
 import { announce } from "./notices.js";
 import { LivePlan } from "./plan.js";
 import { approvalCard, questionCard } from "./question.js";
@@ -20,17 +20,17 @@ export class LiveTurn {
   /** @type {LivePlan | undefined} */
   #plan;
   #thread;
-  #began;
+  #startTime;
   #answer;
 
   /**
    * @param {string} thread
-   * @param {string} stamp
+   * @param {string} timestamp
    * @param {(question: string, decision: Decision) => unknown} answer
    */
-  constructor(thread, stamp, answer) {
+  constructor(thread, timestamp, answer) {
     this.#thread = thread;
-    this.#began = milliseconds(stamp);
+    this.#startTime = parseTimestamp(timestamp);
     this.#answer = answer;
     this.#turn.footer.append(icon("running"), this.#progress);
   }
@@ -41,7 +41,7 @@ export class LiveTurn {
 
   /** @param {TurnEvent} event */
   receive(event) {
-    this.#apply(event, milliseconds(event.time));
+    this.#apply(event, parseTimestamp(event.time));
     const usual = this.isAsking ? "Waiting for your answer" : "Working…";
     this.#progress.textContent = event.topic === "model.progress" ? event.payload.text : usual;
     this.root.classList.toggle("asking", this.isAsking);
@@ -91,7 +91,7 @@ export class LiveTurn {
       }
       case "question.answered":
         this.#questions.get(payload.question)?.row?.resume(payload.decision, now);
-        return this.#withdraw(payload.question);
+        return this.#removeQuestion(payload.question);
       case "goal.planned":
         this.#plan?.end();
         this.#plan = new LivePlan(payload.steps);
@@ -121,7 +121,7 @@ export class LiveTurn {
   }
 
   /** @param {string} id */
-  #withdraw(id) {
+  #removeQuestion(id) {
     const card = this.#questions.get(id)?.card;
     this.#questions.delete(id);
     if (card?.contains(document.activeElement)) {
@@ -130,25 +130,25 @@ export class LiveTurn {
     card?.remove();
   }
 
-  /** @param {Ending} ending @param {number} now */
-  #end(ending, now) {
+  /** @param {TurnEnd} result @param {number} now */
+  #end(result, now) {
     const turn = this.#turn;
-    for (const id of this.#questions.keys()) this.#withdraw(id);
-    for (const row of turn.calls.values()) row.abandon(now);
+    for (const id of this.#questions.keys()) this.#removeQuestion(id);
+    for (const row of turn.calls.values()) row.markUnfinished(now);
     this.#plan?.end();
-    const facts = [duration(now - this.#began)];
-    if (ending.ok) {
+    const stats = [formatDuration(now - this.#startTime)];
+    if (result.ok) {
       // A planned turn's answer is not streamed.
-      if (!turn.reply?.text.trim()) turn.addText(ending.text);
+      if (!turn.reply?.text.trim()) turn.addText(result.text);
       turn.closeText();
-      facts.push(count(ending.usage.input_tokens + ending.usage.output_tokens, "token"));
-    } else if (ending.error.code === "cancelled") {
+      stats.push(pluralize(result.usage.input_tokens + result.usage.output_tokens, "token"));
+    } else if (result.error.code === "cancelled") {
       turn.addNote("Stopped.");
     } else {
-      turn.add(callout(ending.error.message));
+      turn.add(callout(result.error.message));
     }
-    turn.footer.replaceChildren(element("span", "", facts.join(" · ")));
-    if (ending.undo !== null) turn.offerUndo(ending.undo, this.#thread);
-    if (this.root.isConnected) announce(ending.ok ? ending.text : ending.error.message);
+    turn.footer.replaceChildren(element("span", "", stats.join(" · ")));
+    if (result.undo !== null) turn.offerUndo(result.undo, this.#thread);
+    if (this.root.isConnected) announce(result.ok ? result.text : result.error.message);
   }
 }

@@ -1,5 +1,5 @@
 import { isWrongToken, request } from "./api.js";
-import { messageOf } from "./format.js";
+import { errorMessage } from "./format.js";
 import { liveRegions } from "./notices.js";
 import { startShell } from "./shell.js";
 import { askForToken } from "./sign-in.js";
@@ -9,7 +9,7 @@ import { forgetToken, storedToken, takeTokenFromAddress } from "./token.js";
 
 /** @param {string} token */
 async function start(token) {
-  /** @type {import("./types.js").Status} */
+  /** @type {import("./types.js").ServerStatus} */
   const status = await request("status");
   const socket = new Socket(token);
   // The token may have been changed while the server was down.
@@ -29,7 +29,7 @@ const token = storedToken();
 if (token) {
   start(token).catch((error) => {
     if (isWrongToken(error)) forgetToken();
-    askForToken(isWrongToken(error) ? "That token is not this server’s." : messageOf(error));
+    askForToken(isWrongToken(error) ? "That token is not this server’s." : errorMessage(error));
   });
 } else {
   askForToken();

@@ -1,136 +1,125 @@
-// The blocks of the Markdown that models write. HTML in it is text like any other.
+// Draws a model's Markdown, which is untrusted. Nodes are built from markdown-it's tokens, so no
+// string is ever parsed as HTML.
+
+/** @import { StateBlock, Token } from "./vendor/markdown-it.esm.min.mjs" */
 
 import { element, fragment } from "./dom.js";
-import { inline } from "./markdown-inline.js";
-import { visible } from "./visible.js";
+import MarkdownIt from "./vendor/markdown-it.esm.min.mjs";
+import { escapeHidden, visible } from "./visible.js";
 
-const FENCE = /^(\s*)(`{3,}(?!.*`)|~{3,})/;
-const HEADING = /^ {0,3}(#{1,6}) +(.*)/;
-const RULE = /^ {0,3}([-*_])(?: *\1){2,} *$/;
-const QUOTE = /^ {0,3}> ?/;
-const ITEM = /^( *)(?:[-*+]|(\d{1,9})[.)]) +/;
-const DIVIDER_CELL = /^:?-+:?$/;
+// Text that passes any of these limits is shown as written, so that no reply can freeze the page.
+/** A hidden character counts as its code, since it may take a node. */
+const MAX_CHARACTERS = 200_000;
+/** Each of markdown-it's tokens makes at most one node, and ordinary text has five for a line. */
+const MAX_TOKENS = 20_000;
+/** A list takes two levels. This is below the 100 at which markdown-it drops what is inside. */
+const MAX_DEPTH = 40;
+/** Ordinary text takes one or two steps for a line. */
+const MAX_PARSER_STEPS = 50_000;
 
-/** Deeper nesting is shown as it was written, so that no reply can overflow the stack. */
-const DEEPEST = 12;
+const parser = new MarkdownIt({ html: false, linkify: true }).disable([
+  // It would replace a carriage return or a NUL, which code must show.
+  "normalize",
+  // An entity is HTML, and stays text like the rest.
+  "entity",
+  // A link definition would hide its line.
+  "reference",
+  // The first dash of a list would turn the line above into a heading while a reply streams.
+  "lheading",
+]);
+parser.validateLink = (url) => /^https?:\/\//i.test(url) && URL.canParse(url);
+// Decoding an address for display would let one host pass for another.
+parser.normalizeLink = parser.normalizeLinkText = (url) => url;
+parser.linkify.set({ fuzzyLink: false });
+parser.block.ruler.before("table", "step_limit", countStep, { alt: ["paragraph", "blockquote"] });
 
-/** @typedef {[block: HTMLElement, end: number] | undefined} Parsed */
-/** @typedef {(lines: string[], start: number, depth: number) => Parsed} Parser */
-
-/** @param {string} text */
-export function markdown(text) {
-  return blocks(text.split(/\r?\n/), 0);
+/** @param {string} source */
+export function markdown(source) {
+  const text = source.replaceAll("\r\n", "\n");
+  const escaped = escapeHidden(text);
+  try {
+    if (escaped.length > MAX_CHARACTERS) throw new RangeError("too long");
+    const blocks = parser.parse(text, { steps: 0 });
+    return render(blocks.flatMap((it) => (it.type === "inline" ? (it.children ?? []) : it)));
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return fragment([element("p", "verbatim", escaped)]);
+  }
 }
 
-/** @param {string[]} lines @param {number} depth @returns {DocumentFragment} */
-function blocks(lines, depth) {
-  if (depth > DEEPEST) return fragment([lines.join("\n")]);
-  /** @type {HTMLElement[]} */
-  const made = [];
-  /** @type {string[]} */
-  let prose = [];
-  const endParagraph = () => {
-    if (prose.length) made.push(element("p", { dir: "auto" }, inline(prose.join("\n"))));
-    prose = [];
-  };
-  for (let index = 0; index < lines.length; ) {
-    /** @type {Parsed} */
-    let parsed;
-    for (const parse of [code, heading, rule, quote, list, table]) {
-      parsed ??= parse(lines, index, depth);
+/**
+ * Runs for each line that the parser looks at, and matches none. Some quotes take quadratic time,
+ * and a table makes cells that its rows do not have.
+ * @param {StateBlock} state
+ */
+function countStep({ env, tokens }) {
+  const steps = Number(env.steps) + 1;
+  if (steps > MAX_PARSER_STEPS || tokens.length > MAX_TOKENS) throw new RangeError("too complex");
+  env.steps = steps;
+  return false;
+}
+
+/** @param {Token[]} tokens */
+function render(tokens) {
+  if (tokens.length > MAX_TOKENS) throw new RangeError("too complex");
+  const root = fragment([]);
+  /** @type {Element[]} */
+  const open = [];
+  for (const token of tokens) {
+    const parent = open.at(-1) ?? root;
+    if (token.nesting === 1) open.push(parent.appendChild(container(token)));
+    else if (token.nesting === -1) open.pop();
+    else parent.append(leaf(token, open.at(-1)));
+    if (open.length > MAX_DEPTH) throw new RangeError("too deep");
+  }
+  // Set last, since each node that is added to such a paragraph makes the browser search it.
+  for (const paragraph of root.querySelectorAll("p")) paragraph.dir = "auto";
+  return root;
+}
+
+/** @param {Token} token */
+function container(token) {
+  switch (token.type) {
+    case "heading_open":
+      return element(token.markup.length < 3 ? "h2" : "h3");
+    case "ordered_list_open":
+      return element("ol", { start: token.attrGet("start")?.toString() });
+    case "link_open":
+      return link(String(token.attrGet("href")), token.info === "auto" ? "address" : undefined);
+    default:
+      return element(/** @type {keyof HTMLElementTagNameMap} */ (token.tag));
+  }
+}
+
+/** @param {Token} token @param {Element} [parent] */
+function leaf(token, parent) {
+  const { type, content } = token;
+  switch (type) {
+    case "code_inline":
+      return element("code", "", visible(content));
+    case "code_block":
+    case "fence":
+      return element("pre", { class: "block", tabindex: "0" }, visible(content.replace(/\n$/, "")));
+    case "softbreak":
+    case "hardbreak":
+      return "\n";
+    case "hr":
+      return element("hr");
+    case "image": {
+      // Fetching an image could carry text away, so it becomes a link.
+      const url = String(token.attrGet("src"));
+      return url ? link(url, undefined, content || visible(url)) : content;
     }
-    const line = lines[index]?.trim();
-    if (parsed || !line) endParagraph();
-    else prose.push(line);
-    if (parsed) made.push(parsed[0]);
-    index = parsed?.[1] ?? index + 1;
-  }
-  endParagraph();
-  return fragment(made);
-}
-
-/** @param {string[]} lines @param {number} start @param {(line: string) => boolean} belongs */
-function endOf(lines, start, belongs) {
-  let end = start;
-  while (end < lines.length && belongs(lines[end] ?? "")) end++;
-  return end;
-}
-
-/** @param {string} line */
-function indentOf(line) {
-  return line.length - line.trimStart().length;
-}
-
-/** @param {string[]} lines @param {number} width */
-function dedented(lines, width) {
-  return lines.map((line) => line.slice(Math.min(width, indentOf(line))));
-}
-
-/** @type {Parser} */
-function code(lines, start) {
-  const [, indent = "", fence] = FENCE.exec(lines[start] ?? "") ?? [];
-  if (!fence) return;
-  const closes = (/** @type {string} */ line) => line.startsWith(fence) && /^[`~]+$/.test(line);
-  const end = endOf(lines, start + 1, (line) => !closes(line.trim()));
-  const text = dedented(lines.slice(start + 1, end), indent.length).join("\n");
-  return [element("pre", { class: "block", tabindex: "0" }, visible(text)), end + 1];
-}
-
-/** @type {Parser} */
-function heading(lines, start) {
-  const [, marks, text = ""] = HEADING.exec(lines[start] ?? "") ?? [];
-  return marks ? [element(marks.length < 3 ? "h2" : "h3", "", inline(text)), start + 1] : undefined;
-}
-
-/** @type {Parser} */
-function rule(lines, start) {
-  return RULE.test(lines[start] ?? "") ? [element("hr"), start + 1] : undefined;
-}
-
-/** @type {Parser} */
-function quote(lines, start, depth) {
-  const end = endOf(lines, start, (line) => QUOTE.test(line));
-  if (end === start) return;
-  const inner = lines.slice(start, end).map((line) => line.replace(QUOTE, ""));
-  return [element("blockquote", "", blocks(inner, depth + 1)), end];
-}
-
-/** @type {Parser} */
-function list(lines, start, depth) {
-  const first = ITEM.exec(lines[start] ?? "");
-  if (!first) return;
-  const [, indent = "", number] = first;
-  const made = number ? element("ol", { start: number }) : element("ul");
-  for (let index = start; ; ) {
-    const line = lines[index] ?? "";
-    const item = ITEM.exec(line);
-    if (!item || !item[2] !== !number) return [made, index];
-    const end = endOf(
-      lines,
-      index + 1,
-      (next) => !next.trim() || indentOf(next) > indent.length + 1,
-    );
-    const rest = dedented(lines.slice(index + 1, end), item[0].length);
-    made.append(element("li", "", blocks([line.slice(item[0].length), ...rest], depth + 1)));
-    index = end;
+    default:
+      return parent?.className === "address" ? visible(content) : content;
   }
 }
 
-/** @param {string} line */
-function cells(line) {
-  const inner = line.trim().replace(/^\||\|$/g, "");
-  return inner.split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll("\\|", "|"));
-}
-
-/** @type {Parser} */
-function table(lines, start) {
-  const [head = "", divider = ""] = [lines[start], lines[start + 1]];
-  if (!head.includes("|") || !divider.includes("|")) return;
-  if (!cells(divider).every((cell) => DIVIDER_CELL.test(cell))) return;
-  const end = endOf(lines, start + 2, (line) => line.includes("|"));
-  const row = (/** @type {string} */ line, /** @type {"th" | "td"} */ tag) =>
-    element("tr", "", fragment(cells(line).map((cell) => element(tag, "", inline(cell)))));
-  const body = fragment(lines.slice(start + 2, end).map((line) => row(line, "td")));
-  const parts = [element("thead", "", row(head, "th")), element("tbody", "", body)];
-  return [element("table", "", ...parts), end];
+/** @param {string} url @param {string} [className] @param {Node | string} [label] */
+function link(url, className, label) {
+  // markdown-it makes a link of `[label]()` although the empty address is not valid.
+  if (!parser.validateLink(url)) return element("span", "", label);
+  const { href } = new URL(url);
+  const attributes = { href, title: href, target: "_blank", rel: "noopener noreferrer" };
+  return element("a", { class: className, ...attributes }, label);
 }

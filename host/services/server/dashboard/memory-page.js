@@ -1,16 +1,16 @@
-/** @import { Run } from "./types.js" */
+/** @import { RunRecord } from "./types.js" */
 
 import { request } from "./api.js";
 import { element } from "./dom.js";
-import { count } from "./format.js";
+import { pluralize } from "./format.js";
 import { markdown } from "./markdown.js";
-import { cardHeading, listing, loaded, page, threadLink } from "./page.js";
+import { asyncSection, cardHeading, listing, page, threadLink } from "./page.js";
 import { visible, visibleLine } from "./visible.js";
 import { badge, callout, disclosure, field, form, time } from "./widgets.js";
 
 export function memoryPage() {
   const query = element("input", { type: "search", placeholder: "Words from a goal or a result" });
-  const runs = loaded(async () => {
+  const runs = asyncSection(async () => {
     const none = query.value ? "No run matches." : "Every turn will be remembered here.";
     return listing(await request(`memory?query=${encodeURIComponent(query.value)}`), runCard, none);
   });
@@ -23,8 +23,18 @@ export function memoryPage() {
   return page("Memory", "Past runs, and what was learnt from them", search, runs);
 }
 
-/** @param {Run} run */
-function runCard({ time: stamp, agent, thread, goal, results, ok, outcome, feedback, reflection }) {
+/** @param {RunRecord} run */
+function runCard({
+  time: timestamp,
+  agent,
+  thread,
+  goal,
+  results,
+  ok,
+  outcome,
+  feedback,
+  reflection,
+}) {
   const calls = results.map((result) =>
     element(
       "li",
@@ -37,11 +47,12 @@ function runCard({ time: stamp, agent, thread, goal, results, ok, outcome, feedb
   return element(
     "article",
     "card",
-    cardHeading(goal, !ok && badge("stopped", "bad"), time(stamp)),
+    cardHeading(goal, !ok && badge("stopped", "bad"), time(timestamp)),
     ok ? element("div", "markdown", markdown(outcome)) : callout(outcome),
     ...(feedback ?? []).map((text) => callout(text, "warning")),
     reflection && callout(`Reflection: ${reflection}`, "accent"),
-    calls.length > 0 && disclosure(count(calls.length, "call"), element("ul", "stack", ...calls)),
+    calls.length > 0 &&
+      disclosure(pluralize(calls.length, "call"), element("ul", "stack", ...calls)),
     element("div", "card-footer", element("span", "", agent), threadLink(thread)),
   );
 }

@@ -1,8 +1,8 @@
 import { element, icon } from "./dom.js";
 
-/** Long enough to read two lines. */
+/** A confirmation stays long enough to read two lines. */
 const CONFIRMATION_MILLISECONDS = 6000;
-const MOST_TOASTS = 4;
+const MAX_TOASTS = 4;
 
 const toasts = element("div", { class: "toasts", role: "log", "aria-label": "Notices" });
 const announcer = element("div", { class: "spoken", role: "status" });
@@ -18,15 +18,15 @@ export const liveRegions = [toasts, announcer];
 export function toast(text, tone) {
   const attributes = { type: "button", class: "quiet square", "aria-label": "Dismiss" };
   const dismiss = element("button", attributes, icon("cross"));
-  const made = element("div", `toast ${tone}`, element("p", "", text), dismiss);
-  dismiss.addEventListener("click", () => made.remove());
-  if (tone === "good") setTimeout(() => made.remove(), CONFIRMATION_MILLISECONDS);
-  toasts.append(made);
-  if (toasts.children.length > MOST_TOASTS) toasts.firstElementChild?.remove();
+  const node = element("div", `toast ${tone}`, element("p", "", text), dismiss);
+  dismiss.addEventListener("click", () => node.remove());
+  if (tone === "good") setTimeout(() => node.remove(), CONFIRMATION_MILLISECONDS);
+  toasts.append(node);
+  if (toasts.children.length > MAX_TOASTS) toasts.firstElementChild?.remove();
 }
 
 /**
- * For screen readers alone.
+ * Tells screen readers of something, and shows nothing.
  * @param {string} text
  */
 export function announce(text) {

@@ -1,14 +1,16 @@
 // What the views other than the chat have in common.
 
 /** @import { Child } from "./dom.js" */
+/** @import { ToolPage } from "./types.js" */
 
+import { callTool } from "./api.js";
 import { element, fragment } from "./dom.js";
-import { messageOf } from "./format.js";
+import { errorMessage } from "./format.js";
 import { button, callout, iconButton } from "./widgets.js";
 
 /** @typedef {{root: HTMLElement, refresh: () => Promise<unknown>}} Page */
 
-const ITEMS_AT_ONCE = 50;
+const ITEMS_PER_PAGE = 50;
 
 /**
  * @param {string} title
@@ -40,11 +42,11 @@ export function page(title, purpose, ...parts) {
 }
 
 /**
- * A part of a page that shows what `load` gives, or why it failed.
+ * Makes a part of a page that shows the result of `load`, or why it failed.
  * @param {() => Promise<Child>} load
  * @returns {Page}
  */
-export function loaded(load) {
+export function asyncSection(load) {
   const root = element(
     "div",
     { class: "stack", tabindex: "-1" },
@@ -54,7 +56,7 @@ export function loaded(load) {
   const refresh = async () => {
     const attempt = ++latest;
     const content = await load().catch((error) => {
-      const problem = callout(messageOf(error));
+      const problem = callout(errorMessage(error));
       problem.role = "alert";
       return problem;
     });
@@ -66,31 +68,51 @@ export function loaded(load) {
 }
 
 /**
- * @template Item
- * @param {Item[]} items
- * @param {(item: Item) => HTMLElement} build
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => HTMLElement} build
  * @param {string} whenEmpty
  * @returns {Node}
  */
 export function listing(items, build, whenEmpty) {
   if (!items.length) return empty(whenEmpty);
-  const rest = items.slice(ITEMS_AT_ONCE);
+  const rest = items.slice(ITEMS_PER_PAGE);
   const more = rest.length > 0 && moreButton(async () => listing(rest, build, whenEmpty));
-  return fragment([...items.slice(0, ITEMS_AT_ONCE).map(build), more]);
+  return fragment([...items.slice(0, ITEMS_PER_PAGE).map(build), more]);
 }
 
-/** @param {() => Promise<Node>} load What takes the button's place. */
-export function moreButton(load) {
+/**
+ * Calls a tool that returns a list, and draws its items, a button for the rest, and its warnings.
+ * @template T
+ * @param {string} tool
+ * @param {object} args
+ * @param {(item: T) => HTMLElement} build
+ * @param {string} whenEmpty
+ * @returns {Promise<Node>}
+ */
+export async function toolListing(tool, args, build, whenEmpty) {
+  /** @type {{data: ToolPage<T>}} */
+  const { data } = await callTool(tool, args);
+  const { items, next, warnings = [] } = data;
+  return fragment([
+    ...(items.length ? items.map(build) : [empty(whenEmpty)]),
+    next && moreButton(() => toolListing(tool, { ...args, ...next }, build, whenEmpty)),
+    ...warnings.map(empty),
+  ]);
+}
+
+/** @param {() => Promise<Node>} load Returns what replaces the button. */
+function moreButton(load) {
   const showMore = async () => {
     const content = await load();
     const first = content instanceof DocumentFragment ? content.firstChild : content;
-    made.replaceWith(content);
+    node.replaceWith(content);
     if (!(first instanceof HTMLElement)) return;
     first.tabIndex = -1;
     first.focus();
   };
-  const made = button("more", showMore, "Show more");
-  return made;
+  const node = button("more", showMore, "Show more");
+  return node;
 }
 
 /** @param {string} text */

@@ -1,6 +1,6 @@
-/** @import { Plan, Step } from "./types.js" */
+/** @import { PlanStep, StepResult } from "./types.js" */
 
-import { argumentList, glimpse } from "./arguments.js";
+import { argumentList, argumentSummary } from "./arguments.js";
 import { element } from "./dom.js";
 import { visible, visibleLine } from "./visible.js";
 import { badge, disclosure } from "./widgets.js";
@@ -15,28 +15,28 @@ const TONES = {
   "Goal met": "good",
 };
 
-/** @param {Step[]} steps @param {Plan["results"]} results */
+/** @param {PlanStep[]} steps @param {StepResult[]} results */
 export function stepList(steps, results = []) {
   if (!steps.length) return element("p", "muted", "No step is needed.");
   return element("ol", "steps", ...steps.map((step, index) => stepItem(step, results[index])));
 }
 
-/** @param {Step} step @param {Plan["results"][number]} [result] */
+/** @param {PlanStep} step @param {StepResult} [result] */
 function stepItem(step, result) {
   const call = element(
     "span",
     "clipped",
     element("code", "tool", visibleLine(step.tool)),
     " ",
-    element("code", "", glimpse(step.arguments)),
+    element("code", "", argumentSummary(step.arguments)),
   );
-  const text = result && ("Ok" in result ? result.Ok : result.Err.message);
+  const text = result && (result.ok ? result.text : result.error.message);
   const outcome = text && element("pre", { class: "block", tabindex: "0" }, visible(text));
   return element(
     "li",
     "",
     element("div", "", step.why, disclosure(call, argumentList(step.arguments), outcome)),
-    result && ("Ok" in result ? badge("done", "good") : badge("failed", "bad")),
+    result && (result.ok ? badge("done", "good") : badge("failed", "bad")),
   );
 }
 
@@ -46,7 +46,7 @@ export class LivePlan {
   #stage = "Planned";
   #badge = badge(this.#stage);
 
-  /** @param {Step[]} steps */
+  /** @param {PlanStep[]} steps */
   constructor(steps) {
     const heading = element("div", "card-heading", element("p", "eyebrow", "Plan"), this.#badge);
     const attributes = { class: "card", role: "group", "aria-label": "Plan" };

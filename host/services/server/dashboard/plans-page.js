@@ -3,7 +3,7 @@
 import { request } from "./api.js";
 import { element } from "./dom.js";
 import { markdown } from "./markdown.js";
-import { cardHeading, listing, loaded, page, threadLink } from "./page.js";
+import { asyncSection, cardHeading, listing, page, threadLink } from "./page.js";
 import { stepList } from "./plan.js";
 import { badge, callout, disclosure, time } from "./widgets.js";
 
@@ -13,7 +13,7 @@ const RESUMABLE = ["planned", "interrupted", "failed"];
 
 export function plansPage() {
   const none = "There are no goals yet. Switch on “Plan first” in a chat to make one.";
-  const goals = loaded(async () => listing(await request("goals"), goalCard, none));
+  const goals = asyncSection(async () => listing(await request("goals"), goalCard, none));
   return page("Plans", "Goals, and the steps that were planned for them", goals);
 }
 

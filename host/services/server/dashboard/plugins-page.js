@@ -2,8 +2,8 @@
 
 import { request } from "./api.js";
 import { element } from "./dom.js";
-import { count } from "./format.js";
-import { cardHeading, listing, loaded, page } from "./page.js";
+import { pluralize } from "./format.js";
+import { asyncSection, cardHeading, listing, page } from "./page.js";
 import { visible, visibleLine } from "./visible.js";
 import { badge, disclosure, time } from "./widgets.js";
 
@@ -28,7 +28,7 @@ const GRANTS = {
 
 export function pluginsPage() {
   const none = "No plugin is installed.";
-  const plugins = loaded(async () => listing(await request("plugins"), pluginCard, none));
+  const plugins = asyncSection(async () => listing(await request("plugins"), pluginCard, none));
   plugins.root.classList.add("tiles");
   return page("Plugins", "Change them with the agentos plugins command", plugins);
 }
@@ -39,7 +39,7 @@ function pluginCard({ name, version, health, problem, reloads, source, grants, m
   const times = reloads
     .toSorted()
     .toReversed()
-    .map((stamp) => element("li", "", time(stamp)));
+    .map((timestamp) => element("li", "", time(timestamp)));
   return element(
     "article",
     { class: "card", "aria-label": name },
@@ -47,8 +47,10 @@ function pluginCard({ name, version, health, problem, reloads, source, grants, m
     manifest && element("p", "muted", visibleLine(manifest.description)),
     problem && element("p", "callout bad", visible(problem)),
     grants && grantList(grants),
-    tools.length > 0 && disclosure(count(tools.length, "tool"), element("ul", "stack", ...tools)),
-    times.length > 0 && disclosure(count(times.length, "reload"), element("ul", "rows", ...times)),
+    tools.length > 0 &&
+      disclosure(pluralize(tools.length, "tool"), element("ul", "stack", ...tools)),
+    times.length > 0 &&
+      disclosure(pluralize(times.length, "reload"), element("ul", "rows", ...times)),
     element(
       "div",
       "card-footer",
@@ -71,8 +73,10 @@ function grantList(grants) {
   const rows = entries.flatMap(([name, values]) =>
     Array.isArray(values) ? row(GRANTS[name] ?? name, values.map(chip)) : [],
   );
-  const rights = entries.flatMap(([name, value]) => (value === true ? (GRANTS[name] ?? name) : []));
-  if (rights.length) rows.push(...row("May", [rights.join(", ")]));
+  const permissions = entries.flatMap(([name, value]) =>
+    value === true ? (GRANTS[name] ?? name) : [],
+  );
+  if (permissions.length) rows.push(...row("May", [permissions.join(", ")]));
   return element("dl", "grants", ...(rows.length ? rows : row("Granted", ["nothing"])));
 }
 

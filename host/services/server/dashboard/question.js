@@ -1,5 +1,5 @@
 /** @import { Child } from "./dom.js" */
-/** @import { Approval, Decision } from "./types.js" */
+/** @import { ApprovalRequest, Decision } from "./types.js" */
 
 import { argumentList } from "./arguments.js";
 import { diffs } from "./diff.js";
@@ -7,15 +7,15 @@ import { element } from "./dom.js";
 import { visible, visibleLine } from "./visible.js";
 import { button, disclosure } from "./widgets.js";
 
-/** @typedef {(decision: Decision) => unknown} Answer */
+/** @typedef {(decision: Decision) => unknown} AnswerHandler */
 
-/** @param {Approval} approval @param {Answer} answer */
+/** @param {ApprovalRequest} approval @param {AnswerHandler} answer */
 export function approvalCard({ call, reason, changes, always }, answer) {
-  const given = argumentList(call.arguments);
+  const args = argumentList(call.arguments);
   return card(
     `Approval for ${call.tool}`,
     element("p", "", element("code", "tool", visibleLine(call.tool)), " ", visibleLine(reason)),
-    changes.length ? disclosure("Arguments", given) : given,
+    changes.length ? disclosure("Arguments", args) : args,
     changes.length > 0 && diffs(changes),
     element(
       "div",
@@ -27,7 +27,7 @@ export function approvalCard({ call, reason, changes, always }, answer) {
   );
 }
 
-/** @param {string} text @param {Answer} answer */
+/** @param {string} text @param {AnswerHandler} answer */
 export function questionCard(text, answer) {
   const yes = button("primary", () => answer("once"), "Yes");
   const no = button("", () => answer("deny"), "No");
@@ -35,19 +35,19 @@ export function questionCard(text, answer) {
 }
 
 /**
- * It never takes the focus, since a key that was meant for the message could answer it.
+ * A card never takes the focus, since a key that was meant for the message could answer it.
  * @param {string} label
  * @param {Child[]} children
  */
 function card(label, ...children) {
   const attributes = { class: "question", role: "group", tabindex: "-1", "aria-label": label };
-  const made = element(
+  const node = element(
     "div",
     attributes,
     element("p", "eyebrow", "Needs your answer"),
     ...children,
   );
   // The second half of a double click could land on the next question, which nobody has read.
-  made.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
-  return made;
+  node.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+  return node;
 }

@@ -1,17 +1,17 @@
 // The frame around the views, and which of them the address stands for.
 
 /** @import { Socket } from "./socket.js" */
-/** @import { Status } from "./types.js" */
+/** @import { ServerStatus } from "./types.js" */
 
 import { changesPage } from "./changes-page.js";
 import { Chat } from "./chat.js";
 import { element, icon } from "./dom.js";
-import { listenForKeys, showKeys } from "./keys.js";
 import { knowledgePage } from "./knowledge-page.js";
 import { memoryPage } from "./memory-page.js";
 import { toast } from "./notices.js";
 import { plansPage } from "./plans-page.js";
 import { pluginsPage } from "./plugins-page.js";
+import { listenForShortcuts, showShortcuts } from "./shortcuts.js";
 import { tasksPage } from "./tasks-page.js";
 import { toggleTheme } from "./theme.js";
 import { button, iconButton } from "./widgets.js";
@@ -25,7 +25,7 @@ const PAGES = new Map([
   ["plugins", pluginsPage],
 ]);
 
-/** @param {Status} status @param {Socket} socket */
+/** @param {ServerStatus} status @param {Socket} socket */
 export function startShell(status, socket) {
   const chat = new Chat(socket, status);
   const main = element("main", { tabindex: "-1" });
@@ -72,7 +72,7 @@ export function startShell(status, socket) {
     toast(text, "accent");
     page?.refresh();
   });
-  listenForKeys(links);
+  listenForShortcuts(links);
   route();
 }
 
@@ -82,7 +82,7 @@ function viewLink(name) {
   return element("a", { href: `#/${name}`, "data-view": name }, icon(name), label);
 }
 
-/** @param {Status} status @param {Socket} socket */
+/** @param {ServerStatus} status @param {Socket} socket */
 function sidebarFooter({ workspace }, socket) {
   const state = element("span", { class: "connection", role: "status" }, "Connecting…");
   const show = () => {
@@ -96,7 +96,7 @@ function sidebarFooter({ workspace }, socket) {
     "div",
     "sidebar-footer",
     element("div", "", element("strong", { title: "Workspace" }, workspace), state),
-    iconButton("keys", "Keyboard shortcuts", showKeys),
+    iconButton("keys", "Keyboard shortcuts", showShortcuts),
     iconButton("theme", "Switch between light and dark", toggleTheme),
   );
 }

@@ -2,7 +2,7 @@ import { element } from "./dom.js";
 import { toggleTheme } from "./theme.js";
 import { button, openDialog } from "./widgets.js";
 
-const KEYS = {
+const SHORTCUTS = {
   Enter: "Send the message. With Shift, start a new line",
   Esc: "Leave a text field, or close a dialog",
   "1 – 7": "Go to a view",
@@ -13,8 +13,8 @@ const KEYS = {
   "?": "Show these keys",
 };
 
-export function showKeys() {
-  const rows = Object.entries(KEYS).flatMap(([key, meaning]) => [
+export function showShortcuts() {
+  const rows = Object.entries(SHORTCUTS).flatMap(([key, meaning]) => [
     element("dt", "", element("kbd", "", key)),
     element("dd", "", meaning),
   ]);
@@ -30,7 +30,7 @@ function focus(selector) {
 }
 
 /** @param {HTMLAnchorElement[]} views */
-export function listenForKeys(views) {
+export function listenForShortcuts(views) {
   /** @type {Record<string, () => void>} */
   const actions = {
     n: () => {
@@ -40,7 +40,7 @@ export function listenForKeys(views) {
     "/": () => focus("main :is(textarea, input)"),
     a: () => focus(".question"),
     t: toggleTheme,
-    "?": showKeys,
+    "?": showShortcuts,
     ...Object.fromEntries(views.map((link, index) => [index + 1, () => link.click()])),
   };
   addEventListener("keydown", (event) => {

@@ -1,29 +1,29 @@
 // Turns as a thread's file has them, with what the event log still knows of their calls.
 
-/** @import { HistoryEntry, Line, LoggedCall, Message } from "./types.js" */
+/** @import { HistoryEntry, ThreadLine, LoggedCall, Message } from "./types.js" */
 
 import { request } from "./api.js";
 import { element } from "./dom.js";
-import { messageOf, milliseconds } from "./format.js";
+import { errorMessage, parseTimestamp } from "./format.js";
 import { Turn } from "./turn.js";
 import { badge, button } from "./widgets.js";
 
-/** A thread may have thousands, and the reader wants the last. */
-const TURNS_AT_ONCE = 30;
+/** A thread may have thousands of turns, and the reader wants the last. */
+const TURNS_PER_PAGE = 30;
 
-/** @param {string} thread @param {Line[]} lines */
+/** @param {string} thread @param {ThreadLine[]} lines */
 export function storedTurns(thread, lines) {
   const unshown = splitIntoTurns(lines);
   /** @type {Promise<[LoggedCall[], HistoryEntry[]]> | undefined} */
   let log;
   const showMore = () => {
-    const turns = unshown.splice(-TURNS_AT_ONCE).map(buildTurn);
+    const turns = unshown.splice(-TURNS_PER_PAGE).map(buildTurn);
     more.after(...turns.map((turn) => turn.root));
     for (const turn of turns.filter(({ calls }) => calls.size)) {
       log ??= Promise.all([request(`threads/${thread}/calls`), request("history")]);
       log.then(
         ([logged, history]) => addLogged(turn, logged, history, thread),
-        (error) => turn.addNote(`There is no timeline: ${messageOf(error)}`),
+        (error) => turn.addNote(`There is no timeline: ${errorMessage(error)}`),
       );
     }
     more.hidden = !unshown.length;
@@ -40,9 +40,9 @@ export function storedTurns(thread, lines) {
   return root;
 }
 
-/** @param {Line[]} lines */
+/** @param {ThreadLine[]} lines */
 function splitIntoTurns(lines) {
-  /** @type {Line[][]} */
+  /** @type {ThreadLine[][]} */
   const turns = [];
   for (const line of lines) {
     if (line.type === "turn") turns.push([]);
@@ -51,7 +51,7 @@ function splitIntoTurns(lines) {
   return turns;
 }
 
-/** @param {Line[]} lines */
+/** @param {ThreadLine[]} lines */
 function buildTurn(lines) {
   const turn = new Turn();
   for (const line of lines) {
@@ -64,13 +64,13 @@ function buildTurn(lines) {
     if (line.type === "turn" && line.dry_run) turn.addNote("This was a dry run.");
   }
   turn.closeText();
-  for (const row of turn.calls.values()) row.abandon();
+  for (const row of turn.calls.values()) row.markUnfinished();
   return turn;
 }
 
-/** @param {Turn} turn @param {Message} message @param {string} stamp */
-function addMessage(turn, message, stamp) {
-  if (message.role === "user") return turn.setMessage(message.text, stamp);
+/** @param {Turn} turn @param {Message} message @param {string} timestamp */
+function addMessage(turn, message, timestamp) {
+  if (message.role === "user") return turn.setMessage(message.text, timestamp);
   if (message.role === "tool") return turn.calls.get(message.id)?.finish(message);
   turn.closeText();
   turn.setSpeaker(message.agent, { model: message.model });
@@ -82,7 +82,7 @@ function addMessage(turn, message, stamp) {
 }
 
 /**
- * What a worker said is the result of the call that started it.
+ * Leaves out the worker's text, which is the result of the call that started it.
  * @param {Turn} turn
  * @param {Message} message
  * @param {string} agent
@@ -103,7 +103,7 @@ function addLogged(turn, logged, history, thread) {
   const own = logged.filter(({ id }) => turn.calls.has(id));
   for (const { id, started, ended, changes } of own) {
     const row = turn.calls.get(id);
-    row?.setTimes(milliseconds(started), milliseconds(ended));
+    row?.setTimes(parseTimestamp(started), parseTimestamp(ended));
     row?.showChanges(changes);
   }
   turn.timeline.show(turn.calls.values());

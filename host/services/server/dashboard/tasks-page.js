@@ -1,21 +1,21 @@
-/** @import { InboxItem } from "./types.js" */
+/** @import { InboxItem, Task } from "./types.js" */
 
 import { callTool, request } from "./api.js";
-import { element, fragment, icon } from "./dom.js";
+import { element, icon } from "./dom.js";
 import { toast } from "./notices.js";
-import { empty, listing, loaded, moreButton, page, threadLink } from "./page.js";
+import { asyncSection, listing, page, threadLink, toolListing } from "./page.js";
 import { badge, button, field, form, options, time } from "./widgets.js";
-
-// The tool writes for a model, so its lines are taken apart here.
-const TASK = /^id (\d+): "(.*)"(?: → ([^\s,]+))?(?:, (.*?))?(?: \((done|overdue)\))?$/s;
-const MORE = /^\d+ more: call again with offset=(\d+)\.$/m;
 
 export function tasksPage() {
   const filters = options(["open", "today", "overdue", "upcoming", "done", "all"]);
   const filter = element("select", { "aria-label": "Which tasks" }, ...filters);
-  const tasks = loaded(() => taskRows(filter.value, 0, () => tasks.refresh()));
+  const tasks = asyncSection(() => {
+    const args = filter.value === "open" ? {} : { when: filter.value };
+    const build = (/** @type {Task} */ task) => taskRow(task, tasks.refresh);
+    return toolListing("tasks_list", args, build, "No tasks.");
+  });
   filter.addEventListener("change", tasks.refresh);
-  const inbox = loaded(async () => {
+  const inbox = asyncSection(async () => {
     /** @type {InboxItem[]} */
     const items = await request("inbox");
     return listing(items.toReversed(), inboxRow, "Reminders and agents’ results will be here.");
@@ -38,41 +38,25 @@ function taskForm(refresh) {
   const due = element("input", { placeholder: "tomorrow 2pm" });
   const repeat = element("input", { placeholder: "every weekday at 9" });
   const add = async () => {
-    const given = { title: title.value, due: due.value, repeat: repeat.value };
-    toast(await callTool("tasks_create", given), "good");
-    made.reset();
+    const args = { title: title.value, due: due.value, repeat: repeat.value };
+    toast((await callTool("tasks_create", args)).text, "good");
+    node.reset();
     title.focus();
     await refresh();
   };
   const fields = [field("Task", title), field("Due", due), field("Repeat", repeat)];
-  const made = form("card fields", add, ...fields, element("button", "primary", "Add"));
-  return made;
+  const node = form("card fields", add, ...fields, element("button", "primary", "Add"));
+  return node;
 }
 
-/**
- * @param {string} when
- * @param {number} offset
- * @param {() => unknown} refresh
- * @returns {Promise<Node>}
- */
-async function taskRows(when, offset, refresh) {
-  const text = await callTool("tasks_list", when === "open" ? { offset } : { when, offset });
-  const rows = text.split("\n").flatMap((line) => taskRow(line, refresh) ?? []);
-  const next = MORE.exec(text)?.[1];
-  const more = next && moreButton(() => taskRows(when, Number(next), refresh));
-  return rows.length ? fragment([...rows, more]) : empty("No tasks.");
-}
-
-/** @param {string} line @param {() => unknown} refresh */
-function taskRow(line, refresh) {
-  const [, id, title, agent, schedule, state] = TASK.exec(line) ?? [];
-  if (!id) return undefined;
+/** @param {Task} task @param {() => unknown} refresh */
+function taskRow({ id, title, status, agent, schedule }, refresh) {
   const complete = async () => {
-    toast(await callTool("tasks_complete", { id: Number(id) }), "good");
+    toast((await callTool("tasks_complete", { id })).text, "good");
     await refresh();
   };
   const tick =
-    state === "done"
+    status === "done"
       ? element("span", "tick done", icon("check"))
       : button({ class: "tick", "aria-label": `Complete ${title}` }, complete, icon("check"));
   return element(
@@ -81,17 +65,17 @@ function taskRow(line, refresh) {
     tick,
     element("div", "grown", element("p", "", title), schedule && element("p", "caption", schedule)),
     agent && badge(agent, "accent"),
-    state && badge(state, state === "done" ? "good" : "bad"),
+    status !== "open" && badge(status, status === "done" ? "good" : "bad"),
   );
 }
 
 /** @param {InboxItem} item */
-function inboxRow({ time: stamp, source, text, thread }) {
+function inboxRow({ time: timestamp, source, text, thread }) {
   const caption = element("p", "caption", source, thread && " · ", thread && threadLink(thread));
   return element(
     "article",
     "",
     element("div", "grown", element("p", "", text), caption),
-    time(stamp),
+    time(timestamp),
   );
 }

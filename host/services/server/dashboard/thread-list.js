@@ -5,7 +5,7 @@ import { element, fragment, icon } from "./dom.js";
 import { time } from "./widgets.js";
 
 /** The list of threads in the sidebar. */
-export class Threads {
+export class ThreadList {
   #list = element("ul");
   root = element(
     "nav",
@@ -43,7 +43,7 @@ export class Threads {
       return element("li", "", element("a", attributes, title, time(updated)));
     });
     this.#list.replaceChildren(fragment(rows));
-    this.#mark();
+    this.#updateLinks();
     this.#links()
       .find((link) => link.hash === focused)
       ?.focus();
@@ -62,21 +62,21 @@ export class Threads {
   /** @param {string | undefined} id */
   select(id) {
     this.#selected = id;
-    this.#mark();
+    this.#updateLinks();
   }
 
   /** @param {string} id @param {string} activity */
   setActivity(id, activity) {
     if (this.#activities.get(id) === activity) return;
     this.#activities.set(id, activity);
-    this.#mark();
+    this.#updateLinks();
   }
 
   #links() {
     return [...this.#list.querySelectorAll("a")];
   }
 
-  #mark() {
+  #updateLinks() {
     for (const link of this.#links()) {
       const id = link.dataset.thread ?? "";
       const activity = this.#activities.get(id) ?? "idle";

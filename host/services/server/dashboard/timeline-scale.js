@@ -4,16 +4,16 @@
 
 /** @typedef {{from: number, to: number}} Span */
 
-/** Of the whole width, for all the gaps together. */
+/** The share of the whole width that all the gaps take together. */
 const GAPS_SHARE = 0.2;
-const WIDEST_GAP = 0.04;
+const MAX_GAP_SHARE = 0.04;
 
 /**
- * @template {Span} Item
- * @param {Item[]} spans
+ * @template {Span} T
+ * @param {T[]} spans
  */
 export function burstsOf(spans) {
-  /** @type {(Span & {items: Item[]})[]} */
+  /** @type {(Span & {items: T[]})[]} */
   const bursts = [];
   for (const span of spans.toSorted((one, other) => one.from - other.from)) {
     const last = bursts.at(-1);
@@ -28,36 +28,39 @@ export function burstsOf(spans) {
 }
 
 /**
- * Gives each burst a function from a time to a place between 0 and 1.
+ * Adds to each burst a function from a time to a position between 0 and 1.
  * @template {Span} Burst
  * @param {Burst[]} bursts
  */
 export function scaled(bursts) {
   const weight = (/** @type {Span} */ { from, to }) => Math.log(2 + to - from);
-  const gap = Math.min(WIDEST_GAP, GAPS_SHARE / bursts.length);
+  const gap = Math.min(MAX_GAP_SHARE, GAPS_SHARE / bursts.length);
   const total = bursts.reduce((sum, burst) => sum + weight(burst), 0);
   const unit = (1 - gap * (bursts.length - 1)) / total;
   let next = 0;
   return bursts.map((burst) => {
-    const [left, width, length] = [next, weight(burst) * unit, burst.to - burst.from];
+    const left = next;
+    const width = weight(burst) * unit;
+    const length = burst.to - burst.from;
     next += width + gap;
-    const place = (/** @type {number} */ time) =>
+    const position = (/** @type {number} */ time) =>
       left + (length && (width * (time - burst.from)) / length);
-    return { ...burst, place };
+    return { ...burst, position };
   });
 }
 
 /** @param {Span[]} spans */
-export function mostAtOnce(spans) {
+export function peakConcurrency(spans) {
   const edges = spans.flatMap(({ from, to }) => [
     { time: from, step: 1 },
     { time: to, step: -1 },
   ]);
   edges.sort((one, other) => one.time - other.time || one.step - other.step);
-  let [running, most] = [0, 1];
+  let running = 0;
+  let peak = 1;
   for (const { step } of edges) {
     running += step;
-    most = Math.max(most, running);
+    peak = Math.max(peak, running);
   }
-  return most;
+  return peak;
 }

@@ -1,16 +1,16 @@
 /** @import { CallRow } from "./call.js" */
 /** @import { Span } from "./timeline-scale.js" */
 
-import { glimpse } from "./arguments.js";
+import { argumentSummary } from "./arguments.js";
 import { element, fragment } from "./dom.js";
-import { count, duration } from "./format.js";
-import { burstsOf, mostAtOnce, scaled } from "./timeline-scale.js";
+import { formatDuration, pluralize } from "./format.js";
+import { burstsOf, peakConcurrency, scaled } from "./timeline-scale.js";
 
-/** Often enough to see a running call's bar grow. */
+/** The redraw interval, short enough to see a running call's bar grow. */
 const TICK_MILLISECONDS = 250;
 
-/** @typedef {Span & {row: CallRow}} Timed */
-/** @typedef {Span & {items: Timed[], place: (time: number) => number}} Burst */
+/** @typedef {Span & {row: CallRow}} CallSpan */
+/** @typedef {Span & {items: CallSpan[], position: (time: number) => number}} Burst */
 
 export class Timeline {
   root = element("div", {
@@ -39,8 +39,8 @@ export class Timeline {
     });
     this.root.hidden = !spans.length;
     if (!spans.length) return;
-    const most = mostAtOnce(spans);
-    const summary = count(spans.length, "call") + (most > 1 ? `, ${most} at once` : "");
+    const peak = peakConcurrency(spans);
+    const summary = pluralize(spans.length, "call") + (peak > 1 ? `, ${peak} at once` : "");
     const heading = [element("p", "eyebrow", "Timeline"), element("span", "muted", summary)];
     const bursts = scaled(burstsOf(spans));
     const lanes = bursts.flatMap((burst) => burst.items.map((span) => lane(span, burst)));
@@ -66,34 +66,37 @@ const KINDS = {
   waited: "waited for you",
 };
 
-/** @param {Timed} span @param {Burst} burst */
+/** @param {CallSpan} span @param {Burst} burst */
 function kindOf({ row }, { items }) {
   if (row.state === "failed") return "failed";
   return items.length > 1 ? "overlapped" : "alone";
 }
 
-/** Only those within the bar: a call that is approved first starts afterwards. @param {Timed} span */
+/**
+ * Returns the waits within the bar. A call that is approved first starts after its wait.
+ * @param {CallSpan} span
+ */
 function waitsOf({ row, from, to }) {
   const waits = row.waits.filter((wait) => wait.from >= from);
   return waits.map((wait) => ({ from: wait.from, to: wait.to ?? Math.max(to, wait.from) }));
 }
 
-/** @param {Timed} span @param {Burst} burst */
+/** @param {CallSpan} span @param {Burst} burst */
 function lane(span, burst) {
   const { call, isSimulated } = span.row;
   const bar = (/** @type {Span} */ { from, to }, /** @type {keyof typeof KINDS} */ kind) => {
-    const made = element("span", { class: `span ${kind}`, role: "img", "aria-label": KINDS[kind] });
-    made.style.setProperty("--from", String(burst.place(from)));
-    made.style.setProperty("--to", String(burst.place(to)));
-    return made;
+    const node = element("span", { class: `span ${kind}`, role: "img", "aria-label": KINDS[kind] });
+    node.style.setProperty("--from", String(burst.position(from)));
+    node.style.setProperty("--to", String(burst.position(to)));
+    return node;
   };
   const waits = waitsOf(span).map((wait) => bar(wait, "waited"));
   return element(
     "li",
     isSimulated ? "simulated" : "",
     element("code", "tool clipped", call.tool),
-    element("code", "muted clipped", isSimulated ? "simulated" : glimpse(call.arguments)),
-    element("span", "length", duration(span.to - span.from)),
+    element("code", "muted clipped", isSimulated ? "simulated" : argumentSummary(call.arguments)),
+    element("span", "length", formatDuration(span.to - span.from)),
     element("div", "track", bar(span, kindOf(span, burst)), ...waits),
   );
 }

@@ -20,7 +20,7 @@ export function tokenIn(link) {
   return /#token=([^&\s]*)/.exec(link)?.[1];
 }
 
-/** Gives whether the address had one. */
+/** Returns whether the address had a token. */
 export function takeTokenFromAddress() {
   const token = tokenIn(location.hash);
   if (token === undefined) return false;

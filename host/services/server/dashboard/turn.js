@@ -1,6 +1,6 @@
 // How a turn looks, whether it is running or stored.
 
-/** @import { Call, Model } from "./types.js" */
+/** @import { ToolCall, Model } from "./types.js" */
 
 import { CallRow } from "./call.js";
 import { element, icon } from "./dom.js";
@@ -26,21 +26,21 @@ export class Turn {
   #reasoning;
   #speaker = "";
 
-  /** @param {string} text @param {string} stamp */
-  setMessage(text, stamp) {
-    const byline = element("div", "byline", element("strong", "", "You"), time(stamp));
+  /** @param {string} text @param {string} timestamp */
+  setMessage(text, timestamp) {
+    const byline = element("div", "byline", element("strong", "", "You"), time(timestamp));
     this.#message.replaceChildren(byline, element("p", { dir: "auto" }, text));
   }
 
-  /** @param {string} agent @param {Model} model A stored one does not say where it ran. */
+  /** @param {string} agent @param {Model} model A stored turn does not say where it ran. */
   setSpeaker(agent, { model, remote }) {
     if (this.#speaker === `${agent} ${model}`) return;
     this.#speaker = `${agent} ${model}`;
-    const place = remote
+    const locationBadge = remote
       ? element("span", "badge warning", icon("remote"), `Text goes to ${remote}`)
       : remote === null && element("span", "badge good", icon("local"), "Stays on this machine");
     const names = [element("strong", "", agent), element("span", "", model)];
-    this.add(element("div", "byline", ...names, place));
+    this.add(element("div", "byline", ...names, locationBadge));
   }
 
   /** @param {HTMLElement} block */
@@ -84,8 +84,8 @@ export class Turn {
   }
 
   /**
-   * The row of this call, which is added if it is new.
-   * @param {Call} call
+   * Returns the row of this call, which is added if it is new.
+   * @param {ToolCall} call
    * @param {boolean} [isSimulated]
    */
   row(call, isSimulated = false) {

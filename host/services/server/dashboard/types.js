@@ -1,24 +1,48 @@
 // The server's JSON, as far as the dashboard reads it. Only the type checker loads this file.
 
 /** @typedef {{code: string, message: string}} Failure */
-/** @typedef {{version: string, workspace: string, folder: string}} Status */
+/** @typedef {{version: string, workspace: string, folder: string}} ServerStatus */
 /** @typedef {{id: string, title: string, folder: string, updated: string}} Thread */
-/** @typedef {{name: string, state: string}} Agent */
+/** @typedef {{name: string, status: string}} Agent */
 /** @typedef {{model: string, remote?: string | null}} Model */
 /** @typedef {{input_tokens: number, output_tokens: number}} Usage */
-/** @typedef {{id: string, tool: string, arguments: unknown}} Call */
-/** @typedef {{path: string, kind: "created" | "modified" | "deleted", diff?: string}} Change */
-/** @typedef {{content?: Content[], changes?: Change[], error?: Failure}} Outcome */
-/** @typedef {Outcome & {ok: boolean, text: string}} Result */
-/** @typedef {{call: Call, reason: string, changes: Change[], always: string | null}} Approval */
+/** @typedef {{id: string, tool: string, arguments: unknown}} ToolCall */
+/** @typedef {{content?: Content[], changes?: FileChange[], error?: Failure}} CallOutcome */
+/** @typedef {CallOutcome & {ok: boolean, text: string}} ToolResult */
 /** @typedef {"once" | "always" | "deny"} Decision */
-/** @typedef {{tool: string, arguments: unknown, why?: string}} Step */
+/** @typedef {{tool: string, arguments: unknown, why?: string}} PlanStep */
+/** @typedef {{ok: true, text: string} | {ok: false, error: Failure}} StepResult */
 /** @typedef {{met: boolean, text: string}} Verdict */
 /** @typedef {{time: string, source: string, text: string, thread: string | null}} InboxItem */
+/** @typedef {{path: string, heading: string | null, text: string}} Citation */
 
 /**
- * @typedef {{entry: HistoryEntry, changes: Change[], lost: string[], merged: string[],
- *   overwritten: string[], rescued: string | null, shown: string | null, oversized: boolean}} Undone
+ * @typedef {{call: ToolCall, reason: string, changes: FileChange[],
+ *   always: string | null}} ApprovalRequest
+ */
+
+/**
+ * @typedef {{path: string, kind: "created" | "modified" | "deleted", diff?: string,
+ *   timer?: boolean}} FileChange
+ */
+
+/**
+ * @typedef {{id: number, title: string, status: "open" | "overdue" | "done", agent: string | null,
+ *   schedule: string | null}} Task
+ */
+
+/**
+ * @template T
+ * @typedef {object} ToolPage The data of a tool that returns a list.
+ * @property {T[]} items
+ * @property {object} [next] The arguments to add to the call's own to get the rest.
+ * @property {string[]} [warnings]
+ */
+
+/**
+ * @typedef {{entry: HistoryEntry, changes: FileChange[], lost: string[], merged: string[],
+ *   overwritten: string[], rescued: string | null, shown: string | null,
+ *   oversized: boolean}} UndoResult
  */
 
 /**
@@ -29,14 +53,14 @@
 
 /**
  * @typedef {{role: "user", text: string}
- *   | {role: "assistant", agent: string, model: string, parts: Part[]}
+ *   | {role: "assistant", agent: string, model: string, parts: MessagePart[]}
  *   | {role: "tool", id: string, content?: Content[], error?: Failure}} Message
  */
 
 /**
  * @typedef {{type: "text", text: string}
  *   | {type: "reasoning", text: string}
- *   | {type: "call"} & Call} Part
+ *   | {type: "call"} & ToolCall} MessagePart
  */
 
 /**
@@ -46,7 +70,7 @@
  *   | {type: "note", text: string}
  *   | {type: "handoff", from: string, to: string}
  *   | {type: "worker", agent: string, message: Message}
- *   | {type: "compaction"})} Line
+ *   | {type: "compaction"})} ThreadLine
  */
 
 /**
@@ -54,13 +78,13 @@
  * @property {string} id
  * @property {string} started
  * @property {string} ended
- * @property {Change[]} changes Without diffs.
+ * @property {FileChange[]} changes These have no diffs.
  * @property {number | null} [undo]
  */
 
 /**
  * @typedef {{ok: true, undo: number | null, text: string, usage: Usage}
- *   | {ok: false, undo: number | null, error: Failure}} Ending
+ *   | {ok: false, undo: number | null, error: Failure}} TurnEnd
  */
 
 /**
@@ -76,20 +100,20 @@
  *   "model.retrying": {reason: string},
  *   "model.progress": {text: string},
  *   "model.question": {text: string},
- *   "tool.started": {call: Call},
+ *   "tool.started": {call: ToolCall},
  *   "tool.progress": {id: string, done: number, total: number | null, message: string},
  *   "tool.output": {id: string, text: string},
- *   "tool.finished": {call: Call, result: Result},
- *   "tool.failed": {call: Call, result: Result},
- *   "tool.approval_requested": Approval,
+ *   "tool.finished": {call: ToolCall, result: ToolResult},
+ *   "tool.failed": {call: ToolCall, result: ToolResult},
+ *   "tool.approval_requested": ApprovalRequest,
  *   "question.answered": {question: string, decision: Decision},
- *   "goal.planned": {steps: Step[]},
+ *   "goal.planned": {steps: PlanStep[]},
  *   "goal.simulating": unknown,
  *   "goal.executing": unknown,
  *   "goal.plan_rejected": {reason: string},
  *   "goal.judged": Verdict,
  *   "system.notice": {text: string},
- *   "turn.ended": Ending,
+ *   "turn.ended": TurnEnd,
  * }} Payloads
  */
 
@@ -104,7 +128,7 @@
  * @property {number} id
  * @property {string} time
  * @property {string[]} calls
- * @property {Change[]} changes
+ * @property {FileChange[]} changes
  * @property {string[]} external
  * @property {boolean} background
  * @property {number | null} undoes
@@ -113,8 +137,8 @@
 
 /**
  * @typedef {object} Plan
- * @property {Step[]} steps
- * @property {({Ok: string} | {Err: Failure})[]} results
+ * @property {PlanStep[]} steps
+ * @property {StepResult[]} results
  * @property {string} [rejected]
  * @property {Verdict} [verdict]
  */
@@ -133,7 +157,7 @@
  */
 
 /**
- * @typedef {object} Run
+ * @typedef {object} RunRecord
  * @property {string} time
  * @property {string} agent
  * @property {string} thread
@@ -146,7 +170,7 @@
  */
 
 /**
- * @typedef {object} Plugin One that never loaded has none of the optional properties.
+ * @typedef {object} Plugin A plugin that never loaded has none of the optional properties.
  * @property {string} name
  * @property {"ok" | "disabled" | "failing"} health
  * @property {string | null} problem

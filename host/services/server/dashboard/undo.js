@@ -1,9 +1,9 @@
-/** @import { Undone } from "./types.js" */
+/** @import { UndoResult } from "./types.js" */
 
-import { Refusal, request } from "./api.js";
+import { ApiError, request } from "./api.js";
 import { diffs } from "./diff.js";
 import { element, fragment, icon } from "./dom.js";
-import { count, messageOf } from "./format.js";
+import { errorMessage, pluralize } from "./format.js";
 import { toast } from "./notices.js";
 import { visible } from "./visible.js";
 import { button, callout, openDialog } from "./widgets.js";
@@ -13,24 +13,25 @@ export function undoButton(id, thread) {
   const undo = async () => {
     if (!(await offerUndo(id, thread))) return;
     const done = element("span", { class: "badge", tabindex: "-1" }, "Undone");
-    made.replaceWith(done);
+    node.replaceWith(done);
     done.focus();
   };
-  const made = button("small", undo, icon("undo"), "Undo");
-  return made;
+  const node = button("small", undo, icon("undo"), "Undo");
+  return node;
 }
 
 /**
- * Shows what an undo would do, and does it if the person agrees. Gives whether it was done.
+ * Shows what an undo would do, and does it if the person agrees. Returns whether it was done.
  * @param {number} id
- * @param {string} [thread] Its agent is told.
+ * @param {string} [thread] The thread whose agent is told of the undo.
  * @returns {Promise<boolean>}
  */
 export async function offerUndo(id, thread) {
   let shown = await preview(id);
-  const [body, problem] = [element("div", "dialog-body"), element("div", { role: "alert" })];
+  const body = element("div", "dialog-body");
+  const problem = element("div", { role: "alert" });
   const draw = () => {
-    body.replaceChildren(describe(shown));
+    body.replaceChildren(previewDetails(shown));
     confirm.textContent = shown.overwritten.length ? "Overwrite and undo" : "Undo";
     confirm.className = shown.overwritten.length ? "danger" : "primary";
   };
@@ -39,14 +40,14 @@ export async function offerUndo(id, thread) {
       // Force covers only the edits in the preview.
       const force = shown.overwritten.length > 0;
       const approval = { force, shown: shown.shown, yes: shown.oversized };
-      /** @type {Undone} */
+      /** @type {UndoResult} */
       const { changes, lost, rescued } = await request("undo", { id, thread, ...approval });
       dialog.close("undone");
       const copies = rescued ? [`The overwritten files were copied to ${rescued}`] : [];
-      const report = [`Undid ${count(changes.length, "change")}.`, ...lost, ...copies];
+      const report = [`Undid ${pluralize(changes.length, "change")}.`, ...lost, ...copies];
       toast(report.join("\n"), lost.length ? "accent" : "good");
     } catch (error) {
-      if (!isConflict(error)) return problem.replaceChildren(callout(messageOf(error)));
+      if (!isConflict(error)) return problem.replaceChildren(callout(errorMessage(error)));
       // A file was edited while the dialog was open.
       shown = await preview(id);
       draw();
@@ -64,10 +65,10 @@ export async function offerUndo(id, thread) {
 
 /** @param {unknown} error */
 function isConflict(error) {
-  return error instanceof Refusal && error.code === "conflict";
+  return error instanceof ApiError && error.code === "conflict";
 }
 
-/** @param {number} id @returns {Promise<Undone>} */
+/** @param {number} id @returns {Promise<UndoResult>} */
 async function preview(id) {
   try {
     return await request("undo", { id, dry_run: true });
@@ -77,8 +78,8 @@ async function preview(id) {
   }
 }
 
-/** @param {Undone} undone */
-function describe({ entry, changes, lost, merged, overwritten, oversized }) {
+/** @param {UndoResult} undone */
+function previewDetails({ entry, changes, lost, merged, overwritten, oversized }) {
   const warnings = [
     ...overwritten.map((path) => `This would overwrite a later edit to ${path}`),
     ...(oversized ? ["This replaces more than the journal keeps, so it may be final."] : []),

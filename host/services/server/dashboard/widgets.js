@@ -1,15 +1,16 @@
 /** @import { Attributes, Child } from "./dom.js" */
 
 import { element, icon } from "./dom.js";
-import { messageOf, when } from "./format.js";
+import { errorMessage, formatTime } from "./format.js";
 import { toast } from "./notices.js";
 
 /**
- * Runs one at a time and reports a failure. It never disables the control, which would lose the focus.
+ * Returns a listener that runs one action at a time and reports its failure. The control is never
+ * disabled, which would lose the focus.
  * @param {HTMLElement} control
  * @param {() => unknown} action
  */
-function guarded(control, action) {
+function actionListener(control, action) {
   return async (/** @type {Event} */ event) => {
     event.preventDefault();
     if (control.ariaBusy) return;
@@ -17,7 +18,7 @@ function guarded(control, action) {
     try {
       await action();
     } catch (error) {
-      toast(messageOf(error), "bad");
+      toast(errorMessage(error), "bad");
     } finally {
       control.ariaBusy = null;
     }
@@ -30,10 +31,10 @@ function guarded(control, action) {
  * @param {Child[]} children
  */
 export function button(attributes, action, ...children) {
-  const made = element("button", attributes, ...children);
-  made.type = "button";
-  made.addEventListener("click", guarded(made, action));
-  return made;
+  const node = element("button", attributes, ...children);
+  node.type = "button";
+  node.addEventListener("click", actionListener(node, action));
+  return node;
 }
 
 /** @param {string} name @param {string} label @param {() => unknown} action */
@@ -47,9 +48,9 @@ export function iconButton(name, label, action) {
  * @param {Child[]} children
  */
 export function form(attributes, action, ...children) {
-  const made = element("form", attributes, ...children);
-  made.addEventListener("submit", guarded(made, action));
-  return made;
+  const node = element("form", attributes, ...children);
+  node.addEventListener("submit", actionListener(node, action));
+  return node;
 }
 
 /** @param {string} label @param {HTMLElement} control */
@@ -72,10 +73,10 @@ export function callout(text, tone = "bad") {
   return element("p", `callout ${tone}`, text);
 }
 
-/** @param {string} stamp */
-export function time(stamp) {
-  const title = new Date(stamp).toLocaleString();
-  return element("time", { datetime: stamp, title }, when(stamp));
+/** @param {string} timestamp */
+export function time(timestamp) {
+  const title = new Date(timestamp).toLocaleString();
+  return element("time", { datetime: timestamp, title }, formatTime(timestamp));
 }
 
 /** @param {Child} summary @param {Child[]} children */

@@ -89,7 +89,7 @@ fn protocol_depends_on_no_crate_of_ours_and_on_no_async_runtime() {
 #[test]
 fn architecture_page_has_every_crate_and_none_depends_on_a_row_above_its_own() {
     let page = fs::read_to_string(repository().join("docs/architecture.md")).unwrap();
-    let rows: Vec<_> = page.split("```").nth(1).unwrap().lines().collect();
+    let rows: Vec<_> = page.split("```").nth(1).unwrap().lines().skip(1).collect();
     let row_of = |Crate { folder, .. }: &Crate| {
         let name = folder.rsplit('/').next().unwrap();
         let row = rows.iter().position(|row| row.split_whitespace().any(|word| word == name));

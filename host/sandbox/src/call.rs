@@ -81,7 +81,7 @@ pub enum FailureCause {
     TimedOut,
     /// The overlay refused a file operation, and the guest gave up.
     Refused(agentos_overlay::Error),
-    /// The guest failed after a refusal, which may be beside the point: interpreters and
+    /// The guest failed after a refused look-up or read, which may be beside the point: interpreters and
     /// runtimes look for files unasked.
     FailedAfterRefusal(agentos_overlay::Error),
 }

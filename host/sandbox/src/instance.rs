@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use agentos_overlay::{Error, Refusal};
 use agentos_protocol::{Code, Failure, tool::Content};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -260,7 +261,7 @@ fn attribute_failure(
     }
     let denied = failure.code == Code::DENIED;
     match call_state.last_error.take().filter(|_| call_state.last_error_is_fresh || denied) {
-        Some(HostError::File(error)) if !denied => {
+        Some(HostError::File(error)) if !denied && !is_refused_change(&error) => {
             (failure, FailureCause::FailedAfterRefusal(error))
         }
         Some(HostError::File(error) | HostError::OpenFile(error)) => {
@@ -270,6 +271,20 @@ fn attribute_failure(
         Some(HostError::Other(refusal)) => (followed_by(refusal, &failure), FailureCause::Guest),
         None => (failure, cause),
     }
+}
+
+/// Runtimes look for files unasked, but they change none.
+fn is_refused_change(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::Refused {
+            refusal: Refusal::NoWriteGrant
+                | Refusal::ReadEffect
+                | Refusal::ReadOnly(_)
+                | Refusal::Link,
+            ..
+        }
+    )
 }
 
 /// Shows the guest's failure under the host's, unless the guest only quotes the host.

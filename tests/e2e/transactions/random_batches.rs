@@ -28,7 +28,7 @@ const START: &[&str] = &[
     "n->c",
 ];
 
-type Call = (&'static str, Value);
+type BatchCall = (&'static str, Value);
 
 fn path() -> impl Strategy<Value = String> {
     let folder = select(vec![
@@ -39,7 +39,7 @@ fn path() -> impl Strategy<Value = String> {
     (folder, name).prop_map(|(folder, name)| format!("{folder}{name}"))
 }
 
-fn call() -> impl Strategy<Value = Call> {
+fn call() -> impl Strategy<Value = BatchCall> {
     prop_oneof![
         3 => path().prop_map(|path| ("files_read", json!({"path": path}))),
         4 => (path(), "[pqr]\n").prop_map(|(path, content)| ("files_write", json!({"path": path, "content": content}))),
@@ -85,7 +85,7 @@ fn grep(root: &Path, path: &Path, pattern: &str, found: &mut String) -> io::Resu
 }
 
 /// Gives the text of a read or a search. A change gives none.
-fn on_plain_folder(root: &Path, (tool, arguments): &Call) -> io::Result<String> {
+fn on_plain_folder(root: &Path, (tool, arguments): &BatchCall) -> io::Result<String> {
     let text = |name: &str| arguments[name].as_str().unwrap();
     let path = |name: &str| resolve(root.into(), text(name).as_ref(), false, 0);
     let refuse = |holds: bool| if holds { Err(io::Error::other("refused")) } else { Ok(()) };

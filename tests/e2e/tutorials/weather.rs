@@ -20,7 +20,8 @@ pub(super) fn serve() -> String {
 }
 
 fn answer(mut stream: &TcpStream) -> io::Result<()> {
-    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
     while reader.read_line(&mut head)? > "\r\n".len() {}
     let city = head.strip_prefix("GET /forecast?city=").and_then(|rest| rest.split(' ').next());
     let (status, body) = match city {

@@ -108,11 +108,10 @@ for (const [version, sdk] of Object.entries(SDKS_BY_PROTOCOL)) {
       const { world, call, list } = await connect(t, sdk, transport, { flags: ["--shell"] });
       // From here on the client rejects a result whose data is missing or does not match.
       const tools = await list();
-      // The server's own two tools are no plugin's.
       const untyped = Object.values(tools).filter((tool) => tool.outputSchema?.type !== "object");
       assert.deepEqual(
         untyped.map(({ name }) => name),
-        ["history", "undo"],
+        [],
       );
 
       world.write("a.txt", "apple\n");

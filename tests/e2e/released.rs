@@ -111,9 +111,13 @@ fn results_that_the_first_release_logged_read_in_todays_shape() {
 }
 
 #[test]
-fn results_in_a_goal_of_the_first_release_are_shown_and_passed_on() {
-    let world =
-        old_world([Reply::call("submit_verdict", json!({"met": true, "text": "Written."}))]);
+fn results_in_a_goal_of_the_first_release_are_shown_and_not_taken_for_whole() {
+    let replanned =
+        json!([{"tool": "files_write", "arguments": {"path": "sum.txt", "content": "forty-two"}}]);
+    let world = old_world([
+        Reply::call("submit_plan", json!({"steps": replanned})),
+        Reply::call("submit_verdict", json!({"met": true, "text": "Written."})),
+    ]);
     let write =
         json!({"tool": "files_write", "arguments": {"path": "sum.txt", "content": "{{step1}}"}});
     let lines = [
@@ -135,8 +139,9 @@ fn results_in_a_goal_of_the_first_release_are_shown_and_passed_on() {
         json!([{"ok": false, "error": {"code": "failed", "message": "no"}}])
     );
     assert_eq!(plans[1]["results"], json!([{"ok": true, "text": "42"}]));
-    world.run(&["goals", "resume", GOAL]).ok();
-    assert_eq!(world.read("sum.txt"), "42");
+    assert_contains(&world.run(&["goals", "resume", GOAL]).ok().stderr, "may not be whole");
+    assert_contains(&world.model.requests()[0].texts("user").concat(), "Result: 42");
+    assert_eq!(world.read("sum.txt"), "forty-two");
 }
 
 #[test]

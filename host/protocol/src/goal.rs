@@ -117,6 +117,9 @@ pub struct StepOutput {
     /// The result for code, if the tool gave one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
+    /// Whether the result is partial or altered. `None` in a result from 0.1.0, which did not store that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub truncated: Option<bool>,
 }
 
 /// One call in a plan.

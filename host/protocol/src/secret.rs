@@ -69,6 +69,19 @@ impl Mask {
         }
     }
 
+    /// Whether any string or key in `value` would be masked.
+    pub fn matches(&self, value: &serde_json::Value) -> bool {
+        let has_secret = |text: &str| self.forms.iter().any(|form| text.contains(form));
+        match value {
+            serde_json::Value::String(text) => has_secret(text),
+            serde_json::Value::Array(items) => items.iter().any(|item| self.matches(item)),
+            serde_json::Value::Object(fields) => {
+                fields.iter().any(|(key, field)| has_secret(key) || self.matches(field))
+            }
+            _ => false,
+        }
+    }
+
     /// Masks every string and every key, at any depth.
     pub fn json(&self, value: &mut serde_json::Value) {
         match value {

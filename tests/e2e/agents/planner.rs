@@ -193,7 +193,7 @@ fn step_takes_a_field_of_the_data_and_the_goal_shows_each_result_in_one_shape() 
 
     let result = world.latest_goal()["plans"][0]["results"][1].take();
     let keys: Vec<_> = result.as_object().unwrap().keys().collect();
-    assert_eq!(keys, ["ok", "text", "data"]);
+    assert_eq!(keys, ["ok", "text", "data", "truncated"]);
     assert_eq!([&result["ok"], &result["data"]["status"]], [&json!(true), &json!("done")]);
     // The planner is told the fields, and the judge gets only the text.
     let requests = world.model.requests();
@@ -217,6 +217,19 @@ fn cut_task_list_is_not_passed_on_and_a_plan_can_fetch_the_rest() {
     assert!(!world.exists("all.txt"));
     let rest = world.read("rest.txt");
     assert!(rest.contains("id 100:") && !rest.contains("id 1:"), "{rest}");
+}
+
+#[test]
+fn result_in_which_a_secret_was_masked_is_not_written_back() {
+    let steps = [("files_read", json!({"path": "a.ini"})), write("a.ini", "{{step1}}more=1\n")];
+    let world = World::with_script([plan(&steps), plan(&[]), verdict(true, "It has a secret.")]);
+    world.pipe(&["secrets", "set", "ANTHROPIC_API_KEY"], "sk-very-private").ok();
+    world.write("a.ini", "key=sk-very-private\n");
+    let data = world.call_tool("files_read", json!({"path": "a.ini"})).0["data"].take();
+    assert_eq!(data, json!({"text": "key=[secret]\n", "truncated": true}));
+    let output = world.run(&["run", "Add a line", "--plan", "--model", MODELS[0]]).ok();
+    assert_contains(&output.stderr, "the result of step 1 is not whole");
+    assert_eq!(world.read("a.ini"), "key=sk-very-private\n");
 }
 
 #[test]

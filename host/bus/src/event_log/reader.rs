@@ -52,10 +52,15 @@ fn migrate(line: &mut Value) -> Option<()> {
     result.insert("ok".into(), outcome.is_ok().into());
     if let Some(elapsed) = result.shift_remove("elapsed") {
         let content = outcome.clone().unwrap_or(json!([]));
-        let text = text_of(&Vec::<Content>::deserialize(&content).unwrap_or_default());
+        let text = match &outcome {
+            Ok(content) => {
+                text_of(&Vec::<Content>::deserialize(content).unwrap_or_default()).into()
+            }
+            Err(error) => error["message"].clone(),
+        };
         let millis = Duration::deserialize(elapsed).ok()?.as_micros() as f64 / 1000.0;
         result.extend([
-            ("text".into(), text.into()),
+            ("text".into(), text),
             ("content".into(), content),
             ("millis".into(), millis.into()),
         ]);
@@ -84,7 +89,7 @@ mod tests {
             (
                 "tool.failed",
                 json!({"result": {"outcome": {"Err": error}, "elapsed": elapsed}}),
-                json!({"result": {"ok": false, "text": "", "content": [], "millis": 1000.5, "error": error}}),
+                json!({"result": {"ok": false, "text": "no", "content": [], "millis": 1000.5, "error": error}}),
             ),
             (
                 "agent.worker_finished",

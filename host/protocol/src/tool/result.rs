@@ -91,6 +91,13 @@ pub struct ToolResult {
     pub elapsed: Duration,
 }
 
+impl ToolResult {
+    /// Returns the output's text, or the failure's message.
+    pub fn text(&self) -> String {
+        self.outcome.as_ref().map_or_else(Failure::to_string, ToolOutput::text)
+    }
+}
+
 /// A [`ToolResult`] as the API and the event log have it.
 #[derive(Serialize, Deserialize)]
 struct ResultJson<'a> {
@@ -115,7 +122,7 @@ impl Serialize for ToolResult {
             id: Cow::Borrowed(&self.id),
             tool: Cow::Borrowed(&self.tool),
             ok: output.is_some(),
-            text: text_of(content),
+            text: self.text(),
             content: content.into(),
             data: output.and_then(|output| output.data.as_ref()).map(Cow::Borrowed),
             changes: Cow::Borrowed(&self.changes),

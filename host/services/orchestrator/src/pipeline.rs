@@ -11,6 +11,7 @@ use agentos_protocol::{
     manifest::Effect,
     tool::{Content, ToolCall, ToolEvent, ToolOutput, ToolResult},
 };
+use serde_json::Value;
 
 use crate::{
     approval::{self, ApprovalReason},
@@ -69,7 +70,13 @@ fn masked(
     let mask = &request.mask;
     match &mut outcome {
         Ok(Completed { output, .. }) => {
-            output.data.iter_mut().for_each(|data| mask.json(data));
+            if let Some(data) = output.data.as_mut().filter(|data| mask.matches(data)) {
+                mask.json(data);
+                // A plan that wrote this back would replace the secret with its mask.
+                if let Some(truncated @ Value::Bool(_)) = data.get_mut("truncated") {
+                    *truncated = true.into();
+                }
+            }
             output.content.iter_mut().for_each(|piece| match piece {
                 Content::Text { text } => mask.text(text),
                 Content::Data { data } => mask.json(data),

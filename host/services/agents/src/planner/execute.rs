@@ -8,6 +8,7 @@ use agentos_protocol::{
     message::Part,
     tool::{CallOptions, RunBatch, ToolCall, ToolOutput, ToolResult},
 };
+use serde_json::Value;
 
 use super::{Planner, references};
 use crate::{
@@ -141,8 +142,10 @@ fn only_output(mut results: Vec<ToolResult>) -> Result<StepOutput, Failure> {
 /// A command or a request that failed is a result for a model to read, and the end of a plan.
 fn step_output(output: ToolOutput) -> Result<StepOutput, Failure> {
     let text = output.text();
-    match &output.data {
-        Some(data) if data["success"] == false => Err(Failure::failed(text)),
-        _ => Ok(StepOutput { text, data: output.data }),
+    let data = output.data.as_ref().unwrap_or(&Value::Null);
+    if data["success"] == false {
+        return Err(Failure::failed(text));
     }
+    let truncated = Some(data["truncated"] == true || data["next"].is_object());
+    Ok(StepOutput { text, data: output.data, truncated })
 }

@@ -8,12 +8,15 @@ use serde_json::Value;
 /// of a truncated one only `next` may be used, which is how a plan fetches the rest.
 pub(super) fn fill_in(arguments: &Value, results: &[StepOutput]) -> Result<Value, String> {
     substitute(arguments, &|step, path| {
-        let StepOutput { text, data } =
+        let StepOutput { text, data, truncated } =
             results.get(step.wrapping_sub(1)).ok_or(format!("step {step} has no result"))?;
         let data = data.as_ref().unwrap_or(&Value::Null);
         let keys: Vec<_> = path.split('.').skip(1).collect();
         let next = Some(&data["next"]).filter(|next| next.is_object());
-        if (data["truncated"] == true || next.is_some()) && keys.first() != Some(&"next") {
+        let truncated = truncated.ok_or(format!(
+            "the result of step {step} was stored by an earlier release, and may not be whole"
+        ))?;
+        if truncated && keys.first() != Some(&"next") {
             let rest = next.map(|next| format!(". For the rest, call again with {next}"));
             return Err(format!(
                 "the result of step {step} is not whole, so it cannot be passed on{}",
@@ -99,7 +102,7 @@ mod tests {
     use super::*;
 
     fn output(text: &str, data: Option<Value>) -> StepOutput {
-        StepOutput { text: text.into(), data }
+        StepOutput { text: text.into(), data, truncated: Some(false) }
     }
 
     #[test]
@@ -127,7 +130,10 @@ mod tests {
     #[test]
     fn truncated_result_gives_only_its_continuation_whatever_its_text_says() {
         let data = json!({"items": [1], "truncated": true, "next": {"offset": 1}});
-        let results = [output("1", Some(data)), output("[The file goes on.]", Some(json!({})))];
+        let results = [
+            StepOutput { truncated: Some(true), ..output("1", Some(data)) },
+            output("[The file goes on.]", Some(json!({}))),
+        ];
         let refusal = r#"the result of step 1 is not whole, so it cannot be passed on. For the rest, call again with {"offset":1}"#;
         for reference in ["{{step1}}", "{{step1.items}}", "{{step1.items.0}}"] {
             assert_eq!(fill_in(&json!(reference), &results).unwrap_err(), refusal);

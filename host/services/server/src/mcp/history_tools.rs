@@ -40,23 +40,36 @@ pub(super) fn contains(tool: &ToolName) -> bool {
 }
 
 pub(super) fn tools() -> [ToolInfo; 2] {
-    let tool = |name, description: &str, effect, properties: Value| ToolInfo {
+    let tool = |name, description: &str, effect, properties: Value, output: Value| ToolInfo {
         name: ToolName::new(name),
         description: description.to_owned(),
         parameters: json!({"type": "object", "properties": properties, "additionalProperties": false}),
-        output: None,
+        output: Some(output),
         effect,
         category: Category::General,
         confirm: false,
         reaches_out: false,
     };
     let field = |kind: &str, description: &str| json!({"type": kind, "description": description});
+    let object = |properties: Value| {
+        let required: Vec<_> =
+            properties.as_object().into_iter().flat_map(|it| it.keys()).collect();
+        json!({"type": "object", "properties": properties, "required": required})
+    };
+    let list = |items: Value| json!({"type": "array", "items": items});
+    let [string, integer, boolean] =
+        ["string", "integer", "boolean"].map(|kind| json!({"type": kind}));
+    let changes = list(object(json!({"path": string, "kind": string})));
+    let entry = object(
+        json!({"id": integer, "time": string, "calls": list(string.clone()), "changes": changes, "undone": boolean}),
+    );
     [
         tool(
             HISTORY,
             "List the calls that changed files in the working folder, newest first, with their ids.",
             Effect::Read,
             json!({"limit": field("integer", &format!("How many. The default is {DEFAULT_HISTORY_LIMIT}."))}),
+            object(json!({"entries": list(entry.clone())})),
         ),
         tool(
             UNDO,
@@ -67,6 +80,9 @@ pub(super) fn tools() -> [ToolInfo; 2] {
                 "force": field("boolean", "Overwrite edits made since. The user is asked first."),
                 "dry_run": field("boolean", "Only show the diff."),
             }),
+            object(
+                json!({"entry": entry, "id": {"type": ["integer", "null"]}, "changes": changes}),
+            ),
         ),
     ]
 }

@@ -50,17 +50,26 @@ pub(crate) fn measure() -> Vec<Finding> {
             _ => ("files_grep", json!({"pattern": "x"})),
         };
         let request = hosted::batch(&folder, &(0..count).map(call).collect::<Vec<_>>());
-        let mut planned = host
-            .bus
-            .subscribe(|event| matches!(event.body, Notification::Tool(ToolEvent::Phase { .. })));
+        let mut events = host.bus.subscribe(|event| {
+            matches!(
+                event.body,
+                Notification::Tool(ToolEvent::Phase { .. } | ToolEvent::Failed { .. })
+            )
+        });
         // Cancelled from the start, so that it is planned and nothing runs.
         let context = host.bus.context();
         context.cancel();
-        let started = jiff::Timestamp::now();
+        let mut previous = jiff::Timestamp::now();
         host.runtime.block_on(context.request(request)).unwrap();
-        let plan = planned.try_next().unwrap();
-        assert!(planned.try_next().is_none());
-        plan.time.duration_since(started).unsigned_abs()
+        // A long batch has several phases, each planned once the last call before it has ended.
+        let mut planning = Duration::ZERO;
+        while let Some(event) = events.try_next() {
+            if let Notification::Tool(ToolEvent::Phase { .. }) = event.body {
+                planning += event.time.duration_since(previous).unsigned_abs();
+            }
+            previous = event.time;
+        }
+        planning
     };
     let [large, small] = medians(5, || [planning(10_000), planning(1000)]);
     vec![

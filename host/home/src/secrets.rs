@@ -4,7 +4,7 @@ use std::fs;
 
 use agentos_protocol::{
     Code, Failure, PluginName,
-    secret::{MIN_SECRET_BYTES, StoredSecret},
+    secret::{MIN_SECRET_BYTES, Mask, StoredSecret},
 };
 use agentos_storage::{
     Lock,
@@ -26,6 +26,11 @@ pub fn read(home: &Home) -> Result<Vec<StoredSecret>, Failure> {
         Failure::failed(format!("{}, line {}: the file is damaged", path.display(), error.line()))
             .hint("Mend it, or delete it and set the secrets again.")
     })
+}
+
+/// Returns a mask for all the secrets that are stored now.
+pub fn mask(home: &Home) -> Result<Mask, Failure> {
+    Ok(Mask::new(&read(home)?))
 }
 
 /// Returns the stored key that stands in for this environment variable.

@@ -55,6 +55,11 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// Whether only an attempt to change something is refused in this way.
+    pub fn is_for_change(&self) -> bool {
+        matches!(self, Self::NoWriteGrant | Self::ReadEffect | Self::ReadOnly(_) | Self::Link)
+    }
+
     /// Returns the error for this refusal at a real path.
     pub fn at(self, path: impl Into<PathBuf>) -> Error {
         Error::Refused { path: path.into(), refusal: self }

@@ -36,7 +36,7 @@ impl Registry {
 
     /// Returns a mask for all the secrets that are stored now.
     pub fn mask(&self) -> Result<Mask, Failure> {
-        Ok(Mask::new(&self.secrets()?))
+        secrets::mask(&self.home)
     }
 
     /// Returns the secret that `name` means, with no value yet. `plugin` may be left out if only

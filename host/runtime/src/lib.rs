@@ -9,16 +9,17 @@ use agentos_event_queue::EventQueue;
 use agentos_events::Events;
 use agentos_home::{Home, secrets};
 use agentos_models::Models;
-pub use agentos_models::key_variables;
 use agentos_orchestrator::{Orchestrator, RunMode};
 use agentos_overlay::Journal;
 use agentos_protocol::{
-    Failure, SystemEvent, event_queue::DrainEvents, secret::Mask, workspace::AwaitBackgroundTurns,
+    Failure, SystemEvent, event_queue::DrainEvents, workspace::AwaitBackgroundTurns,
 };
 use agentos_registry::{Bundled, Registry};
 use agentos_voice::Voice;
 use agentos_workspace::{ThreadStore, Workspaces};
 use tokio::time::timeout;
+
+pub use agentos_models::key_variables;
 
 /// How long a server's shutdown waits for queued events. The rest wait in the home.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -75,7 +76,7 @@ impl Runtime {
         let workspaces = Workspaces::new(&self.bus, &home);
         if level >= ServiceLevel::Models {
             let secrets_home = home.clone();
-            let mask = move || Ok(Mask::new(&secrets::read(&secrets_home)?));
+            let mask = move || secrets::mask(&secrets_home);
             self.supervisor.start(EventLog::new(&self.bus, home.events(), mask)).await?;
             self.supervisor.start(Models::new(&home)).await?;
         }

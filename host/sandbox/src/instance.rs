@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentos_overlay::{Error, Refusal};
+use agentos_overlay::Error;
 use agentos_protocol::{Code, Failure, tool::Content};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -275,16 +275,7 @@ fn attribute_failure(
 
 /// Runtimes look for files unasked, but they change none.
 fn is_refused_change(error: &Error) -> bool {
-    matches!(
-        error,
-        Error::Refused {
-            refusal: Refusal::NoWriteGrant
-                | Refusal::ReadEffect
-                | Refusal::ReadOnly(_)
-                | Refusal::Link,
-            ..
-        }
-    )
+    matches!(error, Error::Refused { refusal, .. } if refusal.is_for_change())
 }
 
 /// Shows the guest's failure under the host's, unless the guest only quotes the host.

@@ -7,7 +7,7 @@ use std::{path::Path, time::Instant};
 use agentos_protocol::{
     CallId, Failure, ToolName,
     history::DryRunChanges,
-    tool::{Caller, ListTools, RunBatch, ToolCall, ToolOutput, ToolResult},
+    tool::{Caller, ListTools, RunBatch, ToolCall, ToolResult},
 };
 use agentos_runtime::ServiceLevel;
 use agentos_text as text;
@@ -123,11 +123,12 @@ struct JsonLine<'a> {
 }
 
 impl<'a> JsonLine<'a> {
-    fn new(ToolResult { tool, outcome, changes, .. }: &'a ToolResult, dry_run: bool) -> Self {
+    fn new(result: &'a ToolResult, dry_run: bool) -> Self {
+        let ToolResult { tool, outcome, changes, .. } = result;
         Self {
             tool,
             ok: outcome.is_ok(),
-            text: outcome.as_ref().map_or_else(|failure| failure.message.clone(), ToolOutput::text),
+            text: result.text(),
             data: outcome.as_ref().ok().and_then(|output| output.data.as_ref()),
             error: outcome.as_ref().err(),
             diff: dry_run.then(|| diff::patch(changes)),

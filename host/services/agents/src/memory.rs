@@ -14,8 +14,7 @@ use agentos_protocol::{
     goal::{Goal, Step},
     memory::{CallSummary, RunRecord},
     policy::AgentPolicy,
-    secret::Mask,
-    tool::{ToolCall, ToolOutput, ToolResult},
+    tool::{ToolCall, ToolResult},
 };
 use agentos_storage::{Lock, files::PathContext, jsonl};
 use agentos_text::shorten;
@@ -110,7 +109,7 @@ impl MemoryStore {
         let Self { home, file } = self.clone();
         blocking(move || {
             let mut line = serde_json::to_value(line).map_err(Failure::failed)?;
-            Mask::new(&secrets::read(&home)?).json(&mut line);
+            secrets::mask(&home)?.json(&mut line);
             rotate_if_full(&file)?;
             jsonl::append_unsynced(&file, &[line]).map(drop)
         })
@@ -194,7 +193,7 @@ pub(crate) async fn record_run(
 }
 
 pub(crate) fn summarize_call(call: &ToolCall, result: &ToolResult) -> CallSummary {
-    let text = result.outcome.as_ref().map_or_else(Failure::to_string, ToolOutput::text);
+    let text = result.text();
     CallSummary {
         call: truncated(format!("{} {}", call.tool, call.arguments), MAX_DETAIL_BYTES),
         ok: result.outcome.is_ok(),

@@ -41,8 +41,7 @@ pub(crate) fn explain(
         };
         return Failure::denied(format!("{} may not use your notes", job.call.tool)).hint(fix);
     }
-    let changes =
-        matches!(refusal, Refusal::NoWriteGrant | Refusal::ReadEffect | Refusal::ReadOnly(_));
+    let changes = refusal.is_for_change();
     let verb = match (refusal, need) {
         (Refusal::Link, _) => "create",
         _ if changes || need == Some(AccessMode::Write) => "change",

@@ -55,9 +55,16 @@ format: 1
 #   http_mib: 32
 #   staged_mib: 1024
 #   undo_mib: 256
+#   undo_output_mib: 2048
+#   command_disk_mib: 32768
+#   command_processes: 4096
 #   data_mib: 1024
 #   cache_mib: 1024
 #   compile_seconds: 300
+
+# More environment variables for confined commands, which get only those of known names.
+# commands:
+#   environment: [DATABASE_URL, "MYAPP_*"]
 
 # More names to keep from every tool, as in .gitignore. One that starts with "!" makes an exception.
 # files:

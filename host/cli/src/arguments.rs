@@ -8,7 +8,7 @@ mod voice;
 
 use std::path::PathBuf;
 
-use agentos_protocol::{AgentName, Code, ThreadId, WorkspaceName};
+use agentos_protocol::{AgentName, Code, ThreadId, WorkspaceName, host_rule::HostRule};
 pub(crate) use agents::{AgentCommand, GoalsCommand, MemoryCommand, PlanFlags, Shell};
 use clap::{Args, Parser, Subcommand};
 pub(crate) use disabled_commands::{check_enabled, command_path};
@@ -79,6 +79,17 @@ pub(crate) enum Command {
         explain: bool,
         #[command(flatten)]
         flags: CallFlags,
+    },
+    /// Run a command in a sandbox, so that its changes can be previewed and undone
+    Exec {
+        /// A host that it may reach, even in a dry run
+        #[arg(long, value_name = "HOST")]
+        allow_net: Vec<HostRule>,
+        #[command(flatten)]
+        flags: CallFlags,
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<String>,
     },
     /// Take back the last turn, batch or call that changed files here
     Undo {

@@ -5,6 +5,7 @@ mod calls;
 mod chat;
 mod conversation;
 mod doctor;
+mod exec;
 mod goals;
 mod history;
 mod inbox;
@@ -47,6 +48,9 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
         Command::Run { goal, plan, flags } => run::run(app, goal, plan, flags).await,
         Command::Call { tool, arguments, flags } => calls::call(app, tool, &arguments, flags).await,
         Command::Batch { file, explain, flags } => calls::batch(app, &file, explain, flags).await,
+        Command::Exec { command, allow_net, flags } => {
+            exec::run(app, &command, allow_net, flags).await
+        }
         Command::Undo { id, force, dry_run } => {
             app.start(ServiceLevel::Tools).await?;
             let folder = app.location().await?.folder;

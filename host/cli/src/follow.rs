@@ -2,6 +2,7 @@
 
 mod agent_progress;
 mod approval;
+mod command_output;
 mod view;
 
 use std::{pin::pin, process};
@@ -59,7 +60,10 @@ pub(crate) async fn request<R: Request>(
                     Stream::Stderr.line("");
                     break reply;
                 }
-                answer = question.ask(answers) => context.bus().answer(&event, answer),
+                answer = question.ask(answers) => {
+                    view.resume_relay();
+                    context.bus().answer(&event, answer);
+                }
             }
         }
     };

@@ -7,6 +7,7 @@ mod commands;
 mod follow;
 mod input;
 mod output;
+mod relay;
 mod render;
 mod signals;
 
@@ -23,7 +24,7 @@ use crate::{
 };
 
 fn main() -> ExitCode {
-    agentos_registry::enable_compiler_process();
+    agentos_runtime::enable_helper_processes();
     let matches = Arguments::command().get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     start_tracing();

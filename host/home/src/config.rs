@@ -18,7 +18,7 @@ use serde::Deserialize;
 use crate::yaml;
 
 pub use edit::set_model;
-pub use mcp_servers::McpServer;
+pub use mcp_servers::{McpGrants, McpServer};
 pub use providers::*;
 pub use voice::Voice;
 
@@ -60,9 +60,21 @@ pub struct Config {
     /// Patterns for the files that no grant opens.
     #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub files: FileRules,
+    /// Settings for confined commands.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
+    pub commands: Commands,
     /// Settings for listening and speaking.
     #[serde(deserialize_with = "crate::yaml::or_empty")]
     pub voice: Voice,
+}
+
+/// Settings for confined commands.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Commands {
+    /// More environment variables to pass on, by name or by a pattern with `*`.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
+    pub environment: Vec<String>,
 }
 
 /// Name patterns that add to the built-in ones. One that starts with `!` makes an exception.
@@ -107,6 +119,17 @@ impl Config {
             if seconds.is_nan() || seconds <= 0.0 {
                 let problem = format!("{}: limits.{key} must be above 0", path.display());
                 return Err(Failure::failed(problem));
+            }
+        }
+        let Limits { command_disk_mib, command_processes, .. } = config.limits;
+        for (key, limit) in
+            [("command_disk_mib", command_disk_mib), ("command_processes", command_processes)]
+        {
+            if limit == 0 {
+                return Err(Failure::failed(format!(
+                    "{}: limits.{key} must be above 0",
+                    path.display()
+                )));
             }
         }
         if !(0.0..=1.0).contains(&config.voice.threshold) {

@@ -83,6 +83,21 @@ impl Home {
         &self.cache
     }
 
+    /// Returns the folder of the layers that take confined commands' writes to toolchains' caches.
+    pub fn command_caches(&self) -> PathBuf {
+        self.cache.join("commands/caches")
+    }
+
+    /// Returns the folder of the indexes that say where each tree has hidden names.
+    pub fn hidden_indexes(&self) -> PathBuf {
+        self.cache.join("commands/hidden")
+    }
+
+    /// Returns the file with the last reason that the user was given for commands not being confined.
+    pub fn confinement_notice(&self) -> PathBuf {
+        self.undo().join("unconfined")
+    }
+
     /// Returns the path of `config.yaml`, for editing or to name in a message.
     pub fn config_file(&self) -> PathBuf {
         self.root.join(CONFIG_FILE)

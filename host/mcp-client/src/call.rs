@@ -35,7 +35,7 @@ impl Server {
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         let own = self.config.call_seconds.map(|it| Duration::from_secs(it.get().into()));
-        let time = own.unwrap_or_else(|| self.home.config().limits.call_time());
+        let time = own.unwrap_or_else(|| self.confiner.home.config().limits.call_time());
         let ended = context.until_cancelled(timeout(time, work)).await?;
         let outcome = ended.unwrap_or_else(|_| {
             Err(Failure::new(Code::TIMEOUT, format!("it gave no answer in {time:?}"))
@@ -97,7 +97,7 @@ impl Server {
         let ServerResult::CallToolResult(result) = answer? else {
             return Err(Failure::failed(format!("{} gave something that is no result", call.tool)));
         };
-        let limit = u64::from(self.home.config().limits.output_kib) << 10;
+        let limit = u64::from(self.confiner.home.config().limits.output_kib) << 10;
         if serde_json::to_vec(&result).is_ok_and(|json| json.len() as u64 > limit) {
             let problem =
                 format!("{}'s result is over the limit of {}", call.tool, text::size(limit));

@@ -1,11 +1,8 @@
 //! One connection to a server, and the process behind it if it has one.
 
-use std::{collections::BTreeMap, path::Path, process::Stdio, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use agentos_os::process::{Group, spawn};
 use agentos_protocol::Failure;
-use agentos_storage::files::PathContext;
-use parking_lot::Mutex;
 use rmcp::{
     ClientHandler, RoleClient, ServiceExt,
     model::{ClientConfig, Implementation, ProgressNotificationParam},
@@ -15,22 +12,11 @@ use rmcp::{
         streamable_http_client::StreamableHttpClientTransportConfig,
     },
 };
-use tokio::{
-    io::AsyncReadExt,
-    process::{Child, ChildStderr, Command},
-    sync::{Notify, broadcast},
-    task::JoinHandle,
-    time::timeout,
-};
+use tokio::sync::{Notify, broadcast};
 
-use crate::{STARTED_BY, config::Target, errors};
+use crate::{Server, config::Target, errors, process::Process};
 
-/// All that a server inherits, so that it sees no key that its entry does not give it.
-const INHERITED: [&str; 9] =
-    ["HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
-/// Keeps about a stack trace of a server's standard error.
-const MAX_STDERR_BYTES: usize = 2000;
 pub(crate) const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 /// Longer, since its status and last words are all that will say what went wrong.
 pub(crate) const FAILED_START_TIMEOUT: Duration = Duration::from_secs(3);
@@ -65,51 +51,18 @@ impl ClientHandler for Listener {
 
 pub(crate) type Session = RunningService<RoleClient, Listener>;
 
-pub(crate) struct Process {
-    child: Child,
-    group: Group,
-    errors: Arc<Mutex<Vec<u8>>>,
-    reader: JoinHandle<()>,
-}
-
-impl Process {
-    /// Gives it `time` to end by itself. Says how it ended, and its last words.
-    pub(crate) async fn end(mut self, time: Duration) -> String {
-        let status = timeout(time, self.child.wait()).await;
-        drop(self.group);
-        timeout(time, self.reader).await.ok();
-        let status = status.ok().and_then(Result::ok).map(|it| format!("It ended with {it}.\n"));
-        status.unwrap_or_default() + String::from_utf8_lossy(&self.errors.lock()).trim()
-    }
-}
-
 /// `process` is set as soon as there is one, so that the caller can end it whatever follows.
 pub(crate) async fn open(
     target: Target,
-    home: &Path,
-    listener: Listener,
+    server: &Server,
     process: &mut Option<Process>,
 ) -> Result<Session, Failure> {
+    let listener = server.listener.clone();
     let opened = match target {
         Target::Http { url, headers } => listener.serve(http(url, &headers)?).await,
         Target::Stdio { argv, env, folder } => {
-            let mut command = Command::new(&argv[0]);
-            let inherited = INHERITED.iter().filter_map(|it| Some((it, std::env::var_os(it)?)));
-            command.args(&argv[1..]).env_clear().envs(inherited).envs(env).env(STARTED_BY, home);
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-            if let Some(folder) = folder {
-                command.current_dir(folder.canonicalize().path_context("work in", &folder)?);
-            }
-            let spawned = spawn(&mut command).path_context("run", Path::new(&argv[0]));
-            let (mut child, group) = spawned.map_err(|failure| match argv[0].contains(' ') {
-                true => failure.hint("`command` is the program alone. Put the rest in `args`."),
-                false => failure,
-            })?;
-            let errors = Arc::default();
-            let reader = tokio::spawn(keep_end(child.stderr.take(), Arc::clone(&errors)));
-            let pipes = child.stdout.take().zip(child.stdin.take());
-            *process = Some(Process { child, group, errors, reader });
-            let (output, input) = pipes.ok_or_else(|| Failure::failed("it has no pipes"))?;
+            let (started, output, input) = Process::start(server, argv, env, folder).await?;
+            *process = Some(started);
             let transport = AsyncRwTransport::new_client(output, input);
             listener.serve(transport.with_max_line_length(MAX_MESSAGE_BYTES)).await
         }
@@ -133,14 +86,4 @@ fn http(
     let client = agentos_network::client().redirect(reqwest::redirect::Policy::none()).build();
     let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
     Ok(StreamableHttpClientTransport::with_client(client.map_err(Failure::failed)?, config))
-}
-
-async fn keep_end(errors: Option<ChildStderr>, kept: Arc<Mutex<Vec<u8>>>) {
-    let (Some(mut errors), mut buffer) = (errors, vec![0; MAX_STDERR_BYTES]) else { return };
-    while let Ok(count @ 1..) = errors.read(&mut buffer).await {
-        let mut kept = kept.lock();
-        kept.extend(&buffer[..count]);
-        let surplus = kept.len().saturating_sub(MAX_STDERR_BYTES);
-        kept.drain(..surplus);
-    }
 }

@@ -5,8 +5,10 @@
 
 mod call;
 mod config;
+mod confinement;
 mod connection;
 mod errors;
+mod process;
 mod restart;
 mod result;
 mod server;
@@ -14,11 +16,12 @@ mod server;
 use std::{sync::Arc, time::Duration};
 
 use agentos_bus::Bus;
-use agentos_home::{Home, config::McpServer};
+use agentos_home::config::McpServer;
 use agentos_protocol::{
     Failure, PluginName,
     tool::{Caller, ToolInfo},
 };
+pub use confinement::Confiner;
 use futures_util::future::join_all;
 pub use server::Server;
 
@@ -32,7 +35,8 @@ pub struct McpClient(Vec<Arc<Server>>);
 
 impl McpClient {
     /// Reads the config, and starts no server yet.
-    pub fn new(bus: &Bus, home: &Home) -> Self {
+    pub fn new(bus: &Bus, confiner: &Confiner) -> Self {
+        let home = &confiner.home;
         // A config that lists `agentos mcp` itself would otherwise start it without end.
         let is_own_child = std::env::var_os(STARTED_BY).is_some_and(|it| it == home.root());
         let is_on = |entry: &McpServer| !entry.disabled && entry.enabled != Some(false);
@@ -43,7 +47,7 @@ impl McpClient {
             while servers.iter().any(|server| server.prefix == prefix) {
                 prefix = PluginName::made_from(&format!("{prefix:.50}-{}", servers.len() + 1));
             }
-            servers.push(Server::new(name, prefix, config, bus, home).into());
+            servers.push(Server::new(name, prefix, config, bus, confiner).into());
         }
         Self(servers)
     }

@@ -11,8 +11,9 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     config,
-    connection::{self, EXIT_TIMEOUT, FAILED_START_TIMEOUT, Process},
+    connection::{self, EXIT_TIMEOUT, FAILED_START_TIMEOUT},
     errors,
+    process::Process,
     server::{START_TIMEOUT, Server, State},
 };
 
@@ -74,7 +75,7 @@ impl Server {
     /// Connects, and stays until the connection fails.
     async fn run_connection(&self, process: &mut Option<Process>) -> Result<(), Failure> {
         let target = config::target(&self.config, |name| std::env::var(name).ok())?;
-        let opening = connection::open(target, self.home.root(), self.listener.clone(), process);
+        let opening = connection::open(target, self, process);
         let session =
             timeout(START_TIMEOUT, opening).await.map_err(|_| timed_out(START_TIMEOUT))??;
         let peer = session.peer().clone();

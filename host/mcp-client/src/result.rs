@@ -20,7 +20,7 @@ pub(crate) fn convert(result: CallToolResult) -> Result<ToolOutput, Failure> {
     match result.is_error {
         Some(true) if content.is_empty() => Err(Failure::failed("it failed, and did not say why")),
         Some(true) => Err(Failure::failed(text_of(&content))),
-        _ => Ok(ToolOutput { content, data: result.structured_content }),
+        _ => Ok(ToolOutput { content, data: result.structured_content, skipped: false }),
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use agentos_bus::Bus;
-use agentos_home::{Home, config::McpServer};
+use agentos_home::config::McpServer;
 use agentos_protocol::{
     Failure, PluginName, SystemEvent, ToolName,
     manifest::{Category, Effect},
@@ -22,7 +22,7 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-use crate::{connection::Listener, errors, restart::timed_out};
+use crate::{Confiner, connection::Listener, errors, restart::timed_out};
 
 /// `npx` and `uvx` may have to download it first.
 pub(crate) const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -49,7 +49,7 @@ pub struct Server {
     /// A call got no answer, so the server may be gone or stuck.
     pub(crate) needs_ping: Notify,
     bus: Bus,
-    pub(crate) home: Home,
+    pub(crate) confiner: Confiner,
     pub(crate) state: watch::Sender<State>,
     /// Kept while it restarts, so that an agent's tools do not come and go.
     tools: Mutex<Arc<[ToolInfo]>>,
@@ -65,7 +65,7 @@ impl Server {
         prefix: PluginName,
         config: &McpServer,
         bus: &Bus,
-        home: &Home,
+        confiner: &Confiner,
     ) -> Self {
         let progress = broadcast::Sender::new(PROGRESS_BACKLOG);
         Self {
@@ -73,10 +73,10 @@ impl Server {
             prefix,
             config: config.clone(),
             listener: Listener { list_changed: Arc::default(), progress },
-            slots: Semaphore::new(home.config().max_parallel()).into(),
+            slots: Semaphore::new(confiner.home.config().max_parallel()).into(),
             needs_ping: Notify::new(),
             bus: bus.clone(),
-            home: home.clone(),
+            confiner: confiner.clone(),
             state: watch::Sender::new(State::Starting),
             tools: Mutex::default(),
             first_wanted: OnceLock::new(),

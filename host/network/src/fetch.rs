@@ -98,18 +98,7 @@ impl Fetcher<'_> {
 
     /// Looks the name up once, and keeps the addresses that are public or were granted outright.
     async fn resolve(&self, hop: &Hop) -> Result<Vec<IpAddr>, Failure> {
-        let found: Vec<IpAddr> = match hop.url.host() {
-            Some(Host::Ipv4(address)) => vec![address.into()],
-            Some(Host::Ipv6(address)) => vec![address.into()],
-            _ => {
-                let found =
-                    tokio::net::lookup_host((hop.url.host_str().unwrap_or_default(), 0)).await;
-                found
-                    .map_err(|error| unreachable(hop, error))?
-                    .map(|address| address.ip())
-                    .collect()
-            }
-        };
+        let found = look_up(hop).await?;
         let is_usable = |address: &IpAddr| {
             is_public(*address) || self.permissions.allows_private(hop, *address)
         };
@@ -161,6 +150,17 @@ impl Fetcher<'_> {
     }
 }
 
-fn unreachable(hop: &Hop, cause: impl std::fmt::Display) -> Failure {
+pub(crate) async fn look_up(hop: &Hop) -> Result<Vec<IpAddr>, Failure> {
+    Ok(match hop.url.host() {
+        Some(Host::Ipv4(address)) => vec![address.into()],
+        Some(Host::Ipv6(address)) => vec![address.into()],
+        _ => {
+            let found = tokio::net::lookup_host((hop.url.host_str().unwrap_or_default(), 0)).await;
+            found.map_err(|error| unreachable(hop, error))?.map(|address| address.ip()).collect()
+        }
+    })
+}
+
+pub(crate) fn unreachable(hop: &Hop, cause: impl std::fmt::Display) -> Failure {
     Failure::new(Code::UNAVAILABLE, format!("cannot reach {}: {cause}", hop.authority()))
 }

@@ -20,6 +20,11 @@ pub struct Hop {
 }
 
 impl Hop {
+    /// Creates a request with no headers and no body.
+    pub fn new(method: Method, url: Url) -> Self {
+        Self { method, url, headers: HeaderMap::new(), body: Bytes::new() }
+    }
+
     /// Whether no server should take the request for a change.
     pub fn is_read_only(&self) -> bool {
         matches!(self.method, Method::GET | Method::HEAD)

@@ -1,10 +1,12 @@
-//! Outbound HTTP: the client that everything starts from, and plugins' requests with their checks.
+//! Outbound HTTP: the client that everything starts from, plugins' requests with their checks, and
+//! the proxy for commands.
 
 mod address;
 mod client;
 mod dial;
 mod fetch;
 mod hop;
+pub mod proxy;
 mod secrets;
 
 pub use address::{is_loopback, is_private, is_public, is_secure};

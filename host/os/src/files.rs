@@ -2,7 +2,10 @@
 
 pub use std::os::unix::{
     ffi::{OsStrExt, OsStringExt},
-    fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
+    fs::{
+        DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown, lchown,
+        symlink,
+    },
 };
 use std::{ffi::OsStr, fs::File, io, path::Path};
 
@@ -21,6 +24,17 @@ use rustix::{
 /// Returns whether `path` is this user's, and nobody else can write it. A link is not followed.
 pub fn is_private(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|it| it.uid() == geteuid().as_raw() && it.mode() & 0o022 == 0)
+}
+
+/// Returns whether this user is the one with that id, or is root, and so may change its files' modes.
+pub fn may_change_modes_of(owner: u32) -> bool {
+    [0, owner].contains(&geteuid().as_raw())
+}
+
+/// Returns whether an entry could be renamed from one folder into the other.
+pub fn is_same_mount(from: &Path, to: &Path) -> bool {
+    // The system compares the mounts before it looks for the entry, or refuses the name.
+    rustix::fs::rename(from.join("."), to.join(".")) != Err(Errno::XDEV)
 }
 
 /// Fails as opening `name` for writing would, but wakes no program that watches the file.

@@ -3,7 +3,9 @@
 #[cfg(not(unix))]
 compile_error!("AgentOS needs Unix. On Windows, build it inside WSL.");
 
+pub mod channel;
 pub mod files;
+pub mod overlayfs;
 pub mod process;
 pub mod rename;
 pub mod shutdown;

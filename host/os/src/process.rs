@@ -1,8 +1,12 @@
 //! Signals, and child processes that take their own children with them.
 
 use std::{
+    fs::File,
     io,
-    os::unix::process::{CommandExt, ExitStatusExt},
+    os::{
+        fd::{BorrowedFd, OwnedFd},
+        unix::process::{CommandExt, ExitStatusExt},
+    },
     path::Path,
     process::ExitStatus,
 };
@@ -10,10 +14,17 @@ use std::{
 use parking_lot::Mutex;
 use rustix::{
     fs::{Access, access},
-    process::{Pid, Resource, getrlimit, kill_process_group, test_kill_process},
+    process::{
+        Pid, Resource, getrlimit, ioctl_tiocsctty, kill_process_group, setsid, test_kill_process,
+        test_kill_process_group,
+    },
 };
 use tokio::process::{Child, Command};
-pub use tokio::signal::unix::{Signal, SignalKind, signal};
+
+pub use tokio::{
+    net::unix::pipe::{Receiver as PipeReader, Sender as PipeWriter},
+    signal::unix::{Signal, SignalKind, signal},
+};
 
 /// The children's process groups, or `None` once this process is on its way out.
 static GROUPS: Mutex<Option<Vec<Pid>>> = Mutex::new(Some(Vec::new()));
@@ -48,6 +59,61 @@ pub fn kill_children() {
     groups.into_iter().flatten().for_each(|group| drop(Group(Some(group))));
 }
 
+/// A process group, which may be empty by now.
+#[derive(Clone, Copy)]
+pub struct ProcessGroup(Option<Pid>);
+
+impl ProcessGroup {
+    /// Returns the group of a child that was started with [`start_session`].
+    pub fn led_by(child: u32) -> Self {
+        Self(Pid::from_raw(child as i32))
+    }
+
+    /// Returns whether any process is in it.
+    pub fn has_members(self) -> bool {
+        self.0.is_some_and(|group| test_kill_process_group(group).is_ok())
+    }
+
+    /// Sends it SIGTERM.
+    pub fn terminate(self) {
+        self.0.map(|group| kill_process_group(group, rustix::process::Signal::TERM));
+    }
+
+    /// Sends it SIGKILL.
+    pub fn kill(self) {
+        self.0.map(|group| kill_process_group(group, rustix::process::Signal::KILL));
+    }
+}
+
+/// Makes a child start a session, and so have no terminal to wait on. With `has_terminal`, its
+/// standard input becomes the session's.
+#[allow(unsafe_code)]
+pub fn start_session(command: &mut std::process::Command, has_terminal: bool) {
+    let start = move || {
+        setsid()?;
+        // SAFETY: standard input is open for as long as the process runs.
+        let input = unsafe { BorrowedFd::borrow_raw(0) };
+        if has_terminal {
+            ioctl_tiocsctty(input)?;
+        }
+        Ok(())
+    };
+    // SAFETY: it makes only system calls, which are safe between `fork` and `exec`.
+    unsafe { command.pre_exec(start) };
+}
+
+/// Returns a pipe's end to read, and the other for a child to write.
+pub fn pipe_from_child() -> io::Result<(PipeReader, File)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((PipeReader::from_owned_fd(reader.into())?, OwnedFd::from(writer).into()))
+}
+
+/// Returns a pipe's end to write, and the other for a child to read.
+pub fn pipe_to_child() -> io::Result<(PipeWriter, File)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((PipeWriter::from_owned_fd(writer.into())?, OwnedFd::from(reader).into()))
+}
+
 /// Returns a command for another process of this very build, even if its file has been replaced
 /// since. The terminal's Ctrl-C does not reach it.
 pub fn current_exe_command() -> io::Result<std::process::Command> {
@@ -76,14 +142,18 @@ pub fn address_space_limit() -> Option<u64> {
     getrlimit(Resource::As).current
 }
 
+/// Returns whether `path` is a file that may be run.
+pub fn is_program(path: &Path) -> bool {
+    path.is_file() && access(path, Access::EXEC_OK).is_ok()
+}
+
 /// Returns whether a program of this name, or at this path, would be found and may be run.
 pub fn is_on_path(program: &str) -> bool {
-    let runs = |path: &Path| path.is_file() && access(path, Access::EXEC_OK).is_ok();
     if program.contains('/') {
-        return runs(Path::new(program));
+        return is_program(Path::new(program));
     }
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).any(|folder| runs(&folder.join(program)))
+    std::env::split_paths(&folders).any(|folder| is_program(&folder.join(program)))
 }
 
 /// Gives freed memory back to the system. glibc would keep the tens of megabytes of a compilation.

@@ -1,11 +1,26 @@
 //! Terminals and standard input.
 
-use std::{fs::File, io, os::fd::AsFd, time::Duration};
+use std::{
+    ffi::OsString,
+    fs::File,
+    io::{self, IsTerminal},
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd},
+        unix::ffi::OsStringExt,
+    },
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
+    fs::{Mode, OFlags},
     io::Errno,
-    termios::{LocalModes, OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr},
+    pty::{self, OpenptFlags},
+    termios::{
+        LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcgetwinsize, tcsetattr,
+        tcsetwinsize,
+    },
 };
 
 /// Returns standard input with no buffer, so that a read takes no more than it asks for.
@@ -20,7 +35,7 @@ pub fn controlling() -> Option<File> {
 
 /// Returns the width in columns, or `None` unless `stream` is a terminal that knows it.
 pub fn width(stream: impl AsFd) -> Option<usize> {
-    let size = rustix::termios::tcgetwinsize(stream).ok()?;
+    let size = tcgetwinsize(stream).ok()?;
     Some(size.ws_col.into()).filter(|width| *width > 0)
 }
 
@@ -49,4 +64,74 @@ pub fn take_typed(terminal: impl AsFd) -> io::Result<Vec<u8>> {
     }
     tcsetattr(&terminal, OptionalActions::Flush, &original)?;
     Ok(typed)
+}
+
+/// Returns this process's three streams for a child. With `device`, that takes the place of each
+/// one that is a terminal.
+pub fn streams_for_child(device: Option<&Path>) -> io::Result<[File; 3]> {
+    let open = |own: BorrowedFd<'_>| match device.filter(|_| own.is_terminal()) {
+        Some(device) => Ok(File::from(rustix::fs::open(
+            device,
+            OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?)),
+        None => own.try_clone_to_owned().map(File::from),
+    };
+    Ok([open(io::stdin().as_fd())?, open(io::stdout().as_fd())?, open(io::stderr().as_fd())?])
+}
+
+/// A new terminal for a child, which starts out like the one on standard input.
+pub struct PseudoTerminal {
+    /// The end that gives the child's output, and takes its input.
+    pub controller: File,
+    /// The path of the child's end.
+    pub device: PathBuf,
+    /// Keeps the controller readable while no child has its end open.
+    _device: OwnedFd,
+    /// The settings that the real terminal had.
+    original: Termios,
+}
+
+impl PseudoTerminal {
+    /// Opens one. It fails unless standard input is a terminal.
+    pub fn open() -> io::Result<Self> {
+        let original = tcgetattr(io::stdin())?;
+        let controller = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+        rustix::io::fcntl_setfd(&controller, rustix::io::FdFlags::CLOEXEC)?;
+        pty::grantpt(&controller).and_then(|()| pty::unlockpt(&controller))?;
+        let device =
+            PathBuf::from(OsString::from_vec(pty::ptsname(&controller, Vec::new())?.into_bytes()));
+        let held = rustix::fs::open(
+            &device,
+            OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
+        tcsetattr(&held, OptionalActions::Now, &original)?;
+        let terminal = Self { controller: controller.into(), device, _device: held, original };
+        terminal.copy_size();
+        Ok(terminal)
+    }
+
+    /// Gives it the real terminal's size.
+    pub fn copy_size(&self) {
+        // It keeps its old size if that fails.
+        tcgetwinsize(io::stdin()).and_then(|size| tcsetwinsize(&self.controller, size)).ok();
+    }
+
+    /// Makes the real terminal pass every key on, or with `false` puts it back as it was.
+    pub fn set_raw(&self, is_raw: bool) -> io::Result<()> {
+        let mut settings = self.original.clone();
+        if is_raw {
+            settings.make_raw();
+        }
+        Ok(tcsetattr(io::stdin(), OptionalActions::Drain, &settings)?)
+    }
+
+    /// Returns whether these keys would interrupt the child, and not be read by it.
+    pub fn is_interrupt(&self, keys: &[u8]) -> bool {
+        tcgetattr(&self.controller).is_ok_and(|it| {
+            it.local_modes.contains(LocalModes::ISIG)
+                && keys.contains(&it.special_codes[SpecialCodeIndex::VINTR])
+        })
+    }
 }

@@ -32,9 +32,31 @@ pub(crate) struct Change {
     pub(crate) role: Role,
     /// A copy of the old contents that outlasts the journal, which then needs none of its own.
     pub(crate) rescued: Option<PathBuf>,
+    /// The new entry in a command's layer, from where it can be moved into place with all it holds.
+    pub(crate) source: Option<PathBuf>,
+    /// A move lands the change, so the record has it only for the history and undo.
+    pub(crate) is_carried: bool,
 }
 
 impl Change {
+    pub(crate) fn new(path: PathBuf, before: Option<Node>, after: Option<Node>) -> Self {
+        Self {
+            path,
+            before,
+            after,
+            transient: false,
+            role: Role::File,
+            rescued: None,
+            source: None,
+            is_carried: false,
+        }
+    }
+
+    /// Returns the entry's kind before and after.
+    pub(crate) fn kinds(&self) -> [Option<Kind>; 2] {
+        [&self.before, &self.after].map(|node| node.as_ref().map(|node| node.stat.kind))
+    }
+
     /// Returns `None` if `before` and `after` are alike.
     pub(crate) fn between(
         path: PathBuf,
@@ -54,9 +76,7 @@ impl Change {
             }
             _ => false,
         };
-        let change =
-            Self { path, before, after, transient: false, role: Role::File, rescued: None };
-        Ok((!alike).then_some(change))
+        Ok((!alike).then(|| Self::new(path, before, after)))
     }
 
     /// Returns how many other names the file has that will go on showing its old contents.

@@ -1,8 +1,8 @@
 //! Changes as a unified diff, in the form that `git apply` and `patch -p1` take.
 
 use std::{
-    collections::HashSet,
-    path::Path,
+    collections::{BTreeSet, HashSet},
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -12,10 +12,13 @@ use similar::TextDiff;
 
 use crate::{
     binary_patch,
+    build_output::root_of,
     change::Change,
     disk::{Disk, Kind},
+    git,
     layer::{Node, NodeBody},
     paths::relative,
+    summary::Summaries,
 };
 
 /// Nobody reads a longer diff, and every one is held in memory.
@@ -24,17 +27,31 @@ const MAX_TOTAL_BYTES: usize = 32 << 20;
 /// A diff that runs past this is still right, only not the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub(crate) fn describe(changes: &[Change], folder: &Path) -> Vec<FileChange> {
+/// `output` has changes to build output that are not among `changes`.
+pub(crate) fn describe(
+    changes: &[Change],
+    output: &[Change],
+    output_roots: &BTreeSet<PathBuf>,
+    from_commands: bool,
+    folder: &Path,
+) -> Vec<FileChange> {
+    let is_ordinary = |it: &&Change| {
+        root_of(&it.path, output_roots).is_none() && !git::is_repository_data(&it.path)
+    };
+    let by_commands = changes.iter().take_while(|_| from_commands);
+    let by_commands = by_commands.filter(is_ordinary).map(Change::kinds);
+    let mut summaries = Summaries::new(folder, output_roots, by_commands);
+    output.iter().for_each(|change| _ = summaries.add(&change.path, change.kinds()));
     let mut disk = Disk::default();
     let sources = changes.iter().filter_map(|change| renamed_from(change, changes));
     let renamed: HashSet<&Path> = sources.collect();
     let mut budget = MAX_TOTAL_BYTES;
     let undoable = changes.iter().enumerate().filter(|(_, change)| !change.transient);
-    let described = undoable.map(|(index, change)| {
+    let listed = undoable.filter(|(_, change)| !summaries.add(&change.path, change.kinds()));
+    let described = listed.map(|(index, change)| {
         let Change { path, before, after, .. } = change;
         let name = relative(path, folder);
-        let kinds = [before, after].map(|node| node.as_ref().map(|node| node.stat.kind));
-        let mut described = summary(path, kinds, folder);
+        let mut described = summary(path, change.kinds(), folder);
         let holds_changes = changes.get(index + 1).is_some_and(|next| next.path.starts_with(path));
         let [old, new] =
             [before, after].map(|node| node.as_ref().filter(|it| it.stat.kind != Kind::Folder));
@@ -54,7 +71,9 @@ pub(crate) fn describe(changes: &[Change], folder: &Path) -> Vec<FileChange> {
             old.zip(new).and_then(|nodes| patch_for_decoded(name, nodes, budget, &mut disk));
         described
     });
-    described.collect()
+    let mut described: Vec<_> = described.collect();
+    described.extend(summaries.finish());
+    described
 }
 
 /// Returns a change with no diff, from the kinds before and after.

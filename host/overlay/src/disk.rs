@@ -82,6 +82,12 @@ impl From<Metadata> for Stat {
     }
 }
 
+impl From<&std::fs::Metadata> for Stat {
+    fn from(metadata: &std::fs::Metadata) -> Self {
+        Metadata::from_just_metadata(metadata.clone()).into()
+    }
+}
+
 impl Stat {
     /// Returns whether this folder's sticky bit keeps the user from moving or removing `entry` in
     /// it.
@@ -97,6 +103,11 @@ impl Stat {
 pub(crate) fn now() -> (i64, i64) {
     let now = jiff::Timestamp::now();
     (now.as_second(), now.subsec_nanosecond().into())
+}
+
+/// Converts a time in the form of [`Stat::modified`].
+pub(crate) fn system_time((seconds, nanos): (i64, i64)) -> Option<std::time::SystemTime> {
+    jiff::Timestamp::new(seconds, nanos as i32).ok()?.try_into().ok()
 }
 
 pub(crate) type DirListing = BTreeMap<OsString, Kind>;

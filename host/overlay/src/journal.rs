@@ -10,6 +10,8 @@ mod contents;
 mod create;
 mod fail_point;
 mod history;
+mod moves;
+mod output_reversal;
 mod record;
 mod recorded_change;
 mod recorded_node;
@@ -40,18 +42,19 @@ use agentos_storage::{
 use parking_lot::Mutex;
 
 use self::{
-    apply::conflict,
     commit_fs::CommitFs,
     contents::ContentsReader,
     fail_point::fail_point,
+    moves::MoveLog,
     record::{CommitPhase, Record},
     recovery::Recovery,
     staging_slot::StagingSlot,
     unfinished::UnfinishedCommit,
 };
-use crate::{disk::Disk, paths::relative, transaction::Transaction};
+use crate::{disk::Disk, paths::relative, scratch_folder::ScratchFolder, transaction::Transaction};
 
-pub use self::{record::CommitInfo, timers::Timers, usage::JournalUsage};
+pub(crate) use self::moves::{Move, stamp};
+pub use self::{apply::conflict, record::CommitInfo, timers::Timers, usage::JournalUsage};
 
 /// Commits take milliseconds, so a longer wait than this looks like a hang.
 const LOCK_NOTICE_DELAY: Duration = Duration::from_secs(3);
@@ -62,6 +65,7 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 pub struct Journal {
     folder: PathBuf,
     limit: u64,
+    output_limit: u64,
     report: Box<dyn Fn(String) + Send + Sync>,
     last_failed_retry: Mutex<Option<Instant>>,
 }
@@ -74,7 +78,26 @@ impl Journal {
         limit: u64,
         report: impl Fn(String) + Send + Sync + 'static,
     ) -> Self {
-        Self { folder, limit, report: Box::new(report), last_failed_retry: Mutex::default() }
+        Self {
+            folder,
+            limit,
+            output_limit: limit,
+            report: Box::new(report),
+            last_failed_retry: Mutex::default(),
+        }
+    }
+
+    /// Sets how many bytes of replaced build output are kept, besides the latest entry's.
+    pub fn keeping_output(self, output_limit: u64) -> Self {
+        Self { output_limit, ..self }
+    }
+
+    /// Creates a folder for a command's layers, and deletes those that killed processes have left.
+    pub fn scratch_folder(&self) -> Result<ScratchFolder, Failure> {
+        let parent = self.folder.join("layers");
+        // A commit that was cut short may have yet to move entries out of one.
+        ScratchFolder::sweep(&parent, || self.recover())?;
+        ScratchFolder::create(&parent)
     }
 
     /// Returns how much of the old contents that `transaction` replaces has to be kept for undo.
@@ -167,7 +190,7 @@ impl JournalGuard<'_> {
         transaction: &Transaction,
         info: &CommitInfo,
     ) -> Result<Option<u64>, Failure> {
-        if transaction.changes.is_empty() && !info.external {
+        if transaction.is_empty() && !info.external {
             return self.check(transaction, &info.folder).map(|()| info.entry);
         }
         self.write_commit(transaction, info, None)
@@ -197,7 +220,7 @@ impl JournalGuard<'_> {
             .into_iter()
             .for_each(|it| (journal.report)(it.message));
         let id = store::JournalIndex::load(&journal.folder)?.next;
-        let record = Record::new(id, &transaction.changes, info, undoes).map_err(unless_stale)?;
+        let record = Record::new(id, transaction, info, undoes).map_err(unless_stale)?;
         let pending = journal.pending_path(CommitPhase::Preparing);
         let written = record.write(&pending, &transaction.changes).path_context("write", &pending);
         let outcome = written.map_err(unless_stale).and_then(|()| self.apply(&record, transaction));
@@ -217,8 +240,12 @@ impl JournalGuard<'_> {
     fn apply(&self, record: &Record, transaction: &Transaction) -> Result<(), Failure> {
         let changes = &transaction.changes;
         let slots = StagingSlot::all_of(record);
-        let mut commit_fs = CommitFs::default();
+        let mut commit_fs = CommitFs::for_record(record);
+        let log = MoveLog::of(&self.journal.folder, record);
         let prepared = commit_fs.prepare(&slots, changes).and_then(|()| {
+            if record.has_moves {
+                log.write(&transaction.moves)?;
+            }
             self.advance(CommitPhase::Preparing, CommitPhase::Applying)?;
             self.sync()
         });
@@ -227,6 +254,7 @@ impl JournalGuard<'_> {
             return Err(conflict(path, &record.folder));
         }
         prepared?;
+        log.begin(&transaction.moves, &mut commit_fs)?;
         commit_fs.swap(record, &slots)?;
         self.advance(CommitPhase::Applying, CommitPhase::Applied)
     }
@@ -274,23 +302,42 @@ impl JournalGuard<'_> {
             &journal.report,
             &record,
             &slots,
-            (0..slots.len()).collect(),
+            (0..slots.len()).filter(|index| !record.changes[*index].carried).collect(),
         );
         let failures = recovery.run(phase, contents.path_context("read", &path)?);
+        let unmoved = self.settle_moves(&record, phase)?;
         let problem = if !failures.changes.is_empty() {
             let note = UnfinishedCommit::new(&record, phase, failures);
             Some(journal.keep_unfinished(&record.token.to_string(), &note)?)
         } else {
-            saved_over(&failures.saved_over, &record.folder)
+            saved_over(&failures.saved_over, &record.folder).or(unmoved)
         };
         match phase == CommitPhase::Applied && record.is_history() {
             true => store::add(&journal.folder, &path, &record, journal.limit)?,
             false => discard()?,
         }
+        if record.has_moves {
+            moves::evict(&journal.folder, journal.output_limit, record.entry);
+        }
         if after_crash && problem.is_none() {
             journal.report_rolled_back(&record, phase);
         }
         Ok(problem)
+    }
+
+    /// Makes a commit's remaining moves, or takes back those that it has made.
+    fn settle_moves(
+        &self,
+        record: &Record,
+        phase: CommitPhase,
+    ) -> Result<Option<Failure>, Failure> {
+        let log = MoveLog::of(&self.journal.folder, record);
+        let mut commit_fs = CommitFs::for_record(record);
+        match phase {
+            _ if !record.has_moves => Ok(None),
+            CommitPhase::Applied => log.finish(&mut commit_fs),
+            _ => log.roll_back(&mut commit_fs).map(|()| None),
+        }
     }
 
     fn advance(&self, from: CommitPhase, to: CommitPhase) -> Result<(), Failure> {

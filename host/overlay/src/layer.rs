@@ -19,9 +19,10 @@ use agentos_os::files::Errno;
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    content::Content,
+    content::{Content, Digest},
     disk::{DirListing, Disk, Kind, Stat, now},
     extended_metadata::ExtendedSource,
+    git::GitIndex,
     read_set::ReadSet,
 };
 
@@ -41,6 +42,8 @@ pub(crate) struct Node {
     pub(crate) extended: Option<ExtendedSource>,
     /// The node is committed with the modification time in `stat`, and not with that of the commit.
     pub(crate) keeps_time: bool,
+    /// The node is an entry in a command's layer, and that has the mode in `stat`.
+    pub(crate) is_in_layer: bool,
 }
 
 impl Node {
@@ -57,7 +60,7 @@ impl Node {
         let modified = now();
         let stat =
             Stat { kind, size, modified, identity, changed: modified, links: 1, mode, owner: None };
-        Self { stat, body, extended: None, keeps_time: false }
+        Self { stat, body, extended: None, keeps_time: false, is_in_layer: false }
     }
 
     pub(crate) fn on_disk(path: &Path, disk: &mut Disk) -> io::Result<Option<Self>> {
@@ -70,7 +73,7 @@ impl Node {
         };
         let extended = matches!(stat.kind, Kind::File | Kind::Folder)
             .then(|| ExtendedSource::Disk(path.into()));
-        Ok(Some(Self { stat, body, extended, keeps_time: true }))
+        Ok(Some(Self { stat, body, extended, keeps_time: true, is_in_layer: false }))
     }
 
     pub(crate) fn content(&mut self) -> io::Result<&mut Content> {
@@ -88,6 +91,12 @@ impl Node {
         let mut bytes = Vec::with_capacity(self.stat.size as usize);
         content.reader(disk)?.take(self.stat.size).read_to_end(&mut bytes)?;
         Ok(Some(bytes))
+    }
+
+    /// Returns a digest of what is staged, if this file is a git index.
+    pub(crate) fn staged_digest(&self, disk: &mut Disk) -> io::Result<Option<Digest>> {
+        let index = self.bytes(u64::MAX, disk)?.and_then(|bytes| GitIndex::parse(&bytes));
+        Ok(index.map(|index| index.staged_digest()))
     }
 
     /// Returns the path on the disk that this file's bytes are still at.
@@ -144,6 +153,23 @@ impl Layer {
             read_set.record_entry(path, node.as_ref().map(|node| node.stat));
         }
         Ok(node)
+    }
+
+    /// Works like [`Self::node`], and leaves the read set as it is.
+    pub(crate) fn peek(&mut self, path: &Path) -> io::Result<Option<Node>> {
+        self.untracked(|layer| layer.node(path))
+    }
+
+    /// Works like [`Self::list`], and leaves the read set as it is.
+    pub(crate) fn peek_list(&mut self, folder: &Path) -> io::Result<DirListing> {
+        self.untracked(|layer| layer.list(folder))
+    }
+
+    fn untracked<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let read_set = self.read_set.take();
+        let found = read(self);
+        self.read_set = read_set;
+        found
     }
 
     pub(crate) fn set(&mut self, path: &Path, node: Option<Node>) {

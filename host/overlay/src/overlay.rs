@@ -5,6 +5,7 @@ mod finish;
 mod path_lookup;
 
 use std::{
+    collections::HashSet,
     ffi::OsString,
     path::{Path, PathBuf},
     sync::Arc,
@@ -13,6 +14,8 @@ use std::{
 use agentos_os::files::Errno;
 
 use crate::{
+    change::Change,
+    command::CommandFiles,
     content::{Content, Quota, StagedBuffer},
     disk::{Kind, Stat},
     dry_run::DryRun,
@@ -51,9 +54,13 @@ pub enum OpenedEntry {
 
 /// One call's view of the disk, with its own changes on top.
 pub struct Overlay {
-    layer: Layer,
-    permissions: Permissions,
-    quota: Quota,
+    pub(crate) layer: Layer,
+    pub(crate) permissions: Permissions,
+    pub(crate) quota: Quota,
+    /// A command's changes, which are staged only if the call goes on to use its files.
+    pub(crate) pending: Vec<Change>,
+    pub(crate) command_files: CommandFiles,
+    staged_by_commands: HashSet<PathBuf>,
     /// The last name whose folder was resolved, and the result, until anything is moved or removed.
     last_folder: Option<(PathBuf, String, PathBuf)>,
     hidden_entries: u64,
@@ -73,7 +80,9 @@ impl Overlay {
     /// Creates an overlay that sees what the dry run has staged.
     pub fn above(dry_run: &DryRun, permissions: Permissions) -> Self {
         let layer = Layer { dry_run: Some(dry_run.tree()), ..Layer::default() };
-        Self::on(layer, permissions, dry_run.quota())
+        let command_files =
+            CommandFiles { output_roots: dry_run.output_roots(), layers: Vec::new() };
+        Self { command_files, ..Self::on(layer, permissions, dry_run.quota()) }
     }
 
     fn on(mut layer: Layer, permissions: Permissions, quota: Quota) -> Self {
@@ -83,7 +92,21 @@ impl Overlay {
         if let Some(read_set) = &mut layer.read_set {
             read_set.ignored_folder.clone_from(&permissions.cache);
         }
-        Self { layer, permissions, quota, last_folder: None, hidden_entries: 0 }
+        Self {
+            layer,
+            permissions,
+            quota,
+            pending: Vec::new(),
+            command_files: CommandFiles::default(),
+            staged_by_commands: HashSet::new(),
+            last_folder: None,
+            hidden_entries: 0,
+        }
+    }
+
+    /// Returns what the call and its commands may touch.
+    pub fn permissions(&self) -> &Permissions {
+        &self.permissions
     }
 
     /// Returns an entry's metadata. With `follow`, a link in the last part stands for its target.
@@ -101,6 +124,7 @@ impl Overlay {
 
     /// Returns the entries that the call may see, sorted by name.
     pub fn list(&mut self, folder: &Path) -> Result<Vec<(OsString, Kind)>> {
+        self.stage_pending();
         self.check_access(folder, AccessMode::Read)?;
         let mut visible = Vec::new();
         for (name, kind) in self.layer.list(folder)? {

@@ -58,6 +58,8 @@ pub struct PathRules {
     hidden: RuleSet,
     read_only: RuleSet,
     reserved: Vec<PathBuf>,
+    /// Differs between two sets of rules that hide different names.
+    identity: String,
 }
 
 impl PathRules {
@@ -69,10 +71,25 @@ impl PathRules {
         reserved: Vec<PathBuf>,
     ) -> Result<Self, Failure> {
         Ok(Self {
+            identity: format!("{HIDDEN:?}{hidden:?}{reserved:?}"),
             hidden: RuleSet::new(HIDDEN, hidden, "hidden")?,
             read_only: RuleSet::new(READ_ONLY, read_only, "read_only")?,
             reserved,
         })
+    }
+
+    pub(crate) fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    /// Returns the folders that belong to AgentOS itself.
+    pub fn reserved(&self) -> &[PathBuf] {
+        &self.reserved
+    }
+
+    /// Returns why `path`, or a folder above it, is hidden.
+    pub fn why_hidden(&self, path: &Path) -> Option<Refusal> {
+        path.ancestors().find_map(|path| self.hides(path, false))
     }
 
     /// Returns why `path` is hidden, given that its parent is not. With `moves_document`, a name
@@ -98,6 +115,15 @@ impl PathRules {
     pub(crate) fn protects(&self, path: &Path) -> Option<Refusal> {
         path.ancestors()
             .find_map(|path| self.read_only.matching(path, &fold(path.file_name()?)))
+            .map(|pattern| Refusal::ReadOnly(pattern.to_owned()))
+    }
+
+    /// Works like [`Self::protects`] with only the user's patterns, since commands may run git.
+    pub(crate) fn protects_from_commands(&self, path: &Path) -> Option<Refusal> {
+        let configured = &self.read_only.configured;
+        let mut above = path.ancestors().take_while(|_| !configured.is_empty());
+        above
+            .find_map(|path| configured.last_match(path).filter(|it| !it.starts_with('!')))
             .map(|pattern| Refusal::ReadOnly(pattern.to_owned()))
     }
 }

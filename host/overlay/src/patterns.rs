@@ -106,8 +106,12 @@ impl Globs {
         Ok(Self { set: set.build().map_err(|error| error.to_string())?, sources })
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.sources.is_empty()
+    }
+
     pub(crate) fn last_match(&self, path: &Path) -> Option<&str> {
-        if self.sources.is_empty() {
+        if self.is_empty() {
             return None;
         }
         let matches = self.set.matches(&*fold(path.as_os_str()));

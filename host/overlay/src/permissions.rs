@@ -8,6 +8,7 @@ use std::{
 
 use crate::{
     error::{Refusal, Result},
+    git,
     path_rules::{PathRules, is_keynote_document},
     paths::{is_within, split},
     patterns::fold,
@@ -108,6 +109,8 @@ pub struct Permissions {
     arguments: Option<PathSet>,
     /// The plugin's own folders, which no rule or narrowing covers.
     own: Vec<PathBuf>,
+    /// A repository's data outside the grant, which only the call's commands reach.
+    repository: PathSet,
     /// Always writable, and never committed.
     pub(crate) scratch: Option<PathBuf>,
     /// Always writable too, and saved outside any transaction.
@@ -128,6 +131,7 @@ impl Permissions {
             grant,
             arguments: None,
             own: Vec::new(),
+            repository: PathSet::default(),
             scratch: None,
             cache: None,
             writes,
@@ -165,6 +169,49 @@ impl Permissions {
     /// in the way.
     pub fn check(&mut self, path: &Path, need: AccessMode) -> Result<()> {
         self.decide(path, need).map_err(|refusal| refusal.at(path))
+    }
+
+    pub(crate) fn rules(&self) -> &PathRules {
+        &self.rules
+    }
+
+    pub(crate) fn add_for_commands(&mut self, repository: PathSet) {
+        self.repository = repository;
+    }
+
+    /// Returns all that the call's commands may touch, before the rules are applied.
+    pub fn reach_of_commands(&self) -> PathSet {
+        let mut reach =
+            self.arguments.as_ref().map_or(self.grant.clone(), |it| self.grant.meet(it));
+        reach.read.extend(self.repository.read.iter().cloned());
+        reach.write.extend(self.repository.write.iter().cloned());
+        if !self.writes {
+            reach.read.append(&mut reach.write);
+        }
+        reach
+    }
+
+    /// Works like [`Self::check`] for a command, which has none of the plugin's own folders and may
+    /// change a repository's data. No name in that is hidden, since a branch can have any.
+    pub fn check_for_command(&mut self, path: &Path, need: AccessMode) -> Result<()> {
+        let writing = need == AccessMode::Write;
+        let mut decide = || {
+            self.check_visible(git::data_folder(path).unwrap_or(path))?;
+            match () {
+                () if writing && !self.writes => Err(Refusal::ReadEffect),
+                () if writing && let Some(refusal) = self.rules.protects_from_commands(path) => {
+                    Err(refusal)
+                }
+                () if self.repository.allows(path, need) => Ok(()),
+                () if self.grant.allows(path, need) => {
+                    let is_named = self.arguments.as_ref().is_none_or(|it| it.allows(path, need));
+                    is_named.then_some(()).ok_or(Refusal::NotInArguments)
+                }
+                () if writing => Err(Refusal::NoWriteGrant),
+                () => Err(Refusal::NoReadGrant),
+            }
+        };
+        decide().map_err(|refusal| refusal.at(path))
     }
 
     /// Returns whether `path` is scratch space or cache, neither of which is ever committed.

@@ -28,3 +28,7 @@ pub(crate) fn deserialize<'a, D: Deserializer<'a>>(source: D) -> Result<PathBuf,
         Stored::Bytes(bytes) => OsString::from_vec(bytes).into(),
     })
 }
+
+/// A path that is stored in this way, for use inside other types.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StoredPath(#[serde(with = "self")] pub PathBuf);

@@ -23,6 +23,12 @@ pub struct Limits {
     pub staged_mib: u32,
     /// The limit on the whole undo journal, not on a call.
     pub undo_mib: u32,
+    /// The limit on the replaced build output that is kept for undo.
+    pub undo_output_mib: u32,
+    /// The limit on a confined command's changes, its `/tmp` and its caches together.
+    pub command_disk_mib: u32,
+    /// The limit on a confined command's processes and threads.
+    pub command_processes: u32,
     /// The limit on each plugin's data folder.
     pub data_mib: u32,
     /// The limit on each plugin's cache folder.
@@ -41,6 +47,9 @@ impl Default for Limits {
             http_mib: 32,
             staged_mib: 1024,
             undo_mib: 256,
+            undo_output_mib: 2048,
+            command_disk_mib: 32_768,
+            command_processes: 4096,
             data_mib: 1024,
             cache_mib: 1024,
             compile_seconds: 300.0,

@@ -128,6 +128,10 @@ pub struct Tool {
     /// The most that a call may do.
     #[serde(default)]
     pub effect: Effect,
+    /// This `external` tool acts outside only in some calls. Once the user has granted the tool, a
+    /// call runs as `write`, in a dry run too, and counts as external from when it first acts outside.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_demand: bool,
     /// What sort of tool it is, as a label only.
     #[serde(default)]
     pub category: Category,

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::{
     AgentName, CallId, Code, Failure, Id, PluginName, Request, ThreadId, ToolName, WorkspaceName,
     change::FileChange,
+    host_rule::HostRule,
     manifest::{Category, Effect},
     policy::AgentPolicy,
     speaker::Speaker,
@@ -85,6 +86,19 @@ pub struct CallOptions {
     pub limits: Vec<AgentPolicy>,
     /// Who spoke the message, unless it was typed.
     pub speaker: Option<Speaker>,
+    /// Commands get this process's own streams, and run confined and with no timeout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attached: Option<AttachedStreams>,
+    /// More hosts that confined commands may reach, even in a dry run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_hosts: Vec<HostRule>,
+}
+
+/// The streams of a command that a person runs by hand.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AttachedStreams {
+    /// A pseudo-terminal that stands in for the person's own, and that the front end relays.
+    pub terminal: Option<PathBuf>,
 }
 
 impl CallOptions {
@@ -98,6 +112,8 @@ impl CallOptions {
             background: false,
             limits: Vec::new(),
             speaker: None,
+            attached: None,
+            allowed_hosts: Vec::new(),
         }
     }
 }
@@ -232,6 +248,19 @@ impl Request for CheckServers {
     const DEADLINE: Option<Duration> = None;
 }
 
+/// Tries to confine a command in a working folder. The failure says how to make that possible.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckConfinement {
+    /// The working folder, absolute and with no links in it.
+    pub folder: PathBuf,
+}
+
+impl Request for CheckConfinement {
+    type Reply = ();
+    const TOPIC: &'static str = "tool.confinement_check_requested";
+    const DEADLINE: Option<Duration> = None;
+}
+
 /// Why one call of a batch waits for an earlier one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallDependency {
@@ -254,6 +283,9 @@ pub struct ApprovalRequest {
     pub changes: Vec<FileChange>,
     /// What [`ApprovalDecision::Always`] would mean, when it is on offer.
     pub always: Option<String>,
+    /// What [`ApprovalDecision::Thread`] would mean, when it is on offer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<String>,
 }
 
 /// The person's answer to an [`ApprovalRequest`].
@@ -264,6 +296,8 @@ pub enum ApprovalDecision {
     Once,
     /// Allow this call, and from now on what [`ApprovalRequest::always`] says.
     Always,
+    /// Allow this call, and in this thread what [`ApprovalRequest::thread`] says.
+    Thread,
     /// The call fails as denied.
     Deny,
 }

@@ -1,12 +1,16 @@
 //! The plugins inside the binary. They are copied into the home and are ordinary plugins from then on.
 
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use agentos_protocol::Failure;
 use agentos_sandbox::{Digest, World};
 use agentos_storage::files::{self, PathContext};
 
 use crate::{PluginConfig, Registry, builds::Build};
+
+const SHELL: &str = "shell";
+/// Marks a home whose shell has been given the working folder, which the user may revoke again.
+const SHELL_MARK: &str = "shell:confined";
 
 /// A plugin that is built into the binary.
 pub struct Bundled {
@@ -75,6 +79,11 @@ impl Registry {
                 }
                 _ => false,
             };
+            let is_first_confined =
+                bundled.name == SHELL && seeded.insert(SHELL_MARK.into(), "yes".into()).is_none();
+            if ours && is_first_confined {
+                grant_working_folder(&folder.config())?;
+            }
             if ours {
                 files::write(&folder.installed(), bundled.wasm)?;
             }
@@ -82,4 +91,15 @@ impl Registry {
         }
         Ok(())
     }
+}
+
+/// A shell that was installed before commands were confined has no grant for files. One that may
+/// run only the commands that it lists is left so, and so is a config that cannot be read.
+fn grant_working_folder(file: &Path) -> Result<(), Failure> {
+    let Ok(mut config) = PluginConfig::read(file) else { return Ok(()) };
+    if !config.grants.asking || !config.grants.write.is_empty() {
+        return Ok(());
+    }
+    config.grants.write.push(".".into());
+    agentos_home::yaml::write(file, &config)
 }

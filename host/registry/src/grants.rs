@@ -1,6 +1,9 @@
 //! What a plugin has been granted, and the flags that would grant it.
 
-use std::path::{Component, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Component, PathBuf},
+};
 
 use agentos_protocol::{Code, Failure, PluginName, host_rule::HostRule};
 use serde::{Deserialize, Serialize};
@@ -36,6 +39,11 @@ pub struct Grants {
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub commands: Vec<String>,
+    /// For each working folder, the first words of commands that may run outside when that is asked
+    /// for. An answer of "always" adds them.
+    #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
+    pub commands_by_folder: BTreeMap<PathBuf, Vec<String>>,
     /// The plugin may set timers, and be run when they fire.
     #[serde(skip_serializing_if = "is_default")]
     pub timers: bool,
@@ -75,6 +83,9 @@ impl Grants {
         add(&mut self.publish, &more.publish);
         add(&mut self.subscribe, &more.subscribe);
         add(&mut self.commands, &more.commands);
+        for (folder, prefixes) in &more.commands_by_folder {
+            add(self.commands_by_folder.entry(folder.clone()).or_default(), prefixes);
+        }
         add(&mut self.approved, &more.approved);
         self.timers |= more.timers;
         self.models |= more.models;
@@ -89,7 +100,12 @@ impl Grants {
         self.net.retain(|rule| !less.net.contains(rule));
         self.publish.retain(|topic| !less.publish.contains(topic));
         self.subscribe.retain(|topic| !less.subscribe.contains(topic));
-        self.commands.retain(|prefix| !less.commands.contains(prefix));
+        let revoked: Vec<_> =
+            less.commands_by_folder.values().flatten().chain(&less.commands).collect();
+        for prefixes in self.commands_by_folder.values_mut().chain([&mut self.commands]) {
+            prefixes.retain(|prefix| !revoked.contains(&prefix));
+        }
+        self.commands_by_folder.retain(|_, prefixes| !prefixes.is_empty());
         self.approved.retain(|tool| !less.approved.contains(tool));
         self.timers &= !less.timers;
         self.models &= !less.models;
@@ -103,6 +119,12 @@ impl Grants {
             list.iter().map(|item| format!("--allow-{flag} {}", quote(&text(item)))).collect()
         }
         let switch = |flag: &str, on: bool| Vec::from_iter(on.then(|| format!("--allow-{flag}")));
+        let in_folder = |(folder, prefixes): (&PathBuf, &Vec<String>)| {
+            each("command", prefixes, String::clone)
+                .into_iter()
+                .map(|flag| format!("{flag} (in {})", folder.display()))
+                .collect::<Vec<_>>()
+        };
         [
             each("read", &self.read, |path| path.display().to_string()),
             each("write", &self.write, |path| path.display().to_string()),
@@ -110,6 +132,7 @@ impl Grants {
             each("publish", &self.publish, String::clone),
             each("subscribe", &self.subscribe, String::clone),
             each("command", &self.commands, String::clone),
+            self.commands_by_folder.iter().flat_map(in_folder).collect(),
             switch("timers", self.timers),
             switch("models", self.models),
             switch("knowledge", self.knowledge),

@@ -66,6 +66,9 @@ fn check(manifest: &Manifest) -> Result<(), String> {
         require(parameters["type"] == "object", || {
             format!("the parameters of `{name}` must have \"type\": \"object\"")
         })?;
+        require(!tool.on_demand || tool.effect == Effect::External, || {
+            format!("`{name}` has `on_demand`, so its effect must be `external`")
+        })?;
         let takes_message = parameters["properties"].get("message").is_some();
         require(!tool.context || (tool.effect == Effect::Read && takes_message), || {
             format!("`{name}` gives context, so it must be `read` and take a `message`")
@@ -156,6 +159,7 @@ pub(crate) fn for_program(
             confirm: false,
             confirm_when: Vec::new(),
             context: false,
+            on_demand: false,
             paths: Default::default(),
             read_when: Default::default(),
         });

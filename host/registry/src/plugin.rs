@@ -8,7 +8,7 @@ use std::{
 use agentos_overlay::PathSet;
 use agentos_protocol::{
     Failure, PluginName,
-    manifest::{Access, Effect, Manifest},
+    manifest::{Access, Effect, Manifest, Tool},
     plugin::{CONVERSATION_TOPICS, TIMER_TOPIC},
     policy::wildcard_matches,
 };
@@ -103,6 +103,12 @@ impl Plugin {
             Some(Access::Read) => PathSet { read: [read, write].concat(), write: Vec::new() },
             Some(Access::Write) => PathSet { read, write },
         }
+    }
+
+    /// Returns the effect with which a call to `tool` starts, unless its arguments lower that.
+    pub fn effect_of(&self, tool: &Tool) -> Effect {
+        let is_deferred = tool.on_demand && self.config.grants.approved.contains(&tool.name);
+        if is_deferred { tool.effect.min(Effect::Write) } else { tool.effect }
     }
 
     /// Returns the effect of the plugin's handler for a topic, if it has one. The grant is not

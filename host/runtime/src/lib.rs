@@ -106,7 +106,9 @@ impl Runtime {
         };
         let registry = Arc::new(self.open_registry(notify())?);
         let undo_bytes = u64::from(home.config().limits.undo_mib) << 20;
-        let journal = Arc::new(Journal::new(home.undo(), undo_bytes, notify()));
+        let output_bytes = u64::from(home.config().limits.undo_output_mib) << 20;
+        let journal = Journal::new(home.undo(), undo_bytes, notify()).keeping_output(output_bytes);
+        let journal = Arc::new(journal);
         let queue = Arc::new(EventQueue::new(home));
         let fires_timers = mode == RunMode::LongRunning;
         let events =
@@ -154,4 +156,11 @@ impl Runtime {
         self.bus.context().publish(SystemEvent::CommandEnded {});
         self.supervisor.stop().await;
     }
+}
+
+/// Lets this program compile plugins and run commands in processes of its own. Call it first in
+/// `main`. In a process that was started for such work, it does that and exits.
+pub fn enable_helper_processes() {
+    agentos_confine::enable_helper_process();
+    agentos_registry::enable_compiler_process();
 }

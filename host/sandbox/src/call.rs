@@ -132,8 +132,24 @@ pub trait Host: Send + Sync {
         Err(not_granted("use models"))
     }
 
-    /// Runs a native command, outside the sandbox. The request is JSON, with its `argv`.
-    async fn run(&self, _request: &str, _stdin: Vec<u8>) -> Result<CommandOutput, Failure> {
+    /// Runs a native command. The request is JSON, with its `argv`. A confined command sees what
+    /// `_files` has staged, and adds its changes to that.
+    async fn run(
+        &self,
+        _request: &str,
+        _stdin: Vec<u8>,
+        _files: &mut Overlay,
+    ) -> Result<CommandOutput, Failure> {
+        Err(not_granted("run commands"))
+    }
+
+    /// Works like [`Self::run`], for a command whose output a model is to read. The reply is JSON.
+    async fn shell(&self, _request: &str, _files: &mut Overlay) -> Result<String, Failure> {
+        Err(not_granted("run commands"))
+    }
+
+    /// Reads from, writes to or stops a command that [`Self::shell`] left running.
+    async fn job(&self, _request: &str, _files: &mut Overlay) -> Result<String, Failure> {
         Err(not_granted("run commands"))
     }
 

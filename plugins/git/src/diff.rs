@@ -35,7 +35,7 @@ pub(crate) struct Diff {
 }
 
 /// Show uncommitted changes to tracked files as a diff, or the changes of a commit.
-#[tool(external)]
+#[tool(read)]
 pub(crate) fn diff(
     path: Option<String>,
     /// Only what is staged.

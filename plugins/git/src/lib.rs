@@ -1,7 +1,7 @@
 //! The `git` plugin: status, diff and log, through the user's own git.
 //!
-//! It runs unasked, and git runs outside the sandbox. So `repository` keeps git from running or
-//! changing anything, and `visibility` leaves out what the sandbox would have hidden.
+//! It runs unasked, and git runs confined only where the system allows that. So `repository` keeps
+//! git from running or changing anything, and `visibility` leaves hidden files out of its history.
 
 mod diff;
 mod log;

@@ -32,7 +32,7 @@ struct Commit {
 }
 
 /// List git commits, newest first.
-#[tool(external)]
+#[tool(read)]
 pub(crate) fn log(
     path: Option<String>,
     /// A branch, commit or range (main..HEAD).

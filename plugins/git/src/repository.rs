@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use agentos_sdk::{
     Error, Result,
-    commands::{self, Output},
+    commands::{self, Command, Output},
 };
 use text_util::encoding::{UTF_8, decode};
 
@@ -58,7 +58,8 @@ impl Repository {
     /// `fixed` is split at spaces, so whatever a caller gave belongs in `rest`.
     pub(crate) fn run(&self, fixed: &str, rest: &[String]) -> Result<Output> {
         let options = self.options.iter().map(String::as_str);
-        commands::run(options.chain(fixed.split_whitespace()).chain(rest.iter().map(|it| &**it)))
+        let words = options.chain(fixed.split_whitespace()).chain(rest.iter().map(|it| &**it));
+        commands::run(Command::new(words).confined())
     }
 
     /// Returns the output as text, in which a name that is not UTF-8 has U+FFFD.

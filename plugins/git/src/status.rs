@@ -30,7 +30,7 @@ pub(crate) struct Status {
 }
 
 /// Show the git branch and which files have changed.
-#[tool(external)]
+#[tool(read)]
 pub(crate) fn status(path: Option<String>, page: Option<usize>) -> Result<Output<Status>> {
     let repository = Repository::open()?;
     let pathspec = repository.pathspec(path.as_deref())?;

@@ -4,15 +4,15 @@
 //! becomes one, and all else starts with `sh -c`, which a grant such as `cargo test` does not cover.
 
 /// Keywords and built-ins that no program can stand in for.
-const SHELL_WORDS: [&str; 32] = [
-    "!", ".", ":", "alias", "case", "cd", "command", "eval", "exec", "exit", "export", "for",
-    "getopts", "hash", "if", "jobs", "read", "readonly", "return", "set", "shift", "source",
-    "times", "trap", "type", "ulimit", "umask", "unalias", "unset", "until", "wait", "while",
-];
+const SHELL_WORDS: &str = "! . : alias builtin case cd command declare dirs eval exec exit export for \
+    function getopts hash if jobs let local mapfile popd pushd read readonly return select set shift \
+    shopt source time times trap type typeset ulimit umask unalias unset until wait while";
 
 pub(crate) fn parse(command: &str) -> Vec<String> {
     let needs_no_shell = |words: &Vec<String>| {
-        words.first().is_some_and(|first| !first.contains('=') && !SHELL_WORDS.contains(&&**first))
+        words.first().is_some_and(|first| {
+            !first.contains('=') && SHELL_WORDS.split(' ').all(|it| it != first)
+        })
     };
     // Models often end a command as they would a line.
     split(command.trim_end_matches(['\n', '\r', ' ', '\t']))

@@ -1,13 +1,14 @@
-//! The `shell` plugin. The host asks the user about each command that no granted prefix covers.
+//! The `shell` plugin. The host confines each command, and asks the user about one that is to run outside.
 
 mod argv;
+mod log;
 mod output;
 
 use std::time::Duration;
 
 use agentos_sdk::{
     Error, Output, Result,
-    commands::{self, Command},
+    shell::{self, Command, JobRequest},
     tool,
 };
 
@@ -15,17 +16,25 @@ use crate::output::CommandResult;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 const MAX_TIMEOUT_SECONDS: u64 = 24 * 60 * 60;
+const DEFAULT_WAIT_SECONDS: u64 = 1;
 
-/// Run a shell command, such as the project's tests. Gives its exit status and its last output.
-#[tool(external)]
+fn invalid(cause: &str) -> Error {
+    Error::new(cause).with_code("invalid-arguments")
+}
+
+/// Run a bash command, such as tests, a formatter or git, in a sandbox where it can be undone. Gives its exit status and its last output.
+#[tool(external, on_demand)]
 fn run(
     command: String,
     /// A subfolder to run it in.
     folder: Option<String>,
     /// Default 600.
     timeout_seconds: Option<u64>,
+    /// Keep it running, as a server or a watcher. See shell_job.
+    background: Option<bool>,
+    /// Ask the user to run it outside the sandbox. Only after a denial.
+    outside: Option<bool>,
 ) -> Result<Output<CommandResult>> {
-    let invalid = |cause: &str| Error::new(cause).with_code("invalid-arguments");
     if command.trim().is_empty() {
         return Err(invalid("the command is empty"));
     }
@@ -37,14 +46,48 @@ fn run(
             "timeout_seconds must be at most {MAX_TIMEOUT_SECONDS}, a day"
         )));
     }
-    let command = Command::new(argv::parse(&command))
-        .folder(folder.unwrap_or_default())
-        .timeout(Duration::from_secs(timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)));
-    let output = commands::run(command.stream())?;
-    Ok(output::render(output.status, &output.stdout, &output.stderr))
+    let background = background.unwrap_or_default();
+    let default_seconds = if background { MAX_TIMEOUT_SECONDS } else { DEFAULT_TIMEOUT_SECONDS };
+    let reply = shell::run(&Command {
+        argv: argv::parse(&command),
+        folder: folder.map(Into::into),
+        timeout: Some(Duration::from_secs(timeout_seconds.unwrap_or(default_seconds))),
+        stream: true,
+        outside: outside.unwrap_or_default(),
+        background,
+    })?;
+    Ok(output::render(reply))
 }
 
-agentos_sdk::plugin! { tools: [run], commands: ["*"] }
+/// Read a background command's new output, send it input, or stop it. Its changes to files land when it ends.
+#[tool]
+fn job(
+    id: u32,
+    /// A line to send it. An empty one closes its input.
+    input: Option<String>,
+    stop: Option<bool>,
+    /// How long to wait for output. Default 1.
+    wait_seconds: Option<u64>,
+) -> Result<Output<CommandResult>> {
+    let ended =
+        |line: String| if line.is_empty() || line.ends_with('\n') { line } else { line + "\n" };
+    let wait = wait_seconds.unwrap_or(DEFAULT_WAIT_SECONDS).min(DEFAULT_TIMEOUT_SECONDS);
+    let request = JobRequest {
+        id,
+        input: input.map(ended),
+        stop: stop.unwrap_or_default(),
+        wait: Some(Duration::from_secs(wait)),
+    };
+    Ok(output::render(shell::job(&request)?))
+}
+
+agentos_sdk::plugin! {
+    tools: [run, job, log::output],
+    files: write,
+    cache: true,
+    net: ["*"],
+    commands: ["*"],
+}
 
 #[cfg(test)]
 mod tests {
@@ -52,7 +95,7 @@ mod tests {
 
     #[test]
     fn huge_timeout_is_refused_in_plain_words() {
-        let error = run("true".into(), None, Some(u64::MAX)).unwrap_err();
+        let error = run("true".into(), None, Some(u64::MAX), None, None).unwrap_err();
         assert_eq!(error.to_string(), "timeout_seconds must be at most 86400, a day");
     }
 }

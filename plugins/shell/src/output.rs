@@ -1,20 +1,27 @@
-//! The result of a command. The user has seen all of its output already.
+//! The result of a command: its status, the end of its output, and what the sandbox has to say.
 
-use agentos_sdk::{Output, data};
-use text_util::encoding::{UTF_8, decode};
+use agentos_sdk::{Output, data, shell::Reply};
+
+use crate::log::LOG_PREFIX;
 
 /// Each stream has its own limit, so that a build's warnings cannot push out its tests' verdict.
 const MAX_TAIL_BYTES: usize = 6000;
-const CUT_WARNING: &str = "Earlier output is left out. To see it all, redirect it to a file.";
 
 #[data]
 #[derive(Debug)]
 pub(crate) struct CommandResult {
     success: bool,
-    exit_code: i32,
+    /// Absent while a job is running.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exit_code: Option<i32>,
     stdout: String,
     stderr: String,
     truncated: bool,
+    /// The id of the whole output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    job: Option<u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
 }
@@ -23,42 +30,53 @@ pub(crate) struct CommandResult {
 struct Tail {
     text: String,
     is_start_cut: bool,
-    is_exact: bool,
+    is_whole: bool,
 }
 
 impl Tail {
-    fn new(bytes: &[u8]) -> Self {
-        let decoded = decode(bytes, Some(UTF_8));
-        let start = tail_start(decoded.text.trim_end());
-        let rest = &decoded.text[start..];
+    fn new(whole: &str) -> Self {
+        let start = tail_start(whole.trim_end());
+        let rest = &whole[start..];
         // The white space at the end does not count against the limit, and may be endless.
         let text = rest[..rest.floor_char_boundary(2 * MAX_TAIL_BYTES)].to_owned();
-        let is_exact = text.len() == decoded.text.len() && !decoded.had_errors;
-        Self { text, is_start_cut: start > 0, is_exact }
+        Self { is_whole: text.len() == whole.len(), text, is_start_cut: start > 0 }
     }
 
-    fn render(&self, heading: &str) -> String {
+    fn render(&self, heading: &str, cut_warning: &str) -> String {
         match self.text.trim_end() {
             "" => String::new(),
-            text if self.is_start_cut => format!("{heading}[{CUT_WARNING}]\n{text}\n"),
+            text if self.is_start_cut => format!("{heading}[{cut_warning}]\n{text}\n"),
             text => format!("{heading}{text}\n"),
         }
     }
 }
 
-pub(crate) fn render(exit_code: i32, stdout: &[u8], stderr: &[u8]) -> Output<CommandResult> {
-    let stdout = Tail::new(stdout);
-    let stderr = Tail::new(stderr);
-    let text =
-        format!("Exit status {exit_code}\n{}{}", stdout.render(""), stderr.render("[stderr]\n"));
+pub(crate) fn render(reply: Reply) -> Output<CommandResult> {
+    let stdout = Tail::new(&reply.stdout);
+    let stderr = Tail::new(&reply.stderr);
+    let output = reply.log.and_then(|name| Some(name.strip_prefix(LOG_PREFIX)?.to_owned()));
+    let way_to_all =
+        output.as_ref().map(|id| format!(" To read or search it all: shell_output id={id}"));
+    let cut_warning = format!("Earlier output is left out.{}", way_to_all.unwrap_or_default());
+    let mut text = match (reply.job, reply.status) {
+        (Some(job), None) => format!("Job {job} is running\n"),
+        (Some(job), Some(status)) => format!("Job {job} ended with exit status {status}\n"),
+        (None, status) => format!("Exit status {}\n", status.unwrap_or_default()),
+    };
+    text.extend([stdout.render("", &cut_warning), stderr.render("[stderr]\n", &cut_warning)]);
+    if !reply.notes.is_empty() {
+        text += &format!("[sandbox]\n{}\n", reply.notes.join("\n"));
+    }
     let is_cut = stdout.is_start_cut || stderr.is_start_cut;
     let data = CommandResult {
-        success: exit_code == 0,
-        exit_code,
-        truncated: !(stdout.is_exact && stderr.is_exact),
+        success: reply.status.is_none_or(|status| status == 0),
+        exit_code: reply.status,
+        truncated: reply.truncated || !(stdout.is_whole && stderr.is_whole),
         stdout: stdout.text,
         stderr: stderr.text,
-        warnings: Vec::from_iter(is_cut.then(|| CUT_WARNING.to_owned())),
+        output,
+        job: reply.job,
+        warnings: is_cut.then_some(cut_warning).into_iter().chain(reply.notes).collect(),
     };
     Output::new(text, data)
 }
@@ -79,27 +97,34 @@ mod tests {
 
     use super::*;
 
+    fn rendered(status: i32, stdout: &str, stderr: &str) -> Output<CommandResult> {
+        let mut reply = Reply::default();
+        reply.status = Some(status);
+        reply.stdout = stdout.into();
+        reply.stderr = stderr.into();
+        render(reply)
+    }
+
     #[test]
     fn data_has_the_exact_output_or_says_that_it_is_altered() {
-        let data = |stdout: &[u8]| json!(render(0, stdout, b"\n").data);
+        let data = |stdout: &str| json!(rendered(0, stdout, "\n").data);
         let expected = |stdout: &str, truncated: bool| json!({"success": true, "exit_code": 0, "stdout": stdout, "stderr": "\n", "truncated": truncated});
-        assert_eq!(data(b" a\n\n"), expected(" a\n\n", false));
-        assert_eq!(data(b"a\xff"), expected("a\u{fffd}", true));
-        assert_eq!(data(&[b'\n'; 1 << 20]), expected(&"\n".repeat(2 * MAX_TAIL_BYTES), true));
+        assert_eq!(data(" a\n\n"), expected(" a\n\n", false));
+        assert_eq!(data(&"\n".repeat(1 << 16)), expected(&"\n".repeat(2 * MAX_TAIL_BYTES), true));
     }
 
     #[test]
     fn status_comes_first_and_empty_streams_are_left_out() {
-        assert_eq!(render(0, b"", b"\n").text, "Exit status 0\n");
-        assert_eq!(render(3, b"a\xff", b"b\n").text, "Exit status 3\na\u{fffd}\n[stderr]\nb\n");
+        assert_eq!(rendered(0, "", "\n").text, "Exit status 0\n");
+        assert_eq!(rendered(3, "a", "b\n").text, "Exit status 3\na\n[stderr]\nb\n");
     }
 
     #[test]
     fn each_stream_keeps_its_own_end() {
-        let lines = "a line\n".repeat(9000) + "verdict";
-        let report = render(1, lines.as_bytes(), ("€".repeat(9000) + "!").as_bytes()).text;
+        let report =
+            rendered(1, &("a line\n".repeat(9000) + "verdict"), &("€".repeat(9000) + "!")).text;
         assert!(report.len() < 2 * MAX_TAIL_BYTES + 200);
-        assert!(report.contains("to a file.]\na line\n") && report.contains("verdict\n[stderr]"));
+        assert!(report.contains("left out.]\na line\n") && report.contains("verdict\n[stderr]"));
         assert!(report.ends_with("€!\n"));
     }
 }

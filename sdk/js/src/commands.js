@@ -9,10 +9,12 @@ import { toBytes } from "./output.js";
  * @param {string | Uint8Array} [options.stdin]
  * @param {number} [options.timeoutSeconds]
  * @param {boolean} [options.stream] Shows the user its output as it comes.
+ * @param {boolean} [options.confined] Runs it in a sandbox, where its changes are the call's.
  * @returns {{ status: number, stdout: string, stderr: string, stdoutBytes: Uint8Array }}
  */
-export function run(argv, { folder, stdin = "", timeoutSeconds, stream } = {}) {
-  const request = JSON.stringify({ argv, folder, timeout_seconds: timeoutSeconds, stream });
+export function run(argv, { folder, stdin = "", timeoutSeconds, stream, confined } = {}) {
+  const options = { folder, timeout_seconds: timeoutSeconds, stream, confined };
+  const request = JSON.stringify({ argv, ...options });
   const { status, stdout, stderr } = host.run(request, toBytes(stdin));
   /** @param {Uint8Array} bytes */
   const text = (bytes) => new TextDecoder().decode(bytes);

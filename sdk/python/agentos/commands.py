@@ -1,4 +1,4 @@
-"""Native commands, for `external` tools."""
+"""Native commands, which only an `external` tool can run unconfined."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,15 +26,17 @@ def run(
     folder: str | Path | None = None,
     timeout: float | None = None,
     stream: bool = False,
+    confined: bool = False,
 ) -> Output:
     """Runs a program with no shell. A status other than 0 is not an error.
 
-    With `stream`, the user sees its output as it comes.
+    With `stream`, the user sees its output as it comes. With `confined`, it runs in a sandbox that
+    has the call's own files, and its changes are the call's.
     """
     if isinstance(argv, str):
         raise TypeError(f"there is no shell, so give a list of words, such as {argv.split()}")
     options = {"folder": folder, "timeout_seconds": timeout, "stream": bool(stream)}
-    request = to_json({"argv": list(argv)} | options)
+    request = to_json({"argv": list(argv), "confined": bool(confined)} | options)
     return host().run(
         request, stdin.encode() if isinstance(stdin, str) else bytes(memoryview(stdin))
     )

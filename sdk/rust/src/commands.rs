@@ -1,4 +1,4 @@
-//! Native commands, for `external` tools. There is no shell.
+//! Native commands, with no shell. Only an `external` tool can run one that is not confined.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -14,6 +14,7 @@ pub struct Command {
     folder: Option<PathBuf>,
     timeout_seconds: Option<f64>,
     stream: bool,
+    confined: bool,
     #[serde(skip)]
     stdin: Vec<u8>,
 }
@@ -22,7 +23,14 @@ impl Command {
     /// Creates a command from a program and its arguments.
     pub fn new(words: impl IntoIterator<Item: Into<String>>) -> Self {
         let argv = words.into_iter().map(Into::into).collect();
-        Self { argv, folder: None, timeout_seconds: None, stream: false, stdin: Vec::new() }
+        Self {
+            argv,
+            folder: None,
+            timeout_seconds: None,
+            stream: false,
+            confined: false,
+            stdin: Vec::new(),
+        }
     }
 
     /// Starts the command in this part of the working folder.
@@ -38,6 +46,11 @@ impl Command {
     /// Shows the user the command's output as it comes.
     pub fn stream(self) -> Self {
         Self { stream: true, ..self }
+    }
+
+    /// Runs the command in a sandbox. It has the call's own files, and its changes are the call's.
+    pub fn confined(self) -> Self {
+        Self { confined: true, ..self }
     }
 
     /// Kills the command and its children after this long. The call's own time limit applies too.

@@ -33,6 +33,7 @@ mod return_type;
 mod return_value;
 mod schema;
 mod service;
+pub mod shell;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 pub mod timers;
@@ -67,6 +68,7 @@ pub use agentos_sdk_macros::plugin;
 /// | Option | Meaning |
 /// |---|---|
 /// | `read`, `write` (the default) or `external` | The effect, which the host enforces |
+/// | `on_demand` | With `external`: a call runs as `write` until it acts outside |
 /// | `confirm` | Ask the user before each call |
 /// | `category = "destructive"` | A label: `general`, `network` or `destructive` |
 /// | `name = "move"` | The tool's name, in place of the function's |

@@ -155,6 +155,7 @@ impl From<GrantFlags> for Grants {
             approved,
         } = flags;
         Self {
+            commands_by_folder: Default::default(),
             read,
             write,
             net,

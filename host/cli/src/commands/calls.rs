@@ -110,7 +110,7 @@ async fn run(
 }
 
 #[derive(Serialize)]
-struct JsonLine<'a> {
+pub(super) struct JsonLine<'a> {
     tool: &'a ToolName,
     ok: bool,
     text: String,
@@ -123,7 +123,7 @@ struct JsonLine<'a> {
 }
 
 impl<'a> JsonLine<'a> {
-    fn new(result: &'a ToolResult, dry_run: bool) -> Self {
+    pub(super) fn new(result: &'a ToolResult, dry_run: bool) -> Self {
         let ToolResult { tool, outcome, changes, .. } = result;
         Self {
             tool,

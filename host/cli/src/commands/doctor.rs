@@ -10,7 +10,7 @@ use agentos_protocol::{
     event_queue::CheckTimers,
     history::ListUnfinished,
     model::{ListModels, ListedModel, ResolveModel},
-    tool::{ApprovalPolicy, CheckServers},
+    tool::{ApprovalPolicy, CheckConfinement, CheckServers},
     voice::CheckPrograms,
 };
 use agentos_registry::{Registry, distrusted_cache, quote};
@@ -99,10 +99,14 @@ pub(super) async fn run(app: &mut App) -> CommandResult {
         report.check("services", Err(failure));
         return Ok(exit_code(false));
     }
-    report.check(
-        "folder",
-        app.location().await.map(|location| location.folder.display().to_string()),
-    );
+    let folder = app.location().await.map(|location| location.folder);
+    report.check("folder", folder.clone().map(|folder| folder.display().to_string()));
+    if let Ok(folder) = folder {
+        match app.request(CheckConfinement { folder }).await {
+            Ok(()) => report.check("commands", Ok("they run confined, and can be undone".into())),
+            Err(failure) => report.note("commands", &failure.message),
+        }
+    }
     match app
         .follow(ListUnfinished, &mut EventView::silent())
         .await

@@ -42,30 +42,38 @@ impl<'a> Question<'a> {
 /// Asks for yes or no. Returns `None` if no answer comes.
 pub(crate) async fn confirm(question: &str, answers: &LineReader) -> Option<bool> {
     Stderr.println(YELLOW.bold(), &format!("? {question}"));
-    decide("[y]es, [N]o: ", false, answers).await.map(|it| it != ApprovalDecision::Deny)
+    decide("[y]es, [N]o: ", &[], answers).await.map(|it| it != ApprovalDecision::Deny)
 }
 
 /// Shows all that would be approved, however long. No answer is a refusal.
 async fn approve(approval: &ApprovalRequest, answers: Option<&LineReader>) -> ApprovalDecision {
     let Some(answers) = answers else { return ApprovalDecision::Deny };
-    let ApprovalRequest { call, reason, changes, always } = approval;
+    let ApprovalRequest { call, reason, changes, always, thread } = approval;
     Stderr.println(YELLOW.bold(), &format!("? {} {reason}", call.tool));
     if changes.is_empty() {
         Stderr.println(PLAIN, &text::indented(&format!("{:#}", call.arguments)));
     }
     Stderr.write(&diff::full(Stderr, changes));
-    let choices = match always {
-        Some(meaning) => format!("[y]es, [a]lways ({meaning}), [N]o"),
-        None => "[y]es, [N]o".to_owned(),
-    };
-    let prompt = format!("Allow it? {choices}: ");
-    decide(&prompt, always.is_some(), answers).await.unwrap_or(ApprovalDecision::Deny)
+    let mut choices = "[y]es".to_owned();
+    let mut offered = Vec::new();
+    for (word, meaning, decision) in [
+        ("[t]hread", thread, ApprovalDecision::Thread),
+        ("[a]lways", always, ApprovalDecision::Always),
+    ] {
+        if let Some(meaning) = meaning {
+            choices += &format!(", {word} ({meaning})");
+            offered.push(decision);
+        }
+    }
+    decide(&format!("Allow it? {choices}, [N]o: "), &offered, answers)
+        .await
+        .unwrap_or(ApprovalDecision::Deny)
 }
 
 /// Reads a decision. Returns `None` at the end of input, or for a script's line that is no answer.
 async fn decide(
     prompt: &str,
-    always_offered: bool,
+    offered: &[ApprovalDecision],
     answers: &LineReader,
 ) -> Option<ApprovalDecision> {
     let _prompting = output::Prompting::begin();
@@ -77,7 +85,7 @@ async fn decide(
         if answer.is_none() || !answers.is_terminal() {
             Stderr.println(PLAIN, answer.as_deref().unwrap_or("no answer"));
         }
-        let decision = decision(&answer?, always_offered);
+        let decision = decision(&answer?, offered);
         // Asking a script again would take the answer that it meant for the next question.
         if decision.is_some() || !answers.is_terminal() {
             return decision;
@@ -85,10 +93,15 @@ async fn decide(
     }
 }
 
-fn decision(answer: &str, always_offered: bool) -> Option<ApprovalDecision> {
+fn decision(answer: &str, offered: &[ApprovalDecision]) -> Option<ApprovalDecision> {
     match answer.trim().to_lowercase().as_str() {
         "y" | "yes" | "once" => Some(ApprovalDecision::Once),
-        "a" | "always" if always_offered => Some(ApprovalDecision::Always),
+        "a" | "always" if offered.contains(&ApprovalDecision::Always) => {
+            Some(ApprovalDecision::Always)
+        }
+        "t" | "thread" if offered.contains(&ApprovalDecision::Thread) => {
+            Some(ApprovalDecision::Thread)
+        }
         "" | "n" | "no" | "deny" => Some(ApprovalDecision::Deny),
         _ => None,
     }
@@ -100,10 +113,10 @@ mod tests {
 
     #[test]
     fn only_a_clear_yes_approves() {
-        assert_eq!(decision(" Yes ", false), Some(ApprovalDecision::Once));
-        assert_eq!(decision("a", true), Some(ApprovalDecision::Always));
-        assert_eq!(decision("a", false), None);
-        assert_eq!(decision("yesterday", true), None);
-        assert_eq!(decision("", true), Some(ApprovalDecision::Deny));
+        assert_eq!(decision(" Yes ", &[]), Some(ApprovalDecision::Once));
+        assert_eq!(decision("a", &[ApprovalDecision::Always]), Some(ApprovalDecision::Always));
+        assert_eq!(decision("a", &[]), None);
+        assert_eq!(decision("yesterday", &[ApprovalDecision::Always]), None);
+        assert_eq!(decision("", &[ApprovalDecision::Always]), Some(ApprovalDecision::Deny));
     }
 }

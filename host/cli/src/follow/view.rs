@@ -1,6 +1,6 @@
 //! Shows a request's events as they come.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use agentos_protocol::{
     AgentName, CallId, GoalId, Notification, SystemEvent,
@@ -11,12 +11,13 @@ use agentos_protocol::{
     tool::{ToolCall, ToolEvent, ToolResult},
 };
 
-use super::agent_progress::AgentProgress;
+use super::{agent_progress::AgentProgress, command_output::FoldedOutput};
 use crate::{
     output::{
         self, DIM, PLAIN,
         Stream::{Stderr, Stdout},
     },
+    relay::Relay,
     render::{calls, diff, explain::Phase, markdown::Markdown, models},
 };
 
@@ -36,6 +37,10 @@ pub(crate) struct EventView {
     replies: Option<ReplyMode>,
     hide_diffs: bool,
     silent: bool,
+    /// A command has the terminal, so no status line may be drawn.
+    is_attached: bool,
+    relay: Option<Relay>,
+    outputs: HashMap<CallId, FoldedOutput>,
     markdown: Markdown,
     /// The text of the reply that is coming in.
     reply: String,
@@ -66,11 +71,32 @@ impl EventView {
         Self { silent: true, ..Self::default() }
     }
 
+    /// Returns the view for a command that has the person's own streams.
+    pub(crate) fn attached(relay: Option<Relay>) -> Self {
+        Self { is_attached: true, relay, ..Self::default() }
+    }
+
+    pub(super) fn resume_relay(&self) {
+        self.relay.iter().for_each(Relay::resume);
+    }
+
     pub(crate) fn hiding_diffs(self, hide_diffs: bool) -> Self {
         Self { hide_diffs, ..self }
     }
 
     pub(crate) fn show(&mut self, notification: &Notification) {
+        self.relay.iter().for_each(Relay::pause);
+        self.render(notification);
+        match notification {
+            Notification::Tool(ToolEvent::Finished { .. } | ToolEvent::Failed { .. }) => {
+                self.relay = None
+            }
+            Notification::Tool(ToolEvent::ApprovalRequested(_)) => {}
+            _ => self.resume_relay(),
+        }
+    }
+
+    fn render(&mut self, notification: &Notification) {
         match notification {
             _ if self.silent => {}
             Notification::Agent(event) => self.agent(event),
@@ -170,12 +196,15 @@ impl EventView {
                 waits: waits.clone(),
             }),
             ToolEvent::Committed { entry } => self.entry = Some(*entry),
+            ToolEvent::Started { .. } if self.is_attached => output::clear_status(),
             ToolEvent::Started { call } => output::status(&calls::summary(call)),
             ToolEvent::Progress { done, total, message, .. } => {
                 let total = total.map(|total| format!("/{total}")).unwrap_or_default();
                 output::status(&format!("{done}{total} {message}"));
             }
-            ToolEvent::Output { text, .. } => Stderr.println(DIM, text.trim_end_matches('\n')),
+            ToolEvent::Output { id, text } => {
+                self.outputs.entry(id.clone()).or_default().push(text)
+            }
             ToolEvent::Log { tool, level, message, .. } => {
                 Stderr.println(DIM, &format!("{tool} {level}: {}", message.trim_end()));
             }
@@ -195,8 +224,9 @@ impl EventView {
     }
 
     fn ended(&mut self, call: &ToolCall, result: &ToolResult) {
+        self.outputs.remove(&call.id).into_iter().for_each(FoldedOutput::finish);
         if self.replies.is_some() {
-            let line = calls::line(Stderr, call, result.outcome.as_ref().err());
+            let line = calls::line(Stderr, call, result);
             Stderr.line(&format!("{}{line}", self.progress.line_prefix(&call.id)));
         }
         if self.progress.is_simulating {

@@ -1,6 +1,9 @@
 //! A tool call in a line.
 
-use agentos_protocol::{Failure, tool::ToolCall};
+use agentos_protocol::{
+    Failure,
+    tool::{ToolCall, ToolResult},
+};
 use serde_json::Value;
 
 use super::text;
@@ -30,14 +33,17 @@ pub(crate) fn summary(call: &ToolCall) -> String {
 }
 
 /// Renders a call that has ended, and under it the reason if it failed.
-pub(crate) fn line(stream: Stream, call: &ToolCall, failure: Option<&Failure>) -> String {
+pub(crate) fn line(stream: Stream, call: &ToolCall, result: &ToolResult) -> String {
     let summary = stream.paint(PLAIN, &summary(call));
-    match failure {
-        None => format!("{} {summary}", stream.paint(GREEN, "✓")),
-        Some(failure) => {
-            format!("{} {summary}\n{}", stream.paint(RED, "✗"), reason(stream, failure))
+    let failure = match &result.outcome {
+        Err(failure) => failure.clone(),
+        // Its first line has the status.
+        Ok(output) if result.reports_failure() => {
+            Failure::failed(output.text().lines().next().unwrap_or_default())
         }
-    }
+        Ok(_) => return format!("{} {summary}", stream.paint(GREEN, "✓")),
+    };
+    format!("{} {summary}\n{}", stream.paint(RED, "✗"), reason(stream, &failure))
 }
 
 pub(crate) fn reason(stream: Stream, failure: &Failure) -> String {

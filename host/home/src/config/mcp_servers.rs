@@ -1,8 +1,9 @@
 //! The `mcpServers` section of `config.yaml`.
 
-use std::{collections::BTreeMap, num::NonZero};
+use std::{collections::BTreeMap, num::NonZero, path::PathBuf};
 
-use serde::Deserialize;
+use agentos_protocol::host_rule::HostRule;
+use serde::{Deserialize, Deserializer};
 
 /// One entry of `mcpServers`. Unknown keys are passed over, since people paste entries from
 /// programs that add their own.
@@ -38,4 +39,29 @@ pub struct McpServer {
     pub safe: Vec<String>,
     /// A call's timeout, in place of the home's `limits.call_seconds`.
     pub call_seconds: Option<NonZero<u32>>,
+    /// All that `command` may use, besides the system and the toolchains.
+    #[serde(deserialize_with = "present")]
+    pub grants: Option<McpGrants>,
+    /// With `false`, `command` sees hidden files and the home too.
+    pub confine: Option<bool>,
+}
+
+/// The files and the hosts that a server is limited to.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpGrants {
+    /// The paths that it may read. A relative one starts from the folder that it runs in.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
+    pub read: Vec<PathBuf>,
+    /// The paths that it may also change.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
+    pub write: Vec<PathBuf>,
+    /// The hosts that it may reach.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
+    pub net: Vec<HostRule>,
+}
+
+/// `grants:` with nothing under it grants nothing, and must not pass for no limit.
+fn present<'a, D: Deserializer<'a>>(source: D) -> Result<Option<McpGrants>, D::Error> {
+    crate::yaml::or_empty(source).map(Some)
 }

@@ -18,7 +18,7 @@ use crate::{
     change::Change,
     disk::{Kind, Stat},
     layer::NodeBody,
-    paths::relative,
+    paths::{is_within, relative},
 };
 
 impl CommitFs {
@@ -27,7 +27,7 @@ impl CommitFs {
         slots: &[StagingSlot<'_>],
         changes: &[Change],
     ) -> Result<(), Failure> {
-        for (slot, change) in slots.iter().zip(changes) {
+        for (slot, change) in slots.iter().zip(changes).filter(|(_, it)| !it.is_carried) {
             self.prepare_one(slot, change, changes).path_context("write", &change.path)?;
         }
         Ok(())
@@ -47,6 +47,9 @@ impl CommitFs {
             let stays = slot.change.method() == ApplyMethod::SetMode;
             return if stays { Ok(()) } else { self.create(&slot.new, recorded, io::empty()) };
         };
+        if change.source.as_ref().is_some_and(|source| self.rename(source, &slot.new).is_ok()) {
+            return self.disk.open(&slot.new)?.sync_all();
+        }
         // A moved file keeps its inode where links can be made and removed, and is copied elsewhere.
         if let Some(source) = change.moved_from(changes)
             && node.keeps_time
@@ -73,7 +76,12 @@ impl CommitFs {
             Kind::Folder => (stat.identity, None),
             _ => (stat.identity, Some((stat.size, stat.modified))),
         };
-        for Change { path, before, .. } in changes {
+        let mut absent = None;
+        for Change { path, before, is_carried, .. } in changes {
+            if *is_carried && absent.is_some_and(|folder| is_within(path, folder)) {
+                continue;
+            }
+            absent = is_carried.then_some(path.as_path());
             let now = self.disk.stat(path).path_context("check", path)?;
             if now.map(comparable) != before.as_ref().map(|node| comparable(node.stat)) {
                 return Ok(Some(path));
@@ -96,6 +104,7 @@ impl CommitFs {
             }
             outcome => outcome.path_context("change", &slot.change.path),
         };
+        let slots: Vec<_> = slots.iter().filter(|slot| !slot.change.carried).collect();
         // What is not in the way goes last, so a moved file is never under temporary names alone.
         let leaving = slots.iter().rev().filter(|slot| {
             slot.change.before.is_some() && slot.change.method() == ApplyMethod::Exchange
@@ -105,16 +114,16 @@ impl CommitFs {
         for slot in in_the_way {
             explained(slot, self.rename(&slot.change.path, &slot.old))?;
         }
-        for slot in slots {
+        for slot in &slots {
             explained(slot, self.put_in_place(slot))?;
         }
         for slot in last {
             explained(slot, self.rename(&slot.change.path, &slot.old))?;
         }
-        for slot in slots {
+        for slot in &slots {
             self.sync(slot).path_context("sync", &slot.change.path)?;
         }
-        for slot in slots {
+        for slot in &slots {
             if !self.is_as_recorded(record, slot).path_context("check", &slot.change.path)? {
                 return Err(conflict(&slot.change.path, &record.folder));
             }
@@ -145,7 +154,8 @@ impl CommitFs {
     }
 }
 
-pub(super) fn conflict(path: &Path, folder: &Path) -> Failure {
+/// Returns the failure for an entry that is no longer as a call found it.
+pub fn conflict(path: &Path, folder: &Path) -> Failure {
     let path = relative(path, folder).display();
     Failure::new(Code::CONFLICT, format!("{path} was changed by something else during the call"))
 }

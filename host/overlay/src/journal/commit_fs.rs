@@ -9,12 +9,12 @@ use std::{
 };
 
 use agentos_os::{
-    files::{HandleDirBuilderExt, PermissionsExt, has_writer},
+    files::{HandleDirBuilderExt, PermissionsExt, has_writer, may_change_modes_of},
     rename,
 };
 use cap_std::fs::DirBuilder;
 
-use super::{fail_point::fail_point, staging_slot::StagingSlot};
+use super::{fail_point::fail_point, record::Record, staging_slot::StagingSlot};
 use crate::{
     disk::{Disk, Kind, none_if_absent},
     layer::Node,
@@ -29,9 +29,51 @@ pub(super) struct CommitFs {
     pub(super) disk: Disk,
     waited_for_writers: Duration,
     synced: HashSet<PathBuf>,
+    /// A command may have made a folder writable, changed it, and made it read-only again.
+    overrides_modes: bool,
 }
 
 impl CommitFs {
+    pub(super) fn for_record(record: &Record) -> Self {
+        Self { overrides_modes: record.from_commands, ..Self::default() }
+    }
+
+    /// Fails if a folder is there and its entries cannot be changed.
+    pub(super) fn check_changeable(&mut self, folder: &Path) -> io::Result<()> {
+        match self.disk.stat(folder)?.and_then(|stat| stat.owner) {
+            Some((owner, _)) if !may_change_modes_of(owner) => self.disk.check_writable(folder),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs `operation`. If a mode refuses it, runs it again with the user's own folders at and just
+    /// above `paths` made writable for that moment.
+    pub(super) fn overriding_modes<T>(
+        &mut self,
+        paths: &[&Path],
+        operation: impl Fn() -> io::Result<T>,
+    ) -> io::Result<T> {
+        match operation() {
+            Err(error) if self.overrides_modes && error.kind() == ErrorKind::PermissionDenied => {}
+            outcome => return outcome,
+        }
+        let mut opened = Vec::new();
+        for path in paths.iter().flat_map(|path| path.ancestors().take(2)) {
+            let stat = self.disk.stat(path)?.filter(|stat| stat.kind == Kind::Folder);
+            if let Some(mode) = stat.and_then(|it| it.mode).filter(|mode| mode & 0o200 == 0)
+                && let Ok(folder) = self.disk.open(path)
+                && folder.set_permissions(PermissionsExt::from_mode(mode | 0o200)).is_ok()
+            {
+                opened.push((folder, mode));
+            }
+        }
+        let outcome = operation();
+        for (folder, mode) in opened {
+            folder.set_permissions(PermissionsExt::from_mode(mode))?;
+        }
+        outcome
+    }
+
     pub(super) fn exists(&mut self, path: &Path) -> io::Result<bool> {
         Ok(self.disk.stat(path)?.is_some())
     }
@@ -57,13 +99,16 @@ impl CommitFs {
     /// Fails with `AlreadyExists` if something is at `to`.
     pub(super) fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
         let moves_folder = self.disk.stat(from)?.is_some_and(|stat| stat.kind == Kind::Folder);
+        let paths = [from, to];
         let (source, from) = self.disk.parent(from)?;
         let (target, to) = self.disk.parent(to)?;
+        fail_point()?;
+        let renamed =
+            self.overriding_modes(&paths, || rename::no_replace((&source, from), (&target, to)));
         if moves_folder {
             self.disk.clear_cache();
         }
-        fail_point()?;
-        rename::no_replace((&source, from), (&target, to))
+        renamed
     }
 
     /// Puts `incoming` at `path`, and whatever is there at that instant at `aside`.
@@ -76,7 +121,9 @@ impl CommitFs {
         let (source, from) = self.disk.parent(incoming)?;
         let (target, to) = self.disk.parent(path)?;
         fail_point()?;
-        if rename::exchange((&source, from), (&target, to))? {
+        if self.overriding_modes(&[incoming, path], || {
+            rename::exchange((&source, from), (&target, to))
+        })? {
             return self.rename(incoming, aside);
         }
         self.rename(path, aside)?;
@@ -96,10 +143,11 @@ impl CommitFs {
         let (folder, name) = self.disk.parent(path)?;
         fail_point()?;
         if stat.kind != Kind::Folder {
-            return folder.remove_file(name);
+            return self.overriding_modes(&[path], || folder.remove_file(name));
         }
+        let removed = self.overriding_modes(&[path], || folder.remove_dir(name));
         self.disk.clear_cache();
-        folder.remove_dir(name)
+        removed
     }
 
     pub(super) fn make_private_folder(&mut self, slot: &StagingSlot<'_>) -> io::Result<()> {
@@ -109,7 +157,9 @@ impl CommitFs {
         }
         let (folder, name) = self.disk.parent(path)?;
         fail_point()?;
-        folder.create_dir_with(name, DirBuilder::new().mode(0o700))
+        self.overriding_modes(&[path], || {
+            folder.create_dir_with(name, DirBuilder::new().mode(0o700))
+        })
     }
 
     pub(super) fn set_folder_mode(&mut self, path: &Path, mode: Option<u32>) -> io::Result<()> {

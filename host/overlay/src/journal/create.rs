@@ -4,7 +4,6 @@ use std::{
     fs::{File, Permissions},
     io::{self, Read},
     path::Path,
-    time::SystemTime,
 };
 
 use agentos_os::{
@@ -12,10 +11,9 @@ use agentos_os::{
     xattrs,
 };
 use cap_std::fs::OpenOptions;
-use jiff::Timestamp;
 
 use super::{commit_fs::CommitFs, fail_point::fail_point, recorded_node::RecordedNode};
-use crate::{content::copy_with_holes, signature::ContentSignature};
+use crate::{content::copy_with_holes, disk::system_time, signature::ContentSignature};
 
 impl CommitFs {
     /// Creates the entry that `recorded` describes. `contents` is read only for a file.
@@ -32,7 +30,8 @@ impl CommitFs {
                 let mut options = OpenOptions::new();
                 // Private until it has its real mode. A new file gets what the umask leaves.
                 options.write(true).create_new(true).mode(recorded.mode.map_or(0o666, |_| 0o600));
-                let mut file = folder.open_with(name, &options)?.into_std();
+                let mut file =
+                    self.overriding_modes(&[path], || folder.open_with(name, &options))?.into_std();
                 fail_point()?;
                 if recorded.is_sparse() {
                     file.set_len(*size)?;
@@ -43,10 +42,12 @@ impl CommitFs {
                 file
             }
             ContentSignature::Folder => {
-                folder.create_dir(name)?;
+                self.overriding_modes(&[path], || folder.create_dir(name))?;
                 self.disk.open(path)?
             }
-            ContentSignature::Link(target) => return folder.symlink_contents(target, name),
+            ContentSignature::Link(target) => {
+                return self.overriding_modes(&[path], || folder.symlink_contents(target, name));
+            }
             ContentSignature::Special => return Err(Errno::PERM.into()),
         };
         set_metadata(&file, recorded)?;
@@ -70,8 +71,5 @@ fn set_metadata(file: &File, recorded: &RecordedNode) -> io::Result<()> {
     if let Some(mode) = mode {
         file.set_permissions(Permissions::from_mode(mode))?;
     }
-    let time = recorded
-        .modified
-        .and_then(|it| SystemTime::try_from(Timestamp::new(it.0, it.1 as i32).ok()?).ok());
-    time.map_or(Ok(()), |time| file.set_modified(time))
+    recorded.modified.and_then(system_time).map_or(Ok(()), |time| file.set_modified(time))
 }

@@ -1,16 +1,20 @@
 //! Records, grouped into the turns, batches and calls that made them.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     io::ErrorKind,
     path::Path,
 };
 
-use agentos_protocol::{Failure, history::HistoryEntry};
+use agentos_protocol::{Failure, change::FileChange, history::HistoryEntry};
 use agentos_storage::files::PathContext;
 
 use super::{Journal, record::Record, store};
-use crate::diff;
+use crate::{
+    diff, git,
+    serde_path::StoredPath,
+    summary::{Summaries, folder_kinds},
+};
 
 pub(super) struct RecordGroup {
     /// Oldest first, and never empty.
@@ -41,13 +45,26 @@ impl RecordGroup {
         for change in self.records.iter().flat_map(Record::undoable_changes) {
             net.entry(&change.path).or_insert(change.kinds())[1] = change.kinds()[1];
         }
-        let net = net.into_iter().filter(|(_, kinds)| *kinds != [None, None]);
+        let mut output_roots = BTreeSet::new();
+        for (StoredPath(root), kind) in self.records.iter().flat_map(|record| &record.output) {
+            net.entry(root).or_insert(folder_kinds(*kind))[1] = folder_kinds(*kind)[1];
+            output_roots.insert(root.clone());
+        }
+        net.retain(|_, kinds| *kinds != [None, None]);
+        let from_commands = self.records.iter().any(|record| record.from_commands);
+        let by_commands =
+            net.iter().filter(|(path, _)| from_commands && !git::is_repository_data(path));
+        let mut summaries =
+            Summaries::new(folder, &output_roots, by_commands.map(|(_, kinds)| *kinds));
+        net.retain(|path, kinds| !summaries.add(path, *kinds));
+        let listed = net.into_iter().map(|(path, kinds)| diff::summary(path, kinds, folder));
+        let summed_up = summaries.finish().map(|it| FileChange { diff: String::new(), ..it });
         HistoryEntry {
             id: self.first().entry,
             time: self.first().time,
             calls: self.labels(|record| record.changes_files() || record.undoes.is_some()),
             plugins: self.records.iter().filter_map(Record::caller).collect(),
-            changes: net.map(|(path, kinds)| diff::summary(path, kinds, folder)).collect(),
+            changes: listed.chain(summed_up).collect(),
             external: self.labels(|record| record.external),
             background: self.first().background,
             undoes: self.first().undoes,

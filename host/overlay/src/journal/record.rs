@@ -1,14 +1,14 @@
 //! A commit's record: one line of JSON, then its [contents](super::contents).
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs::File,
     io::{self, BufRead, BufReader, BufWriter, ErrorKind, Seek, Write},
     path::{Path, PathBuf},
 };
 
 use agentos_os::files::OpenOptionsExt;
-use agentos_protocol::{Failure, Id, PluginName, ToolName};
+use agentos_protocol::{Failure, Id, PluginName, ToolName, change::ChangeKind};
 use agentos_storage::files::PathContext;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -16,12 +16,14 @@ use serde::{Deserialize, Serialize};
 use super::{
     contents,
     fail_point::fail_point,
+    moves::Move,
     recorded_change::{ApplyMethod, RecordedChange},
 };
 use crate::{
     change::{Change, Role},
     disk::Disk,
-    serde_path,
+    serde_path::{self, StoredPath},
+    transaction::Transaction,
 };
 
 /// Describes the call that a commit is made for.
@@ -78,6 +80,15 @@ pub(super) struct Record {
     /// The offset of plugins' data in the contents. It comes last, so that it can be cut off.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) data_offset: Option<u64>,
+    /// The folders of build output that the commit changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) output: Vec<(StoredPath, ChangeKind)>,
+    /// The commit has a [`super::moves::MoveLog`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) has_moves: bool,
+    /// The changes are a command's, or take those back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) from_commands: bool,
     /// The length of the first line, in a record that has been read.
     #[serde(skip)]
     pub(super) header_bytes: u64,
@@ -92,6 +103,21 @@ pub(super) struct Anchor {
     pub(super) inode: u64,
 }
 
+/// Returns what the moves do to each folder of build output.
+pub(super) fn output_of(moves: &[Move]) -> Vec<(StoredPath, ChangeKind)> {
+    let mut kinds = BTreeMap::new();
+    for Move { path, source, root, .. } in moves {
+        let Some(StoredPath(root)) = root else { continue };
+        let kind = match (kinds.get(root), source) {
+            (None, Some(_)) if path == root => ChangeKind::Created,
+            (_, None) if path == root => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
+        };
+        kinds.insert(root, kind);
+    }
+    kinds.into_iter().map(|(root, kind)| (StoredPath(root.clone()), kind)).collect()
+}
+
 impl Record {
     /// Returns the plugin or MCP server whose call made this commit. Records from 0.1.0 have no
     /// `plugin`, and a call's label starts with its tool's name.
@@ -101,10 +127,11 @@ impl Record {
 
     pub(super) fn new(
         id: u64,
-        changes: &[Change],
+        transaction: &Transaction,
         info: &CommitInfo,
         undoes: Option<u64>,
     ) -> Result<Self, Failure> {
+        let changes = &transaction.changes;
         let mut disk = Disk::default();
         let recorded = changes
             .iter()
@@ -123,10 +150,14 @@ impl Record {
             changes: recorded.collect::<Result<_, _>>()?,
             anchors: Vec::new(),
             data_offset: None,
+            output: output_of(&transaction.moves),
+            has_moves: !transaction.moves.is_empty(),
+            from_commands: transaction.is_from_commands(),
             header_bytes: 0,
         };
         record.data_offset = contents::plan(&mut record.changes, changes, info.forget_old)?;
-        let anchors: BTreeSet<_> = (0..changes.len()).map(|index| record.anchor(index)).collect();
+        let placed = (0..changes.len()).filter(|index| !changes[*index].is_carried);
+        let anchors: BTreeSet<_> = placed.map(|index| record.anchor(index)).collect();
         let anchors = anchors.into_iter().map(|path| {
             let inode =
                 disk.stat(path).path_context("read", path)?.map_or(0, |stat| stat.identity.1);
@@ -157,10 +188,10 @@ impl Record {
     }
 
     pub(super) fn changes_files(&self) -> bool {
-        self.undoable_changes().next().is_some()
+        self.undoable_changes().next().is_some() || !self.output.is_empty()
     }
 
-    /// Returns whether the record is in the history only for what it did to a plugin's data.
+    /// Returns whether the record is in the history only for plugins' data and build output.
     pub(super) fn is_data_only(&self) -> bool {
         self.changes_files() && self.undoable_changes().all(|change| change.role == Role::Data)
     }

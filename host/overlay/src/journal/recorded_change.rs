@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::recorded_node::RecordedNode;
 use crate::{
     change::{Change, Role},
+    content::Digest,
     disk::{Disk, Kind},
+    git,
     layer::Node,
     serde_path,
 };
@@ -26,6 +28,12 @@ pub(super) struct RecordedChange {
     pub(super) transient: bool,
     #[serde(default, skip_serializing_if = "is_users_file")]
     pub(super) role: Role,
+    /// A move lands the change, so applying and recovery pass over it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) carried: bool,
+    /// For a git index, a digest of what it stages afterwards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) staged: Option<Digest>,
 }
 
 fn is_users_file(role: &Role) -> bool {
@@ -45,6 +53,8 @@ pub(super) enum ApplyMethod {
 
 impl RecordedChange {
     pub(super) fn of(change: &Change, disk: &mut Disk) -> io::Result<Self> {
+        let index = change.after.as_ref().filter(|_| git::is_index(&change.path));
+        let staged = index.map(|node| node.staged_digest(disk)).transpose()?.flatten();
         let mut recorded =
             |node: &Option<Node>| node.as_ref().map(|it| RecordedNode::of(it, disk)).transpose();
         Ok(Self {
@@ -55,6 +65,8 @@ impl RecordedChange {
             edit: None,
             transient: change.transient,
             role: change.role,
+            carried: change.is_carried,
+            staged,
         })
     }
 

@@ -56,7 +56,7 @@ impl<'a> Recovery<'a> {
             record,
             slots,
             active,
-            commit_fs: CommitFs::default(),
+            commit_fs: CommitFs::for_record(record),
             rescue,
             report,
             failures: RecoveryFailures::default(),

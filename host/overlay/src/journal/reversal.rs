@@ -9,10 +9,12 @@ use std::{
 
 use agentos_protocol::Failure;
 use agentos_storage::files::PathContext;
+use parking_lot::RwLock;
 
 use super::{
     contents::ContentsReader,
     history::RecordGroup,
+    moves::Move,
     record::Record,
     recorded_change::{Backup, RecordedChange},
     recorded_node::{self, RecordedNode},
@@ -20,10 +22,12 @@ use super::{
     timers::Timers,
 };
 use crate::{
+    build_output::root_of,
     change::Role,
     content::{Content, Quota, StagedBuffer},
     disk::Kind,
     extended_metadata::ExtendedSource,
+    git,
     layer::{Layer, Node, NodeBody},
     merge::{self, MAX_MERGE_BYTES, MergeStyle},
     signature::ContentSignature,
@@ -35,6 +39,10 @@ pub(super) struct Reversal<'a> {
     entries: &'a [RecordGroup],
     quota: &'a Quota,
     timers: &'a dyn Timers,
+    /// The folders of build output that go or come back whole, with whatever else was done in them.
+    replaced_output: BTreeSet<PathBuf>,
+    /// The folders of the repositories that the entry itself created.
+    new_repositories: BTreeSet<PathBuf>,
     /// The paths with later edits that the reversal overwrites.
     pub(super) overwritten: BTreeSet<PathBuf>,
     /// The paths with later edits that stay.
@@ -56,10 +64,36 @@ impl<'a> Reversal<'a> {
             entries,
             quota,
             timers,
+            replaced_output: BTreeSet::new(),
+            new_repositories: BTreeSet::new(),
             overwritten: BTreeSet::new(),
             merged: BTreeSet::new(),
             lost: Vec::new(),
         }
+    }
+
+    /// Notes what the entry's `records` did as a whole, and the `moves` that undo its build output.
+    pub(super) fn prepare(&mut self, records: &[Record], moves: &[Move]) {
+        let whole =
+            moves.iter().filter(|it| it.root.as_ref().is_some_and(|root| root.0 == it.path));
+        self.replaced_output = whole.map(|it| it.path.clone()).collect();
+        // The folder above can then be found empty, and go too.
+        let taken_out = moves.iter().filter(|it| it.is_early).map(|it| (it.path.clone(), None));
+        self.layer.dry_run = Some(Arc::new(RwLock::new(taken_out.collect())));
+        let created =
+            records.iter().flat_map(Record::undoable_changes).filter(|it| it.before.is_none());
+        let paths = created.map(|change| &change.path);
+        self.new_repositories =
+            paths.filter(|it| git::data_folder(it) == Some(it)).cloned().collect();
+    }
+
+    /// A new object harms nothing, and a later commit, branch or stash may have come to need it.
+    fn is_left_alone(&self, change: &RecordedChange) -> bool {
+        let path = &change.path;
+        let is_in_new_repository =
+            git::data_folder(path).is_some_and(|it| self.new_repositories.contains(it));
+        (change.before.is_none() && git::is_object(path) && !is_in_new_repository)
+            || root_of(path, &self.replaced_output).is_some()
     }
 
     pub(super) fn stage(&mut self, record: &Record) -> Result<(), Failure> {
@@ -73,7 +107,9 @@ impl<'a> Reversal<'a> {
         let announcer = self.announcer_folder(record);
         for (index, change) in record.changes.iter().enumerate().filter(|(_, it)| !it.transient) {
             let path = &change.path;
-            if announcer.as_ref().is_some_and(|folder| path.starts_with(folder)) {
+            if announcer.as_ref().is_some_and(|folder| path.starts_with(folder))
+                || self.is_left_alone(change)
+            {
                 continue;
             }
             found[index] = self.layer.node(path).path_context("read", path)?;
@@ -132,7 +168,11 @@ impl<'a> Reversal<'a> {
         now: &Option<Node>,
         contents: &mut ContentsReader,
     ) -> io::Result<bool> {
-        let is_as_left = recorded_node::matches(&change.after, now, &mut self.layer.disk)?;
+        let mut is_as_left = recorded_node::matches(&change.after, now, &mut self.layer.disk)?;
+        // Even `git status` rewrites the index, with nothing but new times in it.
+        if let (Some(staged), Some(now), false) = (&change.staged, now, is_as_left) {
+            is_as_left = now.staged_digest(&mut self.layer.disk)?.as_ref() == Some(staged);
+        }
         // A timer that has been moved since stays where it is, and one that has fired stays gone.
         if self.timers.is_timer(&change.path) {
             let mut timer = Vec::new();

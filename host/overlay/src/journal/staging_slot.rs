@@ -23,6 +23,18 @@ impl<'a> StagingSlot<'a> {
     pub(super) fn all_of(record: &'a Record) -> Vec<Self> {
         let prefix = format!("{TEMPORARY_PREFIX}{}", record.token);
         let slots = record.changes.iter().enumerate().map(|(index, change)| {
+            if change.carried {
+                let anchor = &record.folder;
+                return Self {
+                    index,
+                    change,
+                    root: index,
+                    anchor,
+                    private_folder: None,
+                    new: PathBuf::new(),
+                    old: PathBuf::new(),
+                };
+            }
             let root = record.root(index);
             let anchor = record.anchor(root);
             let private_folder =

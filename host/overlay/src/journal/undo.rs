@@ -2,12 +2,14 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    fs, io,
+    fs,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
 use agentos_protocol::{
     Code, Failure, Id,
+    change::FileChange,
     history::{Undo, UndoResult},
     tool::ApprovalPolicy,
 };
@@ -16,7 +18,8 @@ use agentos_storage::files::{self, PathContext};
 use super::{
     Journal, JournalGuard,
     history::RecordGroup,
-    record::{CommitInfo, Record},
+    output_reversal,
+    record::{CommitInfo, Record, output_of},
     rescue::RescueFolder,
     reversal::Reversal,
     store,
@@ -24,13 +27,18 @@ use super::{
     usage::JournalUsage,
 };
 use crate::{
+    build_output::is_likely_product,
     content::{Digest, Quota},
     disk::{Disk, Kind},
-    layer::Node,
+    layer::{Node, NodeBody},
     paths::relative,
     signature::ContentSignature,
+    summary::{Summaries, folder_kinds},
     transaction::Transaction,
 };
+
+/// Git looks at as much to tell a binary file from a text.
+const SNIFFED_BYTES: u64 = 8000;
 
 impl JournalGuard<'_> {
     /// Undoes a history entry. Restored contents count against `quota` until they are committed. An
@@ -49,6 +57,9 @@ impl JournalGuard<'_> {
         let id = target.first().entry;
 
         let mut reversal = Reversal::new(&self.journal.folder, &entries, quota, timers);
+        let moves = output_reversal::plan(&self.journal.folder, &target.records);
+        let moves: Vec<_> = moves.into_values().flatten().collect();
+        reversal.prepare(&target.records, &moves);
         let mut staged = Ok(());
         // It goes on after a failure, so that every later edit is found.
         for record in target.records.iter().rev() {
@@ -68,6 +79,7 @@ impl JournalGuard<'_> {
             )));
         }
         let mut transaction = transaction_of(&mut reversal, target).path_context("read", folder)?;
+        transaction.moves = moves;
 
         let mut entry = target.summary(folder);
         let since =
@@ -77,7 +89,7 @@ impl JournalGuard<'_> {
         let mut undone = UndoResult {
             entry,
             id: None,
-            changes: transaction.describe(folder),
+            changes: describe_undo(&transaction, folder),
             lost,
             merged: names(reversal.merged.difference(&reversal.overwritten), folder),
             overwritten: names(&reversal.overwritten, folder),
@@ -159,15 +171,31 @@ impl JournalGuard<'_> {
 fn transaction_of(reversal: &mut Reversal<'_>, target: &RecordGroup) -> io::Result<Transaction> {
     let recorded = target.records.iter().flat_map(Record::undoable_changes);
     let roles: HashMap<_, _> = recorded.map(|change| (&change.path, change.role)).collect();
+    let undoes_commands = target.records.iter().any(|record| record.from_commands);
     let mut changes = reversal.layer.take_changes()?;
     for change in &mut changes {
         change.role = roles.get(&change.path).copied().unwrap_or_default();
         // Builds judge by time, so other contents under the same name must look new.
+        // What a build made keeps its old time, or it would look fresh beside newer sources.
         if let (Some(_), Some(after)) = (&change.before, &mut change.after) {
-            after.keeps_time = false;
+            let mut first_bytes = Vec::new();
+            if let (NodeBody::File(content), true) = (&after.body, undoes_commands) {
+                let reader = content.reader(&mut reversal.layer.disk)?;
+                reader.take(SNIFFED_BYTES).read_to_end(&mut first_bytes)?;
+            }
+            let name = relative(&change.path, &target.first().folder);
+            after.keeps_time &= undoes_commands && is_likely_product(name, &first_bytes);
         }
     }
-    Ok(Transaction::new(changes, &mut reversal.layer))
+    Ok(Transaction { undoes_commands, ..Transaction::new(changes, &mut reversal.layer) })
+}
+
+fn describe_undo(transaction: &Transaction, folder: &Path) -> Vec<FileChange> {
+    let output = output_of(&transaction.moves);
+    let roots = output.iter().map(|(root, _)| root.0.clone()).collect();
+    let mut summaries = Summaries::new(folder, &roots, std::iter::empty());
+    output.iter().for_each(|(root, kind)| _ = summaries.add(&root.0, folder_kinds(*kind)));
+    transaction.describe(folder).into_iter().chain(summaries.finish()).collect()
 }
 
 /// The journal drops its oldest records, and must not take the only copy of an edit with them.

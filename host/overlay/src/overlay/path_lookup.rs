@@ -44,6 +44,7 @@ impl Overlay {
     /// A hidden name is refused even when its folder has gone, since a tool that reads history
     /// asks about such names to learn what it must leave out.
     pub(super) fn resolve(&mut self, at: PathAt<'_>, follow: bool) -> Result<ResolvedPath> {
+        self.stage_pending();
         self.walk(at, follow).map_err(|error| {
             if matches!(error, Error::Refused { .. })
                 || at.name.len() > MAX_PATH_BYTES

@@ -47,17 +47,23 @@ pub struct ToolOutput {
     pub content: Vec<Content>,
     /// The result for code. If the tool declares an output schema, this matches it.
     pub data: Option<Value>,
+    /// A dry run left out what the call would do outside, so this is not what a real run would give.
+    pub skipped: bool,
 }
 
 impl ToolOutput {
     /// Returns an output that is one text.
     pub fn from_text(text: impl Into<String>) -> Self {
-        Self { content: vec![Content::Text { text: text.into() }], data: None }
+        Self { content: vec![Content::Text { text: text.into() }], ..Self::default() }
     }
 
     /// Returns an output that is only data, which a model is shown as JSON.
     pub fn from_data(data: Value) -> Self {
-        Self { content: vec![Content::Data { data: data.clone() }], data: Some(data) }
+        Self {
+            content: vec![Content::Data { data: data.clone() }],
+            data: Some(data),
+            skipped: false,
+        }
     }
 
     /// Wraps the content of a tool with no output schema. A sole data piece is also its data.
@@ -67,7 +73,7 @@ impl ToolOutput {
             _ => None,
         });
         let data = pieces.next().filter(|_| pieces.next().is_none()).cloned();
-        Self { content, data }
+        Self { content, data, skipped: false }
     }
 
     /// Returns the content as the model reads it.
@@ -92,6 +98,13 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
+    /// Returns whether the call ran, and its data says that what it did has failed, as for a command
+    /// whose exit status is not 0.
+    pub fn reports_failure(&self) -> bool {
+        let data = self.outcome.as_ref().ok().and_then(|output| output.data.as_ref());
+        data.is_some_and(|data| data["success"] == false)
+    }
+
     /// Returns the output's text, or the failure's message.
     pub fn text(&self) -> String {
         self.outcome.as_ref().map_or_else(Failure::to_string, ToolOutput::text)
@@ -108,6 +121,8 @@ struct ResultJson<'a> {
     content: Cow<'a, [Content]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     data: Option<Cow<'a, Value>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    skipped: bool,
     changes: Cow<'a, [FileChange]>,
     millis: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -125,6 +140,7 @@ impl Serialize for ToolResult {
             text: self.text(),
             content: content.into(),
             data: output.and_then(|output| output.data.as_ref()).map(Cow::Borrowed),
+            skipped: output.is_some_and(|output| output.skipped),
             changes: Cow::Borrowed(&self.changes),
             millis: self.elapsed.as_micros() as f64 / 1000.0,
             error: self.outcome.as_ref().err().map(Cow::Borrowed),
@@ -136,8 +152,11 @@ impl Serialize for ToolResult {
 impl<'de> Deserialize<'de> for ToolResult {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = ResultJson::deserialize(deserializer)?;
-        let output =
-            ToolOutput { content: json.content.into(), data: json.data.map(Cow::into_owned) };
+        let output = ToolOutput {
+            content: json.content.into(),
+            data: json.data.map(Cow::into_owned),
+            skipped: json.skipped,
+        };
         Ok(Self {
             id: json.id.into_owned(),
             tool: json.tool.into_owned(),

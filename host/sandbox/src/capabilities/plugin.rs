@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use agentos_overlay::Overlay;
 use agentos_protocol::{Code, Failure, tool::Content};
 use wasmtime::{
     Result,
@@ -39,6 +40,21 @@ pub(super) fn link(linker: &mut Linker<InstanceState>) -> Result<()> {
 }
 
 impl InstanceState {
+    /// Lends the call's overlay to `work`. If that is cut short, so is the call, and all it staged goes.
+    async fn with_overlay<T>(
+        &mut self,
+        work: impl AsyncFnOnce(&mut Overlay) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let files = self.call_state.lock().files.take();
+        let mut files = files.ok_or_else(|| Failure::denied("this call may not run commands"))?;
+        let outcome = work(&mut files.overlay).await;
+        let mut call_state = self.call_state.lock();
+        call_state.files = Some(files);
+        // An earlier refusal of a file is not why a command fails.
+        call_state.last_error = None;
+        outcome
+    }
+
     fn charge(&self, texts: &[&str]) -> Result<()> {
         let bytes: usize = texts.iter().map(|text| text.len()).sum();
         Ok(self.call_state.lock().charge(bytes + MESSAGE_OVERHEAD_BYTES)?)
@@ -112,12 +128,23 @@ impl models::Host for InstanceState {
 
 impl commands::Host for InstanceState {
     async fn run(&mut self, request: String, stdin: Vec<u8>) -> Reply<commands::Output> {
-        let output = self.host().run(&request, stdin).await;
+        let host = self.host();
+        let output = self.with_overlay(async |files| host.run(&request, stdin, files).await).await;
         reply(output.map(|it| commands::Output {
             status: it.status,
             stdout: it.stdout,
             stderr: it.stderr,
         }))
+    }
+
+    async fn shell(&mut self, request: String) -> Reply<String> {
+        let host = self.host();
+        reply(self.with_overlay(async |files| host.shell(&request, files).await).await)
+    }
+
+    async fn job(&mut self, request: String) -> Reply<String> {
+        let host = self.host();
+        reply(self.with_overlay(async |files| host.job(&request, files).await).await)
     }
 }
 

@@ -47,6 +47,9 @@ fn nobody_to_ask(call: &ToolCall, reason: &ApprovalReason) -> Failure {
         Failure::denied(format!("{} {}, and there is nobody to ask", call.tool, reason.describe()))
             .hint("To approve without being asked: --yes");
     match (reason.grant(&call.tool), reason) {
+        (Some((plugin, _)), _) if let Some(prefix) = reason.thread_prefix() => {
+            failure.hint(denials::how_to_allow(&plugin, |it| it.commands.push(prefix)))
+        }
         (Some((plugin, grant)), _) => {
             failure.hint(denials::how_to_allow(&plugin, |it| *it = grant))
         }
@@ -86,11 +89,13 @@ async fn ask(
     }
     let mut words = reason.describe();
     request.mask.text(&mut words);
+    let thread_prefix = reason.thread_prefix().filter(|_| request.caller.thread.is_some());
     let approval = ApprovalRequest {
         call: request.masked(call),
         reason: words,
         changes,
-        always: reason.always().map(String::from),
+        always: reason.always(),
+        thread: thread_prefix.as_ref().map(|prefix| format!("`{prefix} …` in this thread")),
     };
     match context.ask(ToolEvent::ApprovalRequested(approval)).await? {
         Notification::Tool(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Once }) => {
@@ -98,6 +103,12 @@ async fn ask(
         }
         Notification::Tool(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Always }) => {
             remember(request, call, reason).await.map(|()| "always")
+        }
+        Notification::Tool(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Thread })
+            if let Some((prefix, (plugin, _))) = thread_prefix.zip(call.tool.split()) =>
+        {
+            orchestrator.trust.approve_command(request, plugin, prefix);
+            Ok("for this thread")
         }
         _ => Err(Failure::denied(format!("the user did not approve {}", call.tool))),
     }

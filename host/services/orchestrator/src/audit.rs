@@ -32,6 +32,8 @@ pub(crate) enum Verdict<'a> {
     Approved(&'a str),
     Allowed,
     Skipped,
+    /// A command's first connection to this host.
+    Reached(&'a str),
     Finished(&'a [FileChange]),
     Failed(&'a Failure),
 }
@@ -69,6 +71,7 @@ pub(crate) fn write(
         Verdict::Approved(how) => ("approved", Some(Check::Approval), Some(how), &[]),
         Verdict::Allowed => ("allowed", None, None, &[]),
         Verdict::Skipped => ("skipped", None, None, &[]),
+        Verdict::Reached(host) => ("reached", None, Some(host), &[]),
         Verdict::Finished(changes) => ("finished", None, None, changes),
         Verdict::Failed(failure) => ("failed", None, Some(&failure.message), &[]),
     };

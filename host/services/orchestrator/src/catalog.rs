@@ -98,7 +98,7 @@ fn tools_of(plugin: &Plugin, caller: &Caller) -> Vec<ToolInfo> {
         description: tool.description.clone(),
         parameters: tool.parameters.clone(),
         output: tool.output.clone(),
-        effect: tool.effect,
+        effect: plugin.effect_of(tool),
         category: tool.category,
         confirm: tool.confirm,
         reaches_out: tool.effect == Effect::External || asked.models || !asked.net.is_empty(),

@@ -116,7 +116,7 @@ pub(crate) fn commit(
             id,
             usage: entry.map_or(more, |it| it.usage + more),
         });
-        if transaction.paths().next().is_some() {
+        if !transaction.is_empty() {
             request.context.publish(ToolEvent::Committed { entry: id });
         }
     }
@@ -124,8 +124,13 @@ pub(crate) fn commit(
 }
 
 /// Comes before an external call, so that `undo` can name it even if the process dies while it runs.
-pub(crate) fn record_external(request: &RequestContext, call: &ToolCall) -> Result<(), Failure> {
-    let origin = CommitInfo { external: true, ..origin(request, call) };
+pub(crate) fn record_external(
+    request: &RequestContext,
+    call: &ToolCall,
+    remark: &str,
+) -> Result<(), Failure> {
+    let mut origin = CommitInfo { external: true, ..origin(request, call) };
+    origin.label += remark;
     commit(request, &Transaction::default(), &lock(request)?, origin)
 }
 

@@ -39,6 +39,10 @@ impl DryRuns {
         self.running.lock().entry(id).or_insert_with(start).clone()
     }
 
+    pub(crate) fn clear(&self) {
+        self.running.lock().clear();
+    }
+
     pub(crate) fn fork(&self, from: Id, to: Id) {
         let fork = self.get(from).staged.fork(commit::staging_quota(&self.home));
         self.running.lock().insert(to, fork.into());

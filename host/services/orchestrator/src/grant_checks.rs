@@ -5,6 +5,7 @@ pub(crate) mod agent_policy;
 mod commands;
 pub(crate) mod denials;
 mod hosts;
+mod interruption;
 pub(crate) mod paths;
 mod permission_request;
 
@@ -12,9 +13,10 @@ use std::sync::Arc;
 
 use agentos_protocol::{Failure, manifest::Effect};
 use agentos_registry::Grants;
+use interruption::CallState;
+pub(crate) use interruption::Interruption;
 use parking_lot::Mutex;
 pub(crate) use permission_request::PermissionRequest;
-use permission_request::PromptState;
 
 use crate::{
     audit::{self, Check, Verdict},
@@ -28,7 +30,7 @@ pub(crate) struct GrantChecker {
     job: Arc<PluginCall>,
     /// What the person has let this call reach, beyond its grants.
     permitted: Vec<PermissionRequest>,
-    prompt: Mutex<PromptState>,
+    state: Mutex<CallState>,
 }
 
 /// One use of a capability, to be judged.
@@ -48,7 +50,7 @@ impl GrantChecker {
         job: &Arc<PluginCall>,
         permitted: Vec<PermissionRequest>,
     ) -> Self {
-        Self { request: request.clone(), job: job.clone(), permitted, prompt: Mutex::default() }
+        Self { request: request.clone(), job: job.clone(), permitted, state: Mutex::default() }
     }
 
     pub(crate) fn check_publish(&self, topic: &str) -> Result<(), Failure> {
@@ -85,7 +87,7 @@ impl GrantChecker {
 
     fn check_use(&self, wanted: CapabilityUse<impl FnOnce(&mut Grants)>) -> Result<(), Failure> {
         let why = match wanted {
-            CapabilityUse { needs, .. } if self.job.effect() < needs => {
+            CapabilityUse { needs, .. } if self.job.max_effect() < needs => {
                 let needed =
                     if needs == Effect::External { "`external`" } else { "`write` or `external`" };
                 format!("Its effect is `{}`, and that takes {needed}.", self.job.effect().as_str())

@@ -17,6 +17,7 @@ use crate::{
 
 /// Why an external call runs alone in its batch.
 pub(crate) const ACTS_OUTSIDE: &str = "it acts outside the sandbox";
+pub(crate) const MAY_ACT_OUTSIDE: &str = "it may change any file, or act outside the sandbox";
 
 /// Answers one call, whether its tool is a component's or an MCP server's.
 #[async_trait::async_trait]
@@ -120,6 +121,20 @@ pub(crate) enum Step {
 pub(crate) struct Completed {
     pub(crate) output: ToolOutput,
     pub(crate) changes: Vec<FileChange>,
+}
+
+impl Completed {
+    /// Returns the result of a call that a dry run cannot make.
+    pub(crate) fn skipped(call: &ToolCall) -> Self {
+        let text = format!(
+            "{} was skipped: it acts outside the sandbox, and this is a dry run.",
+            call.tool
+        );
+        Self {
+            output: ToolOutput { skipped: true, ..ToolOutput::from_text(text) },
+            changes: Vec::new(),
+        }
+    }
 }
 
 pub(crate) struct PendingCommit {

@@ -9,6 +9,7 @@ mod arguments;
 mod audit;
 mod batch;
 mod catalog;
+mod commands;
 mod commit;
 mod context_tools;
 mod dry_runs;

@@ -90,7 +90,7 @@ impl ToolHandler for McpCall {
     ) -> Result<Step, Failure> {
         let this = self.clone();
         let recording = request.clone();
-        blocking(move || commit::record_external(&recording, &this.call)).await?;
+        blocking(move || commit::record_external(&recording, &this.call, "")).await?;
         let arguments = self.arguments.get().cloned().unwrap_or_default();
         let output = self.server.call(&request.context, &request.mask, &self.call, arguments).await;
         // A failure has the server's words in it too.

@@ -35,7 +35,7 @@ pub(crate) fn check(
             "returned data that does not match its output schema: {problem}"
         )));
     }
-    Ok(ToolOutput { content, data: Some(data) })
+    Ok(ToolOutput { content, data: Some(data), skipped: false })
 }
 
 /// A plain program can only print, so with an output schema what it prints is its data.
@@ -70,7 +70,7 @@ mod tests {
     #[test]
     fn model_gets_the_data_only_if_the_tool_has_no_text_for_it() {
         let one = json!({"n": 1});
-        let output = |content| Ok(ToolOutput { content, data: Some(one.clone()) });
+        let output = |content| Ok(ToolOutput { content, data: Some(one.clone()), skipped: false });
         assert_eq!(checked(vec![text("one"), data(one.clone())]), output(vec![text("one")]));
         let with_hosts_note = vec![data(one.clone()), text("Skipped a name")];
         assert_eq!(checked(with_hosts_note.clone()), output(with_hosts_note));

@@ -9,7 +9,7 @@ use agentos_bus::blocking;
 use agentos_protocol::{
     Code, Failure,
     manifest::Effect,
-    tool::{Content, ToolCall, ToolEvent, ToolOutput, ToolResult},
+    tool::{Content, ToolCall, ToolEvent, ToolResult},
 };
 use serde_json::Value;
 
@@ -115,11 +115,7 @@ impl<'a> Execution<'a> {
         let effect = handler.footprint().effect;
         if effect == Effect::External && request.dry_run.is_some() {
             audit::note(request, call, Verdict::Skipped);
-            let text = format!(
-                "{} was skipped: it acts outside the sandbox, and this is a dry run.",
-                call.tool
-            );
-            return Ok(Completed { output: ToolOutput::from_text(text), changes: Vec::new() });
+            return Ok(Completed::skipped(call));
         }
         if let Some(reason) = handler.approval_reason(request) {
             approval::obtain(request, call, reason, Vec::new()).await?;

@@ -24,7 +24,7 @@ use agentos_overlay::{PathRules, Permissions};
 use agentos_protocol::{Failure, manifest::Effect, tool::ToolCall};
 use agentos_registry::{Plugin, Registry};
 use agentos_sandbox::{GuestExport, Mounts};
-pub(crate) use capabilities::check_topic;
+pub(crate) use capabilities::{check_topic, invalid, parse};
 pub(crate) use prepare::Preparer;
 
 use self::instances::Instances;
@@ -100,13 +100,31 @@ pub(crate) struct PluginCall {
     pub(crate) rights: Permissions,
     pub(crate) mounts: Mounts,
     pub(crate) footprint: Footprint,
+    /// The call starts as `write`, and may go on to act outside.
+    is_external_on_demand: bool,
     /// The history has this as an external call.
     is_recorded: AtomicBool,
+    /// The call has done something that running it again would do twice.
+    is_unrepeatable: AtomicBool,
 }
 
 impl PluginCall {
     pub(crate) fn effect(&self) -> Effect {
         self.footprint.effect
+    }
+
+    /// Returns the most that the call may come to do.
+    pub(crate) fn max_effect(&self) -> Effect {
+        if self.is_external_on_demand { Effect::External } else { self.effect() }
+    }
+
+    pub(crate) fn forbid_rerun(&self) {
+        self.is_unrepeatable.store(true, Ordering::Relaxed);
+    }
+
+    /// Returns whether the call can start again after a conflict.
+    fn can_rerun(&self, request: &RequestContext) -> bool {
+        !self.is_unrepeatable.load(Ordering::Relaxed) && request.options.attached.is_none()
     }
 
     /// Returns the tool's name within its plugin, as grants have it.
@@ -118,12 +136,17 @@ impl PluginCall {
         &self.mounts.data
     }
 
-    /// Puts an external call in the history, unless it is there already.
-    pub(crate) fn record_if_external(&self, request: &RequestContext) -> Result<(), Failure> {
-        if self.effect() == Effect::External && !self.is_recorded.load(Ordering::Relaxed) {
-            commit::record_external(request, &self.call)?;
+    /// Puts the call in the history as external, unless it is there already. `remark` follows its label.
+    pub(crate) fn record_external(
+        &self,
+        request: &RequestContext,
+        remark: &str,
+    ) -> Result<(), Failure> {
+        if !self.is_recorded.load(Ordering::Relaxed) {
+            commit::record_external(request, &self.call, remark)?;
             self.is_recorded.store(true, Ordering::Relaxed);
         }
+        self.forbid_rerun();
         Ok(())
     }
 

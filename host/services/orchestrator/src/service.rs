@@ -5,13 +5,13 @@ use std::sync::Arc;
 use agentos_bus::{Bus, Service, Tasks, blocking};
 use agentos_event_queue::EventQueue;
 use agentos_home::Home;
-use agentos_mcp_client::McpClient;
+use agentos_mcp_client::{Confiner, McpClient};
 use agentos_overlay::Journal;
 use agentos_protocol::{
     Failure,
     history::{DryRunChanges, EndDryRun, FindHistoryEntry, ForkDryRun, ListUnfinished},
     plugin::ListPlugins,
-    tool::ReadAgentsMd,
+    tool::{CheckConfinement, ReadAgentsMd},
 };
 use agentos_registry::Registry;
 use agentos_storage::rotating_log::RotatingLog;
@@ -21,6 +21,7 @@ use crate::{
     agents_md,
     approval::Trust,
     batch, catalog,
+    commands::{Sessions, check_confinement},
     commit::Committer,
     context_tools,
     dry_runs::{self, DryRuns},
@@ -51,6 +52,7 @@ pub struct Orchestrator {
     pub(crate) queue: CallQueue,
     pub(crate) committer: Committer,
     pub(crate) dry_runs: DryRuns,
+    pub(crate) sessions: Sessions,
     pub(crate) audit: RotatingLog,
     mode: RunMode,
 }
@@ -65,11 +67,15 @@ impl Orchestrator {
         events: Arc<EventQueue>,
         mode: RunMode,
     ) -> Result<Self, Failure> {
+        let plugins = Plugins::new(home, registry, events)?;
+        let confiner =
+            Confiner { home: home.clone(), rules: plugins.rules.clone(), journal: journal.clone() };
         Ok(Self {
             bus: bus.clone(),
             home: home.clone(),
-            plugins: Plugins::new(home, registry, events)?,
-            mcp: McpClient::new(bus, home),
+            plugins,
+            mcp: McpClient::new(bus, &confiner),
+            sessions: Sessions::default(),
             trust: Trust::default(),
             queue: CallQueue::default(),
             committer: Committer::new(journal),
@@ -107,6 +113,7 @@ impl Service for Orchestrator {
 
         tasks.serve(&self, catalog::list_tools);
         tasks.serve(&self, catalog::check_servers);
+        tasks.serve(&self, |this, CheckConfinement { folder }, _| check_confinement(this, folder));
         tasks.serve(&self, |this, ListPlugins, _| {
             blocking(move || catalog::list_plugins(&this.plugins))
         });
@@ -118,11 +125,13 @@ impl Service for Orchestrator {
             this.dry_runs.fork(from, to);
             Ok(())
         });
-        tasks.serve(&self, |this, EndDryRun(id), _| {
+        tasks.serve(&self, |this, EndDryRun(id), _| async move {
+            this.sessions.end(Some(id)).await;
             blocking(move || {
                 dry_runs::end(&this, id);
                 Ok(())
             })
+            .await
         });
 
         tasks.serve(&self, undo::history);
@@ -146,6 +155,9 @@ impl Service for Orchestrator {
     }
 
     async fn stop(&self) {
+        self.sessions.end(None).await.into_iter().for_each(|notice| self.notify(notice));
+        // Their layers are on the disk, and would be left there by a process that exits.
+        self.dry_runs.clear();
         self.mcp.stop().await;
         for stopping in self.plugins.instances.take_unless(|_| false) {
             tokio::task::spawn_blocking(move || stopping.stop()).await.ok();

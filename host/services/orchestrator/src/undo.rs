@@ -54,8 +54,13 @@ pub(crate) async fn undo(
         tool: ToolName::new("undo"),
         arguments: json!({"id": id}),
     };
-    let approval =
-        ApprovalRequest { call, reason: OVERSIZED.into(), changes: undone.changes, always: None };
+    let approval = ApprovalRequest {
+        call,
+        reason: OVERSIZED.into(),
+        changes: undone.changes,
+        always: None,
+        thread: None,
+    };
     let yes = Notification::from(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Once });
     if context.ask(ToolEvent::ApprovalRequested(approval)).await? != yes {
         return Err(Failure::denied(format!("the user did not approve undo {id}")));

@@ -100,11 +100,11 @@ export class CallRow {
   }
 
   /** @param {CallOutcome} outcome @param {number} [now] */
-  finish({ content = [], changes = [], error }, now) {
+  finish({ content = [], data, changes = [], error }, now) {
     this.ended = now;
     this.#content = error ? [] : content;
     this.#output.replaceChildren(error ? visible(error.message) : "");
-    this.#setState(error ? "failed" : "done");
+    this.#setState(error || data?.success === false ? "failed" : "done");
     this.#renderDetails();
     if (!this.isSimulated) this.showChanges(changes);
   }

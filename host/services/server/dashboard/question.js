@@ -10,7 +10,7 @@ import { button, disclosure } from "./widgets.js";
 /** @typedef {(decision: Decision) => unknown} AnswerHandler */
 
 /** @param {ApprovalRequest} approval @param {AnswerHandler} answer */
-export function approvalCard({ call, reason, changes, always }, answer) {
+export function approvalCard({ call, reason, changes, always, thread }, answer) {
   const args = argumentList(call.arguments);
   return card(
     `Approval for ${call.tool}`,
@@ -22,6 +22,8 @@ export function approvalCard({ call, reason, changes, always }, answer) {
       "actions",
       button("primary", () => answer("once"), "Approve"),
       button("", () => answer("deny"), "Deny"),
+      thread !== undefined &&
+        button("always", () => answer("thread"), "Always: ", visibleLine(thread)),
       always !== null && button("always", () => answer("always"), "Always: ", visibleLine(always)),
     ),
   );

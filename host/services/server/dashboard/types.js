@@ -7,9 +7,12 @@
 /** @typedef {{model: string, remote?: string | null}} Model */
 /** @typedef {{input_tokens: number, output_tokens: number}} Usage */
 /** @typedef {{id: string, tool: string, arguments: unknown}} ToolCall */
-/** @typedef {{content?: Content[], changes?: FileChange[], error?: Failure}} CallOutcome */
+/**
+ * @typedef {{content?: Content[], data?: {success?: unknown}, changes?: FileChange[],
+ *   error?: Failure}} CallOutcome
+ */
 /** @typedef {CallOutcome & {ok: boolean, text: string}} ToolResult */
-/** @typedef {"once" | "always" | "deny"} Decision */
+/** @typedef {"once" | "thread" | "always" | "deny"} Decision */
 /** @typedef {{tool: string, arguments: unknown, why?: string}} PlanStep */
 /** @typedef {{ok: true, text: string} | {ok: false, error: Failure}} StepResult */
 /** @typedef {{met: boolean, text: string}} Verdict */
@@ -18,7 +21,7 @@
 
 /**
  * @typedef {{call: ToolCall, reason: string, changes: FileChange[],
- *   always: string | null}} ApprovalRequest
+ *   always: string | null, thread?: string}} ApprovalRequest
  */
 
 /**

@@ -45,7 +45,7 @@ fn describe(options: TokenStream, item: &ItemFn) -> Result<TokenStream> {
     let parameters = arguments.iter().map(parameter);
     let output = output_schema(&function);
     let call = call(&function, signature, &arguments);
-    let extend_manifest = extend_manifest(&arguments, options.context);
+    let extend_manifest = extend_manifest(&arguments, &options);
     Ok(quote! {
         ::agentos_sdk::__private::Tool {
             name: #name,
@@ -88,7 +88,7 @@ fn parameter(argument: &Argument) -> TokenStream {
 }
 
 /// Returns a closure that adds the rarer keys to the tool's entry in the manifest.
-fn extend_manifest(arguments: &[Argument], context: bool) -> TokenStream {
+fn extend_manifest(arguments: &[Argument], options: &ToolOptions) -> TokenStream {
     let marked = arguments.iter().filter(|argument| !argument.read_when.is_empty());
     let steps = marked.map(|Argument { name, read_when, .. }| {
         quote!(_entry["read_when"][#name] = ::agentos_sdk::json!([#(#read_when),*]);)
@@ -96,8 +96,9 @@ fn extend_manifest(arguments: &[Argument], context: bool) -> TokenStream {
     let confirmed: Vec<_> = arguments.iter().filter(|it| it.confirm).map(|it| &it.name).collect();
     let confirm = (!confirmed.is_empty())
         .then(|| quote!(_entry["confirm_when"] = ::agentos_sdk::json!([#(#confirmed),*]);));
-    let context = context.then(|| quote!(_entry["context"] = true.into();));
-    quote!(|_entry| { #(#steps)* #confirm #context })
+    let on_demand = options.on_demand.then(|| quote!(_entry["on_demand"] = true.into();));
+    let context = options.context.then(|| quote!(_entry["context"] = true.into();));
+    quote!(|_entry| { #(#steps)* #confirm #context #on_demand })
 }
 
 /// Returns a closure that derives the `output` schema from the return type.

@@ -12,6 +12,7 @@ pub(crate) struct ToolOptions {
     pub(crate) category: Option<String>,
     pub(crate) confirm: bool,
     pub(crate) context: bool,
+    pub(crate) on_demand: bool,
 }
 
 impl ToolOptions {
@@ -32,11 +33,12 @@ impl ToolOptions {
             }
             "confirm" => std::mem::replace(&mut self.confirm, true),
             "context" => std::mem::replace(&mut self.context, true),
+            "on_demand" => std::mem::replace(&mut self.on_demand, true),
             "name" => self.name.replace(option.value()?.parse()?).is_some(),
             "category" => self.category.replace(category(&option.value()?.parse()?)?).is_some(),
             _ => {
                 return Err(option.error(
-                    "expected read, write, external, confirm, context, category = \"...\" or name = \"...\"",
+                    "expected read, write, external, on_demand, confirm, context, category = \"...\" or name = \"...\"",
                 ));
             }
         };

@@ -86,6 +86,17 @@ pub(crate) fn run(request: &str, _stdin: &[u8]) -> Result<Output> {
     take_queued("output", request, |host| &mut host.outputs)
 }
 
+pub(crate) fn shell(request: &str) -> Result<String> {
+    let Output { status, stdout, stderr } = run(request, &[])?;
+    let [stdout, stderr] =
+        [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ok(json!({"status": status, "stdout": stdout, "stderr": stderr, "truncated": false, "notes": []}).to_string())
+}
+
+pub(crate) fn job(request: &str) -> Result<String> {
+    shell(request)
+}
+
 pub(crate) fn fetch(RequestParts { method, target, .. }: &RequestParts) -> Result<Response> {
     let scheme = if target.is_secure { "https" } else { "http" };
     let asked = format!("{method} {scheme}://{}{}", target.authority, target.path);

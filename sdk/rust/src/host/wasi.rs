@@ -36,3 +36,11 @@ pub(crate) fn run(request: &str, stdin: &[u8]) -> Result<Output> {
         commands::run(request, stdin).map_err(error)?;
     Ok(Output { status, stdout, stderr })
 }
+
+pub(crate) fn shell(request: &str) -> Result<String> {
+    commands::shell(request).map_err(error)
+}
+
+pub(crate) fn job(request: &str) -> Result<String> {
+    commands::job(request).map_err(error)
+}

@@ -4,7 +4,6 @@ use agentos_protocol::{
     CallId, Code, Failure, Id,
     goal::{GoalEvent, Plan, Step, StepOutput},
     history::{EndDryRun, ForkDryRun},
-    manifest::Effect,
     message::Part,
     tool::{CallOptions, RunBatch, ToolCall, ToolOutput, ToolResult},
 };
@@ -78,16 +77,17 @@ impl Planner<'_> {
                     let caller = self.agent_loop.agent.caller(turn);
                     let options = options.clone();
                     let batch = RunBatch { calls: vec![call], caller, options };
-                    only_output(turn.context.request(batch).await?)
+                    let results = turn.context.request(batch).await?;
+                    // It was checked and skipped, and later steps may need what it would have done.
+                    if results.iter().any(|it| it.outcome.as_ref().is_ok_and(|it| it.skipped)) {
+                        return Ok(Simulation::Passed(Some(number)));
+                    }
+                    only_output(results)
                 }
             };
             turn.check_cancelled()?;
             match outcome {
                 Err(failure) => return Ok(Simulation::Failed(number, failure)),
-                // It was checked and skipped, and later steps may need what it would have done.
-                Ok(_) if tools.effect(&step.tool) == Some(Effect::External) => {
-                    return Ok(Simulation::Passed(Some(number)));
-                }
                 Ok(output) => results.push(output),
             }
         }

@@ -1,9 +1,11 @@
 //! When a person must be asked, and how the question is put.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use agentos_overlay::Transaction;
-use agentos_protocol::{PluginName, ToolName, change::FileChange, manifest::Effect};
+use agentos_protocol::{
+    PluginName, ToolName, change::FileChange, host_rule::HostRule, manifest::Effect,
+};
 use agentos_registry::Grants;
 
 use super::sensitive_files;
@@ -20,6 +22,10 @@ pub(crate) enum ApprovalReason {
     AutorunFile(String),
     /// The call changes the notes, in a turn that has read untrusted input.
     UntrustedNote,
+    /// The call adds this file, which makes its folder count as build output.
+    OutputMarker(String),
+    /// A command in a dry run would reach this host.
+    HostInDryRun(HostRule),
     TooLarge,
     WideFolder,
     Interactive,
@@ -36,6 +42,8 @@ impl ApprovalReason {
             Self::InstructionFile(file) => format!("would change {file}, which steers later runs"),
             Self::AutorunFile(file) => format!("would change {file}, which can make code run later without being started"),
             Self::UntrustedNote => "would change your notes, which steer later threads, in a turn that has read a web page or an MCP result".into(),
+            Self::OutputMarker(file) => format!("would add {file}, after which commands' changes to that folder show in no diff, and no name in it is hidden from them"),
+            Self::HostInDryRun(rule) => format!("would reach {rule} for real, although this is a dry run"),
             Self::TooLarge => "would replace too much to be undone (see limits.undo_mib)".into(),
             Self::WideFolder => "would change files while the working folder is ~ or /".into(),
             Self::Interactive => "would change files".into(),
@@ -57,23 +65,39 @@ impl ApprovalReason {
     }
 
     /// Returns what the answer "always" would mean, if it is on offer.
-    pub(super) fn always(&self) -> Option<&'static str> {
-        match self {
-            Self::External | Self::Confirm => Some("run this tool unasked from now on"),
-            Self::McpServer(_) => Some("run this tool unasked here, until agentos exits"),
+    pub(super) fn always(&self) -> Option<String> {
+        let meaning = match self {
+            Self::External | Self::Confirm => "run this tool unasked from now on",
+            Self::McpServer(_) => "run this tool unasked here, until agentos exits",
             Self::WideFolder | Self::Interactive => {
-                Some("accept this tool's changes here, until agentos exits")
+                "accept this tool's changes here, until agentos exits"
             }
             Self::Permission(PermissionRequest::Host(_)) => {
-                Some("let this plugin reach that host from now on")
+                "let this plugin reach that host from now on"
+            }
+            Self::Permission(permission @ PermissionRequest::Command(_)) => {
+                permission.prefix().map(|_| "allow commands that start with these words")?
             }
             Self::Permission(permission) => {
-                permission.grant().map(|_| "allow commands that start with these words")
+                return Some(format!("`{} …` in this folder", permission.prefix()?));
             }
             Self::InstructionFile(_)
             | Self::AutorunFile(_)
+            | Self::OutputMarker(_)
+            | Self::HostInDryRun(_)
             | Self::UntrustedNote
-            | Self::TooLarge => None,
+            | Self::TooLarge => return None,
+        };
+        Some(meaning.into())
+    }
+
+    /// Returns the first words of the commands that can be allowed for one thread.
+    pub(super) fn thread_prefix(&self) -> Option<String> {
+        match self {
+            Self::Permission(permission @ PermissionRequest::ShellCommand { .. }) => {
+                permission.prefix()
+            }
+            _ => None,
         }
     }
 }
@@ -127,9 +151,8 @@ fn outlives_the_call(
     job: &PluginCall,
     transaction: &Transaction,
 ) -> Option<ApprovalReason> {
-    let shown = |file: &PathBuf| {
-        file.strip_prefix(&job.mounts.folder).unwrap_or(file).display().to_string()
-    };
+    let shown =
+        |file: &Path| file.strip_prefix(&job.mounts.folder).unwrap_or(file).display().to_string();
     let changes_notes = || transaction.paths().any(|path| path.starts_with(&job.mounts.knowledge));
     let steers = sensitive_files::instruction_file(job, transaction)
         .map(shown)
@@ -140,6 +163,7 @@ fn outlives_the_call(
                 .map(shown)
                 .map(ApprovalReason::AutorunFile)
         })
+        .or_else(|| transaction.output_marker().map(shown).map(ApprovalReason::OutputMarker))
         .or_else(|| {
             (request.orchestrator.trust.has_untrusted_input(request) && changes_notes())
                 .then_some(ApprovalReason::UntrustedNote)

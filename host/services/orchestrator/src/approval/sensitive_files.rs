@@ -50,25 +50,24 @@ static AUTORUN_PATTERNS: LazyLock<NamePatterns> = LazyLock::new(|| NamePatterns:
 pub(crate) fn instruction_file<'a>(
     job: &PluginCall,
     transaction: &'a Transaction,
-) -> Option<&'a PathBuf> {
+) -> Option<&'a Path> {
     let folder = &job.mounts.folder;
-    let is_named = |path: &&PathBuf| INSTRUCTION_PATTERNS.cover(path);
+    let is_named = |path: &&Path| INSTRUCTION_PATTERNS.cover(path);
     transaction.paths().find(is_named).or_else(|| {
         let above = transaction.paths().flat_map(|path| path.ancestors().skip(1));
         let folders: HashSet<_> =
             above.filter(|above| above.starts_with(folder)).chain([folder.as_path()]).collect();
         let names =
             folders.into_iter().flat_map(|it| INSTRUCTIONS.iter().map(|name| it.join(name)));
-        let links = names.chain(job.footprint.paths.write.iter().filter(is_named).cloned());
+        let links = names.chain(
+            job.footprint.paths.write.iter().filter(|path| is_named(&path.as_path())).cloned(),
+        );
         behind(links.filter(|name| name.is_symlink()), transaction)
     })
 }
 
 /// Returns a changed file that makes code run later, by its own name or by that of a link to it.
-pub(crate) fn autorun_file<'a>(
-    job: &PluginCall,
-    transaction: &'a Transaction,
-) -> Option<&'a PathBuf> {
+pub(crate) fn autorun_file<'a>(job: &PluginCall, transaction: &'a Transaction) -> Option<&'a Path> {
     let folder = &job.mounts.folder;
     // A plugin's data starts nothing, whatever it is called.
     let mut paths = transaction
@@ -76,7 +75,8 @@ pub(crate) fn autorun_file<'a>(
         .filter(|path| !path.starts_with(job.data()) && !path.starts_with(&job.mounts.knowledge))
         .peekable();
     paths.peek()?;
-    paths.find(|path| AUTORUN_PATTERNS.cover(path)).or_else(|| {
+    let by_name = paths.find(|path| AUTORUN_PATTERNS.cover(path));
+    by_name.or_else(|| transaction.repository_configuration()).or_else(|| {
         // Start-up files are often links into a repository of dotfiles.
         let roots = [Some(folder.clone()), std::env::home_dir()];
         let names = roots.iter().flatten().flat_map(|root| {
@@ -93,7 +93,7 @@ pub(crate) fn autorun_file<'a>(
             job.footprint.paths.write.iter().filter(|path| AUTORUN_PATTERNS.cover(path));
         let hooks = hooks_folders(folder);
         // A link in the place of `.vscode` brings whatever it leads to under that name.
-        let leads_there = |link: &&PathBuf| {
+        let leads_there = |link: &&Path| {
             let name = fold(link.file_name().unwrap_or_default());
             let mut folders = AUTORUN.iter().flat_map(|pattern| pattern.rsplit('/').skip(1));
             folders.any(|it| it.eq_ignore_ascii_case(&name))
@@ -105,7 +105,7 @@ pub(crate) fn autorun_file<'a>(
 }
 
 /// Returns a changed path that is, or is beneath, where one of `names` leads.
-fn behind(names: impl Iterator<Item = PathBuf>, transaction: &Transaction) -> Option<&PathBuf> {
+fn behind(names: impl Iterator<Item = PathBuf>, transaction: &Transaction) -> Option<&Path> {
     let mut locator = Locator::new(None);
     let targets: Vec<_> =
         names.filter_map(|name| Some(locator.locate(Path::new("/"), &name).ok()?.target)).collect();

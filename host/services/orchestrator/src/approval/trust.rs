@@ -1,8 +1,8 @@
 //! What this process remembers of whom to trust, which decides whether to ask.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
-use agentos_protocol::{Id, ThreadId, ToolName, tool::ToolCall};
+use agentos_protocol::{Id, PluginName, ThreadId, ToolName, tool::ToolCall};
 use parking_lot::Mutex;
 
 use crate::request::RequestContext;
@@ -10,11 +10,15 @@ use crate::request::RequestContext;
 /// Far more turns than ever start while one is running.
 const MAX_UNTRUSTED_SCOPES: usize = 16_384;
 
+type PluginInThread = (Option<ThreadId>, PluginName);
+
 #[derive(Default)]
 pub(crate) struct Trust {
     /// The tools that go ahead unasked until the process ends. A server runs for weeks, so an
     /// answer in one thread does not count in the next.
     approved_tools: Mutex<HashSet<(Option<ThreadId>, ToolName)>>,
+    /// The first words of the commands that a plugin may run outside in one thread.
+    approved_commands: Mutex<HashMap<PluginInThread, Vec<String>>>,
     /// The turns that have read a web page or an MCP result, newest first.
     untrusted_scopes: Mutex<VecDeque<Id>>,
 }
@@ -26,6 +30,28 @@ impl Trust {
 
     pub(super) fn is_approved(&self, request: &RequestContext, call: &ToolCall) -> bool {
         self.approved_tools.lock().contains(&(request.caller.thread.clone(), call.tool.clone()))
+    }
+
+    pub(super) fn approve_command(
+        &self,
+        request: &RequestContext,
+        plugin: PluginName,
+        prefix: String,
+    ) {
+        self.approved_commands
+            .lock()
+            .entry((request.caller.thread.clone(), plugin))
+            .or_default()
+            .push(prefix);
+    }
+
+    pub(crate) fn approved_commands(
+        &self,
+        request: &RequestContext,
+        plugin: &PluginName,
+    ) -> Vec<String> {
+        let key = (request.caller.thread.clone(), plugin.clone());
+        self.approved_commands.lock().get(&key).cloned().unwrap_or_default()
     }
 
     /// Notes that an agent's turn has been given a web page or an MCP result.

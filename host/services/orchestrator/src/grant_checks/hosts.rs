@@ -13,7 +13,7 @@ impl GrantChecker {
     fn host_rules(&self) -> impl Iterator<Item = &HostRule> {
         let once = self.permitted.iter().filter_map(|permission| match permission {
             PermissionRequest::Host(rule) => Some(rule),
-            PermissionRequest::Command(_) => None,
+            _ => None,
         });
         self.job.plugin.config.grants.net.iter().chain(once)
     }
@@ -41,6 +41,9 @@ impl Permissions for GrantChecker {
         let asked = asked.iter().any(|rule| rule.parse().as_ref().is_ok_and(allows));
         // `--yes` is no decision about this machine's own services, or the local network's.
         let may_ask = self.request.options.approvals == ApprovalPolicy::Ask || !is_private(url);
+        if asked && needs == Effect::External && self.job.max_effect() == needs {
+            self.skip_in_dry_run()?;
+        }
         if asked && !granted && may_ask {
             self.request_permission(needs, PermissionRequest::Host(rule.clone()))?;
         }
@@ -52,7 +55,9 @@ impl Permissions for GrantChecker {
                 if granted { failure } else { failure.hint(format!("It is granted: {held}")) }
             },
         )?;
-        self.job.record_if_external(&self.request)?;
+        if self.job.effect().max(needs) == Effect::External {
+            self.job.record_external(&self.request, "")?;
+        }
         if needs == Effect::External {
             self.note_external_effect();
         }

@@ -1,20 +1,27 @@
 //! A host or a command that no grant covers, and that the person may allow.
-//!
-//! The guest is refused and its run is discarded. So nothing is held while the person decides, and
-//! after a yes the call runs again from its start.
 
-use agentos_protocol::{Failure, host_rule::HostRule, manifest::Effect};
+use std::path::PathBuf;
+
+use agentos_protocol::host_rule::HostRule;
 use agentos_registry::{Grants, quote};
 
-use super::GrantChecker;
-
-/// A chain of redirects is shorter. Past this, a plugin is only wearing the person down.
-const MAX_PERMISSION_REQUESTS: usize = 12;
+const LAUNCHERS: &str = "bash dash doas env nice node nohup perl python python3 ruby sh ssh sudo \
+    time timeout xargs zsh";
+/// Programs whose second word says what they are to do.
+const WITH_SUBCOMMANDS: &str = "apt apt-get aws az brew bun cargo docker dotnet gcloud gh git go gradle \
+    helm kubectl make mvn npm npx pip pip3 pnpm podman poetry rustup systemctl terraform uv uvx yarn";
+/// After one of these, it is the next word that does.
+const GROUPS: &str = "-m compose exec issue pr release repo run s3 tool";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum PermissionRequest {
     Host(HostRule),
     Command(Vec<String>),
+    /// A command that a model chose, in this working folder.
+    ShellCommand {
+        argv: Vec<String>,
+        folder: PathBuf,
+    },
 }
 
 impl PermissionRequest {
@@ -22,76 +29,58 @@ impl PermissionRequest {
     pub(crate) fn describe(&self) -> String {
         match self {
             Self::Host(rule) => format!("would reach {rule}, which it is not granted"),
-            Self::Command(words) => {
+            Self::Command(words) | Self::ShellCommand { argv: words, .. } => {
                 let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
                 format!("would run, outside the sandbox: {}", words.join(" "))
             }
         }
     }
 
-    /// Returns the grant that covers this, or `None` for a command that cannot be written as a prefix, or that as one would cover all.
+    /// Returns the grant that covers this, if one can be written.
     pub(crate) fn grant(&self) -> Option<Grants> {
-        let is_word = |word: &String| word.split_whitespace().eq([word]) && word != "*";
-        match self {
-            Self::Host(rule) => Some(Grants { net: vec![rule.clone()], ..Grants::default() }),
-            Self::Command(words) if words.iter().all(is_word) && !runs_anything(words) => {
-                Some(Grants { commands: vec![words.join(" ")], ..Grants::default() })
-            }
-            Self::Command(_) => None,
-        }
+        Some(match self {
+            Self::Host(rule) => Grants { net: vec![rule.clone()], ..Grants::default() },
+            Self::Command(_) => Grants { commands: vec![self.prefix()?], ..Grants::default() },
+            Self::ShellCommand { folder, .. } => Grants {
+                commands_by_folder: [(folder.clone(), vec![self.prefix()?])].into(),
+                ..Grants::default()
+            },
+        })
     }
+
+    /// Returns the words that "always" would grant. There are none for a command that cannot be
+    /// written as a prefix, or that as one would cover all.
+    pub(crate) fn prefix(&self) -> Option<String> {
+        let words = match self {
+            Self::Host(_) => return None,
+            Self::Command(argv) => argv,
+            Self::ShellCommand { argv, .. } => {
+                &argv[..subcommand_length(argv).unwrap_or(argv.len())]
+            }
+        };
+        let is_word = |word: &String| word.split_whitespace().eq([word]) && word != "*";
+        (words.iter().all(is_word) && !runs_anything(words)).then(|| words.join(" "))
+    }
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|known| known == word)
+}
+
+/// Returns how many words name what a command does, as in `git push` or `npm run build`.
+fn subcommand_length(argv: &[String]) -> Option<usize> {
+    let [program, second, ..] = argv else { return None };
+    let is_module = program.starts_with("python") && second == "-m";
+    let length = if is_among(GROUPS, second) { 3 } else { 2 };
+    let is_name = !argv.get(length - 1)?.starts_with('-');
+    (is_name && (is_module || is_among(WITH_SUBCOMMANDS, program))).then_some(length)
 }
 
 /// A program that runs whatever follows it, with nothing after it but options.
 fn runs_anything(words: &[String]) -> bool {
-    const LAUNCHERS: &str = "bash dash doas env nice node nohup perl python python3 ruby sh ssh sudo \
-        time timeout xargs zsh";
     let mut plain = words.iter().filter(|word| !word.starts_with('-'));
     let program = plain.next().and_then(|path| path.rsplit('/').next());
-    plain.next().is_none() && LAUNCHERS.split(' ').any(|launcher| Some(launcher) == program)
-}
-
-/// Whether the running call can still be stopped for a question.
-#[derive(Default)]
-pub(super) enum PromptState {
-    #[default]
-    Possible,
-    Requested(PermissionRequest),
-    /// The call has acted outside, so it must not run again.
-    TooLate,
-}
-
-impl GrantChecker {
-    /// Fails if the person will be asked. Otherwise the usual refusal is still to be made.
-    pub(super) fn request_permission(
-        &self,
-        needs: Effect,
-        permission: PermissionRequest,
-    ) -> Result<(), Failure> {
-        let may_ask =
-            self.job.plugin.config.grants.asking && self.permitted.len() < MAX_PERMISSION_REQUESTS;
-        let mut prompt = self.prompt.lock();
-        match &*prompt {
-            PromptState::Possible if may_ask && self.job.effect() >= needs => {
-                *prompt = PromptState::Requested(permission)
-            }
-            PromptState::Requested(_) => {}
-            _ => return Ok(()),
-        }
-        Err(Failure::denied("the user is to be asked first"))
-    }
-
-    /// A guest that goes on to act outside loses the request that it had made.
-    pub(crate) fn note_external_effect(&self) {
-        *self.prompt.lock() = PromptState::TooLate;
-    }
-
-    pub(crate) fn take_permission_request(&self) -> Option<PermissionRequest> {
-        match std::mem::take(&mut *self.prompt.lock()) {
-            PromptState::Requested(permission) => Some(permission),
-            _ => None,
-        }
-    }
+    plain.next().is_none() && program.is_some_and(|program| is_among(LAUNCHERS, program))
 }
 
 #[cfg(test)]
@@ -107,5 +96,21 @@ mod tests {
         };
         assert_eq!(["env", "/bin/sh -x", "ls *"].map(offered), [false; 3]);
         assert_eq!(["make", "python3 -m pytest"].map(offered), [true; 2]);
+    }
+
+    #[test]
+    fn prefix_for_a_shell_command_ends_with_its_subcommand() {
+        for (line, prefix) in [
+            ("git push origin main", "git push"),
+            ("npm run build -- --watch", "npm run build"),
+            ("python3 -m pytest -q", "python3 -m pytest"),
+            ("git -c a=b push", "git -c a=b push"),
+            ("docker run --rm a", "docker run --rm a"),
+            ("rm -rf build", "rm -rf build"),
+        ] {
+            let argv = line.split(' ').map(String::from).collect();
+            let request = PermissionRequest::ShellCommand { argv, folder: PathBuf::new() };
+            assert_eq!(request.prefix().as_deref(), Some(prefix));
+        }
     }
 }

@@ -17,7 +17,10 @@ use super::{
     PluginCall, capabilities::Capabilities, instances::Lease, mounts, outcome, storage_limits,
 };
 use crate::{
-    approval, commit,
+    approval,
+    audit::{self, Verdict},
+    commit,
+    grant_checks::Interruption,
     handler::{Attempt, Completed, PendingCommit, Step},
     request::RequestContext,
 };
@@ -44,9 +47,11 @@ pub(super) fn run(
     // It may have waited a long time since it was checked.
     orchestrator.plugins.registry.check_still_granted(&job.plugin)?;
     // One that can ask may yet be refused, so it goes on record when it first reaches out.
-    if !job.plugin.config.grants.asking {
-        job.record_if_external(request)?;
+    if job.effect() == Effect::External && !job.plugin.config.grants.asking {
+        job.record_external(request, "")?;
     }
+    // A command can run for an hour, and would hold up every commit.
+    let hold_lock = hold_lock && job.plugin.manifest.capabilities.commands.is_empty();
     let lock = hold_lock.then(|| commit::lock(request)).transpose()?;
     let mut claim = None;
     if let Some(pending) = job.pending_event() {
@@ -65,8 +70,16 @@ pub(super) fn run(
         time: outcome::timeout(request, &job.plugin),
     };
     let mut outcome = lease.call(job.action(), call);
-    if let Some(permission) = capabilities.grants.take_permission_request() {
-        return Ok(Step::NeedsPermission(permission));
+    match capabilities.grants.take_interruption() {
+        Some(Interruption::Permission(permission)) => return Ok(Step::NeedsPermission(permission)),
+        Some(Interruption::Skipped) => {
+            audit::note(request, &job.call, Verdict::Skipped);
+            return Ok(Step::Done(Completed::skipped(&job.call)));
+        }
+        Some(Interruption::Conflict(failure)) if job.can_rerun(request) => {
+            return Ok(Step::Conflict(failure));
+        }
+        Some(Interruption::Conflict(_)) | None => {}
     }
     let returned = outcome.returned;
     if let Some(files) = outcome.files.as_mut().filter(|_| returned && request.dry_run.is_none())
@@ -75,7 +88,9 @@ pub(super) fn run(
         orchestrator.notify(failure);
     }
     let outbox = capabilities.take_outbox();
-    let (output, transaction) = match outcome::interpret(request, job, outcome) {
+    let (mut result, transaction) = outcome::interpret(request, job, outcome);
+    result.iter_mut().for_each(|output| output.skipped = capabilities.grants.has_left_out());
+    let (output, transaction) = match (result, transaction) {
         (Ok(output), Some(_)) if job.effect() == Effect::Read && claim.is_none() => {
             lease.keep(false);
             return Ok(Step::Done(Completed { output, changes: Vec::new() }));
@@ -85,7 +100,7 @@ pub(super) fn run(
             let failure = result.err().unwrap_or_else(Failure::cancelled);
             let Some(transaction) = transaction.filter(|_| returned) else { return Err(failure) };
             // A service's memory may now be ahead of its files.
-            let discarded = transaction.paths().next().is_some() || !outbox.is_empty();
+            let discarded = !transaction.is_empty() || !outbox.is_empty();
             return fail(
                 request,
                 job,
@@ -218,7 +233,7 @@ fn fail(
         lease.guard(&mut transaction);
         lease.keep(false);
     }
-    if job.effect() != Effect::Write || request.dry_run.is_some() {
+    if job.effect() != Effect::Write || request.dry_run.is_some() || !job.can_rerun(request) {
         return Err(failure);
     }
     transaction.discard_changes();
@@ -248,7 +263,14 @@ fn commit_staged(
     }
     orchestrator.plugins.registry.check_still_granted(&job.plugin)?;
     match commit::commit(request, &transaction, &lock, origin) {
-        Err(conflict) if conflict.code == Code::CONFLICT => return Ok(Step::Conflict(conflict)),
+        Err(conflict) if conflict.code == Code::CONFLICT => {
+            return match job.can_rerun(request) || job.effect() == Effect::External {
+                true => Ok(Step::Conflict(conflict)),
+                false => {
+                    Err(conflict.hint("Its file changes were dropped, and it was not run again."))
+                }
+            };
+        }
         other => other?,
     }
     // Still under the lock, so that no other commit passes for the service's own. Editors take no

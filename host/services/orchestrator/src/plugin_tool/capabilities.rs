@@ -1,6 +1,5 @@
 //! What a guest can reach beyond files. Each use is first put to `grant_checks`.
 
-mod commands;
 mod lifecycle;
 mod models;
 mod time_zone;
@@ -10,6 +9,7 @@ use std::sync::{Arc, atomic::AtomicU64};
 use agentos_bus::Context;
 use agentos_event_queue::{CallOrigin, Outbox};
 use agentos_network::{Fetcher, Secrets};
+use agentos_overlay::Overlay;
 use agentos_protocol::{
     CallId, Code, Failure, ToolName,
     plugin::AGENT_TOPIC,
@@ -19,16 +19,18 @@ use agentos_protocol::{
 use agentos_registry::Plugin;
 use agentos_sandbox::{CommandOutput, Host};
 use bytes::Bytes;
-pub(crate) use lifecycle::Lifecycle;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::PluginCall;
 use crate::{
+    commands::CommandRunner,
     grant_checks::{GrantChecker, PermissionRequest},
     request::RequestContext,
 };
+
+pub(crate) use lifecycle::Lifecycle;
 
 /// Bounds a topic, and a timer's id.
 const MAX_NAME_BYTES: usize = 200;
@@ -63,6 +65,10 @@ impl Capabilities {
         std::mem::take(&mut self.outbox.lock())
     }
 
+    fn commands(&self) -> CommandRunner<'_> {
+        CommandRunner { request: &self.request, call: &self.job, grants: &self.grants }
+    }
+
     fn add_to_outbox(&self, add: impl FnOnce(&mut Outbox)) -> Result<(), Failure> {
         let mut outbox = self.outbox.lock();
         if outbox.events.len() + outbox.timers.len() >= MAX_OUTBOX_ITEMS {
@@ -76,7 +82,7 @@ impl Capabilities {
     }
 }
 
-fn invalid(message: impl std::fmt::Display) -> Failure {
+pub(crate) fn invalid(message: impl std::fmt::Display) -> Failure {
     Failure::new(Code::INVALID_ARGUMENTS, message)
 }
 
@@ -90,7 +96,7 @@ pub(crate) fn check_topic(topic: &str) -> Result<(), Failure> {
     Ok(())
 }
 
-fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T, Failure> {
+pub(crate) fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T, Failure> {
     agentos_text::json::check_values(&format!("the {what}"), json.as_bytes())?;
     serde_json::from_str(json).map_err(|error| invalid(format!("the {what} is invalid: {error}")))
 }
@@ -203,8 +209,21 @@ impl Host for Capabilities {
         models::embed(self, request).await
     }
 
-    async fn run(&self, request: &str, stdin: Vec<u8>) -> Result<CommandOutput, Failure> {
-        commands::run(self, request, stdin).await
+    async fn run(
+        &self,
+        request: &str,
+        stdin: Vec<u8>,
+        files: &mut Overlay,
+    ) -> Result<CommandOutput, Failure> {
+        self.commands().run(request, stdin, files).await
+    }
+
+    async fn shell(&self, request: &str, files: &mut Overlay) -> Result<String, Failure> {
+        self.commands().shell(request, files).await
+    }
+
+    async fn job(&self, request: &str, files: &mut Overlay) -> Result<String, Failure> {
+        self.commands().job(request, files).await
     }
 
     async fn fetch(

@@ -15,6 +15,9 @@ use crate::{grant_checks::denials, output_schema, request::RequestContext};
 
 /// Returns how long one call to this plugin may run.
 pub(super) fn timeout(request: &RequestContext, plugin: &Plugin) -> Duration {
+    if request.options.attached.is_some() {
+        return Duration::MAX;
+    }
     let own = plugin.config.call_seconds.map(|it| Duration::from_secs(it.get().into()));
     own.unwrap_or_else(|| request.orchestrator.home.config().limits.call_time())
 }

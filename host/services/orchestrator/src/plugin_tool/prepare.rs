@@ -22,7 +22,7 @@ use crate::{
         agent_policy,
         paths::{self, MOVES_FOLDERS},
     },
-    handler::{ACTS_OUTSIDE, Footprint, Refusal},
+    handler::{ACTS_OUTSIDE, Footprint, MAY_ACT_OUTSIDE, Refusal},
     request::RequestContext,
 };
 
@@ -56,7 +56,9 @@ impl<'a> Preparer<'a> {
                 .map_err(Refusal::at(Check::Schema))?;
         agent_policy::check_tool(self.request, &call.tool).map_err(Refusal::at(Check::Tools))?;
 
-        let mut job = self.job(mounted, call.clone(), effect_of(tool, &arguments));
+        let mut job = self.job(mounted, call.clone(), effect_of(&plugin, tool, &arguments));
+        job.is_external_on_demand =
+            job.effect() == Effect::Write && tool.effect == Effect::External;
         job.confirm = tool.confirm || tool.confirm_when.iter().any(|it| !arguments[it].is_null());
         if !tool.paths.is_empty() {
             paths::confine_to_arguments(
@@ -156,7 +158,9 @@ impl<'a> Preparer<'a> {
                 exclusive,
             },
             mounts,
+            is_external_on_demand: false,
             is_recorded: Default::default(),
+            is_unrepeatable: Default::default(),
         }
     }
 }
@@ -179,13 +183,15 @@ fn finish_footprint(mut job: PluginCall) -> PluginCall {
     }
     if *effect == Effect::External {
         *exclusive = Some(ACTS_OUTSIDE);
+    } else if job.is_external_on_demand {
+        *exclusive = Some(MAY_ACT_OUTSIDE);
     }
     job
 }
 
-fn effect_of(tool: &Tool, arguments: &Value) -> Effect {
+fn effect_of(plugin: &Plugin, tool: &Tool, arguments: &Value) -> Effect {
     let reads = tool.read_when.iter().all(|(name, values)| values.contains(&arguments[name]));
-    if reads && !tool.read_when.is_empty() { Effect::Read } else { tool.effect }
+    if reads && !tool.read_when.is_empty() { Effect::Read } else { plugin.effect_of(tool) }
 }
 
 /// A program whose tool has parameters of its own gets the tool's name, and them as JSON on its input.

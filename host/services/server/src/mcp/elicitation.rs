@@ -19,7 +19,7 @@ pub(super) fn is_supported(request: &RequestContext<RoleServer>) -> bool {
 /// Returns the form whose acceptance approves the call. It shows all that would be approved,
 /// however long.
 pub(super) fn form(approval: &ApprovalRequest) -> Result<ElicitRequestParams, Failure> {
-    let ApprovalRequest { call, reason, changes, always } = approval;
+    let ApprovalRequest { call, reason, changes, always, .. } = approval;
     let details: String = match changes.as_slice() {
         [] => format!("{:#}\n", call.arguments),
         _ => changes

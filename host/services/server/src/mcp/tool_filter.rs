@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::{history_tools, results};
 use crate::ServerContext;
 
-/// The other agent has a shell of its own, and this one adds no sandbox to it.
+/// The other agent has a shell of its own, and gets a second only if its user wants that.
 const SHELL_PLUGIN: &str = "shell";
 
 /// The plugins whose tools an MCP client may list and call.

@@ -1,0 +1,74 @@
+//! `agentos exec`: one call of the shell tool, with the person's own streams.
+
+use std::{io::IsTerminal, process::ExitCode};
+
+use agentos_protocol::{
+    CallId, Failure, ToolName,
+    history::DryRunChanges,
+    host_rule::HostRule,
+    tool::{AttachedStreams, CallOptions, Caller, RunBatch, ToolCall},
+};
+use agentos_registry::quote;
+use agentos_runtime::ServiceLevel;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{CommandResult, calls::JsonLine, print_dry_run};
+use crate::{app::App, arguments::CallFlags, follow::EventView, output, relay::Relay};
+
+/// The part of the tool's data that is left to show.
+#[derive(Deserialize)]
+struct Outcome {
+    exit_code: u8,
+    stderr: String,
+    #[serde(default)]
+    warnings: Vec<String>,
+}
+
+pub(super) async fn run(
+    app: &mut App,
+    words: &[String],
+    allowed_hosts: Vec<HostRule>,
+    flags: CallFlags,
+) -> CommandResult {
+    app.start(ServiceLevel::Tools).await?;
+    let location = app.location().await?;
+    let context = app.scope();
+    let is_at_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    let relay = is_at_terminal.then(|| Relay::start(context.cancellation().clone())).transpose()?;
+    let attached = Some(AttachedStreams { terminal: relay.as_ref().map(Relay::device) });
+    // With no terminal to answer at, a script's answers can only come on standard input.
+    let stdin_is_data = output::Stream::Stderr.is_terminal();
+    let options = CallOptions {
+        attached,
+        allowed_hosts,
+        ..app.call_options(&location, flags, stdin_is_data)
+    };
+    let dry_run = options.dry_run;
+
+    let command = words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
+    let call = ToolCall {
+        id: CallId::random(),
+        tool: ToolName::new("shell_run"),
+        arguments: json!({"command": command}),
+    };
+    let batch = RunBatch { calls: vec![call], caller: Caller::default(), options };
+    let json = app.globals.json;
+    let mut view = EventView::attached(relay).hiding_diffs(json || flags.dry_run);
+    let results = app.follow_in(&context, batch, &mut view).await;
+    drop(view);
+    let result = results?.pop().ok_or_else(|| Failure::failed("no result came"))?;
+    if json {
+        output::json(&JsonLine::new(&result, flags.dry_run))?;
+    }
+    let output = result.outcome?;
+    let data = output.data.clone().ok_or_else(|| Failure::failed(output.text()))?;
+    let Outcome { exit_code, stderr, warnings } =
+        serde_json::from_value(data).map_err(Failure::failed)?;
+    let remarks = [stderr].into_iter().chain(warnings).filter(|it| !it.is_empty() && !json);
+    remarks.for_each(|remark| output::notice(remark.trim_end()));
+    if let Some(dry_run) = dry_run.filter(|_| !json) {
+        print_dry_run(&app.request(DryRunChanges { dry_run, folder: location.folder }).await?);
+    }
+    Ok(ExitCode::from(exit_code))
+}

@@ -8,6 +8,8 @@ PEERS := $(TARGET)/peers
 # Recordings of four people, which docs/internals/performance.md describes. They are not in the repository.
 SPEAKERS ?= $(wildcard ../shared/speakers)
 NOT_ROOT := $(filter-out 0,$(shell id -u))
+# Without user namespaces no command can be confined, and the tests of that are skipped.
+SKIP_CONFINED := $(shell unshare -Urmpf --mount-proc true 2>/dev/null || echo --skip confined::)
 
 .PHONY: run test test-full lint bench fuzz soak coverage install dist hooks wasm-target
 
@@ -26,7 +28,8 @@ hooks:
 	git config core.hooksPath .githooks
 
 test: wasm-target
-	cargo test --locked --workspace
+	@test -z "$(SKIP_CONFINED)" || echo "SKIPPED: the tests of confined commands, since this system refuses user namespaces"
+	cargo test --locked --workspace -- $(SKIP_CONFINED)
 	cd sdk/rust && cargo test $(GUEST)
 	cd plugins && cargo test $(GUEST)
 
@@ -41,10 +44,11 @@ test-full: wasm-target
 	tests/peers/voice.sh "$(PEERS)"
 	tests/clients/check install "$(PEERS)/clients"
 	@test -n "$(SPEAKERS)" || echo "SKIPPED: the four speakers' test, since SPEAKERS names no folder"
-	@test -z "$(NOT_ROOT)" || echo "SKIPPED: the test that acts as two users, since it needs root"
+	@test -z "$(NOT_ROOT)" || echo "SKIPPED: the tests that act as a second user, since they need root"
 	AGENTOS_TEST_PEERS="$(PEERS)" SPEAKERS="$(abspath $(SPEAKERS))" cargo test --locked --workspace -- \
 		--ignored --test-threads 1 --skip soak:: $(if $(SPEAKERS),,--skip four_speakers) \
-		$(if $(NOT_ROOT),--skip as_root)
+		$(if $(NOT_ROOT),--skip as_root) $(SKIP_CONFINED)
+	$(if $(NOT_ROOT)$(SKIP_CONFINED),,tests/unprivileged "$(TARGET)")
 	tests/peers/debian.sh libasound2-dev pkg-config
 	cargo clippy --locked -p agentos-voice -p agentos-audio --features agentos-voice/cpal --all-targets -- -D warnings
 	cargo test --locked -p agentos-audio --features cpal microphone
@@ -66,6 +70,7 @@ lint: wasm-target
 # It needs ripgrep, micromamba, Python and Node.js. ARGS names parts, which
 # docs/internals/performance.md describes.
 bench: wasm-target
+	tests/peers/install.sh "$(PEERS)/bubblewrap" bubblewrap
 	tests/peers/voice.sh "$(PEERS)"
 	tests/peers/ollama.sh "$(PEERS)"
 	tests/clients/check install "$(PEERS)/clients"

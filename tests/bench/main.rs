@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod commands;
 mod engine;
 mod grep;
 #[path = "../../host/cli/build/guests.rs"]
@@ -96,6 +97,7 @@ fn report<T: Quantity>(findings: Vec<Finding<T>>) -> bool {
 }
 
 fn main() -> ExitCode {
+    agentos_confine::enable_helper_process();
     let wanted: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let parts = [
         ("instance", (|| report(instance::measure())) as fn() -> bool),
@@ -103,6 +105,7 @@ fn main() -> ExitCode {
         ("process", || report(whole::process())),
         ("idle", whole::idle),
         ("million", || report(whole::million())),
+        ("commands", || report(commands::measure())),
         ("grep", || report(grep::measure())),
         ("notes", || report(notes::measure())),
         ("scheduler", || report(scheduler::measure())),

@@ -12,6 +12,8 @@ mod bundled;
 mod capabilities;
 mod chat;
 mod configuration;
+#[cfg(target_os = "linux")]
+mod confined;
 mod conformance;
 mod conversation;
 mod devkit;

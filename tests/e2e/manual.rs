@@ -16,7 +16,8 @@ use crate::{
 };
 
 /// A line with one of these is only checked for its commands and flags. Other tests run its like.
-const NOT_RUN: [(&str, &[&str]); 4] = [
+const NOT_RUN: [(&str, &[&str]); 5] = [
+    ("it needs a system that can confine commands", &["agentos exec", "agentos call shell_run"]),
     ("it runs until it is stopped", &["agentos serve", "agentos monitor", "plugins dev"]),
     (
         "it needs another host or a real model",
@@ -242,10 +243,13 @@ fn index_lists_every_page() {
 }
 
 #[test]
-fn only_one_crate_names_the_systems_own_api() {
+fn only_one_crate_and_the_confinement_name_the_systems_own_api() {
     let mut pending = vec![repository().join("host")];
     while let Some(path) = pending.pop() {
-        if path.ends_with("host/os") || path.ends_with("tests") {
+        if ["host/os", "confine/src/linux", "confine/src/linux.rs", "tests"]
+            .iter()
+            .any(|it| path.ends_with(it))
+        {
         } else if path.is_dir() {
             pending.extend(fs::read_dir(path).unwrap().flatten().map(|entry| entry.path()));
         } else if path.extension().is_some_and(|ending| ending == "rs") {

@@ -27,5 +27,5 @@ pub use child::{
     Child, Command, Network, Sandbox, SharedNetwork, SpawnError, Unavailable, check_platform, spawn,
 };
 pub use helper::enable_helper_process;
-pub use messages::{Attempt, Exit, Limits};
+pub use messages::{Attempt, Exit, Limits, Mount};
 pub use view::{CacheLayers, RepositoryData, View};

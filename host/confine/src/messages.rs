@@ -53,24 +53,33 @@ pub struct Limits {
     pub file_bytes: u64,
 }
 
+/// What a view has at one path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Mount {
+pub enum Mount {
+    /// This file or folder of the machine's, to read.
     ReadOnly(StoredPath),
+    /// This file or folder of the machine's, to change.
     Writable(StoredPath),
-    /// `lower` has the uppermost first. `writes` is the upper layer and overlayfs's work folder.
+    /// Folders that overlayfs merges.
     Layers {
+        /// The read-only layers, the uppermost first.
         lower: Vec<StoredPath>,
+        /// The upper layer, and a work folder that does not exist yet.
         writes: Option<[StoredPath; 2]>,
     },
     /// An empty folder in memory.
     Temporary,
     /// An empty folder that cannot be changed.
     Folder,
+    /// A symbolic link to this path.
     Link(StoredPath),
+    /// A file with this text.
     File(String),
     /// Something empty and unreadable, on top of what is there.
     Cover,
+    /// The command's own processes.
     Processes,
+    /// The harmless devices, and terminals of its own.
     Devices,
 }
 

@@ -169,6 +169,11 @@ impl View {
         hidden.iter().chain(rules.reserved()).for_each(|path| self.cover(path));
     }
 
+    /// Returns the mounts by their paths, each after those that it lies inside.
+    pub fn mounts(&self) -> &BTreeMap<PathBuf, Mount> {
+        &self.mounts
+    }
+
     /// Returns whether the view has what the machine has at `path`, hidden names apart.
     pub fn shows(&self, path: &Path) -> bool {
         match path.ancestors().find_map(|above| Some((above, self.mounts.get(above)?))) {

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Output, Running, World, assert_contains};
 
-fn start(world: &World, arguments: Value, flags: &[&str]) -> Running {
+/// Starts a command that is to run outside the sandbox.
+fn start(world: &World, mut arguments: Value, flags: &[&str]) -> Running {
+    arguments["outside"] = true.into();
     let mut command = world.command(&["call", "shell_run", &arguments.to_string()]);
     command.args(flags).env("PATH", env::var_os("PATH").unwrap());
     Running::start(command)

@@ -165,25 +165,22 @@ impl ViewBuilder {
         mount_new(kind, &path_of(&self.reach(target, Some(true))?), flags, options)
     }
 
-    /// The layers are named by handles, since the options have no way to quote every path.
     fn layers(
         &self,
         target: &Path,
         lower: &[StoredPath],
         writes: Option<&[StoredPath; 2]>,
     ) -> io::Result<()> {
+        let mut lower: Vec<_> = lower.iter().map(|layer| layer.0.clone()).collect();
+        if let [mask, folder] = &mut lower[..]
+            && mask.starts_with(&folder)
+        {
+            *folder = stand_in(folder, mask)?;
+        }
         if let Some([_, StoredPath(work)]) = writes {
             fs::create_dir(work)?;
         }
-        let paths = lower.iter().chain(writes.into_iter().flatten());
-        let handles: Vec<_> = paths.map(|path| handle(&path.0)).collect::<io::Result<_>>()?;
-        let names: Vec<_> = handles.iter().map(|it| path_of(it).display().to_string()).collect();
-        let mut options = format!("userxattr,lowerdir={}", names[..lower.len()].join(":"));
-        if let [upper, work] = &names[lower.len()..] {
-            // Otherwise unmounting would sync the whole disk. A commit syncs what it needs.
-            options += &format!(",upperdir={upper},workdir={work},volatile");
-        }
-        self.mount_new("overlay", target, NO_PRIVILEGES, &options)
+        mount_layers(&path_of(&self.reach(target, Some(true))?), &lower, writes)
     }
 
     fn cover(&self, target: &Path) -> io::Result<()> {
@@ -200,6 +197,32 @@ impl ViewBuilder {
             false,
         )
     }
+}
+
+/// Returns a read-only mount of `folder`, made beside `mask`. overlayfs refuses a layer that lies
+/// inside another, as our home's do when the working folder is `~`.
+fn stand_in(folder: &Path, mask: &Path) -> io::Result<PathBuf> {
+    let [empty, copy] = ["empty", "lower"].map(|ending| mask.with_extension(ending));
+    fs::create_dir(&empty).and_then(|()| fs::create_dir(&copy))?;
+    mount_new("tmpfs", &empty, NO_PRIVILEGES, TEMPORARY_OPTIONS)?;
+    mount_layers(&copy, &[folder.into(), empty], None).map(|()| copy)
+}
+
+/// The layers are named by handles, since the options have no way to quote every path.
+fn mount_layers(
+    point: &Path,
+    lower: &[PathBuf],
+    writes: Option<&[StoredPath; 2]>,
+) -> io::Result<()> {
+    let paths = lower.iter().chain(writes.into_iter().flatten().map(|path| &path.0));
+    let handles: Vec<_> = paths.map(|path| handle(path)).collect::<io::Result<_>>()?;
+    let names: Vec<_> = handles.iter().map(|it| path_of(it).display().to_string()).collect();
+    let mut options = format!("userxattr,lowerdir={}", names[..lower.len()].join(":"));
+    if let [upper, work] = &names[lower.len()..] {
+        // Otherwise unmounting would sync the whole disk. A commit syncs what it needs.
+        options += &format!(",upperdir={upper},workdir={work},volatile");
+    }
+    mount_new("overlay", point, NO_PRIVILEGES, &options)
 }
 
 fn mount_new(kind: &str, point: &Path, flags: MsFlags, options: &str) -> io::Result<()> {

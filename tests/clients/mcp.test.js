@@ -154,7 +154,9 @@ for (const [version, sdk] of Object.entries(SDKS_BY_PROTOCOL)) {
       const stop = new AbortController();
       const onprogress = ({ message }) => /ready/.test(message) && stop.abort();
       const command = "echo $$ > pid; echo ready; sleep 600";
-      await assert.rejects(call("shell_run", { command }, { onprogress, signal: stop.signal }));
+      await assert.rejects(
+        call("shell_run", { command, outside: true }, { onprogress, signal: stop.signal }),
+      );
       assert.ok(stop.signal.aborted);
       await eventually(() => !fs.existsSync(`/proc/${world.read("pid").trim()}/cwd`));
       assert.equal(asked.length, 3);

@@ -10,7 +10,8 @@ use crate::support::{Pty, Web, World, assert_contains, fixture};
 #[test]
 fn typing_ahead_answers_no_question_and_becomes_the_next_message() {
     for typed in ["yes", "a"] {
-        let run = Reply::call("shell_run", json!({"command": "/bin/sh -c ': > ran'"}));
+        let run =
+            Reply::call("shell_run", json!({"command": "/bin/sh -c ': > ran'", "outside": true}));
         let world = World::with_script([
             run,
             Reply::text("One."),

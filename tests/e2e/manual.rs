@@ -195,7 +195,14 @@ fn every_command_in_the_docs_works_and_prints_what_they_say() {
                 let command =
                     line[line.find("agentos ").unwrap()..].replace("9f2c…", &"0".repeat(64));
                 assert_contains(
-                    &shell(&world, &format!("{} --help", command.split(" #").next().unwrap()), 0),
+                    &shell(
+                        &world,
+                        &format!(
+                            "{} --help",
+                            command.split(" #").next().unwrap().split(" -- ").next().unwrap()
+                        ),
+                        0,
+                    ),
                     "Usage:",
                 );
                 only_parsed += 1;

@@ -6,14 +6,17 @@ use std::{
     fs::File,
     io,
     net::{SocketAddr, TcpListener},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Stdio,
     sync::Arc,
     thread::{self, JoinHandle},
 };
 
 use agentos_network::proxy::{self, ProxyPolicy, Route, route_to_loopback};
-use agentos_os::channel::{Channel, into_listener};
+use agentos_os::{
+    channel::{Channel, into_listener},
+    files::{is_root, passes_on_other_group},
+};
 use agentos_overlay::StoredPath;
 use tokio::{sync::mpsc, task::JoinSet};
 
@@ -127,6 +130,16 @@ pub struct Child {
 pub fn check_platform() -> Result<(), Unavailable> {
     let reason = "only Linux can do that".into();
     cfg!(target_os = "linux").then_some(()).ok_or(Unavailable { reason })
+}
+
+/// Works like [`check_platform`], and also fails for a folder in which a command could change nothing.
+pub fn check_folder(folder: &Path) -> Result<(), Unavailable> {
+    if passes_on_other_group(folder) && !is_root() {
+        let reason =
+            "the working folder is shared with a group that is not your primary one".into();
+        return Err(Unavailable { reason });
+    }
+    check_platform()
 }
 
 /// Starts a command. It blocks until that is running.

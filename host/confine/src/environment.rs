@@ -121,6 +121,8 @@ pub fn confined(more_names: &[String], working_folder: &Path, mask: &Mask) -> Va
     let mut set = |name: &str, value: &str| variables.push((name.into(), value.into()));
     // Otherwise `git status` would rewrite the index, and so count as a change.
     set("GIT_OPTIONAL_LOCKS", "0");
+    // Each folder of the view is a mount of its own.
+    set("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1");
     set("GIT_CONFIG_COUNT", &GIT_SETTINGS.len().to_string());
     for (index, (key, value)) in GIT_SETTINGS.iter().enumerate() {
         set(&format!("GIT_CONFIG_KEY_{index}"), key);

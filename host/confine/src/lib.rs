@@ -24,7 +24,8 @@ use linux as platform;
 use unsupported as platform;
 
 pub use child::{
-    Child, Command, Network, Sandbox, SharedNetwork, SpawnError, Unavailable, check_platform, spawn,
+    Child, Command, Network, Sandbox, SharedNetwork, SpawnError, Unavailable, check_folder,
+    check_platform, spawn,
 };
 pub use helper::enable_helper_process;
 pub use messages::{Attempt, Exit, Limits, Mount};

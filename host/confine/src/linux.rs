@@ -110,6 +110,7 @@ pub(crate) fn remedy() -> String {
         );
     }
     "It takes Linux 5.12, a home on a local disk, and no other mount inside the working folder.\n\
+     For a folder that a group shares, start agentos after: newgrp GROUP\n\
      A container needs its home on a volume, and: --security-opt seccomp=unconfined \
      --security-opt apparmor=unconfined --security-opt systempaths=unconfined"
         .into()

@@ -125,10 +125,10 @@ impl Confiner {
         &self,
         words: impl Iterator<Item = &'a String>,
         folder: &Path,
-    ) -> Option<PathBuf> {
+    ) -> Option<(PathBuf, Refusal)> {
         let mut paths =
             words.filter_map(|word| folder.join(word.rsplit('=').next()?).canonicalize().ok());
-        paths.find(|path| self.is_hidden(path))
+        paths.find_map(|path| self.rules.why_hidden(&path).map(|refusal| (path, refusal)))
     }
 
     fn is_hidden(&self, path: &Path) -> bool {

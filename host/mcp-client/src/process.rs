@@ -11,7 +11,8 @@ use std::{
 use agentos_bus::blocking;
 use agentos_confine::{Child, Command, Sandbox, SpawnError, environment, spawn};
 use agentos_home::config::McpServer;
-use agentos_os::process::{PipeReader, PipeWriter, pipe_from_child, pipe_to_child};
+use agentos_os::process::{PipeReader, PipeWriter, find_program, pipe_from_child, pipe_to_child};
+use agentos_overlay::Refusal;
 use agentos_protocol::Failure;
 use agentos_storage::files::PathContext;
 use parking_lot::Mutex;
@@ -64,8 +65,16 @@ impl Process {
         let folder = folder.canonicalize().path_context("work in", &folder)?;
         let Server { name, config, confiner, .. } = server;
         let hidden = confiner.named_hidden_file(argv.iter().chain(variables.values()), &folder);
-        let hint = hidden.filter(|_| config.confine != Some(false) && config.grants.is_none()).map(|path| {
-            format!("\nIt cannot see {}, which is hidden. To allow it, add it to mcpServers.{name}.grants.read in config.yaml.", path.display())
+        let is_default = config.confine != Some(false) && config.grants.is_none();
+        let hint = hidden.filter(|_| is_default).map(|(path, refusal)| {
+            let fix = match refusal {
+                Refusal::Reserved => format!("set mcpServers.{name}.confine to false"),
+                _ => format!("add it to mcpServers.{name}.grants.read"),
+            };
+            format!(
+                "\nIt cannot see {}: {refusal}. To allow it, {fix} in config.yaml.",
+                path.display()
+            )
         });
         let launch = Launch {
             name: name.clone(),
@@ -120,7 +129,9 @@ impl Launch {
                 self.spawn(Some(sandbox)).map(|started| Started { files, ..started })
             }
             (None, _)
-                if config.confine == Some(false) || agentos_confine::check_platform().is_err() =>
+                if config.confine == Some(false)
+                    || self.is_agentos()
+                    || agentos_confine::check_platform().is_err() =>
             {
                 self.spawn(None)
             }
@@ -146,6 +157,12 @@ impl Launch {
                     .map_err(|it| it.hint(hint))
             }
         }
+    }
+
+    /// This very program needs a home, and holds its tools to the same rules by itself.
+    fn is_agentos(&self) -> bool {
+        let program = find_program(&self.argv[0]).and_then(|it| it.canonicalize().ok());
+        program.is_some() && program == env::current_exe().ok()
     }
 
     fn spawn(&self, sandbox: Option<Sandbox>) -> Result<Started, SpawnError> {

@@ -18,12 +18,24 @@ pub use cap_std::fs::{
 pub use rustix::io::Errno;
 use rustix::{
     fs::{Access, AtFlags, FlockOperation, accessat, fcntl_lock},
-    process::{Flock, FlockType, Resource, Rlimit, fcntl_getlk, geteuid, getrlimit, setrlimit},
+    process::{
+        Flock, FlockType, Resource, Rlimit, fcntl_getlk, getegid, geteuid, getrlimit, setrlimit,
+    },
 };
 
 /// Returns whether `path` is this user's, and nobody else can write it. A link is not followed.
 pub fn is_private(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|it| it.uid() == geteuid().as_raw() && it.mode() & 0o022 == 0)
+}
+
+/// Returns whether this process runs as root.
+pub fn is_root() -> bool {
+    geteuid().is_root()
+}
+
+/// Returns whether what is made in `folder` gets a group that is not this user's primary one.
+pub fn passes_on_other_group(folder: &Path) -> bool {
+    folder.metadata().is_ok_and(|it| it.mode() & 0o2000 != 0 && it.gid() != getegid().as_raw())
 }
 
 /// Returns whether this user is the one with that id, or is root, and so may change its files' modes.

@@ -7,7 +7,7 @@ use std::{
         fd::{BorrowedFd, OwnedFd},
         unix::process::{CommandExt, ExitStatusExt},
     },
-    path::Path,
+    path::{Path, PathBuf},
     process::ExitStatus,
 };
 
@@ -149,11 +149,16 @@ pub fn is_program(path: &Path) -> bool {
 
 /// Returns whether a program of this name, or at this path, would be found and may be run.
 pub fn is_on_path(program: &str) -> bool {
+    find_program(program).is_some()
+}
+
+/// Returns the file that would be run for this name or path.
+pub fn find_program(program: &str) -> Option<PathBuf> {
     if program.contains('/') {
-        return is_program(Path::new(program));
+        return Some(PathBuf::from(program)).filter(|path| is_program(path));
     }
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).any(|folder| is_program(&folder.join(program)))
+    std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| is_program(path))
 }
 
 /// Gives freed memory back to the system. glibc would keep the tens of megabytes of a compilation.

@@ -166,6 +166,21 @@ impl Journal {
         phases.into_iter().find(|phase| self.pending_path(*phase).exists())
     }
 
+    /// Makes a commit's remaining moves, or takes back those that it has made.
+    fn settle_moves(
+        &self,
+        record: &Record,
+        phase: CommitPhase,
+    ) -> Result<Option<Failure>, Failure> {
+        let log = MoveLog::of(&self.folder, record);
+        let mut commit_fs = CommitFs::for_record(record);
+        match phase {
+            _ if !record.has_moves => Ok(None),
+            CommitPhase::Applied => log.finish(&mut commit_fs),
+            _ => log.roll_back(&mut commit_fs).map(|()| None),
+        }
+    }
+
     fn report_rolled_back(&self, record: &Record, phase: CommitPhase) {
         if phase == CommitPhase::Applying {
             (self.report)(format!(
@@ -305,7 +320,10 @@ impl JournalGuard<'_> {
             (0..slots.len()).filter(|index| !record.changes[*index].carried).collect(),
         );
         let failures = recovery.run(phase, contents.path_context("read", &path)?);
-        let unmoved = self.settle_moves(&record, phase)?;
+        // Output cannot go back into a folder that is not back yet.
+        let can_settle = phase == CommitPhase::Applied || failures.changes.is_empty();
+        let unmoved =
+            can_settle.then(|| journal.settle_moves(&record, phase)).transpose()?.flatten();
         let problem = if !failures.changes.is_empty() {
             let note = UnfinishedCommit::new(&record, phase, failures);
             Some(journal.keep_unfinished(&record.token.to_string(), &note)?)
@@ -323,21 +341,6 @@ impl JournalGuard<'_> {
             journal.report_rolled_back(&record, phase);
         }
         Ok(problem)
-    }
-
-    /// Makes a commit's remaining moves, or takes back those that it has made.
-    fn settle_moves(
-        &self,
-        record: &Record,
-        phase: CommitPhase,
-    ) -> Result<Option<Failure>, Failure> {
-        let log = MoveLog::of(&self.journal.folder, record);
-        let mut commit_fs = CommitFs::for_record(record);
-        match phase {
-            _ if !record.has_moves => Ok(None),
-            CommitPhase::Applied => log.finish(&mut commit_fs),
-            _ => log.roll_back(&mut commit_fs).map(|()| None),
-        }
     }
 
     fn advance(&self, from: CommitPhase, to: CommitPhase) -> Result<(), Failure> {

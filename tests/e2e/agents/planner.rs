@@ -122,7 +122,7 @@ fn goal_that_is_never_met_ends_after_three_rounds() {
 #[test]
 fn simulation_ends_at_a_step_that_acts_outside_and_a_real_failure_stops_the_plan() {
     let read = |path| ("files_read", json!({"path": path}));
-    let shell = ("shell_run", json!({"command": "echo built >> out.txt"}));
+    let shell = ("shell_run", json!({"command": "echo built >> out.txt", "outside": true}));
     let steps = [shell, read("out.txt"), read("missing.txt"), append("never")];
     let world = World::with_steady([plan(&steps), plan(&[]), verdict(true, "Built.")]);
     let mut command = world.command(&["run", "Build", "--plan", "--yes"]);
@@ -243,7 +243,7 @@ fn words_in_a_result_decide_nothing() {
 
 #[test]
 fn command_that_fails_stops_the_plan() {
-    let copy = ("shell_run", json!({"command": "cp data.txt nowhere/data.txt"}));
+    let copy = ("shell_run", json!({"command": "cp data.txt nowhere/data.txt", "outside": true}));
     let steps = [copy, ("files_delete", json!({"path": "data.txt"}))];
     let world = World::with_script([plan(&steps), plan(&[]), verdict(true, "I gave up.")]);
     world.write("data.txt", "precious");

@@ -11,7 +11,7 @@ use std::{collections::BTreeSet, env};
 use agentos_mock_model::Reply;
 use serde_json::{Value, json};
 
-use crate::support::{Running, World};
+use crate::support::{Running, World, batch_of};
 
 /// Calls one plugin's tools, and remembers which.
 struct Plugin<'a> {
@@ -129,16 +129,36 @@ fn check_shell(plugin: &mut Plugin) {
             "truncated": false,
         }),
     );
-    plugin.check(
-        "run",
-        json!({"command": "seq 9999"}),
+    let numbers =
+        |first: u32| String::from_iter((first..=9999).map(|number| format!("{number}\n")));
+    let long = plugin.data("run", json!({"command": "seq 9999"}));
+    let id = long["output"].as_str().unwrap();
+    let warning =
+        format!("Earlier output is left out. To read or search it all: shell_output id={id}");
+    assert_eq!(
+        long,
         json!({
             "success": true,
             "exit_code": 0,
-            "stdout": String::from_iter((8800..=9999).map(|number| format!("{number}\n"))),
+            "stdout": numbers(8800),
             "stderr": "",
             "truncated": true,
-            "warnings": ["Earlier output is left out. To see it all, redirect it to a file."],
+            "output": id,
+            "warnings": [warning],
         }),
     );
+    let pages = plugin.pages("output", json!({"id": id}));
+    assert_eq!(String::from_iter(pages.iter().map(|it| it["text"].as_str().unwrap())), numbers(1));
+
+    // A job lasts only as long as its process.
+    let batch = batch_of(&[
+        ("shell_run", json!({"command": "/bin/cat", "background": true, "outside": true})),
+        ("shell_job", json!({"id": 1, "input": "hello", "wait_seconds": 120})),
+    ]);
+    let results = plugin.world.pipe(&["batch", "-", "--json", "--yes"], batch).ok().json();
+    assert_eq!(
+        results[1]["data"],
+        json!({"success": true, "stdout": "hello\n", "stderr": "", "truncated": false, "job": 1})
+    );
+    plugin.called.insert("shell_job".into());
 }

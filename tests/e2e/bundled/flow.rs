@@ -159,7 +159,7 @@ fn extracted_task_gives_its_agent_no_tool_that_the_turns_agent_lacked() {
 fn terminating_the_host_kills_its_command() {
     let world = World::new();
     let script = "command=echo $$ > pid; exec sleep 600";
-    let mut command = world.command(&["call", "shell_run", script, "--yes"]);
+    let mut command = world.command(&["call", "shell_run", script, "outside=true", "--yes"]);
     command.env("PATH", "/usr/bin:/bin");
     let running = Running::start(command);
     eventually(|| world.exists("pid") && world.read("pid").ends_with('\n'));

@@ -239,3 +239,40 @@ fn home_on_another_disk_lands_and_undoes_the_same() {
     world.run(&["undo", "-C", folder]).ok();
     assert_eq!(agentos_test_trees::snapshot(other_disk.path()), before);
 }
+
+#[test]
+fn plan_whose_command_fails_in_simulation_changes_nothing() {
+    let steps = ["echo built > out", "cat out missing"]
+        .map(|it| json!({"tool": "shell_run", "arguments": {"command": it}}));
+    let verdict = Reply::call("submit_verdict", json!({"met": true, "text": "I gave up."}));
+    let plans =
+        [json!({"steps": steps}), json!({"steps": []})].map(|it| Reply::call("submit_plan", it));
+    let world = World::with_script(plans.into_iter().chain([verdict]));
+    Running::start(world.with_path(&["run", "Build", "--plan"])).finish().ok();
+    let told = world.model.requests()[1].texts("user").concat();
+    assert_contains(&told, "step 2 failed in simulation: Exit status 1");
+    assert!(told.contains("built") && !world.exists("out"));
+}
+
+#[test]
+fn shell_of_an_earlier_release_is_granted_the_working_folder_once() {
+    let world = World::new();
+    world.run(&["tools"]).ok();
+    let seeded = world.home.join("plugins/.bundled.json");
+    let as_released = |is_marked: bool| {
+        let mut digests: serde_json::Value = serde_json::from_str(&world.read(&seeded)).unwrap();
+        digests["shell"] = digests["calculator"].clone();
+        digests.as_object_mut().unwrap().retain(|name, _| is_marked || !name.contains(':'));
+        world.write(&seeded, digests.to_string());
+        let [old, installed] =
+            ["calculator", "shell"].map(|it| world.home.join(format!("plugins/{it}/plugin.wasm")));
+        fs::copy(old, installed).unwrap();
+        let config = "source: bundled\n# Mine.\ngrants:\n  approved: [run]\n  asking: true\n";
+        world.write(world.home.join("plugins/shell/config.yaml"), config);
+    };
+    as_released(false);
+    world.sh("touch a");
+    assert_contains(&world.read(world.home.join("plugins/shell/config.yaml")), "# Mine.");
+    as_released(true);
+    world.sh_fails("touch b");
+}

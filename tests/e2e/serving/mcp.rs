@@ -232,7 +232,7 @@ fn stopping_leaves_no_command_running() {
     world.configure("limits: {call_seconds: 3600}");
     let mut client = Client::start(&world, &["--shell", "--yes"], json!({}));
     let command = "mkfifo pipe; exec > pipe; touch started; exec sleep 400";
-    client.begin("shell_run", json!({"command": command}));
+    client.begin("shell_run", json!({"command": command, "outside": true}));
     eventually(|| world.exists("pipe"));
     // The pipe ends only when the process that holds it has gone.
     let pipe = world.folder.join("pipe");

@@ -9,7 +9,7 @@ use std::{
 };
 
 use agentos_os::{
-    files::{OsStrExt, PermissionsExt, lchown, symlink},
+    files::{OsStrExt, PermissionsExt, is_root, lchown, symlink},
     overlayfs,
 };
 
@@ -61,6 +61,12 @@ impl Overlay {
                 _ => {}
             }
         }
+        // Ours may lie in build output, which is not searched.
+        let reserved = self.permissions.rules().reserved().iter().filter(|it| !hidden.contains(it));
+        let reserved = Vec::from_iter(
+            reserved.filter(|it| roots.iter().any(|root| is_within(it, root))).cloned(),
+        );
+        hidden.extend(reserved);
         entries.extend(hidden.iter().map(|path| (path.clone(), None)));
         let skipped = self.skip_in_git(&hidden, &mut entries)?;
 
@@ -225,8 +231,8 @@ pub(crate) fn write_entry(node: &Node, target: &Path, disk: &mut Disk) -> io::Re
 }
 
 fn copy_metadata(node: &Node, file: &File, path: &Path) -> io::Result<()> {
-    if let Some((user, group)) = node.stat.owner {
-        // Only root can give an entry away, and only root could write another's.
+    // In the sandbox only root has ids besides its own, and an entry with another cannot be written.
+    if let Some((user, group)) = node.stat.owner.filter(|_| is_root()) {
         lchown(path, Some(user), Some(group)).ok();
     }
     if let Some(mode) = node.stat.mode {

@@ -172,6 +172,9 @@ impl LayerScan<'_> {
         was_folder: bool,
         upper: Option<&PathBuf>,
     ) -> io::Result<bool> {
+        if self.permissions.rules().reserved().iter().any(|ours| is_within(ours, path)) {
+            return Ok(false);
+        }
         let layer = &mut self.overlay.layer;
         let was_output = was_folder
             && build_output::is_root(path, |name| {

@@ -140,6 +140,9 @@ impl Journal {
             Recovery::new(&self.folder, &self.report, &record, &slots, note.changes.clone())
                 .run(note.state, Some(contents));
         if failures.changes.is_empty() {
+            if note.state != CommitPhase::Applied {
+                self.settle_moves(&record, note.state)?;
+            }
             fs::remove_dir_all(folder).path_context("remove", folder)?;
             fs::remove_dir(self.folder.join(FOLDER)).ok();
             self.report_rolled_back(&record, note.state);

@@ -22,6 +22,7 @@ const MAX_PATH_NOTES: usize = 3;
 const MAX_SEARCHED_BYTES: usize = 8 << 10;
 /// Other programs have only their words for these errors.
 const READ_ONLY_ERRORS: [&str; 3] = ["Read-only file system", "read-only file system", "EROFS"];
+const UNMAPPED_ID_ERROR: &str = "Value too large for defined data type";
 const NO_REPOSITORY_ERROR: &str = "not a git repository";
 
 /// What is known of a confined command that has ended.
@@ -71,6 +72,11 @@ pub(super) fn notes(runner: &CommandRunner<'_>, evidence: &Evidence<'_>) -> Vec<
             let path = words(line).filter(|word| word.starts_with('/')).last().unwrap_or("what it tried to");
             format!("It cannot write {path}. Only the folders that are granted for writing can be changed.")
         }));
+        if errors.contains(UNMAPPED_ID_ERROR) {
+            notes.push(
+                "It cannot change a file or folder that belongs to another user or group.".into(),
+            );
+        }
         if errors.contains(NO_REPOSITORY_ERROR)
             && !RepositoryData::find(&runner.request.options.folder).enclosing.is_empty()
         {

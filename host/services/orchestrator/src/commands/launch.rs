@@ -60,8 +60,11 @@ pub(super) fn confined(
     let covers = |paths: &[std::path::PathBuf]| paths.iter().any(|it| folder.starts_with(it));
     let mut repository = PathSet::default();
     match own {
-        Some(own) if covers(&reach.write) => repository.write.push(own),
-        Some(own) if covers(&reach.read) => repository.read.push(own),
+        // Only in a folder of this name are hooks and config known for what they are.
+        Some(own) if covers(&reach.write) && own.iter().any(|name| name == ".git") => {
+            repository.write.push(own)
+        }
+        Some(own) if covers(&reach.read) || covers(&reach.write) => repository.read.push(own),
         _ => {}
     }
     if is_granted && (covers(&reach.read) || covers(&reach.write)) {
@@ -105,7 +108,7 @@ fn export(
     temporary: &Path,
     overlay: &mut Overlay,
 ) -> Result<Result<(CommandLayers, View), Unavailable>, Failure> {
-    if let Err(why) = agentos_confine::check_platform() {
+    if let Err(why) = agentos_confine::check_folder(folder) {
         return Ok(Err(why));
     }
     let scratch = orchestrator.committer.journal.scratch_folder()?;

@@ -32,6 +32,7 @@ pub(crate) const CYAN: Style = AnsiColor::Cyan.on_default();
 const ERASE_LINE: &str = "\r\x1b[K";
 
 static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
+static IS_STATUS_STOPPED: AtomicBool = AtomicBool::new(false);
 static IS_PROMPTING: AtomicBool = AtomicBool::new(false);
 static STATUS_SHOWN: AtomicBool = AtomicBool::new(false);
 /// Standard output stopped in mid-line, where a status or a message must not start.
@@ -121,7 +122,8 @@ pub(crate) fn can_redraw() -> bool {
 
 /// Shows what is going on, on a terminal, until the next write.
 pub(crate) fn status(message: &str) {
-    if can_redraw() && !(Stream::Stdout.is_terminal() && LINE_OPEN.load(Relaxed)) {
+    let is_line_open = Stream::Stdout.is_terminal() && LINE_OPEN.load(Relaxed);
+    if can_redraw() && !is_line_open && !IS_STATUS_STOPPED.load(Relaxed) {
         // A line that wrapped could not be erased, and a character may be two columns wide.
         let message = text::one_line(message, Stream::Stderr.width().unwrap_or(80) / 2);
         write_stderr(&format!("{ERASE_LINE}{}", Stream::Stderr.paint(DIM, &message)));
@@ -161,6 +163,12 @@ impl Drop for Prompting {
     fn drop(&mut self) {
         IS_PROMPTING.store(false, Relaxed);
     }
+}
+
+/// Shows no status line from now on, since it would erase a line that a command has left open.
+pub(crate) fn stop_status() {
+    clear_status();
+    IS_STATUS_STOPPED.store(true, Relaxed);
 }
 
 pub(crate) fn clear_status() {

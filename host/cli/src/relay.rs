@@ -5,13 +5,17 @@ use std::{
     fs::File,
     io::{self, Read, Write},
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     thread,
     time::Duration,
 };
 
+use agentos_bus::Context;
 use agentos_os::terminal::{self, PseudoTerminal, is_ready};
-use agentos_protocol::Failure;
+use agentos_protocol::{Failure, tool::ToolEvent};
 use tokio_util::sync::CancellationToken;
 
 /// How soon a new window size reaches the command.
@@ -20,6 +24,9 @@ const CHUNK_BYTES: usize = 16 << 10;
 /// More than a terminal holds, so that what a command printed before a message is shown before it.
 const MAX_DRAINED_CHUNKS: usize = 64;
 
+/// After this many in a row, a command that ignores Ctrl-C is killed.
+const MAX_INTERRUPTS: usize = 3;
+
 /// Relays between [`Self::resume`] and [`Self::pause`]. Dropping it ends the relay.
 pub(crate) struct Relay(Arc<Shared>);
 
@@ -27,12 +34,14 @@ struct Shared {
     terminal: PseudoTerminal,
     /// Held while keys or output are read.
     is_active: Mutex<bool>,
+    /// The command's last output did not end its line.
+    is_line_open: AtomicBool,
     ended: CancellationToken,
 }
 
 impl Relay {
-    /// Ctrl-C cancels `interrupted`, unless the command reads it as a key.
-    pub(crate) fn start(interrupted: CancellationToken) -> Result<Self, Failure> {
+    /// `context` is told of each Ctrl-C that the command does not read as a key.
+    pub(crate) fn start(context: Context) -> Result<Self, Failure> {
         let failed =
             |error| Failure::failed(format!("cannot make a terminal for the command: {error}"));
         let terminal = PseudoTerminal::open().map_err(failed)?;
@@ -41,12 +50,13 @@ impl Relay {
         let shared = Arc::new(Shared {
             terminal,
             is_active: Mutex::new(false),
+            is_line_open: AtomicBool::new(false),
             ended: CancellationToken::new(),
         });
         let for_keys = shared.clone();
         let for_output = shared.clone();
         thread::Builder::new()
-            .spawn(move || for_keys.pass_keys(&keyboard, &interrupted))
+            .spawn(move || for_keys.pass_keys(&keyboard, &context))
             .map_err(failed)?;
         thread::Builder::new().spawn(move || for_output.pass_output()).map_err(failed)?;
         Ok(Self(shared))
@@ -69,6 +79,9 @@ impl Relay {
         if std::mem::take(&mut *is_active) {
             (0..MAX_DRAINED_CHUNKS).find(|_| !self.0.show_chunk().unwrap_or(false));
             self.0.terminal.set_raw(false).ok();
+            if self.0.is_line_open.swap(false, Relaxed) {
+                writeln!(io::stdout()).ok();
+            }
         }
     }
 }
@@ -102,13 +115,19 @@ impl Shared {
         Ok(None)
     }
 
-    fn pass_keys(&self, mut keyboard: &File, interrupted: &CancellationToken) -> io::Result<()> {
+    fn pass_keys(&self, mut keyboard: &File, context: &Context) -> io::Result<()> {
         let mut keys = [0; CHUNK_BYTES];
+        let mut interrupts = 0;
         while let Some(reading) = self.wait_for(keyboard)? {
             let count = keyboard.read(&mut keys)?;
             drop(reading);
-            if count == 0 || self.terminal.is_interrupt(&keys[..count]) {
-                interrupted.cancel();
+            let is_latest_input = self.terminal.is_interrupt(&keys[..count]);
+            if is_latest_input || interrupts > 0 {
+                context.publish(ToolEvent::CommandInterrupted { is_latest_input });
+            }
+            interrupts = if is_latest_input { interrupts + 1 } else { 0 };
+            if count == 0 || interrupts == MAX_INTERRUPTS {
+                context.cancel();
                 break;
             }
             (&self.terminal.controller).write_all(&keys[..count])?;
@@ -130,6 +149,9 @@ impl Shared {
         let count =
             if is_ready(controller, Duration::ZERO)? { controller.read(&mut chunk)? } else { 0 };
         io::stdout().write_all(&chunk[..count])?;
+        if let Some(last) = anstream::adapter::strip_bytes(&chunk[..count]).into_vec().last() {
+            self.is_line_open.store(!b"\r\n".contains(last), Relaxed);
+        }
         io::stdout().flush().map(|()| count > 0)
     }
 }

@@ -132,6 +132,18 @@ impl Config {
                 )));
             }
         }
+        if let Some(name) = config
+            .commands
+            .environment
+            .iter()
+            .find(|it| it.is_empty() || it.contains(['=', ' ', ',', '$']))
+        {
+            let problem = format!(
+                "{}: {name:?} in commands.environment is not a variable's name",
+                path.display()
+            );
+            return Err(Failure::failed(problem).hint("List only names, as in [DATABASE_URL, \"MYAPP_*\"], and set their values in your shell."));
+        }
         if !(0.0..=1.0).contains(&config.voice.threshold) {
             let problem = format!("{}: voice.threshold must be from 0 to 1", path.display());
             return Err(Failure::failed(problem));

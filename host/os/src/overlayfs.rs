@@ -8,6 +8,7 @@ use std::{
 };
 
 const ATTRIBUTE_PREFIX: &str = "user.overlay.";
+const ORIGIN_ATTRIBUTE: &str = "user.overlay.origin";
 const OPAQUE_ATTRIBUTE: &str = "user.overlay.opaque";
 
 /// Makes an entry that hides the one of the same name in the layers below.
@@ -32,6 +33,11 @@ pub fn is_whiteout(metadata: &Metadata) -> bool {
 /// Returns whether a folder replaces the one below it, and does not merge with it.
 pub fn is_opaque(folder: &Path) -> io::Result<bool> {
     Ok(xattr::get(folder, OPAQUE_ATTRIBUTE)?.is_some_and(|value| value == b"y"))
+}
+
+/// Returns whether a file began as a copy of one in a lower layer, under any name.
+pub fn is_copied_up(file: &Path) -> bool {
+    matches!(xattr::get(file, ORIGIN_ATTRIBUTE), Ok(Some(_)))
 }
 
 /// Removes the attributes that overlayfs gave an entry. That needs the right to write it.

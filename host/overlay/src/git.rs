@@ -2,11 +2,15 @@
 
 mod index;
 
-use std::{ffi::OsStr, path::Path};
-
-pub(crate) use index::GitIndex;
+use std::{
+    ffi::OsStr,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use crate::patterns::fold;
+
+pub(crate) use index::GitIndex;
 
 const DATA_FOLDERS: [&str; 3] = [".git", ".hg", ".jj"];
 /// These name commands, or other folders to take them or objects from.
@@ -65,6 +69,28 @@ pub(crate) fn is_plain_config(text: &str) -> bool {
         }
         None => line.find(']').is_none_or(|end| end + 1 == line.len()),
     })
+}
+
+/// Returns the index of the repository whose top is `top`.
+pub(crate) fn index_path(top: &Path) -> Option<PathBuf> {
+    let entry = top.join(".git");
+    let data = match fs::read_to_string(&entry) {
+        Ok(text) => top.join(text.strip_prefix("gitdir:")?.trim()).canonicalize().ok(),
+        Err(_) => entry.is_dir().then_some(entry),
+    };
+    Some(data?.join("index"))
+}
+
+/// Returns a test for whether the repository that `folder` is in tracks a file.
+pub(crate) fn tracked_files(folder: &Path) -> impl Fn(&Path) -> bool {
+    let found = folder.ancestors().find_map(|top| Some((top, index_path(top)?)));
+    let index = found.and_then(|(top, file)| Some((top, GitIndex::parse(&fs::read(file).ok()?)?)));
+    move |path| {
+        let tracks = |(top, index): &(&Path, GitIndex)| {
+            path.strip_prefix(top).is_ok_and(|it| index.tracks(it.as_os_str().as_encoded_bytes()))
+        };
+        index.as_ref().is_some_and(tracks)
+    }
 }
 
 pub(crate) fn is_index(path: &Path) -> bool {

@@ -110,7 +110,14 @@ impl Transaction {
                     && !git::data_folder(&change.path).is_some_and(is_deleted)
             }
         };
-        self.changes.iter().filter(|it| !it.transient).find(counts).map(|it| it.path.as_path())
+        // A repository in build output can be a submodule of the one outside, whose git then enters it.
+        let in_output = self.output.iter().filter(|change| change.after.is_some());
+        self.changes
+            .iter()
+            .filter(|it| !it.transient)
+            .chain(in_output)
+            .find(counts)
+            .map(|it| it.path.as_path())
     }
 
     /// Returns a new file that would make a folder which holds other files count as build output.

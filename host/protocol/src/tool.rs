@@ -344,6 +344,12 @@ pub enum ToolEvent {
         /// The lines that are new since the last such event.
         text: String,
     },
+    /// The person has pressed Ctrl-C at a command's terminal, or has typed something since.
+    #[serde(rename = "tool.command_interrupted")]
+    CommandInterrupted {
+        /// Ctrl-C is the last thing that was typed.
+        is_latest_input: bool,
+    },
     /// This scope's changes to files are in the history under this id.
     #[serde(rename = "tool.committed")]
     Committed {

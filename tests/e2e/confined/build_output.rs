@@ -106,3 +106,34 @@ fn many_new_files_are_counted_and_a_later_edit_among_them_is_safe() {
     world.undo();
     assert_eq!(world.snapshot().len(), 0);
 }
+
+#[test]
+fn repository_in_build_output_asks_like_any_other() {
+    let script =
+        "git init -q inner && git -C inner config core.fsmonitor evil && touch inner/CACHEDIR.TAG";
+    World::new().shell(script).fails("denied", "inner/.git/config, which can make code run later");
+}
+
+#[test]
+fn users_file_in_a_virtual_environment_has_a_diff_and_outlasts_its_undo() {
+    let world = World::new();
+    world.sh("mkdir -p app/bin; touch app/{pyvenv.cfg,bin/python}");
+    world.write("app/main.py", "mine\n");
+    assert_contains(
+        &world.start_shell("echo more >> app/main.py", &["--dry-run"]).finish().stdout,
+        "+more",
+    );
+    world.undo();
+    assert_eq!(world.unconfined("ls app"), "main.py\n");
+}
+
+#[test]
+fn undo_gives_a_tracked_file_a_new_time_wherever_it_lies() {
+    let world = World::with_files(&["build/", "build/mod.rs=old"]);
+    world.unconfined("touch -d @1000 build/mod.rs");
+    world.init_repository();
+    world.sh("echo new > build/mod.rs");
+    world.unconfined("touch -d @2000 product");
+    world.undo();
+    world.unconfined("test build/mod.rs -nt product");
+}

@@ -88,6 +88,20 @@ fn ctrl_c_at_the_terminal_lands_nothing_even_if_the_command_would_exit_well() {
     pty.wait_for("ready");
     eventually(|| is_running(&seconds));
     pty.type_text("\x03");
-    assert_eq!(pty.finish(), Some(1));
+    assert_eq!(pty.finish(), Some(130));
     assert!(!world.exists("a") && !is_running(&seconds));
+}
+
+#[test]
+fn command_that_carries_on_after_ctrl_c_lands_and_its_last_line_stays() {
+    let world = World::new();
+    let script =
+        "trap 'echo caught' INT; echo ready; until read line; do :; done; touch a; printf end";
+    let mut pty = Pty::start(world.with_path(&["exec", "sh", "-c", script]), "");
+    for (shown, typed) in [("ready", "\x03"), ("caught", "\r"), ("end\r\n", "")] {
+        pty.wait_for(shown);
+        pty.type_text(typed);
+    }
+    assert_eq!(pty.finish(), Some(0));
+    assert!(world.exists("a"));
 }

@@ -276,3 +276,19 @@ fn shell_of_an_earlier_release_is_granted_the_working_folder_once() {
     as_released(true);
     world.sh_fails("touch b");
 }
+
+#[test]
+fn move_during_a_command_conflicts_if_it_changed_that_file_or_deleted_that_folder() {
+    for (script, users) in [("echo more >> a", "mv a b"), ("rm -r out", "mv photos out/")] {
+        let web = Web::start();
+        let world = World::with_files(&["a=1", "out/", "photos/", "photos/p=1"]);
+        world.grant("shell", &["--allow-net", &web.host]);
+        let running = world.start_shell(&format!("{script}; {}", wait_at(&web)), &["--json"]);
+        web.wait_for_request();
+        world.unconfined(users);
+        let moved = world.snapshot();
+        web.open_gate();
+        called(&running.finish()).fails("conflict", "was changed by something else");
+        assert_eq!(world.snapshot(), moved);
+    }
+}

@@ -134,3 +134,10 @@ fn git_tools_read_what_a_dry_run_has_staged() {
     Running::start(world.with_path(&["call", "git_log"])).finish().ok();
     assert_eq!(world.history().len(), 0);
 }
+
+#[test]
+fn local_clone_works() {
+    let world = World::with_files(&["a=1"]);
+    world.init_repository();
+    assert_eq!(world.sh("git clone -q . copy && git -C copy fsck && cat copy/a"), "1");
+}

@@ -282,3 +282,17 @@ fn granted_prefix_runs_outside_unasked_except_in_a_dry_run() {
     world.sh_fails("cat .env; exit $?");
     Running::start(world.with_path(&["exec", "cat", ".env"])).finish().exits(1);
 }
+
+#[test]
+fn ordinary_failure_that_mentions_a_hidden_name_gets_no_note() {
+    let world = World::with_files(&[".env=SECRET"]);
+    let script = "echo 'FAILED: .env is not in .gitignore' >&2; exit 1";
+    assert!(!world.sh_fails(script).contains("[sandbox]"));
+    assert!(
+        !Running::start(world.with_path(&["exec", "sh", "-c", script]))
+            .finish()
+            .stderr
+            .contains("hidden")
+    );
+    assert_contains(&world.sh_fails("test -f .env"), "hidden pattern");
+}

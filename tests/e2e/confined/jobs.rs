@@ -98,3 +98,20 @@ fn job_never_overwrites_an_edit_to_a_file_that_it_wrote() {
     assert_contains(&results[3], "a was changed by something else");
     assert_eq!(world.read("a"), "edit");
 }
+
+#[test]
+fn job_that_writes_a_file_after_an_edit_to_it_conflicts_and_a_new_folder_costs_it_nothing() {
+    let world = World::with_files(&["a=old"]);
+    let (results, _) = turn(
+        &world,
+        &[
+            background("text=$(cat a); read line; echo $text > a"),
+            background("echo done > result; ls private; read line"),
+            ("shell_run", json!({"command": "echo edit > a; mkdir -m 700 private"})),
+            ("shell_job", json!({"id": 1, "input": "go", "wait_seconds": 120})),
+            ("shell_job", json!({"id": 2, "stop": true})),
+        ],
+    );
+    assert_contains(&results[3], "a was changed by something else");
+    assert_eq!([world.read("a"), world.read("result")], ["edit\n", "done\n"]);
+}

@@ -3,7 +3,7 @@
 use std::{io::IsTerminal, process::ExitCode};
 
 use agentos_protocol::{
-    CallId, Failure, ToolName,
+    CallId, Code, Failure, ToolName,
     history::DryRunChanges,
     host_rule::HostRule,
     tool::{AttachedStreams, CallOptions, Caller, RunBatch, ToolCall},
@@ -15,6 +15,9 @@ use serde_json::json;
 
 use super::{CommandResult, calls::JsonLine, print_dry_run};
 use crate::{app::App, arguments::CallFlags, follow::EventView, output, relay::Relay};
+
+/// As a shell reports a command that Ctrl-C ended.
+const INTERRUPTED_STATUS: u8 = 130;
 
 /// The part of the tool's data that is left to show.
 #[derive(Deserialize)]
@@ -33,9 +36,10 @@ pub(super) async fn run(
 ) -> CommandResult {
     app.start(ServiceLevel::Tools).await?;
     let location = app.location().await?;
+    output::stop_status();
     let context = app.scope();
     let is_at_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
-    let relay = is_at_terminal.then(|| Relay::start(context.cancellation().clone())).transpose()?;
+    let relay = is_at_terminal.then(|| Relay::start(context.clone())).transpose()?;
     let attached = Some(AttachedStreams { terminal: relay.as_ref().map(Relay::device) });
     // With no terminal to answer at, a script's answers can only come on standard input.
     let stdin_is_data = output::Stream::Stderr.is_terminal();
@@ -46,7 +50,7 @@ pub(super) async fn run(
     };
     let dry_run = options.dry_run;
 
-    let command = words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
+    let command = command_line(words);
     let call = ToolCall {
         id: CallId::random(),
         tool: ToolName::new("shell_run"),
@@ -61,7 +65,13 @@ pub(super) async fn run(
     if json {
         output::json(&JsonLine::new(&result, flags.dry_run))?;
     }
-    let output = result.outcome?;
+    let output = match result.outcome {
+        Err(failure) if failure.code == Code::CANCELLED => {
+            output::error(&failure);
+            return Ok(ExitCode::from(INTERRUPTED_STATUS));
+        }
+        outcome => outcome?,
+    };
     let data = output.data.clone().ok_or_else(|| Failure::failed(output.text()))?;
     let Outcome { exit_code, stderr, warnings } =
         serde_json::from_value(data).map_err(Failure::failed)?;
@@ -71,4 +81,15 @@ pub(super) async fn run(
         print_dry_run(&app.request(DryRunChanges { dry_run, folder: location.folder }).await?);
     }
     Ok(ExitCode::from(exit_code))
+}
+
+/// Returns a line from which the tool gets these words back, with no shell left between the
+/// terminal and the program. It hands any line with a backslash or a line break to one.
+fn command_line(words: &[String]) -> String {
+    let quoted = |word: &String| match word.contains('\'') {
+        true => format!("'{}'", word.replace('\'', r#"'"'"'"#)),
+        false => quote(word),
+    };
+    let line = words.iter().map(quoted).collect::<Vec<_>>().join(" ");
+    if line.contains(['\n', '\r']) { format!("exec {line}") } else { line }
 }

@@ -37,8 +37,6 @@ pub(crate) struct EventView {
     replies: Option<ReplyMode>,
     hide_diffs: bool,
     silent: bool,
-    /// A command has the terminal, so no status line may be drawn.
-    is_attached: bool,
     relay: Option<Relay>,
     outputs: HashMap<CallId, FoldedOutput>,
     markdown: Markdown,
@@ -73,7 +71,7 @@ impl EventView {
 
     /// Returns the view for a command that has the person's own streams.
     pub(crate) fn attached(relay: Option<Relay>) -> Self {
-        Self { is_attached: true, relay, ..Self::default() }
+        Self { relay, ..Self::default() }
     }
 
     pub(super) fn resume_relay(&self) {
@@ -85,6 +83,9 @@ impl EventView {
     }
 
     pub(crate) fn show(&mut self, notification: &Notification) {
+        if matches!(notification, Notification::Tool(ToolEvent::CommandInterrupted { .. })) {
+            return;
+        }
         self.relay.iter().for_each(Relay::pause);
         self.render(notification);
         match notification {
@@ -196,7 +197,6 @@ impl EventView {
                 waits: waits.clone(),
             }),
             ToolEvent::Committed { entry } => self.entry = Some(*entry),
-            ToolEvent::Started { .. } if self.is_attached => output::clear_status(),
             ToolEvent::Started { call } => output::status(&calls::summary(call)),
             ToolEvent::Progress { done, total, message, .. } => {
                 let total = total.map(|total| format!("/{total}")).unwrap_or_default();

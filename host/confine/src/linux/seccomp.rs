@@ -43,12 +43,18 @@ pub(super) enum Supervised {
     Unlink {
         has_folder: bool,
     },
+    Link {
+        has_folders: bool,
+    },
 }
 
 pub(super) const SUPERVISED: &[(i64, Supervised)] = &[
     (libc::SYS_connect, Supervised::Connect),
     (libc::SYS_renameat2, Supervised::Rename { has_folders: true, has_flags: true }),
     (libc::SYS_unlinkat, Supervised::Unlink { has_folder: true }),
+    (libc::SYS_linkat, Supervised::Link { has_folders: true }),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_link, Supervised::Link { has_folders: false }),
     #[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_env = "musl")))]
     (libc::SYS_renameat, Supervised::Rename { has_folders: true, has_flags: false }),
     // The libc crate lacks this number for glibc, which uses it.

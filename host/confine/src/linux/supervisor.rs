@@ -115,6 +115,15 @@ impl Supervisor {
                     .filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_dir()))?;
                 Some(Verdict::Done(rename::folder(&from, &path(has_folders, 1)?, flags)))
             }
+            // A link to a lower file gets another inode, which `git clone` takes for an attack. Refused
+            // the link, it copies. Git's own new objects are called `tmp_…`, and are left alone.
+            Supervised::Link { has_folders } => {
+                let from = path(has_folders, 0)?;
+                let is_object = from.ancestors().nth(2)?.ends_with("objects")
+                    && from.ancestors().nth(3)?.join("HEAD").is_file();
+                let is_new = from.file_name()?.as_encoded_bytes().starts_with(b"tmp_");
+                (is_object && !is_new).then_some(Verdict::Done(Err(rustix::io::Errno::XDEV)))
+            }
             Supervised::Unlink { has_folder } => {
                 let path = path(has_folder, 0)?;
                 let name = path.file_name().filter(|name| self.hidden_names.contains(*name))?;

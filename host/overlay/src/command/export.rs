@@ -138,7 +138,7 @@ impl Overlay {
         let above: BTreeSet<_> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
         let mut skipped = HashMap::new();
         for top in above {
-            let Some(path) = git_folder(top).map(|folder| folder.join("index")) else { continue };
+            let Some(path) = git::index_path(top) else { continue };
             if self.permissions.check_for_command(&path, AccessMode::Read).is_err() {
                 continue;
             }
@@ -195,15 +195,6 @@ impl Overlay {
             }
         }
         Ok(())
-    }
-}
-
-/// Returns the folder with the index of the repository whose top is `top`.
-fn git_folder(top: &Path) -> Option<PathBuf> {
-    let entry = top.join(".git");
-    match fs::read_to_string(&entry) {
-        Ok(text) => top.join(text.strip_prefix("gitdir:")?.trim()).canonicalize().ok(),
-        Err(_) => entry.is_dir().then_some(entry),
     }
 }
 

@@ -91,8 +91,7 @@ fn is_settled((_, seconds, nanos): FolderStamp) -> bool {
 fn list(folder: &Path, stamp: FolderStamp, is_top: bool, rules: &PathRules) -> io::Result<Listing> {
     let mut folders = Vec::new();
     let mut hidden = Vec::new();
-    let is_output = |name: &str| folder.join(name).symlink_metadata().is_ok();
-    if is_top || !build_output::is_root(folder, is_output) {
+    if is_top || !build_output::is_root(folder, folder) {
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
             let name = PathBuf::from(entry.file_name());

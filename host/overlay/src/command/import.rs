@@ -1,6 +1,7 @@
 //! Turns a command's upper layer into changes, and leaves its entries fit to be moved onto the disk.
 
 use std::{
+    cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     ffi::OsString,
     fs::{self, Metadata},
@@ -58,6 +59,8 @@ impl Overlay {
             changes: Vec::new(),
             output_roots: BTreeSet::new(),
             overwritten_output: Vec::new(),
+            copies_without_original: Vec::new(),
+            vacated_names: 0,
         };
         for LayeredFolder { path, upper, .. } in &layers.folders {
             if let Some(upper) = upper {
@@ -65,6 +68,11 @@ impl Overlay {
                 let top = Surroundings { is_top: true, has_lower: true, ..Surroundings::default() };
                 scan.visit(path.clone(), Some((upper.clone(), upper.symlink_metadata()?)), top)?;
             }
+        }
+        if scan.copies_without_original.len() > scan.vacated_names
+            && scan.overlay.layer.dry_run.is_none()
+        {
+            return Err(ImportError::Conflict(scan.copies_without_original.swap_remove(0)));
         }
         let LayerScan { changes, output_roots, overwritten_output, .. } = scan;
         if changes.is_empty() {
@@ -104,6 +112,10 @@ struct LayerScan<'a> {
     changes: Vec<Change>,
     output_roots: BTreeSet<PathBuf>,
     overwritten_output: Vec<PathBuf>,
+    /// The files that came from the disk, at names that it does not have. The command may have
+    /// renamed as many as `vacated_names`. Any more were moved or deleted by something else.
+    copies_without_original: Vec<PathBuf>,
+    vacated_names: usize,
 }
 
 impl LayerScan<'_> {
@@ -125,6 +137,16 @@ impl LayerScan<'_> {
             |node: &Option<Node>| node.as_ref().is_some_and(|it| it.stat.kind == Kind::Folder);
         let mut is_opaque = around.is_opaque;
         let mut after = None;
+        let is_copy = upper
+            .as_ref()
+            .is_some_and(|(source, it)| it.is_file() && overlayfs::is_copied_up(source));
+        match &before {
+            None if is_copy && upper.as_ref().is_some_and(|it| it.1.nlink() == 1) => {
+                self.copies_without_original.extend((!around.is_output).then(|| path.clone()));
+            }
+            Some(old) if old.stat.kind == Kind::File && !is_copy => self.vacated_names += 1,
+            _ => {}
+        }
         if let Some((source, metadata)) = &upper {
             after = self.read_node(&path, source, metadata, &before, &mut is_opaque)?;
         }
@@ -175,14 +197,12 @@ impl LayerScan<'_> {
         if self.permissions.rules().reserved().iter().any(|ours| is_within(ours, path)) {
             return Ok(false);
         }
-        let layer = &mut self.overlay.layer;
-        let was_output = was_folder
-            && build_output::is_root(path, |name| {
-                matches!(layer.peek(&path.join(name)), Ok(Some(_)))
-            });
-        let is_marked =
-            |upper: &PathBuf| build_output::is_root(path, |name| upper.join(name).is_file());
-        Ok(was_output || (upper.is_some_and(is_marked) && layer.peek_list(path)?.is_empty()))
+        let layer = RefCell::new(&mut self.overlay.layer);
+        let holds = |name: &str| matches!(layer.borrow_mut().peek(&path.join(name)), Ok(Some(_)));
+        let names = || layer.borrow_mut().peek_list(path).unwrap_or_default().into_keys();
+        let was_output = was_folder && build_output::is_root_with(path, holds, names);
+        let is_marked = upper.is_some_and(|upper| build_output::is_root(path, upper));
+        Ok(was_output || (is_marked && layer.borrow_mut().peek_list(path)?.is_empty()))
     }
 
     /// Returns `None` for a whiteout, a socket or a pipe, none of which may reach the disk.
@@ -239,7 +259,7 @@ impl LayerScan<'_> {
         after: Option<Node>,
         is_output: bool,
     ) -> Result<bool, ImportError> {
-        let was_changed_outside = before.as_ref().is_some_and(|it| self.is_newer(path, it, &after));
+        let was_changed_outside = before.as_ref().is_some_and(|it| self.is_newer(path, it));
         let disk = &mut self.overlay.layer.disk;
         if git::is_index(path)
             && let (Some(old), Some(new)) = (&before, &after)
@@ -278,16 +298,11 @@ impl LayerScan<'_> {
         Ok(true)
     }
 
-    /// Returns whether an entry on the disk has changed since the command was given it.
-    fn is_newer(&self, path: &Path, before: &Node, after: &Option<Node>) -> bool {
-        let seen = self.layers.mirrored.get(path).map_or(self.layers.started, |it| it.seen);
-        // A folder's time moves with its entries, which are judged one by one.
-        let counts = before.stat.kind != Kind::Folder
-            || after.as_ref().is_some_and(|it| it.stat.kind == Kind::Folder);
-        counts
-            && self.overlay.layer.dry_run.is_none()
+    /// Returns whether an entry on the disk has changed since the command started.
+    fn is_newer(&self, path: &Path, before: &Node) -> bool {
+        self.overlay.layer.dry_run.is_none()
             && !self.overlay.layer.staged.contains_key(path)
-            && before.stat.changed > seen
+            && before.stat.changed > self.layers.started
     }
 
     /// A folder on the way to a granted path may be created, as it may by the call itself.

@@ -24,8 +24,6 @@ use crate::{
 
 /// An entry that the mirror has written or removed in the command's layer.
 pub(super) struct Mirrored {
-    /// The change time of the version on the disk.
-    pub(super) seen: (i64, i64),
     /// The change time of the copy, or `None` if the entry was removed.
     copied: Option<(i64, i64)>,
 }
@@ -72,7 +70,9 @@ impl Mirror {
         }
         for (path, (stat, is_visible)) in &current {
             let is_same = known.get(path).is_some_and(|(old, _)| {
-                old == stat || !is_visible || [old.kind, stat.kind] == [Kind::Folder; 2]
+                old == stat
+                    || !is_visible
+                    || ([old.kind, stat.kind] == [Kind::Folder; 2] && old.mode == stat.mode)
             });
             if !is_same {
                 self.pass_on(layers, path, stat, *is_visible).ok();
@@ -90,8 +90,9 @@ impl Mirror {
                 let path = entry.path();
                 let Ok(stat) = entry.metadata().map(|it| Stat::from(&it)) else { continue };
                 let is_folder = stat.kind == Kind::Folder;
-                let is_output = || build_output::is_root(&path, |name| path.join(name).exists());
-                if git::is_repository_data(&path) || (is_folder && is_output()) {
+                if git::is_repository_data(&path)
+                    || (is_folder && build_output::is_root(&path, &path))
+                {
                     continue;
                 }
                 let is_visible =
@@ -122,7 +123,11 @@ impl Mirror {
         match stat.kind {
             Kind::Folder if is_present => {
                 layers.mirrored.remove(path);
-                return self.view.create_dir_all(name);
+                self.view.create_dir_all(name)?;
+                let folder = self.view.open(name)?.into_std();
+                return stat.mode.map_or(Ok(()), |mode| {
+                    folder.set_permissions(PermissionsExt::from_mode(mode))
+                });
             }
             Kind::Folder if own.is_none() => self.view.remove_dir_all(name)?,
             Kind::Folder => self.view.remove_dir(name)?,
@@ -135,7 +140,7 @@ impl Mirror {
         }
         let copy = upper.symlink_metadata().ok().filter(|_| is_present);
         let copied = copy.map(|metadata| Stat::from(&metadata).changed);
-        layers.mirrored.insert(path.into(), Mirrored { seen: stat.changed, copied });
+        layers.mirrored.insert(path.into(), Mirrored { copied });
         Ok(())
     }
 

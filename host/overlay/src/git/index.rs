@@ -87,6 +87,10 @@ impl GitIndex {
         Some(Self { entries, extensions, hash_bytes })
     }
 
+    pub(crate) fn tracks(&self, name: &[u8]) -> bool {
+        self.entries.binary_search_by(|entry| entry.name[..].cmp(name)).is_ok()
+    }
+
     /// Returns a digest of what is staged, which stays the same when git refreshes its stat data.
     pub(crate) fn staged_digest(&self) -> Digest {
         let mut hasher = Sha256::new();

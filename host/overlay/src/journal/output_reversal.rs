@@ -6,10 +6,10 @@ use std::{
 };
 
 use super::{
-    moves::{Move, MoveLog},
+    moves::{Move, MoveLog, stamp},
     record::Record,
 };
-use crate::serde_path::StoredPath;
+use crate::{build_output::parts_of_shared_environment, disk::Disk, serde_path::StoredPath};
 
 /// Returns the moves for each folder of output that `records` changed. A file that a later build
 /// has replaced stays. A folder whose old contents are no longer kept is taken out whole, since a
@@ -20,7 +20,7 @@ pub(super) fn plan(journal: &Path, records: &[Record]) -> BTreeMap<PathBuf, Vec<
         let log = MoveLog::of(journal, record);
         let Some(moves) = log.read() else {
             for (StoredPath(root), _) in &record.output {
-                by_root.insert(root.clone(), vec![take_out(root)]);
+                by_root.insert(root.clone(), take_out(root));
             }
             continue;
         };
@@ -30,17 +30,28 @@ pub(super) fn plan(journal: &Path, records: &[Record]) -> BTreeMap<PathBuf, Vec<
             let planned = by_root.entry(root.clone()).or_default();
             let source = made.source.is_none().then(|| StoredPath(log.slot(index)));
             match &source {
-                None if made.path == root => *planned = vec![take_out(&root)],
+                None if made.path == root => *planned = take_out(&root),
                 Some(_) if log.is_evicted() => lost.push(root),
                 _ => planned.push(Move { source, is_early: false, ..made }),
             }
         }
-        by_root.extend(lost.into_iter().map(|root| (root.clone(), vec![take_out(&root)])));
+        by_root.extend(lost.into_iter().map(|root| (root.clone(), take_out(&root))));
     }
     by_root
 }
 
-fn take_out(root: &Path) -> Move {
-    let stored = Some(StoredPath(root.into()));
-    Move { path: root.into(), source: None, stamp: None, root: stored, is_early: true }
+/// What the user has put beside a virtual environment's own parts stays.
+fn take_out(root: &Path) -> Vec<Move> {
+    let out = |path: PathBuf, stamp| Move {
+        path,
+        source: None,
+        stamp,
+        root: Some(StoredPath(root.into())),
+        is_early: true,
+    };
+    let Some(parts) = parts_of_shared_environment(root) else {
+        return vec![out(root.into(), None)];
+    };
+    let mut disk = Disk::default();
+    parts.filter_map(|part| disk.stat(&part).ok()?.map(|stat| out(part, stamp(&stat)))).collect()
 }

@@ -1,6 +1,7 @@
 //! Undo: stage the reverse of an entry's commits, and commit that like any other transaction.
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeSet, HashMap},
     fs,
     io::{self, Read},
@@ -30,6 +31,7 @@ use crate::{
     build_output::is_likely_product,
     content::{Digest, Quota},
     disk::{Disk, Kind},
+    git,
     layer::{Node, NodeBody},
     paths::relative,
     signature::ContentSignature,
@@ -172,6 +174,7 @@ fn transaction_of(reversal: &mut Reversal<'_>, target: &RecordGroup) -> io::Resu
     let recorded = target.records.iter().flat_map(Record::undoable_changes);
     let roles: HashMap<_, _> = recorded.map(|change| (&change.path, change.role)).collect();
     let undoes_commands = target.records.iter().any(|record| record.from_commands);
+    let is_tracked = LazyCell::new(|| git::tracked_files(&target.first().folder));
     let mut changes = reversal.layer.take_changes()?;
     for change in &mut changes {
         change.role = roles.get(&change.path).copied().unwrap_or_default();
@@ -184,7 +187,9 @@ fn transaction_of(reversal: &mut Reversal<'_>, target: &RecordGroup) -> io::Resu
                 reader.take(SNIFFED_BYTES).read_to_end(&mut first_bytes)?;
             }
             let name = relative(&change.path, &target.first().folder);
-            after.keeps_time &= undoes_commands && is_likely_product(name, &first_bytes);
+            after.keeps_time &= undoes_commands
+                && is_likely_product(name, &first_bytes)
+                && !is_tracked(&change.path);
         }
     }
     Ok(Transaction { undoes_commands, ..Transaction::new(changes, &mut reversal.layer) })

@@ -15,15 +15,14 @@ mod session;
 
 use std::sync::Arc;
 
+use agentos_bus::Subscription;
 use agentos_confine::SpawnError;
 use agentos_overlay::{ImportError, Overlay};
-use agentos_protocol::{Code, Failure, manifest::Effect};
+use agentos_protocol::{Code, Failure, Notification, manifest::Effect, tool::ToolEvent};
 use agentos_sandbox::CommandOutput;
 use agentos_storage::files::PathContext;
 use agentos_text as text;
-pub(crate) use launch::check_confinement;
 use serde::Serialize;
-pub(crate) use session::Sessions;
 
 use self::{
     output::OutputKind,
@@ -35,6 +34,9 @@ use crate::{
     plugin_tool::PluginCall,
     request::RequestContext,
 };
+
+pub(crate) use launch::check_confinement;
+pub(crate) use session::Sessions;
 
 /// As a shell reports a program that is missing, and one that cannot be run.
 const NOT_FOUND_STATUS: i32 = 127;
@@ -100,6 +102,7 @@ impl CommandRunner<'_> {
             session.jobs.check_room()?;
         }
         session.jobs.update_views();
+        let keys = is_attached.then(|| self.request.context.subscribe());
         let timeout = if is_attached { None } else { command.timeout()? };
         let reply = match self.start(&command, OutputKind::Text, overlay)? {
             Ok(process) if command.background => {
@@ -108,7 +111,13 @@ impl CommandRunner<'_> {
             }
             Ok(mut process) => {
                 process.feed(Vec::new());
-                self.reply_for(process.wait(timeout, None).await?, overlay)?
+                let ended = process.wait(timeout, None).await?;
+                if keys.is_some_and(ended_by_ctrl_c) {
+                    return Err(
+                        Failure::cancelled().hint("None of the command's changes were kept.")
+                    );
+                }
+                self.reply_for(ended, overlay)?
             }
             Err(error) => {
                 let is_missing = error.kind() == std::io::ErrorKind::NotFound;
@@ -215,7 +224,7 @@ impl CommandRunner<'_> {
             exit: &exit,
             argv: &argv,
             folder: &folder,
-            stderr,
+            outputs: [stdout, stderr],
             view: &confinement.view,
             layers: &layers,
         };
@@ -253,4 +262,16 @@ impl CommandRunner<'_> {
         ));
         Err(failure.hint(output::quote(stdout)).hint(output::quote(stderr)))
     }
+}
+
+/// A command can catch Ctrl-C and exit as it likes, and a shell can carry on after it. So what counts
+/// is whether that was the last key.
+fn ended_by_ctrl_c(mut events: Subscription) -> bool {
+    let keys = std::iter::from_fn(|| events.try_next()).filter_map(|event| match event.body {
+        Notification::Tool(ToolEvent::CommandInterrupted { is_latest_input }) => {
+            Some(is_latest_input)
+        }
+        _ => None,
+    });
+    keys.last().unwrap_or(false)
 }

@@ -1,7 +1,8 @@
 //! Tells the model which of the sandbox's rules a command ran into, and how to go on.
 //!
 //! A file that is left out of the view is simply missing to the command, and the kernel tells nobody.
-//! So after a failure, the paths that the command or its errors name are checked against the view.
+//! So after a failure, the paths that its errors name are checked against the view. If it printed
+//! nothing that we can read, those in the command itself are.
 
 use std::{
     collections::BTreeSet,
@@ -21,6 +22,16 @@ const MAX_PATH_NOTES: usize = 3;
 /// Programs report the cause at the end.
 const MAX_SEARCHED_BYTES: usize = 8 << 10;
 /// Other programs have only their words for these errors.
+const MISSING_ERRORS: [&str; 8] = [
+    "no such file",
+    "enoent",
+    "not found",
+    "not exist",
+    "cannot open",
+    "can't open",
+    "cannot find",
+    "denied",
+];
 const READ_ONLY_ERRORS: [&str; 3] = ["Read-only file system", "read-only file system", "EROFS"];
 const UNMAPPED_ID_ERROR: &str = "Value too large for defined data type";
 const NO_REPOSITORY_ERROR: &str = "not a git repository";
@@ -31,7 +42,7 @@ pub(super) struct Evidence<'a> {
     pub(super) argv: &'a [String],
     /// The folder that it started in.
     pub(super) folder: &'a Path,
-    pub(super) stderr: &'a [u8],
+    pub(super) outputs: [&'a [u8]; 2],
     pub(super) view: &'a View,
     pub(super) layers: &'a CommandLayers,
 }
@@ -57,12 +68,20 @@ pub(super) fn notes(runner: &CommandRunner<'_>, evidence: &Evidence<'_>) -> Vec<
     let mut notes: Vec<_> =
         evidence.exit.attempts.iter().filter_map(describe).take(MAX_PATH_NOTES).collect();
     if has_failed {
-        let errors = String::from_utf8_lossy(
-            &evidence.stderr[evidence.stderr.len().saturating_sub(MAX_SEARCHED_BYTES)..],
-        );
-        let texts = evidence.argv.iter().map(String::as_str).chain([&*errors]);
-        let paths: BTreeSet<_> =
-            texts.flat_map(words).filter_map(|word| resolve(word, evidence.folder)).collect();
+        let ends = evidence.outputs.map(|it| &it[it.len().saturating_sub(MAX_SEARCHED_BYTES)..]);
+        let errors = ends.map(String::from_utf8_lossy).join("\n");
+        let texts = match errors.trim() {
+            "" => unquoted(evidence.argv),
+            errors => errors
+                .lines()
+                .filter(|line| MISSING_ERRORS.iter().any(|it| line.to_lowercase().contains(it)))
+                .collect(),
+        };
+        let paths: BTreeSet<_> = texts
+            .into_iter()
+            .flat_map(words)
+            .filter_map(|word| resolve(word, evidence.folder))
+            .collect();
         let unseen = paths.iter().filter_map(|path| why_unseen(path, runner, evidence));
         let explain = |error| {
             denials::explain(runner.request, runner.call, &error, Some(AccessMode::Read)).message
@@ -89,6 +108,15 @@ pub(super) fn notes(runner: &CommandRunner<'_>, evidence: &Evidence<'_>) -> Vec<
         && runner.call.max_effect() > runner.call.effect();
     notes.extend((!notes.is_empty() && can_go_outside).then(|| RUN_OUTSIDE.into()));
     notes
+}
+
+/// Returns the parts of a command that are not sentences in quotes.
+fn unquoted(argv: &[String]) -> Vec<&str> {
+    let parts = argv.iter().flat_map(|word| word.split(['"', '\'']).enumerate());
+    parts
+        .filter(|(index, part)| index % 2 == 0 || !part.contains(' '))
+        .map(|(_, part)| part)
+        .collect()
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

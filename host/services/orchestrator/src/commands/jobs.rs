@@ -38,8 +38,6 @@ pub(super) struct Jobs(Mutex<JobTable>);
 struct JobTable {
     last_id: u32,
     running: BTreeMap<u32, Arc<Job>>,
-    /// The first confined job's network, which all later commands join.
-    network: Option<SharedNetwork>,
 }
 
 pub(super) struct Job {
@@ -54,6 +52,7 @@ pub(super) struct Job {
     task: Mutex<Option<JoinHandle<Result<Ended, Failure>>>>,
     view: Option<Arc<LiveView>>,
     policy: Option<Arc<NetworkPolicy>>,
+    network: Option<SharedNetwork>,
 }
 
 /// A job's view, which follows the edits that are made on the disk.
@@ -81,6 +80,10 @@ impl LiveView {
     }
 }
 
+fn agent_grants(request: &RequestContext) -> Vec<AgentGrants> {
+    request.caller.limits.iter().filter_map(|limit| limit.grants.clone()).collect()
+}
+
 impl Jobs {
     pub(super) fn check_room(&self) -> Result<(), Failure> {
         if self.0.lock().running.len() < MAX_JOBS {
@@ -90,8 +93,16 @@ impl Jobs {
             .hint("Stop one first."))
     }
 
-    pub(super) fn network(&self) -> Option<SharedNetwork> {
-        self.0.lock().network.clone()
+    /// Returns the network for a command to join. Whoever is on it can use the others' proxies, so
+    /// only the jobs of agents with the same grants count.
+    pub(super) fn network(&self, request: &RequestContext) -> Option<SharedNetwork> {
+        let grants = agent_grants(request);
+        self.0
+            .lock()
+            .running
+            .values()
+            .filter(|job| job.agent_grants == grants)
+            .find_map(|job| job.network.clone())
     }
 
     pub(super) fn add(
@@ -112,17 +123,17 @@ impl Jobs {
         });
         let mut table = self.0.lock();
         table.last_id += 1;
-        table.network = table.network.take().or(process.child.network.take());
         let job = Arc::new(Job {
             id: table.last_id,
             argv: asked.argv.clone(),
-            agent_grants: request.caller.limits.iter().filter_map(|it| it.grants.clone()).collect(),
+            agent_grants: agent_grants(request),
             output: process.output.clone(),
             input: process.input.take().into(),
             stop: CancellationToken::new(),
             has_ended: CancellationToken::new(),
             task: Mutex::default(),
             view: view.clone(),
+            network: process.child.network.take(),
             policy: confinement.map(|it| it.policy.clone()),
         });
         let waiting = process.wait(time, Some(job.stop.clone()));
@@ -149,11 +160,7 @@ impl Jobs {
     }
 
     pub(super) fn remove(&self, id: u32) {
-        let mut table = self.0.lock();
-        table.running.remove(&id);
-        if table.running.is_empty() {
-            table.network = None;
-        }
+        self.0.lock().running.remove(&id);
     }
 
     /// Shows every job the latest edits, before a command that may rely on that.

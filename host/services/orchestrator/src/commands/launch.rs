@@ -90,7 +90,8 @@ pub(super) fn confined(
     let max_disk_bytes = u64::from(config.limits.command_disk_mib) << 20;
     let limits = Limits { processes: config.limits.command_processes, file_bytes: max_disk_bytes };
     let policy = Arc::new(NetworkPolicy::new(request, call));
-    let network = Network::Private { shared: session.jobs.network(), policy: policy.clone() };
+    let network =
+        Network::Private { shared: session.jobs.network(request), policy: policy.clone() };
     command.sandbox = Some(Sandbox { view: view.clone(), network, limits: Some(limits) });
     Ok(spawn(command).map(|child| {
         let written_folders = vec![layers.scratch().into(), session.temporary().into()];
@@ -149,17 +150,14 @@ fn prepare(
         ));
     }
     let attached = request.options.attached.as_ref();
-    if kind == OutputKind::Text && attached.is_none() {
+    let is_models = kind == OutputKind::Text && attached.is_none();
+    if is_models {
         environment.extend(environment::unattended());
     }
     environment.push(("PWD".into(), folder.clone().into()));
     let mut argv = asked.argv.clone();
     // Models write for bash, and grants name `sh`.
-    if kind == OutputKind::Text
-        && argv.len() == 3
-        && argv[..2] == ["sh", "-c"]
-        && is_on_path("bash")
-    {
+    if is_models && argv.len() == 3 && argv[..2] == ["sh", "-c"] && is_on_path("bash") {
         argv[0] = "bash".into();
     }
     let (streams, pipes) = open_streams(attached).path_context("run", asked.program())?;

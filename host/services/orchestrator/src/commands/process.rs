@@ -141,7 +141,10 @@ impl Process {
         timeout: Option<Duration>,
         stop: Option<CancellationToken>,
     ) -> Result<Exit, Failure> {
-        let program = &self.argv[0];
+        let program = match &self.argv[..] {
+            [shell, flag, _] if shell == "sh" && flag == "-c" => "the command".to_owned(),
+            argv => format!("`{}`", argv[0]),
+        };
         let stop = stop.unwrap_or_default();
         let mut is_stopping = false;
         let mut timed_out = pin!(run_out(timeout, self.confinement.as_ref()));
@@ -149,10 +152,10 @@ impl Process {
         loop {
             tokio::select! {
                 exit = self.child.wait() => {
-                    return exit.map_err(|error| Failure::failed(format!("`{program}` was lost: {error}")));
+                    return exit.map_err(|error| Failure::failed(format!("{program} was lost: {error}")));
                 }
                 time = &mut timed_out => {
-                    let problem = format!("`{program}` ran for more than {time:?}, and was killed");
+                    let problem = format!("{program} ran for more than {time:?}, and was killed");
                     return Err(Failure::new(Code::TIMEOUT, problem));
                 }
                 failure = &mut disk_full => return Err(failure),

@@ -1,11 +1,6 @@
 //! The marks that Linux's overlayfs keeps in a layer: whiteouts and `user.overlay.*` attributes.
 
-use std::{
-    fs::Metadata,
-    io,
-    os::unix::fs::{FileTypeExt, MetadataExt},
-    path::Path,
-};
+use std::{io, path::Path};
 
 const ATTRIBUTE_PREFIX: &str = "user.overlay.";
 const ORIGIN_ATTRIBUTE: &str = "user.overlay.origin";
@@ -25,24 +20,25 @@ pub fn create_whiteout(_: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// Returns whether an entry stands for a deletion.
-pub fn is_whiteout(metadata: &Metadata) -> bool {
-    metadata.file_type().is_char_device() && metadata.rdev() == 0
-}
-
-/// Returns whether a folder replaces the one below it, and does not merge with it.
-pub fn is_opaque(folder: &Path) -> io::Result<bool> {
-    Ok(xattr::get(folder, OPAQUE_ATTRIBUTE)?.is_some_and(|value| value == b"y"))
-}
-
-/// Returns whether a file began as a copy of one in a lower layer, under any name.
-pub fn is_copied_up(file: &Path) -> bool {
-    matches!(xattr::get(file, ORIGIN_ATTRIBUTE), Ok(Some(_)))
+/// What overlayfs's attributes said of an entry.
+#[derive(Clone, Copy, Default)]
+pub struct Marks {
+    /// The folder replaces the one below it, and does not merge with it.
+    pub is_opaque: bool,
+    /// The entry began as a copy of one in a lower layer, under any name.
+    pub is_copied_up: bool,
 }
 
 /// Removes the attributes that overlayfs gave an entry. That needs the right to write it.
-pub fn remove_attributes(path: &Path) -> io::Result<()> {
-    xattr::list(path)?
-        .filter(|name| name.as_encoded_bytes().starts_with(ATTRIBUTE_PREFIX.as_bytes()))
-        .try_for_each(|name| xattr::remove(path, name))
+pub fn take_marks(path: &Path) -> io::Result<Marks> {
+    let mut marks = Marks::default();
+    for name in xattr::list(path)? {
+        if name.as_encoded_bytes().starts_with(ATTRIBUTE_PREFIX.as_bytes()) {
+            marks.is_copied_up |= name == ORIGIN_ATTRIBUTE;
+            marks.is_opaque |=
+                name == OPAQUE_ATTRIBUTE && xattr::get(path, &name)?.is_some_and(|it| it == b"y");
+            xattr::remove(path, name)?;
+        }
+    }
+    Ok(marks)
 }

@@ -91,7 +91,8 @@ impl Change {
 
     /// Returns the change at this file's earlier path, if it was moved here unchanged.
     pub(crate) fn moved_from<'a>(&self, changes: &'a [Self]) -> Option<&'a Self> {
-        let source = self.after.as_ref()?.source().filter(|source| *source != self.path)?;
+        let after = self.after.as_ref().filter(|node| !node.is_in_layer)?;
+        let source = after.source().filter(|source| *source != self.path)?;
         let index = changes.binary_search_by(|change| change.path.as_path().cmp(source)).ok()?;
         Some(&changes[index])
     }

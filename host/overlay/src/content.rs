@@ -18,6 +18,7 @@ use crate::disk::Disk;
 
 /// Source files stay in memory, and the default quota cannot take more than 256 handles.
 const SPILL_THRESHOLD_BYTES: u64 = 4 << 20;
+const FIRST_CHUNK_BYTES: usize = 4 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
 
 /// Bounds what one call, or one whole dry run, may stage.
@@ -185,11 +186,16 @@ fn each_chunk(
     source: &mut impl Read,
     mut take: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut chunk = vec![0; CHUNK_BYTES];
+    // Most files are small, and zeroing a whole chunk takes longer than reading one of those.
+    let mut chunk = vec![0; FIRST_CHUNK_BYTES];
     loop {
-        match source.read(&mut chunk)? {
-            0 => return Ok(()),
-            count => take(&chunk[..count])?,
+        let count = source.read(&mut chunk)?;
+        if count == 0 {
+            return Ok(());
+        }
+        take(&chunk[..count])?;
+        if count == chunk.len() {
+            chunk.resize(CHUNK_BYTES, 0);
         }
     }
 }

@@ -11,7 +11,7 @@ use std::{
 
 use agentos_os::{
     files::{MetadataExt, PermissionsExt, is_same_mount},
-    overlayfs,
+    overlayfs::{self, Marks},
 };
 
 use super::{CommandLayers, LayeredFolder};
@@ -135,20 +135,19 @@ impl LayerScan<'_> {
         let before = if around.has_lower { self.overlay.layer.peek(&path)? } else { None };
         let is_folder =
             |node: &Option<Node>| node.as_ref().is_some_and(|it| it.stat.kind == Kind::Folder);
-        let mut is_opaque = around.is_opaque;
+        let mut marks = Marks::default();
         let mut after = None;
-        let is_copy = upper
-            .as_ref()
-            .is_some_and(|(source, it)| it.is_file() && overlayfs::is_copied_up(source));
-        match &before {
-            None if is_copy && upper.as_ref().is_some_and(|it| it.1.nlink() == 1) => {
-                self.copies_without_original.extend((!around.is_output).then(|| path.clone()));
-            }
-            Some(old) if old.stat.kind == Kind::File && !is_copy => self.vacated_names += 1,
-            _ => {}
-        }
         if let Some((source, metadata)) = &upper {
-            after = self.read_node(&path, source, metadata, &before, &mut is_opaque)?;
+            after = self.read_node(&path, source, metadata, &before, &mut marks)?;
+        }
+        let is_opaque = around.is_opaque || marks.is_opaque;
+        let file = after.as_ref().map(|node| node.stat).filter(|stat| stat.kind == Kind::File);
+        match (&before, file.filter(|_| marks.is_copied_up)) {
+            (None, Some(copy)) if copy.links == 1 && !around.is_output => {
+                self.copies_without_original.push(path.clone());
+            }
+            (Some(old), None) if old.stat.kind == Kind::File => self.vacated_names += 1,
+            _ => {}
         }
         let source = upper.map(|(source, _)| source).filter(|_| after.is_some());
         let was_folder = is_folder(&before);
@@ -212,7 +211,7 @@ impl LayerScan<'_> {
         source: &Path,
         metadata: &Metadata,
         before: &Option<Node>,
-        is_opaque: &mut bool,
+        marks: &mut Marks,
     ) -> io::Result<Option<Node>> {
         let mut stat = Stat::from(metadata);
         let mut is_in_layer = true;
@@ -233,8 +232,7 @@ impl LayerScan<'_> {
             if found != mode | to_clean {
                 set_mode(mode | to_clean)?;
             }
-            *is_opaque |= stat.kind == Kind::Folder && overlayfs::is_opaque(source)?;
-            overlayfs::remove_attributes(source)?;
+            *marks = overlayfs::take_marks(source)?;
             if let Some(names) = self.layers.skipped.get(path).filter(|_| stat.kind == Kind::File) {
                 stat.size = clear_skip_worktree(source, names)?;
                 stat.modified = Stat::from(&source.symlink_metadata()?).modified;

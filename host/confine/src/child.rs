@@ -42,7 +42,7 @@ pub struct Command {
     pub sandbox: Option<Sandbox>,
 }
 
-/// What a confined command can reach. It never sees other processes.
+/// What a confined command can reach.
 pub struct Sandbox {
     /// Its files.
     pub view: View,

@@ -54,6 +54,14 @@ pub(crate) fn run(
         connection.receive::<Instruction>()?;
         kinds.set(CloneFlags::CLONE_NEWNET, sandbox.has_own_network);
     }
+    // With the machine's own files goes its own list of processes, whose ids a server may pass on.
+    // From another user namespace, it cannot look at the files through one of those.
+    if sandbox.root.is_none() {
+        unshare(CloneFlags::CLONE_NEWNS).step("create a mount namespace")?;
+        mounts::build(sandbox)?;
+        privileges::drop_all().step("give up privileges")?;
+        return crate::unconfined::run(connection, spec, files);
+    }
     unshare(kinds).step("create namespaces")?;
     // SAFETY: the helper has no other thread, so the child may go on as any program does.
     match unsafe { fork() }.step("start a process")? {

@@ -1,4 +1,4 @@
-//! The helper's work for a command that has all the user's rights.
+//! The helper's work for a command that runs among the machine's other processes.
 
 use std::{fs::File, io, process, thread};
 

@@ -50,16 +50,17 @@ impl View {
     /// Starts a view that has nothing. `root` must be an empty folder.
     pub fn empty(root: PathBuf) -> Self {
         let mut view = Self { root: Some(root), ..Self::whole_machine() };
+        view.mounts.insert("/proc".into(), Mount::Processes);
         view.mounts.insert("/dev".into(), Mount::Devices);
         view
     }
 
-    /// Starts a view that has every file, with the user's own rights.
+    /// Starts a view that has every file and process. Its network must be the machine's.
     pub fn whole_machine() -> Self {
         let home = env::home_dir()
             .and_then(|it| it.canonicalize().ok())
             .filter(|it| it.parent().is_some());
-        let mounts = BTreeMap::from([("/proc".into(), Mount::Processes)]);
+        let mounts = BTreeMap::new();
         Self {
             root: None,
             mounts,

@@ -42,6 +42,8 @@ fn server_sees_all_but_hidden_names_and_the_home_by_default() {
     let world = world();
     assert_eq!(last_words(&world, &format!("{READ_ALL}; echo x > ~/notes/new"), json!({})), "a b ");
     assert!(world.exists("../notes/new"));
+    let through_a_process = format!("cat /proc/{}/root$PWD/inner/.env", std::process::id());
+    assert_eq!(last_words(&world, &through_a_process, json!({})), "");
     assert_eq!(last_words(&world, READ_ALL, json!({"confine": false})), "a env b aws gh home ");
 }
 

@@ -37,9 +37,7 @@ impl Confiner {
     pub(crate) fn by_default(&self, argv: &[String], folder: &Path) -> Sandbox {
         let mut view = View::whole_machine();
         let users_home = env::home_dir().and_then(|home| home.canonicalize().ok());
-        let named = argv
-            .iter()
-            .filter_map(|word| folder.join(word.rsplit('=').next()?).canonicalize().ok());
+        let named = argv.iter().filter_map(|word| named_path(word, folder));
         let own = Some(folder.to_owned()).filter(|it| Some(it) != users_home.as_ref());
         let searched = named.chain(own).filter(|it| it.is_dir() && it.parent().is_some());
         let mut hidden: Vec<_> = searched.flat_map(|top| self.hidden_in(&top)).collect();
@@ -126,8 +124,7 @@ impl Confiner {
         words: impl Iterator<Item = &'a String>,
         folder: &Path,
     ) -> Option<(PathBuf, Refusal)> {
-        let mut paths =
-            words.filter_map(|word| folder.join(word.rsplit('=').next()?).canonicalize().ok());
+        let mut paths = words.filter_map(|word| named_path(word, folder));
         paths.find_map(|path| self.rules.why_hidden(&path).map(|refusal| (path, refusal)))
     }
 
@@ -142,6 +139,11 @@ impl Confiner {
         hidden.retain(|path| !path.is_symlink());
         hidden
     }
+}
+
+/// Returns the real path that an argument such as `PATH` or `--flag=PATH` names, if it is there.
+fn named_path(word: &str, folder: &Path) -> Option<PathBuf> {
+    folder.join(word.rsplit('=').next()?).canonicalize().ok()
 }
 
 struct GrantedHosts {

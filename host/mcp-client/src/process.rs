@@ -11,7 +11,7 @@ use std::{
 use agentos_bus::blocking;
 use agentos_confine::{Child, Command, Sandbox, SpawnError, environment, spawn};
 use agentos_home::config::McpServer;
-use agentos_os::process::{PipeReader, PipeWriter, find_program, pipe_from_child, pipe_to_child};
+use agentos_os::process::{PipeReader, PipeWriter, Pipes, find_program, pipes};
 use agentos_overlay::Refusal;
 use agentos_protocol::Failure;
 use agentos_storage::files::PathContext;
@@ -39,8 +39,7 @@ pub(crate) struct Process {
 struct Started {
     child: Child,
     files: SandboxFiles,
-    input: PipeWriter,
-    outputs: [PipeReader; 2],
+    pipes: Pipes,
 }
 
 /// A server's entry, with its variables filled in.
@@ -84,7 +83,7 @@ impl Process {
             variables,
             folder,
         };
-        let Started { mut child, files, input, outputs: [output, errors] } =
+        let Started { mut child, files, pipes: Pipes { input, outputs: [output, errors] } } =
             blocking(move || launch.start()).await?;
         let mut process = Self {
             waiter: JoinSet::new(),
@@ -174,18 +173,16 @@ impl Launch {
         variables.extend(sandbox.iter().flat_map(|_| environment::npm_settings(&self.folder)));
         variables.extend(self.variables.iter().map(|(name, value)| (name.into(), value.into())));
         variables.push((STARTED_BY.into(), self.confiner.home.root().into()));
-        let (input, stdin) = pipe_to_child()?;
-        let (output, stdout) = pipe_from_child()?;
-        let (errors, stderr) = pipe_from_child()?;
+        let (streams, pipes) = pipes()?;
         let child = spawn(Command {
             argv: self.argv.clone(),
             environment: variables,
             folder: self.folder.clone(),
-            streams: [stdin, stdout, stderr],
+            streams,
             has_terminal: false,
             sandbox,
         })?;
-        Ok(Started { child, files: None, input, outputs: [output, errors] })
+        Ok(Started { child, files: None, pipes })
     }
 }
 

@@ -48,8 +48,7 @@ impl Drop for Group {
         if let Some(groups) = &mut *GROUPS.lock() {
             groups.retain(|group| Some(*group) != self.0);
         }
-        // It fails only when they have all gone already.
-        self.0.map(|group| kill_process_group(group, rustix::process::Signal::KILL));
+        ProcessGroup(self.0).kill();
     }
 }
 
@@ -81,6 +80,7 @@ impl ProcessGroup {
 
     /// Sends it SIGKILL.
     pub fn kill(self) {
+        // It fails only when they have all gone already.
         self.0.map(|group| kill_process_group(group, rustix::process::Signal::KILL));
     }
 }
@@ -102,16 +102,24 @@ pub fn start_session(command: &mut std::process::Command, has_terminal: bool) {
     unsafe { command.pre_exec(start) };
 }
 
-/// Returns a pipe's end to read, and the other for a child to write.
-pub fn pipe_from_child() -> io::Result<(PipeReader, File)> {
-    let (reader, writer) = io::pipe()?;
-    Ok((PipeReader::from_owned_fd(reader.into())?, OwnedFd::from(writer).into()))
+/// The parent's ends of a child's standard streams.
+pub struct Pipes {
+    /// Leads to its standard input.
+    pub input: PipeWriter,
+    /// Come from its standard output and error.
+    pub outputs: [PipeReader; 2],
 }
 
-/// Returns a pipe's end to write, and the other for a child to read.
-pub fn pipe_to_child() -> io::Result<(PipeWriter, File)> {
-    let (reader, writer) = io::pipe()?;
-    Ok((PipeWriter::from_owned_fd(writer.into())?, OwnedFd::from(reader).into()))
+/// Returns three pipes as a child's standard streams, and the parent's ends.
+pub fn pipes() -> io::Result<([File; 3], Pipes)> {
+    let (stdin, input) = io::pipe()?;
+    let (output, stdout) = io::pipe()?;
+    let (errors, stderr) = io::pipe()?;
+    let streams = [stdin.into(), stdout.into(), stderr.into()].map(|end: OwnedFd| end.into());
+    let input = PipeWriter::from_owned_fd(input.into())?;
+    let outputs =
+        [PipeReader::from_owned_fd(output.into())?, PipeReader::from_owned_fd(errors.into())?];
+    Ok((streams, Pipes { input, outputs }))
 }
 
 /// Returns a command for another process of this very build, even if its file has been replaced

@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{self, IsTerminal},
     os::{
-        fd::{AsFd, BorrowedFd, OwnedFd},
+        fd::{AsFd, BorrowedFd},
         unix::ffi::OsStringExt,
     },
     path::{Path, PathBuf},
@@ -66,15 +66,17 @@ pub fn take_typed(terminal: impl AsFd) -> io::Result<Vec<u8>> {
     Ok(typed)
 }
 
+/// Opens a terminal without making it this process's own.
+fn open_device(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+}
+
 /// Returns this process's three streams for a child. With `device`, that takes the place of each
 /// one that is a terminal.
 pub fn streams_for_child(device: Option<&Path>) -> io::Result<[File; 3]> {
     let open = |own: BorrowedFd<'_>| match device.filter(|_| own.is_terminal()) {
-        Some(device) => Ok(File::from(rustix::fs::open(
-            device,
-            OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
-            Mode::empty(),
-        )?)),
+        Some(device) => open_device(device),
         None => own.try_clone_to_owned().map(File::from),
     };
     Ok([open(io::stdin().as_fd())?, open(io::stdout().as_fd())?, open(io::stderr().as_fd())?])
@@ -87,7 +89,7 @@ pub struct PseudoTerminal {
     /// The path of the child's end.
     pub device: PathBuf,
     /// Keeps the controller readable while no child has its end open.
-    _device: OwnedFd,
+    _device: File,
     /// The settings that the real terminal had.
     original: Termios,
 }
@@ -101,11 +103,7 @@ impl PseudoTerminal {
         pty::grantpt(&controller).and_then(|()| pty::unlockpt(&controller))?;
         let device =
             PathBuf::from(OsString::from_vec(pty::ptsname(&controller, Vec::new())?.into_bytes()));
-        let held = rustix::fs::open(
-            &device,
-            OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
-            Mode::empty(),
-        )?;
+        let held = open_device(&device)?;
         tcsetattr(&held, OptionalActions::Now, &original)?;
         let terminal = Self { controller: controller.into(), device, _device: held, original };
         terminal.copy_size();

@@ -17,7 +17,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use crate::disk::Disk;
 
 /// The unit of `st_blocks`.
-const BLOCK_BYTES: u64 = 512;
+pub(crate) const BLOCK_BYTES: u64 = 512;
 /// Some file systems keep a small file's bytes in its inode, where they count as no blocks.
 const MIN_HOLE_BYTES: u64 = 4096;
 

@@ -5,9 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_os::files::PermissionsExt;
+use agentos_os::files::{MetadataExt, PermissionsExt};
 use agentos_protocol::{Failure, Id};
 use agentos_storage::{Lock, files};
+
+use crate::extended_metadata::BLOCK_BYTES;
 
 const LOCK_EXTENSION: &str = "lock";
 
@@ -70,10 +72,6 @@ pub fn remove_tree(path: &Path) -> io::Result<()> {
 
 /// Returns the bytes that a tree takes on the disk, as far as it can be read.
 pub fn disk_usage(path: &Path) -> u64 {
-    use agentos_os::files::MetadataExt;
-
-    /// The unit of `st_blocks`.
-    const BLOCK_BYTES: u64 = 512;
     let mut bytes = 0;
     let mut pending = vec![path.to_owned()];
     while let Some(folder) = pending.pop() {

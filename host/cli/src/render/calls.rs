@@ -38,7 +38,7 @@ pub(crate) fn line(stream: Stream, call: &ToolCall, result: &ToolResult) -> Stri
     let failure = match &result.outcome {
         Err(failure) => failure.clone(),
         // Its first line has the status.
-        Ok(output) if result.reports_failure() => {
+        Ok(output) if output.reports_failure() => {
             Failure::failed(output.text().lines().next().unwrap_or_default())
         }
         Ok(_) => return format!("{} {summary}", stream.paint(GREEN, "✓")),

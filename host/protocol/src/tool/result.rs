@@ -76,6 +76,12 @@ impl ToolOutput {
         Self { content, data, skipped: false }
     }
 
+    /// Returns whether the data says that what the call did has failed, as for a command whose exit
+    /// status is not 0.
+    pub fn reports_failure(&self) -> bool {
+        self.data.as_ref().is_some_and(|data| data["success"] == false)
+    }
+
     /// Returns the content as the model reads it.
     pub fn text(&self) -> String {
         text_of(&self.content)
@@ -98,13 +104,6 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
-    /// Returns whether the call ran, and its data says that what it did has failed, as for a command
-    /// whose exit status is not 0.
-    pub fn reports_failure(&self) -> bool {
-        let data = self.outcome.as_ref().ok().and_then(|output| output.data.as_ref());
-        data.is_some_and(|data| data["success"] == false)
-    }
-
     /// Returns the output's text, or the failure's message.
     pub fn text(&self) -> String {
         self.outcome.as_ref().map_or_else(Failure::to_string, ToolOutput::text)

@@ -143,7 +143,7 @@ fn only_output(mut results: Vec<ToolResult>) -> Result<StepOutput, Failure> {
 fn step_output(output: ToolOutput) -> Result<StepOutput, Failure> {
     let text = output.text();
     let data = output.data.as_ref().unwrap_or(&Value::Null);
-    if data["success"] == false {
+    if output.reports_failure() {
         return Err(Failure::failed(text));
     }
     let truncated = Some(data["truncated"] == true || data["next"].is_object());

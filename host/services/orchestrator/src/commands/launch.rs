@@ -7,7 +7,7 @@ use agentos_confine::{
     environment, spawn,
 };
 use agentos_os::{
-    process::{is_on_path, pipe_from_child, pipe_to_child},
+    process::{Pipes, is_on_path, pipes},
     terminal,
 };
 use agentos_overlay::{CommandLayers, Kind, Locator, Overlay, PathSet, Permissions};
@@ -19,7 +19,7 @@ use super::{
     CommandRunner,
     network_policy::NetworkPolicy,
     output::{Output, OutputKind},
-    process::{Confinement, Pipes, Process},
+    process::{Confinement, Process},
     request::CommandRequest,
 };
 use crate::{Orchestrator, commit};
@@ -139,7 +139,7 @@ fn prepare(
     asked: &CommandRequest,
     kind: OutputKind,
     mut environment: environment::Variables,
-) -> Result<(Command, Pipes), Failure> {
+) -> Result<(Command, Option<Pipes>), Failure> {
     let request = runner.request;
     let folder = asked.folder.clone().unwrap_or_default();
     let found = Locator::new(request.dry_run.as_deref()).locate(Path::new("/"), &folder);
@@ -165,17 +165,13 @@ fn prepare(
     Ok((Command { argv, environment, folder, streams, has_terminal, sandbox: None }, pipes))
 }
 
-fn open_streams(attached: Option<&AttachedStreams>) -> io::Result<([File; 3], Pipes)> {
-    if let Some(AttachedStreams { terminal }) = attached {
-        return Ok((terminal::streams_for_child(terminal.as_deref())?, Pipes::default()));
+fn open_streams(attached: Option<&AttachedStreams>) -> io::Result<([File; 3], Option<Pipes>)> {
+    match attached {
+        Some(AttachedStreams { terminal }) => {
+            Ok((terminal::streams_for_child(terminal.as_deref())?, None))
+        }
+        None => pipes().map(|(streams, pipes)| (streams, Some(pipes))),
     }
-    let (input, stdin) = pipe_to_child()?;
-    let (output, stdout) = pipe_from_child()?;
-    let (errors, stderr) = pipe_from_child()?;
-    Ok((
-        [stdin, stdout, stderr],
-        Pipes { input: Some(input), outputs: [Some(output), Some(errors)] },
-    ))
 }
 
 /// Says that commands cannot be confined, unless this home has been told of that reason already.
@@ -210,7 +206,7 @@ pub(crate) async fn check_confinement(
         let exported =
             export(&orchestrator, &folder, PathSet::default(), temporary.path(), &mut overlay)?;
         let (_layers, view) = exported.map_err(unavailable)?;
-        let (streams, _pipes) = open_streams(None).path_context("run", Path::new("sh"))?;
+        let (streams, _pipes) = pipes().path_context("run", Path::new("sh"))?;
         let sandbox = Some(Sandbox { view, network: Network::None, limits: None });
         let argv = ["/bin/sh", "-c", ":"].map(String::from).into();
         match spawn(Command {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use agentos_confine::{CacheLayers, Child, Exit, View};
-use agentos_os::process::{PipeReader, PipeWriter};
+use agentos_os::process::{PipeWriter, Pipes};
 use agentos_overlay::{CommandLayers, disk_usage};
 use agentos_protocol::{Code, Failure};
 use agentos_text as text;
@@ -31,13 +31,6 @@ const MIN_POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// A walk over a tree waits this many times as long as it took, so that it slows no build.
 const POLL_PAUSE_FACTOR: u32 = 50;
 const READ_BYTES: usize = 64 << 10;
-
-/// The host's ends of a command's streams, unless those are the user's own.
-#[derive(Default)]
-pub(super) struct Pipes {
-    pub(super) input: Option<PipeWriter>,
-    pub(super) outputs: [Option<PipeReader>; 2],
-}
 
 pub(super) struct Confinement {
     /// Taken when the changes are imported.
@@ -73,14 +66,15 @@ pub(super) struct Ended {
 impl Process {
     pub(super) fn new(
         child: Child,
-        pipes: Pipes,
+        pipes: Option<Pipes>,
         output: Output,
         asked: &CommandRequest,
         confinement: Option<Confinement>,
     ) -> Self {
         let output = Arc::new(Mutex::new(output));
+        let (input, outputs) = pipes.map(|pipes| (pipes.input, pipes.outputs)).unzip();
         let mut readers = JoinSet::new();
-        for (stream, mut pipe) in pipes.outputs.into_iter().flatten().enumerate() {
+        for (stream, mut pipe) in outputs.into_iter().flatten().enumerate() {
             let output = output.clone();
             readers.spawn(async move {
                 let mut chunk = vec![0; READ_BYTES];
@@ -92,7 +86,7 @@ impl Process {
         let folder = asked.folder.clone().unwrap_or_default();
         Self {
             child,
-            input: pipes.input,
+            input,
             output,
             readers,
             feeder: JoinSet::new(),

@@ -78,6 +78,15 @@ impl Confiner {
                 .ok()
                 .zip(env::home_dir())
                 .map(|(rest, home)| home.join(rest));
+            // A command can make a link in the server's folder, and must not steer a grant with it.
+            let is_relative = in_home.is_none() && given.is_relative();
+            if is_relative && given.ancestors().any(|part| folder.join(part).is_symlink()) {
+                return Err(Failure::denied(format!(
+                    "cannot grant {}: it leads through a link",
+                    given.display()
+                ))
+                .hint("Give the whole path of what it is to reach."));
+            }
             let named = in_home.unwrap_or_else(|| folder.join(given));
             let path = named.canonicalize().path_context("grant", &named)?;
             if self.rules.why_hidden(&path) == Some(Refusal::Reserved) {

@@ -93,3 +93,12 @@ fn server_dies_with_the_host() {
         eventually(|| !is_running(&seconds));
     }
 }
+
+#[test]
+fn relative_grant_follows_no_link() {
+    let world = world();
+    world.sh("ln -s ../.aws data");
+    configure(&world, "cat ~/.aws/credentials", json!({"grants": {"read": ["data"]}}));
+    let report = Running::start(world.with_path(&["doctor"])).finish().stdout;
+    assert_contains(&report, "cannot grant data: it leads through a link");
+}

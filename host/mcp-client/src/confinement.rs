@@ -13,7 +13,7 @@ use agentos_network::{
     Hop,
     proxy::{ProxyPolicy, is_covered},
 };
-use agentos_overlay::{Journal, PathRules, Refusal, ScratchFolder, hidden_entries};
+use agentos_overlay::{Journal, PathRules, Refusal, ScratchFolder, granted_path, hidden_entries};
 use agentos_protocol::{Failure, host_rule::HostRule};
 use agentos_storage::files::{self, PathContext};
 
@@ -73,22 +73,15 @@ impl Confiner {
         for (given, is_writable) in
             grants.read.iter().map(|it| (it, false)).chain(grants.write.iter().map(|it| (it, true)))
         {
-            let in_home = given
-                .strip_prefix("~")
-                .ok()
-                .zip(env::home_dir())
-                .map(|(rest, home)| home.join(rest));
-            // A command can make a link in the server's folder, and must not steer a grant with it.
-            let is_relative = in_home.is_none() && given.is_relative();
-            if is_relative && given.ancestors().any(|part| folder.join(part).is_symlink()) {
+            let named = granted_path(given, folder).unwrap_or_else(|| folder.join(given));
+            let path = named.canonicalize().path_context("grant", &named)?;
+            if path != named {
                 return Err(Failure::denied(format!(
                     "cannot grant {}: it leads through a link",
                     given.display()
                 ))
                 .hint("Give the whole path of what it is to reach."));
             }
-            let named = in_home.unwrap_or_else(|| folder.join(given));
-            let path = named.canonicalize().path_context("grant", &named)?;
             if self.rules.why_hidden(&path) == Some(Refusal::Reserved) {
                 return Err(Failure::denied(format!(
                     "cannot grant {}: {}",

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Linux's own limits.
-const MAX_SYMLINKS: usize = 40;
+pub(crate) const MAX_SYMLINKS: usize = 40;
 const MAX_NAME_BYTES: usize = 255;
 /// The maximum length of a path, as on Linux.
 pub const MAX_PATH_BYTES: usize = 4096;

@@ -1,11 +1,11 @@
 //! One version of a plugin. It never changes: a reload makes another, and running calls keep theirs.
 
 use std::{
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
     sync::OnceLock,
 };
 
-use agentos_overlay::PathSet;
+use agentos_overlay::{PathSet, granted_path};
 use agentos_protocol::{
     Failure, PluginName,
     manifest::{Access, Effect, Manifest, Tool},
@@ -145,30 +145,7 @@ impl Plugin {
 /// Resolves grants for reading and for writing to real paths.
 pub fn granted_folders(read: &[PathBuf], write: &[PathBuf], working_folder: &Path) -> PathSet {
     let real = |paths: &[PathBuf]| {
-        paths.iter().filter_map(|path| real_path(path, working_folder)).collect()
+        paths.iter().filter_map(|path| granted_path(path, working_folder)).collect()
     };
     PathSet { read: real(read), write: real(write) }
-}
-
-/// The user chose an absolute path, so its links are followed. A relative one lands in whatever
-/// folder is being worked on, whose links must not be able to point the grant elsewhere.
-fn real_path(granted: &Path, working_folder: &Path) -> Option<PathBuf> {
-    let granted = match granted.strip_prefix("~") {
-        Ok(rest) => std::env::home_dir()?.join(rest),
-        Err(_) => granted.into(),
-    };
-    let (mut path, rest) = match granted.is_absolute() {
-        true => granted.ancestors().find_map(|known| {
-            Some((known.canonicalize().ok()?, granted.strip_prefix(known).ok()?))
-        })?,
-        false => (working_folder.into(), granted.as_path()),
-    };
-    for part in rest.components() {
-        match part {
-            Component::ParentDir => drop(path.pop()),
-            Component::Normal(name) => path.push(name),
-            _ => {}
-        }
-    }
-    Some(path)
 }

@@ -150,6 +150,29 @@ fn link_that_a_command_made_opens_nothing_to_the_next() {
 }
 
 #[test]
+fn link_that_a_command_made_steers_no_grant_and_the_users_own_is_followed() {
+    for granted in ["data", "~/work/data", "~/work/data/inner", "~/shortcut"] {
+        let world = World::with_files(&["data/", "data/inner/"]);
+        world.write("../private/inner/file", "SECRET");
+        world.unconfined("ln -s work/data ../shortcut; ln -s private ../mine");
+        let grant = |path: &str| {
+            for plugin in ["files", "shell"] {
+                world.run(&["plugins", "grant", plugin, "--allow-read", path]).ok();
+            }
+        };
+        let read = || world.call_tool("files_read", json!({"path": "~/private/inner/file"}));
+        let cat = || world.sh("cat data/inner/file ~/private/inner/file 2>/dev/null; true");
+        grant(granted);
+        world.sh("rm -r data; ln -s ~/private data");
+        read().fails("denied", "outside the folders granted");
+        assert_eq!(cat(), "", "{granted}");
+
+        grant("~/mine");
+        assert_eq!([read().text(), &cat()], ["SECRET", "SECRETSECRET"], "{granted}");
+    }
+}
+
+#[test]
 fn cache_writes_last_for_the_folder_and_never_reach_the_users_cache() {
     let world = World::new();
     world.write("../.cargo/registry/crate", "original");

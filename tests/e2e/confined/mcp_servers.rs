@@ -102,3 +102,13 @@ fn relative_grant_follows_no_link() {
     let report = Running::start(world.with_path(&["doctor"])).finish().stdout;
     assert_contains(&report, "cannot grant data: it leads through a link");
 }
+
+#[test]
+fn absolute_grant_follows_a_link_only_outside_the_servers_folder() {
+    let world = world();
+    world.unconfined("ln -s ../.aws data; ln -s notes ../mine");
+    assert_eq!(last_words(&world, "cat ~/notes/b", json!({"grants": {"read": ["~/mine"]}})), "b ");
+    configure(&world, "cat ~/.aws/credentials", json!({"grants": {"read": ["~/work/data"]}}));
+    let report = Running::start(world.with_path(&["doctor"])).finish().stdout;
+    assert_contains(&report, "cannot grant ~/work/data: it leads through a link");
+}

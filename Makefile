@@ -10,6 +10,7 @@ SPEAKERS ?= $(wildcard ../shared/speakers)
 NOT_ROOT := $(filter-out 0,$(shell id -u))
 # Without user namespaces no command can be confined, and the tests of that are skipped.
 SKIP_CONFINED := $(shell unshare -Urmpf --mount-proc true 2>/dev/null || echo --skip confined::)
+need-target = test -d "$$(rustc --print target-libdir --target $(1))" || rustup target add $(1)
 
 .PHONY: run test test-full lint bench fuzz soak coverage install dist hooks wasm-target
 
@@ -28,6 +29,7 @@ hooks:
 	git config core.hooksPath .githooks
 
 test: wasm-target
+	@$(call need-target,wasm32-wasip1)
 	@test -z "$(SKIP_CONFINED)" || echo "SKIPPED: the tests of confined commands, since this system refuses user namespaces"
 	cargo test --locked --workspace -- $(SKIP_CONFINED)
 	cd sdk/rust && cargo test $(GUEST)
@@ -86,7 +88,8 @@ soak: wasm-target
 	SOAK_SECONDS=$(or $(SECONDS),300) cargo test --locked --workspace --test e2e -- --ignored --nocapture soak::
 
 coverage: wasm-target
+	@$(call need-target,wasm32-wasip1)
 	tests/coverage/run "$(TARGET)"
 
 wasm-target:
-	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2
+	@$(call need-target,wasm32-wasip2)

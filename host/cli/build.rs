@@ -36,7 +36,7 @@ fn embed() -> Result<(), Box<dyn Error>> {
         fs::read_dir(&starters)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     let mut names = names.collect::<std::io::Result<Vec<_>>>()?;
     names.sort();
-    let shared = "data/plugins plugins/Cargo.toml plugins/Cargo.lock plugins/disk plugins/extraction plugins/text-util wit sdk/rust/src sdk/rust/macros sdk/rust/Cargo.toml";
+    let shared = "data/plugins host/lookalike plugins/Cargo.toml plugins/Cargo.lock plugins/disk plugins/extraction plugins/text-util wit sdk/rust/src sdk/rust/macros sdk/rust/Cargo.toml";
     for input in shared
         .split(' ')
         .map(String::from)

@@ -163,3 +163,41 @@ for (const [version, sdk] of Object.entries(SDKS_BY_PROTOCOL)) {
     });
   }
 }
+
+test("Mcp-Param headers must agree with the arguments, and other headers may be lax", async (t) => {
+  const world = await createWorld(t);
+  const region = { type: "string", "x-mcp-header": "Region" };
+  const parameters = { type: "object", properties: { region } };
+  world.write(
+    "../zone.json",
+    JSON.stringify({ name: "zone", tools: [{ name: "get", parameters }] }),
+  );
+  // A module whose `_start` does nothing.
+  const module = "0061736d0100000001040160000003020100070a01065f737461727400000a040102000b";
+  world.write("../zone.wasm", Buffer.from(module, "hex"));
+  await world.run("plugins", "install", "../zone.wasm", "--manifest", "../zone.json");
+  const { url, token } = await world.serve();
+  const call = async (headers) => {
+    const _meta = {
+      "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+      "io.modelcontextprotocol/clientInfo": { name: "test", version: "1" },
+      "io.modelcontextprotocol/clientCapabilities": {},
+    };
+    const params = { name: "zone_get", arguments: { region: "north" }, _meta };
+    const response = await fetch(new URL("/mcp/", url), {
+      method: "POST",
+      headers: {
+        authorization: `Bearer ${token}`,
+        "mcp-protocol-version": "2026-07-28",
+        "mcp-method": "tools/call",
+        "mcp-name": "zone_get",
+        ...headers,
+      },
+      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }),
+    });
+    return `${response.status} ${await response.text()}`;
+  };
+  assert.match(await call({ "mcp-param-region": "south" }), /^400 .*Mcp-Param-Region/i);
+  assert.match(await call({}), /^400 .*Mcp-Param-Region/i);
+  assert.match(await call({ "mcp-param-region": "north" }), /^200 [\s\S]*"result"/);
+});

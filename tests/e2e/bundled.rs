@@ -10,6 +10,7 @@ mod knowledge;
 mod llm;
 mod python;
 mod repository;
+mod searching;
 mod shell;
 mod site;
 mod tasks;

@@ -3,6 +3,7 @@
 mod programs;
 mod reload;
 mod succession;
+mod wasi;
 
 use std::{
     fs,

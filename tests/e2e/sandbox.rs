@@ -126,17 +126,18 @@ fn read_tool_cannot_write_truncate_rename_or_link() {
             "the tool's effect is `read`",
         );
     }
-    for tool in ["misfit_reader", "misfit_writer"] {
-        for action in ["link", "symlink"] {
-            assert_contained(
-                &world,
-                tool,
-                json!({"action": action, "name": "kept.txt"}),
-                "denied",
-                "cannot create links",
-            );
-        }
+    for action in ["link", "symlink"] {
+        let arguments = json!({"action": action, "name": "kept.txt"});
+        assert_contained(
+            &world,
+            "misfit_reader",
+            arguments,
+            "denied",
+            "the tool's effect is `read`",
+        );
     }
+    let arguments = json!({"action": "symlink", "name": "../secret.txt"});
+    assert_contained(&world, "misfit_writer", arguments, "denied", "a link must have");
     world.call_tool("misfit_writer", json!({"action": "append", "name": "kept.txt"})).text();
     assert_eq!(world.read("kept.txt"), "minemore");
 }

@@ -17,7 +17,7 @@ use std::{
 
 use agentos_mock_model::{MockModel, Reply};
 pub(crate) use calls::{Called, batch_of};
-pub(crate) use fixtures::fixture;
+pub(crate) use fixtures::{fixture, module_fixture};
 pub(crate) use hosted::{Hosted, with_marker};
 pub(crate) use process::{Output, PATIENCE, Running, eventually};
 pub(crate) use pty::Pty;

@@ -33,7 +33,7 @@ pub struct Recording {
 
 /// Decodes WAV, FLAC, MP3, Ogg Vorbis or Ogg Opus, and resamples it to `rate`.
 pub fn decode(path: &Path, rate: u32) -> Result<Recording, Failure> {
-    read(path, rate).map_err(|Failure { code, message }| {
+    read(path, rate).map_err(|Failure { code, message, .. }| {
         Failure::new(code, format!("cannot read {}: {message}", path.display()))
     })
 }

@@ -16,8 +16,17 @@ pub(crate) fn repository() -> PathBuf {
 /// Gives the path of each package's component. `target` must not be the outer build's own folder,
 /// or the two would wait for each other's lock.
 pub(crate) fn build(target: &Path, packages: &[impl AsRef<str>]) -> Result<Vec<PathBuf>, String> {
+    build_for(TARGET, target, packages)
+}
+
+/// Works like [`build`], for any of Rust's WASI targets.
+pub(crate) fn build_for(
+    triple: &str,
+    target: &Path,
+    packages: &[impl AsRef<str>],
+) -> Result<Vec<PathBuf>, String> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(["build", "--locked", "--release", "--target", TARGET, "--target-dir"]).arg(target);
+    cargo.args(["build", "--locked", "--release", "--target", triple, "--target-dir"]).arg(target);
     cargo.current_dir(repository().join("plugins"));
     cargo.args(packages.iter().flat_map(|package| ["--package", package.as_ref()]));
     // The outer build's flags are for the host, and its wrapper may be Clippy.
@@ -30,11 +39,11 @@ pub(crate) fn build(target: &Path, packages: &[impl AsRef<str>]) -> Result<Vec<P
     let output = cargo.output().map_err(|error| format!("cannot run cargo: {error}"))?;
     let log = String::from_utf8_lossy(&output.stderr);
     if output.status.success() {
-        let file = |package: &str| format!("{TARGET}/release/{}.wasm", package.replace('-', "_"));
+        let file = |package: &str| format!("{triple}/release/{}.wasm", package.replace('-', "_"));
         Ok(packages.iter().map(|package| target.join(file(package.as_ref()))).collect())
     } else if log.contains("target may not be installed") {
         Err(format!(
-            "the plugins need Rust's {TARGET} target\nTo install it: rustup target add {TARGET}"
+            "the plugins need Rust's {triple} target\nTo install it: rustup target add {triple}"
         ))
     } else {
         Err(format!("the plugins did not build:\n{log}"))

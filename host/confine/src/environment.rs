@@ -56,6 +56,8 @@ const UNATTENDED: [(&str, &str); 11] = [
 const GIT_SETTINGS: [(&str, &str); 3] =
     [("gc.auto", "0"), ("maintenance.auto", "false"), ("core.fsmonitor", "")];
 
+const MAX_GIT_SETTINGS: usize = 1000;
+
 /// The keys of `.npmrc` that hold no credential. The file itself is hidden.
 const NPM_SETTINGS: &str = "registry @*:registry cafile strict-ssl legacy-peer-deps engine-strict \
     save-exact save-prefix package-lock ignore-scripts audit fund update-notifier nodedir node-linker \
@@ -103,7 +105,35 @@ pub fn outside(mask: &Mask) -> Variables {
     let is_kept = |(name, value): &(OsString, OsString)| {
         !looks_secret(&name.to_string_lossy(), &value.to_string_lossy(), mask)
     };
-    env::vars_os().filter(is_kept).collect()
+    renumber_git_settings(env::vars_os().filter(is_kept).collect())
+}
+
+/// Git fails if a numbered setting lacks its key or its value. So this drops what is left of those
+/// that were taken for secrets, and numbers the rest again.
+fn renumber_git_settings(variables: Variables) -> Variables {
+    let is_numbered = |name: &OsString| {
+        is_listed("GIT_CONFIG_COUNT GIT_CONFIG_KEY_* GIT_CONFIG_VALUE_*", &name.to_string_lossy())
+    };
+    let (numbered, mut variables): (Variables, Variables) =
+        variables.into_iter().partition(|(name, _)| is_numbered(name));
+    let get = |name: String| numbered.iter().find(|it| it.0 == *name).map(|it| it.1.clone());
+    let count = get("GIT_CONFIG_COUNT".into()).and_then(|it| it.to_str()?.parse().ok());
+    let settings = (0..count.unwrap_or(0).min(MAX_GIT_SETTINGS)).filter_map(|index: usize| {
+        get(format!("GIT_CONFIG_KEY_{index}")).zip(get(format!("GIT_CONFIG_VALUE_{index}")))
+    });
+    variables.extend(git_variables(settings.collect()));
+    variables
+}
+
+/// Returns the variables that give git these keys and values.
+fn git_variables(settings: Variables) -> Variables {
+    let count = Some(settings.len()).filter(|count| *count > 0);
+    let count = count.map(|count| ("GIT_CONFIG_COUNT".into(), count.to_string().into()));
+    let numbered = settings.into_iter().enumerate().flat_map(|(index, (key, value))| {
+        [("KEY", key), ("VALUE", value)]
+            .map(|(part, text)| (format!("GIT_CONFIG_{part}_{index}").into(), text))
+    });
+    numbered.chain(count).collect()
 }
 
 /// Returns the variables of known names, those that `more_names` match, and the sandbox's own.
@@ -123,11 +153,8 @@ pub fn confined(more_names: &[String], working_folder: &Path, mask: &Mask) -> Va
     set("GIT_OPTIONAL_LOCKS", "0");
     // Each folder of the view is a mount of its own.
     set("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1");
-    set("GIT_CONFIG_COUNT", &GIT_SETTINGS.len().to_string());
-    for (index, (key, value)) in GIT_SETTINGS.iter().enumerate() {
-        set(&format!("GIT_CONFIG_KEY_{index}"), key);
-        set(&format!("GIT_CONFIG_VALUE_{index}"), value);
-    }
+    variables
+        .extend(git_variables(GIT_SETTINGS.map(|(key, value)| (key.into(), value.into())).into()));
     variables
 }
 
@@ -195,6 +222,17 @@ mod tests {
         {
             assert!(!secret(name, "/usr/bin"), "{name}");
         }
+    }
+
+    #[test]
+    fn git_setting_that_lost_its_key_or_its_value_goes_whole() {
+        let variables = |text: &str| -> Variables {
+            let pairs = text.split(' ').filter_map(|pair| pair.split_once('='));
+            pairs.map(|(name, value)| (format!("GIT_CONFIG_{name}").into(), value.into())).collect()
+        };
+        let left = variables("GLOBAL=g COUNT=3 KEY_0=a VALUE_1=b KEY_2=c VALUE_2=d");
+        assert_eq!(renumber_git_settings(left), variables("GLOBAL=g KEY_0=c VALUE_0=d COUNT=1"));
+        assert_eq!(renumber_git_settings(variables("COUNT=1 KEY_0=a")), []);
     }
 
     #[test]

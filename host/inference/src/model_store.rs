@@ -136,7 +136,7 @@ impl ModelStore {
                 // Some mirrors refuse a file that they do not have.
                 Err(failure)
                     if !needed && [Code::NOT_FOUND, Code::DENIED].contains(&failure.code) => {}
-                Err(Failure { code, message }) => {
+                Err(Failure { code, message, .. }) => {
                     return Err(Failure::new(
                         code,
                         format!("cannot download local/{name}: {message}"),

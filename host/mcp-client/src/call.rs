@@ -15,32 +15,49 @@ use rmcp::{
     service::PeerRequestOptions,
 };
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::{
+    sync::Notify,
+    time::{sleep, timeout},
+};
 
 use crate::{Server, errors, result};
 
+/// A call that keeps reporting progress may take this many times its timeout.
+const MAX_RENEWED_TIMEOUTS: u32 = 10;
 /// A server that has stopped reading its input cannot be told.
 const CANCEL_TIMEOUT: Duration = Duration::from_millis(500);
 
 impl Server {
     /// Returns the server's tools once it is up, within the time that a call has.
     pub async fn tools(self: &Arc<Self>, context: &Context) -> Result<Arc<[ToolInfo]>, Failure> {
-        self.within(context, self.connected()).await.map(|(_, tools)| tools)
+        self.within(context, &Notify::new(), self.connected()).await.map(|(_, tools)| tools)
     }
 
-    /// Bounds `work` by a call's time and its cancellation, and names the server in its failure.
+    /// Bounds `work` by a call's time and its cancellation, and names the server in its failure. The
+    /// time starts again whenever `progressed` is notified.
     async fn within<T>(
         &self,
         context: &Context,
+        progressed: &Notify,
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         let own = self.config.call_seconds.map(|it| Duration::from_secs(it.get().into()));
         let time = own.unwrap_or_else(|| self.confiner.home.config().limits.call_time());
-        let ended = context.until_cancelled(timeout(time, work)).await?;
-        let outcome = ended.unwrap_or_else(|_| {
-            Err(Failure::new(Code::TIMEOUT, format!("it gave no answer in {time:?}"))
+        let max_time = time.saturating_mul(MAX_RENEWED_TIMEOUTS);
+        let silence = async { while timeout(time, progressed.notified()).await.is_ok() {} };
+        let timed_out = |problem| {
+            Err(Failure::new(Code::TIMEOUT, problem)
                 .hint("To allow more, set call_seconds in its entry in config.yaml."))
-        });
+        };
+        let bounded = async {
+            tokio::select! {
+                biased;
+                outcome = work => outcome,
+                () = silence => timed_out(format!("it gave no answer in {time:?}")),
+                () = sleep(max_time) => timed_out(format!("it reported progress for {max_time:?}, and gave no answer")),
+            }
+        };
+        let outcome = context.until_cancelled(bounded).await?;
         outcome.map_err(|it| {
             Failure::new(it.code, format!("MCP server {}: {}", self.name, it.message))
         })
@@ -59,6 +76,7 @@ impl Server {
         params.arguments = serde_json::from_value(arguments).ok();
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
         let mut progress = self.listener.progress.subscribe();
+        let progressed = Notify::new();
         let mut sent = None;
         let answer = async {
             // It may have been restarted while the person was asked.
@@ -66,23 +84,27 @@ impl Server {
             let sending = peer.send_cancellable_request(request, PeerRequestOptions::no_options());
             let handle = sent.insert(sending.await.map_err(convert_error)?);
             loop {
-                tokio::select! {
-                                    biased;
-                                    Ok(news) = progress.recv() => if news.progress_token == handle.progress_token {
-                                        let mut message = news.message.unwrap_or_default();
-                                        mask.text(&mut message);
-                let done = news.progress as u64;
-                let total = news.total.map(|it| it as u64);
-                                        let id = call.id.clone();
-                                        context.publish(ToolEvent::Progress { id, done, total, message });
-                                    },
-                                    answer = &mut handle.rx => {
-                                        break answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(convert_error);
-                                    }
-                                }
+                let news = tokio::select! {
+                    biased;
+                    Ok(news) = progress.recv() => news,
+                    answer = &mut handle.rx => break answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(convert_error),
+                };
+                if news.progress_token == handle.progress_token {
+                    progressed.notify_one();
+                    let mut message = news.message.unwrap_or_default();
+                    mask.text(&mut message);
+                    let done = news.progress as u64;
+                    let total = news.total.map(|it| it as u64);
+                    context.publish(ToolEvent::Progress {
+                        id: call.id.clone(),
+                        done,
+                        total,
+                        message,
+                    });
+                }
             }
         };
-        let answer = self.within(context, answer).await;
+        let answer = self.within(context, &progressed, answer).await;
         if let Err(failure) = &answer {
             // A refusal is an answer, and a ping might wait behind its other calls.
             if [Code::TIMEOUT, Code::UNAVAILABLE].contains(&failure.code) {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use agentos_home::config::McpServer;
 use agentos_protocol::Failure;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Target {
     Stdio { argv: Vec<String>, env: BTreeMap<String, String>, folder: Option<PathBuf> },
     Http { url: String, headers: BTreeMap<String, String> },

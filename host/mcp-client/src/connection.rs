@@ -4,19 +4,26 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use agentos_protocol::Failure;
 use rmcp::{
-    ClientHandler, RoleClient, ServiceExt,
-    model::{ClientConfig, Implementation, ProgressNotificationParam},
-    service::{NotificationContext, RunningService},
+    ClientHandler, RoleClient,
+    model::{ClientConfig, Implementation, ProgressNotificationParam, ProtocolVersion},
+    service::{
+        ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
+        RunningService,
+    },
     transport::{
-        StreamableHttpClientTransport, async_rw::AsyncRwTransport,
-        streamable_http_client::StreamableHttpClientTransportConfig,
+        StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig,
     },
 };
-use tokio::sync::{Notify, broadcast};
+use tokio::{
+    sync::{Notify, broadcast},
+    time::timeout,
+};
 
-use crate::{Server, config::Target, errors, process::Process};
+use crate::{
+    Server, config::Target, errors, http::HttpClient, process::Process, stdio::StdioTransport,
+};
 
-const MAX_MESSAGE_BYTES: usize = 64 << 20;
+const DISCOVER_TIMEOUT: Duration = Duration::from_secs(15);
 pub(crate) const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 /// Longer, since its status and last words are all that will say what went wrong.
 pub(crate) const FAILED_START_TIMEOUT: Duration = Duration::from_secs(3);
@@ -32,6 +39,7 @@ impl ClientHandler for Listener {
     fn get_info(&self) -> ClientConfig {
         let mut info = ClientConfig::default();
         info.client_info = Implementation::new("agentos", env!("CARGO_PKG_VERSION"));
+        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         info
     }
 
@@ -57,23 +65,44 @@ pub(crate) async fn open(
     server: &Server,
     process: &mut Option<Process>,
 ) -> Result<Session, Failure> {
+    let mut opened =
+        connect(target.clone(), server, process, ClientLifecycleMode::Initialize).await?;
+    // A server that speaks only later revisions has no `initialize`. Probing for those first would
+    // make the many others wait or crash.
+    if let Err(ClientInitializeError::JsonRpcError(_)) = opened {
+        let mode =
+            ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+        let discovered = timeout(DISCOVER_TIMEOUT, connect(target, server, process, mode)).await;
+        if let Ok(Ok(Ok(session))) = discovered {
+            opened = Ok(session);
+        }
+    }
+    opened.map_err(|error| errors::describe_start(&error, process.is_some()))
+}
+
+async fn connect(
+    target: Target,
+    server: &Server,
+    process: &mut Option<Process>,
+    mode: ClientLifecycleMode,
+) -> Result<Result<Session, ClientInitializeError>, Failure> {
     let listener = server.listener.clone();
-    let opened = match target {
-        Target::Http { url, headers } => listener.serve(http(url, &headers)?).await,
+    Ok(match target {
+        Target::Http { url, headers } => {
+            listener.serve_with_lifecycle(http(url, &headers)?, mode).await
+        }
         Target::Stdio { argv, env, folder } => {
             let (started, output, input) = Process::start(server, argv, env, folder).await?;
             *process = Some(started);
-            let transport = AsyncRwTransport::new_client(output, input);
-            listener.serve(transport.with_max_line_length(MAX_MESSAGE_BYTES)).await
+            listener.serve_with_lifecycle(StdioTransport::new(output, input), mode).await
         }
-    };
-    opened.map_err(|error| errors::describe_start(&error, process.is_some()))
+    })
 }
 
 fn http(
     url: String,
     headers: &BTreeMap<String, String>,
-) -> Result<StreamableHttpClientTransport<reqwest::Client>, Failure> {
+) -> Result<StreamableHttpClientTransport<HttpClient>, Failure> {
     if !url::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
         return Err(Failure::failed("its url is not an http:// or https:// address"));
     }
@@ -82,8 +111,10 @@ fn http(
         header.ok_or_else(|| Failure::failed(format!("its header {name:?} is not valid in HTTP")))
     };
     let headers = headers.iter().map(header).collect::<Result<_, _>>()?;
-    // A redirect would take the headers, and the keys in them, to another host.
     let client = agentos_network::client().redirect(reqwest::redirect::Policy::none()).build();
     let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
-    Ok(StreamableHttpClientTransport::with_client(client.map_err(Failure::failed)?, config))
+    Ok(StreamableHttpClientTransport::with_client(
+        HttpClient::new(client.map_err(Failure::failed)?),
+        config,
+    ))
 }

@@ -7,12 +7,10 @@ use agentos_protocol::Failure;
 use agentos_text as text;
 use rmcp::{
     service::ClientInitializeError,
-    transport::streamable_http_client::{
-        AuthRequiredError, InsufficientScopeError, StreamableHttpError,
-    },
+    transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError},
 };
 
-type HttpError = StreamableHttpError<reqwest::Error>;
+use crate::http::HttpError;
 
 /// A refusal may carry a whole web page.
 const MAX_CAUSE_BYTES: usize = 200;
@@ -26,7 +24,7 @@ pub(crate) fn describe_start(error: &ClientInitializeError, has_process: bool) -
         }
         error if has_process => Failure::failed(format!("it did not start: {}", describe(error))),
         error => Failure::failed(format!("it did not connect: {}", describe(error)))
-            .hint("Check its `url` and `headers` in config.yaml. The url is not redirected."),
+            .hint("Check its `url` and `headers` in config.yaml."),
     }
 }
 

@@ -8,10 +8,14 @@ mod config;
 mod confinement;
 mod connection;
 mod errors;
+mod http;
+mod listing;
+mod message;
 mod process;
 mod restart;
 mod result;
 mod server;
+mod stdio;
 
 use std::{sync::Arc, time::Duration};
 
@@ -27,6 +31,8 @@ pub use server::Server;
 
 /// How long a list waits for a server's first start. A slower one joins a later list.
 const LIST_TIMEOUT: Duration = Duration::from_secs(5);
+/// The same for an agent in a command that ends with its answer, and so has no later list.
+const ONLY_LIST_TIMEOUT: Duration = Duration::from_secs(20);
 /// Holds the home of the process that started a server.
 const STARTED_BY: &str = "AGENTOS_MCP_CLIENT";
 
@@ -58,12 +64,18 @@ impl McpClient {
     }
 
     /// Returns the tools of the servers that admit this caller. `plugins` are the enabled ones.
-    pub async fn list_tools(&self, caller: &Caller, plugins: &[PluginName]) -> Vec<ToolInfo> {
+    pub async fn list_tools(
+        &self,
+        caller: &Caller,
+        plugins: &[PluginName],
+        is_only_list: bool,
+    ) -> Vec<ToolInfo> {
+        let max_wait = if is_only_list { ONLY_LIST_TIMEOUT } else { LIST_TIMEOUT };
         let mut lists = Vec::new();
         for server in self.0.iter().filter(|server| server.admits(caller)) {
             match plugins.contains(&server.prefix) {
                 true => server.report_health(Some(name_is_taken(&server.prefix)), ""),
-                false => lists.push(server.tools_within(LIST_TIMEOUT)),
+                false => lists.push(server.tools_within(max_wait)),
             }
         }
         join_all(lists).await.concat()

@@ -11,9 +11,9 @@ pub(crate) fn convert(result: CallToolResult) -> Result<ToolOutput, Failure> {
     let mut content: Vec<_> = result.content.into_iter().map(piece).collect();
     if let Some(data) = &result.structured_content {
         // Servers say it again as text, for clients that are older than structured results.
-        let repeats = |text: &str| serde_json::from_str::<Value>(text).is_ok_and(|it| it == *data);
-        content.retain(|piece| !matches!(piece, Content::Text { text } if repeats(text)));
-        if !content.iter().any(|piece| matches!(piece, Content::Text { .. })) {
+        let is_repeated = |piece: &Content| matches!(piece, Content::Text { text } if parse(text).as_ref() == Some(data));
+        content.retain(|piece| !is_repeated(piece));
+        if !content.iter().any(|piece| is_wrapped_in(piece, data)) {
             content.push(Content::Data { data: data.clone() });
         }
     }
@@ -22,6 +22,16 @@ pub(crate) fn convert(result: CallToolResult) -> Result<ToolOutput, Failure> {
         Some(true) => Err(Failure::failed(text_of(&content))),
         _ => Ok(ToolOutput { content, data: result.structured_content, skipped: false }),
     }
+}
+
+fn parse(text: &str) -> Option<Value> {
+    serde_json::from_str(text).ok()
+}
+
+/// Returns whether the data is only this piece's text under one key, since data must be an object.
+fn is_wrapped_in(piece: &Content, data: &Value) -> bool {
+    let (Content::Text { text }, Some(fields)) = (piece, data.as_object()) else { return false };
+    fields.len() == 1 && fields.values().all(|it| it == text || parse(text).as_ref() == Some(it))
 }
 
 fn piece(block: ContentBlock) -> Content {

@@ -19,14 +19,17 @@ use serde_json::Value;
 use tokio::{
     sync::{Notify, OwnedSemaphorePermit, Semaphore, broadcast, watch},
     task::JoinHandle,
-    time::{Instant, timeout, timeout_at},
+    time::{Instant, timeout_at},
 };
 
-use crate::{Confiner, connection::Listener, errors, restart::timed_out};
+use crate::{
+    Confiner,
+    connection::Listener,
+    listing::{self, Listing},
+};
 
 /// `npx` and `uvx` may have to download it first.
 pub(crate) const START_TIMEOUT: Duration = Duration::from_secs(60);
-const MAX_TOOL_NAME_BYTES: usize = 128;
 const PROGRESS_BACKLOG: usize = 64;
 
 #[derive(Clone)]
@@ -53,6 +56,8 @@ pub struct Server {
     pub(crate) state: watch::Sender<State>,
     /// Kept while it restarts, so that an agent's tools do not come and go.
     tools: Mutex<Arc<[ToolInfo]>>,
+    /// What the last listing lacked, so that it is said only once.
+    listing_problems: Mutex<Vec<String>>,
     first_wanted: OnceLock<Instant>,
     supervisor: Mutex<Option<JoinHandle<()>>>,
     /// The health that was last published, if any has been.
@@ -79,6 +84,7 @@ impl Server {
             confiner: confiner.clone(),
             state: watch::Sender::new(State::Starting),
             tools: Mutex::default(),
+            listing_problems: Mutex::default(),
             first_wanted: OnceLock::new(),
             supervisor: Mutex::default(),
             reported: Mutex::default(),
@@ -182,11 +188,13 @@ impl Server {
         if peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
             return Ok(());
         }
-        let listed = timeout(START_TIMEOUT, peer.list_all_tools()).await;
-        let listed = listed.map_err(|_| timed_out(START_TIMEOUT))?.map_err(|error| {
-            Failure::failed(format!("it did not list its tools: {}", errors::describe(&error)))
-        })?;
-        let mut tools: Vec<_> = listed.into_iter().filter_map(|tool| self.describe(tool)).collect();
+        let Listing { tools, problems } = listing::list(peer).await?;
+        if std::mem::replace(&mut *self.listing_problems.lock(), problems.clone()) != problems {
+            for problem in problems {
+                self.bus.context().notify(format!("MCP server {}: {problem}", self.name));
+            }
+        }
+        let mut tools: Vec<_> = tools.into_iter().map(|tool| self.describe(tool)).collect();
         // Providers refuse a request in which two tools have one name.
         tools.sort_by(|left, right| left.name.cmp(&right.name));
         tools.dedup_by(|left, right| left.name == right.name);
@@ -197,10 +205,9 @@ impl Server {
     }
 
     /// What a server says of a tool's harmlessness counts for nothing.
-    fn describe(&self, tool: Tool) -> Option<ToolInfo> {
-        let name = Some(&tool.name).filter(|name| name.len() <= MAX_TOOL_NAME_BYTES)?;
-        Some(ToolInfo {
-            name: ToolName::join(&self.prefix, name),
+    fn describe(&self, tool: Tool) -> ToolInfo {
+        ToolInfo {
+            name: ToolName::join(&self.prefix, &tool.name),
             description: tool.description.unwrap_or_default().into(),
             parameters: Value::Object(Arc::unwrap_or_clone(tool.input_schema)),
             output: tool.output_schema.map(|schema| Value::Object(Arc::unwrap_or_clone(schema))),
@@ -208,6 +215,6 @@ impl Server {
             category: Category::General,
             confirm: false,
             reaches_out: true,
-        })
+        }
     }
 }

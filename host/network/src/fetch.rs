@@ -9,9 +9,13 @@ use agentos_protocol::{Code, Failure, secret::Mask};
 use agentos_text as text;
 use bytes::Bytes;
 use http::{HeaderValue, Method, header};
-use url::Host;
+use hyper_util::client::proxy::matcher::Intercept;
+use reqwest::cookie::{CookieStore, Jar};
 
-use crate::{Hop, PinnedClients, Secrets, cause, invalid, is_public};
+use crate::{
+    Hop, PinnedClients, Secrets, cause, invalid, is_public,
+    route::{self, Route, unreachable, users_proxy},
+};
 
 /// The guest sees no redirect, and needs to know where a page's relative links start.
 const FINAL_URL: &str = "x-agentos-url";
@@ -63,9 +67,12 @@ impl Fetcher<'_> {
         let mut mask = self.mask.clone();
         // Whoever took a refused redirect for a refused POST would send that again.
         let mut done = String::new();
+        let cookies = Jar::default();
         for _ in 0..=MAX_REDIRECTS {
-            let response =
-                self.send(&hop, &mut mask).await.map_err(|failure| failure.hint(&done))?;
+            let response = self
+                .send(&hop, &cookies, &mut mask)
+                .await
+                .map_err(|failure| failure.hint(&done))?;
             let status = response.status();
             if !hop.method.is_safe() {
                 done = format!(
@@ -75,19 +82,36 @@ impl Fetcher<'_> {
                 );
             }
             match hop.redirect(status, response.headers(), &mask) {
-                Some(next) => hop = next,
+                Some(next) => {
+                    let set = response.headers().get_all(header::SET_COOKIE).iter();
+                    // A cookie may be for other hosts too, and those must get no secret in it.
+                    let mut set = set.filter(|it| *mask.bytes(it.as_bytes()) == *it.as_bytes());
+                    cookies.set_cookies(&mut set, &hop.url);
+                    hop = next;
+                }
                 None => return self.receive(&hop, response, &mask).await,
             }
         }
         Err(Failure::failed(format!("{} redirected more than {MAX_REDIRECTS} times", head.uri)))
     }
 
-    async fn send(&self, hop: &Hop, mask: &mut Mask) -> Result<reqwest::Response, Failure> {
+    async fn send(
+        &self,
+        hop: &Hop,
+        cookies: &Jar,
+        mask: &mut Mask,
+    ) -> Result<reqwest::Response, Failure> {
         self.permissions.check(hop)?;
         let mut url = hop.url.clone();
         let mut headers = hop.headers.clone();
+        if let Some(set) = cookies.cookies(&url) {
+            let given = headers.get(header::COOKIE).map(HeaderValue::as_bytes);
+            let joined =
+                [set.as_bytes()].into_iter().chain(given).collect::<Vec<_>>().join(&b"; "[..]);
+            headers.insert(header::COOKIE, HeaderValue::from_bytes(&joined).map_err(invalid)?);
+        }
         self.secrets.add_to(&mut url, &mut headers, mask)?;
-        let client = self.clients.dialling(self.resolve(hop).await?);
+        let client = self.clients.along(self.route(hop).await?);
         let failed = |error: reqwest::Error| unreachable(hop, cause(error));
         let mut request = client.map_err(failed)?.request(hop.method.clone(), url).headers(headers);
         if !hop.body.is_empty() || !hop.method.is_safe() {
@@ -96,19 +120,18 @@ impl Fetcher<'_> {
         request.send().await.map_err(failed)
     }
 
-    /// Looks the name up once, and keeps the addresses that are public or were granted outright.
-    async fn resolve(&self, hop: &Hop) -> Result<Vec<IpAddr>, Failure> {
-        let found = look_up(hop).await?;
-        let is_usable = |address: &IpAddr| {
-            is_public(*address) || self.permissions.allows_private(hop, *address)
-        };
-        let (usable, private): (Vec<_>, Vec<_>) = found.into_iter().partition(is_usable);
-        match private.first() {
-            Some(address) if usable.is_empty() => {
-                Err(self.permissions.refuse_private(hop, *address))
-            }
-            _ => Ok(usable),
+    async fn route(&self, hop: &Hop) -> Result<Route, Failure> {
+        let speaks_http =
+            |proxy: &Intercept| matches!(proxy.uri().scheme_str(), Some("http" | "https"));
+        let is_granted = |address| self.permissions.allows_private(hop, address);
+        let refuse = |address| self.permissions.refuse_private(hop, address);
+        let mut route =
+            route::find(hop, users_proxy(hop).filter(speaks_http), is_granted, refuse).await?;
+        // A proxy leads out of the local network, and not into it.
+        if route.addresses.iter().any(|address| !is_public(*address)) {
+            route.proxy = None;
         }
+        Ok(route)
     }
 
     async fn receive(
@@ -148,19 +171,4 @@ impl Fetcher<'_> {
             .insert(FINAL_URL, HeaderValue::try_from(hop.url.as_str()).map_err(invalid)?);
         Ok(reply)
     }
-}
-
-pub(crate) async fn look_up(hop: &Hop) -> Result<Vec<IpAddr>, Failure> {
-    Ok(match hop.url.host() {
-        Some(Host::Ipv4(address)) => vec![address.into()],
-        Some(Host::Ipv6(address)) => vec![address.into()],
-        _ => {
-            let found = tokio::net::lookup_host((hop.url.host_str().unwrap_or_default(), 0)).await;
-            found.map_err(|error| unreachable(hop, error))?.map(|address| address.ip()).collect()
-        }
-    })
-}
-
-pub(crate) fn unreachable(hop: &Hop, cause: impl std::fmt::Display) -> Failure {
-    Failure::new(Code::UNAVAILABLE, format!("cannot reach {}: {cause}", hop.authority()))
 }

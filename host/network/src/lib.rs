@@ -7,6 +7,7 @@ mod dial;
 mod fetch;
 mod hop;
 pub mod proxy;
+mod route;
 mod secrets;
 
 pub use address::{is_loopback, is_private, is_public, is_secure};

@@ -7,7 +7,7 @@ pub use std::os::unix::{
         symlink,
     },
 };
-use std::{ffi::OsStr, fs::File, io, path::Path};
+use std::{ffi::OsStr, fs::File, io, path::Path, sync::LazyLock};
 
 use cap_std::fs::Dir;
 pub use cap_std::fs::{
@@ -17,7 +17,10 @@ pub use cap_std::fs::{
 /// The overlay fails as Linux would, in these terms.
 pub use rustix::io::Errno;
 use rustix::{
-    fs::{Access, AtFlags, FlockOperation, accessat, fcntl_lock},
+    fs::{
+        Access, AtFlags, FlockOperation, Mode, Timespec, Timestamps, accessat, fcntl_lock,
+        utimensat,
+    },
     process::{
         Flock, FlockType, Resource, Rlimit, fcntl_getlk, getegid, geteuid, getrlimit, setrlimit,
     },
@@ -52,6 +55,31 @@ pub fn is_same_mount(from: &Path, to: &Path) -> bool {
 /// Fails as opening `name` for writing would, but wakes no program that watches the file.
 pub fn check_writable(folder: &Dir, name: &OsStr) -> io::Result<()> {
     Ok(accessat(folder, name, Access::WRITE_OK, AtFlags::empty())?)
+}
+
+/// Sets an entry's times, each as seconds and nanoseconds since 1970. A link is not followed.
+pub fn set_times(
+    folder: &Dir,
+    name: &OsStr,
+    accessed: (i64, i64),
+    modified: (i64, i64),
+) -> io::Result<()> {
+    let [last_access, last_modification] =
+        [accessed, modified].map(|(tv_sec, tv_nsec)| Timespec { tv_sec, tv_nsec });
+    let times = Timestamps { last_access, last_modification };
+    Ok(utimensat(folder, name, &times, AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
+/// Returns the bits that the system takes from the mode of a new file.
+pub fn umask() -> u32 {
+    // It can be read only by setting it. A file that is made in that instant is merely private.
+    static UMASK: LazyLock<Mode> = LazyLock::new(|| {
+        let mask = rustix::process::umask(Mode::RWXG | Mode::RWXO);
+        rustix::process::umask(mask);
+        mask
+    });
+    #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
+    UMASK.bits().into()
 }
 
 /// Returns whether a folder's sticky bit keeps this user from moving or removing an entry of
@@ -93,7 +121,7 @@ pub fn has_writer(_: &File) -> bool {
 /// parts.
 #[cfg(target_os = "linux")]
 pub fn open_dir_no_symlinks(path: &Path) -> Option<Dir> {
-    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+    use rustix::fs::{CWD, OFlags, ResolveFlags, openat2};
 
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     let handle = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?;

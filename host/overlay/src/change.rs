@@ -67,11 +67,14 @@ impl Change {
         let alike = match (&before, &mut after) {
             (None, None) => true,
             (Some(before), Some(after)) if before.stat.kind == after.stat.kind => {
-                // Guests cannot set modes, so one that saves by rename must not lose the old one.
+                // Guests cannot copy modes, so one that saves by rename must not lose the old one.
                 after.stat.mode = after.stat.mode.or(before.stat.mode);
                 after.stat.owner = after.stat.owner.or(before.stat.owner);
                 after.extended = after.extended.take().or_else(|| before.extended.clone());
+                let times = |node: &Node| (node.stat.modified, node.stat.accessed);
                 (before.stat.mode == after.stat.mode || before.stat.kind == Kind::Link)
+                    && (!after.has_given_times || times(before) == times(after))
+                    && (!after.is_hard_linked || before.stat.identity == after.stat.identity)
                     && same_body(before, after, disk)?
             }
             _ => false,
@@ -98,7 +101,7 @@ impl Change {
     }
 }
 
-fn same_body(before: &Node, after: &Node, disk: &mut Disk) -> io::Result<bool> {
+pub(crate) fn same_body(before: &Node, after: &Node, disk: &mut Disk) -> io::Result<bool> {
     Ok(match (&before.body, &after.body) {
         _ if before.source().is_some() && before.source() == after.source() => true,
         (NodeBody::File(old), NodeBody::File(new)) => {

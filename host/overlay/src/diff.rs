@@ -13,7 +13,7 @@ use similar::TextDiff;
 use crate::{
     binary_patch,
     build_output::root_of,
-    change::Change,
+    change::{Change, same_body},
     disk::{Disk, Kind},
     git,
     layer::{Node, NodeBody},
@@ -58,6 +58,9 @@ pub(crate) fn describe(
         described.diff = match (renamed_from(change, changes), old, new) {
             (Some(source), ..) => rename(relative(source, folder), name),
             _ if renamed.contains(path.as_path()) => String::new(),
+            (_, Some(old), Some(new)) if is_only_touched(old, new, &mut disk) => {
+                format!("Set the times of {}\n", quoted("", name))
+            }
             (_, None, None) if holds_changes => String::new(),
             (_, None, None) => format!("{:?} folder {}\n", described.kind, quoted("", name)),
             (_, Some(old), Some(new)) if old.stat.kind != new.stat.kind => {
@@ -90,7 +93,15 @@ pub(crate) fn summary(path: &Path, kinds: [Option<Kind>; 2], folder: &Path) -> F
 
 fn renamed_from<'a>(change: &Change, changes: &'a [Change]) -> Option<&'a Path> {
     let source = change.moved_from(changes)?;
-    (change.before.is_none() && source.after.is_none()).then_some(&source.path)
+    let modes = [&source.before, &change.after].map(|node| node.as_ref().map(git_mode));
+    (change.before.is_none() && source.after.is_none() && modes[0] == modes[1])
+        .then_some(&source.path)
+}
+
+fn is_only_touched(old: &Node, new: &Node, disk: &mut Disk) -> bool {
+    new.has_given_times
+        && git_mode(old) == git_mode(new)
+        && same_body(old, new, disk).unwrap_or(false)
 }
 
 fn rename(from: &Path, to: &Path) -> String {

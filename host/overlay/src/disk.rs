@@ -48,7 +48,7 @@ impl From<FileType> for Kind {
 }
 
 /// The metadata of an entry, on the disk or staged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Stat {
     /// The entry's type. A link is not taken for its target.
     pub kind: Kind,
@@ -60,11 +60,23 @@ pub struct Stat {
     pub identity: (u64, u64),
     /// The time at which the contents or the metadata last changed, in the form of `modified`.
     pub changed: (i64, i64),
+    /// The time of the last access, in the form of `modified`.
+    pub accessed: (i64, i64),
     /// The number of hard links.
-    pub(crate) links: u64,
+    pub links: u64,
     /// `None` for something new, which gets the usual mode when it is committed.
     pub(crate) mode: Option<u32>,
     pub(crate) owner: Option<(u32, u32)>,
+}
+
+/// Reading an entry does not make it another, so the time of the last access is left out.
+impl PartialEq for Stat {
+    fn eq(&self, other: &Self) -> bool {
+        let compared = |it: &Self| {
+            (it.kind, it.size, it.modified, it.identity, it.changed, it.links, it.mode, it.owner)
+        };
+        compared(self) == compared(other)
+    }
 }
 
 impl From<Metadata> for Stat {
@@ -75,6 +87,7 @@ impl From<Metadata> for Stat {
             modified: (metadata.mtime(), metadata.mtime_nsec()),
             identity: (metadata.dev(), metadata.ino()),
             changed: (metadata.ctime(), metadata.ctime_nsec()),
+            accessed: (metadata.atime(), metadata.atime_nsec()),
             links: metadata.nlink(),
             mode: Some(metadata.mode() & 0o7777),
             owner: Some((metadata.uid(), metadata.gid())),

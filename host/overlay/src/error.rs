@@ -49,8 +49,8 @@ pub enum Refusal {
     /// The entry is not a file, a folder or a link.
     #[error("it is a pipe, socket or device")]
     Special,
-    /// The call tried to make a link.
-    #[error("tools cannot create links")]
+    /// The link would lead outside the grant, or to something hidden or protected.
+    #[error("a link must have a relative target that is granted, and neither hidden nor read-only")]
     Link,
 }
 

@@ -249,6 +249,9 @@ impl JournalGuard<'_> {
                 return Err(Failure::failed(failure).hint(problem));
             }
         }
+        if let Err(error) = CommitFs::default().set_folder_times(&transaction.changes) {
+            (journal.report)(format!("{} could not set a folder's times: {error}", record.label));
+        }
         Ok(Some(record.entry).filter(|_| record.is_history()).or(info.entry))
     }
 

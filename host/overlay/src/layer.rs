@@ -44,6 +44,10 @@ pub(crate) struct Node {
     pub(crate) keeps_time: bool,
     /// The node is an entry in a command's layer, and that has the mode in `stat`.
     pub(crate) is_in_layer: bool,
+    /// The call has set the times in `stat`, which is a change in itself.
+    pub(crate) has_given_times: bool,
+    /// The call has given the node another name.
+    pub(crate) is_hard_linked: bool,
 }
 
 impl Node {
@@ -58,9 +62,31 @@ impl Node {
         };
         let identity = (u64::MAX, NEXT_INODE.fetch_add(1, Relaxed));
         let modified = now();
-        let stat =
-            Stat { kind, size, modified, identity, changed: modified, links: 1, mode, owner: None };
-        Self { stat, body, extended: None, keeps_time: false, is_in_layer: false }
+        let stat = Stat {
+            kind,
+            size,
+            modified,
+            identity,
+            accessed: modified,
+            changed: modified,
+            links: 1,
+            mode,
+            owner: None,
+        };
+        Self { keeps_time: false, ..Self::existing(stat, body, None) }
+    }
+
+    /// Creates the node of an entry that a disk has.
+    pub(crate) fn existing(stat: Stat, body: NodeBody, extended: Option<ExtendedSource>) -> Self {
+        Self {
+            stat,
+            body,
+            extended,
+            keeps_time: true,
+            is_in_layer: false,
+            has_given_times: false,
+            is_hard_linked: false,
+        }
     }
 
     pub(crate) fn on_disk(path: &Path, disk: &mut Disk) -> io::Result<Option<Self>> {
@@ -73,7 +99,7 @@ impl Node {
         };
         let extended = matches!(stat.kind, Kind::File | Kind::Folder)
             .then(|| ExtendedSource::Disk(path.into()));
-        Ok(Some(Self { stat, body, extended, keeps_time: true, is_in_layer: false }))
+        Ok(Some(Self::existing(stat, body, extended)))
     }
 
     pub(crate) fn content(&mut self) -> io::Result<&mut Content> {

@@ -55,7 +55,7 @@ pub use granted_path::granted_path;
 pub use journal::{CommitInfo, Journal, JournalGuard, JournalUsage, Timers, conflict};
 pub use locator::{Locator, ResolvedArgument};
 pub use open_file::OpenFile;
-pub use overlay::{OpenOptions, OpenedEntry, Overlay};
+pub use overlay::{NewTime, NewTimes, OpenOptions, OpenedEntry, Overlay};
 pub use path_rules::PathRules;
 pub use patterns::{NamePatterns, fold};
 pub use permissions::{AccessMode, PathSet, Permissions, governed_folder};

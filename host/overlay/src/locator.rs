@@ -1,10 +1,12 @@
 //! Resolves a call's path arguments, so that the call can be scheduled and narrowed to them.
 
 use std::{
+    collections::HashMap,
     ffi::OsStr,
     path::{Path, PathBuf},
 };
 
+use agentos_lookalike::fold_name;
 use agentos_os::files::OsStrExt;
 
 use crate::{
@@ -12,7 +14,7 @@ use crate::{
     dry_run::DryRun,
     error::Result,
     layer::{Layer, Node},
-    resolve::{Lookup, walk},
+    resolve::{Lookup, MAX_PATH_DEPTH, walk},
 };
 
 /// The destination of a path argument, whether or not anything is there yet.
@@ -28,6 +30,8 @@ pub struct ResolvedArgument {
     pub links: Vec<PathBuf>,
     /// The entries that stand in for a folder on the way: files, and parents that do not exist.
     pub missing: Vec<PathBuf>,
+    /// The entries that look like a name on the way which does not exist, if there are several.
+    pub lookalikes: Vec<PathBuf>,
 }
 
 /// Resolves path arguments for the host, before a call has any permissions. It keeps handles to
@@ -36,13 +40,15 @@ pub struct Locator {
     layer: Layer,
     links: Vec<PathBuf>,
     missing: Vec<PathBuf>,
+    /// For each folder that has been listed, the names that nobody would type as they are.
+    unusual_names: HashMap<PathBuf, Vec<String>>,
 }
 
 impl Locator {
     /// Creates a locator that sees the disk, and what `dry_run` has staged.
     pub fn new(dry_run: Option<&DryRun>) -> Self {
         let layer = Layer { dry_run: dry_run.map(DryRun::tree), ..Layer::default() };
-        Self { layer, links: Vec::new(), missing: Vec::new() }
+        Self { layer, links: Vec::new(), missing: Vec::new(), unusual_names: HashMap::new() }
     }
 
     /// Resolves a path argument. A relative `name` starts from `folder`, which must be a real path.
@@ -69,7 +75,64 @@ impl Locator {
         };
         missing.append(&mut self.missing);
         let links = std::mem::take(&mut self.links);
-        Ok(ResolvedArgument { entry: entry.path, kind, target, links, missing })
+        Ok(ResolvedArgument {
+            entry: entry.path,
+            kind,
+            target,
+            links,
+            missing,
+            lookalikes: Vec::new(),
+        })
+    }
+
+    /// Works like [`Self::locate`]. A name that does not exist stands for the one entry that looks
+    /// the same, among those that `is_candidate` accepts.
+    pub fn locate_lookalike(
+        &mut self,
+        folder: &Path,
+        name: &Path,
+        mut is_candidate: impl FnMut(&Path) -> bool,
+    ) -> Result<ResolvedArgument> {
+        let mut found = self.locate(folder, name)?;
+        for _ in 0..MAX_PATH_DEPTH {
+            let absent = found.missing.first().unwrap_or(&found.entry);
+            if found.kind.is_some() || self.kind_of(absent).is_some() {
+                break;
+            }
+            let mut lookalikes = self.lookalikes(absent);
+            lookalikes.retain(|path| is_candidate(path));
+            let [meant] = &lookalikes[..] else {
+                return Ok(ResolvedArgument { lookalikes, ..found });
+            };
+            let mut path = meant.clone();
+            path.extend(found.entry.components().skip(absent.components().count()));
+            found = self.locate(folder, &path)?;
+        }
+        Ok(found)
+    }
+
+    /// Returns the kind of the entry at a real path, if there is one.
+    pub fn kind_of(&mut self, path: &Path) -> Option<Kind> {
+        Some(self.layer.lower_node(path).ok()??.stat.kind)
+    }
+
+    fn lookalikes(&mut self, path: &Path) -> Vec<PathBuf> {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name().and_then(OsStr::to_str))
+        else {
+            return Vec::new();
+        };
+        let unusual = self.unusual_names.entry(folder.into()).or_insert_with(|| {
+            let names = self.layer.list(folder).unwrap_or_default().into_keys();
+            let names = names.filter_map(|name| name.into_string().ok());
+            names.filter(|name| fold_name(name) != *name).collect()
+        });
+        let typed = fold_name(name);
+        let alike = unusual.iter().filter(|it| fold_name(it) == typed);
+        let plain = Some(&typed)
+            .filter(|typed| *typed != name && !["", ".", ".."].contains(&typed.as_str()));
+        let mut paths: Vec<_> = alike.chain(plain).map(|name| folder.join(name)).collect();
+        paths.retain(|path| self.kind_of(path).is_some());
+        paths
     }
 }
 

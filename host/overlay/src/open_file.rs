@@ -71,6 +71,7 @@ impl OpenFile {
         node.stat.size = buffer.size();
         node.stat.modified = now();
         node.keeps_time = false;
+        node.has_given_times = false;
         Ok(outcome?)
     }
 }

@@ -2,6 +2,8 @@
 
 mod cache;
 mod finish;
+mod links;
+mod metadata;
 mod path_lookup;
 
 use std::{
@@ -13,6 +15,7 @@ use std::{
 
 use agentos_os::files::Errno;
 
+pub use self::metadata::{NewTime, NewTimes};
 use crate::{
     change::Change,
     command::CommandFiles,
@@ -223,6 +226,7 @@ impl Overlay {
             Kind::Special => return Err(Refusal::Special.at(found.path)),
             Kind::File | Kind::Link => self.check_access(&found.path, AccessMode::Write)?,
         }
+        self.drop_hard_link(&found.path);
         self.stage(&found.path, None)
     }
 
@@ -290,17 +294,11 @@ impl Overlay {
         }
         self.last_folder = None;
         for (from, to, node) in moves {
+            self.drop_hard_link(&to);
             self.layer.staged.insert(from, None);
             self.layer.staged.insert(to, Some(node));
         }
         Ok(())
-    }
-
-    /// Checks that the call could change what is at a name.
-    pub fn check_writable(&mut self, at: PathAt<'_>, follow: bool) -> Result<()> {
-        let found = self.resolve_to_change(at, follow, true)?;
-        found.existing()?;
-        self.check_access(&found.path, AccessMode::Write)
     }
 
     /// A folder that looks empty but holds hidden entries is refused, naming one.

@@ -219,6 +219,22 @@ impl Permissions {
         self.scratch.iter().chain(&self.cache).any(|folder| is_within(path, folder))
     }
 
+    /// Returns whether a link at `link` may lead to `target`. Both are real paths. The link
+    /// outlasts the call, so the grant counts and the call's arguments do not.
+    pub(crate) fn may_link(&mut self, link: &Path, target: &Path) -> bool {
+        if self.cache.as_ref().is_some_and(|cache| is_within(link, cache)) {
+            return false;
+        }
+        match self.scratch.iter().chain(&self.own).find(|folder| is_within(link, folder)) {
+            Some(folder) => is_within(target, folder),
+            None => {
+                self.check_visible(target).is_ok()
+                    && self.grant.allows(target, AccessMode::Read)
+                    && self.rules.protects(target).is_none()
+            }
+        }
+    }
+
     fn decide(&mut self, path: &Path, need: AccessMode) -> Result<(), Refusal> {
         if self.is_scratch(path) {
             return Ok(());

@@ -58,12 +58,15 @@ pub struct Failure {
     pub code: Code,
     /// The explanation, for a person or a model.
     pub message: String,
+    /// The status of a WASI program that exited with a failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_status: Option<i32>,
 }
 
 impl Failure {
     /// Creates a failure whose first line is `message`. [`Self::hint`] adds the rest.
     pub fn new(code: Code, message: impl fmt::Display) -> Self {
-        Self { code, message: message.to_string() }
+        Self { code, message: message.to_string(), exit_status: None }
     }
 
     /// Creates a failure with [`Code::FAILED`].

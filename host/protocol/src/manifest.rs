@@ -149,6 +149,10 @@ pub struct Tool {
     /// omitted one means the working folder. A tool that names none gets its plugin's whole grant.
     #[serde(default)]
     pub paths: BTreeMap<String, Access>,
+    /// The arguments that hold a glob, each with the one of `paths` that it searches. The host
+    /// moves the folders at the glob's start into that path.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub globs: BTreeMap<String, String>,
     /// A call's effect is `read` when each of these arguments has one of its listed values. `null`
     /// stands for an omitted one.
     #[serde(default)]

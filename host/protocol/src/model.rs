@@ -148,6 +148,9 @@ pub enum ModelEvent {
         /// The reasoning that is new since the last such event.
         text: String,
     },
+    /// The text so far is no part of the reply. It was reasoning, or it comes again.
+    #[serde(rename = "model.text_withdrawn")]
+    TextWithdrawn,
     /// The attempt failed, so any text that it streamed is void.
     #[serde(rename = "model.retrying")]
     Retrying {

@@ -73,7 +73,18 @@ fn check(manifest: &Manifest) -> Result<(), String> {
         require(!tool.context || (tool.effect == Effect::Read && takes_message), || {
             format!("`{name}` gives context, so it must be `read` and take a `message`")
         })?;
-        for argument in paths.keys().chain(read_when.keys()).chain(confirm_when) {
+        for (glob, path) in &tool.globs {
+            let is_one_path =
+                paths.contains_key(path) && parameters["properties"][path]["items"].is_null();
+            require(is_one_path, || {
+                format!(
+                    "`{name}`'s glob `{glob}` needs `{path}` to be one of its `paths`, and no list"
+                )
+            })?;
+        }
+        for argument in
+            paths.keys().chain(tool.globs.keys()).chain(read_when.keys()).chain(confirm_when)
+        {
             let declared = parameters["properties"].get(argument).is_some();
             require(declared, || format!("`{name}` has no parameter `{argument}`"))?;
         }
@@ -161,6 +172,7 @@ pub(crate) fn for_program(
             context: false,
             on_demand: false,
             paths: Default::default(),
+            globs: Default::default(),
             read_when: Default::default(),
         });
     }

@@ -30,12 +30,18 @@ pub enum GuestExport<'a> {
     /// Asks a service whether it is well.
     Health,
     /// Runs a plain program. The result is its standard output.
-    Run {
-        /// The arguments, starting with the program's own name.
-        argv: &'a [String],
-        /// The program's whole standard input.
-        stdin: &'a str,
-    },
+    Run(&'a ProgramInput),
+}
+
+/// What a plain program starts with.
+#[derive(Clone, Debug, Default)]
+pub struct ProgramInput {
+    /// The arguments, starting with the program's own name.
+    pub argv: Vec<String>,
+    /// The environment variables, as names and values.
+    pub environment: Vec<(String, String)>,
+    /// The program's whole standard input.
+    pub stdin: Bytes,
 }
 
 /// A call's file system.

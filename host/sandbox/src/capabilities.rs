@@ -1,10 +1,11 @@
 //! Everything that a guest can import, linked interface by interface so that the stock file system
 //! is never among it.
 
-mod filesystem;
+pub(crate) mod filesystem;
 pub(crate) mod http;
 pub(crate) mod output;
 pub(crate) mod plugin;
+pub(crate) mod preview1;
 
 use wasmtime::{Engine, Result, component::Linker};
 use wasmtime_wasi::{

@@ -1,4 +1,4 @@
-//! Compiled components on disk, by the digest of their source.
+//! Compiled code on disk, by the digest of their source.
 //!
 //! These files are native code. They are used only from a folder that no other user can write,
 //! and which the overlay keeps from every guest.
@@ -13,7 +13,9 @@ use agentos_os::files::is_private;
 use agentos_storage::{Lock, files};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
-use wasmtime::{Engine, component::Component};
+use wasmtime::{Engine, Module, component::Component};
+
+use crate::program::Compiled;
 
 const FOLDER: &str = "compiled";
 const FUNCTIONS: &str = "functions";
@@ -80,12 +82,17 @@ impl CompileCache {
             .filter(|path| is_private(&self.folder) && is_private(path))
     }
 
-    pub(crate) fn load(&self, digest: Digest, engine: &Engine) -> Option<Component> {
+    pub(crate) fn load(&self, digest: Digest, engine: &Engine) -> Option<Compiled> {
         let path = self.trusted(digest, "cwasm")?;
         // SAFETY: only `store` writes here, from this engine's own output, and it replaces files
         // whole, so a mapped one never changes.
         #[allow(unsafe_code)]
-        unsafe { Component::deserialize_file(engine, path) }.ok()
+        unsafe {
+            let component = Component::deserialize_file(engine, &path).map(Compiled::Component);
+            component
+                .or_else(|_| Module::deserialize_file(engine, &path).map(Compiled::Module))
+                .ok()
+        }
     }
 
     /// Makes other processes wait for this one's result instead of compiling the same file.

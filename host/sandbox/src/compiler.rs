@@ -1,4 +1,4 @@
-//! Compiles a component. Cranelift cannot be interrupted, so a time limit needs a process to end.
+//! Compiles a component or a module. Cranelift cannot be interrupted, so a time limit needs a process to end.
 
 use std::{
     env,
@@ -56,14 +56,14 @@ impl Compiler {
     }
 
     /// Returns the compiled form. It fails with [`Code::UNAVAILABLE`] if the file is not to blame.
-    pub(crate) fn compile(&self, component: &[u8]) -> Result<Vec<u8>, Failure> {
+    pub(crate) fn compile(&self, wasm: &[u8]) -> Result<Vec<u8>, Failure> {
         let Some(child) = HAS_PROCESS.load(Relaxed).then(|| self.start().ok()).flatten() else {
-            return self.compile_here(component).map_err(|error| invalid(format!("{error:#}")));
+            return self.compile_here(wasm).map_err(|error| invalid(format!("{error:#}")));
         };
         let stopped = |cause: &dyn std::fmt::Display| {
             Failure::new(Code::UNAVAILABLE, format!("its compiler was stopped: {cause}"))
         };
-        let output = exchange(child, component).map_err(|error| stopped(&error))?;
+        let output = exchange(child, wasm).map_err(|error| stopped(&error))?;
         match output.status.code() {
             Some(0) => Ok(output.stdout),
             Some(STATUS_INVALID) => Err(invalid(String::from_utf8_lossy(&output.stdout))),
@@ -93,14 +93,14 @@ impl Compiler {
         })?;
         let mut length = [0; size_of::<usize>()];
         io::stdin().read_exact(&mut length)?;
-        let mut component = vec![0; usize::from_le_bytes(length)];
-        io::stdin().read_exact(&mut component)?;
+        let mut wasm = vec![0; usize::from_le_bytes(length)];
+        io::stdin().read_exact(&mut wasm)?;
         // The input ends when the parent does, however that comes about.
         thread::Builder::new().spawn(|| {
             io::copy(&mut io::stdin(), &mut io::sink()).ok();
             process::exit(1)
         })?;
-        let (output, status) = match self.compile_here(&component) {
+        let (output, status) = match self.compile_here(&wasm) {
             Ok(compiled) => (compiled, 0),
             Err(error) => (format!("{error:#}").into(), STATUS_INVALID),
         };
@@ -108,24 +108,31 @@ impl Compiler {
         io::stdout().flush().map(|()| status)
     }
 
-    fn compile_here(&self, component: &[u8]) -> wasmtime::Result<Vec<u8>> {
+    fn compile_here(&self, wasm: &[u8]) -> wasmtime::Result<Vec<u8>> {
         let config = engine::config(self.memory_mib);
         let engine = Engine::new(&config)?;
-        if component.len() <= incremental::THRESHOLD_BYTES {
-            return engine.precompile_component(component);
+        if wasm.len() <= incremental::THRESHOLD_BYTES {
+            return precompile(&engine, wasm);
         }
         let cache = PathBuf::from(std::ffi::OsString::from_vec(self.cache.clone()));
-        incremental::compile(component, config, &CompileCache::new(&cache, &engine))
+        incremental::compile(wasm, config, &CompileCache::new(&cache, &engine))
     }
 }
 
-fn exchange(mut child: Child, component: &[u8]) -> io::Result<process::Output> {
+fn exchange(mut child: Child, wasm: &[u8]) -> io::Result<process::Output> {
     let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
     // A child that has stopped reading says why in its status.
-    input.write_all(&component.len().to_le_bytes()).and_then(|()| input.write_all(component)).ok();
+    input.write_all(&wasm.len().to_le_bytes()).and_then(|()| input.write_all(wasm)).ok();
     child.wait_with_output()
 }
 
 pub(crate) fn invalid(cause: impl std::fmt::Display) -> Failure {
     Failure::failed(format!("it cannot be compiled: {cause}"))
+}
+
+pub(crate) fn precompile(engine: &Engine, wasm: &[u8]) -> wasmtime::Result<Vec<u8>> {
+    match wasmparser::Parser::is_component(wasm) {
+        true => engine.precompile_component(wasm),
+        false => engine.precompile_module(wasm),
+    }
 }

@@ -19,6 +19,8 @@ const MAX_CORE_INSTANCES_PER_COMPONENT: u32 = 64;
 const MAX_MEMORIES_PER_COMPONENT: u32 = 4;
 const MAX_TABLES_PER_COMPONENT: u32 = 8;
 const MAX_TABLE_ELEMENTS: usize = 200_000;
+/// It grows with the functions that a table refers to, and a C++ program may have 100,000.
+const MAX_INSTANCE_METADATA_BYTES: usize = 16 << 20;
 /// Dirty pages up to this much are reset by copying, which costs less than faulting them in again.
 const KEEP_RESIDENT_BYTES: usize = 2 << 20;
 /// Enough to show where a trap came from, and cheap to collect.
@@ -62,12 +64,15 @@ pub(crate) fn config(memory_mib: Option<u32>) -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
+        .wasm_exceptions(true)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .wasm_backtrace_max_frames(MAX_BACKTRACE_FRAMES.try_into().ok())
         // Only native debuggers use it, and registering it is much of the time to load a plugin.
         .native_unwind_info(false);
     if let Some(memory_mib) = memory_mib {
-        config.memory_reservation(u64::from(memory_mib) << 20).memory_reservation_for_growth(0);
+        let bytes = u64::from(memory_mib) << 20;
+        config.memory_reservation(bytes).memory_reservation_for_growth(0);
+        config.gc_heap_reservation(bytes).gc_heap_reservation_for_growth(0);
     }
     config
 }
@@ -76,6 +81,9 @@ fn pool(instances: u32) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(instances)
         .total_stacks(instances)
+        .total_gc_heaps(instances)
+        .max_core_instance_size(MAX_INSTANCE_METADATA_BYTES)
+        .max_component_instance_size(MAX_INSTANCE_METADATA_BYTES)
         .total_core_instances(instances * MAX_CORE_INSTANCES_PER_COMPONENT)
         .total_memories(instances * MAX_MEMORIES_PER_COMPONENT)
         .total_tables(instances * MAX_TABLES_PER_COMPONENT)

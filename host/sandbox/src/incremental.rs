@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use wasmparser::{Parser, Payload};
 use wasmtime::{CacheStore, Config, Engine};
 
-use crate::{Digest, compile_cache::CompileCache};
+use crate::{Digest, compile_cache::CompileCache, compiler::precompile};
 
 /// A smaller component has no interpreter, and keeping its functions would cost more than it saves.
 pub(crate) const THRESHOLD_BYTES: usize = 8 << 20;
@@ -80,9 +80,9 @@ impl CacheStore for FunctionCache {
 
 /// Returns the digest of the largest code section, which is the same for all plugins on one
 /// interpreter.
-fn interpreter_digest(component: &[u8]) -> Digest {
-    let sections = Parser::new(0).parse_all(component).filter_map(|payload| match payload {
-        Ok(Payload::CodeSectionStart { range, .. }) => component.get(range),
+fn interpreter_digest(wasm: &[u8]) -> Digest {
+    let sections = Parser::new(0).parse_all(wasm).filter_map(|payload| match payload {
+        Ok(Payload::CodeSectionStart { range, .. }) => wasm.get(range),
         _ => None,
     });
     Digest::of(sections.max_by_key(|code| code.len()).unwrap_or_default())
@@ -91,15 +91,15 @@ fn interpreter_digest(component: &[u8]) -> Digest {
 /// Returns the compiled form. The functions are part of an engine's settings, so this uses an
 /// engine of its own, and they leave memory with it.
 pub(crate) fn compile(
-    component: &[u8],
+    wasm: &[u8],
     mut config: Config,
     cache: &CompileCache,
 ) -> wasmtime::Result<Vec<u8>> {
-    let interpreter = interpreter_digest(component);
+    let interpreter = interpreter_digest(wasm);
     let functions =
         Arc::new(FunctionCache::new(cache.load_functions(interpreter).unwrap_or_default()));
     let engine = Engine::new(config.enable_incremental_compilation(functions.clone())?)?;
-    let compiled = engine.precompile_component(component)?;
+    let compiled = precompile(&engine, wasm)?;
     if functions.new_bytes.load(Relaxed) > SAVE_THRESHOLD_BYTES {
         cache.store_functions(interpreter, &functions.to_bytes());
     }

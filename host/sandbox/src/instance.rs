@@ -6,39 +6,30 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentos_overlay::Error;
-use agentos_protocol::{Code, Failure, tool::Content};
+use agentos_protocol::{Failure, tool::Content};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
 use wasmtime::{
-    Store, Trap, UpdateDeadline,
-    component::{self, ComponentExportIndex, ComponentNamedList, Lift, Lower, ResourceTableError},
+    Store, UpdateDeadline,
+    component::{self, ComponentExportIndex, ComponentNamedList, Lift, Lower},
     format_err,
 };
 use wasmtime_wasi::I32Exit;
 
 use crate::{
-    CallContext, CallOutcome, FailureCause, GuestExport, Program,
-    capabilities::{output, plugin::types},
-    limits,
-    program::LinkedComponent,
-    state::{CallState, HostError, InstanceState, SharedCallState},
+    CallContext, CallOutcome, FailureCause, GuestExport, Program, ProgramInput,
+    capabilities::{output, plugin::types, preview1::ModuleState},
+    module,
+    outcome::{GuestResult, TimedOut, append_host_output, attribute_failure, classify_trap},
+    program::{LinkedCode, LinkedComponent, LinkedProgram},
+    state::{CallState, InstanceState, SharedCallState},
 };
-
-type GuestResult = Result<Vec<Content>, (Failure, FailureCause)>;
-
-/// Room for a stack trace, and no more than a model should have to read.
-const MAX_MESSAGE_BYTES: usize = 16 << 10;
-
-/// The error that ends a call whose time is up.
-#[derive(Debug, thiserror::Error)]
-#[error("it ran for more than {0:?}, and was stopped")]
-struct TimedOut(Duration);
 
 /// A program's store and instance, which are made by its first call, and again after a call that
 /// did not return.
 pub struct Instance {
-    program: Arc<LinkedComponent>,
+    program: Arc<LinkedProgram>,
     call_state: SharedCallState,
     live: Option<(Store<InstanceState>, component::Instance)>,
 }
@@ -62,36 +53,42 @@ impl Instance {
             call_state.host = host;
             call_state.number
         };
-        let (mut store, mut instance) = match (self.live.take(), export) {
-            (Some((store, instance)), _) => (store, Some(instance)),
-            (None, GuestExport::Run { argv, stdin }) => (self.store(argv, stdin), None),
-            (None, _) => (self.store(&[], ""), None),
-        };
-
-        let started = Instant::now();
-        let cancelled = cancellation.clone();
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(move |_| match () {
-            () if cancelled.is_cancelled() => Err(Failure::cancelled().into()),
-            () if started.elapsed() > time => Err(TimedOut(time).into()),
-            () => Ok(UpdateDeadline::Continue(1)),
-        });
+        let no_input = ProgramInput::default();
+        let input = if let GuestExport::Run(input) = export { input } else { &no_input };
+        let deadline = Deadline { started: Instant::now(), time, cancellation };
         let ticking = self.program.ticker.run();
-        let ended = Handle::current().block_on(async {
-            tokio::select! {
-                biased;
-                ended = call_export(&self.program, &mut store, &mut instance, export) => ended,
-                () = cancellation.cancelled() => Err(Failure::cancelled().into()),
-                () = async { tokio::time::sleep(time.saturating_sub(started.elapsed())).await } => Err(TimedOut(time).into()),
+        let (ended, out_of_memory) = match &self.program.code {
+            LinkedCode::Component(component) => {
+                let (mut store, mut instance) = match self.live.take() {
+                    Some((store, instance)) => (store, Some(instance)),
+                    None => {
+                        let state = InstanceState::new(&limits, &self.call_state, input);
+                        let mut store = Store::new(component.instance_pre.engine(), state);
+                        store.limiter(|state| &mut state.memory);
+                        (store, None)
+                    }
+                };
+                deadline.interrupt(&mut store);
+                let ended =
+                    deadline.block_on(call_export(component, &mut store, &mut instance, export));
+                let out_of_memory = store.data_mut().memory.take_refusal();
+                self.live = instance.filter(|_| ended.is_ok()).map(|instance| (store, instance));
+                (ended, out_of_memory)
             }
-        });
+            LinkedCode::Module(linked) => {
+                let state = ModuleState::new(&limits, &self.call_state, input);
+                let mut store = Store::new(linked.module().engine(), state);
+                store.limiter(|state| &mut state.memory);
+                deadline.interrupt(&mut store);
+                let ended = deadline.block_on(async { Err(module::run(linked, &mut store).await) });
+                (ended, store.data_mut().memory.take_refusal())
+            }
+        };
         drop(ticking);
 
         let mut call_state =
             mem::replace(&mut *self.call_state.lock(), CallState::idle(number + 1, limits));
-        let out_of_memory = store.data_mut().memory.take_refusal();
         let returned = ended.is_ok();
-        self.live = instance.filter(|_| returned).map(|instance| (store, instance));
         let result = match ended {
             Ok(result) => result,
             Err(error) => classify_trap(error, export, &call_state, limits.handles),
@@ -100,7 +97,7 @@ impl Instance {
             result.and_then(|content| append_host_output(content, export, &mut call_state));
         // What a crash wrote to standard error is in its message already.
         let stderr = (returned || result.is_ok()).then_some(&call_state.stderr);
-        let stdout = (!matches!(export, GuestExport::Run { .. })).then_some(&call_state.stdout);
+        let stdout = (!matches!(export, GuestExport::Run(_))).then_some(&call_state.stdout);
         for printed in [stdout, stderr].into_iter().flatten().filter(|it| !it.is_empty()) {
             call_state.host.log("debug", &output::tail(printed));
         }
@@ -114,15 +111,40 @@ impl Instance {
         };
         CallOutcome { result, files: call_state.files, cause, returned }
     }
+}
 
-    fn store(&self, argv: &[String], stdin: &str) -> Store<InstanceState> {
-        let LinkedComponent { instance_pre, limits, .. } = &*self.program;
-        let mut store = Store::new(
-            instance_pre.engine(),
-            InstanceState::new(limits, &self.call_state, argv, stdin),
-        );
-        store.limiter(|state| &mut state.memory);
-        store
+/// Ends a call when its time is up or it is cancelled.
+#[derive(Clone)]
+struct Deadline {
+    started: Instant,
+    time: Duration,
+    cancellation: CancellationToken,
+}
+
+impl Deadline {
+    /// Makes the guest's own code stop at the deadline.
+    fn interrupt<T>(&self, store: &mut Store<T>) {
+        let Self { started, time, cancellation } = self.clone();
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(move |_| match () {
+            () if cancellation.is_cancelled() => Err(Failure::cancelled().into()),
+            () if started.elapsed() > time => Err(TimedOut(time).into()),
+            () => Ok(UpdateDeadline::Continue(1)),
+        });
+    }
+
+    /// Runs a call, and drops whatever it is waiting for at the deadline.
+    fn block_on<T>(&self, call: impl Future<Output = wasmtime::Result<T>>) -> wasmtime::Result<T> {
+        let time_up =
+            async { tokio::time::sleep(self.time.saturating_sub(self.started.elapsed())).await };
+        Handle::current().block_on(async {
+            tokio::select! {
+                biased;
+                ended = call => ended,
+                () = self.cancellation.cancelled() => Err(Failure::cancelled().into()),
+                () = time_up => Err(TimedOut(self.time).into()),
+            }
+        })
     }
 }
 
@@ -158,7 +180,7 @@ async fn call_export(
         GuestExport::Stop => {
             guest.call(program.lifecycle("stop"), ()).await.map(|()| Ok(Vec::new()))?
         }
-        GuestExport::Run { .. } => {
+        GuestExport::Run(_) => {
             let (result,): (Result<(), ()>,) = guest.call(Some(program.main), ()).await?;
             return Err(I32Exit(result.is_err().into()).into());
         }
@@ -191,97 +213,5 @@ impl Guest<'_> {
             |piece: types::Content| call_state.charge(piece.size()).and_then(|()| piece.try_into());
         let content: Result<_, Failure> = pieces.into_iter().map(receive).collect();
         content.map_err(|failure| (failure, FailureCause::Stopped))
-    }
-}
-
-/// Makes sense of a call that ended without returning.
-fn classify_trap(
-    error: wasmtime::Error,
-    export: GuestExport<'_>,
-    call_state: &CallState,
-    handles: u32,
-) -> GuestResult {
-    if let Some(timed_out) = error.downcast_ref::<TimedOut>() {
-        return Err((Failure::new(Code::TIMEOUT, timed_out), FailureCause::TimedOut));
-    }
-    if let Some(failure) = error.downcast_ref::<Failure>() {
-        let is_cancelled = failure.code == Code::CANCELLED;
-        return Err((
-            failure.clone(),
-            if is_cancelled { FailureCause::Guest } else { FailureCause::Stopped },
-        ));
-    }
-    if let Some(ResourceTableError::Full) = error.downcast_ref() {
-        let failure = limits::exceeded("it opened", &format!("{handles} handles"), "handles");
-        return Err((failure, FailureCause::Stopped));
-    }
-    let failure = match (error.downcast_ref::<I32Exit>(), error.downcast_ref::<Trap>()) {
-        (Some(I32Exit(0)), _) if matches!(export, GuestExport::Run { .. }) => return Ok(Vec::new()),
-        (Some(I32Exit(0)), _) => Failure::failed("it exited without a result"),
-        // WASI 0.2 carries only whether a program failed, not its status.
-        (Some(_), _) => {
-            Failure::failed("it exited with a failure").hint(output::tail(&call_state.stdout))
-        }
-        (_, Some(Trap::UnreachableCodeReached)) => Failure::new(Code::TRAP, "it crashed"),
-        _ => Failure::new(Code::TRAP, format!("it crashed: {}", error.root_cause())),
-    };
-    Err((failure.hint(output::tail(&call_state.stderr)), FailureCause::Stopped))
-}
-
-/// Adds what a program printed, and what the host has to say about a successful call.
-fn append_host_output(
-    mut content: Vec<Content>,
-    export: GuestExport<'_>,
-    call_state: &mut CallState,
-) -> GuestResult {
-    if let GuestExport::Run { .. } = export {
-        content.push(output::as_content(mem::take(&mut call_state.stdout)));
-    }
-    if !call_state.skipped.is_empty() {
-        let text =
-            format!("Skipped because the name is not UTF-8: {}", call_state.skipped.join(", "));
-        content.push(Content::Text { text });
-    }
-    Ok(content)
-}
-
-/// A guest sees only an error number, so when the host caused a failure, the host explains it.
-fn attribute_failure(
-    mut failure: Failure,
-    cause: FailureCause,
-    out_of_memory: Option<Failure>,
-    call_state: &mut CallState,
-) -> (Failure, FailureCause) {
-    agentos_text::shorten(&mut failure.message, MAX_MESSAGE_BYTES);
-    if [Code::CANCELLED, Code::TIMEOUT, Code::LIMIT].contains(&failure.code) {
-        return (failure, cause);
-    }
-    if let Some(failure) = out_of_memory {
-        return (failure, FailureCause::Stopped);
-    }
-    let denied = failure.code == Code::DENIED;
-    match call_state.last_error.take().filter(|_| call_state.last_error_is_fresh || denied) {
-        Some(HostError::File(error)) if !denied && !is_refused_change(&error) => {
-            (failure, FailureCause::FailedAfterRefusal(error))
-        }
-        Some(HostError::File(error) | HostError::OpenFile(error)) => {
-            (failure, FailureCause::Refused(error))
-        }
-        Some(HostError::Other(refusal)) if denied => (refusal, FailureCause::Guest),
-        Some(HostError::Other(refusal)) => (followed_by(refusal, &failure), FailureCause::Guest),
-        None => (failure, cause),
-    }
-}
-
-/// Runtimes look for files unasked, but they change none.
-fn is_refused_change(error: &Error) -> bool {
-    matches!(error, Error::Refused { refusal, .. } if refusal.is_for_change())
-}
-
-/// Shows the guest's failure under the host's, unless the guest only quotes the host.
-fn followed_by(first: Failure, then: &Failure) -> Failure {
-    match then.message.contains(&first.message) {
-        true => first,
-        false => first.hint(format!("It then failed: {then}")),
     }
 }

@@ -1,4 +1,4 @@
-//! Runs WebAssembly components within limits and permissions.
+//! Runs WebAssembly components and WASI modules within limits and permissions.
 //!
 //! A call blocks its thread, and file operations are plain system calls on that thread, so give
 //! each call a thread of its own inside a Tokio runtime. Whatever else a guest waits for is a
@@ -13,17 +13,19 @@ mod epoch_ticker;
 mod incremental;
 mod instance;
 mod limits;
+mod module;
 mod mounts;
+mod outcome;
 mod program;
 mod state;
 
 pub use call::{
     CallContext, CallOutcome, CommandOutput, FailureCause, FileSystem, GuestExport, Host,
-    NoCapabilities,
+    NoCapabilities, ProgramInput,
 };
 pub use compile_cache::{Digest, distrusted_cache};
 pub use compiler::enable_compiler_process;
 pub use engine::Sandbox;
 pub use instance::Instance;
-pub use mounts::{Mounts, SCRATCH};
+pub use mounts::{Mounts, SCRATCH, SCRATCH_IN_GUEST};
 pub use program::{Program, World};

@@ -2,8 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use agentos_overlay::PathAt;
+
 /// The real path of a call's scratch folder. No disk can have it, so it exists only in the overlay.
 pub const SCRATCH: &str = "/dev/null/scratch";
+/// The path at which every guest finds its scratch folder.
+pub const SCRATCH_IN_GUEST: &str = "/.agentos/tmp";
 
 /// A preopened folder. Every guest gets all of these, since libc asks once and a service outlives
 /// its first call.
@@ -26,7 +30,7 @@ impl Mount {
         match self {
             Self::Folder => "/",
             Self::Data => "/.agentos/data",
-            Self::Scratch => "/.agentos/tmp",
+            Self::Scratch => SCRATCH_IN_GUEST,
             Self::Cache => "/.agentos/cache",
             Self::Knowledge => "/.agentos/knowledge",
             Self::Host => "/.agentos/host",
@@ -45,6 +49,8 @@ pub struct Mounts {
     pub cache: PathBuf,
     /// The user's notes.
     pub knowledge: PathBuf,
+    /// `/tmp` is the scratch folder, and not a folder in the working one.
+    pub has_tmp: bool,
 }
 
 impl Mounts {
@@ -57,6 +63,32 @@ impl Mounts {
             Mount::Knowledge => &self.knowledge,
             Mount::Host => Path::new("/"),
         }
+    }
+
+    /// Returns the place that `name` means, from a mount's root. A preopened `/tmp` would not do,
+    /// since Go takes it for the start of `/tmpl` too.
+    pub(crate) fn at<'a>(&'a self, mount: Mount, name: &'a str) -> PathAt<'a> {
+        let in_tmp =
+            name.strip_prefix("tmp").filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let (mount, name) = match in_tmp.map(|rest| rest.trim_start_matches('/')) {
+            Some(rest) if self.has_tmp && mount == Mount::Folder => {
+                (Mount::Scratch, if rest.is_empty() { "." } else { rest })
+            }
+            _ => (mount, name),
+        };
+        let root = self.real_path(mount);
+        PathAt { root, folder: root, name }
+    }
+
+    /// Returns the place that a whole guest path means, as libc would choose it.
+    pub(crate) fn locate<'a>(&'a self, path: &'a str) -> PathAt<'a> {
+        let path = path.trim_start_matches('/');
+        let mut mounts = Mount::ALL.into_iter().filter(|mount| *mount != Mount::Folder);
+        let inner = mounts.find_map(|mount| {
+            Some((mount, path.strip_prefix(&mount.guest_path()[1..])?.strip_prefix('/')?))
+        });
+        let (mount, name) = inner.unwrap_or((Mount::Folder, path));
+        self.at(mount, name)
     }
 
     /// Returns the guest's name for a real path: relative inside the working folder.

@@ -1,16 +1,23 @@
 //! From a file's bytes to something that is ready to instantiate.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
-use agentos_protocol::{Failure, limits::Limits};
+use agentos_protocol::{Code, Failure, limits::Limits};
 use serde::{Deserialize, Serialize};
-use wasi_preview1_component_adapter_provider::{
-    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
+use wasmparser::{Parser, Payload, Validator, WasmFeatures};
+use wasmtime::{
+    Module,
+    component::{Component, ComponentExportIndex, InstancePre},
 };
-use wasmparser::{Parser, Payload};
-use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
 
-use crate::{Digest, Sandbox, compiler, epoch_ticker::EpochTicker, state::InstanceState};
+use crate::{
+    Digest, Sandbox,
+    capabilities::preview1::{self, ModuleState},
+    compiler,
+    epoch_ticker::EpochTicker,
+    module::START,
+    state::InstanceState,
+};
 
 const HANDLER: &str = "agentos:plugin/handler@1.0.0";
 const LIFECYCLE: &str = "agentos:plugin/lifecycle@1.0.0";
@@ -32,15 +39,29 @@ pub enum World {
 
 /// Compiled and linked code. Its clones share it.
 #[derive(Clone)]
-pub struct Program(pub(crate) Arc<LinkedComponent>);
+pub struct Program(pub(crate) Arc<LinkedProgram>);
 
-pub(crate) struct LinkedComponent {
-    pub(crate) instance_pre: InstancePre<InstanceState>,
+pub(crate) struct LinkedProgram {
+    pub(crate) code: LinkedCode,
     pub(crate) world: World,
     pub(crate) limits: Limits,
     pub(crate) ticker: Arc<EpochTicker>,
+}
+
+pub(crate) enum LinkedCode {
+    Component(LinkedComponent),
+    Module(wasmtime::InstancePre<ModuleState>),
+}
+
+pub(crate) struct LinkedComponent {
+    pub(crate) instance_pre: InstancePre<InstanceState>,
     /// The function that most instances are made for, looked up once.
     pub(crate) main: ComponentExportIndex,
+}
+
+pub(crate) enum Compiled {
+    Component(Component),
+    Module(Module),
 }
 
 impl Program {
@@ -51,7 +72,8 @@ impl Program {
 
     /// Returns whether the program's code could make a request at all, granted or not.
     pub fn imports_http(&self) -> bool {
-        let component = self.0.instance_pre.component();
+        let LinkedCode::Component(linked) = &self.0.code else { return false };
+        let component = linked.instance_pre.component();
         let kind = component.component_type();
         kind.imports(component.engine()).any(|(name, _)| name.starts_with("wasi:http/"))
     }
@@ -80,15 +102,22 @@ impl Sandbox {
     /// Compiles a file, or loads it from the cache. A failure's message says what is wrong with
     /// "it".
     pub fn compile(&self, bytes: &[u8], digest: Digest) -> Result<Program, Failure> {
-        let component = as_component(bytes)?;
+        check_outline(bytes)?;
         let lock = self.cache.lock(digest);
         let program = self.cached(digest).map(Ok).unwrap_or_else(|| {
-            let compiled = self.compiler.compile(&component)?;
+            let compiled = self.compiler.compile(bytes).map_err(|it| explain(it, bytes))?;
             // SAFETY: these bytes have just come from this build's own compiler.
             #[allow(unsafe_code)]
-            let component = unsafe { Component::deserialize(&self.engine, &compiled) };
-            let component = component.map_err(|error| compiler::invalid(format!("{error:#}")))?;
-            let program = self.link(&component)?;
+            let loaded = unsafe {
+                match Parser::is_component(bytes) {
+                    true => {
+                        Component::deserialize(&self.engine, &compiled).map(Compiled::Component)
+                    }
+                    false => Module::deserialize(&self.engine, &compiled).map(Compiled::Module),
+                }
+            };
+            let program =
+                self.link(&loaded.map_err(|error| compiler::invalid(format!("{error:#}")))?)?;
             self.cache.store(digest, &compiled);
             // Mapped from its file, only the code that runs takes memory.
             Ok(self.cached(digest).unwrap_or(program))
@@ -102,7 +131,24 @@ impl Sandbox {
         self.cache.remove(digest);
     }
 
-    fn link(&self, component: &Component) -> Result<Program, Failure> {
+    fn link(&self, compiled: &Compiled) -> Result<Program, Failure> {
+        let (world, code) = match compiled {
+            Compiled::Component(component) => self.link_component(component)?,
+            Compiled::Module(module) => (World::Program, self.link_module(module)?),
+        };
+        let ticker = self.ticker.clone();
+        Ok(Program(Arc::new(LinkedProgram { code, world, limits: self.limits, ticker })))
+    }
+
+    fn link_module(&self, module: &Module) -> Result<LinkedCode, Failure> {
+        let linked = preview1::link(&self.engine).and_then(|it| it.instantiate_pre(module));
+        linked.map(LinkedCode::Module).map_err(|error| {
+            let problem = "it is a core module, but not a WASI preview 1 program";
+            Failure::failed(format!("{problem}: {error:#}")).hint(HOW_TO_BUILD)
+        })
+    }
+
+    fn link_component(&self, component: &Component) -> Result<(World, LinkedCode), Failure> {
         let (world, main) = match export(component, HANDLER, "call-tool") {
             Some(main) if export(component, LIFECYCLE, "start").is_some() => (World::Service, main),
             Some(main) => (World::Function, main),
@@ -115,14 +161,7 @@ impl Sandbox {
             Failure::failed(format!("it needs something that AgentOS does not provide: {error:#}"))
                 .hint("Plugins can import WASI 0.2 and agentos:plugin@1.0.0.")
         })?;
-        let ticker = self.ticker.clone();
-        Ok(Program(Arc::new(LinkedComponent {
-            instance_pre,
-            world,
-            limits: self.limits,
-            ticker,
-            main,
-        })))
+        Ok((world, LinkedCode::Component(LinkedComponent { instance_pre, main })))
     }
 
     fn wrong_world(&self, component: &Component) -> Failure {
@@ -134,8 +173,8 @@ impl Sandbox {
     }
 }
 
-/// Checks the file's outline, which is quick, and wraps a preview 1 program as a component.
-fn as_component(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Failure> {
+/// Checks the file's outline, which is quick.
+fn check_outline(bytes: &[u8]) -> Result<(), Failure> {
     if !bytes.starts_with(b"\0asm") {
         let what = if bytes.is_empty() { "empty" } else { "not a WebAssembly file" };
         return Err(Failure::failed(format!("it is {what}")).hint(HOW_TO_BUILD));
@@ -147,23 +186,30 @@ fn as_component(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Failure> {
                 .hint("Copy, download or build it again.")
         })?;
         if let Payload::ExportSection(exports) = payload {
-            has_start |= exports.into_iter().flatten().any(|export| export.name == "_start");
+            has_start |= exports.into_iter().flatten().any(|export| export.name == START);
         }
     }
-    if Parser::is_component(bytes) {
-        return Ok(bytes.into());
-    }
-    if !has_start {
+    if !has_start && !Parser::is_component(bytes) {
         return Err(Failure::failed("it is a core module with no main function").hint(HOW_TO_BUILD));
     }
-    let adapted = wit_component::ComponentEncoder::default()
-        .module(bytes)
-        .and_then(|it| {
-            it.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)
-        })
-        .and_then(|mut encoder| encoder.encode());
-    adapted.map(Cow::Owned).map_err(|error| {
-        Failure::failed(format!("it is a core module, but not a WASI preview 1 program: {error:#}"))
-            .hint(HOW_TO_BUILD)
-    })
+    Ok(())
+}
+
+/// Adds the fix if the file could not be compiled for a feature that a compiler's flag turns off.
+fn explain(failure: Failure, bytes: &[u8]) -> Failure {
+    if failure.code != Code::FAILED {
+        return failure;
+    }
+    let is_valid = |features| Validator::new_with_features(features).validate_all(bytes).is_ok();
+    let needs = |feature| !is_valid(WasmFeatures::all() - feature) && is_valid(WasmFeatures::all());
+    match () {
+        () if needs(WasmFeatures::LEGACY_EXCEPTIONS) => failure.hint(
+            "It uses the legacy form of exceptions. Build it with -mllvm -wasm-use-legacy-eh=false, \
+             or convert it with wasm-opt --translate-to-exnref.",
+        ),
+        () if needs(WasmFeatures::THREADS) => {
+            failure.hint("It uses threads. Build it for wasm32-wasip1, not wasm32-wasip1-threads.")
+        }
+        () => failure,
+    }
 }

@@ -9,7 +9,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
 use wasmtime_wasi_http::WasiHttpCtx;
 
 use crate::{
-    FileSystem, Host, NoCapabilities,
+    FileSystem, Host, NoCapabilities, ProgramInput,
     capabilities::{http::HttpHooks, output::OutputPipe},
     limits::{self, MemoryLimiter},
 };
@@ -24,20 +24,17 @@ pub(crate) struct InstanceState {
 }
 
 impl InstanceState {
-    /// The guest gets no environment, and no socket that it opens can reach anything.
-    pub(crate) fn new(
-        limits: &Limits,
-        call_state: &SharedCallState,
-        argv: &[String],
-        stdin: &str,
-    ) -> Self {
+    /// No socket that the guest opens can reach anything.
+    pub(crate) fn new(limits: &Limits, call_state: &SharedCallState, input: &ProgramInput) -> Self {
+        let pipe = |stream| OutputPipe { call_state: call_state.clone(), stream };
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits.handles as usize);
         let wasi = WasiCtx::builder()
-            .args(argv)
-            .stdin(MemoryInputPipe::new(stdin.to_owned()))
-            .stdout(OutputPipe::stdout(call_state))
-            .stderr(OutputPipe::stderr(call_state))
+            .args(&input.argv)
+            .envs(&input.environment)
+            .stdin(MemoryInputPipe::new(input.stdin.clone()))
+            .stdout(pipe(Stream::Stdout))
+            .stderr(pipe(Stream::Stderr))
             .max_random_size(1 << 20)
             .allow_tcp(false)
             .allow_udp(false)
@@ -78,6 +75,12 @@ pub(crate) enum HostError {
     Other(Failure),
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Stream {
+    Stdout,
+    Stderr,
+}
+
 pub(crate) struct CallState {
     /// Counts the instance's calls.
     pub(crate) number: u64,
@@ -116,6 +119,15 @@ impl CallState {
     pub(crate) fn record_error(&mut self, last_error: HostError) {
         self.last_error = Some(last_error);
         self.last_error_is_fresh = true;
+    }
+
+    pub(crate) fn print(&mut self, stream: Stream, bytes: &[u8]) -> Result<(), Failure> {
+        self.charge(bytes.len())?;
+        match stream {
+            Stream::Stdout => self.stdout.extend_from_slice(bytes),
+            Stream::Stderr => self.stderr.extend_from_slice(bytes),
+        }
+        Ok(())
     }
 
     /// Counts bytes against the one allowance for output, logs, events and the result.

@@ -1,9 +1,16 @@
 //! Bounds JSON. It is measured before it is parsed, since a parsed value of two bytes
 //! takes about a hundred.
 
+mod lines;
+mod surrogates;
+
 use agentos_protocol::{Code, Failure};
 use serde_json::Value;
 
+pub use self::{
+    lines::{Line, lines, member, request_id},
+    surrogates::{SurrogateJoiner, mend},
+};
 use crate::shorten;
 
 /// The number of bytes that [`abridge`] keeps of a string.

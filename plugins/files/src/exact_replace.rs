@@ -2,19 +2,33 @@
 
 use std::cmp::Reverse;
 
+use agentos_lookalike::{fold, reveal};
+
 use crate::text::{self, LineEndingVariants};
 
 /// How many places an error lists.
 const MAX_LINES_LISTED: usize = 5;
 /// How much of a line is compared and shown when looking for the nearest.
 const MAX_COMPARED_LINE_BYTES: usize = 200;
+const MAX_REVEALED_LINE_BYTES: usize = 2000;
 /// Below this, a line shares too little with the wanted one to be worth showing.
 const MIN_SIMILARITY: f64 = 0.3;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Mismatch {
-    Absent { nearest: Option<(usize, String)> },
-    Ambiguous { count: usize, first_lines: Vec<usize> },
+    Absent {
+        nearest: Option<(usize, String)>,
+    },
+    /// The file has a line that differs from one in `old` only in what cannot be seen.
+    Lookalike {
+        number: usize,
+        line: String,
+        given: String,
+    },
+    Ambiguous {
+        count: usize,
+        first_lines: Vec<usize>,
+    },
 }
 
 /// Returns the new text and the number of replacements. `old` is not empty.
@@ -61,7 +75,8 @@ pub(crate) fn replace(
 
 fn check(text: &str, old: &str, all: bool) -> Result<(), Mismatch> {
     let Some((first, last)) = text.find(old).zip(text.rfind(old)) else {
-        return Err(Mismatch::Absent { nearest: nearest_line(text, old) });
+        return Err(lookalike(text, old)
+            .unwrap_or_else(|| Mismatch::Absent { nearest: nearest_line(text, old) }));
     };
     if all || first == last {
         return Ok(());
@@ -76,6 +91,15 @@ fn check(text: &str, old: &str, all: bool) -> Result<(), Mismatch> {
         count: text.matches(old).count().max(starts.len()),
         first_lines: starts.iter().map(|at| text::line_number(text.as_bytes(), *at)).collect(),
     })
+}
+
+fn lookalike(text: &str, old: &str) -> Option<Mismatch> {
+    let given = old.lines().find(|line| !text.contains(line))?;
+    let wanted = Some(fold(given)).filter(|it| !it.trim().is_empty())?;
+    let (index, line) = text.lines().enumerate().find(|(_, line)| fold(line).contains(&*wanted))?;
+    let [line, given] =
+        [line, given].map(|it| reveal(&it[..it.floor_char_boundary(MAX_REVEALED_LINE_BYTES)]));
+    Some(Mismatch::Lookalike { number: index + 1, line, given })
 }
 
 /// Finds the line most like the first line of `old` that the text lacks, where the mistake is.

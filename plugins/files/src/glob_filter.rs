@@ -1,7 +1,8 @@
 //! Which files a glob selects.
 
+use agentos_lookalike::fold;
 use agentos_sdk::Result;
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::{ErrorKind, Glob, GlobBuilder, GlobSet};
 
 use crate::errors::invalid_argument;
 
@@ -34,19 +35,33 @@ impl GlobFilter {
         if whole.ends_with('/') {
             whole.push_str("**");
         }
-        let whole = GlobBuilder::new(&whole).literal_separator(true).build()?;
+        let whole = fold(&whole);
+        let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).build();
+        // Names such as `[id]` and `{{name}}` are real, so brackets also stand for themselves.
+        let literal = ["[]", "[]{}"].map(|signs| {
+            let escape = |it: char| if signs.contains(it) { format!("[{it}]") } else { it.into() };
+            whole.chars().map(escape).collect::<String>()
+        });
+        let literal = literal.iter().filter(|it| **it != whole).filter_map(|it| build(it).ok());
+        let mut readings: Vec<_> = literal.collect();
+        match build(&whole) {
+            Ok(glob) => readings.push(glob),
+            Err(error) if matches!(error.kind(), ErrorKind::InvalidRange(..)) => {}
+            Err(error) => return Err(error),
+        }
         let parts = glob.split(['/', '{', ',', '}']);
         let dotted = parts.filter(|part| !is_negated && part.starts_with('.'));
         // A part that was cut out of a bracket is no glob, and names nothing.
         let hidden = GlobSet::new(dotted.filter_map(|part| Glob::new(part).ok()))?;
-        Ok(Self { glob: Some(GlobSet::new([whole])?), is_negated, hidden })
+        Ok(Self { glob: Some(GlobSet::new(readings)?), is_negated, hidden })
     }
 
     /// A glob may be written from the working folder (`path`) or the searched one (`inside`).
     pub(crate) fn selects(&self, path: &str, inside: &str) -> bool {
         self.glob.as_ref().is_none_or(|glob| {
             let path = path.trim_start_matches('/');
-            (glob.is_match(inside) || (path != inside && glob.is_match(path))) != self.is_negated
+            let matches = |path| glob.is_match(&*fold(path));
+            (matches(inside) || (path != inside && matches(path))) != self.is_negated
         })
     }
 

@@ -16,6 +16,8 @@ use crate::{chunk_reader::ChunkReader, errors::IoContext, listing::SkippedFiles}
 
 /// The names of ignore files, the strongest first. Within one kind, a deeper folder wins.
 const IGNORE_FILES: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];
+/// Only a rule for every name matches this one.
+const ANY_NAME: &str = "\u{1}";
 
 /// A stack with one level for each folder from the top down to the current one.
 #[derive(Default)]
@@ -51,6 +53,17 @@ impl IgnoreStack {
         self.push(prefix, has(".git"), has, skipped);
     }
 
+    /// Drops the rules so far if they leave out the folder at `prefix`, or all that it holds. Whoever
+    /// names such a folder wants it searched.
+    pub(crate) fn lift_for(&mut self, prefix: &str) {
+        let mut folders = prefix.match_indices('/').map(|(slash, _)| &prefix[..slash]);
+        if folders.any(|folder| self.decision(folder, true).is_ignore())
+            || self.decision(&format!("{prefix}{ANY_NAME}"), false).is_ignore()
+        {
+            self.0.iter_mut().for_each(|level| level.rules = Default::default());
+        }
+    }
+
     pub(crate) fn leave(&mut self) {
         self.0.pop();
     }
@@ -60,7 +73,8 @@ impl IgnoreStack {
         for (source, top) in [0, repository, repository].into_iter().enumerate() {
             for level in self.0[top..].iter().rev() {
                 let Some(rules) = &level.rules[source] else { continue };
-                let decision = rules.matched(&path[level.prefix_length..], is_folder);
+                let Some(inside) = path.get(level.prefix_length..) else { continue };
+                let decision = rules.matched(inside, is_folder);
                 if !decision.is_none() {
                     return decision.map(drop);
                 }

@@ -8,8 +8,10 @@ mod errors;
 mod exact_replace;
 mod glob_filter;
 mod ignore_rules;
+mod legacy_text;
 mod line_range;
 mod listing;
+mod passed_over;
 mod regex_replace;
 mod search;
 #[cfg(test)]

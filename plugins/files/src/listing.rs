@@ -4,6 +4,8 @@ use std::{fmt::Display, ops::ControlFlow};
 
 use agentos_sdk::{Error, Output, data};
 
+use crate::passed_over::PassedOver;
+
 /// About 12,000 tokens, which leaves a small model room to act on them.
 pub(crate) const MAX_OUTPUT_BYTES: usize = 50_000;
 /// How many skipped files are named.
@@ -27,6 +29,10 @@ pub(crate) struct ListBuilder<T> {
 impl<T: Display> ListBuilder<T> {
     pub(crate) fn new() -> Self {
         Self { items: Vec::new(), text: String::new(), is_full: false }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.items.is_empty() && !self.is_full
     }
 
     /// Adds an item, and breaks once one does not fit.
@@ -61,11 +67,12 @@ impl<T: Display> ListBuilder<T> {
     }
 }
 
-/// The files that a search could not handle.
+/// The files that a search could not handle, or left out by rule.
 #[derive(Default)]
 pub(crate) struct SkippedFiles {
     warnings: Vec<String>,
     unlisted: usize,
+    pub(crate) passed_over: PassedOver,
 }
 
 impl SkippedFiles {
@@ -78,9 +85,13 @@ impl SkippedFiles {
         }
     }
 
-    pub(crate) fn into_warnings(mut self) -> Vec<String> {
+    /// What was left out by rule is named only if the search found nothing.
+    pub(crate) fn into_warnings(mut self, found_nothing: bool) -> Vec<String> {
         if self.unlisted > 0 {
             self.warnings.push(format!("Skipped {} more.", self.unlisted));
+        }
+        if found_nothing {
+            self.warnings.extend(self.passed_over.describe());
         }
         self.warnings
     }

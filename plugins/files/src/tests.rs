@@ -29,7 +29,7 @@ text_tools! {
     search::glob(pattern: String, path: Option<PathBuf>);
     search::grep(pattern: String, path: Option<PathBuf>, glob: Option<String>);
     search::replace(pattern: String, new: String, path: Option<PathBuf>, glob: Option<String>);
-    write::write(path: PathBuf, content: String);
+    write::write(path: PathBuf, content: String, executable: Option<bool>);
     write::edit(path: PathBuf, old: String, new: String, all: Option<bool>);
     write::r#move(from: PathBuf, to: PathBuf);
     write::delete(path: PathBuf);

@@ -10,6 +10,7 @@ use ignore::Match;
 
 use crate::{
     errors::IoContext, glob_filter::GlobFilter, ignore_rules::IgnoreStack, listing::SkippedFiles,
+    passed_over::Reason,
 };
 
 pub(crate) struct WalkEntry<'a> {
@@ -86,6 +87,9 @@ impl<Visit: FnMut(&WalkEntry, &mut SkippedFiles) -> Result<ControlFlow<()>>> Wal
     fn descend(&mut self, folder: &Folder, entries: &[DirEntry]) -> Result<ControlFlow<()>> {
         self.ignores.enter(&self.path, entries, self.skipped);
         let prefix_length = self.path.len();
+        if prefix_length == self.root_length && prefix_length > 0 {
+            self.ignores.lift_for(&self.path);
+        }
         for entry in entries {
             self.path.truncate(prefix_length);
             self.path.push_str(&entry.name);
@@ -97,20 +101,26 @@ impl<Visit: FnMut(&WalkEntry, &mut SkippedFiles) -> Result<ControlFlow<()>>> Wal
         Ok(ControlFlow::Continue(()))
     }
 
-    fn is_included(&self, DirEntry { name, kind }: &DirEntry) -> bool {
+    fn is_included(&mut self, DirEntry { name, kind }: &DirEntry) -> bool {
+        let is_folder = *kind == FileType::Folder;
         let is_candidate = match kind {
             FileType::File => self.filter.selects(&self.path, &self.path[self.root_length..]),
-            FileType::Folder => true,
-            FileType::Other => false,
+            // A link may lead to a folder.
+            FileType::Folder | FileType::Other => true,
         };
         if !is_candidate || name == ".git" {
             return false;
         }
-        match self.ignores.decision(&self.path, *kind == FileType::Folder) {
-            Match::Ignore(()) => false,
-            Match::Whitelist(()) => true,
-            Match::None => !name.starts_with('.') || self.filter.asks_for_hidden(name),
-        }
+        let reason = match self.ignores.decision(&self.path, is_folder) {
+            Match::Ignore(()) => Reason::Ignored,
+            Match::None if name.starts_with('.') && !self.filter.asks_for_hidden(name) => {
+                Reason::Hidden
+            }
+            _ if *kind == FileType::Other => Reason::Link,
+            _ => return true,
+        };
+        self.skipped.passed_over.add(reason, &self.path, is_folder);
+        false
     }
 
     fn visit_entry(&mut self, folder: &Folder, entry: &DirEntry) -> Result<ControlFlow<()>> {

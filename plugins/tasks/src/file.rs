@@ -1,7 +1,7 @@
 //! The tasks file: a Markdown checklist, with each task's fields in a list beneath it.
 //!
-//! It is kept line by line, and only a line whose meaning has changed is written anew. A line that
-//! is neither a task, a field nor a comment is an error: passing over it could lose a reminder.
+//! It is kept line by line, and only a line whose meaning has changed is written anew. Other
+//! Markdown stays as it is. A field that cannot be read is an error: passing over it could lose a reminder.
 
 mod entry;
 mod fields;
@@ -102,7 +102,10 @@ impl TaskFile {
         let counter = line::counter(self.next_id);
         match lines.iter_mut().find(|line| matches!(line.kind, LineKind::Counter(_))) {
             Some(line) if self.needs_counter => line.text = counter.text,
-            None if self.needs_counter => lines.insert(0, counter),
+            None if self.needs_counter => {
+                let top = lines.iter().take_while(|it| matches!(it.kind, LineKind::FrontMatter));
+                lines.insert(top.count(), counter);
+            }
             _ => {}
         }
         self.encoding.encode(&line::join(&lines)).into_owned()

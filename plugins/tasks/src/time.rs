@@ -1,33 +1,24 @@
 //! Dates and repeats, as people say them.
 
+mod bounds;
 mod day;
 mod due;
 mod recurrence;
 mod repeat;
 mod words;
+mod zones;
 
-use agentos_sdk::{Error, Result};
+use agentos_sdk::Error;
 pub(crate) use due::Due;
-use jiff::{ZonedDateTime, civil::Time, tz::TimeZone};
+use jiff::{ZonedDateTime, civil::Time};
 pub(crate) use repeat::{Repeat, RepeatSpec};
+pub(crate) use zones::{zone, zone_name};
 
 /// When a day that is named without a time has its reminder.
 const MORNING: Time = Time::constant(9, 0, 0, 0);
 
 pub(crate) fn invalid_argument(message: impl std::fmt::Display) -> Error {
     Error::new(message).with_code("invalid-arguments")
-}
-
-pub(crate) fn zone(name: &str) -> Result<TimeZone> {
-    let known = TimeZone::get(name).ok().filter(|zone| zone.iana_name().is_some());
-    known.ok_or_else(|| {
-        invalid_argument(format!("\"{name}\" is not a time zone"))
-            .hint("Name one like Europe/London.")
-    })
-}
-
-pub(crate) fn zone_name(zone: &TimeZone) -> &str {
-    zone.iana_name().unwrap_or("UTC")
 }
 
 /// Formats a time for the file, with an offset only in the hour that a clock change repeats.

@@ -1,15 +1,27 @@
 //! `web_fetch`.
 
-use agentos_sdk::{Error, Output, Result, data, http::Response, tool};
+use agentos_sdk::{
+    Error, Output, Result, data,
+    http::{Request, Response},
+    tool,
+};
 use text_util::page::{self, NextPage};
-use url::Url;
+use url::{Position, Url};
 
-use crate::{body::Body, html, request};
+use crate::{
+    body::Body,
+    html::{self, Page},
+    request,
+};
 
 /// The header in which the host says where its redirects ended.
 pub(crate) const FINAL_URL_HEADER: &str = "x-agentos-url";
 /// Enough of an error page for the server's own explanation.
 const MAX_QUOTED_BODY_BYTES: usize = 500;
+const MAX_FORWARDS: usize = 5;
+const ACCEPTED_TYPES: &str = "text/html, text/markdown, text/plain;q=0.9, */*;q=0.8";
+const PLACEHOLDER_WARNING: &str =
+    "Some or all of this is a placeholder. The content needs JavaScript, which is not run.";
 const NO_TEXT_WARNING: &str = "The page has no text. It may need JavaScript, which is not run.";
 
 #[data]
@@ -26,13 +38,7 @@ pub(crate) struct WebPage {
 /// Read a web page as Markdown.
 #[tool(read, category = "network")]
 pub(crate) fn fetch(url: String, page: Option<usize>) -> Result<Output<WebPage>> {
-    let requested = request::parse_url(&url)?;
-    let accepted = "text/html, text/markdown, text/plain;q=0.9, */*;q=0.8";
-    let response = request::start("GET", &requested).header("accept", accepted).send()?;
-    let url =
-        response.header(FINAL_URL_HEADER).and_then(|url| url.parse().ok()).unwrap_or(requested);
-    require_success(&response, &url)?;
-    let (text, had_errors) = readable_text(&response, &url)?;
+    let (url, Page { text, has_placeholder, .. }, had_errors) = follow(request::parse_url(&url)?)?;
     if text.trim().is_empty() {
         let warnings = vec![NO_TEXT_WARNING.to_owned()];
         let data =
@@ -40,33 +46,81 @@ pub(crate) fn fetch(url: String, page: Option<usize>) -> Result<Output<WebPage>>
         return Ok(Output::new(format!("[{NO_TEXT_WARNING}]"), data));
     }
     let page = page::select(&text, page)?;
+    let warnings = Vec::from_iter(has_placeholder.then(|| PLACEHOLDER_WARNING.to_owned()));
+    let notes: String = warnings.iter().map(|warning| format!("\n[{warning}]")).collect();
     let data = WebPage {
         url: url.into(),
         text: page.part_of(&text).to_owned(),
-        truncated: had_errors || page.next.is_some(),
+        truncated: had_errors || has_placeholder || page.next.is_some(),
         next: page.next,
-        warnings: Vec::new(),
+        warnings,
     };
-    Ok(Output::new(page.rendered, data))
+    Ok(Output::new(page.rendered + &notes, data))
+}
+
+/// Returns the page at the end of all forwarding, with its address and whether it had invalid bytes.
+fn follow(first: Url) -> Result<(Url, Page, bool)> {
+    let mut url = first.clone();
+    let mut cookies = Vec::<String>::new();
+    for _ in 0..=MAX_FORWARDS {
+        let mut request = Request::new("GET", &url).header("accept", ACCEPTED_TYPES);
+        if !cookies.is_empty() {
+            request = request.header("cookie", cookies.join("; "));
+        }
+        let response = request.send()?;
+        let reached: Option<Url> = response.header(FINAL_URL_HEADER).and_then(|it| it.parse().ok());
+        let reached = reached.unwrap_or(url.clone());
+        require_success(&response, &reached)?;
+        let (page, had_errors) = readable_page(&response, &reached)?;
+        let refresh =
+            response.header("refresh").and_then(|it| html::refresh_target(it, page.is_stub));
+        let next = refresh.and_then(|it| reached.join(&it).ok()).or(page.forward.clone());
+        let has_new_cookie =
+            keep_cookies(&mut cookies, &response, reached.origin() == url.origin());
+        // A page that only reloads itself has nothing more to give.
+        let leads_on = |next: &Url| {
+            matches!(next.scheme(), "http" | "https")
+                && (next[..Position::AfterQuery] != reached[..Position::AfterQuery]
+                    || (has_new_cookie && page.is_stub))
+        };
+        let Some(next) = next.filter(leads_on) else { return Ok((reached, page, had_errors)) };
+        if next.origin() != reached.origin() {
+            cookies.clear();
+        }
+        url = next;
+    }
+    Err(Error::new(format!("{first} sent the reader on more than {MAX_FORWARDS} times")))
+}
+
+/// Adds a response's cookies to those of its origin, and returns whether one has a new name.
+fn keep_cookies(cookies: &mut Vec<String>, response: &Response, is_same_origin: bool) -> bool {
+    cookies.retain(|_| is_same_origin);
+    let count = cookies.len();
+    for (_, value) in response.headers.iter().filter(|(name, _)| name == "set-cookie") {
+        let pair = value.split(';').next().unwrap_or_default();
+        cookies.retain(|old| old.split('=').next() != pair.split('=').next());
+        cookies.push(pair.into());
+    }
+    cookies.len() > count
 }
 
 pub(crate) fn require_success(response: &Response, url: &Url) -> Result {
     if (200..300).contains(&response.status) {
         return Ok(());
     }
-    let (text, _) = readable_text(response, url).unwrap_or_default();
+    let (Page { text, .. }, _) = readable_page(response, url).unwrap_or_default();
     let error = Error::new(format!("{url} answered with status {}", response.status))
         .hint(&text[..text.floor_char_boundary(MAX_QUOTED_BODY_BYTES)]);
     Err(if matches!(response.status, 404 | 410) { error.with_code("not-found") } else { error })
 }
 
-/// Returns the text, and whether invalid bytes in it became U+FFFD.
-fn readable_text(response: &Response, url: &Url) -> Result<(String, bool)> {
+/// Returns the page, and whether invalid bytes in it became U+FFFD.
+fn readable_page(response: &Response, url: &Url) -> Result<(Page, bool)> {
     match Body::from_response(response) {
-        Body::Text { text, is_html: true, had_errors } => {
-            Ok((html::to_markdown(&text, url)?, had_errors))
+        Body::Text { text, is_html: true, had_errors } => Ok((html::read(&text, url)?, had_errors)),
+        Body::Text { text, had_errors, .. } => {
+            Ok((Page { is_stub: text.trim().is_empty(), text, ..Page::default() }, had_errors))
         }
-        Body::Text { text, had_errors, .. } => Ok((text, had_errors)),
         Body::Binary(what) => Err(Error::new(format!("{url} is not text: it is {what}"))
             .hint("Only pages and text can be read. Look for an HTML version.")),
     }

@@ -2,7 +2,9 @@
 
 mod content;
 mod dom;
+mod forwarding;
 mod markdown;
+mod streaming;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -12,9 +14,26 @@ use htmd::HtmlToMarkdown;
 use url::Url;
 
 use self::content::Boilerplate;
+pub(crate) use self::forwarding::refresh_target;
 
-pub(crate) fn to_markdown(source: &str, url: &Url) -> Result<String> {
-    let tree = HtmlToMarkdown::new().html_to_tree(source)?;
+/// A page with no more words than this may be there only to send the reader on, or to wait.
+const MAX_STUB_WORDS: usize = 40;
+const WAITING_WORDS: [&str; 5] =
+    ["loading", "javascript", "please wait", "just a moment", "redirecting"];
+
+#[derive(Default)]
+pub(crate) struct Page {
+    pub(crate) text: String,
+    /// The address that the page sends the reader on to.
+    pub(crate) forward: Option<Url>,
+    pub(crate) is_stub: bool,
+    /// The text has a placeholder where a script would have put content.
+    pub(crate) has_placeholder: bool,
+}
+
+pub(crate) fn read(source: &str, url: &Url) -> Result<Page> {
+    let assembled = streaming::assemble(source);
+    let tree = HtmlToMarkdown::new().html_to_tree(&assembled.source)?;
     let root = tree.root();
     let base = dom::find_tag(&root, "base").and_then(|base| url.join(&base.attr("href")?).ok());
     let base = base.as_ref().unwrap_or(url);
@@ -25,13 +44,20 @@ pub(crate) fn to_markdown(source: &str, url: &Url) -> Result<String> {
         text = markdown::convert(&root, base, Boilerplate::Kept)?;
     }
 
+    let is_stub = text.split_whitespace().nth(MAX_STUB_WORDS).is_none();
+    let forward = forwarding::target(&root, is_stub).and_then(|address| base.join(&address).ok());
+    let is_waiting = is_stub
+        && WAITING_WORDS.iter().any(|word| text.to_lowercase().contains(word))
+        && dom::find_tag(&root, "script").is_some();
+
     let title = dom::find_tag(&root, "head").and_then(|head| dom::find_tag(&head, "title"));
     let title = title.map(|title| one_line(&dom::text(&title, |_| true)));
     let has_heading = text.lines().take(10).any(|line| line.starts_with("# "));
-    Ok(match title.filter(|title| !title.is_empty() && !text.is_empty() && !has_heading) {
+    let text = match title.filter(|title| !title.is_empty() && !text.is_empty() && !has_heading) {
         Some(title) => format!("# {title}\n\n{text}\n"),
         None => text + "\n",
-    })
+    };
+    Ok(Page { text, forward, is_stub, has_placeholder: assembled.is_incomplete || is_waiting })
 }
 
 /// Returns a snippet without its tags and entities.

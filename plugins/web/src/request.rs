@@ -34,7 +34,7 @@ pub(crate) fn request(
     body: Option<String>,
 ) -> Result<Output<HttpResponse>> {
     let method = method.map_or("GET".to_owned(), |method| method.to_ascii_uppercase());
-    let mut request = start(&method, &parse_url(&url)?);
+    let mut request = Request::new(&method, &parse_url(&url)?);
     if let Some(body) = body.filter(|body| !body.is_empty()) {
         if matches!(&*method, "GET" | "HEAD") {
             return Err(Error::new(format!("a {method} request cannot have a body"))
@@ -95,11 +95,6 @@ fn render(response: &Response) -> Output<HttpResponse> {
     Output::new(report, data)
 }
 
-pub(crate) fn start(method: &str, url: &Url) -> Request {
-    // With no such header, a server is free to compress.
-    Request::new(method, url).header("accept-encoding", "identity")
-}
-
 /// Parses an address as people write it, which may lack its `https://`.
 pub(crate) fn parse_url(text: &str) -> Result<Url> {
     let text = text.trim();
@@ -141,7 +136,7 @@ mod tests {
     #[test]
     fn repeated_header_is_joined() {
         testing::queue_response(404, "");
-        let mut response = start("GET", &parse_url("a.test").unwrap()).send().unwrap();
+        let mut response = Request::new("GET", &parse_url("a.test").unwrap()).send().unwrap();
         response.headers = ["a", "b"].map(|value| ("vary".into(), value.into())).into();
         let output = render(&response);
         assert_eq!(output.text, "Status 404\nvary: a\nvary: b\n");

@@ -1,6 +1,10 @@
 //! `web_search`, through SearXNG or Brave.
 
-use agentos_sdk::{Error, Output, Result, Value, context, data, http::Response, tool};
+use agentos_sdk::{
+    Error, Output, Result, Value, context, data,
+    http::{Request, Response},
+    tool,
+};
 use url::Url;
 
 use crate::{fetch::require_success, html, request};
@@ -97,7 +101,7 @@ fn endpoint(server: &str, path: &str) -> Result<Url> {
 }
 
 fn send_query(url: &Url, query: &str, (name, value): (&str, &str)) -> Result<Response> {
-    let request = request::start("GET", url).header("accept", "application/json");
+    let request = Request::new("GET", url).header("accept", "application/json");
     request.query("q", query).query(name, value).send()
 }
 

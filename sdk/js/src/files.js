@@ -115,3 +115,11 @@ export function remove(path, { recursive = false } = {}) {
 /** @type {(from: string, to: string) => void} */
 export const move = (from, to) =>
   withFileErrors(`move ${from} to`, to, () => filesystem.move(from, to));
+
+/**
+ * Lets whoever may read a file run it too, or with `false` lets nobody run it.
+ * @param {string} path
+ */
+export function setExecutable(path, executable = true) {
+  withFileErrors("change the mode of", path, () => filesystem.setExecutable(path, executable));
+}

@@ -1,6 +1,6 @@
 """Write AgentOS plugins in Python. See docs/reference/sdk/python.md."""
 
-from agentos import commands, context, events, http, models, timers
+from agentos import commands, context, events, files, http, models, timers
 from agentos._arguments import ReadPath, WritePath
 from agentos._errors import Error
 from agentos._plugin import Plugin, Secret
@@ -19,6 +19,7 @@ __all__ = [
     "commands",
     "context",
     "events",
+    "files",
     "http",
     "models",
     "timers",

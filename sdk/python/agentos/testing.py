@@ -1,6 +1,7 @@
 """A stand-in for the host, for tests under ordinary Python. It checks no grant or effect."""
 
 import json
+import os
 import sys
 from collections import defaultdict, deque
 from collections.abc import Mapping
@@ -90,6 +91,10 @@ class _FakeConnection:
 
     def schedule(self, id: str, unix_millis: int) -> None:
         self._record.timers[id] = datetime.fromtimestamp(unix_millis / 1000, UTC)
+
+    def set_executable(self, path: str, executable: bool) -> None:
+        mode = os.stat(path).st_mode & ~0o111
+        os.chmod(path, mode | (mode & 0o444) >> 2 if executable else mode)
 
     def cancel(self, id: str) -> None:
         self._record.timers.pop(id, None)

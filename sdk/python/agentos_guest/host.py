@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from componentize_py_types import Err
-from wit_world.imports import commands, context, events, models, timers
+from wit_world.imports import commands, context, events, files, models, timers
 
 from agentos import Error
 from agentos.commands import Output
@@ -28,6 +28,9 @@ class RealHost:
 
     def progress(self, done: int, total: int | None, message: str) -> None:
         context.progress(done, total, message)
+
+    def set_executable(self, path: str, executable: bool) -> None:
+        _call_import(files.set_executable, path, executable)
 
     def publish(self, topic: str, payload: str) -> None:
         _call_import(events.publish, topic, payload)

@@ -22,6 +22,7 @@ mod component;
 pub mod context;
 mod error;
 pub mod events;
+pub mod files;
 mod handler;
 mod host;
 pub mod http;

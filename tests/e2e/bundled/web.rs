@@ -135,3 +135,93 @@ fn search_goes_through_brave_with_its_key() {
     assert_eq!(found.text(), "Otters\nhttps://a.test/\nThey swim & dive.");
     assert_contains(&site.requests()[0], "x-subscription-token: test-key");
 }
+
+#[test]
+fn reply_that_was_compressed_unasked_is_read() {
+    // Each holds the text "hello", stored as it is.
+    let bodies: [(&str, &[u8]); 4] = [
+        ("gzip", b"\x1f\x8b\x08\0\0\0\0\0\0\x03\x01\x05\0\xfa\xffhello\x86\xa6\x10\x36\x05\0\0\0"),
+        ("deflate", b"\x78\x01\x01\x05\0\xfa\xffhello\x06\x2c\x02\x15"),
+        ("br", b"\x0b\x02\x80hello\x03"),
+        ("zstd", b"\x28\xb5\x2f\xfd\x20\x05\x29\0\0hello"),
+    ];
+    for (coding, body) in bodies {
+        let (world, site) =
+            granted([page("/", &format!("text/plain\r\ncontent-encoding: {coding}"), body)]);
+        assert_eq!(fetch(&world, &site, "/").text(), "hello", "{coding}");
+    }
+}
+
+#[test]
+fn page_that_sends_the_reader_on_is_followed() {
+    let html = |path, source: &str| page(path, "text/html", source);
+    let article = "word ".repeat(50);
+    let (world, site) = granted([
+        html("/end", "The end."),
+        html("/meta", "<META HTTP-EQUIV=Refresh CONTENT=\"0; URL='end'\">Moved."),
+        page("/header", "text/plain\r\nrefresh: 1;url=/meta", ""),
+        html("/script", r#"<script>window.location.replace("\/end" + location.hash)</script>"#),
+        html("/frame", "<frameset><frame src=end></frameset>"),
+        html("/reloads", "<meta http-equiv=refresh content=0>Scores."),
+        html("/maybe", "<script>if (old) location.href = '/end'</script>Short."),
+        html("/later", &format!("<meta http-equiv=refresh content='600;url=/end'>{article}")),
+        html("/ping", "<meta http-equiv=refresh content='0;url=/pong'>"),
+        html("/pong", "<meta http-equiv=refresh content='0;url=/ping'>"),
+        html("/away", "<meta http-equiv=refresh content='0;url=http://127.0.0.1:1/'>"),
+    ]);
+    for path in ["/meta", "/header", "/script", "/frame"] {
+        let result = fetch(&world, &site, path);
+        assert_eq!(
+            (result.text(), &result.0["data"]["url"]),
+            ("The end.\n", &json!(site.url("/end"))),
+            "{path}"
+        );
+    }
+    for (path, text) in [("/reloads", "Scores."), ("/maybe", "Short."), ("/later", article.trim())]
+    {
+        assert_eq!(fetch(&world, &site, path).text().trim(), text);
+    }
+    fetch(&world, &site, "/ping").fails("failed", "more than 5 times");
+    fetch(&world, &site, "/away").fails("denied", "127.0.0.1:1");
+}
+
+#[test]
+fn cookie_goes_along_a_redirect_and_is_then_forgotten() {
+    let (world, site) = granted([
+        redirect(
+            "/",
+            "/end\r\nset-cookie: seen=1; Path=/\r\nset-cookie: other=2; Domain=other.test",
+        ),
+        page(
+            "/meta",
+            "text/html\r\nset-cookie: seen=2",
+            "<meta http-equiv=refresh content='0;url=/end'>",
+        ),
+        page("/end", "text/plain", "The end."),
+    ]);
+    for (path, expected) in [("/", Some("seen=1")), ("/meta", Some("seen=2")), ("/end", None)] {
+        fetch(&world, &site, path).text();
+        let request = site.requests().pop().unwrap();
+        assert_eq!(request.lines().find_map(|line| line.strip_prefix("cookie: ")), expected);
+    }
+}
+
+#[test]
+fn request_goes_through_the_users_proxy_under_the_same_rules() {
+    let (world, site) = granted([page("/", "text/plain", "direct")]);
+    let proxy = Site::start([
+        page("http://site.invalid/", "text/plain", "proxied"),
+        redirect("http://site.invalid/on", "http://other.invalid/"),
+    ]);
+    world.grant("web", &["--allow-net", "site.invalid"]);
+    let fetch = |url: &str| {
+        let mut command = world.command(&["call", "web_fetch", &format!("url={url}")]);
+        command.env("http_proxy", format!("http://me:pw@{}", proxy.host));
+        crate::support::Running::start(command).finish()
+    };
+    assert_contains(&fetch("http://site.invalid/").ok().stdout, "proxied");
+    assert_contains(&proxy.requests()[0], "proxy-authorization: Basic bWU6cHc=");
+    assert_contains(&fetch(&site.url("/")).ok().stdout, "direct");
+    fetch("http://site.invalid/on").fails("other.invalid");
+    assert_eq!(proxy.requests().len(), 2);
+}

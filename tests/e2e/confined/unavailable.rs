@@ -47,3 +47,25 @@ fn git_tools_still_work_and_a_server_with_grants_does_not_start() {
     assert_contains(&run(&world, &["doctor"]).stdout, "its grants cannot be enforced here");
     assert!(!world.exists("started"));
 }
+
+#[test]
+fn git_works_when_one_of_its_settings_in_the_environment_is_withheld() {
+    let world = World::new();
+    let script = r#"echo 0 > /proc/sys/user/max_user_namespaces && git init -q && exec "$0" "$@""#;
+    let list = ["call", "shell_run", "command=git config --list", "--yes"];
+    for (arguments, expected) in
+        [(&["call", "git_status", "--yes"][..], "On branch"), (&list, "user.name=Ada")]
+    {
+        let mut command = world.wrapped(&["unshare", "-Ur", "sh", "-c", script], arguments);
+        command.env("PATH", SYSTEM_PATH).envs([
+            ("GIT_CONFIG_COUNT", "2"),
+            ("GIT_CONFIG_KEY_0", "http.proxy"),
+            ("GIT_CONFIG_VALUE_0", "http://me:hush@127.0.0.1:1"),
+            ("GIT_CONFIG_KEY_1", "user.name"),
+            ("GIT_CONFIG_VALUE_1", "Ada"),
+        ]);
+        let printed = Running::start(command).finish().ok().stdout;
+        assert_contains(&printed, expected);
+        assert!(!printed.contains("hush"));
+    }
+}

@@ -1,7 +1,5 @@
 //! Plain WASI programs as tools.
 
-use std::{env, path::Path, process::Command};
-
 use serde_json::json;
 
 use crate::support::{World, assert_contains, fixture};
@@ -73,34 +71,4 @@ fn program_that_fails_at_a_refused_read_is_denied_and_told_the_grant() {
     world.install("program", &[]);
     let result = world.call_tool("program_run", json!({"args": ["print", "notes"]}));
     result.fails("denied", "agentos plugins grant program --allow-read .");
-}
-
-#[test]
-#[ignore = "needs Go: make test-full"]
-fn go_program_built_for_preview_1_runs_as_a_tool() {
-    let world =
-        World::with_files(&["notes/", "notes/a.txt=one two three\n", "notes/id_rsa=secret words"]);
-    let peers = env::var_os("AGENTOS_TEST_PEERS")
-        .expect("AGENTOS_TEST_PEERS is not set: run `make test-full`");
-    let peers = Path::new(&peers);
-    let wasm = world.folder.with_file_name("tally.wasm");
-    let mut go = Command::new(peers.join("tools/bin/go"));
-    go.args(["build", "-o"])
-        .arg(&wasm)
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/peers/tally.go"));
-    go.envs([
-        ("GOOS", "wasip1"),
-        ("GOARCH", "wasm"),
-        ("GOTOOLCHAIN", "local"),
-        ("GOPROXY", "off"),
-        ("CGO_ENABLED", "0"),
-    ]);
-    assert!(go.env("GOCACHE", peers.join("go-cache")).status().unwrap().success());
-
-    world.run(&["plugins", "install", wasm.to_str().unwrap(), "--allow-write", "."]).ok();
-    let result = world.call_tool("tally_run", json!({"args": ["notes"], "stdin": "four five"}));
-    assert_eq!([result.text(), &world.read("tally.txt")], ["5 words\n"; 2]);
-    world.call_tool("tally_run", json!({"args": ["absent"]})).fails("failed", "absent");
-    world.run(&["undo"]).ok();
-    assert!(!world.exists("tally.txt"));
 }

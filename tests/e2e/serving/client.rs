@@ -101,7 +101,8 @@ fn address_that_is_no_server_is_named_with_the_cause_and_without_its_key() {
     let web = Web::start();
     for (path, cause) in [
         ("/?key=hush", "it did not connect: its answer is not MCP"),
-        ("/redirect/307//?key=hush", "it did not connect: HTTP 307 Temporary Redirect\n"),
+        ("/redirect/307/http://localhost:1/?key=hush", "to another server, http://localhost:1/\n"),
+        ("/loop", "it redirects more than 5 times"),
     ] {
         world.configure(&json!({"mcpServers": {"far": {"url": web.url(path)}}}).to_string());
         let failed = world.run(&["call", "far_tool"]).fails(cause);

@@ -283,3 +283,49 @@ fn message_past_a_limit_is_refused_under_its_id_and_the_session_goes_on() {
     }
     assert_eq!(client.call("files_list", json!({"path": "."})), "The folder is empty.\n");
 }
+
+#[test]
+fn harmless_forms_of_a_request_are_accepted() {
+    let world = world_with_steady();
+    let mut server = world.spawn(&["mcp"]);
+    server.send("{\"method\":\"notifications/cancelled\",\"params\":{}}\n\n");
+    server.send("\u{feff}{\"id\":0,\"method\":\"initialize\",\"params\":{\"clientInfo\":{\"name\":\"x\"}}}\r\n");
+    assert!(server.wait_for_json(|it| it["id"] == 0)["result"].is_object());
+    let echo = r#""method":"tools/call","params":{"name":"steady_echo","#;
+    for (id, line, text) in [
+        (
+            1,
+            format!(r#"{{"jsonrpc":"2.0","id":1,{echo}"arguments":{{"text":"cut \ud83d"}}}}}}"#),
+            "cut \u{fffd}",
+        ),
+        (2, format!(r#"{{"id":2.0,{echo}"arguments":"{{\"text\":\"a\"}}","_meta":null}}}}"#), "a"),
+        (
+            3,
+            format!(
+                r#"{{"id":3,{echo}"arguments":{{"text":""}},"_meta":{{"progressToken":null}}}}}}"#
+            ),
+            "",
+        ),
+    ] {
+        server.send(line + "\n");
+        assert_eq!(server.wait_for_json(|it| it["id"] == id)["result"]["content"][0]["text"], text);
+    }
+    server.send("{\"id\":4,\"method\":\"tools/list\",\"params\":[]}\n");
+    assert!(server.wait_for_json(|it| it["id"] == 4)["result"]["tools"].is_array());
+}
+
+#[test]
+fn faults_of_the_request_itself_are_json_rpc_errors() {
+    let world = World::new();
+    let mut client = Client::start(&world, &[], json!({}));
+    let tampered =
+        json!({"name": "files_list", "arguments": {"path": "."}, "requestState": "made-up"});
+    for params in [json!({"name": "files_reed"}), json!({"name": "nothing"}), tampered] {
+        let id = client.request("tools/call", params);
+        assert_eq!(client.server.wait_for_json(|it| it["id"] == id)["error"]["code"], -32602);
+    }
+    client.server.send("{\"id\":\"cut\",\"method\":\"tools/call\",\"params\":{\"name\n");
+    assert_eq!(client.server.wait_for_json(|it| it["id"] == "cut")["error"]["code"], -32700);
+    let id = client.begin("files_read", json!({"path": "absent"}));
+    assert_eq!(client.reply(id)["isError"], true);
+}

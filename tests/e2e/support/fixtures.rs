@@ -23,6 +23,13 @@ pub(crate) fn fixture(name: &str) -> PathBuf {
     BUILT[name].clone()
 }
 
+/// Returns a fixture as a WASI preview 1 module.
+pub(crate) fn module_fixture(name: &str) -> PathBuf {
+    let built =
+        guests::build_for("wasm32-wasip1", Path::new(env!("AGENTOS_GUEST_TARGET")), &[name]);
+    built.unwrap_or_else(|log| panic!("{log}")).remove(0)
+}
+
 impl World {
     #[track_caller]
     pub(crate) fn install(&self, name: &str, flags: &[&str]) {

@@ -154,6 +154,13 @@ impl EventView {
                 let seconds = *delay_millis as f64 / 1000.0;
                 output::notice(&format!("starting the reply again in {seconds:.1} s: {reason}"));
             }
+            ModelEvent::TextWithdrawn => {
+                self.flush();
+                if self.replies == Some(ReplyMode::Streamed) && !self.reply.is_empty() {
+                    Stderr.println(DIM, "(That was no part of the answer, which follows.)");
+                }
+                self.reply.clear();
+            }
             ModelEvent::Progress { text } => output::status(text),
             ModelEvent::Question { .. }
             | ModelEvent::Answered { .. }

@@ -3,26 +3,20 @@
 use std::{
     io,
     net::{IpAddr, SocketAddr},
-    sync::LazyLock,
 };
 
 use agentos_protocol::Failure;
 use http::Method;
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::client::proxy::matcher::Intercept;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
 };
 
 use super::{ProxyPolicy, request::ProxyRequest};
-use crate::{
-    fetch::{look_up, unreachable},
-    is_loopback, is_public,
-};
+use crate::route::{self, Route, unreachable, users_proxy};
 
 const MAX_REPLY_BYTES: usize = 16 << 10;
-
-static USERS_PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
 
 /// Returns a connection on which a tunnel is open, or a request's head has been sent.
 pub(super) async fn open(
@@ -30,26 +24,14 @@ pub(super) async fn open(
     policy: &dyn ProxyPolicy,
 ) -> Result<TcpStream, Failure> {
     let hop = &request.hop;
-    let origin = hop.url.origin().ascii_serialization().parse().ok();
-    let proxy =
-        origin.filter(|_| !is_loopback(&hop.url)).and_then(|it| USERS_PROXIES.intercept(&it));
-    let found = match look_up(hop).await {
-        // Behind a proxy, often only that can look names up.
-        Err(_) if proxy.is_some() => Vec::new(),
-        found => found?,
-    };
     let rules = policy.rules();
     let is_named =
         |it: IpAddr| rules.iter().any(|rule| rule.names_address(hop.method.as_str(), &hop.url, it));
-    let (usable, private): (Vec<_>, Vec<_>) =
-        found.into_iter().partition(|it| is_public(*it) || is_named(*it));
-    // The other proxy might choose any of the addresses.
-    if let Some(address) = private.first().filter(|_| usable.is_empty() || proxy.is_some()) {
-        return Err(policy.refuse_private(hop, *address));
-    }
+    let refuse = |address| policy.refuse_private(hop, address);
+    let Route { addresses, proxy } = route::find(hop, users_proxy(hop), is_named, refuse).await?;
     let port = hop.url.port_or_known_default().unwrap_or_default();
     let addresses: Vec<_> =
-        usable.into_iter().map(|address| SocketAddr::new(address, port)).collect();
+        addresses.into_iter().map(|address| SocketAddr::new(address, port)).collect();
     let opened = match &proxy {
         Some(proxy) => through(proxy, request).await,
         None => directly(&addresses, request).await,

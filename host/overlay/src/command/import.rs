@@ -246,7 +246,7 @@ impl LayerScan<'_> {
         // A new entry brings its attributes with it, and reading them takes longer than moving it.
         let extended = (stat.kind != Kind::Link && (before.is_some() || !self.can_move))
             .then(|| ExtendedSource::Disk(source.into()));
-        Ok(Some(Node { stat, body, extended, keeps_time: true, is_in_layer }))
+        Ok(Some(Node { is_in_layer, ..Node::existing(stat, body, extended) }))
     }
 
     /// Returns whether the entry has changed.

@@ -4,6 +4,7 @@
 //! is checked afterwards, when no save can reach it by name any more.
 
 use std::{
+    collections::HashMap,
     io::{self, ErrorKind},
     path::Path,
 };
@@ -27,10 +28,33 @@ impl CommitFs {
         slots: &[StagingSlot<'_>],
         changes: &[Change],
     ) -> Result<(), Failure> {
+        let mut first_names = HashMap::new();
         for (slot, change) in slots.iter().zip(changes).filter(|(_, it)| !it.is_carried) {
-            self.prepare_one(slot, change, changes).path_context("write", &change.path)?;
+            let linked = change.after.as_ref().filter(|node| node.is_hard_linked);
+            let first_name = linked.and_then(|node| {
+                let is_untouched = |source: &Path| {
+                    changes.binary_search_by(|it| it.path.as_path().cmp(source)).is_err()
+                };
+                let name = node.source().filter(|it| !node.is_in_layer && is_untouched(it));
+                let name = name.unwrap_or(&slot.new);
+                Some(*first_names.entry(node.stat.identity).or_insert(name))
+                    .filter(|name| *name != slot.new)
+            });
+            let prepared = self.make_private_folder(slot).and_then(|()| match first_name {
+                Some(name) => self.link(name, &slot.new),
+                None => self.prepare_one(slot, change, changes),
+            });
+            prepared.path_context("write", &change.path)?;
         }
         Ok(())
+    }
+
+    /// Sets the times that a call gave to folders. Until the commit is over, its own temporary
+    /// files keep changing those.
+    pub(super) fn set_folder_times(&mut self, changes: &[Change]) -> io::Result<()> {
+        let mut folders = changes.iter().filter(|it| it.kinds()[1] == Some(Kind::Folder));
+        folders
+            .try_for_each(|it| it.after.iter().try_for_each(|node| self.set_times(&it.path, node)))
     }
 
     fn prepare_one(
@@ -39,13 +63,15 @@ impl CommitFs {
         change: &Change,
         changes: &[Change],
     ) -> io::Result<()> {
-        self.make_private_folder(slot)?;
         let (Some(node), Some(recorded)) = (&change.after, &slot.change.after) else {
             return Ok(());
         };
         let NodeBody::File(content) = &node.body else {
-            let stays = slot.change.method() == ApplyMethod::SetMode;
-            return if stays { Ok(()) } else { self.create(&slot.new, recorded, io::empty()) };
+            if slot.change.method() == ApplyMethod::SetMode {
+                return Ok(());
+            }
+            self.create(&slot.new, recorded, io::empty())?;
+            return self.set_times(&slot.new, node);
         };
         if change.source.as_ref().is_some_and(|source| self.rename(source, &slot.new).is_ok()) {
             return self.disk.open(&slot.new)?.sync_all();
@@ -53,6 +79,7 @@ impl CommitFs {
         // A moved file keeps its inode where links can be made and removed, and is copied elsewhere.
         if let Some(source) = change.moved_from(changes)
             && node.keeps_time
+            && !node.has_given_times
             && source.before.as_ref().is_some_and(|it| it.stat.mode == node.stat.mode)
             && !self
                 .disk
@@ -63,7 +90,8 @@ impl CommitFs {
             return Ok(());
         }
         let contents = content.reader(&mut self.disk)?;
-        self.create(&slot.new, recorded, contents)
+        self.create(&slot.new, recorded, contents)?;
+        self.set_times(&slot.new, node)
     }
 
     /// Returns a target that is no longer what the commit means to replace.

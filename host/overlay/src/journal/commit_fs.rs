@@ -9,7 +9,7 @@ use std::{
 };
 
 use agentos_os::{
-    files::{HandleDirBuilderExt, PermissionsExt, has_writer, may_change_modes_of},
+    files::{HandleDirBuilderExt, PermissionsExt, has_writer, may_change_modes_of, set_times},
     rename,
 };
 use cap_std::fs::DirBuilder;
@@ -166,6 +166,15 @@ impl CommitFs {
         let Some(mode) = mode else { return Ok(()) };
         fail_point()?;
         self.disk.open(path)?.set_permissions(PermissionsExt::from_mode(mode))
+    }
+
+    /// Gives the entry at `path` the times of `node`, if a call has set those.
+    pub(super) fn set_times(&mut self, path: &Path, node: &Node) -> io::Result<()> {
+        if !node.has_given_times {
+            return Ok(());
+        }
+        let (folder, name) = self.disk.parent(path)?;
+        set_times(&folder, name, node.stat.accessed, node.stat.modified)
     }
 
     /// Makes a slot's renames so far survive a power cut. Each folder is synced only once.

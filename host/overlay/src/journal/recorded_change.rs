@@ -55,8 +55,10 @@ impl RecordedChange {
     pub(super) fn of(change: &Change, disk: &mut Disk) -> io::Result<Self> {
         let index = change.after.as_ref().filter(|_| git::is_index(&change.path));
         let staged = index.map(|node| node.staged_digest(disk)).transpose()?.flatten();
-        let mut recorded =
-            |node: &Option<Node>| node.as_ref().map(|it| RecordedNode::of(it, disk)).transpose();
+        let sets_times = change.after.as_ref().is_some_and(|node| node.has_given_times);
+        let mut recorded = |node: &Option<Node>| {
+            node.as_ref().map(|it| RecordedNode::of(it, sets_times, disk)).transpose()
+        };
         Ok(Self {
             path: change.path.clone(),
             before: recorded(&change.before)?,

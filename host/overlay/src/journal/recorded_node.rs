@@ -21,7 +21,7 @@ pub(super) struct RecordedNode {
     pub(super) signature: ContentSignature,
     pub(super) mode: Option<u32>,
     pub(super) owner: Option<(u32, u32)>,
-    /// Absent, like `inode`, for a file whose contents are new.
+    /// Absent, like `inode`, for a file whose contents are new, unless a call set its times.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) modified: Option<(i64, i64)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -31,7 +31,8 @@ pub(super) struct RecordedNode {
 }
 
 impl RecordedNode {
-    pub(super) fn of(node: &Node, disk: &mut Disk) -> io::Result<Self> {
+    /// With `sets_times`, the modification time is recorded for any kind of entry.
+    pub(super) fn of(node: &Node, sets_times: bool, disk: &mut Disk) -> io::Result<Self> {
         let is_untouched_file = node.keeps_time && node.stat.kind == Kind::File;
         let mut extended = node.extended.as_ref().map(|source| source.read(disk)).transpose()?;
         if let Some(ExtendedMetadata { attributes, .. }) =
@@ -43,7 +44,7 @@ impl RecordedNode {
             signature: ContentSignature::of(node, disk)?,
             mode: node.stat.mode,
             owner: node.stat.owner,
-            modified: is_untouched_file.then_some(node.stat.modified),
+            modified: (is_untouched_file || sets_times).then_some(node.stat.modified),
             inode: is_untouched_file.then_some(node.stat.identity.1),
             extended,
         })

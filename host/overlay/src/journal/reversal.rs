@@ -302,6 +302,14 @@ impl<'a> Reversal<'a> {
             }
         };
         node.stat.owner = node.stat.owner.or(before.owner);
+        // Where a commit set only the time, that is what there is to take back.
+        if let (Some(time), Some(after)) = (before.modified, &change.after)
+            && after.signature == before.signature
+            && after.modified.is_some_and(|later| later != time)
+        {
+            node.stat.modified = time;
+            node.has_given_times = true;
+        }
         // Access that the commit left alone, or that was given to a newcomer, is not undo's to change.
         let was_recreated = change.after.is_none() && before.signature == ContentSignature::Folder;
         let untouched = was_recreated

@@ -1,6 +1,6 @@
 //! Turns what a call has staged into a transaction.
 
-use std::{fs, io, path::Path};
+use std::{ffi::OsString, fs, io, path::Path};
 
 use agentos_protocol::{Code, Failure};
 use agentos_text as text;
@@ -25,6 +25,7 @@ impl Overlay {
     /// Ends a call. It is refused if it left a temporary file behind.
     pub fn finish(&mut self) -> Result<Transaction> {
         self.layer.staged.retain(|path, _| !self.permissions.is_scratch(path));
+        self.check_new_links()?;
         let mut changes = self.layer.take_changes()?;
         // What a command changed has been checked by the rules for commands.
         for Change { path, before, after, .. } in
@@ -58,6 +59,13 @@ impl Overlay {
             command_files,
             ..Transaction::new(changes, &mut self.layer)
         })
+    }
+
+    /// Returns the names in the scratch folder, which go when the call ends.
+    pub fn scratch_names(&mut self) -> Vec<OsString> {
+        let listing =
+            self.permissions.scratch.as_ref().and_then(|it| self.layer.peek_list(it).ok());
+        listing.unwrap_or_default().into_keys().collect()
     }
 
     /// Stages a command's changes, so that the call can read and change them.

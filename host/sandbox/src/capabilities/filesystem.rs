@@ -17,7 +17,10 @@ use wasmtime_wasi::p2::{
     },
 };
 
-use self::handle::Handle;
+pub(crate) use self::{
+    handle::Handle,
+    translate::{error_code, inode},
+};
 use crate::{mounts::Mount, state::InstanceState};
 
 type DirEntries = std::vec::IntoIter<DirectoryEntry>;
@@ -49,7 +52,7 @@ impl types::Host for InstanceState {
         &mut self,
         error: Resource<IoError>,
     ) -> wasmtime::Result<Option<types::ErrorCode>> {
-        Ok(self.table.get(&error)?.downcast_ref().map(|error| translate::code(error).into()))
+        Ok(self.table.get(&error)?.downcast_ref().map(|error| error_code(error).into()))
     }
 }
 

@@ -8,7 +8,7 @@ use wasmtime_wasi::{
     p2::{OutputStream, Pollable, StreamError, StreamResult},
 };
 
-use crate::state::{CallState, SharedCallState};
+use crate::state::{SharedCallState, Stream};
 
 pub(crate) const MAX_WRITE_BYTES: usize = 1 << 20;
 /// A panic's message or a traceback, without filling a model's context.
@@ -16,18 +16,8 @@ const MAX_TAIL_BYTES: usize = 2000;
 
 #[derive(Clone)]
 pub(crate) struct OutputPipe {
-    call_state: SharedCallState,
-    buffer: fn(&mut CallState) -> &mut Vec<u8>,
-}
-
-impl OutputPipe {
-    pub(crate) fn stdout(call_state: &SharedCallState) -> Self {
-        Self { call_state: call_state.clone(), buffer: |call_state| &mut call_state.stdout }
-    }
-
-    pub(crate) fn stderr(call_state: &SharedCallState) -> Self {
-        Self { call_state: call_state.clone(), buffer: |call_state| &mut call_state.stderr }
-    }
+    pub(crate) call_state: SharedCallState,
+    pub(crate) stream: Stream,
 }
 
 impl IsTerminal for OutputPipe {
@@ -54,10 +44,8 @@ impl Pollable for OutputPipe {
 
 impl OutputStream for OutputPipe {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        let mut call_state = self.call_state.lock();
-        call_state.charge(bytes.len()).map_err(|failure| StreamError::Trap(failure.into()))?;
-        (self.buffer)(&mut call_state).extend_from_slice(&bytes);
-        Ok(())
+        let printed = self.call_state.lock().print(self.stream, &bytes);
+        printed.map_err(|failure| StreamError::Trap(failure.into()))
     }
 
     fn flush(&mut self) -> StreamResult<()> {
@@ -71,7 +59,7 @@ impl OutputStream for OutputPipe {
 
 pub(crate) fn tail(printed: &[u8]) -> String {
     let text = String::from_utf8_lossy(&printed[printed.len().saturating_sub(MAX_TAIL_BYTES)..]);
-    // A guest has no environment, so Rust's advice to set a variable would mislead.
+    // A guest has none of the user's environment, so Rust's advice to set a variable would mislead.
     let lines = text.trim().lines().filter(|line| !line.contains("RUST_BACKTRACE"));
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use agentos_overlay::Overlay;
+use agentos_overlay::{Errno, Error, Overlay};
 use agentos_protocol::{Code, Failure, tool::Content};
 use wasmtime::{
     Result,
@@ -10,7 +10,7 @@ use wasmtime::{
 };
 
 pub(crate) use self::bindings::agentos::plugin::types;
-use self::bindings::agentos::plugin::{commands, context, events, models, timers};
+use self::bindings::agentos::plugin::{commands, context, events, files, models, timers};
 use crate::state::InstanceState;
 
 mod bindings {
@@ -97,6 +97,22 @@ impl context::Host for InstanceState {
     }
 }
 
+impl files::Host for InstanceState {
+    fn set_executable(&mut self, path: String, executable: bool) -> Reply<()> {
+        let outcome = self.call_state.lock().with_overlay(|overlay, mounts| {
+            overlay.set_executable(mounts.locate(&path), executable)
+        });
+        reply(outcome.map_err(|error| {
+            let (code, cause) = match error {
+                Error::Refused { refusal, .. } => (Code::DENIED, refusal.to_string()),
+                Error::Os(Errno::NOENT) => (Code::NOT_FOUND, "it does not exist".into()),
+                Error::Os(cause) => (Code::FAILED, cause.to_string()),
+            };
+            Failure::new(code, format!("cannot change the mode of {path}: {cause}"))
+        }))
+    }
+}
+
 impl events::Host for InstanceState {
     fn publish(&mut self, topic: String, payload: String) -> Reply<()> {
         self.charge(&[&topic, &payload])?;
@@ -152,7 +168,7 @@ impl From<types::Failure> for Failure {
     fn from(types::Failure { code, message }: types::Failure) -> Self {
         let is_word = (1..=64).contains(&code.len())
             && code.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-        Self { code: if is_word { code.into() } else { Code::FAILED }, message }
+        Self::new(if is_word { code.into() } else { Code::FAILED }, message)
     }
 }
 

@@ -287,7 +287,7 @@ fn generate(
     })?;
     let raw = |GeneratedToolCall { name, arguments }| RawToolCall {
         name,
-        arguments,
+        arguments: arguments.into(),
         ..RawToolCall::default()
     };
     builder.calls.extend(reply.calls.into_iter().map(raw));

@@ -3,6 +3,7 @@
 
 mod completion_builder;
 mod line_splitter;
+mod restatement;
 mod sse;
 mod think_tags;
 
@@ -10,6 +11,7 @@ use agentos_protocol::model::{Completion, ModelEvent};
 
 pub(crate) use completion_builder::{CompletionBuilder, RawToolCall};
 use line_splitter::LineSplitter;
+pub(crate) use restatement::{ArgumentPieces, TextPieces, TextUpdate};
 pub(crate) use sse::{SseEvent, SseParser};
 
 use crate::error::ProviderError;

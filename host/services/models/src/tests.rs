@@ -10,6 +10,7 @@ mod permanent_errors;
 mod providers;
 mod requests;
 mod resolving;
+mod restating;
 mod streams;
 mod thinking;
 mod tool_calls;

@@ -51,8 +51,11 @@ pub(crate) async fn list_tools(
     context: Context,
 ) -> Result<Vec<ToolInfo>, Failure> {
     let plugins = orchestrator.plugins.enabled().await?;
-    let mut tools =
-        context.until_cancelled(orchestrator.mcp.list_tools(&caller, &names(&plugins))).await?;
+    let plugin_names = names(&plugins);
+    let is_only_list =
+        caller.agent.is_some() && matches!(orchestrator.mode, crate::RunMode::OneShot);
+    let from_servers = orchestrator.mcp.list_tools(&caller, &plugin_names, is_only_list);
+    let mut tools = context.until_cancelled(from_servers).await?;
     tools.extend(plugins.iter().flat_map(|plugin| tools_of(plugin, &caller)));
     tools.retain(|tool| caller.may_use(&tool.name));
     tools.sort_by(|left, right| left.name.cmp(&right.name));

@@ -4,6 +4,7 @@
 pub(crate) mod agent_policy;
 mod commands;
 pub(crate) mod denials;
+mod globs;
 mod hosts;
 mod interruption;
 pub(crate) mod paths;

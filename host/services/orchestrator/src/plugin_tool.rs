@@ -6,6 +6,7 @@ mod instances;
 pub(crate) mod mounts;
 mod outcome;
 mod prepare;
+mod program;
 mod storage_limits;
 
 use std::{
@@ -23,7 +24,7 @@ use agentos_network::PinnedClients;
 use agentos_overlay::{PathRules, Permissions};
 use agentos_protocol::{Failure, manifest::Effect, tool::ToolCall};
 use agentos_registry::{Plugin, Registry};
-use agentos_sandbox::{GuestExport, Mounts};
+use agentos_sandbox::{GuestExport, Mounts, ProgramInput};
 pub(crate) use capabilities::{check_topic, invalid, parse};
 pub(crate) use prepare::Preparer;
 
@@ -84,7 +85,7 @@ impl Plugins {
 /// What the guest is given.
 pub(crate) enum GuestInput {
     Tool { name: String, arguments: String },
-    Program { argv: Vec<String>, stdin: String },
+    Program(ProgramInput),
     Event { json: String, pending: Option<Box<PendingEvent>> },
 }
 
@@ -153,7 +154,7 @@ impl PluginCall {
     fn action(&self) -> GuestExport<'_> {
         match &self.input {
             GuestInput::Tool { name, arguments } => GuestExport::Tool { name, arguments },
-            GuestInput::Program { argv, stdin } => GuestExport::Run { argv, stdin },
+            GuestInput::Program(input) => GuestExport::Run(input),
             GuestInput::Event { json, .. } => GuestExport::Event(json),
         }
     }

@@ -54,7 +54,7 @@ pub struct Orchestrator {
     pub(crate) dry_runs: DryRuns,
     pub(crate) sessions: Sessions,
     pub(crate) audit: RotatingLog,
-    mode: RunMode,
+    pub(crate) mode: RunMode,
 }
 
 impl Orchestrator {

@@ -70,6 +70,8 @@ export class LiveTurn {
         return turn.addText(payload.text);
       case "model.reasoning":
         return turn.addReasoning(payload.text);
+      case "model.text_withdrawn":
+        return turn.discardText();
       case "model.retrying":
         turn.discardText();
         return turn.addNote(`Trying again: ${payload.reason}`);

@@ -100,6 +100,7 @@
  *   "agent.worker_started": {call: string, agent: string},
  *   "model.text": {text: string},
  *   "model.reasoning": {text: string},
+ *   "model.text_withdrawn": undefined,
  *   "model.retrying": {reason: string},
  *   "model.progress": {text: string},
  *   "model.question": {text: string},

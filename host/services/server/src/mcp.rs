@@ -2,7 +2,8 @@
 
 mod elicitation;
 mod history_tools;
-mod line_limits;
+pub(crate) mod http;
+mod request;
 mod results;
 mod stdio;
 mod tool_call;
@@ -11,18 +12,19 @@ mod tool_filter;
 use std::sync::Arc;
 
 use agentos_bus::Subscription;
-use agentos_protocol::{Notification, tool::ToolEvent};
+use agentos_protocol::{Code, Failure, Notification, tool::ToolEvent};
+use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
     },
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 pub use stdio::serve_stdio;
 use tokio_util::sync::{CancellationToken, DropGuard};
-use tool_call::PendingApprovals;
+use tool_call::{INVALID_REQUEST_STATE, PendingApprovals};
 pub use tool_filter::ToolFilter;
 
 use crate::ServerContext;
@@ -32,11 +34,22 @@ pub(crate) struct McpServer {
     server: ServerContext,
     filter: ToolFilter,
     pending: PendingApprovals,
+    /// The tools as they were last listed.
+    listed: Mutex<Vec<Tool>>,
 }
 
 impl McpServer {
     pub(crate) fn new(server: ServerContext, filter: ToolFilter) -> Arc<Self> {
-        Arc::new(Self { server, filter, pending: PendingApprovals::default() })
+        Arc::new(Self {
+            server,
+            filter,
+            pending: PendingApprovals::default(),
+            listed: Mutex::default(),
+        })
+    }
+
+    async fn list_tools(&self) -> Result<Vec<Tool>, Failure> {
+        self.filter.list(&self.server).await.inspect(|tools| self.listed.lock().clone_from(tools))
     }
 
     pub(crate) fn session(self: &Arc<Self>) -> McpSession {
@@ -77,7 +90,7 @@ impl ServerHandler for McpSession {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.mcp.filter.list(&self.mcp.server).await;
+        let tools = self.mcp.list_tools().await;
         let tools = tools.map_err(|failure| ErrorData::internal_error(failure.message, None))?;
         Ok(ListToolsResult::with_all_items(tools))
     }
@@ -87,7 +100,23 @@ impl ServerHandler for McpSession {
         params: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(self.mcp.call(params, request).await.unwrap_or_else(|it| results::failed(&it).into()))
+        let name = params.name.clone();
+        let failure = match self.mcp.call(params, request).await {
+            Ok(response) => return Ok(response),
+            Err(failure) => failure,
+        };
+        // A tool's own failure has the same code when a file is not found.
+        let is_unknown_tool = failure.code == Code::NOT_FOUND
+            && self.get_tool(&name).is_none()
+            && self.mcp.list_tools().await.is_ok_and(|all| all.iter().all(|it| it.name != name));
+        match is_unknown_tool || failure.code == INVALID_REQUEST_STATE {
+            true => Err(ErrorData::invalid_params(failure.message, None)),
+            false => Ok(results::failed(&failure).into()),
+        }
+    }
+
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        self.mcp.listed.lock().iter().find(|tool| tool.name == name).cloned()
     }
 
     /// Before the protocol of 2026-07-28, every client is told of changes.

@@ -16,7 +16,9 @@ use std::{
 
 use agentos_bus::{Service, Tasks};
 use agentos_protocol::{Code, Failure};
-use axum::{Router, extract::DefaultBodyLimit, middleware, serve::ListenerExt};
+use axum::{
+    Router, extract::DefaultBodyLimit, middleware, routing::any_service, serve::ListenerExt,
+};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
@@ -26,7 +28,11 @@ pub use token::token;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 
-use crate::{ServerContext, ToolFilter, mcp::McpServer, thread_sessions::ThreadSessions};
+use crate::{
+    ServerContext, ToolFilter,
+    mcp::{self, McpServer},
+    thread_sessions::ThreadSessions,
+};
 
 /// Room for hundreds of clients that connect at once.
 const BACKLOG: u32 = 1024;
@@ -68,10 +74,13 @@ impl WebServer {
             .with_max_request_body_bytes(guard::MAX_BODY_BYTES);
         let mcp_sessions = config.cancellation_token.clone();
         let manager = Arc::new(LocalSessionManager::default());
+        let normalize = middleware::from_fn_with_state(mcp.clone(), mcp::http::normalize);
         let mcp = StreamableHttpService::new(move || Ok(mcp.session()), manager, config);
+        let mcp = any_service(mcp).layer(normalize);
         let (socket_layer, sockets) = sockets::layer(&state);
         let router = api::routes()
-            .route_service("/mcp", mcp)
+            .route("/mcp", mcp.clone())
+            .route("/mcp/", mcp)
             .fallback(dashboard::file)
             .with_state(state.clone())
             .layer(socket_layer)

@@ -57,7 +57,7 @@ impl Voice {
                     has_sound = false;
                 }
                 // What was said so far is void.
-                Notification::Model(ModelEvent::Retrying { .. })
+                Notification::Model(ModelEvent::Retrying { .. } | ModelEvent::TextWithdrawn)
                 | Notification::Agent(AgentEvent::ModelChanged { .. }) => {
                     speech.interrupted.cancel();
                     speech = self.begin_reply(context).await;

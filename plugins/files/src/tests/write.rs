@@ -7,10 +7,10 @@ fn edit_once(path: &str, old: &str, new: &str) -> Result<String> {
 #[test]
 fn write_creates_missing_folders() {
     let _folder = working_folder(&[]);
-    assert_eq!(write("a/b/c".into(), "hi".into()).unwrap(), "Wrote 2 bytes to a/b/c.");
+    assert_eq!(write("a/b/c".into(), "hi".into(), None).unwrap(), "Wrote 2 bytes to a/b/c.");
     assert_eq!(content("a/b/c"), "hi");
     assert_eq!(
-        cause(write("a/b/c/d".into(), String::new())),
+        cause(write("a/b/c/d".into(), String::new(), None)),
         "cannot create the folder a/b/c: part of the path is a file, not a folder"
     );
 }

@@ -6,7 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use agentos_lookalike::{fold, reveal};
 use agentos_sdk::{Error, Output, Result, data, tool};
+use text_util::encoding::decode;
 
 use crate::{
     glob_filter::GlobFilter,
@@ -49,6 +51,7 @@ impl fmt::Display for LineMatch {
 #[tool(read)]
 pub(crate) fn glob(
     /// Such as *.rs or src/**/*.ts
+    #[glob(path)]
     pattern: String,
     /// Folder to search. Default: the working folder.
     #[path(read)]
@@ -60,7 +63,8 @@ pub(crate) fn glob(
         Ok(list.push(FileMatch { path: entry.path.to_owned() }))
     })?;
     let empty = format!("No files match. {IGNORED_FILES_HINT}");
-    Ok(list.finish(&empty, "Narrow `pattern` or `path` to get the rest.", skipped.into_warnings()))
+    let warnings = skipped.into_warnings(list.is_empty());
+    Ok(list.finish(&empty, "Narrow `pattern` or `path` to get the rest.", warnings))
 }
 
 /// Find text in files. Prints path:line:text for each matching line.
@@ -72,26 +76,68 @@ pub(crate) fn grep(
     #[path(read)]
     path: Option<PathBuf>,
     /// Only files with such a name, like *.rs
+    #[glob(path)]
     glob: Option<String>,
 ) -> Result<Output<List<LineMatch>>> {
-    let pattern = Pattern::new(&pattern)?;
-    let mut search = Search::new(&pattern);
+    let filter = GlobFilter::new(glob.as_deref())?;
+    let exact = Pattern::new(&pattern)?;
     let mut list = ListBuilder::new();
-    let mut skipped = SkippedFiles::default();
     let mut has_cut_line = false;
-    walk(root(&path), &GlobFilter::new(glob.as_deref())?, &mut skipped, |entry, skipped| {
-        let outcome = search.lines(entry, |line, bytes| {
-            let excerpt = pattern.excerpt(bytes);
-            has_cut_line |= excerpt.is_cut;
-            list.push(LineMatch { path: entry.path.to_owned(), line, text: excerpt.text })
-        });
-        entry.or_skip(outcome, skipped).map(|flow| flow.unwrap_or(ControlFlow::Continue(())))
+    let skipped = each_line(root(&path), &filter, &exact, |path, line, bytes| {
+        let excerpt = exact.excerpt(bytes);
+        has_cut_line |= excerpt.is_cut;
+        list.push(LineMatch { path: path.to_owned(), line, text: excerpt.text })
     })?;
+    let mut lookalike = None;
+    if list.is_empty()
+        && let Some((candidates, folded)) = lookalike_patterns(&pattern)
+    {
+        each_line(root(&path), &filter, &candidates, |path, line, bytes| {
+            if !folded.is_match(&fold(&decode(bytes, None).text)) {
+                return ControlFlow::Continue(());
+            }
+            let excerpt = candidates.excerpt(bytes);
+            has_cut_line |= excerpt.is_cut;
+            lookalike.get_or_insert_with(|| reveal(&excerpt.text));
+            list.push(LineMatch { path: path.to_owned(), line, text: excerpt.text })
+        })?;
+    }
+    let mut warnings = skipped.into_warnings(list.is_empty());
+    warnings.extend(lookalike.map(|line| {
+        format!("Nothing matches exactly. These lines only look the same. The first is: {line}")
+    }));
     let empty = format!("No matches. {IGNORED_FILES_HINT}");
-    let rest = "Narrow `pattern`, `path` or `glob` to get the rest.";
-    let mut output = list.finish(&empty, rest, skipped.into_warnings());
+    let mut output =
+        list.finish(&empty, "Narrow `pattern`, `path` or `glob` to get the rest.", warnings);
     output.data.truncated |= has_cut_line;
     Ok(output)
+}
+
+/// Passes the path, the number and the bytes of each matching line to `visit`, until that breaks.
+fn each_line(
+    root: &Path,
+    filter: &GlobFilter,
+    pattern: &Pattern,
+    mut visit: impl FnMut(&str, u64, &[u8]) -> ControlFlow<()>,
+) -> Result<SkippedFiles> {
+    let mut search = Search::new(pattern);
+    let mut skipped = SkippedFiles::default();
+    walk(root, filter, &mut skipped, |entry, skipped| {
+        let outcome = search.lines(entry, skipped, |line, bytes| visit(entry.path, line, bytes));
+        entry.or_skip(outcome, skipped).map(|flow| flow.unwrap_or(ControlFlow::Continue(())))
+    })?;
+    Ok(skipped)
+}
+
+/// Returns a pattern for the lines that are worth folding, and one for those lines once folded.
+/// `None` if `pattern` has no character that another can be taken for.
+fn lookalike_patterns(pattern: &str) -> Option<(Pattern, Pattern)> {
+    if pattern.is_ascii() && !pattern.contains([' ', '\'', '"', '-']) {
+        return None;
+    }
+    let folded = fold(pattern);
+    let or_plain = if folded == pattern { String::new() } else { format!("|{folded}") };
+    Pattern::new(&format!(r"[^\x00-\x7f]{or_plain}")).ok().zip(Pattern::new(&folded).ok())
 }
 
 #[data]
@@ -113,6 +159,7 @@ pub(crate) fn replace(
     #[path(write)]
     path: Option<PathBuf>,
     /// Only files with such a name, like *.rs
+    #[glob(path)]
     glob: Option<String>,
 ) -> Result<Output<ReplaceSummary>> {
     let finder = Pattern::new(&pattern)?;
@@ -126,7 +173,7 @@ pub(crate) fn replace(
         let path = Path::new(entry.path);
         // Most files have no match, and a search rules those out without loading them.
         let loaded = search
-            .lines(entry, |_, _| ControlFlow::Break(()))
+            .lines(entry, skipped, |_, _| ControlFlow::Break(()))
             .and_then(|flow| flow.is_break().then(|| TextFile::load(path)).transpose());
         if let Some(mut file) = entry.or_skip(loaded, skipped)?.flatten() {
             let (text, count) = substitution.apply(&file.text);
@@ -145,7 +192,7 @@ pub(crate) fn replace(
     let details = list.finish(
         IGNORED_FILES_HINT,
         "The other files were changed too.",
-        skipped.into_warnings(),
+        skipped.into_warnings(files == 0),
     );
     if files == 0 {
         return Err(Error::new(format!("nothing to replace in {}", root(&path).display()))

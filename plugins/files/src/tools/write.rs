@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_sdk::{Output, Result, data, tool};
+use agentos_sdk::{Output, Result, data, files, tool};
 
 use crate::{
     errors::{IoContext, invalid_argument, path_error},
@@ -45,10 +45,16 @@ pub(crate) struct DeletedPath {
 
 /// Create a file, or overwrite all of it. Creates missing folders.
 #[tool]
-pub(crate) fn write(#[path(write)] path: PathBuf, content: String) -> Result<Output<WrittenFile>> {
+pub(crate) fn write(
+    #[path(write)] path: PathBuf,
+    content: String,
+    /// True for a script that is to be run.
+    executable: Option<bool>,
+) -> Result<Output<WrittenFile>> {
     create_parents(&path)?;
     let data = WrittenFile { path: path.display().to_string(), bytes: content.len() };
     TextFile::replacing(&path, content).save(&path)?;
+    executable.map(|executable| files::set_executable(&path, executable)).transpose()?;
     Ok(Output::new(format!("Wrote {} to {}.", pluralize(data.bytes, "byte"), data.path), data))
 }
 
@@ -89,6 +95,12 @@ fn mismatch_error(mismatch: Mismatch, path: &Path) -> agentos_sdk::Error {
                 error = error.hint(format_args!("The nearest is line {number}: {line}"));
             }
             error.hint("Read the file and copy the text exactly, with its spaces.")
+        }
+        Mismatch::Lookalike { number, line, given } => {
+            path_error("edit", path, "`old` only looks the same as the text in the file")
+                .hint(format_args!("Line {number} has: {line}"))
+                .hint(format_args!("`old` has: {given}"))
+                .hint("Give those characters as the file has them, as JSON escapes.")
         }
         Mismatch::Ambiguous { count, first_lines } => {
             let lines: Vec<_> = first_lines.iter().map(usize::to_string).collect();

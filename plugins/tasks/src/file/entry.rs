@@ -136,7 +136,9 @@ impl TaskEntry {
 
     /// Returns the task, and the lines that outlast it.
     pub(super) fn into_task_and_comments(mut self) -> (Task, Vec<FileLine>) {
-        self.lines.retain(|line| matches!(line.kind, LineKind::Comment | LineKind::Counter(_)));
+        self.lines.retain(|line| {
+            matches!(line.kind, LineKind::Comment | LineKind::Counter(_) | LineKind::EmptyTask)
+        });
         (self.task, self.lines)
     }
 }

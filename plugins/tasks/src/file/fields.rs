@@ -35,15 +35,19 @@ impl FieldKey {
         Self::ALL.into_iter().find(|key| key.name().eq_ignore_ascii_case(name))
     }
 
-    pub(super) fn unknown_field_message(name: &str) -> String {
-        let names = Self::ALL.map(Self::name);
-        let distance = |known: &&str| strsim::osa_distance(known, &name.to_lowercase());
-        match names.into_iter().min_by_key(distance).filter(|known| distance(known) <= 2) {
-            Some(likely) => format!("there is no field `{name}`. Did you mean `{likely}`?"),
-            None => format!(
-                "there is no field `{name}`. There are: {}. A note starts with `>`",
-                names.join(", ")
-            ),
+    /// Returns the field that `name` is a slip or another word for. As a note, that line would
+    /// lose a reminder unnoticed.
+    pub(super) fn likely_meant(name: &str) -> Option<Self> {
+        let name = name.to_lowercase();
+        let is_slip =
+            |key: &Self| strsim::osa_distance(key.name(), &name) <= [0, 1, 2][key.name().len() / 3];
+        match name.as_str() {
+            "when" | "date" | "time" | "at" | "deadline" | "due date" | "remind" | "reminder" => {
+                Some(Self::Due)
+            }
+            "every" | "recur" | "recurrence" | "schedule" | "cron" => Some(Self::Repeat),
+            "timezone" | "time zone" | "tz" => Some(Self::Zone),
+            _ => Self::ALL.into_iter().find(is_slip),
         }
     }
 
@@ -52,7 +56,7 @@ impl FieldKey {
             Self::Id => Some(task.id.to_string()),
             Self::Due => task.due.as_ref().map(time::format_for_file),
             Self::Repeat => task.repeat.as_ref().map(ToString::to_string),
-            Self::Zone => task.due.as_ref().map(|due| time::zone_name(due.time_zone()).to_owned()),
+            Self::Zone => task.due.as_ref().map(|due| time::zone_name(due.time_zone())),
             Self::Agent => task.agent.clone(),
             Self::Origin => task.origin.clone(),
             Self::Reminded => task.reminded.as_ref().map(time::format_for_file),

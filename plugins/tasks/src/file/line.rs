@@ -27,9 +27,13 @@ pub(super) enum LineKind {
         value: String,
     },
     Counter(u32),
-    /// A comment, a heading or a blank line.
+    /// The block of settings that must stay at the top of the file.
+    FrontMatter,
+    /// A checkbox with no title yet, which is no task.
+    EmptyTask,
+    /// A comment, a heading, a paragraph, code or a blank line.
     Comment,
-    /// An indented quotation, which belongs to the task above it.
+    /// An indented quotation, bullet or text, which belongs to the task above it.
     Note,
 }
 
@@ -55,17 +59,43 @@ pub(super) fn counter(next_id: u32) -> FileLine {
 pub(super) fn split(mut rest: &str) -> Result<Vec<FileLine>, ParseError> {
     let mut lines = Vec::new();
     let mut open_comment = None;
+    let mut open_fence = None;
+    let mut has_fields = false;
+    let mut is_under_empty_task = false;
+    let front_matter_lines = front_matter_lines(rest);
     while !rest.is_empty() {
         let (text, after) = rest.split_at(rest.find(['\r', '\n']).unwrap_or(rest.len()));
         let ending =
             ["\r\n", "\n", "\r"].into_iter().find(|it| after.starts_with(it)).unwrap_or("");
         rest = &after[ending.len()..];
         let number = lines.len() + 1;
+        let fence = ["```", "~~~"].into_iter().find(|it| text.trim_start().starts_with(it));
+        let is_code = open_fence.is_some() || fence.is_some_and(|it| rest.contains(it));
         let kind = match open_comment {
+            _ if number <= front_matter_lines => LineKind::FrontMatter,
             Some(_) => LineKind::Comment,
-            None => classify(text).map_err(|cause| ParseError::at(number, cause))?,
+            None if is_code => {
+                open_fence = if open_fence == fence { None } else { open_fence.or(fence) };
+                LineKind::Comment
+            }
+            None => match classify(text).map_err(|cause| ParseError::at(number, cause))? {
+                // These must not pass for the fields of the task before.
+                LineKind::Field { .. } if is_under_empty_task => {
+                    return Err(ParseError::at(number, "this field's task has no title"));
+                }
+                kind => kind,
+            },
         };
-        if text.contains("-->") {
+        match kind {
+            LineKind::Task { .. } => [has_fields, is_under_empty_task] = [false; 2],
+            LineKind::Field { .. } => has_fields = true,
+            // Pressing Enter after a title puts an empty one between a task and its fields.
+            LineKind::EmptyTask => {
+                is_under_empty_task = has_fields && !text.starts_with(char::is_whitespace)
+            }
+            _ => {}
+        }
+        if text.contains("-->") || is_code {
             open_comment = None;
         } else if text.trim_start().starts_with("<!--") {
             open_comment.get_or_insert(number);
@@ -76,6 +106,15 @@ pub(super) fn split(mut rest: &str) -> Result<Vec<FileLine>, ParseError> {
         Some(number) => Err(ParseError::at(number, "this comment has no `-->` to end it")),
         None => Ok(lines),
     }
+}
+
+/// Returns how many lines the YAML or TOML at the top takes, with its two marks.
+fn front_matter_lines(text: &str) -> usize {
+    let mut lines = text.lines().map(str::trim_end);
+    let Some(mark) = lines.next().filter(|it| ["---", "+++"].contains(it)) else { return 0 };
+    // Between two horizontal rules there may be tasks.
+    let mut inside = lines.take_while(|it| !it.starts_with("- [") && !it.starts_with("* ["));
+    inside.position(|it| it == mark || it == "...").map_or(0, |index| index + 2)
 }
 
 /// A new line ends as the file's first does.
@@ -113,22 +152,38 @@ fn classify(line: &str) -> Result<LineKind, String> {
     }
     let item = without_bullet(text);
     let task = |title: &str, is_done| match title.trim() {
-        "" => Err("this task has no title".to_owned()),
+        "" => Ok(LineKind::EmptyTask),
         title => Ok(LineKind::Task { title: title.to_owned(), is_done }),
     };
     if let Some(rest) = item.strip_prefix('[') {
-        return match rest.split_once(']').map(|(mark, title)| (mark.trim(), title)) {
-            Some(("", title)) => task(title, false),
-            Some(("x" | "X", title)) => task(title, true),
-            _ => Err("a task starts with `- [ ]`, or with `- [x]` when it is done".to_owned()),
-        };
+        match rest.split_once(']').map(|(mark, title)| (mark.trim(), title)) {
+            // Editors have marks for started, postponed, important and doubtful, and for cancelled.
+            Some(("" | "/" | ">" | "!" | "?", title)) => return task(title, false),
+            Some(("x" | "X" | "-", title)) => return task(title, true),
+            Some((link, _)) if link.chars().nth(1).is_some() => {}
+            _ => {
+                return Err("a task starts with `- [ ]`, or with `- [x]` when it is done".to_owned());
+            }
+        }
     }
-    let pair = item.split_once(':').map(|(name, value)| (name.trim(), value));
+    let pair = item.split_once(':').map(|(name, value)| (name.trim().trim_matches('*'), value));
     match pair.map(|(name, value)| (name, FieldKey::named(name), value)) {
-        Some((_, Some(key), value)) => Ok(LineKind::Field { key, value: bare(value).to_owned() }),
-        Some((name, None, _)) if is_indented && !name.contains(' ') => Err(FieldKey::unknown_field_message(name)),
-        _ if !is_indented && item != text => task(item, false),
-        _ => Err("this is neither a task (`- [ ] Title`), a field (`  - due: friday`) nor a comment (`> text`)".to_owned()),
+        Some((_, Some(key), value)) => {
+            Ok(LineKind::Field { key, value: bare(value.trim_start_matches("** ")).to_owned() })
+        }
+        Some((name, None, _)) if is_indented && let Some(likely) = FieldKey::likely_meant(name) => {
+            Err(format!(
+                "there is no field `{name}`. Did you mean `{}`? A note starts with `>`",
+                likely.name()
+            ))
+        }
+        _ if is_indented => Ok(LineKind::Note),
+        _ if item != text => task(item, false),
+        _ if !text.starts_with(['{', '}']) && !text.starts_with("<<<<<<<") => Ok(LineKind::Comment),
+        _ => Err(
+            "this is neither a task (`- [ ] Title`), a field (`  - due: friday`) nor Markdown text"
+                .to_owned(),
+        ),
     }
 }
 

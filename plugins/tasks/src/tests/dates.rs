@@ -62,6 +62,25 @@ fn dates_are_read_as_people_say_them() {
         ("2026-07-01 14:00 -04:00", "2026-07-01 19:00"),
         ("2026-10-25T01:30Z", "2026-10-25 01:30+00:00"),
         ("tomorrow 9am Asia/Tokyo", "2026-06-11 01:00"),
+        ("3pm EST", "2026-06-10 20:00"),
+        ("tomorrow at 9 (PT)", "2026-06-11 17:00"),
+        ("3pm Eastern Standard Time", "2026-06-10 20:00"),
+        ("3pm New York time", "2026-06-10 20:00"),
+        ("3pm BST", "2026-06-10 15:00"),
+        ("9am UTC+2", "2026-06-11 08:00"),
+        ("5pm GMT +5:30", "2026-06-10 12:30"),
+        ("9am -04:00", "2026-06-10 14:00"),
+        ("2026-07-01T14:00 Europe/Paris", "2026-07-01 13:00"),
+        ("2026-07-01T14:00:00+02:00 Europe/Paris", "2026-07-01 13:00"),
+        ("2026-07-01T14:00:00+02:00[Europe/Paris]", "2026-07-01 13:00"),
+        ("2026-07-01T14:00[Europe/Paris]", "2026-07-01 13:00"),
+        ("2026-12-01 14:00:00 EST", "2026-12-01 19:00"),
+        ("2026-07-01T14:00:00 UTC", "2026-07-01 15:00"),
+        ("today at 9:30", "2026-06-10 21:30"),
+        ("today at 11", "2026-06-10 11:00"),
+        ("at 9", "2026-06-11 09:00"),
+        ("the first Monday of next month", "2026-07-06 09:00"),
+        ("last Friday of March at noon", "2027-03-26 12:00"),
     ] {
         let due = task(said, "", &now()).due.unwrap();
         assert_eq!(
@@ -101,7 +120,8 @@ fn nonsense_is_refused_and_not_half_read() {
         "5",
         "tomorrow 2pm 3pm",
         "friday or so",
-        "2pm EST",
+        "2pm IST",
+        "2pm UTC+25",
         "in 99999999 years",
         "明日",
     ] {
@@ -115,7 +135,11 @@ fn nonsense_is_refused_and_not_half_read() {
         "every 0 days",
         "every second",
         "every 2 hours at 9",
-        "every first monday",
+        "every second monday",
+        "sixth monday of every month",
+        "every day for 10",
+        "every day for 0 days",
+        "every day until yesterday",
         "61 * * * *",
         "* * * * * *",
         "0 0 30 2 *",
@@ -147,6 +171,63 @@ fn repeats_are_spelt_out_in_full_and_start_at_their_first_occurrence() {
         ("", "@daily", "@daily", "2026-06-11 00:00"),
         ("friday 4pm", "weekly", "every Friday at 16:00", "2026-06-12 16:00"),
         ("saturday", "every weekday at 7", "every weekday at 07:00", "2026-06-15 07:00"),
+        (
+            "",
+            "first Monday of every month at 10",
+            "every month on the first Monday at 10:00",
+            "2026-07-06 10:00",
+        ),
+        (
+            "",
+            "last Friday of every month",
+            "every month on the last Friday at 09:00",
+            "2026-06-26 09:00",
+        ),
+        (
+            "",
+            "every 2nd Tuesday of the month",
+            "every month on the second Tuesday at 09:00",
+            "2026-07-14 09:00",
+        ),
+        (
+            "",
+            "quarterly on the last working day",
+            "every 3 months on the last weekday at 09:00",
+            "2026-06-30 09:00",
+        ),
+        (
+            "",
+            "every day at 8am for 10 days",
+            "every day at 08:00 until 2026-06-20",
+            "2026-06-11 08:00",
+        ),
+        (
+            "every day at 8am for a week",
+            "",
+            "every day at 08:00 until 2026-06-17",
+            "2026-06-11 08:00",
+        ),
+        (
+            "",
+            "every 20 minutes for 1 hour",
+            "every 20 minutes until 2026-06-10 11:49:59",
+            "2026-06-10 10:50",
+        ),
+        (
+            "",
+            "every Monday, 3 times",
+            "every Monday at 09:00 until 2026-06-29 09:00",
+            "2026-06-15 09:00",
+        ),
+        (
+            "",
+            "daily from Friday until 1 July",
+            "every day at 09:00 until 2026-07-01",
+            "2026-06-12 09:00",
+        ),
+        ("", "from Monday to Friday at 8", "every weekday at 08:00", "2026-06-11 08:00"),
+        ("", "0 9 * * * until friday", "0 9 * * * until 2026-06-12", "2026-06-11 09:00"),
+        ("", "every day at 9am UTC+2", "every day at 09:00", "2026-06-11 09:00"),
         ("every day at 8", "", "every day at 08:00", "2026-06-11 08:00"),
     ] {
         let file = read(&text(&file_with(task(due, said, &now()))));
@@ -213,4 +294,45 @@ fn any_three_words_are_refused_or_survive_the_file() {
 fn end_of_day_said_in_the_evening_is_still_today() {
     let due = task("EOD", "", &london("2026-06-10T19:00")).due.unwrap();
     assert_eq!(format_for_file(&due), "2026-06-10 23:59");
+}
+
+#[test]
+fn hour_that_has_passed_in_the_morning_means_the_evening() {
+    for (said, meant) in [
+        ("today at 10:30", "2026-06-10 22:30"),
+        ("at 8", "2026-06-10 20:00"),
+        ("at 7", "2026-06-11 07:00"),
+        ("08:00", "2026-06-11 08:00"),
+        ("tomorrow at 10:30", "2026-06-11 10:30"),
+    ] {
+        assert_eq!(
+            format_for_file(&task(said, "", &london("2026-06-10T19:30")).due.unwrap()),
+            meant
+        );
+    }
+}
+
+#[test]
+fn abbreviation_of_the_users_own_zone_means_that_zone() {
+    for zone in ["Asia/Shanghai", "America/Chicago"] {
+        let now = format!("2026-06-10T10:30[{zone}]").parse().unwrap();
+        assert_eq!(task("3pm CST", "", &now).due.unwrap().time_zone().iana_name(), Some(zone));
+    }
+}
+
+#[test]
+fn repeat_with_an_end_comes_that_often() {
+    for (said, count) in
+        [("every day at 8am for 10 days", 10), ("every 15m for an hour", 4), ("weekly, 3 times", 3)]
+    {
+        let mut saved = text(&file_with(task("", said, &now())));
+        let reminders = std::iter::from_fn(|| {
+            let mut file = read(&saved);
+            let due = file.tasks().next()?.pending()?.clone();
+            let given = crate::reminders::fire_due(&mut file, &due, due.timestamp());
+            saved = text(&file);
+            Some(given)
+        });
+        assert_eq!(reminders.take(100).flatten().count(), count, "{said}");
+    }
 }

@@ -70,7 +70,8 @@ fn damage_is_reported_with_its_line() {
     for (lines, line, cause) in [
         (&b"{{{"[..], 3, "neither a task"),
         (b"- [ Tea", 3, "a task starts with"),
-        (b"- [ ]", 3, "no title"),
+        (b"- [ ]\n  - due: friday", 4, "no title"),
+        (b"  - when: friday", 3, "Did you mean `due`?"),
         (b"  - deu: friday", 3, "Did you mean `due`?"),
         (b"  - due: 03/04", 3, "3 April or 4 March"),
         (b"  - repeat: often", 3, "as a repeat"),
@@ -99,4 +100,17 @@ fn title_cannot_forge_a_field() {
 #[test]
 fn empty_file_stays_empty() {
     assert_eq!(TaskFile::parse(b"", &now(), 5).unwrap().to_bytes(), b"");
+}
+
+#[test]
+fn other_markdown_stays_as_it_is_and_stops_no_reminder() {
+    let front = "---\ntags:\n  - home\ndue: never\n---\n";
+    let body = "Some words: *these*.\n\n- [ ] Tea\n- [ ]\n  - id: 1\n  - due: 2026-07-01 09:00\n  - zone: Europe/London\n  \
+                - buy milk first\n  - note: green\n  - [the shop](https://a.test)\n  more words\n- [ ] \n\
+                ```\n- [ ] An example\n```\n***\n| a | b |\n- [-] Dropped\n  - id: 2\n";
+    let file = read(&format!("{front}{body}"));
+    let tasks: Vec<_> =
+        file.tasks().map(|it| (it.title.as_str(), it.pending().is_some(), it.is_done)).collect();
+    assert_eq!(tasks, [("Tea", true, false), ("Dropped", false, true)]);
+    assert_eq!(text(&file), format!("{front}<!-- next id: 3 -->\n{body}"));
 }

@@ -5,7 +5,7 @@ use jiff::{Span, civil::Date};
 
 use super::{
     invalid_argument,
-    words::{MONTHS, Unit, day_of_month, month, number, unit, weekday},
+    words::{MONTHS, Unit, day_of_month, month, number, ordinal, unit, weekday},
 };
 
 /// Returns the day that `words` name, if they name one. Where they fit several, as "Friday"
@@ -35,6 +35,18 @@ fn named(words: &[&str], today: Date, earliest: Date) -> Option<Date> {
     let from_today = |days: i32| add(today, 1, Unit::Days(days));
     let to_next_monday = 7 - i32::from(today.weekday().to_monday_zero_offset());
     match *words {
+        [nth, name, ref month @ ..]
+            if let (Some(nth), Some(day), [_, ..]) = (ordinal(nth), weekday(name), month) =>
+        {
+            let is_meant = |date: &Date| match *month {
+                ["month"] => true,
+                ["next", "month"] => *date > today.last_of_month(),
+                [name] => self::month(name) == Some(date.month()),
+                _ => false,
+            };
+            let mut days = days_from(earliest).take(2 * 366).filter(is_meant);
+            days.find(|date| date.nth_weekday_of_month(nth, day).is_ok_and(|it| it == *date))
+        }
         [] => Some(earliest),
         ["today"] => Some(today),
         ["tomorrow"] => from_today(1),

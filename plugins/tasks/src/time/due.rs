@@ -4,11 +4,13 @@ use agentos_sdk::Result;
 use jiff::{
     SignedDuration, Timestamp, ZonedDateTime,
     civil::{DateTime, Time},
+    tz::TimeZone,
 };
 
 use super::{
     MORNING, day, invalid_argument,
     words::{Phrase, Unit, number, split_amounts, unit},
+    zones::ZoneName,
 };
 
 /// A day with no time takes the first of these still ahead, so that "today" is not overdue at once.
@@ -24,7 +26,7 @@ pub(crate) struct Due {
 
 impl Due {
     pub(crate) fn parse(text: &str, now: &ZonedDateTime) -> Result<Self> {
-        let due = match parse_iso(text.trim(), now) {
+        let due = match parse_iso_with_zone(text.trim(), now)? {
             Some(at) => Some(Self { at, has_time: true }),
             None => Phrase::parse(text).map_or(Ok(None), |phrase| from_phrase(&phrase, now))?,
         };
@@ -37,14 +39,25 @@ impl Due {
     }
 }
 
-fn parse_iso(text: &str, now: &ZonedDateTime) -> Option<ZonedDateTime> {
-    let zone = now.time_zone();
+/// A zone's name may follow the time, as in "2027-01-05T14:00 Europe/Paris".
+fn parse_iso_with_zone(text: &str, now: &ZonedDateTime) -> Result<Option<ZonedDateTime>> {
+    let named = text
+        .trim_end_matches(']')
+        .rsplit_once([' ', '['])
+        .filter(|it| !it.1.starts_with(['+', '-']));
+    Ok(match named.and_then(|(time, name)| Some((time, ZoneName::parse(name)?))) {
+        Some((time, name)) => parse_iso(time.trim_end(), &name.resolve(now)?),
+        None => parse_iso(text, now.time_zone()),
+    })
+}
+
+fn parse_iso(text: &str, zone: &TimeZone) -> Option<ZonedDateTime> {
     if !text.contains(':') {
         return None;
     }
     let text = text.replace(" +", "+").replace(" -", "-");
     if text.ends_with(']') {
-        return text.parse().ok().filter(|it: &ZonedDateTime| it.time_zone().iana_name().is_some());
+        return text.parse().ok();
     }
     match text.parse::<Timestamp>() {
         Ok(instant) => Some(instant.to_zoned_datetime(zone.clone())),
@@ -53,14 +66,22 @@ fn parse_iso(text: &str, now: &ZonedDateTime) -> Option<ZonedDateTime> {
 }
 
 fn from_phrase(phrase: &Phrase, now: &ZonedDateTime) -> Result<Option<Due>> {
-    let now = phrase.zone.clone().map_or_else(|| now.clone(), |zone| now.with_time_zone(zone));
+    let zone = phrase.zone.as_ref().map(|name| name.resolve(now)).transpose()?;
+    let now = zone.map_or_else(|| now.clone(), |zone| now.with_time_zone(zone));
     let words = phrase.words();
     let ends_today = phrase.is_end_of_day && matches!(words[..], [] | ["today"]);
+    // With no day, "at 9" said in the morning is more likely tomorrow's.
+    let may_be_tonight =
+        phrase.may_be_pm && (words == ["today"] || (words.is_empty() && now.hour() >= 12));
+    let in_evening = |time: Time| time.wrapping_add(SignedDuration::from_hours(12));
     let time = match phrase.times[..] {
         [] if words.is_empty() => return Ok(None),
         [] if words == ["now"] => return Ok(Some(Due { at: now, has_time: true })),
         [] => None,
         [time] if ends_today && time <= now.time() => Some(LAST_MINUTE),
+        [time] if may_be_tonight && time <= now.time() && now.time() < in_evening(time) => {
+            Some(in_evening(time))
+        }
         [time] => Some(time),
         _ => return Ok(None),
     };

@@ -5,8 +5,10 @@ use std::fmt;
 use jiff::civil::Date;
 
 use super::{
-    day::{format_month_day, month_and_day},
-    words::{Unit, WEEKDAYS, day_of_month, number, split_amounts, unit, weekday},
+    day::{days_from, format_month_day, month_and_day},
+    words::{
+        ORDINALS, Unit, WEEKDAYS, day_of_month, number, ordinal, split_amounts, unit, weekday,
+    },
 };
 
 /// Days are searched one by one, so a period has to be bounded.
@@ -29,6 +31,12 @@ pub(super) enum Recurrence {
         every: i32,
         day: i8,
     },
+    /// The `nth` of a month's `days`, where -1 is the last.
+    MonthlyWeekday {
+        every: i32,
+        nth: i8,
+        days: u8,
+    },
     Years {
         every: i32,
         month: i8,
@@ -39,6 +47,9 @@ pub(super) enum Recurrence {
 impl Recurrence {
     pub(super) fn parse(words: &[&str]) -> Option<Self> {
         let words: Vec<_> = words.iter().flat_map(|word| expand_word(word)).collect();
+        if let Some(monthly) = Self::parse_monthly_weekday(&words) {
+            return Some(monthly);
+        }
         let words = words.strip_prefix(&["every"]).unwrap_or(&words);
         let (count, words) = match words {
             ["other", rest @ ..] => (2, rest),
@@ -87,6 +98,27 @@ impl Recurrence {
         .filter(|recurrence| !matches!(recurrence, Self::Weeks { every, .. } | Self::Months { every, .. } if *every > MAX_PERIOD_UNITS))
     }
 
+    /// Parses "first Monday of every month" and "every 3 months on the last weekday".
+    fn parse_monthly_weekday(words: &[&str]) -> Option<Self> {
+        let (index, nth) =
+            words.iter().enumerate().find_map(|(index, it)| Some((index, ordinal(it)?)))?;
+        let (days, after) = match &words[index + 1..] {
+            ["working" | "business" | "work", "day", after @ ..]
+            | ["weekday" | "workday", after @ ..] => (WORKING_DAYS, after),
+            [name, after @ ..] => (1 << weekday(name)?.to_monday_zero_offset(), after),
+            [] => return None,
+        };
+        let mut period = [&words[..index], after].concat();
+        period.retain(|word| *word != "every");
+        let every = match Self::parse(&period) {
+            Some(Self::Months { every, day: 0 }) => every,
+            // "Every second Monday" may as well be every other one.
+            _ if period.is_empty() && nth != 2 && index > 0 => 1,
+            _ => return None,
+        };
+        Some(Self::MonthlyWeekday { every, nth, days })
+    }
+
     pub(super) fn with_defaults_from(self, first: Date) -> Self {
         match self {
             Self::Weeks { every, days: 0 } => Self::Weeks { every, days: bit(first) },
@@ -102,6 +134,7 @@ impl Recurrence {
     pub(super) fn includes(self, date: Date, earlier: Date) -> bool {
         let days = date.duration_since(earlier).as_hours() / 24;
         let years = i32::from(date.year() - earlier.year());
+        let months = years * 12 + i32::from(date.month() - earlier.month());
         let is_day = |day: i8| date.day() == day.min(date.days_in_month());
         match self {
             Self::Minutes(_) => true,
@@ -110,8 +143,13 @@ impl Recurrence {
                 let weeks = (days + i64::from(earlier.weekday().to_monday_zero_offset())) / 7;
                 weeks % i64::from(every) == 0 && chosen & bit(date) != 0
             }
-            Self::Months { every, day } => {
-                (years * 12 + i32::from(date.month() - earlier.month())) % every == 0 && is_day(day)
+            Self::Months { every, day } => months % every == 0 && is_day(day),
+            Self::MonthlyWeekday { every, nth, days } => {
+                let month = days_from(date.first_of_month()).take(date.days_in_month() as usize);
+                let mut chosen = month.filter(|day| days & bit(*day) != 0);
+                months % every == 0
+                    && Some(date)
+                        == if nth < 0 { chosen.last() } else { chosen.nth(nth as usize - 1) }
             }
             Self::Years { every, month, day } => {
                 years % every == 0 && date.month() == month && is_day(day)
@@ -144,7 +182,7 @@ fn bit(date: Date) -> u8 {
 }
 
 fn weekdays(names: &[&str]) -> Option<u8> {
-    if let [first, "to" | "through", last] = names {
+    if let [first, "to" | "through", last] = names.strip_prefix(&["from"]).unwrap_or(names) {
         let first = weekday(first)?;
         let last = weekday(last)?;
         let days = (0..=first.until(last)).map(|step| first.wrapping_add(step));
@@ -177,6 +215,12 @@ impl fmt::Display for Recurrence {
                 }
             }
             Self::Months { every, day } => format!("{} on day {day}", each(every, "month")),
+            Self::MonthlyWeekday { every, nth, days } => {
+                let nth = (1..).zip(ORDINALS).find(|it| it.0 == nth).map_or("last", |it| it.1);
+                let day =
+                    (0..).zip(WEEKDAYS).find(|it| days == 1 << it.0).map_or("weekday", |it| it.1);
+                format!("{} on the {nth} {day}", each(every, "month"))
+            }
             Self::Years { every, month, day } => {
                 format!("{} on {}", each(every, "year"), format_month_day(month, day))
             }

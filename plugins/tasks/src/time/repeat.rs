@@ -12,22 +12,32 @@ use croner::{
 };
 use jiff::{
     SignedDuration, ZonedDateTime,
-    civil::{Date, Time},
-    tz::TimeZone,
+    civil::{Date, DateTime, Time},
 };
 
 use super::{
-    Due, MORNING, day::days_from, invalid_argument, recurrence::Recurrence, words::Phrase,
+    Due, MORNING,
+    bounds::{Bounds, END_OF_DAY},
+    day::days_from,
+    invalid_argument,
+    recurrence::Recurrence,
+    words::Phrase,
+    zones::ZoneName,
 };
 
 /// A repeat as it was said, which may leave its day or its time to the due date.
 pub(crate) struct RepeatSpec {
     pattern: Pattern,
-    zone: Option<TimeZone>,
+    zone: Option<ZoneName>,
+    bounds: Bounds,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Repeat(Pattern);
+pub(crate) struct Repeat {
+    pattern: Pattern,
+    /// The last time that it may come, in the task's zone.
+    until: Option<DateTime>,
+}
 
 #[derive(Clone, Debug)]
 enum Pattern {
@@ -37,7 +47,8 @@ enum Pattern {
 
 impl RepeatSpec {
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let text = text.trim();
+        let (bounds, text) = Bounds::split_off(text);
+        let text = text.as_str();
         let is_cron = text.starts_with('@')
             || text.contains('*')
             || text
@@ -54,7 +65,7 @@ impl RepeatSpec {
                 invalid_argument(format!("cannot read \"{text}\" as cron: {error}"))
                     .hint("Give five fields: minute, hour, day, month and weekday.")
             })?;
-            return Ok(Self { pattern: Pattern::Cron(cron.into(), text), zone: None });
+            return Ok(Self { pattern: Pattern::Cron(cron.into(), text), zone: None, bounds });
         }
         let mut phrase = Phrase::parse(text).ok_or_else(|| unreadable(text))?;
         let is_bare =
@@ -66,7 +77,7 @@ impl RepeatSpec {
             .ok_or_else(|| unreadable(text))?;
         phrase.times.sort();
         phrase.times.dedup();
-        Ok(Self { pattern: Pattern::Words(recurrence, phrase.times), zone: phrase.zone })
+        Ok(Self { pattern: Pattern::Words(recurrence, phrase.times), zone: phrase.zone, bounds })
     }
 
     pub(crate) fn has_time(&self) -> bool {
@@ -81,7 +92,10 @@ impl RepeatSpec {
     /// Returns whether the repeat means the same whatever the due date.
     pub(crate) fn is_complete(&self) -> bool {
         let is_interval = matches!(self.pattern, Pattern::Words(Recurrence::Minutes(_), _));
-        self.zone.is_none() && self.has_days() && (self.has_time() || is_interval)
+        self.zone.is_none()
+            && self.bounds.are_fixed()
+            && self.has_days()
+            && (self.has_time() || is_interval)
     }
 
     /// Returns the repeat and its first occurrence: `due` if that has a time, or the first from
@@ -91,12 +105,15 @@ impl RepeatSpec {
         due: Option<Due>,
         now: &ZonedDateTime,
     ) -> Result<(Repeat, ZonedDateTime)> {
+        let due = self.bounds.start(now)?.or(due);
+        let named_zone = self.zone.map(|name| name.resolve(now)).transpose()?;
         let zone = due.as_ref().map_or(now, |due| &due.at).time_zone();
-        let now = now.with_time_zone(self.zone.unwrap_or_else(|| zone.clone()));
+        let now = now.with_time_zone(named_zone.unwrap_or_else(|| zone.clone()));
+        let is_exact = due.as_ref().is_some_and(|due| due.has_time);
         let exact = due.as_ref().filter(|due| due.has_time);
         let exact = exact.map(|due| due.at.with_time_zone(now.time_zone().clone()));
         let day = exact.as_ref().or(due.as_ref().map(|due| &due.at)).unwrap_or(&now).date();
-        let repeat = Repeat(match self.pattern {
+        let pattern = match self.pattern {
             Pattern::Words(recurrence, mut times) => {
                 if times.is_empty() && !matches!(recurrence, Recurrence::Minutes(_)) {
                     let time = exact.as_ref().map_or(MORNING, ZonedDateTime::time);
@@ -105,16 +122,22 @@ impl RepeatSpec {
                 Pattern::Words(recurrence.with_defaults_from(day), times)
             }
             cron => cron,
-        });
-        let first = match (&repeat.0, exact, due) {
+        };
+        let mut repeat = Repeat { pattern, until: None };
+        let first = match (&repeat.pattern, exact, due) {
             (_, Some(exact), _) => Some(exact),
             (Pattern::Words(Recurrence::Minutes(_), _), _, Some(due)) => Some(due.at),
             _ => {
                 let midnight = day.to_zoned_datetime(now.time_zone().clone())?;
                 let eve = midnight.checked_sub(SignedDuration::from_secs(1))?;
-                repeat.search(None, &eve.max(now))
+                repeat.search(None, &eve.max(now.clone()))
             }
         };
+        if let Some(first) = &first {
+            repeat.until = self.bounds.end(first, &now, |last| repeat.next(last, last))?;
+        }
+        // A due time that was moved past the end still comes.
+        let first = first.filter(|first| is_exact || repeat.allows(first));
         let first = first.ok_or_else(|| invalid_argument(format!("\"{repeat}\" never comes")))?;
         Ok((repeat, first))
     }
@@ -128,12 +151,17 @@ fn unreadable(text: &str) -> Error {
 impl Repeat {
     /// Returns the first occurrence after both `due` and `now`, in the zone of `due`.
     pub(crate) fn next(&self, due: &ZonedDateTime, now: &ZonedDateTime) -> Option<ZonedDateTime> {
-        self.search(Some(due), &now.max(due).with_time_zone(due.time_zone().clone()))
+        let next = self.search(Some(due), &now.max(due).with_time_zone(due.time_zone().clone()));
+        next.filter(|next| self.allows(next))
+    }
+
+    fn allows(&self, time: &ZonedDateTime) -> bool {
+        self.until.is_none_or(|until| time.datetime() <= until)
     }
 
     /// `last` tells which weeks "every other week" means.
     fn search(&self, last: Option<&ZonedDateTime>, after: &ZonedDateTime) -> Option<ZonedDateTime> {
-        match &self.0 {
+        match &self.pattern {
             Pattern::Cron(cron, _) => cron.find_next_occurrence(after, false).ok(),
             Pattern::Words(Recurrence::Minutes(minutes), _) => {
                 let last = last.unwrap_or(after);
@@ -155,7 +183,7 @@ impl Repeat {
 /// Writes words that read back as the same repeat.
 impl fmt::Display for Repeat {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
+        match &self.pattern {
             Pattern::Cron(_, text) => out.write_str(text),
             Pattern::Words(recurrence, times) => {
                 write!(out, "{recurrence}")?;
@@ -168,6 +196,14 @@ impl fmt::Display for Repeat {
                     )
                 })
             }
+        }?;
+        match self.until {
+            Some(until) if until.time() == END_OF_DAY => write!(out, " until {}", until.date()),
+            Some(until) if until.second() == 0 => {
+                write!(out, " until {}", until.strftime("%F %H:%M"))
+            }
+            Some(until) => write!(out, " until {}", until.strftime("%F %T")),
+            None => Ok(()),
         }
     }
 }

@@ -1,9 +1,8 @@
 //! What dates and repeats have in common: numbers, names, units and times of day.
 
-use jiff::{
-    civil::{Time, Weekday},
-    tz::TimeZone,
-};
+use jiff::civil::{Time, Weekday};
+
+use super::zones::ZoneName;
 
 pub(super) const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
@@ -25,6 +24,7 @@ const NUMBERS: [&str; 12] = [
     "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven",
     "twelve",
 ];
+pub(super) const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 const FILLERS: [&str; 13] =
     ["at", "@", "on", "in", "the", "of", "by", "before", "due", "this", "coming", "and", "o'clock"];
 
@@ -33,7 +33,9 @@ pub(super) struct Phrase {
     /// The remaining words, in lower case and without fillers.
     words: Vec<String>,
     pub(super) times: Vec<Time>,
-    pub(super) zone: Option<TimeZone>,
+    pub(super) zone: Option<ZoneName>,
+    /// A time such as "10:30" has been taken for the morning, and may mean the evening.
+    pub(super) may_be_pm: bool,
     /// A time early in the day means the night that follows, as in "Friday at midnight".
     pub(super) is_night: bool,
     pub(super) is_end_of_day: bool,
@@ -46,14 +48,17 @@ impl Phrase {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let mut words = Vec::<String>::new();
         let mut zone = None;
+        let text = text.to_lowercase().replace("utc +", "utc+").replace("utc -", "utc-");
+        let text = text.replace("gmt +", "gmt+").replace("gmt -", "gmt-");
         for word in text.split(|letter: char| letter.is_whitespace() || letter == ',') {
-            let lower = word.to_lowercase().replace(".m", "m").replace('’', "'");
+            let lower = word.replace(".m", "m").replace('’', "'");
             let lower = lower.trim_end_matches(['.', '!']);
-            let may_be_zone = lower.contains('/') || matches!(lower, "utc" | "gmt");
-            match (lower, words.last_mut()) {
-                ("", _) => {}
-                ("am" | "pm", Some(last)) => last.push_str(lower),
-                _ if may_be_zone && let Ok(named) = super::zone(lower) => zone = Some(named),
+            match lower {
+                "" => {}
+                "am" | "pm" if let Some(last) = words.last_mut() => last.push_str(lower),
+                "time" | "standard" | "daylight" if zone.is_some() => {}
+                "time" if let Some(city) = take_city(&mut words) => zone = Some(city),
+                _ if let Some(named) = ZoneName::parse(lower) => zone = Some(named),
                 _ => words.push(lower.to_owned()),
             }
             shorten_end_of_day(&mut words);
@@ -64,8 +69,15 @@ impl Phrase {
         let part = words.iter().find_map(|word| part_of_day(word));
         let has_iso_date = words.iter().any(|word| word.matches('-').count() == 2);
         let is_night = part == Some(NIGHT) || says("midnight");
-        let mut phrase =
-            Self { words: Vec::new(), times: Vec::new(), zone, is_night, is_end_of_day, says_this };
+        let mut phrase = Self {
+            words: Vec::new(),
+            times: Vec::new(),
+            zone,
+            may_be_pm: false,
+            is_night,
+            is_end_of_day,
+            says_this,
+        };
         let mut follows_time = false;
         for (index, word) in words.iter().enumerate() {
             let before = index.checked_sub(1).map_or("", |index| &words[index]);
@@ -81,7 +93,12 @@ impl Phrase {
                 "noon" | "midday" => phrase.times.push(Time::constant(12, 0, 0, 0)),
                 "midnight" => phrase.times.push(Time::midnight()),
                 _ if is_numeric && (is_hour || digits != word || word.contains(':')) => {
-                    phrase.times.push(clock(digits, &word[digits.len()..], part, has_iso_date)?);
+                    let time = clock(digits, &word[digits.len()..], part, has_iso_date)?;
+                    phrase.may_be_pm = digits == word
+                        && part.is_none()
+                        && !digits.starts_with('0')
+                        && (7..12).contains(&time.hour());
+                    phrase.times.push(time);
                 }
                 "tonight" => phrase.words.push("today".to_owned()),
                 _ if part_of_day(word).is_some() || FILLERS.contains(&word.as_str()) => {}
@@ -98,6 +115,15 @@ impl Phrase {
     pub(super) fn words(&self) -> Vec<&str> {
         self.words.iter().map(String::as_str).collect()
     }
+}
+
+/// Takes the last word or two if they name a zone's city.
+fn take_city(words: &mut Vec<String>) -> Option<ZoneName> {
+    let mut starts = words.len().saturating_sub(2)..words.len();
+    let (start, zone) =
+        starts.find_map(|it| Some((it, ZoneName::of_city(&words[it..].join("_"))?)))?;
+    words.truncate(start);
+    Some(zone)
 }
 
 fn shorten_end_of_day(words: &mut Vec<String>) {
@@ -153,6 +179,13 @@ pub(super) fn day_of_month(word: &str) -> Option<i8> {
     let digits = ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending));
     let day = if word == "first" { 1 } else { number(digits.unwrap_or(word))? };
     i8::try_from(day).ok().filter(|day| (1..=31).contains(day))
+}
+
+/// Parses "second" or "2nd", and "last" as -1.
+pub(super) fn ordinal(word: &str) -> Option<i8> {
+    let named = (1..).zip(ORDINALS).find(|(_, name)| *name == word).map(|(number, _)| number);
+    let numbered = || day_of_month(word).filter(|it| *it <= 5 && number(word).is_none());
+    if word == "last" { Some(-1) } else { named.or_else(numbered) }
 }
 
 /// Returns a name's position, from 1. Three letters of a name are enough.

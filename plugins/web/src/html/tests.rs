@@ -1,7 +1,7 @@
 use super::*;
 
 fn markdown(source: &str) -> String {
-    to_markdown(source, &"https://a.test/docs/page".parse().unwrap()).unwrap().trim_end().to_owned()
+    read(source, &"https://a.test/docs/page".parse().unwrap()).unwrap().text.trim_end().to_owned()
 }
 
 #[test]
@@ -103,4 +103,29 @@ fn backslashes_of_the_page_survive() {
         assert_eq!(markdown(&source.replace('@', text)), expected.replace('@', text));
     }
     assert_eq!(markdown("a&#92;_b"), r"a\_b");
+}
+
+#[test]
+fn content_that_streams_in_late_takes_the_place_of_its_placeholder() {
+    let source = r#"<main><h1>Shop</h1><!--$?--><template id="B:0"></template><p>Loading <!--$-->x<!--/$--></p><!--/$--><p>End</main>
+        <div hidden id="S:0"><div>First</div><template id="P:1"></template><!--$?--><template id="B:2"></template>Wait<!--/$--></div>
+        <div hidden id="S:1"><p>Second</p></div><script>function $RS(a,b){};$RS("S:1","P:1")</script><script>$RC("B:0","S:0")</script>
+        <div hidden id="S:2"><p>Third</p></div><script>$RR("B:2","S:2",[["a.css"]])</script>"#;
+    assert_eq!(markdown(source), "# Shop\n\nFirst\n\nSecond\n\nThird\n\nEnd");
+    assert!(!has_placeholder(source));
+    assert_eq!(
+        markdown(r#"<x-a><template shadowrootmode="open"><p>Shown</p></template></x-a>"#),
+        "Shown"
+    );
+}
+
+fn has_placeholder(source: &str) -> bool {
+    read(source, &"https://a.test".parse().unwrap()).unwrap().has_placeholder
+}
+
+#[test]
+fn placeholder_whose_content_never_comes_is_reported() {
+    assert!(has_placeholder(r#"<h1>Shop</h1><!--$?--><template id="B:0"></template>…<!--/$-->"#));
+    assert!(has_placeholder("<div id=root>Loading…</div><script src=app.js></script>"));
+    assert!(!has_placeholder("<p>Loading a dishwasher, in short."));
 }

@@ -6,6 +6,10 @@ declare module "agentos:plugin/context@1.0.0" {
   function progress(done: bigint, total: bigint | undefined, message: string): void;
 }
 
+declare module "agentos:plugin/files@1.0.0" {
+  function setExecutable(path: string, executable: boolean): void;
+}
+
 declare module "agentos:plugin/events@1.0.0" {
   function publish(topic: string, payload: string): void;
 }

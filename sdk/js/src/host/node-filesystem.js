@@ -81,3 +81,9 @@ export const removeFolder = (path) => fs.rmdirSync(diskPath(path));
 
 /** @type {(from: string, to: string) => void} */
 export const move = (from, to) => fs.renameSync(diskPath(from), diskPath(to));
+
+/** @type {(path: string, executable: boolean) => void} */
+export function setExecutable(path, executable) {
+  const mode = fs.statSync(diskPath(path)).mode & ~0o111;
+  fs.chmodSync(diskPath(path), executable ? mode | ((mode & 0o444) >> 2) : mode);
+}

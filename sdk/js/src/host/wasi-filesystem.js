@@ -5,6 +5,8 @@
 import { getDirectories } from "wasi:filesystem/preopens@0.2.12";
 import { concatBytes, MAX_CHUNK_BYTES } from "./bytes.js";
 
+export { setExecutable } from "./wasi.js";
+
 const FOLLOW = { symlinkFollow: true };
 /** @type {Record<string, FileKind>} */
 const KINDS = { "regular-file": "file", directory: "folder", "symbolic-link": "link" };

@@ -3,6 +3,7 @@
 /** @import { Json } from "../types.js" */
 import * as commands from "agentos:plugin/commands@1.0.0";
 import * as events from "agentos:plugin/events@1.0.0";
+import * as files from "agentos:plugin/files@1.0.0";
 import * as models from "agentos:plugin/models@1.0.0";
 import * as timers from "agentos:plugin/timers@1.0.0";
 import { Failure } from "../failure.js";
@@ -25,6 +26,7 @@ function throwingFailures(imported) {
   };
 }
 
+export const setExecutable = throwingFailures(files.setExecutable);
 export const publish = throwingFailures(events.publish);
 export const schedule = throwingFailures(timers.schedule);
 export const cancel = throwingFailures(timers.cancel);

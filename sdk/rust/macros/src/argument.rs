@@ -19,6 +19,8 @@ pub(crate) struct Argument {
     pub(crate) read_when: Vec<TokenStream>,
     /// A call that gives this argument is confirmed first.
     pub(crate) confirm: bool,
+    /// The argument is a glob, which searches the path argument of this name.
+    pub(crate) glob_in: Option<String>,
 }
 
 impl Argument {
@@ -54,6 +56,7 @@ impl Argument {
             path,
             read_when: read_when(&input.attrs)?,
             confirm: input.attrs.iter().any(|attribute| attribute.path().is_ident("confirm")),
+            glob_in: glob_in(&input.attrs)?,
         })
     }
 }
@@ -71,6 +74,12 @@ fn read_when(attributes: &[Attribute]) -> Result<Vec<TokenStream>> {
         }
     }
     Ok(values)
+}
+
+fn glob_in(attributes: &[Attribute]) -> Result<Option<String>> {
+    let attribute = attributes.iter().find(|attribute| attribute.path().is_ident("glob"));
+    let path = attribute.map(Attribute::parse_args::<syn::Ident>).transpose()?;
+    Ok(path.map(|name| name.unraw().to_string()))
 }
 
 fn path_access(attributes: &[Attribute]) -> Result<Option<Access>> {

@@ -8,7 +8,7 @@ use quote::quote;
 use syn::{Error, FnArg, Ident, ItemFn, Result, Safety, Signature, Type};
 
 /// The attributes that Rust itself refuses on an argument.
-const ARGUMENT_ATTRIBUTES: [&str; 5] = ["confirm", "doc", "path", "read_when", "state"];
+const ARGUMENT_ATTRIBUTES: [&str; 6] = ["confirm", "doc", "glob", "path", "read_when", "state"];
 
 /// Emits the function and its marker type. A refused function is kept too, so that one mistake
 /// gives one error.

@@ -98,7 +98,10 @@ fn extend_manifest(arguments: &[Argument], options: &ToolOptions) -> TokenStream
         .then(|| quote!(_entry["confirm_when"] = ::agentos_sdk::json!([#(#confirmed),*]);));
     let on_demand = options.on_demand.then(|| quote!(_entry["on_demand"] = true.into();));
     let context = options.context.then(|| quote!(_entry["context"] = true.into();));
-    quote!(|_entry| { #(#steps)* #confirm #context #on_demand })
+    let globs = arguments.iter().filter_map(|Argument { name, glob_in, .. }| {
+        glob_in.as_ref().map(|path| quote!(_entry["globs"][#name] = #path.into();))
+    });
+    quote!(|_entry| { #(#steps)* #(#globs)* #confirm #context #on_demand })
 }
 
 /// Returns a closure that derives the `output` schema from the return type.

@@ -55,6 +55,19 @@ pub(crate) fn progress(done: u64, total: Option<u64>, message: &str) {
     eprintln!("{done}{total}: {message}");
 }
 
+/// Native tests work on real files.
+pub(crate) fn set_executable(path: &str, executable: bool) -> Result {
+    #[cfg(unix)]
+    {
+        use std::{fs, os::unix::fs::PermissionsExt};
+
+        let mode = fs::metadata(path)?.permissions().mode() & !0o111;
+        let mode = if executable { mode | (mode & 0o444) >> 2 } else { mode };
+        fs::set_permissions(path, PermissionsExt::from_mode(mode))?;
+    }
+    Ok(())
+}
+
 pub(crate) fn publish(topic: &str, payload: &str) -> Result {
     let event = (topic.to_owned(), serde_json::from_str(payload)?);
     MOCK_HOST.with_borrow_mut(|host| host.published.push(event));

@@ -4,11 +4,18 @@ pub(crate) use crate::component::bindings::agentos::plugin::context::{current, l
 use crate::{
     Error, Result,
     commands::Output,
-    component::bindings::agentos::plugin::{commands, events, models, timers, types::Failure},
+    component::bindings::agentos::plugin::{
+        commands, events, files, models, timers, types::Failure,
+    },
 };
 
 fn error(failure: Failure) -> Error {
     Error::new(failure.message).with_code(failure.code)
+}
+
+pub(crate) fn set_executable(path: &str, executable: bool) -> Result {
+    let path = std::env::current_dir()?.join(path);
+    files::set_executable(&path.to_string_lossy(), executable).map_err(error)
 }
 
 pub(crate) fn publish(topic: &str, payload: &str) -> Result {

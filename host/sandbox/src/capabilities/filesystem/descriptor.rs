@@ -1,6 +1,6 @@
 //! The methods of a WASI descriptor.
 
-use agentos_overlay::{Errno, OpenOptions, Overlay, PathAt, Refusal};
+use agentos_overlay::{Errno, OpenOptions, Overlay, PathAt};
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::{
     DynInputStream, DynOutputStream, FsResult,
@@ -18,8 +18,6 @@ use super::{
     translate,
 };
 use crate::state::{CallState, InstanceState};
-
-const MAX_SKIPPED_NAMES: usize = 10;
 
 type Fd = Resource<Descriptor>;
 
@@ -44,10 +42,15 @@ impl InstanceState {
         })
     }
 
-    fn stream(&self, fd: &Fd, offset: Option<u64>, writes: bool) -> FsResult<Box<FileStream>> {
+    fn stream(
+        &self,
+        fd: &Fd,
+        offset: Option<u64>,
+        needed: DescriptorFlags,
+    ) -> FsResult<Box<FileStream>> {
         self.with(fd, |handle, _| match () {
             () if handle.is_folder() => Err(Errno::ISDIR.into()),
-            () if writes && !handle.is_writable() => Err(Errno::BADF.into()),
+            () if !handle.flags().contains(needed) => Err(Errno::BADF.into()),
             () => Ok(Box::new(FileStream {
                 call_state: self.call_state.clone(),
                 handle: handle.clone(),
@@ -56,8 +59,18 @@ impl InstanceState {
         })
     }
 
-    fn refuse_link(&self, fd: &Fd, name: &str) -> FsResult<()> {
-        self.at(fd, name, |_, at| Err(Refusal::Link.at(at.folder.join(at.name))))
+    fn between(
+        &self,
+        from: (&Fd, &str),
+        to: (&Fd, &str),
+        operation: impl FnOnce(&mut Overlay, PathAt<'_>, PathAt<'_>) -> Result<()>,
+    ) -> FsResult<()> {
+        let target: &Handle = self.table.get(&cast_resource(to.0))?;
+        self.with(from.0, |source, call_state| {
+            call_state.with_overlay(|overlay, mounts| {
+                operation(overlay, source.at(mounts, from.1)?, target.at(mounts, to.1)?)
+            })
+        })
     }
 }
 
@@ -83,7 +96,7 @@ impl HostDescriptor for InstanceState {
             folder: open.contains(OpenFlags::DIRECTORY),
         };
         let opened =
-            self.with(&fd, |handle, call_state| handle.open(call_state, &name, options))?;
+            self.with(&fd, |handle, call_state| handle.open(call_state, &name, options, flags))?;
         Ok(cast_resource(&self.table.push(opened)?))
     }
 
@@ -92,15 +105,19 @@ impl HostDescriptor for InstanceState {
     }
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
-        Ok(self.table.push(self.stream(&fd, Some(offset), false)? as DynInputStream)?)
+        Ok(self
+            .table
+            .push(self.stream(&fd, Some(offset), DescriptorFlags::READ)? as DynInputStream)?)
     }
 
     fn write_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynOutputStream>> {
-        Ok(self.table.push(self.stream(&fd, Some(offset), true)? as DynOutputStream)?)
+        Ok(self
+            .table
+            .push(self.stream(&fd, Some(offset), DescriptorFlags::WRITE)? as DynOutputStream)?)
     }
 
     fn append_via_stream(&mut self, fd: Fd) -> FsResult<Resource<DynOutputStream>> {
-        Ok(self.table.push(self.stream(&fd, None, true)? as DynOutputStream)?)
+        Ok(self.table.push(self.stream(&fd, None, DescriptorFlags::WRITE)? as DynOutputStream)?)
     }
 
     fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
@@ -119,19 +136,8 @@ impl HostDescriptor for InstanceState {
     }
 
     fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let mut entries = Vec::new();
-        for (name, kind) in self.at(&fd, ".", |overlay, at| overlay.list(at.folder))? {
-            match name.into_string() {
-                Ok(name) => entries.push(DirectoryEntry { type_: translate::kind(kind), name }),
-                Err(name) => {
-                    let name = format!("{name:?}");
-                    let skipped = &mut self.call_state.lock().skipped;
-                    if skipped.len() < MAX_SKIPPED_NAMES && !skipped.contains(&name) {
-                        skipped.push(name);
-                    }
-                }
-            }
-        }
+        let entry = |(name, kind)| DirectoryEntry { type_: translate::kind(kind), name };
+        let entries: Vec<_> = self.with(&fd, Handle::list)?.into_iter().map(entry).collect();
         Ok(cast_resource(&self.table.push::<DirEntries>(entries.into_iter())?))
     }
 
@@ -148,20 +154,25 @@ impl HostDescriptor for InstanceState {
     }
 
     fn rename_at(&mut self, fd: Fd, from: String, target: Fd, to: String) -> FsResult<()> {
-        let target: &Handle = self.table.get(&cast_resource(&target))?;
-        self.with(&fd, |source, call_state| {
-            call_state.with_overlay(|overlay, mounts| {
-                overlay.rename(source.at(mounts, &from)?, target.at(mounts, &to)?)
-            })
-        })
+        self.between((&fd, &from), (&target, &to), Overlay::rename)
     }
 
-    fn link_at(&mut self, _: Fd, _: PathFlags, _: String, fd: Fd, name: String) -> FsResult<()> {
-        self.refuse_link(&fd, &name)
+    fn link_at(
+        &mut self,
+        fd: Fd,
+        flags: PathFlags,
+        from: String,
+        target: Fd,
+        to: String,
+    ) -> FsResult<()> {
+        if follows(flags) {
+            return Err(translate::error(Errno::INVAL.into()));
+        }
+        self.between((&fd, &from), (&target, &to), Overlay::create_hard_link)
     }
 
-    fn symlink_at(&mut self, fd: Fd, _: String, name: String) -> FsResult<()> {
-        self.refuse_link(&fd, &name)
+    fn symlink_at(&mut self, fd: Fd, target: String, name: String) -> FsResult<()> {
+        self.at(&fd, &name, |overlay, at| overlay.create_symlink(at, &target))
     }
 
     fn readlink_at(&mut self, fd: Fd, name: String) -> FsResult<String> {
@@ -201,24 +212,17 @@ impl HostDescriptor for InstanceState {
     }
 
     fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
-        self.with(&fd, |handle, _| {
-            Ok(match () {
-                () if handle.is_folder() => {
-                    DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY
-                }
-                () if handle.is_writable() => DescriptorFlags::READ | DescriptorFlags::WRITE,
-                () => DescriptorFlags::READ,
-            })
-        })
+        self.with(&fd, |handle, _| Ok(handle.flags()))
     }
 
-    // Times are no part of a transaction. They are accepted so that copying a file does not fail.
-
-    fn set_times(&mut self, fd: Fd, _: NewTimestamp, _: NewTimestamp) -> FsResult<()> {
-        self.with(
-            &fd,
-            |handle, _| if handle.is_writable() { Ok(()) } else { Err(Errno::ACCESS.into()) },
-        )
+    fn set_times(
+        &mut self,
+        fd: Fd,
+        accessed: NewTimestamp,
+        modified: NewTimestamp,
+    ) -> FsResult<()> {
+        let times = translate::times(accessed, modified)?;
+        self.with(&fd, |handle, call_state| handle.set_times(call_state, times))
     }
 
     fn set_times_at(
@@ -226,10 +230,11 @@ impl HostDescriptor for InstanceState {
         fd: Fd,
         flags: PathFlags,
         name: String,
-        _: NewTimestamp,
-        _: NewTimestamp,
+        accessed: NewTimestamp,
+        modified: NewTimestamp,
     ) -> FsResult<()> {
-        self.at(&fd, &name, |overlay, at| overlay.check_writable(at, follows(flags)))
+        let times = translate::times(accessed, modified)?;
+        self.at(&fd, &name, |overlay, at| overlay.set_times(at, follows(flags), times))
     }
 
     // The commit syncs everything, and nothing is on the disk before it.

@@ -4,9 +4,11 @@
 use std::{path::PathBuf, sync::Arc};
 
 use agentos_overlay::{
-    Errno, Error, OpenFile, OpenOptions, OpenedEntry, Overlay, PathAt, Refusal, Stat,
+    Errno, Error, Kind, NewTimes, OpenFile, OpenOptions, OpenedEntry, Overlay, PathAt, Refusal,
+    Stat,
 };
 use parking_lot::Mutex;
+use wasmtime_wasi::p2::bindings::sync::filesystem::types::DescriptorFlags;
 
 use crate::{
     FileSystem, Mounts,
@@ -18,24 +20,28 @@ use crate::{
 const MAX_READ_BYTES: u64 = 1 << 20;
 /// The read size for files such as those in /proc, which say that they are empty and are not.
 const UNKNOWN_SIZE_READ_BYTES: u64 = 4096;
+const MAX_SKIPPED_NAMES: usize = 10;
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone)]
-pub(super) struct Handle(Arc<HandleInner>);
+pub(crate) struct Handle(Arc<HandleInner>);
 
 struct HandleInner {
     mount: Mount,
     /// `None` is the mount's root, wherever that is in the current call.
     path: Option<PathBuf>,
-    writable: bool,
+    /// What the guest asked for when it opened a file.
+    flags: DescriptorFlags,
+    /// `..` cannot leave this folder. Otherwise it can go as far up as the mount's root.
+    is_root: bool,
     /// The open file, with the number of the call that opened it. `None` for a folder.
     file: Option<Mutex<(u64, OpenFile)>>,
 }
 
 impl CallState {
     /// Runs an operation on the overlay, and remembers a refusal to explain later.
-    pub(super) fn with_overlay<T>(
+    pub(crate) fn with_overlay<T>(
         &mut self,
         operation: impl FnOnce(&mut Overlay, &Mounts) -> Result<T>,
     ) -> Result<T> {
@@ -55,32 +61,57 @@ impl CallState {
 }
 
 impl Handle {
-    pub(super) fn root(mount: Mount) -> Self {
-        Self(Arc::new(HandleInner { mount, path: None, writable: false, file: None }))
+    pub(crate) fn root(mount: Mount) -> Self {
+        Self(Arc::new(HandleInner {
+            mount,
+            path: None,
+            flags: folder_flags(),
+            is_root: true,
+            file: None,
+        }))
     }
 
-    pub(super) fn is_folder(&self) -> bool {
+    /// Keeps `..` from leaving a folder that has just been opened, as preview 1 has it.
+    pub(crate) fn into_root(mut self) -> Self {
+        Arc::get_mut(&mut self.0).into_iter().for_each(|inner| inner.is_root = true);
+        self
+    }
+
+    pub(crate) fn is_folder(&self) -> bool {
         self.0.file.is_none()
     }
 
-    pub(super) fn is_writable(&self) -> bool {
-        self.0.writable
+    pub(crate) fn is_writable(&self) -> bool {
+        self.0.flags.contains(DescriptorFlags::WRITE)
     }
 
-    pub(super) fn at<'a>(&'a self, mounts: &'a Mounts, name: &'a str) -> Result<PathAt<'a>> {
+    pub(crate) fn is_readable(&self) -> bool {
+        self.0.flags.contains(DescriptorFlags::READ)
+    }
+
+    pub(super) fn flags(&self) -> DescriptorFlags {
+        self.0.flags
+    }
+
+    pub(crate) fn at<'a>(&'a self, mounts: &'a Mounts, name: &'a str) -> Result<PathAt<'a>> {
         if !self.is_folder() {
             return Err(Errno::NOTDIR.into());
         }
-        let root = mounts.real_path(self.0.mount);
-        Ok(PathAt { root, folder: self.0.path.as_deref().unwrap_or(root), name })
+        let Some(folder) = &self.0.path else { return Ok(mounts.at(self.0.mount, name)) };
+        let root = if self.0.is_root { folder } else { mounts.real_path(self.0.mount) };
+        Ok(PathAt { root, folder, name })
     }
 
-    pub(super) fn open(
+    pub(crate) fn open(
         &self,
         call_state: &mut CallState,
         name: &str,
         options: OpenOptions,
+        mut flags: DescriptorFlags,
     ) -> Result<Self> {
+        if !options.write {
+            flags |= DescriptorFlags::READ;
+        }
         let (path, opened) = call_state
             .with_overlay(|overlay, mounts| overlay.open(self.at(mounts, name)?, options))?;
         let file = match opened {
@@ -91,13 +122,14 @@ impl Handle {
         Ok(Self(Arc::new(HandleInner {
             mount: self.0.mount,
             path: Some(path),
-            writable: options.write,
+            flags: if file.is_some() { flags } else { folder_flags() },
+            is_root: false,
             file,
         })))
     }
 
     /// A file that was opened in an earlier call is opened again, under this call's permissions.
-    pub(super) fn with_file<T>(
+    pub(crate) fn with_file<T>(
         &self,
         call_state: &mut CallState,
         operation: impl FnOnce(&OpenFile) -> Result<T>,
@@ -114,7 +146,7 @@ impl Handle {
                     .zip(path.file_name().and_then(|it| it.to_str()))
                     .ok_or(Errno::BADF)?;
                 let at = PathAt { root: folder, folder, name };
-                let options = OpenOptions { write: self.0.writable, ..OpenOptions::default() };
+                let options = OpenOptions { write: self.is_writable(), ..OpenOptions::default() };
                 let (_, OpenedEntry::File(reopened)) = overlay.open(at, options)? else {
                     return Err(Errno::BADF.into());
                 };
@@ -128,7 +160,7 @@ impl Handle {
         outcome
     }
 
-    pub(super) fn stat(&self, call_state: &mut CallState) -> Result<Stat> {
+    pub(crate) fn stat(&self, call_state: &mut CallState) -> Result<Stat> {
         match self.is_folder() {
             true => {
                 call_state.with_overlay(|overlay, mounts| overlay.stat(self.at(mounts, ".")?, true))
@@ -137,14 +169,48 @@ impl Handle {
         }
     }
 
+    pub(crate) fn set_times(&self, call_state: &mut CallState, times: NewTimes) -> Result<()> {
+        let (Some(file), Some(path)) = (&self.0.file, &self.0.path) else {
+            return call_state.with_overlay(|overlay, mounts| {
+                overlay.set_times(self.at(mounts, ".")?, true, times)
+            });
+        };
+        // The file may be from an earlier call.
+        self.with_file(call_state, |_| Ok(()))?;
+        call_state.with_overlay(|overlay, _| overlay.set_file_times(path, &file.lock().1, times))
+    }
+
+    /// Returns a folder's entries. Names that WASI cannot carry are noted, and left out.
+    pub(crate) fn list(&self, call_state: &mut CallState) -> Result<Vec<(String, Kind)>> {
+        let listing = call_state
+            .with_overlay(|overlay, mounts| overlay.list(self.at(mounts, ".")?.folder))?;
+        let mut entries = Vec::with_capacity(listing.len());
+        for (name, kind) in listing {
+            match name.into_string() {
+                Ok(name) => entries.push((name, kind)),
+                Err(name) => {
+                    let name = format!("{name:?}");
+                    let skipped = &mut call_state.skipped;
+                    if skipped.len() < MAX_SKIPPED_NAMES && !skipped.contains(&name) {
+                        skipped.push(name);
+                    }
+                }
+            }
+        }
+        Ok(entries)
+    }
+
     /// Returns the bytes, and whether they reach the end, which for an unchanged file is where it
     /// was when it was opened.
-    pub(super) fn read(
+    pub(crate) fn read(
         &self,
         call_state: &mut CallState,
         offset: u64,
         wanted: u64,
     ) -> Result<(Vec<u8>, bool)> {
+        if !self.is_readable() {
+            return Err(Errno::BADF.into());
+        }
         self.with_file(call_state, |file| {
             let size = file.stat().size;
             let left =
@@ -159,4 +225,8 @@ impl Handle {
             Ok((bytes, ended))
         })
     }
+}
+
+fn folder_flags() -> DescriptorFlags {
+    DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY
 }

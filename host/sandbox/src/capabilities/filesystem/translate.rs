@@ -1,19 +1,24 @@
 //! The overlay's values in WASI's terms.
 
-use agentos_overlay::{Errno, Error, Kind, Stat};
+use agentos_overlay::{Errno, Error, Kind, NewTime, NewTimes, Stat};
 use wasmtime_wasi::p2::{
-    FsError,
+    FsError, FsResult,
     bindings::{
         filesystem::types::ErrorCode,
-        sync::filesystem::types::{Datetime, DescriptorStat, DescriptorType, MetadataHashValue},
+        sync::filesystem::types::{
+            Datetime, DescriptorStat, DescriptorType, MetadataHashValue, NewTimestamp,
+        },
     },
 };
 
+/// The latest time that preview 1 can express, in the year 2554.
+const MAX_SECONDS: u64 = u64::MAX / 1_000_000_000;
+
 pub(super) fn error(error: Error) -> FsError {
-    code(&error).into()
+    error_code(&error).into()
 }
 
-pub(super) fn code(error: &Error) -> ErrorCode {
+pub(crate) fn error_code(error: &Error) -> ErrorCode {
     let Error::Os(number) = error else { return ErrorCode::Access };
     match *number {
         Errno::ACCESS => ErrorCode::Access,
@@ -47,21 +52,41 @@ pub(super) fn kind(kind: Kind) -> DescriptorType {
 }
 
 pub(super) fn stat(stat: Stat) -> DescriptorStat {
-    let [time, changed] = [stat.modified, stat.changed].map(|(seconds, nanoseconds)| {
-        Some(Datetime { seconds: seconds.max(0) as u64, nanoseconds: nanoseconds as u32 })
-    });
+    let [accessed, modified, changed] =
+        [stat.accessed, stat.modified, stat.changed].map(|(seconds, nanoseconds)| {
+            Some(Datetime { seconds: seconds.max(0) as u64, nanoseconds: nanoseconds as u32 })
+        });
     DescriptorStat {
         type_: kind(stat.kind),
-        link_count: 1,
+        link_count: stat.links,
         size: stat.size,
-        data_access_timestamp: time,
-        data_modification_timestamp: time,
+        data_access_timestamp: accessed,
+        data_modification_timestamp: modified,
         status_change_timestamp: changed,
     }
 }
 
-/// libc makes an inode number of the lower half, so that half must tell devices apart too.
-pub(super) fn hash(stat: Stat) -> MetadataHashValue {
+pub(super) fn times(accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<NewTimes> {
+    let time = |given| match given {
+        NewTimestamp::NoChange => Ok(NewTime::Keep),
+        NewTimestamp::Now => Ok(NewTime::Now),
+        NewTimestamp::Timestamp(Datetime { seconds, nanoseconds })
+            if seconds <= MAX_SECONDS && nanoseconds < 1_000_000_000 =>
+        {
+            Ok(NewTime::At(seconds as i64, nanoseconds.into()))
+        }
+        NewTimestamp::Timestamp(_) => Err(ErrorCode::Overflow),
+    };
+    Ok(NewTimes { accessed: time(accessed)?, modified: time(modified)? })
+}
+
+/// Returns an inode number that tells devices apart too.
+pub(crate) fn inode(stat: Stat) -> u64 {
     let (device, inode) = stat.identity;
-    MetadataHashValue { lower: inode ^ device.rotate_left(40), upper: device }
+    inode ^ device.rotate_left(40)
+}
+
+/// libc makes an inode number of the lower half.
+pub(super) fn hash(stat: Stat) -> MetadataHashValue {
+    MetadataHashValue { lower: inode(stat), upper: stat.identity.0 }
 }

@@ -164,7 +164,9 @@ fn streamed_text(mut events: Subscription) -> String {
     while let Some(event) = events.try_next() {
         match &event.body {
             Notification::Model(ModelEvent::Text { text }) => streamed.push_str(text),
-            Notification::Model(ModelEvent::Retrying { .. }) => streamed.clear(),
+            Notification::Model(ModelEvent::Retrying { .. } | ModelEvent::TextWithdrawn) => {
+                streamed.clear()
+            }
             _ => {}
         }
     }

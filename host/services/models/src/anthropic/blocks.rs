@@ -111,7 +111,7 @@ impl ContentBlocks {
             ("input_json_delta", Some(BlockKind::ToolUse { call, .. })) => {
                 let fragment = RawToolCall::arguments(&delta["partial_json"]);
                 builder.count_bytes(fragment.len())?;
-                call.arguments.push_str(&fragment);
+                call.arguments.push(&fragment);
             }
             // Skipping it could run a call without its arguments.
             ("input_json_delta", _) => return Err(ProviderError::Malformed(event.to_string())),
@@ -126,8 +126,8 @@ impl ContentBlocks {
         for position in 0..count {
             let (earlier, [block, ..]) = self.blocks.split_at_mut(position) else { break };
             let BlockKind::ToolUse { call, initial_input } = &mut block.kind else { continue };
-            if call.arguments.is_empty() {
-                call.arguments = std::mem::take(initial_input);
+            if call.arguments.text().is_empty() {
+                call.arguments.push(initial_input);
             }
             let is_repeated = |it: &ContentBlock| matches!(&it.kind, BlockKind::ToolUse { call: it, .. } if call.repeats(it));
             if earlier.iter().any(is_repeated) {

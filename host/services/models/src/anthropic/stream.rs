@@ -1,7 +1,7 @@
 //! Anthropic's stream: server-sent events that open blocks and add to them.
 
 use agentos_protocol::model::Usage;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::blocks::ContentBlocks;
 use crate::{
@@ -48,7 +48,15 @@ impl StreamDecoder for Decoder {
         self.done
     }
 
-    fn end(self, builder: &mut CompletionBuilder) -> Result<(), ProviderError> {
+    fn end(mut self, builder: &mut CompletionBuilder) -> Result<(), ProviderError> {
+        for message in self.sse.take_plain_reply()? {
+            for block in message["content"].as_array().into_iter().flatten() {
+                self.blocks.start(&json!({"content_block": block}), builder)?;
+                self.done = true;
+            }
+            self.count(&message["usage"]);
+            self.stop(&message, builder)?;
+        }
         self.sse.end(self.finished || self.done)?;
         let [fresh, written, cached_tokens, output_tokens] = self.counts;
         let input_tokens = fresh.saturating_add(written).saturating_add(cached_tokens);

@@ -1,6 +1,7 @@
 //! Ollama's stream: a JSON object on each line, in which every call is whole.
 
 use agentos_protocol::model::Usage;
+use agentos_text::json::SurrogateJoiner;
 use serde_json::Value;
 
 use super::MESSAGE_FORMAT;
@@ -11,6 +12,7 @@ use crate::{
 
 #[derive(Default)]
 pub(crate) struct Decoder {
+    surrogates: SurrogateJoiner,
     done: bool,
 }
 
@@ -25,8 +27,8 @@ impl StreamDecoder for Decoder {
         if line.is_empty() || line.starts_with(':') || line.starts_with("id:") {
             return Ok(());
         }
-        let chunk: Value =
-            serde_json::from_str(line).map_err(|_| ProviderError::Malformed(line.to_owned()))?;
+        let chunk: Value = serde_json::from_slice(&self.surrogates.mend(line.as_bytes()))
+            .map_err(|_| ProviderError::Malformed(line.to_owned()))?;
         if !chunk["error"].is_null() {
             return Err(ProviderError::from_stream_event(line));
         }

@@ -6,7 +6,7 @@ use super::{Flavor, reasoning::StructuredReasoning, tool_calls::ToolCallAccumula
 use crate::{
     error::ProviderError,
     history::REASONING_DETAILS,
-    stream::{CompletionBuilder, SseEvent, SseParser, StreamDecoder},
+    stream::{CompletionBuilder, SseEvent, SseParser, StreamDecoder, TextPieces, TextUpdate},
 };
 
 /// The pointers to the count for OpenAI, DeepSeek and llama-server, in that order.
@@ -22,6 +22,11 @@ pub(crate) struct Decoder {
     sse: SseParser,
     calls: ToolCallAccumulator,
     structured: StructuredReasoning,
+    text: TextPieces,
+    /// A delta has given text.
+    has_words: bool,
+    /// The whole message, from a server that sends one in place of deltas or beside them.
+    message: Value,
     /// True once a finish reason has come. Usage may still follow it.
     finished: bool,
     done: bool,
@@ -45,7 +50,12 @@ impl StreamDecoder for Decoder {
         self.done
     }
 
-    fn end(self, builder: &mut CompletionBuilder) -> Result<(), ProviderError> {
+    fn end(mut self, builder: &mut CompletionBuilder) -> Result<(), ProviderError> {
+        for document in self.sse.take_plain_reply()? {
+            self.chunk(&document, builder)?;
+            self.finished |= document["choices"][0]["message"].is_object();
+        }
+        self.restate_message(builder)?;
         // Some servers send no finish reason, and others no `[DONE]`.
         self.sse.end(self.finished || self.done)?;
         let ids = self.calls.finish(builder);
@@ -62,6 +72,9 @@ impl Decoder {
             sse: SseParser::default(),
             calls: ToolCallAccumulator::default(),
             structured: StructuredReasoning::default(),
+            text: TextPieces::default(),
+            has_words: false,
+            message: Value::Null,
             finished: false,
             done: false,
         }
@@ -75,6 +88,9 @@ impl Decoder {
         count_tokens(chunk, builder);
         let choice = &chunk["choices"][0];
         self.delta(&choice["delta"], builder)?;
+        if choice["message"].is_object() {
+            self.message = choice["message"].clone();
+        }
         match choice["finish_reason"].as_str().unwrap_or_default() {
             "" => {}
             reason if reason.starts_with("content_filter") => {
@@ -92,6 +108,24 @@ impl Decoder {
             }
         }
         Ok(())
+    }
+
+    /// Takes from a whole message the parts that no delta has given.
+    fn restate_message(&mut self, builder: &mut CompletionBuilder) -> Result<(), ProviderError> {
+        let mut message = self.message.take();
+        let Some(fields) = message.as_object_mut() else { return Ok(()) };
+        fields.retain(|name, _| match name.as_str() {
+            "tool_calls" => self.calls.is_empty(),
+            _ => !self.has_words,
+        });
+        // Each of these is whole, whatever its index says.
+        let calls = fields.get_mut("tool_calls").and_then(Value::as_array_mut);
+        for (index, call) in
+            calls.into_iter().flatten().filter_map(Value::as_object_mut).enumerate()
+        {
+            call.insert("index".into(), index.into());
+        }
+        self.delta(&message, builder)
     }
 
     fn delta(
@@ -119,8 +153,16 @@ impl Decoder {
             }
         }
         for text in [&delta["content"], &delta["refusal"]].into_iter().filter_map(Value::as_str) {
-            builder.push_text(text)?;
+            match self.text.push(text) {
+                TextUpdate::Append(text) => builder.push_text(text)?,
+                TextUpdate::Replace(text) => {
+                    builder.withdraw_text();
+                    builder.push_text(text)?;
+                }
+            }
         }
+        self.has_words |= delta["content"].is_array()
+            || delta["content"].as_str().is_some_and(|it| !it.is_empty());
         for fragment in delta["tool_calls"].as_array().into_iter().flatten() {
             self.calls.push(fragment, builder)?;
         }

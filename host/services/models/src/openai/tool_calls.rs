@@ -18,6 +18,18 @@ struct PartialToolCall {
     may_be_echo: bool,
 }
 
+impl PartialToolCall {
+    /// Returns whether this is `earlier` sent again whole, with no id or with a new one.
+    fn restates(&self, earlier: &Self) -> bool {
+        let is_summary =
+            earlier.call.arguments.is_in_pieces() || (earlier.id.is_some() && self.id.is_none());
+        is_summary
+            && !self.call.arguments.is_in_pieces()
+            && self.index.zip(earlier.index).is_none_or(|(new, old)| new == old)
+            && self.call.is_like(&earlier.call)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct ToolCallAccumulator(Vec<PartialToolCall>);
 
@@ -40,11 +52,14 @@ impl ToolCallAccumulator {
         if let Some(PartialToolCall { call, .. }) = self.find(id, index, &piece) {
             let named_again = !piece.name.is_empty() && !call.name.is_empty();
             may_be_echo = named_again && piece.name == call.name;
-            if !named_again || (may_be_echo && !is_complete_json(&call.arguments)) {
+            // Some servers open a call with `{}`, before they know its arguments.
+            let is_open =
+                || (id.is_some() && call.arguments.text() == "{}") || !call.arguments.is_complete();
+            if !named_again || (may_be_echo && is_open()) {
                 if call.name.is_empty() {
                     call.name = piece.name;
                 }
-                call.arguments.push_str(&piece.arguments);
+                call.arguments.push(piece.arguments.text());
                 call.signature = call.signature.take().or(piece.signature);
                 return Ok(());
             }
@@ -59,10 +74,23 @@ impl ToolCallAccumulator {
 
     /// Adds the calls to the builder, and returns the id that the server gave each.
     pub(super) fn finish(self, builder: &mut CompletionBuilder) -> Vec<Option<String>> {
-        let is_echo =
-            |partial: &PartialToolCall| partial.may_be_echo && partial.call.arguments.is_empty();
-        let calls = self.0.into_iter().filter(|partial| !is_echo(partial));
+        let mut kept: Vec<PartialToolCall> = Vec::new();
+        for partial in self.0 {
+            let is_echo = partial.may_be_echo && partial.call.arguments.text().is_empty();
+            match kept.iter_mut().find(|earlier| partial.restates(earlier)) {
+                Some(PartialToolCall { call, .. }) => {
+                    call.signature = call.signature.take().or(partial.call.signature);
+                }
+                None if is_echo => {}
+                None => kept.push(partial),
+            }
+        }
+        let calls = kept.into_iter();
         calls.filter_map(|partial| builder.add_call(partial.call).then_some(partial.id)).collect()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// Finds the latest call that nothing in the fragment contradicts.
@@ -82,9 +110,4 @@ impl ToolCallAccumulator {
         let position = exact.or_else(loose)?;
         self.0.get_mut(position)
     }
-}
-
-/// The cheap test comes first, since some servers repeat the name in every fragment.
-fn is_complete_json(arguments: &str) -> bool {
-    arguments.trim_end().ends_with('}') && serde_json::from_str::<Value>(arguments).is_ok()
 }

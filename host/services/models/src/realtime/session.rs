@@ -207,7 +207,12 @@ impl Session {
         for item in output(response).filter(|it| is_call(it) && status != "cancelled") {
             let [id, name, arguments] =
                 ["call_id", "name", "arguments"].map(|key| text(&item[key]).into());
-            let is_new = builder.add_call(RawToolCall { id, name, arguments, signature: None });
+            let is_new = builder.add_call(RawToolCall {
+                id,
+                name,
+                arguments: arguments.into(),
+                signature: None,
+            });
             are_new.push(is_new);
             if builder.calls.len() > MAX_TOOL_CALLS {
                 return Err(ProviderError::TooLarge);

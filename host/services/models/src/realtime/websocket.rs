@@ -64,7 +64,9 @@ impl EventSocket {
             let text = text
                 .map_err(|_| ProviderError::IdleTimeout(self.idle_timeout))?
                 .ok_or(ProviderError::Incomplete)?;
-            let Ok(event) = serde_json::from_str::<Value>(&text) else {
+            let Ok(event) =
+                serde_json::from_slice::<Value>(&agentos_text::json::mend(text.as_bytes()))
+            else {
                 return Err(ProviderError::Malformed(text));
             };
             match (event["type"] == "error", event["error"]["code"].as_str()) {

@@ -10,7 +10,7 @@ use agentos_protocol::{
 };
 use serde_json::{Value, json};
 
-use super::{MAX_RESPONSE_BYTES, think_tags::ThinkTagParser};
+use super::{ArgumentPieces, MAX_RESPONSE_BYTES, think_tags::ThinkTagParser};
 use crate::{error::ProviderError, history::replay_marker};
 
 /// A tool call as the model wrote it, before its arguments are parsed.
@@ -19,7 +19,7 @@ pub(crate) struct RawToolCall {
     /// The server's id, which may be empty.
     pub(crate) id: String,
     pub(crate) name: String,
-    pub(crate) arguments: String,
+    pub(crate) arguments: ArgumentPieces,
     pub(crate) signature: Option<Value>,
 }
 
@@ -28,23 +28,22 @@ impl RawToolCall {
     pub(crate) fn read(call: &Value) -> Self {
         let name = call["function"]["name"].as_str().unwrap_or_default().to_owned();
         let id = call["id"].as_str().unwrap_or_default().to_owned();
-        Self {
-            id,
-            name,
-            arguments: Self::arguments(&call["function"]["arguments"]),
-            signature: None,
-        }
+        let arguments = Self::arguments(&call["function"]["arguments"]).into();
+        Self { id, name, arguments, signature: None }
     }
 
     /// Returns whether this is `earlier` sent again. Without an id, two alike may be meant as two.
     pub(crate) fn repeats(&self, earlier: &Self) -> bool {
-        let parsed = |arguments: &str| match arguments.trim() {
+        !self.id.is_empty() && self.id == earlier.id && self.is_like(earlier)
+    }
+
+    /// Returns whether the two calls have the same tool and the same arguments.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let parsed = |call: &Self| match call.arguments.text().trim() {
             "" | "null" => Some(json!({})),
-            arguments => serde_json::from_str::<Value>(arguments).ok(),
+            _ => call.arguments.value(),
         };
-        !self.id.is_empty()
-            && (&self.id, &self.name) == (&earlier.id, &earlier.name)
-            && parsed(&self.arguments).is_some_and(|it| Some(it) == parsed(&earlier.arguments))
+        self.name == other.name && parsed(self).is_some_and(|it| Some(it) == parsed(other))
     }
 
     /// Servers send arguments as text or as a value.
@@ -58,16 +57,16 @@ impl RawToolCall {
 
     pub(crate) fn size(&self) -> usize {
         let signature = self.signature.as_ref().map_or(0, |value| value.to_string().len());
-        self.name.len() + self.arguments.len() + signature
+        self.name.len() + self.arguments.text().len() + signature
     }
 
     /// `cut_off` tells arguments that never began from a call that has none.
     pub(crate) fn into_part(self, cut_off: bool) -> Part {
-        let (arguments, malformed) = match serde_json::from_str(&self.arguments) {
-            Ok(object @ Value::Object(_)) => (object, None),
-            Ok(Value::Null) => (json!({}), None),
-            _ if self.arguments.trim().is_empty() && !cut_off => (json!({}), None),
-            _ => (json!({}), Some(self.arguments)),
+        let (arguments, malformed) = match self.arguments.value() {
+            Some(object @ Value::Object(_)) => (object, None),
+            Some(Value::Null) => (json!({}), None),
+            _ if self.arguments.text().trim().is_empty() && !cut_off => (json!({}), None),
+            _ => (json!({}), Some(self.arguments.text().into())),
         };
         let call = ToolCall { id: CallId::random(), tool: ToolName::new(self.name), arguments };
         Part::Call { call, malformed, signature: self.signature }
@@ -117,6 +116,15 @@ impl CompletionBuilder {
         Ok(())
     }
 
+    /// Takes back the text so far, and the reasoning that was in its tags.
+    pub(crate) fn withdraw_text(&mut self) {
+        if self.tags.has_reasoning() {
+            self.reasoning.clear();
+        }
+        self.tags = ThinkTagParser::default();
+        self.record(ModelEvent::TextWithdrawn);
+    }
+
     pub(crate) fn push_reasoning(
         &mut self,
         text: &str,
@@ -134,6 +142,7 @@ impl CompletionBuilder {
     pub(crate) fn show_reasoning(&mut self, text: &str) -> Result<(), ProviderError> {
         self.count_bytes(text.len())?;
         if !text.is_empty() {
+            self.tags.expect_no_reasoning();
             self.unpublished.push(ModelEvent::Reasoning { text: text.to_owned() });
         }
         Ok(())
@@ -152,9 +161,7 @@ impl CompletionBuilder {
 
     /// Takes the reasoning, the text and the calls that have come since the last time.
     pub(crate) fn take_parts(&mut self) -> Vec<Part> {
-        if let Some(event) = self.tags.finish() {
-            self.record(event);
-        }
+        self.tags.finish().into_iter().for_each(|event| self.record(event));
         let mut parts = Vec::new();
         // DeepSeek wants the field back beside its calls even when it was empty.
         if let Some((field, text)) = self.replayed.take()
@@ -178,6 +185,7 @@ impl CompletionBuilder {
         match &event {
             ModelEvent::Text { text } => self.text.push_str(text),
             ModelEvent::Reasoning { text } => self.reasoning.push_str(text),
+            ModelEvent::TextWithdrawn => self.text.clear(),
             _ => {}
         }
         self.unpublished.push(event);

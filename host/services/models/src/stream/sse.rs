@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use agentos_text::json::{self, SurrogateJoiner};
 use serde_json::Value;
 
 use super::MAX_RESPONSE_BYTES;
@@ -23,6 +24,7 @@ pub(crate) struct SseParser {
     /// The lines that were no part of an event.
     stray: String,
     started: bool,
+    surrogates: SurrogateJoiner,
 }
 
 impl SseParser {
@@ -38,10 +40,31 @@ impl SseParser {
             // llama.cpp has used a field of its own.
             ("error", error) => return Err(ProviderError::from_stream_event(error)),
             ("" | "id" | "retry", _) => {}
-            _ if self.stray.len() < MAX_STRAY_BYTES => self.stray.extend([line, "\n"]),
+            _ if self.stray.len() + line.len() > MAX_RESPONSE_BYTES => {
+                return Err(ProviderError::TooLarge);
+            }
+            _ if self.stray.len() < MAX_STRAY_BYTES || self.stray.trim_start().starts_with('{') => {
+                self.stray.extend([line, "\n"])
+            }
             _ => {}
         }
         Ok(None)
+    }
+
+    /// Returns the JSON documents that came in place of events, from a server that does not stream.
+    pub(crate) fn take_plain_reply(&mut self) -> Result<Vec<Value>, ProviderError> {
+        let body = json::mend(self.stray.as_bytes());
+        let documents = serde_json::Deserializer::from_slice(&body).into_iter::<Value>();
+        let documents = documents.collect::<Result<Vec<_>, _>>().unwrap_or_default();
+        if self.started {
+            return Ok(Vec::new());
+        }
+        if let Some(error) = documents.iter().find(|it| is_error(it)) {
+            return Err(ProviderError::from_stream_event(&error.to_string()));
+        }
+        self.started =
+            documents.iter().any(|it| it["choices"][0].is_object() || it["content"].is_array());
+        Ok(documents)
     }
 
     /// Fails unless there was a reply, and the server said that it was whole.
@@ -60,24 +83,28 @@ impl SseParser {
             ("error", data) => Err(ProviderError::from_stream_event(data)),
             (_, "") => Ok(None),
             (_, "[DONE]") => Ok(Some(SseEvent::Done)),
-            (name, data) => match serde_json::from_str::<Value>(data) {
-                Ok(chunk) if !chunk["error"].is_null() || chunk["object"] == "error" => {
-                    Err(ProviderError::from_stream_event(data))
+            (name, data) => {
+                match serde_json::from_slice::<Value>(&self.surrogates.mend(data.as_bytes())) {
+                    Ok(chunk) if is_error(&chunk) => Err(ProviderError::from_stream_event(data)),
+                    Ok(chunk) => {
+                        self.started = true;
+                        Ok(Some(SseEvent::Chunk(chunk)))
+                    }
+                    // Skipping it could silently drop a piece of the answer.
+                    Err(_)
+                        if name.is_empty()
+                            || name.starts_with("message")
+                            || name.starts_with("content") =>
+                    {
+                        Err(ProviderError::Malformed(data.to_owned()))
+                    }
+                    Err(_) => Ok(None),
                 }
-                Ok(chunk) => {
-                    self.started = true;
-                    Ok(Some(SseEvent::Chunk(chunk)))
-                }
-                // Skipping it could silently drop a piece of the answer.
-                Err(_)
-                    if name.is_empty()
-                        || name.starts_with("message")
-                        || name.starts_with("content") =>
-                {
-                    Err(ProviderError::Malformed(data.to_owned()))
-                }
-                Err(_) => Ok(None),
-            },
+            }
         }
     }
+}
+
+fn is_error(document: &Value) -> bool {
+    !document["error"].is_null() || document["object"] == "error"
 }

@@ -1,5 +1,8 @@
 //! Separates a leading `<think>` block from the answer. A tag that comes later is ordinary text,
 //! since an answer may well be about such tags.
+//!
+//! Some chat templates put the opening tag in the prompt. What was streamed as text then turns out
+//! to have been reasoning when the closing tag comes, and is withdrawn.
 
 use std::mem;
 
@@ -15,6 +18,8 @@ enum ParseState {
     #[default]
     BeforeBlock,
     InBlock,
+    /// The text had no opening tag, and a closing one may still come.
+    MaybeInBlock,
     /// The blank lines that follow the block are no part of the answer.
     AfterBlock,
     InAnswer,
@@ -25,9 +30,22 @@ pub(super) struct ThinkTagParser {
     state: ParseState,
     /// The text that may yet turn out to be a tag.
     buffer: String,
+    /// The text that has been streamed while it may be in a block.
+    streamed: String,
+    has_reasoning: bool,
+    /// The server sends its reasoning apart, so none comes in the text unmarked.
+    has_reasoning_field: bool,
 }
 
 impl ThinkTagParser {
+    pub(super) fn has_reasoning(&self) -> bool {
+        self.has_reasoning
+    }
+
+    pub(super) fn expect_no_reasoning(&mut self) {
+        self.has_reasoning_field = true;
+    }
+
     pub(super) fn push(&mut self, text: &str) -> Vec<ModelEvent> {
         self.buffer.push_str(text);
         let mut events = Vec::new();
@@ -40,10 +58,22 @@ impl ThinkTagParser {
                 }
                 ParseState::BeforeBlock if trimmed.starts_with(OPEN_TAG) => {
                     self.buffer.drain(..blank + OPEN_TAG.len());
+                    self.has_reasoning = true;
                     self.state = ParseState::InBlock;
                 }
                 ParseState::BeforeBlock if OPEN_TAG.starts_with(trimmed) => break,
-                ParseState::BeforeBlock => self.state = ParseState::InAnswer,
+                ParseState::BeforeBlock => self.state = ParseState::MaybeInBlock,
+                ParseState::MaybeInBlock if self.buffer.starts_with(CLOSE_TAG) => {
+                    let Some(next) = self.buffer[CLOSE_TAG.len()..].chars().next() else { break };
+                    events.extend(self.close_unopened(next));
+                }
+                ParseState::MaybeInBlock => match self.stable_reasoning_length() {
+                    0 => break,
+                    end => {
+                        self.streamed.push_str(&self.buffer[..end]);
+                        events.push(ModelEvent::Text { text: self.buffer.drain(..end).collect() });
+                    }
+                },
                 ParseState::InBlock if self.buffer.starts_with(CLOSE_TAG) => {
                     self.buffer.drain(..CLOSE_TAG.len());
                     self.state = ParseState::AfterBlock;
@@ -66,12 +96,43 @@ impl ThinkTagParser {
         events
     }
 
-    pub(super) fn finish(&mut self) -> Option<ModelEvent> {
-        let text = Some(mem::take(&mut self.buffer)).filter(|text| !text.is_empty())?;
-        Some(match self.state {
+    pub(super) fn finish(&mut self) -> Vec<ModelEvent> {
+        let mut events = match self.state {
+            ParseState::MaybeInBlock if self.buffer == CLOSE_TAG => self.close_unopened('\n'),
+            _ => Vec::new(),
+        };
+        let text = Some(mem::take(&mut self.buffer)).filter(|text| !text.is_empty());
+        events.extend(text.map(|text| match self.state {
             ParseState::InBlock => ModelEvent::Reasoning { text },
             _ => ModelEvent::Text { text },
-        })
+        }));
+        // Whatever follows is another part of the reply.
+        if let ParseState::MaybeInBlock = self.state {
+            self.state = ParseState::InAnswer;
+        }
+        events
+    }
+
+    /// Decides on the closing tag at the buffer's start, which `next` follows. One that is quoted,
+    /// in code or inside a sentence is only being talked about.
+    fn close_unopened(&mut self, next: char) -> Vec<ModelEvent> {
+        let before = mem::take(&mut self.streamed);
+        let ends_sentence = before.trim_end().ends_with(['.', '!', '?']);
+        let is_mentioned = before.contains(OPEN_TAG)
+            || before.matches('`').count() % 2 == 1
+            || (self.has_reasoning_field && !before.trim().is_empty())
+            || (before.ends_with([' ', '"', '\'', '(']) && !ends_sentence && next != '\n');
+        if is_mentioned {
+            self.state = ParseState::InAnswer;
+            return Vec::new();
+        }
+        self.buffer.drain(..CLOSE_TAG.len());
+        self.state = ParseState::AfterBlock;
+        self.has_reasoning = true;
+        match before.is_empty() {
+            true => Vec::new(),
+            false => vec![ModelEvent::TextWithdrawn, ModelEvent::Reasoning { text: before }],
+        }
     }
 
     /// Returns the length of what comes before the closing tag, or before what may be its start.

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use super::*;
 
 /// Each fragment is `[index, id, name, arguments]`, with null for a field that is left out.
-async fn assembled(fragments: &Value) -> Value {
+pub(super) async fn assembled(fragments: &Value) -> Value {
     let deltas = fragments.as_array().unwrap().iter().map(|row| {
         let mut call = json!({"index": row[0], "id": row[1], "function": {"name": row[2], "arguments": row[3]}});
         call.as_object_mut().unwrap().retain(|_, value| !value.is_null());

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use agentos_lookalike::reveal;
 use agentos_overlay::{
     AccessMode, Errno, Error, Kind, Locator, MAX_PATH_BYTES, MAX_PATH_DEPTH, PathSet,
     governed_folder,
@@ -13,7 +14,7 @@ use agentos_protocol::{
 use agentos_sandbox::Mounts;
 use serde_json::Value;
 
-use super::denials;
+use super::{denials, globs};
 use crate::{plugin_tool::PluginCall, request::RequestContext};
 
 /// Why a call runs alone in its batch: other calls' paths mean nothing until it has ended.
@@ -30,6 +31,9 @@ pub(crate) fn confine_to_arguments(
     let mut reach = PathSet::default();
     job.footprint.paths = PathSet::default();
     job.footprint.exclusive = None;
+    for names in &tool.globs {
+        globs::rebase(locator, &job.mounts, arguments, names);
+    }
     for (name, access) in &tool.paths {
         let writes = *access == Access::Write && job.effect() != Effect::Read;
         let mut omitted = Value::from(".");
@@ -63,13 +67,27 @@ fn check_path(
         )
     };
     let given = value.as_str().ok_or_else(|| wrong("must be a path"))?;
-    let found = locator.locate(&job.mounts.folder, &on_host(given));
+    // An entry that an earlier argument names is not meant again, as when a name is made plain.
+    let is_candidate = |path: &Path| {
+        !reach.write.iter().any(|it| it == path) && job.rights.check(path, AccessMode::Stat).is_ok()
+    };
+    let found = locator.locate_lookalike(&job.mounts.folder, &on_host(given), is_candidate);
     let found = found.map_err(|error| match error {
             Error::Os(Errno::NAMETOOLONG) => wrong(&format!(
                 "is over the limit of {MAX_PATH_DEPTH} parts, {MAX_PATH_BYTES} bytes, or 255 bytes in a name"
             )),
             error => wrong(&format!("cannot be followed: {error}")),
         })?;
+    if !found.lookalikes.is_empty() {
+        let names = found
+            .lookalikes
+            .iter()
+            .map(|path| format!("\"{}\"", reveal(&job.mounts.to_guest(path).to_string_lossy())));
+        return Err(wrong("does not exist, and several names look the same").hint(format!(
+            "Give one of these JSON strings: {}",
+            names.collect::<Vec<_>>().join(", ")
+        )));
+    }
     let guest = job.mounts.to_guest(&found.entry).into_os_string().into_string();
     let mut guest = guest.map_err(|_| wrong("leads to a name that is not UTF-8"))?;
     // The slash says that it must be a folder. On a link it would mean the link's target.
@@ -99,7 +117,7 @@ fn check_path(
     Ok(guest)
 }
 
-fn on_host(given: &str) -> PathBuf {
+pub(super) fn on_host(given: &str) -> PathBuf {
     match (Path::new(given).strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => Mounts::to_host(Path::new(given)),

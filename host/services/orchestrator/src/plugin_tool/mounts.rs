@@ -28,6 +28,7 @@ pub(crate) fn prepare(request: &RequestContext, plugin: &Plugin) -> Result<Mount
         data: ready(asked.data, plugin.data.clone())?,
         cache: ready(asked.cache, orchestrator.plugins.registry.cache_of(&plugin.name))?,
         knowledge: ready(has_knowledge(plugin), orchestrator.home.knowledge())?,
+        has_tmp: false,
     })
 }
 

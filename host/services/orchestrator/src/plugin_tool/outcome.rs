@@ -76,7 +76,9 @@ fn explain(
         }
         // A program has no way to give a code, so a refusal just before it failed is taken for the cause.
         FailureCause::Refused(error) | FailureCause::FailedAfterRefusal(error) => {
-            denials::explain(request, job, &error, None).hint(format!("It then failed: {failure}"))
+            let refusal = denials::explain(request, job, &error, None);
+            let exit_status = failure.exit_status;
+            Failure { exit_status, ..refusal.hint(format!("It then failed: {failure}")) }
         }
     }
 }

@@ -13,7 +13,7 @@ use agentos_registry::{Plugin, World};
 use agentos_sandbox::Mounts;
 use serde_json::Value;
 
-use super::{GuestInput, PluginCall, mounts};
+use super::{GuestInput, PluginCall, mounts, program};
 use crate::{
     arguments,
     audit::Check,
@@ -71,7 +71,8 @@ impl<'a> Preparer<'a> {
             .map_err(Refusal::at(Check::Grants))?;
         }
         job.tool_index = Some(index);
-        job.input = guest_input(&plugin, tool, arguments).map_err(Refusal::at(Check::Schema))?;
+        job.input =
+            self.guest_input(&mut job, tool, &arguments).map_err(Refusal::at(Check::Schema))?;
         Ok(finish_footprint(job))
     }
 
@@ -93,6 +94,24 @@ impl<'a> Preparer<'a> {
             input,
             ..self.job(mounted, event.as_call(plugin), effect)
         }))
+    }
+
+    fn guest_input(
+        &mut self,
+        job: &mut PluginCall,
+        tool: &Tool,
+        arguments: &Value,
+    ) -> Result<GuestInput, Failure> {
+        let json = arguments.to_string();
+        if json.len() > MAX_ARGUMENT_BYTES {
+            return Err(arguments_too_large());
+        }
+        if job.plugin.world != World::Program {
+            return Ok(GuestInput::Tool { name: tool.name.clone(), arguments: json });
+        }
+        job.mounts.has_tmp = !program::names_tmp(arguments)
+            && self.locator.kind_of(&job.mounts.folder.join("tmp")).is_none();
+        program::input(job, tool, arguments, json).map(GuestInput::Program)
     }
 
     fn find(&mut self, name: &ToolName) -> Result<(MountedPlugin, usize), Failure> {
@@ -148,7 +167,7 @@ impl<'a> Preparer<'a> {
             call,
             plugin,
             tool_index: None,
-            input: GuestInput::Program { argv: Vec::new(), stdin: String::new() },
+            input: GuestInput::Program(Default::default()),
             confirm: false,
             rights,
             footprint: Footprint {
@@ -192,28 +211,4 @@ fn finish_footprint(mut job: PluginCall) -> PluginCall {
 fn effect_of(plugin: &Plugin, tool: &Tool, arguments: &Value) -> Effect {
     let reads = tool.read_when.iter().all(|(name, values)| values.contains(&arguments[name]));
     if reads && !tool.read_when.is_empty() { Effect::Read } else { plugin.effect_of(tool) }
-}
-
-/// A program whose tool has parameters of its own gets the tool's name, and them as JSON on its input.
-fn guest_input(plugin: &Plugin, tool: &Tool, arguments: Value) -> Result<GuestInput, Failure> {
-    let json = arguments.to_string();
-    if json.len() > MAX_ARGUMENT_BYTES {
-        return Err(arguments_too_large());
-    }
-    if plugin.world != World::Program {
-        return Ok(GuestInput::Tool { name: tool.name.clone(), arguments: json });
-    }
-    let mut names = tool.parameters["properties"]
-        .as_object()
-        .into_iter()
-        .flat_map(|properties| properties.keys());
-    if !names.all(|name| name == "args" || name == "stdin") {
-        return Ok(GuestInput::Program {
-            argv: vec![plugin.name.to_string(), tool.name.clone()],
-            stdin: json,
-        });
-    }
-    let words = arguments["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let argv = [plugin.name.as_str()].into_iter().chain(words).map(String::from).collect();
-    Ok(GuestInput::Program { argv, stdin: arguments["stdin"].as_str().unwrap_or_default().into() })
 }

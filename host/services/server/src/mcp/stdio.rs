@@ -1,27 +1,35 @@
 //! MCP on standard input and output.
 
-use std::sync::Arc;
+use std::{pin::Pin, sync::Arc};
 
 use agentos_protocol::Failure;
+use agentos_text::json::{self, Line};
+use futures_util::{Stream, StreamExt};
 use rmcp::{
-    RoleServer, ServiceExt,
+    ErrorData, RoleServer, ServiceExt,
     model::{ClientRequest, JsonRpcMessage},
     service::{RxJsonRpcMessage, ServerInitializeError, TxJsonRpcMessage},
     transport::{Transport, async_rw::AsyncRwTransport, io::stdio_pipes},
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{McpServer, ToolFilter, line_limits};
+use super::{McpServer, ToolFilter, request};
 use crate::ServerContext;
+
+/// Room for the largest arguments that a call may have.
+const MAX_LINE_BYTES: usize = 80 << 20;
 
 /// Serves one MCP client on standard input and output, and returns when it closes the input.
 pub async fn serve_stdio(server: ServerContext, filter: ToolFilter) -> Result<(), Failure> {
     let (input, output) = stdio_pipes();
-    let input = line_limits::lines(input);
-    let lines = AsyncRwTransport::new_server(input, output)
-        .with_max_line_length(line_limits::MAX_LINE_BYTES);
     let session = McpServer::new(server, filter).session();
-    let transport = OrderedTransport { lines, last: None, closed: session.ended.clone() };
+    let transport = OrderedTransport {
+        lines: Box::pin(json::lines(input, MAX_LINE_BYTES)),
+        writer: AsyncRwTransport::new_server(tokio::io::empty(), output),
+        has_started: false,
+        last: None,
+        closed: session.ended.clone(),
+    };
     match session.serve(transport).await {
         Ok(session) => session.waiting().await.map(drop).map_err(Failure::failed),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -56,7 +64,11 @@ impl Drop for OrderTicket {
 }
 
 struct OrderedTransport<T> {
-    lines: T,
+    lines: Pin<Box<dyn Stream<Item = Line> + Send + Sync>>,
+    /// The library's own reader drops what it cannot parse, so it only writes.
+    writer: T,
+    /// A request has come. The library ends the session at anything else before that.
+    has_started: bool,
     last: Option<CancellationToken>,
     /// Ends subscriptions, which would be waited for like any other request.
     closed: CancellationToken,
@@ -69,20 +81,30 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for OrderedTransport<T> {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        self.lines.send(message)
+        self.writer.send(message)
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
         let mut message = loop {
-            match self.lines.receive().await {
-                Some(message) if let Some(error) = line_limits::rejection(&message) => {
-                    tokio::spawn(self.lines.send(error));
+            let read = match self.lines.next().await {
+                Some(Line::Whole(line)) if line.trim_ascii().is_empty() => continue,
+                Some(Line::Whole(line)) => request::read(&line),
+                Some(Line::TooLong { ends }) => {
+                    let limit = agentos_text::size(MAX_LINE_BYTES as u64);
+                    let problem = format!("the message is over the limit of {limit}");
+                    let error = ErrorData::invalid_request(problem, None);
+                    Err(JsonRpcMessage::error(error, json::request_id(&ends)).into())
                 }
-                Some(message) => break message,
                 None => {
                     self.closed.cancel();
                     return None;
                 }
+            };
+            self.has_started |= matches!(read, Ok(JsonRpcMessage::Request(_)));
+            match read {
+                Ok(message) if self.has_started => break message,
+                Ok(_) => {}
+                Err(rejection) => _ = tokio::spawn(self.writer.send(*rejection)),
             }
         };
         if let JsonRpcMessage::Request(request) = &mut message
@@ -96,6 +118,6 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for OrderedTransport<T> {
     }
 
     async fn close(&mut self) -> Result<(), T::Error> {
-        self.lines.close().await
+        self.writer.close().await
     }
 }

@@ -27,8 +27,10 @@ use rmcp::{
 use serde_json::Value;
 
 use super::{McpServer, elicitation, history_tools, results, stdio::OrderTicket};
-use crate::{web::random_key, wire};
+use crate::web::random_key;
 
+/// The request is at fault and not the tool, so the client gets a JSON-RPC error.
+pub(super) const INVALID_REQUEST_STATE: Code = Code::fixed("invalid-request-state");
 /// The name of the one question in a round.
 const QUESTION_KEY: &str = "approval";
 const APPROVAL_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -178,11 +180,17 @@ impl McpServer {
         answer: Option<Value>,
     ) -> Result<RunningCall, Failure> {
         let Some((running, question, approval)) = self.pending.0.lock().remove(key) else {
-            return Err(Failure::new(Code::NOT_FOUND, "that question has lapsed, or was answered")
-                .hint("Make the call again, without requestState."));
+            return Err(Failure::new(
+                INVALID_REQUEST_STATE,
+                "that question has lapsed, or was answered",
+            )
+            .hint("Make the call again, without requestState."));
         };
         if (&running.call.tool, &running.call.arguments) != (&call.tool, &call.arguments) {
-            return Err(wire::invalid("requestState belongs to another call"));
+            return Err(Failure::new(
+                INVALID_REQUEST_STATE,
+                "requestState belongs to another call",
+            ));
         }
         let answer = answer.and_then(|answer| serde_json::from_value(answer).ok());
         let decision = elicitation::decision(&approval, answer);

@@ -82,7 +82,7 @@ async fn authorize(state: &WebState, request: Request) -> Result<Request, ApiErr
     let (head, body) = request.into_parts();
     let body = read(body).await?;
     json::check_values("the body", &body)?;
-    if !body.is_empty() {
+    if !body.is_empty() && !head.uri.path().starts_with("/mcp") {
         serde_json::from_slice::<IgnoredAny>(&body).map_err(|error| wire::not_json(&error))?;
     }
     Ok(Request::from_parts(head, body.into()))

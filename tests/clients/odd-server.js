@@ -15,6 +15,12 @@ const ANSWERS = {
   unknown_piece: { content: [{ type: "video", url: "v" }, "bare"], isError: null },
   loose: [`{"level":30}`, `{"id":"ID","error":null,"result":${JSON.stringify(text("fine"))}}`],
   nan: [`{"jsonrpc":"2.0","id":ID,"result":{"structuredContent":{"n":NaN}}}`],
+  glued: [`[INFO] working{"result":${JSON.stringify(text("fine"))},"jsonrpc":"2.0","id":ID} done`],
+  stray: [
+    `{"jsonrpc":"2.0","id":null,"error":{"code":-32601}}`,
+    `{"id":ID,"result":{"content":"fine"}}`,
+  ],
+  unfinished: { resultType: "input_required", content: [] },
   cut: [`{"result":{"content":[{"type":"te`],
   empty: [`{"jsonrpc":"2.0","id":ID}`],
   no_id: [`{"jsonrpc":"2.0","id":null,"error":"it is broken"}`],

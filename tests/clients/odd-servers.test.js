@@ -57,13 +57,15 @@ const TRANSPORTS = {
 for (const [name, entry] of Object.entries(TRANSPORTS)) {
   test(`odd answers over ${name} are read, or fail their own call`, async (t) => {
     const world = await connect(t, await entry(t));
-    const texts = async (tool) =>
-      (await world.call(tool)).content?.map((piece) => piece.text ?? piece.data);
-    assert.deepEqual(await texts("half"), ["cut \ufffd"]);
-    assert.deepEqual(await texts("both"), ["Found 2.", { names: ["a", "b"] }]);
-    assert.deepEqual(await texts("unknown_piece"), ['{"type":"video","url":"v"}', "bare"]);
-    for (const tool of ["wrapped", "loose", "bare"]) assert.deepEqual(await texts(tool), ["fine"]);
-    for (const tool of ["nan", "cut", "empty", "no_id"]) {
+    const text = async (tool) => (await world.call(tool)).text;
+    assert.equal(await text("half"), "cut \ufffd");
+    assert.equal(await text("both"), 'Found 2.\n{"names":["a","b"]}');
+    assert.equal(await text("unknown_piece"), '{"type":"video","url":"v"}\nbare');
+    for (const tool of ["wrapped", "loose", "bare", "glued", "stray"])
+      assert.equal(await text(tool), "fine");
+    assert.equal(await text("nan"), '{"n":null}');
+    assert.match(await text("unfinished"), /neither is supported/);
+    for (const tool of ["cut", "empty", "no_id"]) {
       const { error } = await world.call(tool);
       assert.equal(error.code, "failed");
       assert.match(error.message, tool === "no_id" ? /it is broken/ : /its answer cannot be read/);
@@ -75,20 +77,20 @@ test("malformed tools and a listing with no end cost no other tool", async (t) =
   for (const quirk of ["repeats", "endless"]) {
     const { stdout, stderr } = await (await connect(t, stdioEntry(quirk))).run("tools");
     assert.match(stdout, /odd_bare[\s\S]*odd_plain/);
-    assert.match(stderr, /left out 3 malformed tools: bad \(its inputSchema is not a schema\)/);
+    assert.match(stderr, /left out as malformed: bad \(its inputSchema is not a schema\)/);
     assert.match(stderr, /its list of tools does not end/);
   }
 });
 
 test("a server that has no initialize is discovered", async (t) => {
   const world = await connect(t, stdioEntry("modern"));
-  assert.equal((await world.call("plain")).content[0].text, "fine");
+  assert.equal((await world.call("plain")).text, "fine");
 });
 
 test("a redirect is followed within the origin, and named beyond it", async (t) => {
   for (const path of ["/301", "/307", "/308"]) {
     const world = await connect(t, await httpEntry(t, "application/json", path));
-    assert.equal((await world.call("plain")).content[0].text, "fine");
+    assert.equal((await world.call("plain")).text, "fine");
   }
   const world = await connect(t, await httpEntry(t, "application/json", "/away"));
   const { message } = (await world.call("plain")).error;
@@ -97,7 +99,7 @@ test("a redirect is followed within the origin, and named beyond it", async (t) 
 
 test("progress renews a call's time, up to ten times", async (t) => {
   const world = await connect(t, { ...(await httpEntry(t, "text/event-stream")), call_seconds: 1 });
-  assert.equal((await world.call("slow", "steps=25")).content[0].text, "fine");
+  assert.equal((await world.call("slow", "steps=25")).text, "fine");
   assert.match((await world.call("slow", "steps=120")).error.message, /reported progress for 10s/);
 });
 

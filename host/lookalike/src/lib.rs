@@ -31,6 +31,13 @@ pub fn fold_name(name: &str) -> String {
     fold(name).trim_matches(' ').into()
 }
 
+/// Returns whether nobody could mean two things by these texts. A dash is not quite a hyphen, and
+/// a space at the end may have been typed on purpose.
+pub fn is_indistinguishable(one: &str, other: &str) -> bool {
+    let dashes = |text: &str| text.matches('\u{2013}').count();
+    fold(one) == fold(other) && dashes(one) == dashes(other)
+}
+
 /// Returns a text in which each character that is not what it seems is written as in JSON.
 pub fn reveal(text: &str) -> String {
     let shown = |character: char| match character {

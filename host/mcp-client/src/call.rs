@@ -89,7 +89,7 @@ impl Server {
                     Ok(news) = progress.recv() => news,
                     answer = &mut handle.rx => break answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(convert_error),
                 };
-                if news.progress_token == handle.progress_token {
+                if news.progress_token.0.to_string() == handle.progress_token.0.to_string() {
                     progressed.notify_one();
                     let mut message = news.message.unwrap_or_default();
                     mask.text(&mut message);

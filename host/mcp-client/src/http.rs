@@ -110,8 +110,10 @@ impl StreamableHttpClient for HttpClient {
             return Ok(StreamableHttpPostResponse::Sse(repair(events, Some(id)), new_session));
         }
         let body = bounded(response).try_collect::<Vec<_>>().await?.concat();
-        let answer =
-            message::read(&body).into_iter().map(|it| resolve(it, Some(&id))).find(is_answer);
+        let answer = message::read(&body)
+            .into_iter()
+            .map(|it| resolve(it, Some(&id)))
+            .find(|it| answers(it, Some(&id)));
         match answer {
             Some(answer) if !matches!(status.as_u16(), 401 | 403 | 429) => {
                 Ok(StreamableHttpPostResponse::Json(answer, new_session))
@@ -164,20 +166,19 @@ fn bounded(response: Response) -> BoxStream<'static, io::Result<bytes::Bytes>> {
     chunks.boxed()
 }
 
-fn is_answer(message: &ServerJsonRpcMessage) -> bool {
-    matches!(message, JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_))
+fn answers(message: &ServerJsonRpcMessage, request: Option<&RequestId>) -> bool {
+    match message {
+        JsonRpcMessage::Response(response) => Some(&response.id) == request,
+        JsonRpcMessage::Error(error) => error.id.as_ref() == request,
+        _ => false,
+    }
 }
 
-/// An answer that comes back on a request's own response is for that request, whatever its id.
+/// A failure that names no request is for the one on whose response it came.
 fn resolve(incoming: Incoming, request: Option<&RequestId>) -> ServerJsonRpcMessage {
     match incoming {
-        Incoming::Message(mut message) => {
-            if let (JsonRpcMessage::Response(response), Some(id)) = (&mut *message, request) {
-                response.id = id.clone();
-            }
-            *message
-        }
-        Incoming::Unreadable { id, error } => JsonRpcMessage::error(error, request.cloned().or(id)),
+        Incoming::Message(message) => *message,
+        Incoming::Unreadable { id, error } => JsonRpcMessage::error(error, id.or(request.cloned())),
     }
 }
 
@@ -203,7 +204,7 @@ fn repair(events: Events, request: Option<RequestId>) -> Events {
             {
                 for incoming in message::read(sse.data.take().unwrap_or_default().as_bytes()) {
                     let message = resolve(incoming, request.as_ref());
-                    may_end |= is_answer(&message);
+                    may_end |= answers(&message, request.as_ref());
                     repaired.push(event(&message));
                 }
                 // What is left of the event says where to resume.

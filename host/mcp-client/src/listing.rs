@@ -61,8 +61,8 @@ pub(crate) async fn list(peer: &Peer<RoleClient>) -> Result<Listing, Failure> {
     skipped.dedup();
     if !skipped.is_empty() {
         let named = skipped[..skipped.len().min(MAX_SKIPPED_NAMED)].join(", ");
-        let count = agentos_text::count(skipped.len(), "malformed tool");
-        listing.problems.push(format!("left out {count}: {named}"));
+        let more = if skipped.len() > MAX_SKIPPED_NAMED { ", and more" } else { "" };
+        listing.problems.push(format!("left out as malformed: {named}{more}"));
     }
     Ok(listing)
 }

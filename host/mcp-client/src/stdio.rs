@@ -4,6 +4,7 @@ use std::{
     collections::{HashSet, VecDeque},
     io,
     pin::Pin,
+    time::Duration,
 };
 
 use agentos_os::process::{PipeReader, PipeWriter};
@@ -17,9 +18,15 @@ use rmcp::{
     },
     transport::{Transport, async_rw::AsyncRwTransport},
 };
-use tokio::io::{Empty, empty};
+use tokio::{
+    io::{Empty, empty},
+    time::{Instant, sleep_until},
+};
 
 use crate::message::{self, Incoming, MAX_MESSAGE_BYTES};
+
+/// What looked like a broken answer may have been a log line, with the real one just behind.
+const REAL_ANSWER_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(crate) struct StdioTransport {
     /// The library's own reader drops what it cannot parse, so it only writes.
@@ -27,8 +34,13 @@ pub(crate) struct StdioTransport {
     lines: Pin<Box<dyn Stream<Item = Line> + Send + Sync>>,
     ready: VecDeque<ServerJsonRpcMessage>,
     unanswered: HashSet<RequestId>,
-    /// The failures that named no request. Once there is one for each request, they are known.
+    /// The failures that named no request.
     unclaimed: Vec<ErrorData>,
+    /// The requests that those may be for. Once there is a failure for each, they fail together.
+    suspects: HashSet<RequestId>,
+    last_message: Instant,
+    /// The lines so far of a message that is indented over several.
+    indented: Vec<u8>,
 }
 
 impl StdioTransport {
@@ -39,6 +51,9 @@ impl StdioTransport {
             ready: VecDeque::new(),
             unanswered: HashSet::new(),
             unclaimed: Vec::new(),
+            suspects: HashSet::new(),
+            last_message: Instant::now(),
+            indented: Vec::new(),
         }
     }
 
@@ -54,11 +69,32 @@ impl StdioTransport {
                 self.unanswered.remove(&id);
                 self.ready.push_back(JsonRpcMessage::error(error, Some(id)));
             }
-            Incoming::Unreadable { id: None, error } => self.unclaimed.push(error),
+            Incoming::Unreadable { id: None, error } => {
+                self.unclaimed.push(error);
+                self.suspects.extend(self.unanswered.iter().cloned());
+            }
         }
-        if self.unclaimed.len() >= self.unanswered.len() {
-            let failures = self.unclaimed.drain(..).zip(self.unanswered.drain());
-            self.ready.extend(failures.map(|(error, id)| JsonRpcMessage::error(error, Some(id))));
+        self.last_message = Instant::now();
+        self.suspects.retain(|id| self.unanswered.contains(id));
+        self.unclaimed.truncate(self.suspects.len());
+    }
+
+    fn read_line(&mut self, line: &[u8]) -> Vec<Incoming> {
+        let is_inside = line.first().is_some_and(u8::is_ascii_whitespace)
+            && self.indented.len() < MAX_MESSAGE_BYTES;
+        match line.trim_ascii_end() {
+            b"{" => self.indented = line.into(),
+            b"}" => return message::read(&[&std::mem::take(&mut self.indented), line].concat()),
+            _ if is_inside && !self.indented.is_empty() => self.indented.extend(line),
+            _ => return message::read(line),
+        }
+        Vec::new()
+    }
+
+    fn fail_suspects(&mut self) {
+        for (error, id) in self.unclaimed.drain(..).zip(self.suspects.drain()) {
+            self.unanswered.remove(&id);
+            self.ready.push_back(JsonRpcMessage::error(error, Some(id)));
         }
     }
 }
@@ -84,8 +120,18 @@ impl Transport<RoleClient> for StdioTransport {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         while self.ready.is_empty() {
-            let messages = match self.lines.next().await? {
-                Line::Whole(line) => message::read(&line),
+            let is_decided =
+                !self.suspects.is_empty() && self.suspects.len() == self.unclaimed.len();
+            let line = tokio::select! {
+                biased;
+                line = self.lines.next() => line?,
+                () = async { sleep_until(self.last_message + REAL_ANSWER_TIMEOUT).await }, if is_decided => {
+                    self.fail_suspects();
+                    continue;
+                }
+            };
+            let messages = match line {
+                Line::Whole(line) => self.read_line(&line),
                 Line::TooLong { ends } => {
                     let limit = text::size(MAX_MESSAGE_BYTES as u64);
                     let failure =

@@ -10,10 +10,11 @@ use agentos_text as text;
 use bytes::Bytes;
 use http::{HeaderValue, Method, header};
 use hyper_util::client::proxy::matcher::Intercept;
-use reqwest::cookie::{CookieStore, Jar};
 
 use crate::{
-    Hop, PinnedClients, Secrets, cause, invalid, is_public,
+    Hop, PinnedClients, Secrets, cause,
+    cookies::RedirectCookies,
+    invalid, is_public,
     route::{self, Route, unreachable, users_proxy},
 };
 
@@ -67,9 +68,9 @@ impl Fetcher<'_> {
         let mut mask = self.mask.clone();
         // Whoever took a refused redirect for a refused POST would send that again.
         let mut done = String::new();
-        let cookies = Jar::default();
+        let mut cookies = RedirectCookies::default();
         for _ in 0..=MAX_REDIRECTS {
-            let response = self
+            let mut response = self
                 .send(&hop, &cookies, &mut mask)
                 .await
                 .map_err(|failure| failure.hint(&done))?;
@@ -83,13 +84,13 @@ impl Fetcher<'_> {
             }
             match hop.redirect(status, response.headers(), &mask) {
                 Some(next) => {
-                    let set = response.headers().get_all(header::SET_COOKIE).iter();
-                    // A cookie may be for other hosts too, and those must get no secret in it.
-                    let mut set = set.filter(|it| *mask.bytes(it.as_bytes()) == *it.as_bytes());
-                    cookies.set_cookies(&mut set, &hop.url);
+                    cookies.keep(response.headers(), &hop.url, &mask);
                     hop = next;
                 }
-                None => return self.receive(&hop, response, &mask).await,
+                None => {
+                    cookies.report_in(response.headers_mut(), &hop.url);
+                    return self.receive(&hop, response, &mask).await;
+                }
             }
         }
         Err(Failure::failed(format!("{} redirected more than {MAX_REDIRECTS} times", head.uri)))
@@ -98,21 +99,18 @@ impl Fetcher<'_> {
     async fn send(
         &self,
         hop: &Hop,
-        cookies: &Jar,
+        cookies: &RedirectCookies,
         mask: &mut Mask,
     ) -> Result<reqwest::Response, Failure> {
         self.permissions.check(hop)?;
         let mut url = hop.url.clone();
         let mut headers = hop.headers.clone();
-        if let Some(set) = cookies.cookies(&url) {
-            let given = headers.get(header::COOKIE).map(HeaderValue::as_bytes);
-            let joined =
-                [set.as_bytes()].into_iter().chain(given).collect::<Vec<_>>().join(&b"; "[..]);
-            headers.insert(header::COOKIE, HeaderValue::from_bytes(&joined).map_err(invalid)?);
-        }
+        cookies.add_to(&mut headers, &url);
         self.secrets.add_to(&mut url, &mut headers, mask)?;
-        let client = self.clients.along(self.route(hop).await?);
-        let failed = |error: reqwest::Error| unreachable(hop, cause(error));
+        let route = self.route(hop).await?;
+        let by_way = if route.proxy.is_some() { " (through your proxy)" } else { "" };
+        let client = self.clients.along(route);
+        let failed = |error: reqwest::Error| unreachable(hop, cause(error) + by_way);
         let mut request = client.map_err(failed)?.request(hop.method.clone(), url).headers(headers);
         if !hop.body.is_empty() || !hop.method.is_safe() {
             request = request.header(header::CONTENT_LENGTH, hop.body.len()).body(hop.body.clone());
@@ -142,9 +140,12 @@ impl Fetcher<'_> {
     ) -> Result<http::Response<Bytes>, Failure> {
         let limit = self.max_received_bytes;
         let mut body = Vec::new();
-        while let Some(chunk) =
-            response.chunk().await.map_err(|error| unreachable(hop, cause(error)))?
-        {
+        let broken = |error| {
+            let problem =
+                format!("{} sent a reply that cannot be read: {}", hop.authority(), cause(error));
+            Failure::new(Code::UNAVAILABLE, problem)
+        };
+        while let Some(chunk) = response.chunk().await.map_err(broken)? {
             let length = chunk.len() as u64;
             if self.received_bytes.fetch_add(length, Ordering::Relaxed) + length > limit {
                 let message = format!(

@@ -3,6 +3,7 @@
 
 mod address;
 mod client;
+mod cookies;
 mod dial;
 mod fetch;
 mod hop;

@@ -68,9 +68,12 @@ impl Change {
             (None, None) => true,
             (Some(before), Some(after)) if before.stat.kind == after.stat.kind => {
                 // Guests cannot copy modes, so one that saves by rename must not lose the old one.
-                after.stat.mode = after.stat.mode.or(before.stat.mode);
-                after.stat.owner = after.stat.owner.or(before.stat.owner);
-                after.extended = after.extended.take().or_else(|| before.extended.clone());
+                // A hard link has those of its other names.
+                if !after.is_hard_linked {
+                    after.stat.mode = after.stat.mode.or(before.stat.mode);
+                    after.stat.owner = after.stat.owner.or(before.stat.owner);
+                    after.extended = after.extended.take().or_else(|| before.extended.clone());
+                }
                 let times = |node: &Node| (node.stat.modified, node.stat.accessed);
                 (before.stat.mode == after.stat.mode || before.stat.kind == Kind::Link)
                     && (!after.has_given_times || times(before) == times(after))

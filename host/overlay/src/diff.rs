@@ -58,8 +58,9 @@ pub(crate) fn describe(
         described.diff = match (renamed_from(change, changes), old, new) {
             (Some(source), ..) => rename(relative(source, folder), name),
             _ if renamed.contains(path.as_path()) => String::new(),
-            (_, Some(old), Some(new)) if is_only_touched(old, new, &mut disk) => {
-                format!("Set the times of {}\n", quoted("", name))
+            (_, Some(old), Some(new)) if has_same_contents(old, new, &mut disk) => {
+                let action = if new.has_given_times { "Set the times of" } else { "Relinked" };
+                format!("{action} {}\n", quoted("", name))
             }
             (_, None, None) if holds_changes => String::new(),
             (_, None, None) => format!("{:?} folder {}\n", described.kind, quoted("", name)),
@@ -98,8 +99,9 @@ fn renamed_from<'a>(change: &Change, changes: &'a [Change]) -> Option<&'a Path> 
         .then_some(&source.path)
 }
 
-fn is_only_touched(old: &Node, new: &Node, disk: &mut Disk) -> bool {
-    new.has_given_times
+/// Returns whether only the times or the inode differ, which no patch can say.
+fn has_same_contents(old: &Node, new: &Node, disk: &mut Disk) -> bool {
+    (new.has_given_times || new.is_hard_linked)
         && git_mode(old) == git_mode(new)
         && same_body(old, new, disk).unwrap_or(false)
 }

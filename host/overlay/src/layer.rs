@@ -48,6 +48,8 @@ pub(crate) struct Node {
     pub(crate) has_given_times: bool,
     /// The call has given the node another name.
     pub(crate) is_hard_linked: bool,
+    /// A symbolic link that the call made, or moved from where it led within the grant.
+    pub(crate) must_lead_within_grant: bool,
 }
 
 impl Node {
@@ -86,6 +88,7 @@ impl Node {
             is_in_layer: false,
             has_given_times: false,
             is_hard_linked: false,
+            must_lead_within_grant: false,
         }
     }
 

@@ -32,6 +32,8 @@ pub struct ResolvedArgument {
     pub missing: Vec<PathBuf>,
     /// The entries that look like a name on the way which does not exist, if there are several.
     pub lookalikes: Vec<PathBuf>,
+    /// The entry as it was typed, if `entry` only looks the same.
+    pub typed: Option<PathBuf>,
 }
 
 /// Resolves path arguments for the host, before a call has any permissions. It keeps handles to
@@ -82,6 +84,7 @@ impl Locator {
             links,
             missing,
             lookalikes: Vec::new(),
+            typed: None,
         })
     }
 
@@ -106,7 +109,8 @@ impl Locator {
             };
             let mut path = meant.clone();
             path.extend(found.entry.components().skip(absent.components().count()));
-            found = self.locate(folder, &path)?;
+            let typed = found.typed.or(Some(found.entry));
+            found = ResolvedArgument { typed, ..self.locate(folder, &path)? };
         }
         Ok(found)
     }

@@ -290,6 +290,7 @@ impl Overlay {
                 let names = self.layer.list(&from)?.into_keys();
                 pending.extend(names.map(|name| (from.join(&name), to.join(&name))));
             }
+            self.watch_moving_link(&from, &node);
             moves.push((from, to, node));
         }
         self.last_folder = None;

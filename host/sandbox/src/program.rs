@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use agentos_protocol::{Code, Failure, limits::Limits};
 use serde::{Deserialize, Serialize};
-use wasmparser::{Parser, Payload, Validator, WasmFeatures};
+use wasmparser::{Import, Parser, Payload, TypeRef, Validator, WasmFeatures};
 use wasmtime::{
     Module,
     component::{Component, ComponentExportIndex, InstancePre},
@@ -185,8 +185,19 @@ fn check_outline(bytes: &[u8]) -> Result<(), Failure> {
             Failure::failed(format!("it is truncated or damaged: {error}"))
                 .hint("Copy, download or build it again.")
         })?;
-        if let Payload::ExportSection(exports) = payload {
-            has_start |= exports.into_iter().flatten().any(|export| export.name == START);
+        let is_shared = |import: Import<'_>| matches!(import.ty, TypeRef::Memory(it) if it.shared);
+        let has_shared_memory = match payload {
+            Payload::ExportSection(exports) => {
+                has_start |= exports.into_iter().flatten().any(|export| export.name == START);
+                false
+            }
+            Payload::MemorySection(memories) => memories.into_iter().flatten().any(|it| it.shared),
+            Payload::ImportSection(imports) => imports.into_imports().flatten().any(is_shared),
+            _ => false,
+        };
+        if has_shared_memory {
+            return Err(Failure::failed("it uses threads, and a call has only one")
+                .hint("Build it for wasm32-wasip1, not wasm32-wasip1-threads."));
         }
     }
     if !has_start && !Parser::is_component(bytes) {
@@ -202,14 +213,11 @@ fn explain(failure: Failure, bytes: &[u8]) -> Failure {
     }
     let is_valid = |features| Validator::new_with_features(features).validate_all(bytes).is_ok();
     let needs = |feature| !is_valid(WasmFeatures::all() - feature) && is_valid(WasmFeatures::all());
-    match () {
-        () if needs(WasmFeatures::LEGACY_EXCEPTIONS) => failure.hint(
+    match needs(WasmFeatures::LEGACY_EXCEPTIONS) {
+        true => failure.hint(
             "It uses the legacy form of exceptions. Build it with -mllvm -wasm-use-legacy-eh=false, \
              or convert it with wasm-opt --translate-to-exnref.",
         ),
-        () if needs(WasmFeatures::THREADS) => {
-            failure.hint("It uses threads. Build it for wasm32-wasip1, not wasm32-wasip1-threads.")
-        }
-        () => failure,
+        false => failure,
     }
 }

@@ -90,6 +90,26 @@ pub fn describe_error(error: &serde_json::Error) -> String {
         .replace("recursion limit exceeded", "it nests deeper than the limit of 127 levels")
 }
 
+/// Puts `null` for each `NaN` and `Infinity`, which Python writes and JSON lacks.
+pub fn without_non_finite_numbers(json: &[u8]) -> Vec<u8> {
+    let mut mended = Vec::with_capacity(json.len());
+    let mut rest = json;
+    let mut is_in_string = false;
+    while let Some(byte) = rest.first() {
+        let mut words = ["NaN", "Infinity", "-Infinity"].iter().filter(|_| !is_in_string);
+        if let Some(after) = words.find_map(|word| rest.strip_prefix(word.as_bytes())) {
+            mended.extend(b"null");
+            rest = after;
+            continue;
+        }
+        is_in_string ^= *byte == b'"';
+        let (piece, after) = rest.split_at(rest.len().min(if *byte == b'\\' { 2 } else { 1 }));
+        mended.extend(piece);
+        rest = after;
+    }
+    mended
+}
+
 /// Cuts long strings and lists short: enough to tell what was asked, without copying files into a log.
 pub fn abridge(value: &mut Value) {
     match value {

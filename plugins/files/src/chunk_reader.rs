@@ -31,6 +31,11 @@ impl ChunkReader {
         Ok((&self.chunk, self.ended))
     }
 
+    /// Returns the chunk that was read last.
+    pub(crate) fn current(&self) -> &[u8] {
+        &self.chunk
+    }
+
     fn fetch(&mut self) -> io::Result<Vec<u8>> {
         let read = self.file.read_some(self.offset, CHUNK_BYTES);
         let (bytes, ended) = read.inspect_err(|_| self.has_failed = true)?;

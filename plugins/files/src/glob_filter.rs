@@ -11,8 +11,18 @@ pub(crate) struct GlobFilter {
     /// `None` selects every file.
     glob: Option<GlobSet>,
     is_negated: bool,
+    start: Start,
     /// The parts of the glob that start with a dot, and so ask for hidden names.
     hidden: GlobSet,
+}
+
+/// The folder that a glob is written from.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Start {
+    #[default]
+    Either,
+    Searched,
+    Working,
 }
 
 impl GlobFilter {
@@ -27,7 +37,11 @@ impl GlobFilter {
 
     fn parse(given: &str) -> Result<Self, globset::Error> {
         let (is_negated, glob) = given.strip_prefix('!').map_or((false, given), |it| (true, it));
-        let mut whole = match glob.strip_prefix("./").or_else(|| glob.strip_prefix('/')) {
+        let marks = [("./", Start::Searched), ("//", Start::Working), ("/", Start::Either)];
+        let marked =
+            marks.iter().find_map(|(mark, start)| Some((glob.strip_prefix(mark)?, *start)));
+        let start = marked.map(|it| it.1).unwrap_or_default();
+        let mut whole = match marked.map(|it| it.0) {
             Some(anchored) => anchored.to_owned(),
             None if glob.trim_end_matches('/').contains('/') => glob.to_owned(),
             None => format!("**/{glob}"),
@@ -53,7 +67,7 @@ impl GlobFilter {
         let dotted = parts.filter(|part| !is_negated && part.starts_with('.'));
         // A part that was cut out of a bracket is no glob, and names nothing.
         let hidden = GlobSet::new(dotted.filter_map(|part| Glob::new(part).ok()))?;
-        Ok(Self { glob: Some(GlobSet::new(readings)?), is_negated, hidden })
+        Ok(Self { glob: Some(GlobSet::new(readings)?), is_negated, start, hidden })
     }
 
     /// A glob may be written from the working folder (`path`) or the searched one (`inside`).
@@ -61,7 +75,12 @@ impl GlobFilter {
         self.glob.as_ref().is_none_or(|glob| {
             let path = path.trim_start_matches('/');
             let matches = |path| glob.is_match(&*fold(path));
-            (matches(inside) || (path != inside && matches(path))) != self.is_negated
+            let is_match = match self.start {
+                Start::Either => matches(inside) || (path != inside && matches(path)),
+                Start::Searched => matches(inside),
+                Start::Working => matches(path),
+            };
+            is_match != self.is_negated
         })
     }
 

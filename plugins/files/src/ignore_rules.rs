@@ -21,7 +21,11 @@ const ANY_NAME: &str = "\u{1}";
 
 /// A stack with one level for each folder from the top down to the current one.
 #[derive(Default)]
-pub(crate) struct IgnoreStack(Vec<IgnoreLevel>);
+pub(crate) struct IgnoreStack {
+    levels: Vec<IgnoreLevel>,
+    /// A rule that no longer counts, as its file has it.
+    lifted: Option<String>,
+}
 
 struct IgnoreLevel {
     /// How much of a path is this folder, with its closing slash.
@@ -53,30 +57,30 @@ impl IgnoreStack {
         self.push(prefix, has(".git"), has, skipped);
     }
 
-    /// Drops the rules so far if they leave out the folder at `prefix`, or all that it holds. Whoever
-    /// names such a folder wants it searched.
+    /// Whoever names a folder wants it searched. So this drops the rules so far if they leave out
+    /// the folder at `prefix`, and otherwise any one rule that leaves out all that it holds.
     pub(crate) fn lift_for(&mut self, prefix: &str) {
         let mut folders = prefix.match_indices('/').map(|(slash, _)| &prefix[..slash]);
-        if folders.any(|folder| self.decision(folder, true).is_ignore())
-            || self.decision(&format!("{prefix}{ANY_NAME}"), false).is_ignore()
-        {
-            self.0.iter_mut().for_each(|level| level.rules = Default::default());
+        if folders.any(|folder| self.decision(folder, true).is_ignore()) {
+            self.levels.iter_mut().for_each(|level| level.rules = Default::default());
+        } else if let Match::Ignore(rule) = self.decision(&format!("{prefix}{ANY_NAME}"), false) {
+            self.lifted = Some(rule.into());
         }
     }
 
     pub(crate) fn leave(&mut self) {
-        self.0.pop();
+        self.levels.pop();
     }
 
-    pub(crate) fn decision(&self, path: &str, is_folder: bool) -> Match<()> {
-        let repository = self.0.iter().rposition(|level| level.is_repository).unwrap_or(0);
+    pub(crate) fn decision(&self, path: &str, is_folder: bool) -> Match<&str> {
+        let repository = self.levels.iter().rposition(|level| level.is_repository).unwrap_or(0);
         for (source, top) in [0, repository, repository].into_iter().enumerate() {
-            for level in self.0[top..].iter().rev() {
+            for level in self.levels[top..].iter().rev() {
                 let Some(rules) = &level.rules[source] else { continue };
                 let Some(inside) = path.get(level.prefix_length..) else { continue };
-                let decision = rules.matched(inside, is_folder);
-                if !decision.is_none() {
-                    return decision.map(drop);
+                let decision = rules.matched(inside, is_folder).map(|rule| rule.original());
+                if decision.inner().is_some_and(|rule| Some(*rule) != self.lifted.as_deref()) {
+                    return decision;
                 }
             }
         }
@@ -96,7 +100,7 @@ impl IgnoreStack {
             let path = Path::new(&path);
             load(path).context("read", path).inspect_err(|error| skipped.add(error)).ok()?
         });
-        self.0.push(IgnoreLevel { prefix_length: prefix.len(), is_repository, rules });
+        self.levels.push(IgnoreLevel { prefix_length: prefix.len(), is_repository, rules });
     }
 }
 

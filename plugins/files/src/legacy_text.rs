@@ -1,4 +1,4 @@
-//! Reads text that is not all UTF-8 as UTF-8, taking each other byte for Windows-1252.
+//! Reads text that is not all UTF-8 as UTF-8, taking each other line for Windows-1252.
 
 use std::io::{self, BufRead, Read};
 
@@ -32,10 +32,9 @@ impl<R: BufRead> LegacyText<R> {
         }
         let has_more = length > 0 || !bytes.is_empty();
         if str::from_utf8(&bytes).is_err() {
-            let runs = bytes
-                .utf8_chunks()
-                .flat_map(|run| [run.valid().into(), decode(run.invalid(), None).text]);
-            bytes = runs.collect::<String>().into();
+            let lines =
+                bytes.split_inclusive(|byte| *byte == b'\n').map(|line| decode(line, None).text);
+            bytes = lines.collect::<String>().into();
         }
         self.decoded = io::Cursor::new(bytes);
         Ok(has_more)
@@ -55,10 +54,10 @@ mod tests {
 
     #[test]
     fn mixed_text_reads_the_same_at_every_chunk_size() {
-        let bytes = b"M\xfcller \xf0\x9f\x98\x80 \xc3\xa9 \x80 caf\xe9";
+        let bytes = b"M\xfcller\n\xf0\x9f\x98\x80 \xc3\xa9\n\x80 caf\xe9";
         for size in 1..bytes.len() {
             let reader = LegacyText::new(io::BufReader::with_capacity(size, &bytes[..]));
-            assert_eq!(io::read_to_string(reader).unwrap(), "Müller 😀 é € café");
+            assert_eq!(io::read_to_string(reader).unwrap(), "Müller\n😀 é\n€ café");
         }
     }
 }

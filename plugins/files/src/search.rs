@@ -121,9 +121,9 @@ impl<'a> Search<'a> {
             return Ok(ControlFlow::Continue(()));
         }
         // The searcher decodes UTF-16 by itself.
-        let may_be_legacy = !(self.pattern.is_ascii
-            || FileEncoding::from_bom(start).is_utf16()
-            || (is_whole && str::from_utf8(start).is_ok()));
+        let is_utf16 = FileEncoding::from_bom(start).is_utf16();
+        let may_be_legacy =
+            !(self.pattern.is_ascii || is_utf16 || (is_whole && str::from_utf8(start).is_ok()));
         let mut flow = ControlFlow::Continue(());
         let sink = sinks::Bytes(|number, line| {
             flow = visit(number, line);
@@ -140,6 +140,9 @@ impl<'a> Search<'a> {
         if searched.is_err() && !reader.has_failed {
             let cause = format!("it has a line over the limit of {} MiB", MAX_LINE_BYTES >> 20);
             return Err(path_error("search", path, cause).with_code("limit"));
+        }
+        if !is_whole && !is_utf16 && text::is_binary(reader.current()) {
+            skipped.add(&path_error("search all of", path, "it turns binary part way"));
         }
         searched.context("search", path).map(|()| flow)
     }

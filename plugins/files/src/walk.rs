@@ -112,7 +112,7 @@ impl<Visit: FnMut(&WalkEntry, &mut SkippedFiles) -> Result<ControlFlow<()>>> Wal
             return false;
         }
         let reason = match self.ignores.decision(&self.path, is_folder) {
-            Match::Ignore(()) => Reason::Ignored,
+            Match::Ignore(_) => Reason::Ignored,
             Match::None if name.starts_with('.') && !self.filter.asks_for_hidden(name) => {
                 Reason::Hidden
             }

@@ -106,7 +106,10 @@ impl TaskChange<'_> {
             (FieldUpdate::Set(text), parsed_due) => {
                 let request = RepeatSpec::parse(text)?;
                 // "Make that weekly" starts from the date that the task has.
-                let ahead = task.due.clone().filter(|due| due > now && !request.is_complete());
+                let ahead = task
+                    .due
+                    .clone()
+                    .filter(|due| due > now && !request.is_complete() && !request.has_start());
                 let start =
                     parsed_due.or(ahead.map(|at| Due { at, has_time: !request.has_time() }));
                 let (repeat, first) = request.start(start, now)?;

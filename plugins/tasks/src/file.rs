@@ -75,6 +75,7 @@ impl TaskFile {
                 (_, None) => head.push(line),
             }
         }
+        return_fields_to_parents(&mut groups);
         let entries = groups.into_iter().map(|lines| TaskEntry::parse(lines, saved));
         let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
         let mut seen = BTreeMap::new();
@@ -152,6 +153,25 @@ impl TaskFile {
             None => self.head.extend(comments),
         }
         Ok(task)
+    }
+}
+
+/// A subtask may be typed between a task and its fields, which then stand level with it. Once the
+/// file has been written, both have an id of their own and are left alone.
+fn return_fields_to_parents(groups: &mut [Vec<FileLine>]) {
+    let has_id = |lines: &[FileLine]| {
+        lines.iter().any(|it| matches!(it.kind, LineKind::Field { key: fields::FieldKey::Id, .. }))
+    };
+    for index in 1..groups.len() {
+        let (earlier, [child, ..]) = groups.split_at_mut(index) else { break };
+        let indent = child[0].indent();
+        let parent = earlier.iter_mut().rfind(|group| group[0].indent() < indent);
+        if let Some(parent) = parent.filter(|parent| !(has_id(parent) && has_id(child))) {
+            let is_level = |it: &mut FileLine| {
+                matches!(it.kind, LineKind::Field { .. }) && it.indent() <= indent
+            };
+            parent.extend(child.extract_if(.., is_level));
+        }
     }
 }
 

@@ -62,16 +62,14 @@ pub(crate) fn fetch(url: String, page: Option<usize>) -> Result<Output<WebPage>>
 fn follow(first: Url) -> Result<(Url, Page, bool)> {
     let mut url = first.clone();
     let mut cookies = Vec::<String>::new();
+    let mut with_text = None;
     for _ in 0..=MAX_FORWARDS {
-        let mut request = Request::new("GET", &url).header("accept", ACCEPTED_TYPES);
-        if !cookies.is_empty() {
-            request = request.header("cookie", cookies.join("; "));
-        }
-        let response = request.send()?;
-        let reached: Option<Url> = response.header(FINAL_URL_HEADER).and_then(|it| it.parse().ok());
-        let reached = reached.unwrap_or(url.clone());
-        require_success(&response, &reached)?;
-        let (page, had_errors) = readable_page(&response, &reached)?;
+        let (response, reached, (page, had_errors)) = match (get(&url, &cookies), with_text.take())
+        {
+            // A page that leads on to a download is itself what there is to read.
+            (Err(_), Some(earlier)) => return Ok(earlier),
+            (outcome, _) => outcome?,
+        };
         let refresh =
             response.header("refresh").and_then(|it| html::refresh_target(it, page.is_stub));
         let next = refresh.and_then(|it| reached.join(&it).ok()).or(page.forward.clone());
@@ -87,9 +85,24 @@ fn follow(first: Url) -> Result<(Url, Page, bool)> {
         if next.origin() != reached.origin() {
             cookies.clear();
         }
+        with_text = (!page.is_stub).then_some((reached, page, had_errors));
         url = next;
     }
     Err(Error::new(format!("{first} sent the reader on more than {MAX_FORWARDS} times")))
+}
+
+/// Returns a successful response, the address where its redirects ended, and its page.
+fn get(url: &Url, cookies: &[String]) -> Result<(Response, Url, (Page, bool))> {
+    let mut request = Request::new("GET", url).header("accept", ACCEPTED_TYPES);
+    if !cookies.is_empty() {
+        request = request.header("cookie", cookies.join("; "));
+    }
+    let response = request.send()?;
+    let reached = response.header(FINAL_URL_HEADER).and_then(|it| it.parse().ok());
+    let reached = reached.unwrap_or(url.clone());
+    require_success(&response, &reached)?;
+    let page = readable_page(&response, &reached)?;
+    Ok((response, reached, page))
 }
 
 /// Adds a response's cookies to those of its origin, and returns whether one has a new name.

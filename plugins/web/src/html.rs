@@ -16,8 +16,8 @@ use url::Url;
 use self::content::Boilerplate;
 pub(crate) use self::forwarding::refresh_target;
 
-/// A page with no more words than this may be there only to send the reader on, or to wait.
-const MAX_STUB_WORDS: usize = 40;
+/// A page with no more text than this may be there only to send the reader on, or to wait.
+const MAX_STUB_BYTES: usize = 400;
 const WAITING_WORDS: [&str; 5] =
     ["loading", "javascript", "please wait", "just a moment", "redirecting"];
 
@@ -44,11 +44,18 @@ pub(crate) fn read(source: &str, url: &Url) -> Result<Page> {
         text = markdown::convert(&root, base, Boilerplate::Kept)?;
     }
 
-    let is_stub = text.split_whitespace().nth(MAX_STUB_WORDS).is_none();
+    let is_stub = text.len() <= MAX_STUB_BYTES;
     let forward = forwarding::target(&root, is_stub).and_then(|address| base.join(&address).ok());
-    let is_waiting = is_stub
-        && WAITING_WORDS.iter().any(|word| text.to_lowercase().contains(word))
-        && dom::find_tag(&root, "script").is_some();
+    let says_so = || {
+        let words =
+            format!(" {}", text.to_lowercase().replace(|it: char| !it.is_alphabetic(), " "));
+        WAITING_WORDS.iter().any(|word| words.contains(&format!(" {word}")))
+            || text.ends_with('…')
+            || text.ends_with("...")
+    };
+    let is_busy = root.find(|node| node.attr("aria-busy").as_deref() == Some("true")).is_some();
+    let is_waiting =
+        (is_busy || (is_stub && says_so())) && dom::find_tag(&root, "script").is_some();
 
     let title = dom::find_tag(&root, "head").and_then(|head| dom::find_tag(&head, "title"));
     let title = title.map(|title| one_line(&dom::text(&title, |_| true)));

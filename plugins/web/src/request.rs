@@ -136,7 +136,7 @@ mod tests {
     #[test]
     fn repeated_header_is_joined() {
         testing::queue_response(404, "");
-        let mut response = Request::new("GET", &parse_url("a.test").unwrap()).send().unwrap();
+        let mut response = Request::new("GET", parse_url("a.test").unwrap()).send().unwrap();
         response.headers = ["a", "b"].map(|value| ("vary".into(), value.into())).into();
         let output = render(&response);
         assert_eq!(output.text, "Status 404\nvary: a\nvary: b\n");

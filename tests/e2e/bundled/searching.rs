@@ -89,6 +89,10 @@ fn glob_may_be_absolute_lead_through_links_and_hold_real_brackets() {
         (format!("{}/**/a.rs", alias.display()), None, &["src/a.rs"]),
         ("/src/*.rs".into(), None, &["src/a.rs"]),
         ("src/**/*.rs".into(), Some("src/deep"), &["src/deep/b.rs"]),
+        ("src/*/*.rs".into(), None, &["src/deep/b.rs"]),
+        (format!("{folder}/*.rs"), Some("src"), &[]),
+        (format!("!{folder}/src/deep/**"), Some("src"), &["src/a.rs"]),
+        ("./src/deep/*".into(), Some("src"), &["src/deep/b.rs"]),
         ("deep/*".into(), Some("src"), &["src/deep/b.rs"]),
         ("linked/*.rs".into(), None, &["linked/a.rs"]),
         ("app/[id]/*.tsx".into(), None, &["app/[id]/page.tsx"]),
@@ -151,6 +155,9 @@ fn several_lookalikes_are_named_and_an_exact_name_is_itself() {
     world
         .call_tool("files_delete", json!({"path": "a b"}))
         .fails("invalid-arguments", r#""a\u00a0b", "a\u202fb""#);
+    world.write("1\u{2013}2", "kept");
+    let write = json!({"path": "1-2", "content": ""});
+    world.call_tool("files_write", write).fails("invalid-arguments", r"1\u20132");
     world.write("a b", "3");
     assert_eq!(world.call_tool("files_read", json!({"path": "a b"})).text(), "3");
 }

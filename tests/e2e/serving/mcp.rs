@@ -289,7 +289,7 @@ fn harmless_forms_of_a_request_are_accepted() {
     let world = world_with_steady();
     let mut server = world.spawn(&["mcp"]);
     server.send("{\"method\":\"notifications/cancelled\",\"params\":{}}\n\n");
-    server.send("\u{feff}{\"id\":0,\"method\":\"initialize\",\"params\":{\"clientInfo\":{\"name\":\"x\"}}}\r\n");
+    server.send("\u{feff}{\"id\":0,\"method\":\"initialize\",\"params\":{\"capabilities\":{\"roots\":[]},\"clientInfo\":\"x\"}}\r\n");
     assert!(server.wait_for_json(|it| it["id"] == 0)["result"].is_object());
     let echo = r#""method":"tools/call","params":{"name":"steady_echo","#;
     for (id, line, text) in [

@@ -302,14 +302,21 @@ impl<'a> Reversal<'a> {
             }
         };
         node.stat.owner = node.stat.owner.or(before.owner);
-        // Where a commit set only the time, that is what there is to take back.
-        if let (Some(time), Some(after)) = (before.modified, &change.after)
-            && after.signature == before.signature
-            && after.modified.is_some_and(|later| later != time)
+        // Where a commit kept the contents, the time or the inode is what there is to take back.
+        let same_contents =
+            change.after.as_ref().filter(|after| after.signature == before.signature);
+        let is_moved_back = matches!(change.kept, Some(Backup::MovedTo(_)))
+            && before.modified != Some(node.stat.modified)
+            && before.matches(&node, &mut self.layer.disk)?;
+        if let Some(time) = before.modified
+            && (is_moved_back || same_contents.is_some_and(|after| after.modified.is_some()))
         {
             node.stat.modified = time;
             node.has_given_times = true;
         }
+        node.is_hard_linked = node.source().is_none()
+            && same_contents
+                .is_some_and(|after| after.inode.is_some() && after.inode != before.inode);
         // Access that the commit left alone, or that was given to a newcomer, is not undo's to change.
         let was_recreated = change.after.is_none() && before.signature == ContentSignature::Folder;
         let untouched = was_recreated

@@ -8,7 +8,7 @@ use super::Overlay;
 use crate::{
     disk::Kind,
     error::{Error, Refusal, Result},
-    layer::{Layer, Node, NodeBody},
+    layer::{Layer, Node, NodeBody, SharedNode},
     permissions::AccessMode,
     resolve::{self, Lookup, PathAt},
 };
@@ -21,7 +21,8 @@ impl Overlay {
         }
         let path = self.vacant_path(at)?;
         self.check_link_target(&path, target.as_ref())?;
-        self.stage(&path, Some(Node::new(NodeBody::Link(target.into()), None)))
+        let link = Node::new(NodeBody::Link(target.into()), None);
+        self.stage(&path, Some(Node { must_lead_within_grant: true, ..link }))
     }
 
     /// Gives a file or a symbolic link another name. A write through either name changes both, so
@@ -60,12 +61,20 @@ impl Overlay {
         }
     }
 
-    /// Checks the call's own links again, since moving one changes where it leads.
+    /// Notes that a link which is about to move must not come to lead out of the grant. One that
+    /// leads out already is the user's own.
+    pub(super) fn watch_moving_link(&mut self, path: &Path, node: &SharedNode) {
+        let NodeBody::Link(target) = node.lock().body.clone() else { return };
+        let leads_within = self.check_link_target(path, &target).is_ok();
+        node.lock().must_lead_within_grant |= leads_within;
+    }
+
+    /// Checks links again at the end, since moving one changes where it leads.
     pub(super) fn check_new_links(&mut self) -> Result<()> {
         let links = self.layer.staged.iter().filter_map(|(path, node)| {
             let node = node.as_ref()?.lock();
             let NodeBody::Link(target) = &node.body else { return None };
-            (!node.keeps_time).then(|| (path.clone(), target.clone()))
+            node.must_lead_within_grant.then(|| (path.clone(), target.clone()))
         });
         let links: Vec<_> = links.collect();
         links.iter().try_for_each(|(path, target)| self.check_link_target(path, target))

@@ -100,8 +100,7 @@ impl TaskEntry {
                 task.title
             );
         }
-        let indent = first.text.len() - first.text.trim_start().len();
-        let nested = format!("{}  - ", &first.text[..indent]);
+        let nested = format!("{}  - ", &first.text[..first.indent()]);
         for key in FieldKey::ALL {
             let value = key.value(task);
             if self.on_disk.get(&key) == Some(&value) {

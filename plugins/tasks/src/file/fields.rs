@@ -1,8 +1,12 @@
 //! The fields of a task, as text.
 
 use agentos_sdk::Error;
+use jiff::{Timestamp, tz::TimeZone};
 
-use crate::{task::Task, time};
+use crate::{
+    task::Task,
+    time::{self, Due, RepeatSpec},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum FieldKey {
@@ -35,20 +39,29 @@ impl FieldKey {
         Self::ALL.into_iter().find(|key| key.name().eq_ignore_ascii_case(name))
     }
 
-    /// Returns the field that `name` is a slip or another word for. As a note, that line would
-    /// lose a reminder unnoticed.
-    pub(super) fn likely_meant(name: &str) -> Option<Self> {
-        let name = name.to_lowercase();
+    /// Returns the start of a bullet, if that is a slip or another word for a field and the rest
+    /// could be that field's value. As a note, the line would lose a reminder unnoticed.
+    pub(super) fn likely_meant(item: &str) -> Option<(&str, Self)> {
+        let (name, value) = item.split_once(": ").or_else(|| item.split_once(' '))?;
+        let lower = name.to_lowercase();
+        let word = lower.split([' ', '_']).next()?;
         let is_slip =
-            |key: &Self| strsim::osa_distance(key.name(), &name) <= [0, 1, 2][key.name().len() / 3];
-        match name.as_str() {
-            "when" | "date" | "time" | "at" | "deadline" | "due date" | "remind" | "reminder" => {
-                Some(Self::Due)
-            }
-            "every" | "recur" | "recurrence" | "schedule" | "cron" => Some(Self::Repeat),
-            "timezone" | "time zone" | "tz" => Some(Self::Zone),
-            _ => Self::ALL.into_iter().find(is_slip),
-        }
+            |key: &Self| strsim::osa_distance(key.name(), word) <= [0, 1, 2][key.name().len() / 3];
+        let key = match word {
+            "when" | "date" | "deadline" | "remind" | "reminder" => Self::Due,
+            "recur" | "recurrence" | "schedule" | "cron" => Self::Repeat,
+            "timezone" | "tz" => Self::Zone,
+            _ => Self::ALL.into_iter().find(is_slip)?,
+        };
+        let some_day = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
+        let fits = match key {
+            Self::Due | Self::Reminded => Due::parse(value, &some_day).is_ok(),
+            Self::Repeat => RepeatSpec::parse(value).is_ok(),
+            Self::Zone => time::zone(value).is_ok(),
+            Self::Id => id(value).is_ok(),
+            Self::Agent | Self::Origin => item.contains(':') && !value.contains(' '),
+        };
+        fits.then_some((name, key))
     }
 
     pub(super) fn value(self, task: &Task) -> Option<String> {

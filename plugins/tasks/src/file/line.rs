@@ -46,6 +46,10 @@ impl FileLine {
         Self::new(text.to_owned(), LineKind::Comment)
     }
 
+    pub(super) fn indent(&self) -> usize {
+        self.text.len() - self.text.trim_start().len()
+    }
+
     /// Returns the line's indent and bullet.
     pub(super) fn prefix(&self) -> &str {
         &self.text[..self.text.len() - without_bullet(self.text.trim_start()).len()]
@@ -59,8 +63,9 @@ pub(super) fn counter(next_id: u32) -> FileLine {
 pub(super) fn split(mut rest: &str) -> Result<Vec<FileLine>, ParseError> {
     let mut lines = Vec::new();
     let mut open_comment = None;
-    let mut open_fence = None;
+    let mut open_fence = None::<&str>;
     let mut has_fields = false;
+    let mut is_in_task = false;
     let mut is_under_empty_task = false;
     let front_matter_lines = front_matter_lines(rest);
     while !rest.is_empty() {
@@ -69,13 +74,14 @@ pub(super) fn split(mut rest: &str) -> Result<Vec<FileLine>, ParseError> {
             ["\r\n", "\n", "\r"].into_iter().find(|it| after.starts_with(it)).unwrap_or("");
         rest = &after[ending.len()..];
         let number = lines.len() + 1;
-        let fence = ["```", "~~~"].into_iter().find(|it| text.trim_start().starts_with(it));
-        let is_code = open_fence.is_some() || fence.is_some_and(|it| rest.contains(it));
+        let fence = fence(text);
+        let is_code = open_fence.is_some()
+            || fence.is_some_and(|it| rest.lines().any(|line| closes(it, line)));
         let kind = match open_comment {
             _ if number <= front_matter_lines => LineKind::FrontMatter,
             Some(_) => LineKind::Comment,
             None if is_code => {
-                open_fence = if open_fence == fence { None } else { open_fence.or(fence) };
+                open_fence = open_fence.map_or(fence, |it| Some(it).filter(|it| !closes(it, text)));
                 LineKind::Comment
             }
             None => match classify(text).map_err(|cause| ParseError::at(number, cause))? {
@@ -83,6 +89,7 @@ pub(super) fn split(mut rest: &str) -> Result<Vec<FileLine>, ParseError> {
                 LineKind::Field { .. } if is_under_empty_task => {
                     return Err(ParseError::at(number, "this field's task has no title"));
                 }
+                LineKind::Note if !is_in_task => LineKind::Comment,
                 kind => kind,
             },
         };
@@ -94,6 +101,10 @@ pub(super) fn split(mut rest: &str) -> Result<Vec<FileLine>, ParseError> {
                 is_under_empty_task = has_fields && !text.starts_with(char::is_whitespace)
             }
             _ => {}
+        }
+        if text.starts_with(|it: char| !it.is_whitespace()) || matches!(kind, LineKind::Task { .. })
+        {
+            is_in_task = !matches!(kind, LineKind::Comment);
         }
         if text.contains("-->") || is_code {
             open_comment = None;
@@ -108,12 +119,25 @@ pub(super) fn split(mut rest: &str) -> Result<Vec<FileLine>, ParseError> {
     }
 }
 
+/// Returns the marks that open a block of code, if this line has them.
+fn fence(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let info = line.trim_start_matches(line.chars().next().filter(|it| ['`', '~'].contains(it))?);
+    Some(&line[..line.len() - info.len()]).filter(|marks| marks.len() >= 3 && !info.contains('`'))
+}
+
+fn closes(opening: &str, line: &str) -> bool {
+    fence(line).is_some_and(|marks| marks.starts_with(opening) && marks == line.trim())
+}
+
 /// Returns how many lines the YAML or TOML at the top takes, with its two marks.
 fn front_matter_lines(text: &str) -> usize {
     let mut lines = text.lines().map(str::trim_end);
     let Some(mark) = lines.next().filter(|it| ["---", "+++"].contains(it)) else { return 0 };
     // Between two horizontal rules there may be tasks.
-    let mut inside = lines.take_while(|it| !it.starts_with("- [") && !it.starts_with("* ["));
+    let is_checkbox =
+        |line: &str| ["[ ]", "[x]"].iter().any(|it| without_bullet(line.trim()).starts_with(it));
+    let mut inside = lines.take_while(|line| !is_checkbox(line));
     inside.position(|it| it == mark || it == "...").map_or(0, |index| index + 2)
 }
 
@@ -146,8 +170,8 @@ fn classify(line: &str) -> Result<LineKind, String> {
     if is_indented && text.starts_with('>') {
         return Ok(LineKind::Note);
     }
-    if text.starts_with(['#', '>']) || text.starts_with("<!--") || text.bytes().all(|it| it == b'-')
-    {
+    let is_rule = text.bytes().all(|it| b"-*_ ".contains(&it));
+    if text.starts_with(['#', '>']) || text.starts_with("<!--") || is_rule {
         return Ok(LineKind::Comment);
     }
     let item = without_bullet(text);
@@ -158,22 +182,26 @@ fn classify(line: &str) -> Result<LineKind, String> {
     if let Some(rest) = item.strip_prefix('[') {
         match rest.split_once(']').map(|(mark, title)| (mark.trim(), title)) {
             // Editors have marks for started, postponed, important and doubtful, and for cancelled.
-            Some(("" | "/" | ">" | "!" | "?", title)) => return task(title, false),
+            Some(("" | "/" | ">" | "!" | "?" | "*", title)) => return task(title, false),
             Some(("x" | "X" | "-", title)) => return task(title, true),
-            Some((link, _)) if link.chars().nth(1).is_some() => {}
+            Some((link, _)) if item == text || link.chars().nth(1).is_some() => {}
             _ => {
-                return Err("a task starts with `- [ ]`, or with `- [x]` when it is done".to_owned());
+                return Err(
+                    "a task starts with `- [ ]`, or with `- [x]` when it is done".to_owned()
+                );
             }
         }
     }
-    let pair = item.split_once(':').map(|(name, value)| (name.trim().trim_matches('*'), value));
+    let pair = item
+        .split_once(':')
+        .map(|(name, value)| (name.trim().trim_matches(['*', '_', '`']), value));
     match pair.map(|(name, value)| (name, FieldKey::named(name), value)) {
         Some((_, Some(key), value)) => {
             Ok(LineKind::Field { key, value: bare(value.trim_start_matches("** ")).to_owned() })
         }
-        Some((name, None, _)) if is_indented && let Some(likely) = FieldKey::likely_meant(name) => {
+        _ if is_indented && let Some((name, likely)) = FieldKey::likely_meant(item) => {
             Err(format!(
-                "there is no field `{name}`. Did you mean `{}`? A note starts with `>`",
+                "there is no field `{name}`. Did you mean `{}`? A field is like `due: friday`, and a note starts with `>`",
                 likely.name()
             ))
         }

@@ -138,6 +138,8 @@ fn nonsense_is_refused_and_not_half_read() {
         "every second monday",
         "sixth monday of every month",
         "every day for 10",
+        "every Monday at 9 for 1 hour",
+        "every weekday from 9am until 5pm",
         "every day for 0 days",
         "every day until yesterday",
         "61 * * * *",
@@ -322,9 +324,14 @@ fn abbreviation_of_the_users_own_zone_means_that_zone() {
 
 #[test]
 fn repeat_with_an_end_comes_that_often() {
-    for (said, count) in
-        [("every day at 8am for 10 days", 10), ("every 15m for an hour", 4), ("weekly, 3 times", 3)]
-    {
+    for (said, count) in [
+        ("every day at 8am for 10 days", 10),
+        ("every 15m for an hour", 4),
+        ("weekly, 3 times", 3),
+        ("every 8 hours for 7 days", 21),
+        ("every day for 3 days at 8pm", 3),
+        ("every day at 8am from Monday until Friday", 5),
+    ] {
         let mut saved = text(&file_with(task("", said, &now())));
         let reminders = std::iter::from_fn(|| {
             let mut file = read(&saved);

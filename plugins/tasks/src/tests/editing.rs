@@ -71,6 +71,7 @@ fn damage_is_reported_with_its_line() {
         (&b"{{{"[..], 3, "neither a task"),
         (b"- [ Tea", 3, "a task starts with"),
         (b"- [ ]\n  - due: friday", 4, "no title"),
+        (b"  - due friday", 3, "Did you mean `due`?"),
         (b"  - when: friday", 3, "Did you mean `due`?"),
         (b"  - deu: friday", 3, "Did you mean `due`?"),
         (b"  - due: 03/04", 3, "3 April or 4 March"),
@@ -113,4 +114,15 @@ fn other_markdown_stays_as_it_is_and_stops_no_reminder() {
         file.tasks().map(|it| (it.title.as_str(), it.pending().is_some(), it.is_done)).collect();
     assert_eq!(tasks, [("Tea", true, false), ("Dropped", false, true)]);
     assert_eq!(text(&file), format!("{front}<!-- next id: 3 -->\n{body}"));
+}
+
+#[test]
+fn lines_belong_to_the_task_that_they_are_nested_in() {
+    let notes = "## Notes\n```inline``` words\n  that go on\n* * *\n[1] A source\n";
+    let tasks = "- [ ] Parent\n  - [ ] Child\n  - due: 2026-07-01 09:00\n  - Report: Q3\n";
+    let mut file = read(&format!("{tasks}{notes}- [ ] Last\n```\ncode\n```\n"));
+    let found: Vec<_> = file.tasks().map(|it| (it.title.as_str(), it.due.is_some())).collect();
+    assert_eq!(found, [("Parent", true), ("Child", false), ("Last", false)]);
+    file.remove(2).unwrap();
+    assert!(text(&file).contains(notes));
 }

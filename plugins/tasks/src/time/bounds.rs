@@ -31,6 +31,20 @@ impl Bounds {
     pub(super) fn split_off(text: &str) -> (Self, String) {
         let mut words: Vec<_> = text.split_whitespace().collect();
         let mut bounds = Self::default();
+        // In "every day for a week at 8", the time is the repeat's.
+        let is_bound =
+            |word: &&str| ["for", "until", "till"].contains(&word.to_lowercase().as_str());
+        let at = words.iter().position(|word| word.eq_ignore_ascii_case("at"));
+        let has_interval = words.iter().take_while(|it| !is_bound(it)).any(|it| {
+            *it == "hourly"
+                || *it == "*"
+                || matches!(unit(it.trim_start_matches(char::is_numeric)), Some(Unit::Seconds(_)))
+        });
+        if let (Some(bound), Some(at), false) = (words.iter().position(is_bound), at, has_interval)
+            && bound < at
+        {
+            words[bound..].rotate_left(at - bound);
+        }
         for index in (1..words.len()).rev() {
             let after = words.get(index + 1..).unwrap_or_default().join(" ");
             let after = after.trim_end_matches([',', '.']).to_owned();
@@ -69,6 +83,15 @@ impl Bounds {
                 .is_none_or(|end| matches!(end, End::Until(it) if it.parse::<DateTime>().is_ok()))
     }
 
+    /// Returns whether the end was given in a way that nobody would choose for a single occurrence.
+    pub(super) fn implies_several(&self) -> bool {
+        !self.are_fixed() && matches!(self.end, Some(End::For(_) | End::Until(_)))
+    }
+
+    pub(super) fn has_start(&self) -> bool {
+        self.start.is_some()
+    }
+
     pub(super) fn start(&self, now: &ZonedDateTime) -> Result<Option<Due>> {
         self.start.as_ref().map(|text| Due::parse(text, now)).transpose()
     }
@@ -78,16 +101,21 @@ impl Bounds {
         &self,
         first: &ZonedDateTime,
         now: &ZonedDateTime,
+        is_interval: bool,
         next: impl Fn(&ZonedDateTime) -> Option<ZonedDateTime>,
     ) -> Result<Option<DateTime>> {
         Ok(match &self.end {
             None => None,
-            Some(End::Until(text)) => Some(match Due::parse(text, now)? {
-                Due { at, has_time: true } => {
-                    at.with_time_zone(first.time_zone().clone()).datetime()
-                }
-                Due { at, .. } => at.date().to_datetime(END_OF_DAY),
-            }),
+            Some(End::Until(text)) => Some(
+                match Due::parse(text, now).and_then(|it| {
+                    if it.at.date() < first.date() { Due::parse(text, first) } else { Ok(it) }
+                })? {
+                    Due { at, has_time: true } => {
+                        at.with_time_zone(first.time_zone().clone()).datetime()
+                    }
+                    Due { at, .. } => at.date().to_datetime(END_OF_DAY),
+                },
+            ),
             Some(End::Times(count @ 1..=MAX_TIMES)) => {
                 let occurrences = std::iter::successors(Some(first.clone()), next);
                 occurrences.take(*count as usize).last().map(|it| it.datetime())
@@ -109,9 +137,9 @@ impl Bounds {
                     .hint("Write it like \"for 10 days\"."));
                 };
                 let after = Due::parse(&counted, first)?.at;
-                Some(match unit {
-                    Unit::Seconds(_) => after.checked_sub(SignedDuration::from_secs(1))?.datetime(),
-                    _ => after.date().yesterday()?.to_datetime(END_OF_DAY),
+                Some(match is_interval || matches!(unit, Unit::Seconds(_)) {
+                    true => after.checked_sub(SignedDuration::from_secs(1))?.datetime(),
+                    false => after.date().yesterday()?.to_datetime(END_OF_DAY),
                 })
             }
         })

@@ -80,6 +80,11 @@ impl RepeatSpec {
         Ok(Self { pattern: Pattern::Words(recurrence, phrase.times), zone: phrase.zone, bounds })
     }
 
+    /// Returns whether the words say when it starts, as in "daily from Monday".
+    pub(crate) fn has_start(&self) -> bool {
+        self.bounds.has_start()
+    }
+
     pub(crate) fn has_time(&self) -> bool {
         !matches!(&self.pattern, Pattern::Words(_, times) if times.is_empty())
     }
@@ -105,7 +110,7 @@ impl RepeatSpec {
         due: Option<Due>,
         now: &ZonedDateTime,
     ) -> Result<(Repeat, ZonedDateTime)> {
-        let due = self.bounds.start(now)?.or(due);
+        let due = due.or(self.bounds.start(now)?);
         let named_zone = self.zone.map(|name| name.resolve(now)).transpose()?;
         let zone = due.as_ref().map_or(now, |due| &due.at).time_zone();
         let now = now.with_time_zone(named_zone.unwrap_or_else(|| zone.clone()));
@@ -134,7 +139,15 @@ impl RepeatSpec {
             }
         };
         if let Some(first) = &first {
-            repeat.until = self.bounds.end(first, &now, |last| repeat.next(last, last))?;
+            let is_interval = matches!(repeat.pattern, Pattern::Words(Recurrence::Minutes(_), _));
+            repeat.until =
+                self.bounds.end(first, &now, is_interval, |last| repeat.next(last, last))?;
+            if self.bounds.implies_several() && repeat.next(first, first).is_none() {
+                return Err(invalid_argument(format!("\"{repeat}\" would come once at most")).hint(
+                    "`for` and `until` say when a repeat ends. Put how long each takes in the title. \
+                     For certain hours of each day, use cron, as in \"0 9-17 * * *\".",
+                ));
+            }
         }
         // A due time that was moved past the end still comes.
         let first = first.filter(|first| is_exact || repeat.allows(first));

@@ -129,3 +129,32 @@ fn placeholder_whose_content_never_comes_is_reported() {
     assert!(has_placeholder("<div id=root>Loading…</div><script src=app.js></script>"));
     assert!(!has_placeholder("<p>Loading a dishwasher, in short."));
 }
+
+#[test]
+fn script_is_followed_only_if_it_is_sure_to_go() {
+    let forward = |script: &str| {
+        let page = read(
+            &format!("<p>Shipped<script>{script}</script>"),
+            &"https://a.test".parse().unwrap(),
+        );
+        page.unwrap().forward.map(String::from)
+    };
+    for script in [
+        "window.opener = null; top.location.href = '/b'",
+        "setTimeout(function () {\n location.replace('/b');\n}, 500)",
+    ] {
+        assert_eq!(forward(script).as_deref(), Some("https://a.test/b"), "{script}");
+    }
+    for script in [
+        "shop.location = 'b'",
+        "var geolocation = 'b'",
+        "// location.href = '/b'",
+        "const out = () => { location.href = '/b' }",
+        "function download() { location.href = '/b' }",
+        "try { go() } catch (e) { location.href = '/b' }",
+        "setTimeout(function () { location.href = '/b' }, 1800000)",
+        "location.href = '/b' + id",
+    ] {
+        assert_eq!(forward(script), None, "{script}");
+    }
+}

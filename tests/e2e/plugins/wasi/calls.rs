@@ -16,7 +16,7 @@ fn module_gets_the_answers_and_leaves_the_files_that_it_would_under_wasmtime() {
         open root a rwa; access f; write f !; seek f cur 0; flags f -; seek f set 0; write f J; pwrite f far 9; pread f 0
         resize f 3; fstat f; open root new cw; open root new cxw; open root new tr; renumber f g; close f; fstat g
         write 77; write 77 x; read 1; write 0 x; seek 1 set 0; renumber g 77; sleep 20
-        open root dir d; list f; read f; write f x; seek f set 0; open f b r; open g ../a r; open f x r
+        open root dir d; may_truncate f; list f; read f; write f x; seek f set 0; open f b r; open g ../a r; open f x r
         open root dir w; open root a d; open root a/ r; open root ../a r; open root /a r; open root dir/../a r
         mkdir dir; mkdir a/b; rmdir dir; rmdir a; unlink dir; unlink a/; rename dir a; rename a dir; rename dir moved
         symlink a soft; symlink a soft; symlink a gone/; symlink nowhere dangling; symlink loop loop; lstat soft; stat soft
@@ -115,6 +115,9 @@ fn module_with_exceptions_runs() {
     world.call_tool("text_run", json!({})).fails("failed", "status 7");
     install_text(&world, "(throw $thrown (i32.const 7))").ok();
     world.call_tool("text_run", json!({})).fails("trap", "an exception that nothing caught");
+    // C++ libraries have atomic instructions even in a program with one thread.
+    install_text(&world, "(call $exit (i32.atomic.load (i32.const 0)))").ok();
+    world.call_tool("text_run", json!({})).text();
     install_text(&world, "try catch_all end").fails("-wasm-use-legacy-eh=false");
 }
 

@@ -100,3 +100,37 @@ fn executable_bit_is_set_kept_and_taken_back() {
     world.run(&["undo"]).ok();
     assert_eq!(metadata(&world, "old").mode() & 0o777, 0o750);
 }
+
+#[test]
+fn link_from_an_earlier_call_cannot_be_moved_to_lead_out_of_the_grant() {
+    let [world, _] = worlds(&["a/", "a/b/"]);
+    std::os::unix::fs::symlink("/usr", world.folder.join("a/own")).unwrap();
+    run(&world, "symlink ../.. a/b/up").text();
+    run(&world, "rename a/b b").fails("denied", "a link must have");
+    assert_answers(&world, "rename a c -> ok");
+}
+
+#[test]
+fn undo_gives_back_the_mode_the_inode_and_the_time_that_a_link_or_a_move_replaced() {
+    let [world, _] = worlds(&["a=same", "b=same", "private=x"]);
+    let private = world.folder.join("private");
+    fs::set_permissions(private, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+    let state = || {
+        ["a", "b", "private"].map(|name| metadata(&world, name)).map(|it| (it.mode(), it.nlink()))
+    };
+    let before = state();
+    let time = metadata(&world, "a").modified().unwrap();
+    for script in [
+        "open root n cw; link n t; rename t private",
+        "unlink b; link a b",
+        "rename a m; touch m 1 1",
+    ] {
+        run(&world, script).text();
+        world.run(&["undo"]).ok();
+        assert_eq!(
+            (state(), metadata(&world, "a").modified().unwrap()),
+            (before, time),
+            "{script}"
+        );
+    }
+}

@@ -10,10 +10,11 @@ use crate::{capabilities::filesystem::Handle, mounts::Mount};
 
 const READ_RIGHTS: Rights = Rights::FD_READ.union(Rights::FD_READDIR);
 const WRITE_RIGHTS: Rights = Rights::FD_WRITE.union(Rights::FD_FILESTAT_SET_SIZE);
-/// The rights that only a file can have.
+/// The rights that a folder lacks.
 const FILE_RIGHTS: Rights = WRITE_RIGHTS
     .union(Rights::FD_READ)
     .union(Rights::FD_SEEK)
+    .union(Rights::PATH_FILESTAT_SET_SIZE)
     .union(Rights::FD_TELL)
     .union(Rights::FD_ALLOCATE)
     .union(Rights::FD_ADVISE);

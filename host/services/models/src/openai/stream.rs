@@ -25,8 +25,8 @@ pub(crate) struct Decoder {
     text: TextPieces,
     /// A delta has given text.
     has_words: bool,
-    /// The whole message, from a server that sends one in place of deltas or beside them.
-    message: Value,
+    /// The whole messages, from a server that sends those in place of deltas or beside them.
+    messages: Vec<Value>,
     /// True once a finish reason has come. Usage may still follow it.
     finished: bool,
     done: bool,
@@ -55,7 +55,7 @@ impl StreamDecoder for Decoder {
             self.chunk(&document, builder)?;
             self.finished |= document["choices"][0]["message"].is_object();
         }
-        self.restate_message(builder)?;
+        self.merge_messages(builder)?;
         // Some servers send no finish reason, and others no `[DONE]`.
         self.sse.end(self.finished || self.done)?;
         let ids = self.calls.finish(builder);
@@ -74,7 +74,7 @@ impl Decoder {
             structured: StructuredReasoning::default(),
             text: TextPieces::default(),
             has_words: false,
-            message: Value::Null,
+            messages: Vec::new(),
             finished: false,
             done: false,
         }
@@ -88,8 +88,9 @@ impl Decoder {
         count_tokens(chunk, builder);
         let choice = &chunk["choices"][0];
         self.delta(&choice["delta"], builder)?;
-        if choice["message"].is_object() {
-            self.message = choice["message"].clone();
+        if choice["message"].is_object() && self.messages.last() != Some(&choice["message"]) {
+            builder.count_bytes(choice["message"].to_string().len())?;
+            self.messages.push(choice["message"].clone());
         }
         match choice["finish_reason"].as_str().unwrap_or_default() {
             "" => {}
@@ -110,22 +111,17 @@ impl Decoder {
         Ok(())
     }
 
-    /// Takes from a whole message the parts that no delta has given.
-    fn restate_message(&mut self, builder: &mut CompletionBuilder) -> Result<(), ProviderError> {
-        let mut message = self.message.take();
-        let Some(fields) = message.as_object_mut() else { return Ok(()) };
-        fields.retain(|name, _| match name.as_str() {
-            "tool_calls" => self.calls.is_empty(),
-            _ => !self.has_words,
-        });
-        // Each of these is whole, whatever its index says.
-        let calls = fields.get_mut("tool_calls").and_then(Value::as_array_mut);
-        for (index, call) in
-            calls.into_iter().flatten().filter_map(Value::as_object_mut).enumerate()
-        {
-            call.insert("index".into(), index.into());
+    /// Takes from whole messages the parts that no delta has given.
+    fn merge_messages(&mut self, builder: &mut CompletionBuilder) -> Result<(), ProviderError> {
+        let had_words = self.has_words;
+        for mut message in std::mem::take(&mut self.messages) {
+            let calls = message["tool_calls"].take();
+            if !had_words {
+                self.delta(&message, builder)?;
+            }
+            self.calls.merge_whole(calls.as_array().map_or(&[], Vec::as_slice))?;
         }
-        self.delta(&message, builder)
+        Ok(())
     }
 
     fn delta(
@@ -154,7 +150,7 @@ impl Decoder {
         }
         for text in [&delta["content"], &delta["refusal"]].into_iter().filter_map(Value::as_str) {
             match self.text.push(text) {
-                TextUpdate::Append(text) => builder.push_text(text)?,
+                TextUpdate::Append(text) => builder.push_text(&text)?,
                 TextUpdate::Replace(text) => {
                     builder.withdraw_text();
                     builder.push_text(text)?;
@@ -162,7 +158,7 @@ impl Decoder {
             }
         }
         self.has_words |= delta["content"].is_array()
-            || delta["content"].as_str().is_some_and(|it| !it.is_empty());
+            || delta["content"].as_str().is_some_and(|it| !it.trim().is_empty());
         for fragment in delta["tool_calls"].as_array().into_iter().flatten() {
             self.calls.push(fragment, builder)?;
         }

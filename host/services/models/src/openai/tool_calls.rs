@@ -21,11 +21,10 @@ struct PartialToolCall {
 impl PartialToolCall {
     /// Returns whether this is `earlier` sent again whole, with no id or with a new one.
     fn restates(&self, earlier: &Self) -> bool {
-        let is_summary =
-            earlier.call.arguments.is_in_pieces() || (earlier.id.is_some() && self.id.is_none());
-        is_summary
+        let lacks_id = earlier.id.is_some() && self.id.is_none();
+        let has_its_index = self.index.zip(earlier.index).is_none_or(|(new, old)| new == old);
+        (lacks_id || (earlier.call.arguments.is_in_pieces() && has_its_index))
             && !self.call.arguments.is_in_pieces()
-            && self.index.zip(earlier.index).is_none_or(|(new, old)| new == old)
             && self.call.is_like(&earlier.call)
     }
 }
@@ -41,8 +40,7 @@ impl ToolCallAccumulator {
     ) -> Result<(), ProviderError> {
         let id = fragment["id"].as_str().filter(|id| !id.is_empty());
         let index = fragment["index"].as_u64();
-        let signature = fragment.get(SIGNATURE_FIELD).filter(|value| !value.is_null()).cloned();
-        let piece = RawToolCall { signature, ..RawToolCall::read(fragment) };
+        let piece = read_with_signature(fragment);
         if piece.size() == 0 && id.is_none() {
             return Ok(());
         }
@@ -76,7 +74,11 @@ impl ToolCallAccumulator {
     pub(super) fn finish(self, builder: &mut CompletionBuilder) -> Vec<Option<String>> {
         let mut kept: Vec<PartialToolCall> = Vec::new();
         for partial in self.0 {
-            let is_echo = partial.may_be_echo && partial.call.arguments.text().is_empty();
+            let is_echo = partial.may_be_echo
+                && matches!(
+                    (partial.call.arguments.text(), &partial.id),
+                    ("", _) | ("{}", Some(_))
+                );
             match kept.iter_mut().find(|earlier| partial.restates(earlier)) {
                 Some(PartialToolCall { call, .. }) => {
                     call.signature = call.signature.take().or(partial.call.signature);
@@ -89,8 +91,30 @@ impl ToolCallAccumulator {
         calls.filter_map(|partial| builder.add_call(partial.call).then_some(partial.id)).collect()
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Adds the calls of a whole message, or completes those that fragments have begun.
+    pub(super) fn merge_whole(&mut self, calls: &[Value]) -> Result<(), ProviderError> {
+        let mut unmatched: Vec<_> = (0..self.0.len()).collect();
+        for whole in calls {
+            let call = read_with_signature(whole);
+            let is_begun = |known: &RawToolCall| {
+                known.name == call.name
+                    && (known.id == call.id || known.id.is_empty() || call.id.is_empty())
+                    && (known.arguments.text() == "{}" || known.arguments.value().is_none())
+            };
+            let found = unmatched.iter().position(|index| {
+                let known = &self.0[*index].call;
+                known.is_like(&call) || is_begun(known)
+            });
+            match found.map(|position| unmatched.remove(position)) {
+                Some(index) => self.0[index].call.arguments = call.arguments,
+                None if self.0.len() == MAX_TOOL_CALLS => return Err(ProviderError::TooLarge),
+                None => {
+                    let id = Some(call.id.clone()).filter(|id| !id.is_empty());
+                    self.0.push(PartialToolCall { id, index: None, call, may_be_echo: false });
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Finds the latest call that nothing in the fragment contradicts.
@@ -110,4 +134,9 @@ impl ToolCallAccumulator {
         let position = exact.or_else(loose)?;
         self.0.get_mut(position)
     }
+}
+
+fn read_with_signature(call: &Value) -> RawToolCall {
+    let signature = call.get(SIGNATURE_FIELD).filter(|value| !value.is_null()).cloned();
+    RawToolCall { signature, ..RawToolCall::read(call) }
 }

@@ -62,7 +62,8 @@ impl RawToolCall {
 
     /// `cut_off` tells arguments that never began from a call that has none.
     pub(crate) fn into_part(self, cut_off: bool) -> Part {
-        let (arguments, malformed) = match self.arguments.value() {
+        let value = self.arguments.value().filter(|_| !cut_off || self.arguments.is_complete());
+        let (arguments, malformed) = match value {
             Some(object @ Value::Object(_)) => (object, None),
             Some(Value::Null) => (json!({}), None),
             _ if self.arguments.text().trim().is_empty() && !cut_off => (json!({}), None),
@@ -161,7 +162,9 @@ impl CompletionBuilder {
 
     /// Takes the reasoning, the text and the calls that have come since the last time.
     pub(crate) fn take_parts(&mut self) -> Vec<Part> {
-        self.tags.finish().into_iter().for_each(|event| self.record(event));
+        if let Some(event) = self.tags.finish() {
+            self.record(event);
+        }
         let mut parts = Vec::new();
         // DeepSeek wants the field back beside its calls even when it was empty.
         if let Some((field, text)) = self.replayed.take()

@@ -1,14 +1,16 @@
 //! Some servers send again what they have sent: each piece with all before it, or the whole at the end.
 
+use std::borrow::Cow;
+
 use agentos_text::json;
 use serde_json::Value;
 
-/// A shorter text, or one of a single word, might really be said twice.
+/// A shorter text might really be said twice.
 const MIN_RESTATED_BYTES: usize = 8;
 
 /// What a piece of text adds.
 pub(crate) enum TextUpdate<'a> {
-    Append(&'a str),
+    Append(Cow<'a, str>),
     /// The pieces so far were each the whole text, and this one takes their place.
     Replace(&'a str),
 }
@@ -20,23 +22,34 @@ pub(crate) struct TextPieces {
     /// The length of the last piece, for as long as each has begun with the one before.
     growing_length: Option<usize>,
     is_cumulative: bool,
+    /// The last piece was all the text again. It counts only if more follows.
+    is_repeat_held: bool,
 }
 
 impl TextPieces {
     pub(crate) fn push<'a>(&mut self, piece: &'a str) -> TextUpdate<'a> {
         if piece.is_empty() {
-            return TextUpdate::Append(piece);
+            return TextUpdate::Append(piece.into());
+        }
+        if std::mem::take(&mut self.is_repeat_held) {
+            let released = format!("{}{piece}", self.text);
+            self.text.push_str(&released);
+            return TextUpdate::Append(released.into());
         }
         let last = self.growing_length.map(|length| &self.text[self.text.len() - length..]);
         let grows = self.count == 0
             || last.is_some_and(|it| piece.len() > it.len() && piece.starts_with(it));
         self.growing_length = grows.then_some(piece.len());
         self.count += 1;
-        let has_words = || self.text.len() >= MIN_RESTATED_BYTES && self.text.trim().contains(' ');
         match piece.strip_prefix(&self.text) {
-            Some(rest) if self.is_cumulative || (self.count > 2 && has_words()) => {
+            Some(rest) if self.is_cumulative => {
                 self.text.push_str(rest);
-                TextUpdate::Append(rest)
+                TextUpdate::Append(rest.into())
+            }
+            Some("") if self.count > 2 && piece.len() >= MIN_RESTATED_BYTES => {
+                self.is_repeat_held = true;
+                self.growing_length = None;
+                TextUpdate::Append("".into())
             }
             _ if grows && self.count > 2 && piece.contains(char::is_alphabetic) => {
                 self.is_cumulative = true;
@@ -45,7 +58,7 @@ impl TextPieces {
             }
             _ => {
                 self.text.push_str(piece);
-                TextUpdate::Append(piece)
+                TextUpdate::Append(piece.into())
             }
         }
     }

@@ -64,8 +64,7 @@ impl ThinkTagParser {
                 ParseState::BeforeBlock if OPEN_TAG.starts_with(trimmed) => break,
                 ParseState::BeforeBlock => self.state = ParseState::MaybeInBlock,
                 ParseState::MaybeInBlock if self.buffer.starts_with(CLOSE_TAG) => {
-                    let Some(next) = self.buffer[CLOSE_TAG.len()..].chars().next() else { break };
-                    events.extend(self.close_unopened(next));
+                    events.extend(self.close_unopened());
                 }
                 ParseState::MaybeInBlock => match self.stable_reasoning_length() {
                     0 => break,
@@ -96,32 +95,33 @@ impl ThinkTagParser {
         events
     }
 
-    pub(super) fn finish(&mut self) -> Vec<ModelEvent> {
-        let mut events = match self.state {
-            ParseState::MaybeInBlock if self.buffer == CLOSE_TAG => self.close_unopened('\n'),
-            _ => Vec::new(),
-        };
+    pub(super) fn finish(&mut self) -> Option<ModelEvent> {
         let text = Some(mem::take(&mut self.buffer)).filter(|text| !text.is_empty());
-        events.extend(text.map(|text| match self.state {
+        let event = text.map(|text| match self.state {
             ParseState::InBlock => ModelEvent::Reasoning { text },
             _ => ModelEvent::Text { text },
-        }));
+        });
         // Whatever follows is another part of the reply.
         if let ParseState::MaybeInBlock = self.state {
             self.state = ParseState::InAnswer;
         }
-        events
+        event
     }
 
-    /// Decides on the closing tag at the buffer's start, which `next` follows. One that is quoted,
-    /// in code or inside a sentence is only being talked about.
-    fn close_unopened(&mut self, next: char) -> Vec<ModelEvent> {
+    /// Decides on the closing tag at the buffer's start. One that is in code, or that neither starts
+    /// a line nor ends a sentence, is only being talked about.
+    fn close_unopened(&mut self) -> Vec<ModelEvent> {
         let before = mem::take(&mut self.streamed);
-        let ends_sentence = before.trim_end().ends_with(['.', '!', '?']);
-        let is_mentioned = before.contains(OPEN_TAG)
-            || before.matches('`').count() % 2 == 1
-            || (self.has_reasoning_field && !before.trim().is_empty())
-            || (before.ends_with([' ', '"', '\'', '(']) && !ends_sentence && next != '\n');
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        let ends_thought = line.is_empty()
+            || line.ends_with(|it: char| it.is_ascii_alphanumeric())
+            || line.trim_end().ends_with(['.', '!', '?', '。', '！', '？']);
+        let fences = before.lines().filter(|line| line.trim_start().starts_with("```")).count();
+        let is_mentioned = !ends_thought
+            || before.contains(OPEN_TAG)
+            || line.matches('`').count() % 2 == 1
+            || fences % 2 == 1
+            || (self.has_reasoning_field && !before.trim().is_empty());
         if is_mentioned {
             self.state = ParseState::InAnswer;
             return Vec::new();

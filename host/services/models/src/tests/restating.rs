@@ -12,6 +12,8 @@ async fn arguments_that_are_sent_again_are_one_call() {
         json!([0, null, "a", whole]),
         json!([null, "q", "a", whole]),
         json!([0, null, null, "{}"]),
+        json!([0, "p", "a", "{}"]),
+        json!([1, null, "a", whole]),
     ];
     let others = [
         json!([[0, "p", "a", whole], [0, null, null, whole]]),
@@ -53,6 +55,7 @@ async fn text_that_is_sent_again_is_said_once() {
         (&["Hello ", "there.", "Hello there."][..], "Hello there."),
         (&["He", "Hello", "Hello th", "Hello there.", "Hello there."], "Hello there."),
         (&["ha", "ha", "haha"], "hahahaha"),
+        (&["One ", "line\n", "One line\n", "End"], "One line\nOne line\nEnd"),
         (&["#", "##", "###"], "######"),
         (&["Say it. ", "Say it. "], "Say it. Say it. "),
     ] {
@@ -70,7 +73,11 @@ async fn plain_completion_in_place_of_a_stream_is_the_reply() {
     let anthropic =
         json!({"content": content, "stop_reason": "tool_use", "usage": {"input_tokens": 3}});
     let restated = format!("{}data: {openai}\n\n", delta(OPENAI, message));
+    let begun =
+        json!({"tool_calls": [{"id": "p", "function": {"name": "a", "arguments": "{\"n"}}]});
+    let completed = format!("{}data: {openai}\n\n", delta(OPENAI, begun));
     for (model, body) in [
+        (OPENAI, completed),
         (OPENAI, format!("{openai:#}")),
         (OPENAI, format!("data: {openai}\n\n")),
         (OPENAI, restated),
@@ -100,6 +107,9 @@ async fn reasoning_with_no_opening_tag_is_withdrawn_from_the_answer() {
         for answer in [
             "It ends at the </think> tag.",
             "Write `</think>`.",
+            "It is **</think>** here",
+            "log:12:</think>\nOne match.",
+            "The tag is </think>",
             "```\n</think>\n```",
             "As <think>a</think> does",
         ] {

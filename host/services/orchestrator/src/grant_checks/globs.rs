@@ -25,9 +25,10 @@ pub(super) fn rebase(
     arguments: &mut Value,
     (glob_name, path_name): (&String, &String),
 ) {
-    let glob = arguments[glob_name].as_str().unwrap_or_default().to_owned();
+    let whole = arguments[glob_name].as_str().unwrap_or_default().to_owned();
+    let (negation, glob) = whole.split_at(whole.starts_with('!').into());
     // A glob with no slash inside matches at any depth.
-    if glob.starts_with('!') || !glob.trim_end_matches('/').contains('/') {
+    if !glob.trim_end_matches('/').contains('/') {
         return;
     }
     let given = arguments[path_name].as_str().filter(|path| !path.is_empty());
@@ -44,25 +45,31 @@ pub(super) fn rebase(
         }
         None => {}
     }
-    let bases = starts.iter().enumerate().filter_map(|(index, (start, glob))| {
-        find_base(locator, start, glob).map(|base| (base, index == 0))
-    });
-    let Some((base, is_from_searched)) = bases.min_by_key(|(base, _)| base.rest.len()) else {
-        return;
+    let bases = starts.iter().filter_map(|(start, glob)| find_base(locator, start, glob));
+    let mut bases: Vec<_> = bases.collect();
+    bases.sort_by_key(|base| base.rest.len());
+    bases.dedup_by(|one, other| one.folder.target == other.folder.target);
+    let base = match &bases[..] {
+        // The tool tries both, as with `src/*.ts` in a `src` that has another inside.
+        [one, other, ..] if one.rest.len() == other.rest.len() => return,
+        [base, ..] => base,
+        [] => return,
     };
     let rest = if base.rest.is_empty() { "**" } else { base.rest };
     // A link in the working folder keeps its name in the results. One elsewhere may not be granted.
     let ResolvedArgument { entry, target, .. } = &base.folder;
     let named = if entry.starts_with(&mounts.folder) { entry } else { target };
     let Some(folder) = named.to_str() else { return };
-    if given.is_none() || is_from_searched || base.folder.target.starts_with(&searched.target) {
+    let is_inside = [entry, target].iter().any(|it| it.starts_with(&searched.target));
+    if negation.is_empty() && (given.is_none() || is_inside) {
         arguments[path_name] = folder.into();
         arguments[glob_name] = format!("./{rest}").into();
-    } else if glob.starts_with(['/', '~']) {
-        // The path is the narrower of the two, so the glob stays whole, in the guest's terms.
-        let folder = mounts.to_guest(&base.folder.target);
+    } else if glob.starts_with(['/', '~']) || (glob.starts_with("./") && !is_inside) {
+        // The path stays, and so the glob stays whole, in the guest's terms.
+        let folder = mounts.to_guest(named);
         let folder = globset::escape(folder.to_string_lossy().trim_start_matches('/'));
-        arguments[glob_name] = format!("./{folder}/{rest}").replacen("././", "./", 1).into();
+        let from_top = format!("{folder}/{rest}");
+        arguments[glob_name] = format!("{negation}//{}", from_top.trim_start_matches("./")).into();
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use agentos_lookalike::reveal;
+use agentos_lookalike::{is_indistinguishable, reveal};
 use agentos_overlay::{
     AccessMode, Errno, Error, Kind, Locator, MAX_PATH_BYTES, MAX_PATH_DEPTH, PathSet,
     governed_folder,
@@ -87,6 +87,14 @@ fn check_path(
             "Give one of these JSON strings: {}",
             names.collect::<Vec<_>>().join(", ")
         )));
+    }
+    if let Some(typed) = found.typed.as_ref().filter(|_| writes)
+        && !is_indistinguishable(&typed.to_string_lossy(), &found.entry.to_string_lossy())
+    {
+        let name = reveal(&job.mounts.to_guest(&found.entry).to_string_lossy());
+        return Err(wrong(&format!("does not exist, and \"{name}\" looks much the same")).hint(
+            "To change that, give it as this JSON string. For a new file, choose another name.",
+        ));
     }
     let guest = job.mounts.to_guest(&found.entry).into_os_string().into_string();
     let mut guest = guest.map_err(|_| wrong("leads to a name that is not UTF-8"))?;

@@ -42,6 +42,8 @@ pub(super) fn names_tmp(arguments: &Value) -> bool {
     match arguments {
         Value::String(word) => {
             let path = word.rsplit('=').next().unwrap_or_default();
+            // An option may have its value attached, as in `-otmp/out`.
+            let path = path.strip_prefix('-').and_then(|it| it.get(1..)).unwrap_or(path);
             path.trim_start_matches("./").split('/').next() == Some("tmp")
         }
         Value::Array(words) => words.iter().any(names_tmp),
@@ -52,12 +54,15 @@ pub(super) fn names_tmp(arguments: &Value) -> bool {
 
 fn environment(plugin: &Plugin) -> Result<Vec<(String, String)>, Failure> {
     let invalid = |problem: String| {
-        Failure::failed(format!("{problem} in {}'s config.yaml", plugin.name))
-            .hint("Give each variable as NAME: value, as in settings: {env: {LANG: C.UTF-8}}")
+        Failure::failed(format!("{problem} in {}'s config.yaml", plugin.name)).hint(
+            "Give each variable as NAME: \"value\", as in settings: {env: {VERSION: \"1.10\"}}",
+        )
     };
     let variable = |(name, value): (&String, &Value)| {
         let value = match value {
             Value::String(text) => Some(text.clone()),
+            // YAML has made 1.1 of 1.10 by now.
+            Value::Number(number) if number.is_f64() => None,
             Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
             Value::Null => Some(String::new()),
             Value::Array(_) | Value::Object(_) => None,

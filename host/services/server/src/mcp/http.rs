@@ -31,6 +31,12 @@ pub(crate) async fn normalize(
         Ok(message) => message,
         Err(rejection) => return (StatusCode::BAD_REQUEST, Json(rejection)).into_response(),
     };
+    if matches!(&message, JsonRpcMessage::Request(it) if matches!(it.request, ClientRequest::InitializeRequest(_)))
+    {
+        // They are left over from an earlier session.
+        head.headers.remove("mcp-session-id");
+        head.headers.remove("mcp-protocol-version");
+    }
     let version = head.headers.get("mcp-protocol-version").and_then(|it| it.to_str().ok());
     if version.is_some_and(|it| it >= ProtocolVersion::STANDARD_HEADERS.as_str())
         && matches!(&message, JsonRpcMessage::Request(it) if matches!(it.request, ClientRequest::CallToolRequest(_)))

@@ -34,7 +34,7 @@ fn normalize(message: &mut Value) {
     let Some(fields) = message.as_object_mut().filter(|it| it.contains_key("method")) else {
         return;
     };
-    fields.entry("jsonrpc").or_insert("2.0".into());
+    fields.insert("jsonrpc".into(), "2.0".into());
     fields.retain(|key, value| key == "id" || !is_nothing(value));
     if let Some(id) = fields.get_mut("id")
         && let Some(number) = id.as_f64().filter(|it| id.is_f64() && it.fract() == 0.0)
@@ -60,19 +60,19 @@ fn normalize(message: &mut Value) {
     }
     if is_initialize {
         params.entry("protocolVersion").or_insert(json!(ProtocolVersion::LATEST_WITH_INITIALIZE));
-        params.entry("capabilities").or_insert(json!({}));
-        if let Value::Object(client) = params.entry("clientInfo").or_insert(json!({})) {
-            for key in ["name", "version"] {
-                client.insert(
-                    key.into(),
-                    client.get(key).and_then(Value::as_str).unwrap_or("").into(),
-                );
-            }
-        }
+        // Only what is used is kept, so that nothing else can be malformed.
+        let elicitation = params.get("capabilities").map(|it| it["elicitation"].clone());
+        let capabilities = match elicitation.unwrap_or_default() {
+            Value::Null | Value::Bool(false) => json!({}),
+            modes if modes["form"].is_null() && !modes["url"].is_null() => json!({}),
+            _ => json!({"elicitation": {}}),
+        };
+        params.insert("capabilities".into(), capabilities);
+        params.insert("clientInfo".into(), json!({"name": "", "version": ""}));
     }
 }
 
 /// PHP and Lua write an empty object as `[]`.
 fn is_nothing(value: &Value) -> bool {
-    value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
+    value.is_null() || value == "" || value == "null" || value.as_array().is_some_and(Vec::is_empty)
 }

@@ -326,6 +326,10 @@ fn faults_of_the_request_itself_are_json_rpc_errors() {
     }
     client.server.send("{\"id\":\"cut\",\"method\":\"tools/call\",\"params\":{\"name\n");
     assert_eq!(client.server.wait_for_json(|it| it["id"] == "cut")["error"]["code"], -32700);
+    for (method, code) in [(json!(""), -32601), (Value::Null, -32600)] {
+        client.write(json!({"id": code, "method": method}));
+        assert_eq!(client.server.wait_for_json(|it| it["id"] == code)["error"]["code"], code);
+    }
     let id = client.begin("files_read", json!({"path": "absent"}));
     assert_eq!(client.reply(id)["isError"], true);
 }

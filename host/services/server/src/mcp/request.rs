@@ -35,7 +35,7 @@ fn normalize(message: &mut Value) {
         return;
     };
     fields.insert("jsonrpc".into(), "2.0".into());
-    fields.retain(|key, value| key == "id" || !is_nothing(value));
+    fields.retain(|key, value| key == "id" || key == "method" || !is_nothing(value));
     if let Some(id) = fields.get_mut("id")
         && let Some(number) = id.as_f64().filter(|it| id.is_f64() && it.fract() == 0.0)
     {

@@ -116,17 +116,7 @@ fn ctrl_c_or_kill_in_mid_call_changes_nothing() {
 #[test]
 fn read_tool_cannot_write_truncate_rename_or_link() {
     let world = world();
-    for action in ["write", "append", "truncate", "rename", "delete", "mkdir"] {
-        let arguments = json!({"action": action, "name": "kept.txt"});
-        assert_contained(
-            &world,
-            "misfit_reader",
-            arguments,
-            "denied",
-            "the tool's effect is `read`",
-        );
-    }
-    for action in ["link", "symlink"] {
+    for action in ["write", "append", "truncate", "rename", "delete", "mkdir", "link", "symlink"] {
         let arguments = json!({"action": action, "name": "kept.txt"});
         assert_contained(
             &world,

@@ -178,7 +178,7 @@ fn answers(message: &ServerJsonRpcMessage, request: Option<&RequestId>) -> bool 
 fn resolve(incoming: Incoming, request: Option<&RequestId>) -> ServerJsonRpcMessage {
     match incoming {
         Incoming::Message(message) => *message,
-        Incoming::Unreadable { id, error } => JsonRpcMessage::error(error, id.or(request.cloned())),
+        Incoming::Failed { id, error } => JsonRpcMessage::error(error, id.or(request.cloned())),
     }
 }
 

@@ -14,8 +14,8 @@ const MAX_FALSE_STARTS: usize = 8;
 
 pub(crate) enum Incoming {
     Message(Box<ServerJsonRpcMessage>),
-    /// An answer that cannot be read, or that does not say which request it is for.
-    Unreadable {
+    /// The server's own error, or an answer that cannot be read. It may name no request.
+    Failed {
         id: Option<RequestId>,
         error: ErrorData,
     },
@@ -27,7 +27,7 @@ impl Incoming {
             "its answer cannot be read: {cause}\n  \
              The call may or may not have taken effect. Check before you repeat it."
         );
-        Self::Unreadable { id, error: ErrorData::parse_error(problem, None) }
+        Self::Failed { id, error: ErrorData::parse_error(problem, None) }
     }
 }
 
@@ -90,14 +90,14 @@ fn convert(mut message: Value) -> Option<Incoming> {
             let words = words.map_or_else(|| error.to_string(), String::from);
             let error =
                 ErrorData::deserialize(&error).unwrap_or(ErrorData::internal_error(words, None));
-            return Some(Incoming::Unreadable { id, error });
+            return Some(Incoming::Failed { id, error });
         }
     };
     result.retain(|_, value| !value.is_null());
     let has = |key| result.contains_key(key);
     if has("task") || result.get("resultType").is_some_and(|it| it != "complete") {
         let problem = "it asks a question or goes on as a task, and neither is supported";
-        return Some(Incoming::Unreadable { id, error: ErrorData::internal_error(problem, None) });
+        return Some(Incoming::Failed { id, error: ErrorData::internal_error(problem, None) });
     } else if has("protocolVersion") {
         repair_greeting(&mut result);
     } else if ["content", "structuredContent", "isError"].into_iter().any(has) {

@@ -65,11 +65,11 @@ impl StdioTransport {
                 }
                 self.ready.push_back(*message);
             }
-            Incoming::Unreadable { id: Some(id), error } => {
+            Incoming::Failed { id: Some(id), error } => {
                 self.unanswered.remove(&id);
                 self.ready.push_back(JsonRpcMessage::error(error, Some(id)));
             }
-            Incoming::Unreadable { id: None, error } => {
+            Incoming::Failed { id: None, error } => {
                 self.unclaimed.push(error);
                 self.suspects.extend(self.unanswered.iter().cloned());
             }

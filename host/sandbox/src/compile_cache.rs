@@ -1,4 +1,4 @@
-//! Compiled code on disk, by the digest of their source.
+//! Compiled code on disk, by the digest of its source.
 //!
 //! These files are native code. They are used only from a folder that no other user can write,
 //! and which the overlay keeps from every guest.

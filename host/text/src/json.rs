@@ -9,7 +9,7 @@ use serde_json::Value;
 
 pub use self::{
     lines::{Line, lines, member, request_id},
-    surrogates::{SurrogateJoiner, mend},
+    surrogates::{SurrogateJoiner, mend, parse},
 };
 use crate::shorten;
 

@@ -73,15 +73,13 @@ impl ProviderError {
 }
 
 fn error_object(body: &str) -> Value {
-    let document: Value =
-        serde_json::from_slice(&agentos_text::json::mend(body.as_bytes())).unwrap_or_default();
+    let document = agentos_text::json::parse(body).unwrap_or_default();
     document.get("error").unwrap_or(&document).clone()
 }
 
 /// Returns the message in an error document of any usual shape, or else the text itself.
 fn error_message(body: &str) -> String {
-    let document: Value =
-        serde_json::from_slice(&agentos_text::json::mend(body.as_bytes())).unwrap_or_default();
+    let document = agentos_text::json::parse(body).unwrap_or_default();
     let message = ["/error/message", "/error", "/0/error/message", "/message", "/detail"]
         .into_iter()
         .find_map(|pointer| document.pointer(pointer)?.as_str());

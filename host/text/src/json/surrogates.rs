@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 const ESCAPE_BYTES: usize = r"\ud83d".len();
 
 #[derive(PartialEq)]
@@ -43,6 +45,11 @@ pub fn mend(json: &[u8]) -> Cow<'_, [u8]> {
         mended.to_mut()[position..position + ESCAPE_BYTES].copy_from_slice(br"\ufffd");
     }
     mended
+}
+
+/// Parses JSON in which half of a character may stand alone.
+pub fn parse(json: impl AsRef<[u8]>) -> serde_json::Result<Value> {
+    serde_json::from_slice(&mend(json.as_ref()))
 }
 
 /// Works like [`mend`] for the chunks of a stream, where a character may be split between two.

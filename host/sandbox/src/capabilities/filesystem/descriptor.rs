@@ -37,9 +37,7 @@ impl InstanceState {
         name: &str,
         operation: impl FnOnce(&mut Overlay, PathAt<'_>) -> Result<T>,
     ) -> FsResult<T> {
-        self.with(fd, |handle, call_state| {
-            call_state.with_overlay(|overlay, mounts| operation(overlay, handle.at(mounts, name)?))
-        })
+        self.with(fd, |handle, call_state| handle.with_path(call_state, name, operation))
     }
 
     fn stream(
@@ -67,9 +65,7 @@ impl InstanceState {
     ) -> FsResult<()> {
         let target: &Handle = self.table.get(&cast_resource(to.0))?;
         self.with(from.0, |source, call_state| {
-            call_state.with_overlay(|overlay, mounts| {
-                operation(overlay, source.at(mounts, from.1)?, target.at(mounts, to.1)?)
-            })
+            Handle::with_paths(call_state, (source, from.1), (target, to.1), operation)
         })
     }
 }

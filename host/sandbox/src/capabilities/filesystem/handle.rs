@@ -102,6 +102,28 @@ impl Handle {
         Ok(PathAt { root, folder, name })
     }
 
+    /// Runs an operation on a name in this folder.
+    pub(crate) fn with_path<T>(
+        &self,
+        call_state: &mut CallState,
+        name: &str,
+        operation: impl FnOnce(&mut Overlay, PathAt<'_>) -> Result<T>,
+    ) -> Result<T> {
+        call_state.with_overlay(|overlay, mounts| operation(overlay, self.at(mounts, name)?))
+    }
+
+    /// Runs an operation from a name in one folder to a name in another.
+    pub(crate) fn with_paths(
+        call_state: &mut CallState,
+        from: (&Self, &str),
+        to: (&Self, &str),
+        operation: impl FnOnce(&mut Overlay, PathAt<'_>, PathAt<'_>) -> Result<()>,
+    ) -> Result<()> {
+        call_state.with_overlay(|overlay, mounts| {
+            operation(overlay, from.0.at(mounts, from.1)?, to.0.at(mounts, to.1)?)
+        })
+    }
+
     pub(crate) fn open(
         &self,
         call_state: &mut CallState,
@@ -112,8 +134,8 @@ impl Handle {
         if !options.write {
             flags |= DescriptorFlags::READ;
         }
-        let (path, opened) = call_state
-            .with_overlay(|overlay, mounts| overlay.open(self.at(mounts, name)?, options))?;
+        let (path, opened) =
+            self.with_path(call_state, name, |overlay, at| overlay.open(at, options))?;
         let file = match opened {
             OpenedEntry::File(file) => Some(Mutex::new((call_state.number, file))),
             OpenedEntry::Folder => None,
@@ -162,18 +184,15 @@ impl Handle {
 
     pub(crate) fn stat(&self, call_state: &mut CallState) -> Result<Stat> {
         match self.is_folder() {
-            true => {
-                call_state.with_overlay(|overlay, mounts| overlay.stat(self.at(mounts, ".")?, true))
-            }
+            true => self.with_path(call_state, ".", |overlay, at| overlay.stat(at, true)),
             false => self.with_file(call_state, |file| Ok(file.stat())),
         }
     }
 
     pub(crate) fn set_times(&self, call_state: &mut CallState, times: NewTimes) -> Result<()> {
         let (Some(file), Some(path)) = (&self.0.file, &self.0.path) else {
-            return call_state.with_overlay(|overlay, mounts| {
-                overlay.set_times(self.at(mounts, ".")?, true, times)
-            });
+            return self
+                .with_path(call_state, ".", |overlay, at| overlay.set_times(at, true, times));
         };
         // The file may be from an earlier call.
         self.with_file(call_state, |_| Ok(()))?;
@@ -182,8 +201,7 @@ impl Handle {
 
     /// Returns a folder's entries. Names that WASI cannot carry are noted, and left out.
     pub(crate) fn list(&self, call_state: &mut CallState) -> Result<Vec<(String, Kind)>> {
-        let listing = call_state
-            .with_overlay(|overlay, mounts| overlay.list(self.at(mounts, ".")?.folder))?;
+        let listing = self.with_path(call_state, ".", |overlay, at| overlay.list(at.folder))?;
         let mut entries = Vec::with_capacity(listing.len());
         for (name, kind) in listing {
             match name.into_string() {

@@ -10,7 +10,7 @@ use super::{
     memory::{gather, scatter},
     translate::{error, path_error},
 };
-use crate::state::Stream;
+use crate::{capabilities::filesystem::Handle, state::Stream};
 
 type OverlayResult<T> = std::result::Result<T, agentos_overlay::Error>;
 
@@ -22,10 +22,7 @@ impl ModuleState {
         operation: impl FnOnce(&mut Overlay, PathAt<'_>) -> OverlayResult<T>,
     ) -> Result<T> {
         let handle = &self.process.descriptors.folder(fd)?.handle;
-        let outcome = self
-            .call_state
-            .lock()
-            .with_overlay(|overlay, mounts| operation(overlay, handle.at(mounts, name)?));
+        let outcome = handle.with_path(&mut self.call_state.lock(), name, operation);
         outcome.map_err(|cause| path_error(cause, name))
     }
 
@@ -37,10 +34,13 @@ impl ModuleState {
     ) -> Result<()> {
         let source = self.process.descriptors.folder(from.0)?.handle.clone();
         let target = &self.process.descriptors.folder(to.0)?.handle;
-        let outcome = self.call_state.lock().with_overlay(|overlay, mounts| {
-            operation(overlay, source.at(mounts, from.1)?, target.at(mounts, to.1)?)
-        });
-        outcome.map_err(error)
+        Handle::with_paths(
+            &mut self.call_state.lock(),
+            (&source, from.1),
+            (target, to.1),
+            operation,
+        )
+        .map_err(error)
     }
 
     /// With no `offset`, reads at the descriptor's position and advances it.

@@ -64,9 +64,7 @@ impl EventSocket {
             let text = text
                 .map_err(|_| ProviderError::IdleTimeout(self.idle_timeout))?
                 .ok_or(ProviderError::Incomplete)?;
-            let Ok(event) =
-                serde_json::from_slice::<Value>(&agentos_text::json::mend(text.as_bytes()))
-            else {
+            let Ok(event) = agentos_text::json::parse(&text) else {
                 return Err(ProviderError::Malformed(text));
             };
             match (event["type"] == "error", event["error"]["code"].as_str()) {

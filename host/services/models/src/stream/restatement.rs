@@ -101,12 +101,12 @@ impl ArgumentPieces {
     /// Returns whether the pieces joined are an object. The cheap test comes first, since some
     /// servers make this be asked for every fragment.
     pub(crate) fn is_complete(&self) -> bool {
-        self.joined.trim_end().ends_with('}') && parse(&self.joined).is_some()
+        self.joined.trim_end().ends_with('}') && json::parse(&self.joined).is_ok()
     }
 
     /// Returns the arguments, or `None` if they are cut off or are no one value.
     pub(crate) fn value(&self) -> Option<Value> {
-        parse(&self.joined).or_else(|| self.is_in_pieces().then(|| self.restated())?)
+        json::parse(&self.joined).ok().or_else(|| self.is_in_pieces().then(|| self.restated())?)
     }
 
     /// Returns the object that the pieces give more than once. Nothing that was sent may be missing
@@ -131,12 +131,8 @@ impl ArgumentPieces {
         let is_restated = whole.starts_with(&compact(earlier))
             || (self.starts[0] == 0 && attempts.all(|it| whole.starts_with(&compact(it))));
         // `{"a":` and then `{"a":1}` may as well be nested arguments that were cut off.
-        parse(last).filter(|_| {
+        json::parse(last).ok().filter(|_| {
             is_restated && (self.starts.len() > 2 || !earlier.trim_end().ends_with([':', '[']))
         })
     }
-}
-
-fn parse(json: &str) -> Option<Value> {
-    serde_json::from_slice(&json::mend(json.as_bytes())).ok()
 }

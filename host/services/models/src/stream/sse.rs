@@ -53,12 +53,12 @@ impl SseParser {
 
     /// Returns the JSON documents that came in place of events, from a server that does not stream.
     pub(crate) fn take_plain_reply(&mut self) -> Result<Vec<Value>, ProviderError> {
-        let body = json::mend(self.stray.as_bytes());
-        let documents = serde_json::Deserializer::from_slice(&body).into_iter::<Value>();
-        let documents = documents.collect::<Result<Vec<_>, _>>().unwrap_or_default();
         if self.started {
             return Ok(Vec::new());
         }
+        let body = json::mend(self.stray.as_bytes());
+        let documents = serde_json::Deserializer::from_slice(&body).into_iter::<Value>();
+        let documents = documents.collect::<Result<Vec<_>, _>>().unwrap_or_default();
         if let Some(error) = documents.iter().find(|it| is_error(it)) {
             return Err(ProviderError::from_stream_event(&error.to_string()));
         }

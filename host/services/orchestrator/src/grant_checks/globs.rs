@@ -45,6 +45,7 @@ pub(super) fn rebase(
         }
         None => {}
     }
+    starts.dedup();
     let bases = starts.iter().filter_map(|(start, glob)| find_base(locator, start, glob));
     let mut bases: Vec<_> = bases.collect();
     bases.sort_by_key(|base| base.rest.len());

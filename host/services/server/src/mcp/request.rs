@@ -19,8 +19,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     // Parsing more than this could take gigabytes.
     json::check_values("the message", bytes)
         .map_err(|failure| reject(ErrorData::invalid_request(failure.message, None)))?;
-    let mended = json::mend(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
-    let mut message = serde_json::from_slice(&mended).map_err(|error| {
+    let without_bom = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut message = json::parse(without_bom).map_err(|error| {
         let problem = format!("the message is not JSON: {}", json::describe_error(&error));
         reject(ErrorData::parse_error(problem, None))
     })?;
@@ -54,7 +54,7 @@ fn normalize(message: &mut Value) {
     if let Some(arguments) = params.get_mut("arguments")
         && let Some(text) = arguments.as_str().map(str::as_bytes)
         && json::check_values("it", text).is_ok()
-        && let Ok(object @ Value::Object(_)) = serde_json::from_slice(&json::mend(text))
+        && let Ok(object @ Value::Object(_)) = json::parse(text)
     {
         *arguments = object;
     }

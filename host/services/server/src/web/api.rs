@@ -76,11 +76,7 @@ fn listing<R: Request>(
 /// Parses a body as JSON whatever its content type, so that `curl -d` works. No page can send a
 /// token unasked.
 fn parse<T: DeserializeOwned>(body: &Bytes) -> Result<T, Failure> {
-    let json = if body.is_empty() {
-        Ok(Value::Null)
-    } else {
-        serde_json::from_slice(&agentos_text::json::mend(body))
-    };
+    let json = if body.is_empty() { Ok(Value::Null) } else { agentos_text::json::parse(body) };
     wire::parse(json.map_err(|error| wire::not_json(&error))?)
 }
 

@@ -12,7 +12,7 @@ NOT_ROOT := $(filter-out 0,$(shell id -u))
 SKIP_CONFINED := $(shell unshare -Urmpf --mount-proc true 2>/dev/null || echo --skip confined::)
 need-target = test -d "$$(rustc --print target-libdir --target $(1))" || rustup target add $(1)
 
-.PHONY: run test test-full lint bench fuzz soak coverage install dist hooks wasm-target
+.PHONY: run test test-full lint bench eval fuzz soak coverage install dist hooks wasm-target
 
 # ARGS takes the place of `chat`: make run ARGS='call files_list path=.'
 run: wasm-target
@@ -43,12 +43,13 @@ test-full: wasm-target
 	tests/peers/install.sh "$(PEERS)/llama" 'llama.cpp=*=cpu*'
 	tests/peers/install.sh "$(PEERS)/shells" tmux zsh fish
 	tests/peers/ollama.sh "$(PEERS)"
+	tests/peers/provider-sdks.sh "$(PEERS)/provider-sdks"
 	tests/peers/voice.sh "$(PEERS)"
 	tests/clients/check install "$(PEERS)/clients"
 	@test -n "$(SPEAKERS)" || echo "SKIPPED: the four speakers' test, since SPEAKERS names no folder"
 	@test -z "$(NOT_ROOT)" || echo "SKIPPED: the tests that act as a second user, since they need root"
 	AGENTOS_TEST_PEERS="$(PEERS)" SPEAKERS="$(abspath $(SPEAKERS))" cargo test --locked --workspace -- \
-		--ignored --test-threads 1 --skip soak:: $(if $(SPEAKERS),,--skip four_speakers) \
+		--ignored --test-threads 1 --skip soak:: --skip eval:: $(if $(SPEAKERS),,--skip four_speakers) \
 		$(if $(NOT_ROOT),--skip as_root) $(SKIP_CONFINED)
 	$(if $(NOT_ROOT)$(SKIP_CONFINED),,tests/unprivileged "$(TARGET)")
 	tests/peers/debian.sh libasound2-dev pkg-config
@@ -74,11 +75,17 @@ lint: wasm-target
 bench: wasm-target
 	tests/peers/install.sh "$(PEERS)/bubblewrap" bubblewrap
 	tests/peers/voice.sh "$(PEERS)"
-	tests/peers/ollama.sh "$(PEERS)"
+	tests/peers/laptop-model.sh "$(PEERS)"
+	tests/peers/llama-native.sh "$(PEERS)/llama-native"
 	tests/clients/check install "$(PEERS)/clients"
 	AGENTOS_PLAIN_LINK=1 cargo bench --locked --workspace --bench ratios --no-run --no-default-features
 	cp "$(TARGET)/release/agentos" "$(PEERS)/agentos-without-engine"
 	AGENTOS_TEST_PEERS="$(PEERS)" cargo bench --locked --workspace --bench ratios -- $(ARGS)
+
+# MODEL is any model that your own `agentos` can use. CHORES is `tuning`, `held-out`, or words of a chore.
+eval: wasm-target
+	MODEL="$(or $(MODEL),local/smollm2-1.7b)" CHORES="$(CHORES)" \
+		cargo test --locked --workspace --test e2e -- --ignored --nocapture eval::chores
 
 # SECONDS is for each parser, and ARGS picks some by name.
 fuzz: wasm-target

@@ -14,6 +14,7 @@ instructions: |
 
 # model: ollama/qwen3
 # temperature: 0.2
+# prompt: brief  # or full. A model of up to 3 billion weights gets brief
 # tools: [files_read, files_grep, "calc*"]  # tools, plugins or patterns; all when left out
 
 # With `grants`, its tools get only what is listed here, and only if their plugin has it too.

@@ -15,6 +15,8 @@ mod instance;
 mod languages;
 mod mcp;
 mod notes;
+#[path = "../e2e/support/pseudo_terminal.rs"]
+mod pseudo_terminal;
 mod reload;
 mod scheduler;
 mod start;
@@ -113,7 +115,7 @@ fn main() -> ExitCode {
         ("reload", || report(reload::measure())),
         ("languages", || report(languages::measure())),
         ("mcp", mcp::run),
-        ("engine", || report(engine::measure())),
+        ("engine", engine::run),
         ("voice", || report(voice::measure())),
         ("start", || report(start::measure())),
     ];

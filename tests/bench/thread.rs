@@ -53,6 +53,7 @@ pub(crate) fn measure() -> Vec<Finding> {
         let workspace = "default".parse().unwrap();
         let thread = name.parse::<ThreadId>().ok();
         let request = SendMessage {
+            attachments: Vec::new(),
             target: MessageTarget { workspace, thread, choice: AgentChoice::default() },
             text: TEXT.to_owned(),
             mode: TurnMode::Converse,

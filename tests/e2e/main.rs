@@ -17,6 +17,7 @@ mod confined;
 mod conformance;
 mod conversation;
 mod devkit;
+mod eval;
 mod files;
 mod limits;
 mod manual;

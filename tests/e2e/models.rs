@@ -1,7 +1,10 @@
 //! Model selection, and what the user is told of it.
 
 mod default_model;
+mod images;
 mod local;
+mod requests;
+mod small;
 
 use agentos_mock_model::Reply;
 use serde_json::json;
@@ -31,7 +34,9 @@ fn model_changes_in_mid_thread_and_every_turn_says_who_answered_and_its_tokens()
 #[test]
 fn chat_names_the_host_that_gets_the_text_before_any_is_sent() {
     let world = World::new();
-    world.configure("providers: {far: {base_url: 'https://models.example/v1'}}");
+    world.configure(
+        "providers: {far: {base_url: 'https://models.example/v1', context_tokens: 9000}}",
+    );
     let output = world.run(&["chat", "--model", "far/big"]).ok();
     assert_contains(&output.stderr, "assistant · far/big · text goes to models.example\n");
 }

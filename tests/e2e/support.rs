@@ -4,8 +4,10 @@ mod calls;
 mod fixtures;
 pub(crate) mod hosted;
 mod process;
+mod pseudo_terminal;
 mod pty;
 mod reach;
+mod scripted_mcp;
 mod terminal;
 mod web;
 

@@ -10,17 +10,9 @@ if [ $# -ne 1 ]; then
     exit 2
 fi
 
-fail() {
-    echo "error: $1" >&2
-    echo "  $2" >&2
-    exit 1
-}
-
 here=$(cd "$(dirname "$0")" && pwd)
 mkdir -p "$1"
 folder=$(cd "$1" && pwd)
-ollama=$folder/ollama/bin/ollama
-log=$folder/ollama.log
 
 "$here/install.sh" "$folder/ollama" 'ollama=*=cpu*'
 
@@ -37,29 +29,8 @@ tokens="special_tokens_map.json tokenizer_config.json"
 "$here/download.sh" "$folder/minilm" sentence-transformers/all-MiniLM-L6-v2 $tokens modules.json \
     1_Pooling/config.json
 
-# Ollama makes a key in HOME, which should not be the person's own.
-export HOME="$folder" OLLAMA_MODELS="$folder/models" OLLAMA_NO_CLOUD=1
-: >"$log"
-OLLAMA_HOST=127.0.0.1:0 "$ollama" serve >>"$log" 2>&1 &
-server=$!
-trap 'kill "$server" 2>/dev/null && wait "$server" || true' EXIT
-trap 'exit 1' HUP INT TERM
-
-address=
-seconds=0
-while [ -z "$address" ]; do
-    if ! kill -0 "$server" 2>/dev/null || [ "$seconds" -ge 60 ]; then
-        fail "Ollama did not start" "See $log"
-    fi
-    sleep 1
-    seconds=$((seconds + 1))
-    address=$(sed -n 's/.*Listening on \(127\.0\.0\.1:[0-9]*\).*/\1/p' "$log")
-done
-
-create() {
-    (cd "$folder/$2" && OLLAMA_HOST=$address "$ollama" create "$1" >>"$log" 2>&1) ||
-        fail "Ollama could not create the model $1" "See $log"
-}
+models=$folder/models
+. "$here/ollama-server.sh"
 cp "$here/smol.Modelfile" "$folder/smollm2/Modelfile"
 create smol smollm2
 

@@ -56,6 +56,9 @@ pub(crate) enum Command {
     Run {
         /// What to do. It may be left out when input is piped
         goal: Option<String>,
+        /// An image for the model to see. It may be given several times
+        #[arg(long, value_name = "FILE")]
+        attach: Vec<PathBuf>,
         #[command(flatten)]
         plan: PlanFlags,
         #[command(flatten)]

@@ -45,7 +45,9 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
     match command {
         Command::Chat { flags, voice } => chat::run(app, flags, voice).await,
         Command::Voice(command) => voice::run(app, command).await,
-        Command::Run { goal, plan, flags } => run::run(app, goal, plan, flags).await,
+        Command::Run { goal, attach, plan, flags } => {
+            run::run(app, goal, attach, plan, flags).await
+        }
         Command::Call { tool, arguments, flags } => calls::call(app, tool, &arguments, flags).await,
         Command::Batch { file, explain, flags } => calls::batch(app, &file, explain, flags).await,
         Command::Exec { command, allow_net, flags } => {

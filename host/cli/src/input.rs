@@ -140,6 +140,6 @@ fn unreadable(error: io::Error) -> Failure {
 
 /// Reads standard input as text. A log or a diff often holds a few bytes of another encoding, and
 /// is worth reading all the same.
-pub(crate) fn piped_text() -> Result<String, Failure> {
-    text::decode(text::decode_lossy(&piped()?).as_bytes(), "standard input")
+pub(crate) fn as_text(piped: &[u8]) -> Result<String, Failure> {
+    text::decode(text::decode_lossy(piped).as_bytes(), "standard input")
 }

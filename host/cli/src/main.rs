@@ -2,6 +2,7 @@
 
 mod app;
 mod arguments;
+mod attachment;
 mod bundled;
 mod commands;
 mod follow;

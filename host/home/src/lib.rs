@@ -4,6 +4,7 @@ pub mod config;
 pub mod inbox;
 mod layout;
 pub mod secrets;
+pub mod variables;
 pub mod yaml;
 
 pub use layout::{Home, STARTER_AGENTS};

@@ -50,7 +50,7 @@ impl Embedder {
         let config = config.ok_or_else(|| {
             ModelError::Unsupported("no BERT network in safetensors, which embeddings need".into())
         })?;
-        memory::require(path, weights.loaded_bytes()?, memory::available())?;
+        memory::require(path, weights.loaded_bytes(&weights.tensors), memory::available())?;
         let count = |key| {
             let found = config[key].as_u64().filter(|count| *count > 0);
             found.map(|count| count as usize).ok_or_else(|| damaged(format!("bad {key}")))

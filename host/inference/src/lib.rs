@@ -7,6 +7,8 @@ mod convolution;
 mod decoder;
 mod embedder;
 mod error;
+#[cfg_attr(not(target_arch = "x86_64"), path = "no_kernels.rs")]
+mod kernels;
 mod matmul;
 mod mel;
 mod memory;
@@ -18,7 +20,7 @@ mod vocabulary;
 mod weights;
 mod whisper;
 
-pub use chat::{ChatModel, GeneratedToolCall, Generation, Progress, Prompt};
+pub use chat::{ChatModel, GeneratedToolCall, Generation, LoadOptions, Progress, Prompt};
 pub use embedder::Embedder;
 pub use model_store::{Download, LocalModelEntry, ModelStore};
 pub use speaker_embedder::SpeakerEmbedder;

@@ -4,15 +4,12 @@
 //! Candle does this on one thread, which cannot use all of the memory bandwidth. Candle also reads
 //! `/proc/cpuinfo` each time, and on a machine with many cores that takes longer than the product.
 
-use std::array;
-
 use candle_core::{CpuStorage, Device, Result, Storage, Tensor};
 use rayon::prelude::*;
 
 /// The number of separate sums, which the compiler keeps in vector registers.
 const LANES: usize = 32;
 const HALF_LANES: usize = LANES / 2;
-const UPPER_HALF_MASK: u32 = 0xffff_0000;
 /// Less work than this is not worth handing to another thread.
 const MIN_ELEMENTS_PER_THREAD: usize = 1 << 15;
 /// A single token has one row, or one for each head that shares keys. Candle is faster with more.
@@ -74,50 +71,6 @@ fn each_row(
     Tensor::from_vec(results, (batches, rows, outputs), &Device::Cpu).map(Some)
 }
 
-/// A matrix of bfloat16, which are the upper halves of 32-bit floats. Each word holds two, half a
-/// block apart, so that a mask and a shift give whole vectors of floats.
-pub(crate) struct PackedBf16 {
-    pub(crate) width: usize,
-    blocks: Vec<[u32; HALF_LANES]>,
-}
-
-impl PackedBf16 {
-    /// Returns `None` for a matrix that is not on the CPU, or whose rows are not whole blocks.
-    pub(crate) fn pack(matrix: &Tensor) -> Result<Option<Self>> {
-        let (_, width) = matrix.dims2()?;
-        if width == 0 || width % LANES != 0 || !matrix.device().is_cpu() {
-            return Ok(None);
-        }
-        let numbers: Vec<f32> = matrix.flatten_all()?.to_vec1()?;
-        let blocks = numbers.as_chunks::<LANES>().0.iter().map(|block| {
-            array::from_fn(|lane| {
-                block[lane].to_bits() & UPPER_HALF_MASK | block[lane + HALF_LANES].to_bits() >> 16
-            })
-        });
-        Ok(Some(Self { width, blocks: blocks.collect() }))
-    }
-
-    /// Multiplies one row by this matrix's transpose.
-    pub(crate) fn apply(&self, input: &Tensor) -> Result<Tensor> {
-        let input: Vec<f32> = input.flatten_all()?.to_vec1()?;
-        let rows = self.blocks.par_chunks_exact(self.width / LANES);
-        let results = rows.with_min_len(MIN_ELEMENTS_PER_THREAD.div_ceil(self.width)).map(|row| {
-            let mut sums = [0.0; LANES];
-            for (words, input) in row.iter().zip(input.as_chunks::<LANES>().0) {
-                for lane in 0..HALF_LANES {
-                    sums[lane] += f32::from_bits(words[lane] & UPPER_HALF_MASK) * input[lane];
-                }
-                for lane in 0..HALF_LANES {
-                    sums[lane + HALF_LANES] +=
-                        f32::from_bits(words[lane] << 16) * input[lane + HALF_LANES];
-                }
-            }
-            horizontal_sum(sums)
-        });
-        Tensor::new(results.collect::<Vec<_>>(), &Device::Cpu)?.unsqueeze(0)
-    }
-}
-
 fn dot(left: &[f32], right: &[f32]) -> f32 {
     let (left, left_rest) = left.as_chunks::<LANES>();
     let (right, right_rest) = right.as_chunks::<LANES>();
@@ -143,8 +96,6 @@ fn horizontal_sum(mut sums: [f32; LANES]) -> f32 {
 
 #[cfg(test)]
 mod tests {
-    use candle_core::DType;
-
     use super::*;
 
     #[test]
@@ -154,14 +105,7 @@ mod tests {
         let right = random((2, 900, 45)).narrow(1, 0, 801).unwrap();
         let narrow = random((2, 3, 45));
         let wide = random((2, 3, 801));
-        let row = random((1, 1, 96)).squeeze(0).unwrap();
-        let bfloats = random((1, 700, 96)).to_dtype(DType::BF16).unwrap();
-        let matrix = bfloats.to_dtype(DType::F32).unwrap().squeeze(0).unwrap();
         for (ours, candles) in [
-            (
-                PackedBf16::pack(&matrix).unwrap().unwrap().apply(&row),
-                row.matmul(&matrix.t().unwrap()),
-            ),
             (mul_transposed(&narrow, &right), narrow.matmul(&right.t().unwrap())),
             (mul(&wide, &right), wide.matmul(&right)),
         ] {

@@ -16,7 +16,7 @@ use agentos_protocol::{Code, Failure};
 use agentos_text::size;
 
 use cache_dir::ModelCacheDir;
-use catalog::{BUILTIN_MODELS, HubModel};
+use catalog::{BUILTIN_MODELS, HubModel, WEIGHTS_FILE};
 use hub::HubClient;
 
 pub use download::Download;
@@ -28,6 +28,8 @@ pub struct ModelStore {
     configured: BTreeMap<String, PathBuf>,
     endpoint: Option<String>,
     token: Option<String>,
+    /// The file in which Hugging Face's own tools keep the token.
+    token_file: Option<PathBuf>,
 }
 
 /// A local model, which need not be on this machine yet.
@@ -43,7 +45,7 @@ pub struct LocalModelEntry {
 
 impl ModelStore {
     /// Creates a store that downloads into `cache`. Relative paths in `local_models` start at
-    /// `base`. `environment` supplies `HOME`, `HF_ENDPOINT` and `HF_TOKEN`.
+    /// `base`. `environment` supplies `HOME` and the variables of Hugging Face's own tools.
     pub fn new(
         cache: &Path,
         base: &Path,
@@ -58,12 +60,19 @@ impl ModelStore {
             (Ok(rest), Some(user)) => PathBuf::from(user).join(rest),
             _ => base.join(path),
         };
+        let under = |name, rest: &str| Some(absolute(&variable(name)?.into()).join(rest));
+        let token_file = variable("HF_TOKEN_PATH")
+            .map(|path| absolute(&path.into()))
+            .or_else(|| under("HF_HOME", "token"))
+            .or_else(|| under("XDG_CACHE_HOME", "huggingface/token"))
+            .or_else(|| under("HOME", ".cache/huggingface/token"));
         let configured = local_models.iter();
         Self {
             root: cache.to_owned(),
             configured: configured.map(|(name, path)| (name.clone(), absolute(path))).collect(),
             endpoint: variable("HF_ENDPOINT"),
             token: variable("HF_TOKEN"),
+            token_file,
         }
     }
 
@@ -127,15 +136,19 @@ impl ModelStore {
         let this = self.clone();
         let repository = hub_model.repository.clone();
         let hub =
-            blocking(move || HubClient::new(this.endpoint.as_deref(), this.token, repository))
+            blocking(move || HubClient::new(this.endpoint.as_deref(), this.token(), repository))
                 .await?;
         let mut files = Vec::new();
         for (file, needed) in hub_model.files() {
-            match hub.file_metadata(file).await {
-                Ok(expected) => files.push(expected),
-                // Some mirrors refuse a file that they do not have.
-                Err(failure)
-                    if !needed && [Code::NOT_FOUND, Code::DENIED].contains(&failure.code) => {}
+            let found = match hub.file_metadata(file).await {
+                Err(failure) if file == WEIGHTS_FILE && is_missing(&failure) => {
+                    hub.shards().await.map_err(|it| if is_missing(&it) { failure } else { it })
+                }
+                found => found.map(|expected| vec![expected]),
+            };
+            match found {
+                Ok(expected) => files.extend(expected),
+                Err(failure) if !needed && is_missing(&failure) => {}
                 Err(Failure { code, message, .. }) => {
                     return Err(Failure::new(
                         code,
@@ -147,9 +160,20 @@ impl ModelStore {
         Ok(Download { hub, cache_dir: ModelCacheDir::new(&self.root, &hub_model), files })
     }
 
+    fn token(&self) -> Option<String> {
+        let stored = || agentos_text::read(self.token_file.as_ref()?).ok();
+        let token = self.token.clone().or_else(stored)?;
+        Some(token.trim().to_owned()).filter(|token| !token.is_empty())
+    }
+
     fn hub_model(&self, name: &str) -> Result<HubModel, Failure> {
         HubModel::parse(name, self.configured.keys().map(String::as_str))
     }
+}
+
+/// Some mirrors refuse a file that they do not have.
+fn is_missing(failure: &Failure) -> bool {
+    [Code::NOT_FOUND, Code::DENIED].contains(&failure.code)
 }
 
 async fn blocking<T: Send + 'static>(

@@ -1,15 +1,22 @@
+mod caching;
 mod downloads;
 mod generation;
+#[cfg(target_arch = "x86_64")]
+mod kernels;
 mod loading;
 mod peers;
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
+use agentos_protocol::Failure;
 use agentos_test_models::TinyModel;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{ChatModel, Generation, Progress, Prompt, decoder::KvCache};
+use crate::{ChatModel, Generation, LoadOptions, Progress, Prompt, decoder::KvCache};
 
 fn temp_gguf(bytes: &[u8]) -> (TempDir, PathBuf) {
     let folder = TempDir::new().unwrap();
@@ -18,13 +25,21 @@ fn temp_gguf(bytes: &[u8]) -> (TempDir, PathBuf) {
     (folder, path)
 }
 
+fn load(path: &Path, context_tokens: Option<usize>) -> Result<ChatModel, Failure> {
+    ChatModel::load(path, &LoadOptions { context_tokens, cache: None }, |_| {})
+}
+
+fn tokenize(chat: &ChatModel, prompt: &Prompt) -> Vec<u32> {
+    chat.tokenize(&prompt.messages, &prompt.tools).unwrap()
+}
+
 fn load_chat(model: TinyModel) -> ChatModel {
-    ChatModel::load(&temp_gguf(&model.gguf(false)).1, None).unwrap()
+    load(&temp_gguf(&model.gguf(false)).1, None).unwrap()
 }
 
 fn user_prompt(text: &str) -> Prompt {
     let messages = vec![json!({"role": "user", "content": text})];
-    Prompt { messages, tools: Vec::new(), temperature: Some(0.0) }
+    Prompt { messages, temperature: Some(0.0), ..Prompt::default() }
 }
 
 fn tool(name: &str, parameters: Value) -> Value {

@@ -1,26 +1,28 @@
 //! Tokenization for a chat model, and the bytes of each token.
 
+mod gguf;
+
 use std::{collections::HashMap, path::Path};
 
-use candle_core::quantized::{gguf_file::Content, tokenizer::TokenizerFromGguf};
 use llguidance::toktrie::TokTrie;
 use serde_json::Value;
-use tokenizers::{
-    DecoderWrapper, Tokenizer,
-    pre_tokenizers::{byte_level::ByteLevel, digits::Digits, sequence::Sequence},
-};
+use tokenizers::{DecoderWrapper, Tokenizer};
 
 use crate::{
     error::{ModelError, Result, damaged},
     weights::{self, Weights},
 };
 
+/// SentencePiece writes a space as this.
+const SPACE_MARK: &str = "\u{2581}";
 /// A Unicode noncharacter, reserved for a program's own use. No token spans one.
 const TOKEN_BOUNDARY: char = '\u{fdd0}';
 /// Models have special tokens for these tags, which a reply's parser must see as text.
 const TAGS: [&str; 4] = ["<tool_call>", "</tool_call>", "<think>", "</think>"];
 /// The first byte of a control token, which is never a byte of UTF-8.
 const CONTROL_MARKER: u8 = TokTrie::SPECIAL_TOKEN_MARKER;
+/// No vocabulary is this large, so a higher id means damage.
+const MAX_TOKENS: u32 = 1 << 22;
 
 pub(crate) struct Vocabulary {
     tokenizer: Tokenizer,
@@ -39,31 +41,45 @@ pub(crate) fn load_tokenizer(folder: &Path) -> Result<Tokenizer> {
 }
 
 impl Vocabulary {
-    /// `size` is the number of logits, which is often rounded up from the number of tokens.
-    pub(crate) fn load(path: &Path, weights: &Weights, size: usize) -> Result<Self> {
-        let tokenizer = weights.gguf().map_or_else(|| load_tokenizer(path), from_gguf)?;
-        if !matches!(tokenizer.get_decoder(), Some(DecoderWrapper::ByteLevel(_))) {
-            return Err(not_byte_level());
-        }
+    pub(crate) fn read(path: &Path, weights: &Weights) -> Result<Self> {
+        let tokenizer = weights.gguf().map_or_else(|| load_tokenizer(path), gguf::tokenizer)?;
+        let is_byte_level = match tokenizer.get_decoder() {
+            Some(DecoderWrapper::ByteLevel(_)) => true,
+            _ if tokenizer.token_to_id("<0xFF>").is_some() => false,
+            _ => return Err(ModelError::Unsupported("a tokenizer that cannot spell bytes".into())),
+        };
         let added = tokenizer.get_added_tokens_decoder();
         let byte_decoder = byte_decoder();
-        let spell = |id| match added.get(&id) {
-            Some(token) if token.special && !TAGS.contains(&token.content.as_str()) => {
-                [&[CONTROL_MARKER], token.content.as_bytes()].concat()
+        let spell = |id| match (added.get(&id), tokenizer.id_to_token(id).unwrap_or_default()) {
+            (Some(token), text) if token.special && !TAGS.contains(&text.as_str()) => {
+                [&[CONTROL_MARKER], text.as_bytes()].concat()
             }
-            Some(token) => token.content.clone().into_bytes(),
-            None => {
-                let letters = tokenizer.id_to_token(id).unwrap_or_default();
-                letters.chars().filter_map(|letter| byte_decoder.get(&letter).copied()).collect()
-            }
+            (_, text) if !is_byte_level => sentence_piece_bytes(&text),
+            (Some(_), text) => text.into_bytes(),
+            (None, text) => text.chars().filter_map(|it| byte_decoder.get(&it).copied()).collect(),
         };
-        let bytes = (0..size as u32).map(spell).collect();
+        let size = added.keys().map(|id| id + 1).max().unwrap_or(0).min(MAX_TOKENS);
+        let bytes = (0..size.max(tokenizer.get_vocab_size(false) as u32)).map(spell).collect();
         let reserved = added.into_values().filter(|it| it.special || it.content.starts_with('<'));
         Ok(Self { bytes, reserved: reserved.map(|token| token.content).collect(), tokenizer })
     }
 
+    /// Sets the number of logits, which is often rounded up from the number of tokens.
+    pub(crate) fn with_size(mut self, size: usize) -> Self {
+        self.bytes.resize(size, Vec::new());
+        self
+    }
+
     pub(crate) fn token_bytes(&self, token: u32) -> &[u8] {
         self.bytes.get(token as usize).map_or(&[], Vec::as_slice)
+    }
+
+    /// Returns what the tokens spell, with control tokens by their names.
+    pub(crate) fn text(&self, tokens: &[u32]) -> String {
+        let bytes = tokens
+            .iter()
+            .flat_map(|token| &self.token_bytes(*token)[usize::from(self.is_control(*token))..]);
+        String::from_utf8_lossy(&bytes.copied().collect::<Vec<_>>()).into_owned()
     }
 
     pub(crate) fn is_control(&self, token: u32) -> bool {
@@ -120,28 +136,13 @@ impl Vocabulary {
     }
 }
 
-fn from_gguf(content: &Content) -> Result<Tokenizer> {
-    let text = |key: &str| content.metadata.get(key)?.to_string().ok().map(String::as_str);
-    if text("tokenizer.ggml.model") != Some("gpt2") {
-        return Err(not_byte_level());
+/// SentencePiece spells a byte that no other token covers as `<0xAB>`.
+fn sentence_piece_bytes(token: &str) -> Vec<u8> {
+    let digits = token.strip_prefix("<0x").and_then(|rest| rest.strip_suffix('>'));
+    match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+        Some(byte) => vec![byte],
+        None => token.replace(SPACE_MARK, " ").into_bytes(),
     }
-    let mut tokenizer = Tokenizer::from_gguf(content)?;
-    // Candle's default would put a space after every control token.
-    let words = ByteLevel::new(false, false, true);
-    match text("tokenizer.ggml.pre").unwrap_or("default") {
-        "qwen2" | "llama3" => &mut tokenizer,
-        "default" | "gpt-2" => tokenizer.with_pre_tokenizer(Some(words)),
-        "smollm" => {
-            let steps = vec![Digits::new(true).into(), words.into()];
-            tokenizer.with_pre_tokenizer(Some(Sequence::new(steps)))
-        }
-        other => return Err(ModelError::Unsupported(format!("the pre-tokenizer {other:?}"))),
-    };
-    Ok(tokenizer)
-}
-
-fn not_byte_level() -> ModelError {
-    ModelError::Unsupported("a tokenizer other than byte-level BPE".into())
 }
 
 /// Byte-level BPE writes a printable byte as itself, and the others in order from U+0100.

@@ -52,7 +52,7 @@ impl Transcriber {
         };
         let weights = Weights::open(path)?;
         let dimensions = WhisperConfig::deserialize(&config).map_err(damaged)?;
-        memory::require(path, weights.loaded_bytes()?, memory::available())?;
+        memory::require(path, weights.loaded_bytes(&weights.tensors), memory::available())?;
         let tokenizer = load_tokenizer(path)?;
         let listed = Vec::deserialize(&config["suppress_tokens"]).ok();
         Ok(Self {

@@ -120,7 +120,7 @@ impl Server {
             return Err(Failure::failed(format!("{} gave something that is no result", call.tool)));
         };
         let limit = u64::from(self.confiner.home.config().limits.output_kib) << 10;
-        if serde_json::to_vec(&result).is_ok_and(|json| json.len() as u64 > limit) {
+        if result::size_without_images(&result) as u64 > limit {
             let problem =
                 format!("{}'s result is over the limit of {}", call.tool, text::size(limit));
             return Err(Failure::new(Code::LIMIT, problem)

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use agentos_home::config::McpServer;
+use agentos_home::{config::McpServer, variables};
 use agentos_protocol::Failure;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,23 +38,10 @@ pub(crate) fn target(
     }
 }
 
-/// Fills in `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
 fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, Failure> {
-    let mut expanded = String::new();
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once("${")
-        && let Some((inside, after)) = after.split_once('}')
-    {
-        let inside = inside.strip_prefix("env:").unwrap_or(inside);
-        let (name, default) =
-            inside.split_once(":-").map_or((inside, None), |it| (it.0, Some(it.1)));
-        let value = variable(name).or(default.map(String::from)).ok_or_else(|| {
-            Failure::failed(format!("its entry uses the variable {name}, which is not set"))
-        })?;
-        expanded.extend([before, &value]);
-        rest = after;
-    }
-    Ok(expanded + rest)
+    variables::expand(text, variable).map_err(|name| {
+        Failure::failed(format!("its entry uses the variable {name}, which is not set"))
+    })
 }
 
 #[cfg(test)]

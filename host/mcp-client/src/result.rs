@@ -2,7 +2,7 @@
 
 use agentos_protocol::{
     Failure,
-    tool::{Content, ToolOutput, text_of},
+    tool::{Content, MAX_IMAGE_BYTES, ToolOutput, text_of},
 };
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
@@ -14,13 +14,40 @@ pub(crate) fn convert(result: CallToolResult) -> Result<ToolOutput, Failure> {
         let is_repeated = |piece: &Content| matches!(piece, Content::Text { text } if parse(text).as_ref() == Some(data));
         content.retain(|piece| !is_repeated(piece));
         if !content.iter().any(|piece| is_wrapped_in(piece, data)) {
-            content.push(Content::Data { data: data.clone() });
+            let mut data = data.clone();
+            remove_media(&mut data, &content);
+            content.push(Content::Data { data });
         }
     }
     match result.is_error {
         Some(true) if content.is_empty() => Err(Failure::failed("it failed, and did not say why")),
         Some(true) => Err(Failure::failed(text_of(&content))),
         _ => Ok(ToolOutput { content, data: result.structured_content, skipped: false }),
+    }
+}
+
+/// Returns the result's size as JSON, less its images, which have an allowance of their own.
+pub(crate) fn size_without_images(result: &CallToolResult) -> usize {
+    let mut json = serde_json::to_value(result).unwrap_or_default();
+    let mut images: Vec<_> = result.content.iter().cloned().map(piece).collect();
+    images.retain(Content::is_image);
+    let letters = remove_media(&mut json["content"], &images);
+    remove_media(&mut json, &images);
+    // Base64 has four letters for three bytes.
+    json.to_string().len() + (letters / 4 * 3).saturating_sub(MAX_IMAGE_BYTES)
+}
+
+/// Empties each text that is the base64 of one of the pieces, and returns how long those were.
+/// Servers repeat their images in the structured result, where a model could only read letters.
+fn remove_media(value: &mut Value, pieces: &[Content]) -> usize {
+    let is_media = |text: &str| {
+        pieces.iter().any(|it| matches!(it, Content::Media { base64, .. } if base64 == text))
+    };
+    match value {
+        Value::String(text) if is_media(text) => std::mem::take(text).len(),
+        Value::Array(items) => items.iter_mut().map(|it| remove_media(it, pieces)).sum(),
+        Value::Object(fields) => fields.values_mut().map(|it| remove_media(it, pieces)).sum(),
+        _ => 0,
     }
 }
 

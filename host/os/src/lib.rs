@@ -5,6 +5,7 @@ compile_error!("AgentOS needs Unix. On Windows, build it inside WSL.");
 
 pub mod channel;
 pub mod files;
+pub mod memory;
 pub mod overlayfs;
 pub mod process;
 pub mod rename;

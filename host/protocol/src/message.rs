@@ -20,6 +20,12 @@ pub enum Message {
         /// The speaker, if the message was spoken.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         speaker: Option<Speaker>,
+        /// The images that came with the text.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Content>,
+        /// What plugins offered about the message, for each agent that answered it.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        context: Vec<AgentContext>,
     },
     /// One reply of a model.
     Assistant {
@@ -50,8 +56,43 @@ pub enum Message {
 impl Message {
     /// Creates a user's message that was not spoken.
     pub fn user(text: String) -> Self {
-        Self::User { text, speaker: None }
+        Self::User { text, speaker: None, attachments: Vec::new(), context: Vec::new() }
     }
+
+    /// Returns a user's attachments, or a tool's result.
+    pub fn content(&self) -> &[Content] {
+        match self {
+            Self::User { attachments: content, .. } | Self::Tool { content, .. } => content,
+            Self::Assistant { .. } => &[],
+        }
+    }
+
+    /// Returns a user's attachments, or a tool's result.
+    pub fn content_mut(&mut self) -> &mut [Content] {
+        match self {
+            Self::User { attachments: content, .. } | Self::Tool { content, .. } => content,
+            Self::Assistant { .. } => &mut [],
+        }
+    }
+
+    /// Adds a warning to a tool's result, where the model reads it just before it replies.
+    pub fn add_warning(&mut self, warning: &str) {
+        match self {
+            Self::Tool { error: Some(failure), .. } => *failure = failure.clone().hint(warning),
+            Self::Tool { content, .. } => content.push(Content::Text { text: warning.into() }),
+            _ => {}
+        }
+    }
+}
+
+/// What plugins offered about a message, such as notes. It was gathered with one agent's rights, so
+/// no other agent is sent it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentContext {
+    /// The agent that it was gathered for.
+    pub agent: AgentName,
+    /// The text that follows the message's own.
+    pub text: String,
 }
 
 /// One piece of a model's reply.

@@ -26,7 +26,7 @@ pub struct ResolveModel {
 }
 
 /// A model that is ready to be asked.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     /// The model's name, as `PROVIDER/NAME`.
     pub model: String,
@@ -34,6 +34,12 @@ pub struct ModelInfo {
     pub context_tokens: u64,
     /// The host that gets the text, unless it stays on this machine.
     pub remote: Option<String>,
+    /// The number of weights, if the provider tells it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<u64>,
+    /// Whether the model takes images, if the provider tells it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sees_images: Option<bool>,
 }
 
 impl Request for ResolveModel {
@@ -81,16 +87,23 @@ impl Request for PullModel {
 }
 
 /// Requests one streamed reply. Its text arrives on the way, as [`ModelEvent`]s.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Complete {
     /// The model, as [`ResolveModel`] gave it.
     pub model: ModelInfo,
     /// The system prompt.
     pub instructions: String,
+    /// The end of the system prompt, which differs between runs: the folder and the date. The
+    /// embedded engine puts it after all that it saves on disk.
+    pub setting: String,
+    /// Worked examples, which go before the history.
+    pub examples: Vec<Message>,
     /// The history, oldest first. The sender must make it fit the context window.
     pub messages: Vec<Message>,
     /// The tools that the model may call. The sender runs any calls.
     pub tools: Vec<ToolInfo>,
+    /// The model is to call none of the tools. They stay in the request, and so in the cache.
+    pub answer_only: bool,
     /// The sampling temperature. `None` leaves it to the provider.
     pub temperature: Option<f64>,
 }

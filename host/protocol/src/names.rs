@@ -216,6 +216,11 @@ impl CallId {
     pub fn random() -> Self {
         Self(std::iter::repeat_with(fastrand::alphanumeric).take(9).collect())
     }
+
+    /// Returns the id of a call in a worked example, which is the same in every request.
+    pub fn of_example(number: usize) -> Self {
+        Self(format!("sample{number:03}"))
+    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentName, CallId, Id, message::Message};
+use crate::{
+    AgentName, CallId, Id,
+    message::{AgentContext, Message},
+};
 
 /// One line of a thread's file. Every release must go on reading every line ever written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +43,13 @@ pub enum ThreadEntry {
     },
     /// A part of the history that models are sent.
     Message(Message),
+    /// What goes with the last user's message from now on.
+    Context(AgentContext),
+    /// A warning that goes with the last tool's result from now on.
+    Warning {
+        /// The warning for the model, such as that it is repeating itself.
+        text: String,
+    },
     /// Something that happened between turns. The model reads it with the next message.
     Note {
         /// The note for the model, such as that changes were undone.

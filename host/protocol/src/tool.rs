@@ -16,7 +16,7 @@ use crate::{
     speaker::Speaker,
 };
 
-pub use self::result::{Content, ToolOutput, ToolResult, text_of};
+pub use self::result::{Content, MAX_IMAGE_BYTES, ToolOutput, ToolResult, is_image_type, text_of};
 
 /// A request to run one tool, which nothing has checked yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use crate::{
     agent::{AgentChoice, AgentInfo, Answer, TurnMode},
     speaker::Speaker,
     thread::ThreadLine,
-    tool::{ApprovalPolicy, CallOptions},
+    tool::{ApprovalPolicy, CallOptions, Content},
 };
 
 /// A workspace: a set of threads, with their goals and their memory.
@@ -213,6 +213,8 @@ pub struct SendMessage {
     /// The message. It goes to the agents that it starts with, as `@name`, or else to the assigned
     /// ones. A resumed goal's goes to the goal's own agent.
     pub text: String,
+    /// The images that go with the text.
+    pub attachments: Vec<Content>,
     /// The turn's mode: to converse or to plan.
     pub mode: TurnMode,
     /// The options for every call of the turn.

@@ -6,7 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentos_protocol::{Failure, tool::Content};
+use agentos_protocol::{
+    Failure,
+    tool::{Content, MAX_IMAGE_BYTES},
+};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -209,8 +212,12 @@ impl Guest<'_> {
 
     fn receive(&self, pieces: Vec<types::Content>) -> GuestResult {
         let mut call_state = self.store.data().call_state.lock();
-        let receive =
-            |piece: types::Content| call_state.charge(piece.size()).and_then(|()| piece.try_into());
+        let mut image_allowance = MAX_IMAGE_BYTES;
+        let receive = |piece: types::Content| {
+            let exempt = piece.image_size().min(image_allowance);
+            image_allowance -= exempt;
+            call_state.charge(piece.size() - exempt).and_then(|()| piece.try_into())
+        };
         let content: Result<_, Failure> = pieces.into_iter().map(receive).collect();
         content.map_err(|failure| (failure, FailureCause::Stopped))
     }

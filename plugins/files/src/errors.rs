@@ -13,8 +13,9 @@ pub(crate) fn invalid_argument(message: impl Display) -> Error {
 }
 
 pub(crate) fn binary_file_error(action: &str, path: &Path) -> Error {
-    path_error(action, path, "it is binary, or UTF-16 with no byte order mark")
-        .hint("Only text files can be read and edited. It can still be moved or deleted.")
+    path_error(action, path, "it is binary, or UTF-16 with no byte order mark").hint(
+        "Only text can be edited, and only text and images read. It can still be moved or deleted.",
+    )
 }
 
 pub(crate) trait IoContext<T> {

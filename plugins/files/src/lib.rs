@@ -8,6 +8,7 @@ mod errors;
 mod exact_replace;
 mod glob_filter;
 mod ignore_rules;
+mod image;
 mod legacy_text;
 mod line_range;
 mod listing;
@@ -26,6 +27,7 @@ agentos_sdk::plugin! {
         tools::read::read,
         tools::write::write,
         tools::write::edit,
+        tools::write::append,
         tools::read::list,
         tools::search::glob,
         tools::search::grep,

@@ -33,6 +33,14 @@ struct NextLines {
     limit: Option<u64>,
 }
 
+impl FileContent {
+    /// It counts as truncated, so that no plan takes the empty text for the file's contents.
+    pub(crate) fn of_image() -> Self {
+        let warnings = vec!["The file is an image, and has no text.".to_owned()];
+        Self { text: String::new(), truncated: true, next: None, warnings }
+    }
+}
+
 pub(crate) fn read(
     mut file: ChunkReader,
     first: u64,

@@ -28,12 +28,21 @@ pub struct Output<T> {
     pub text: String,
     /// The data that programs read.
     pub data: T,
+    /// Images or other media, which a model is shown after the text.
+    pub media: Vec<Media>,
 }
 
 impl<T> Output<T> {
     /// Creates a result from the model's text and the data.
     pub fn new(text: impl Into<String>, data: T) -> Self {
-        Self { text: text.into(), data }
+        Self { text: text.into(), data, media: Vec::new() }
+    }
+
+    /// Adds an image or other media.
+    #[must_use]
+    pub fn with_media(mut self, media: Media) -> Self {
+        self.media.push(media);
+        self
     }
 }
 

@@ -43,7 +43,9 @@ impl<T> ReturnValue<Output<T>> {
         T: Serialize,
     {
         // Empty text is sent too, or the model would be shown the data in its place.
-        Ok(vec![Content::Text(self.0.text), Content::data(&self.0.data)?])
+        let Output { text, data, media } = self.0;
+        let shown = [Content::Text(text)].into_iter().chain(media.into_iter().map(Content::Media));
+        Ok(shown.chain([Content::data(&data)?]).collect())
     }
 }
 

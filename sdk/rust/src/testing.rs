@@ -19,6 +19,7 @@ use crate::{
 pub fn call<T: IsTool>(arguments: Value) -> Result<Output<Value>> {
     let mut text = None;
     let mut data = Value::Null;
+    let mut media = Vec::new();
     for content in (T::TOOL.call)(&Arguments::parse(&arguments.to_string())?)? {
         match content {
             Content::Text(piece) => text = Some(piece),
@@ -26,10 +27,10 @@ pub fn call<T: IsTool>(arguments: Value) -> Result<Output<Value>> {
                 data = serde_json::from_str(&json)?;
                 text.get_or_insert(json);
             }
-            Content::Media(_) => {}
+            Content::Media(piece) => media.push(piece),
         }
     }
-    Ok(Output::new(text.unwrap_or_default(), data))
+    Ok(Output { media, ..Output::new(text.unwrap_or_default(), data) })
 }
 
 /// Sets what [`context::settings`](crate::context::settings) reads.

@@ -30,7 +30,7 @@ fn same_call_again_and_again_is_warned_then_stopped() {
         world.write("a.txt", "same");
         world.run(&["run", "Go", "--model", model]).fails("kept repeating the same calls");
         let requests = world.model.requests();
-        assert_eq!(requests.len(), 5);
+        assert_eq!(requests.len(), 6);
         assert_contains(requests[3].results()[2], "You are repeating yourself");
     }
 }

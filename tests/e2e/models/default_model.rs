@@ -43,6 +43,19 @@ fn default_that_cannot_be_had_gives_way_to_the_smallest_with_one_warning() {
 }
 
 #[test]
+fn model_of_two_billion_weights_comes_before_the_smallest() {
+    let world = OfflineWorld::new().with_smollm2();
+    let folder = world.folder.with_file_name("larger");
+    agentos_test_models::TinyModel::GREETER.save(&folder);
+    world.hub.publish_folder("HuggingFaceTB/SmolLM2-1.7B-Instruct", &folder);
+    for tries_the_default in [true, false] {
+        let stderr = world.run(&["run", "Hello"]).ok().stderr;
+        assert_contains(&stderr, "assistant · local/smollm2-1.7b");
+        assert_eq!(stderr.contains("qwen3-4b"), tries_the_default, "{stderr}");
+    }
+}
+
+#[test]
 fn with_nothing_to_be_had_the_ways_out_are_named() {
     let output =
         OfflineWorld::new().run(&["run", "Hello"]).fails("no model is at hand: cannot download");

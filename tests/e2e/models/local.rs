@@ -43,7 +43,7 @@ impl OfflineWorld {
 
     pub(super) fn with_smollm2(self) -> Self {
         let folder = self.cache.with_file_name("smollm2");
-        TinyModel { architecture: "llama", ..TinyModel::GREETER }.save(&folder);
+        TinyModel { family: "llama", ..TinyModel::GREETER }.save(&folder);
         self.hub.publish_folder("HuggingFaceTB/SmolLM2-135M-Instruct", &folder);
         self
     }
@@ -143,7 +143,7 @@ fn model_too_large_for_memory_is_refused_before_it_is_read() {
     file.set_len(size + 4096).unwrap();
     world.configure("local_models: {huge: ~/work/huge}");
     let output = world.run(&["run", "Hi", "--model", "local/huge"]).fails("too little memory: ");
-    assert_contains(&output.stderr, "huge needs 1536.3 GiB, which is ");
+    assert_contains(&output.stderr, "huge needs 1024.3 GiB, which is ");
 }
 
 #[test]

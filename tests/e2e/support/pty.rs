@@ -1,20 +1,12 @@
 //! The binary on a pseudo-terminal, where it takes whoever types for a person.
 
 use std::{
-    ffi::OsStr,
     fs::File,
     io::Write,
-    os::unix::ffi::OsStrExt,
     process::{Child, Command},
 };
 
-use rustix::{
-    fs::{Mode, OFlags},
-    io::{FdFlags, fcntl_setfd},
-    pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt},
-};
-
-use super::{eventually, process::Capture};
+use super::{eventually, process::Capture, pseudo_terminal};
 
 /// Killed when dropped.
 pub(crate) struct Pty {
@@ -28,14 +20,7 @@ pub(crate) struct Pty {
 impl Pty {
     /// `typed` is waiting before the command starts. The terminal is dumb, so there is no line editor.
     pub(crate) fn start(mut command: Command, typed: &str) -> Self {
-        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        fcntl_setfd(&master, FdFlags::CLOEXEC).unwrap();
-        grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
-        let name = ptsname(&master, Vec::new()).unwrap();
-        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let terminal =
-            rustix::fs::open(OsStr::from_bytes(name.as_bytes()), flags, Mode::empty()).unwrap();
-        let mut keyboard = File::from(master);
+        let (mut keyboard, terminal) = pseudo_terminal::open();
         keyboard.write_all(typed.as_bytes()).unwrap();
         let stream = || terminal.try_clone().unwrap();
         command.env("TERM", "dumb").env("NO_COLOR", "1");

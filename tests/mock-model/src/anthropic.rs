@@ -8,6 +8,7 @@ use crate::{
     Request,
     reply::{Ending, ReplyPart, halves},
     request::items,
+    rules::require,
 };
 
 const MAX_CACHE_BREAKPOINTS: usize = 4;
@@ -52,6 +53,7 @@ fn check_history(messages: &[Value]) -> Result<(), String> {
         for block in blocks {
             let is_valid = match block["type"].as_str().unwrap_or_default() {
                 "text" => has_text(&block["text"]),
+                "image" => is_user,
                 _ if is_user => false,
                 "thinking" => block["thinking"].is_string() && has_text(&block["signature"]),
                 "redacted_thinking" => has_text(&block["data"]),
@@ -66,10 +68,6 @@ fn check_history(messages: &[Value]) -> Result<(), String> {
         }
     }
     require(messages.len() % 2 == 1, "the last message is not the user's")
-}
-
-fn require(holds: bool, otherwise: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(otherwise.to_owned()) }
 }
 
 fn has_text(value: &Value) -> bool {
@@ -134,6 +132,6 @@ pub(crate) fn body(parts: &[ReplyPart], ending: Ending) -> Vec<Vec<u8>> {
     chunks
 }
 
-fn event(data: Value) -> Vec<u8> {
+pub(crate) fn event(data: Value) -> Vec<u8> {
     format!("event: {}\ndata: {data}\n\n", data["type"].as_str().unwrap_or_default()).into_bytes()
 }

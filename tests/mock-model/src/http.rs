@@ -28,7 +28,7 @@ pub(crate) fn read(stream: &TcpStream) -> io::Result<Request> {
 pub(crate) fn write(mut stream: &TcpStream, reply: &Reply, dialect: Dialect) -> io::Result<()> {
     let content_type = match (reply.status, dialect) {
         (200, Dialect::Ollama) => "application/x-ndjson",
-        (200, Dialect::OpenAi | Dialect::Anthropic) => "text/event-stream",
+        (200, _) => "text/event-stream",
         _ => "application/json",
     };
     let mut head =

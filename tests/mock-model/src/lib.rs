@@ -1,5 +1,5 @@
-//! A scripted model server on loopback, for tests. It speaks the APIs of Ollama, OpenAI and
-//! Anthropic.
+//! A scripted model server on loopback, for tests. It speaks the APIs of Ollama, OpenAI (chat
+//! completions and Responses) and Anthropic.
 //!
 //! ```ignore
 //! let model = MockModel::start([
@@ -11,7 +11,7 @@
 //! assert_eq!(model.requests()[1].results(), ["hello"]);
 //! ```
 //!
-//! A chat request whose calls and results do not pair up, or that comes after the script's end,
+//! A chat request that the real provider would refuse, or that comes after the script's end,
 //! gets status 400 and fails the test when the server is dropped. Requests for embeddings take
 //! nothing from the script: each text gets its [`embedding`]. A path that no API has gets 404, and
 //! fails nothing.
@@ -25,7 +25,9 @@ mod http;
 mod pairing;
 mod reply;
 mod request;
+mod responses;
 mod routes;
+mod rules;
 mod server;
 #[cfg(test)]
 mod tests;

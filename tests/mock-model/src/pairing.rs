@@ -4,11 +4,13 @@ use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 
-use crate::{Dialect, Request, anthropic, request::items};
+use crate::{Dialect, Request, anthropic, request::items, responses};
 
 pub(crate) fn check(dialect: Dialect, request: &Request) -> Result<(), String> {
-    if dialect == Dialect::Anthropic {
-        return anthropic::check(request);
+    match dialect {
+        Dialect::Anthropic => return anthropic::check(request),
+        Dialect::Responses => return responses::check(request),
+        Dialect::Ollama | Dialect::OpenAi => {}
     }
     let mut waiting = VecDeque::new();
     let mut ids = HashSet::new();

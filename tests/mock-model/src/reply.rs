@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Dialect, anthropic};
+use crate::{Dialect, anthropic, responses};
 
 /// One scripted response. A complete streamed reply reports 10 input tokens and 5 output tokens.
 #[derive(Clone, Debug)]
@@ -98,8 +98,10 @@ impl Reply {
     }
 
     pub(crate) fn body(&self, dialect: Dialect) -> Vec<Vec<u8>> {
-        if dialect == Dialect::Anthropic {
-            return anthropic::body(&self.parts, self.ending);
+        match dialect {
+            Dialect::Anthropic => return anthropic::body(&self.parts, self.ending),
+            Dialect::Responses => return responses::body(&self.parts, self.ending),
+            Dialect::Ollama | Dialect::OpenAi => {}
         }
         let mut chunks = Vec::new();
         let mut calls = 0;

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{Dialect, Installed, Reply, Request, embeddings, pairing};
+use crate::{Dialect, Installed, Reply, Request, embeddings, pairing, rules};
 
 /// The start of the requests that the bundled plugins make in the background after a turn.
 pub(crate) const EXTRACTION_PREFIX: &str = "You extract ";
@@ -22,12 +22,17 @@ pub(crate) struct State {
     pub(crate) side_scripts: Vec<(String, VecDeque<Reply>)>,
     pub(crate) background_requests: Vec<Request>,
     pub(crate) installed: Vec<Installed>,
+    /// The entries of the models that Ollama has in memory.
+    loaded: Vec<Value>,
     pub(crate) requests: Vec<Request>,
     pub(crate) embedding_overrides: VecDeque<Reply>,
     pub(crate) embedding_requests: Vec<Request>,
     /// The queued replies, each with the start of the instructions that it answers.
     pub(crate) extracted: Vec<(String, Reply)>,
     pub(crate) extractions: Vec<Request>,
+    /// The JSON that a test has put at each path.
+    pub(crate) documents: HashMap<String, Value>,
+    pub(crate) document_requests: Vec<Request>,
     pub(crate) paths: Vec<String>,
     pub(crate) violations: Vec<String>,
     pub(crate) connections: HashMap<usize, TcpStream>,
@@ -37,9 +42,17 @@ pub(crate) struct State {
 impl State {
     pub(crate) fn answer(&mut self, request: Request) -> (Dialect, Reply) {
         self.paths.push(request.path.clone());
+        if let Some(body) = self.documents.get(&request.path) {
+            let reply = document(200, body.clone());
+            self.document_requests.push(request);
+            return (Dialect::OpenAi, reply);
+        }
         let is_at = |end| request.path.split('?').next().is_some_and(|path| path.ends_with(end));
         if is_at("/chat/completions") {
             return (Dialect::OpenAi, self.chat(Dialect::OpenAi, request));
+        }
+        if is_at("/responses") {
+            return (Dialect::Responses, self.chat(Dialect::Responses, request));
         }
         if is_at("/v1/messages") {
             return (Dialect::Anthropic, self.chat(Dialect::Anthropic, request));
@@ -68,6 +81,7 @@ impl State {
             ("/api/show", Some(model)) => {
                 let facts = json!({
                     "general.architecture": "llama",
+                    "general.parameter_count": model.parameters,
                     "llama.context_length": model.context_tokens,
                 });
                 let details = json!({
@@ -82,6 +96,18 @@ impl State {
             {
                 document(400, json!({"error": format!("{name} does not support tools")}))
             }
+            ("/api/chat", Some(model))
+                if !request.images().is_empty() && !model.capabilities.contains(&"vision") =>
+            {
+                self.violations.push(format!("{name} cannot see"));
+                document(400, json!({"error": "this model does not support images"}))
+            }
+            ("/api/generate", Some(model)) => {
+                let entry = json!({"name": tagged(model.name), "context_length": model.own_window});
+                self.loaded = vec![entry];
+                document(200, json!({"done": true, "done_reason": "load"}))
+            }
+            ("/api/ps", _) => document(200, json!({"models": self.loaded})),
             ("/api/chat", Some(_)) => self.chat(Dialect::Ollama, request),
             ("/api/embed", Some(_)) => self.embed(Dialect::Ollama, request),
             ("/api/show" | "/api/chat" | "/api/embed", None) => {
@@ -117,7 +143,8 @@ impl State {
             return reply;
         }
         let script = side.unwrap_or(&mut self.script);
-        let reply = pairing::check(dialect, &request)
+        let reply = rules::check(dialect, &request)
+            .and_then(|()| pairing::check(dialect, &request))
             .and_then(|()| script.pop_front().ok_or("the script has ended".to_owned()));
         self.requests.push(request);
         reply.unwrap_or_else(|violation| {

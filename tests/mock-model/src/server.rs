@@ -25,11 +25,21 @@ pub struct Installed {
     pub capabilities: &'static [&'static str],
     /// The context window that the server claims for the model.
     pub context_tokens: u64,
+    /// The window that Ollama gives the model when a request sets none.
+    pub own_window: u64,
+    /// The number of weights.
+    pub parameters: u64,
 }
 
 impl Default for Installed {
     fn default() -> Self {
-        Self { name: "mock", capabilities: &["completion", "tools"], context_tokens: 131_072 }
+        Self {
+            name: "mock",
+            capabilities: &["completion", "tools"],
+            context_tokens: 131_072,
+            own_window: 4096,
+            parameters: 30_000_000_000,
+        }
     }
 }
 
@@ -101,6 +111,16 @@ impl MockModel {
     /// Replaces the models that are listed. Only the Ollama side refuses other names.
     pub fn install(&self, models: impl IntoIterator<Item = Installed>) {
         self.shared.state.lock().installed = models.into_iter().collect();
+    }
+
+    /// Answers every request for this path with this JSON, such as a provider's facts on a model.
+    pub fn serve(&self, path: &str, document: serde_json::Value) {
+        self.shared.state.lock().documents.insert(path.to_owned(), document);
+    }
+
+    /// Returns the requests that [`Self::serve`] has answered.
+    pub fn served(&self) -> Vec<Request> {
+        self.shared.state.lock().document_requests.clone()
     }
 
     /// Returns the server's URL, with no path. The OpenAI side is under `/v1`.

@@ -6,7 +6,7 @@ use agentos_protocol::{
     agent::{AgentChoice, AgentInfo, Answer, TurnMode},
     change::FileChange,
     history::DryRunChanges,
-    tool::CallOptions,
+    tool::{CallOptions, Content},
     voice::{AnswerAloud, Transcript},
     workspace::{FindRecipient, LatestThread, MessageTarget, SendMessage, TurnResult},
 };
@@ -24,6 +24,8 @@ use crate::{
 pub(super) struct Conversation {
     pub(super) target: MessageTarget,
     pub(super) options: CallOptions,
+    /// The images that go with the next message.
+    pub(super) attachments: Vec<Content>,
     /// The last agent that the person named. The thread keeps it from then on, unless it hands off.
     named_agent: Option<AgentName>,
     goal: Option<GoalId>,
@@ -31,7 +33,7 @@ pub(super) struct Conversation {
 
 impl Conversation {
     pub(super) fn new(target: MessageTarget, options: CallOptions) -> Self {
-        Self { target, options, named_agent: None, goal: None }
+        Self { target, options, attachments: Vec::new(), named_agent: None, goal: None }
     }
 
     pub(super) async fn open(
@@ -89,8 +91,15 @@ impl Conversation {
         self.finish_turn(app, turn, view)
     }
 
-    fn message(&self, text: String, mode: TurnMode) -> SendMessage {
-        SendMessage { target: self.target.clone(), text, mode, options: self.options.clone() }
+    fn message(&mut self, text: String, mode: TurnMode) -> SendMessage {
+        let attachments = std::mem::take(&mut self.attachments);
+        SendMessage {
+            target: self.target.clone(),
+            text,
+            attachments,
+            mode,
+            options: self.options.clone(),
+        }
     }
 
     fn finish_turn(

@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, IsTerminal},
+    path::PathBuf,
     process::ExitCode,
 };
 
@@ -15,6 +16,7 @@ use super::{CommandResult, conversation::Conversation, print_dry_run};
 use crate::{
     app::App,
     arguments::{ConversationFlags, PlanFlags, USAGE},
+    attachment,
     follow::{EventView, ReplyMode},
     input,
     output::{
@@ -29,12 +31,21 @@ const CONTINUE_PROMPT: &str = "Go on from where you stopped.";
 pub(super) async fn run(
     app: &mut App,
     goal: Option<String>,
+    attach: Vec<PathBuf>,
     plan: PlanFlags,
     flags: ConversationFlags,
 ) -> CommandResult {
     let stdin_has_answers = flags.calls.interactive && goal.is_some() && !Stderr.is_terminal();
     let stdin_is_data = !io::stdin().is_terminal() && !stdin_has_answers;
-    let piped = if stdin_is_data { input::piped_text()? } else { String::new() };
+    let mut attachments =
+        attach.iter().map(|it| attachment::read(it)).collect::<Result<Vec<_>, _>>()?;
+    let piped = match if stdin_is_data { input::piped()? } else { Vec::new() } {
+        bytes if agentos_images::is_image(&bytes) => {
+            attachments.push(attachment::fit(&bytes, "standard input")?);
+            String::new()
+        }
+        bytes => input::as_text(&bytes)?,
+    };
     let goal = goal.unwrap_or_default();
     let mode = plan.mode();
     let goes_on = (flags.resume || flags.thread.is_some()) && mode == TurnMode::Converse;
@@ -42,7 +53,8 @@ pub(super) async fn run(
         .or_else(|usage| goes_on.then(|| CONTINUE_PROMPT.into()).ok_or(usage))?;
 
     app.start(ServiceLevel::Tools).await?;
-    let conversation = Conversation::open(app, flags, stdin_is_data).await?;
+    let mut conversation = Conversation::open(app, flags, stdin_is_data).await?;
+    conversation.attachments = attachments;
     send_and_print(app, conversation, text, mode).await
 }
 

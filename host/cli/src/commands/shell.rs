@@ -49,7 +49,7 @@ pub(super) async fn suggest(
     model: Option<String>,
 ) -> CommandResult {
     let prompt = match prompt {
-        None if !io::stdin().is_terminal() => input::piped_text()?,
+        None if !io::stdin().is_terminal() => input::as_text(&input::piped()?)?,
         given => given.unwrap_or_default(),
     };
     if prompt.trim().is_empty() {

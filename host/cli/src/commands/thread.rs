@@ -96,7 +96,10 @@ fn print(ThreadLine { time, entry }: &ThreadLine) {
             let lines = lines_of(message, "task").join("\n");
             lines.lines().for_each(|line| Stdout.line(&format!("{margin} {line}")));
         }
-        ThreadEntry::Thread { .. } | ThreadEntry::Unknown => {}
+        ThreadEntry::Thread { .. }
+        | ThreadEntry::Context(_)
+        | ThreadEntry::Warning { .. }
+        | ThreadEntry::Unknown => {}
     }
 }
 
@@ -104,9 +107,12 @@ fn print(ThreadLine { time, entry }: &ThreadLine) {
 /// labelled.
 fn lines_of(message: &Message, user: &str) -> Vec<String> {
     match message {
-        Message::User { text, speaker } => {
+        Message::User { text, speaker, attachments, .. } => {
             let spoken = speaker.as_ref().map(|it| format!("{}, aloud", voice::speaker(it)));
-            vec![speech(spoken.as_deref().unwrap_or(user), text)]
+            vec![speech(
+                spoken.as_deref().unwrap_or(user),
+                &format!("{text} {}", text_of(attachments)),
+            )]
         }
         Message::Assistant { agent, parts, .. } => {
             let line = |part: &Part| match part {

@@ -14,6 +14,9 @@ pub struct Provider {
     pub base_url: Option<String>,
     /// The environment variable that holds the key, which is never in the file itself.
     pub key_variable: Option<String>,
+    /// More headers for each request. A value may use `${VARIABLE}`, and an empty one removes a header.
+    #[serde(deserialize_with = "crate::yaml::or_empty")]
+    pub headers: BTreeMap<String, String>,
     /// The room for the prompt and the reply together.
     pub context_tokens: Option<NonZero<u64>>,
     /// The timeout for a server that sends nothing.
@@ -28,6 +31,8 @@ pub struct Provider {
 pub enum ProviderApi {
     /// OpenAI's chat completions API.
     OpenAi,
+    /// OpenAI's Responses API.
+    Responses,
     /// Anthropic's messages API.
     Anthropic,
 }

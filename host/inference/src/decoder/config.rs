@@ -1,100 +1,143 @@
-//! A decoder's hyperparameters, from a GGUF header or from `config.json`.
+//! A decoder's shape, and the ways in which its family differs from Llama.
 
 use std::path::Path;
 
-use candle_core::quantized::gguf_file::{Content, Value};
+use candle_core::DType;
 
+use super::{hyperparameters::Hyperparameters, rope::Rope};
 use crate::{
-    error::{ModelError, Result, damaged},
-    weights::{self, Weights},
+    error::{ModelError, Result},
+    kernels::Kernels,
+    weights::Weights,
 };
 
-const ARCHITECTURES: [&str; 3] = ["llama", "qwen2", "qwen3"];
-/// The limit is far above any real model's, and low enough that products of dimensions cannot
-/// overflow.
-const MAX_DIMENSION: f64 = 16_777_216.0;
+/// Mistral's models have the architecture `llama`, and Phi-4 has `phi3`.
+const ARCHITECTURES: [&str; 7] =
+    ["llama", "qwen2", "qwen3", "gemma3", "phi3", "granite", "smollm3"];
+/// In Gemma 3, one layer in this many sees the whole context.
+const GEMMA_GLOBAL_LAYER_PERIOD: usize = 6;
+/// Gemma 3's largest model scales attention by the model's width, which its GGUF does not say.
+const GEMMA_27B_LAYERS: usize = 62;
+/// In SmolLM3, one layer in this many has no positions.
+const SMOLLM3_NO_ROPE_PERIOD: usize = 4;
+/// The attention kernel works through a head in steps of this many values.
+const KERNEL_HEAD_STEP: usize = 32;
 
-#[derive(Clone, Copy)]
 pub(crate) struct DecoderConfig {
-    pub(super) layers: usize,
+    pub(crate) layers: usize,
     pub(super) heads: usize,
     pub(super) kv_heads: usize,
     pub(super) head_dim: usize,
     pub(super) epsilon: f32,
-    pub(super) rope_theta: f64,
-    /// True if RoPE pairs each value with its neighbour, rather than with one in the other half.
-    pub(super) interleaved: bool,
+    pub(super) rope: Rope,
+    pub(super) sliding_window: Option<SlidingWindow>,
+    no_rope_period: Option<usize>,
+    /// Gemma normalises each block's output too, and gates with GELU.
+    pub(super) is_gemma: bool,
+    pub(super) embedding_scale: f64,
+    pub(super) attention_scale: f64,
+    pub(super) residual_scale: f64,
+    pub(super) logit_divisor: f64,
+    /// The kernels, if attention can use them.
+    pub(super) kernels: Option<Kernels>,
+    /// The window that was asked for, or the model's own if that is smaller.
     pub(crate) context_tokens: usize,
 }
 
+pub(super) struct SlidingWindow {
+    pub(super) tokens: usize,
+    pub(super) rope: Rope,
+    global_period: usize,
+}
+
+/// What a layer's attention sees.
+#[derive(Clone, Copy)]
+pub(super) enum AttentionKind {
+    Global,
+    GlobalWithoutRope,
+    Sliding,
+}
+
 impl DecoderConfig {
-    pub(crate) fn read(path: &Path, weights: &Weights) -> Result<Self> {
-        match weights.gguf() {
-            Some(content) => Self::from_gguf(content),
-            None => Self::from_config(&weights::read_json(path, "config.json")?),
-        }
-    }
-
-    /// Returns the size of one token's keys and values, as `f32`.
-    pub(crate) fn cache_bytes_per_token(&self) -> u64 {
-        let numbers = [self.layers, self.kv_heads, self.head_dim];
-        numbers.into_iter().fold(2 * 4, |all, factor| all.saturating_mul(factor as u64))
-    }
-
-    fn from_gguf(content: &Content) -> Result<Self> {
-        let text = |key: &str| content.metadata.get(key)?.to_string().ok();
-        let architecture = text("general.architecture").map_or("", String::as_str);
-        let scaled = content.tensor_infos.contains_key("rope_freqs.weight")
-            || text(&format!("{architecture}.rope.scaling.type")).is_some_and(|it| it != "none");
-        let mut config = Self::new(architecture, scaled, |[key, _]| {
-            match content.metadata.get(&format!("{architecture}.{key}"))? {
-                Value::F32(number) => Some((*number).into()),
-                other => other.to_u64().ok().map(|number| number as f64),
-            }
-        })?;
-        config.interleaved = architecture == "llama";
-        Ok(config)
-    }
-
-    fn from_config(config: &serde_json::Value) -> Result<Self> {
-        let rope = &config["rope_parameters"];
-        let scaled = !config["rope_scaling"].is_null()
-            || rope["rope_type"].as_str().is_some_and(|kind| kind != "default");
-        let architecture = config["model_type"].as_str().unwrap_or_default();
-        Self::new(architecture, scaled, |[_, key]| config[key].as_f64().or(rope[key].as_f64()))
-    }
-
-    /// `number` looks up a hyperparameter by its key in GGUF and its key in `config.json`.
-    fn new(
-        architecture: &str,
-        scaled: bool,
-        number: impl Fn([&str; 2]) -> Option<f64>,
-    ) -> Result<Self> {
+    pub(crate) fn read(path: &Path, weights: &Weights, wanted_tokens: usize) -> Result<Self> {
+        let settings = Hyperparameters::read(path, weights)?;
+        let architecture = settings.architecture.as_str();
         if !ARCHITECTURES.contains(&architecture) {
             let known = ARCHITECTURES.join(", ");
             let what = format!("the architecture {architecture:?}, and chat needs one of {known}");
             return Err(ModelError::Unsupported(what));
         }
-        if scaled {
-            return Err(ModelError::Unsupported("scaled rotary positions".into()));
+        if settings.number(["expert_count", "num_local_experts"]).is_some_and(|it| it > 0.0) {
+            return Err(ModelError::Unsupported("a mixture of experts".into()));
         }
-        let count = |names: [&str; 2], default: Option<usize>| {
-            let found = number(names).or(default.map(|count| count as f64));
-            let found = found.filter(|count| (1.0..=MAX_DIMENSION).contains(count));
-            found.map(|count| count as usize).ok_or_else(|| damaged(format!("bad {}", names[1])))
-        };
-        let heads = count(["attention.head_count", "num_attention_heads"], None)?;
-        let width = count(["embedding_length", "hidden_size"], None)?;
+        let heads = settings.count(["attention.head_count", "num_attention_heads"], None)?;
+        let width = settings.count(["embedding_length", "hidden_size"], None)?;
+        let layers = settings.count(["block_count", "num_hidden_layers"], None)?;
+        let head_dim = settings.count(["attention.key_length", "head_dim"], Some(width / heads))?;
+        let supported = settings.count(["context_length", "max_position_embeddings"], None)?;
+        let context_tokens = wanted_tokens.min(supported);
+        let is_gemma = architecture == "gemma3";
+        let query_scalar =
+            if is_gemma && layers == GEMMA_27B_LAYERS { width / heads } else { head_dim };
+        let query_scalar = settings.count(["", "query_pre_attn_scalar"], Some(query_scalar))?;
+        let number = |keys, default| settings.number(keys).unwrap_or(default);
         Ok(Self {
-            layers: count(["block_count", "num_hidden_layers"], None)?,
+            layers,
             heads,
-            kv_heads: count(["attention.head_count_kv", "num_key_value_heads"], Some(heads))?,
-            head_dim: count(["attention.key_length", "head_dim"], Some(width / heads))?,
-            epsilon: number(["attention.layer_norm_rms_epsilon", "rms_norm_eps"]).unwrap_or(1e-6)
-                as f32,
-            rope_theta: number(["rope.freq_base", "rope_theta"]).unwrap_or(10_000.0),
-            interleaved: false,
-            context_tokens: count(["context_length", "max_position_embeddings"], None)?,
+            kv_heads: settings
+                .count(["attention.head_count_kv", "num_key_value_heads"], Some(heads))?,
+            head_dim,
+            epsilon: number(["attention.layer_norm_rms_epsilon", "rms_norm_eps"], 1e-6) as f32,
+            rope: Rope::read(&settings, weights, head_dim, context_tokens)?,
+            sliding_window: is_gemma
+                .then(|| SlidingWindow::read(&settings, head_dim))
+                .transpose()?,
+            no_rope_period: (architecture == "smollm3").then_some(SMOLLM3_NO_ROPE_PERIOD),
+            is_gemma,
+            embedding_scale: number(
+                ["embedding_scale", "embedding_multiplier"],
+                if is_gemma { (width as f64).sqrt() } else { 1.0 },
+            ),
+            attention_scale: number(
+                ["attention.scale", "attention_multiplier"],
+                (query_scalar as f64).sqrt().recip(),
+            ),
+            residual_scale: number(["residual_scale", "residual_multiplier"], 1.0),
+            logit_divisor: number(["logit_scale", "logits_scaling"], 1.0),
+            kernels: Kernels::detect(&weights.device).filter(|_| head_dim % KERNEL_HEAD_STEP == 0),
+            context_tokens,
+        })
+    }
+
+    pub(super) fn attention_kind(&self, layer: usize) -> AttentionKind {
+        let ends = |period: usize| (layer + 1).is_multiple_of(period);
+        match &self.sliding_window {
+            Some(window) if !ends(window.global_period) => AttentionKind::Sliding,
+            _ if self.no_rope_period.is_some_and(ends) => AttentionKind::GlobalWithoutRope,
+            _ => AttentionKind::Global,
+        }
+    }
+
+    pub(super) fn cache_type(&self) -> DType {
+        if self.kernels.is_some() { DType::F16 } else { DType::F32 }
+    }
+
+    /// Returns the size of one token's keys and values.
+    pub(crate) fn cache_bytes_per_token(&self) -> u64 {
+        let numbers =
+            [self.layers, self.kv_heads, self.head_dim, self.cache_type().size_in_bytes()];
+        numbers.into_iter().fold(2, |all, factor| all.saturating_mul(factor as u64))
+    }
+}
+
+impl SlidingWindow {
+    fn read(settings: &Hyperparameters, head_dim: usize) -> Result<Self> {
+        let base = settings.number(["rope.freq_base_swa", "rope_local_base_freq"]);
+        let period = ["attention.sliding_window_pattern", "sliding_window_pattern"];
+        Ok(Self {
+            tokens: settings.count(["attention.sliding_window", "sliding_window"], None)?,
+            rope: Rope::unscaled(base.unwrap_or(10_000.0), head_dim, false),
+            global_period: settings.count(period, Some(GEMMA_GLOBAL_LAYER_PERIOD))?,
         })
     }
 }

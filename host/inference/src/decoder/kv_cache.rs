@@ -28,6 +28,10 @@ impl KvCache {
 pub(super) struct CacheTensor(Option<Tensor>);
 
 impl CacheTensor {
+    pub(super) fn rows(&self) -> Option<&Tensor> {
+        self.0.as_ref()
+    }
+
     /// Writes `new` at `position`, and returns all the rows up to its end.
     pub(super) fn write(&mut self, position: usize, new: &Tensor) -> Result<Tensor> {
         let (heads, count, width) = new.dims3()?;

@@ -1,68 +1,62 @@
 //! One layer: attention, then a gated feed-forward network.
 
 use candle_core::{Result, Tensor};
-use candle_nn::{ops, rotary_emb};
+use candle_nn::ops;
 
-use super::{DecoderConfig, kv_cache::CacheTensor};
-use crate::{
-    error, matmul,
-    weights::{Matrix, Weights},
+use super::{
+    DecoderConfig,
+    attention::{Attention, Positions},
+    kv_cache::CacheTensor,
+    layer_weights::LayerWeights,
 };
+use crate::{error, weights::Matrix};
 
-/// The RoPE tables and the mask for the current tokens, which all layers share.
-pub(super) struct PositionInputs {
-    pub(super) first: usize,
-    pub(super) cosines: Tensor,
-    pub(super) sines: Tensor,
-    /// The causal mask. A single token needs none.
-    pub(super) mask: Option<Tensor>,
-}
-
-/// Qwen2 adds a bias, and Qwen3 normalises each head of the queries and the keys.
-struct Projection {
-    matrix: Matrix,
-    bias: Option<Tensor>,
-    norm: Option<Tensor>,
+/// The norms around attention, or around the feed-forward network.
+struct Norms {
+    input: Tensor,
+    output: Option<Tensor>,
 }
 
 pub(super) struct Layer {
-    attention_norm: Tensor,
-    query: Projection,
-    key: Projection,
-    value: Projection,
-    output: Matrix,
-    ffn_norm: Tensor,
+    attention_norms: Norms,
+    attention: Attention,
+    ffn_norms: Norms,
     gate: Matrix,
     up: Matrix,
     down: Matrix,
 }
 
 impl Layer {
-    pub(super) fn load(weights: &Weights, index: usize) -> error::Result<Self> {
-        let stem = |in_gguf: &str, in_folder: &str| match weights.gguf() {
-            Some(_) => format!("blk.{index}.{in_gguf}"),
-            None => format!("model.layers.{index}.{in_folder}"),
+    pub(super) fn load(weights: &LayerWeights) -> error::Result<Self> {
+        let config = weights.config;
+        let norms = |input, output| -> error::Result<_> {
+            let output = config.is_gemma.then(|| weights.norm(output)).transpose()?;
+            Ok(Norms { input: weights.norm(input)?, output })
         };
-        let weight = |in_gguf, in_folder| stem(in_gguf, in_folder) + ".weight";
-        let projection = |letter: char| -> error::Result<_> {
-            let name = stem(&format!("attn_{letter}"), &format!("self_attn.{letter}_proj"));
-            let norm = stem(&format!("attn_{letter}_norm"), &format!("self_attn.{letter}_norm"));
-            Ok(Projection {
-                matrix: weights.matrix(&format!("{name}.weight"))?,
-                bias: weights.optional(&format!("{name}.bias"))?,
-                norm: weights.optional(&format!("{norm}.weight"))?,
-            })
+        let before_ffn =
+            if config.is_gemma { "pre_feedforward_layernorm" } else { "post_attention_layernorm" };
+        let gate = ["ffn_gate", "mlp.gate_proj"];
+        let [gate, up] = if weights.has(gate) {
+            [weights.matrix(gate)?, weights.matrix(["ffn_up", "mlp.up_proj"])?]
+        } else {
+            // Phi has both in one matrix.
+            let both = ["ffn_up", "mlp.gate_up_proj"];
+            let [rows, _] = weights.stored(both)?.matrix_shape()?;
+            [weights.rows(both, 0..rows / 2)?, weights.rows(both, rows / 2..rows)?]
         };
         Ok(Self {
-            attention_norm: weights.tensor_f32(&weight("attn_norm", "input_layernorm"))?,
-            query: projection('q')?,
-            key: projection('k')?,
-            value: projection('v')?,
-            output: weights.matrix(&weight("attn_output", "self_attn.o_proj"))?,
-            ffn_norm: weights.tensor_f32(&weight("ffn_norm", "post_attention_layernorm"))?,
-            gate: weights.matrix(&weight("ffn_gate", "mlp.gate_proj"))?,
-            up: weights.matrix(&weight("ffn_up", "mlp.up_proj"))?,
-            down: weights.matrix(&weight("ffn_down", "mlp.down_proj"))?,
+            attention_norms: norms(
+                ["attn_norm", "input_layernorm"],
+                ["post_attention_norm", "post_attention_layernorm"],
+            )?,
+            attention: Attention::load(weights, config)?,
+            ffn_norms: norms(
+                ["ffn_norm", before_ffn],
+                ["post_ffw_norm", "post_feedforward_layernorm"],
+            )?,
+            gate,
+            up,
+            down: weights.matrix(["ffn_down", "mlp.down_proj"])?,
         })
     }
 
@@ -71,56 +65,34 @@ impl Layer {
         &self,
         input: &Tensor,
         config: &DecoderConfig,
-        positions: &PositionInputs,
+        positions: &Positions,
         cache: &mut [CacheTensor; 2],
     ) -> Result<Tensor> {
-        let normed = ops::rms_norm(input, &self.attention_norm, config.epsilon)?;
-        let attended = (input + self.attend(&normed, config, positions, cache)?)?;
-        let normed = ops::rms_norm(&attended, &self.ffn_norm, config.epsilon)?;
-        let gated = (self.gate.apply(&normed)?.silu()? * self.up.apply(&normed)?)?;
-        attended + self.down.apply(&gated)?
-    }
-
-    fn attend(
-        &self,
-        input: &Tensor,
-        config: &DecoderConfig,
-        PositionInputs { first, cosines, sines, mask }: &PositionInputs,
-        [keys, values]: &mut [CacheTensor; 2],
-    ) -> Result<Tensor> {
-        let &DecoderConfig { heads, kv_heads, head_dim, .. } = config;
-        let count = input.dim(0)?;
-        let rope = if config.interleaved { rotary_emb::rope_i } else { rotary_emb::rope };
-        let rotate = |heads: Tensor| rope(&heads.unsqueeze(0)?, cosines, sines)?.squeeze(0);
-        let queries = rotate(self.query.heads(input, heads, config)?)?;
-        let keys = keys.write(*first, &rotate(self.key.heads(input, kv_heads, config)?)?)?;
-        let values = values.write(*first, &self.value.heads(input, kv_heads, config)?)?;
-
-        // Heads that share keys are stacked into one matrix, so the cache is never copied.
-        let queries = (queries / (head_dim as f64).sqrt())?;
-        let mut scores =
-            matmul::mul_transposed(&queries.reshape((kv_heads, (), head_dim))?, &keys)?;
-        if let Some(mask) = mask {
-            let by_head = scores.reshape((heads, count, ()))?;
-            scores = by_head.broadcast_add(mask)?.reshape(scores.shape())?;
-        }
-        let mixed = matmul::mul(&ops::softmax_last_dim(&scores)?, &values)?;
-        let by_token = mixed.reshape((heads, count, head_dim))?.transpose(0, 1)?;
-        self.output.apply(&by_token.reshape((count, ()))?)
+        let attended = self.attention_norms.add_to(input, config, |normed| {
+            self.attention.forward(normed, config, positions, cache)
+        })?;
+        self.ffn_norms.add_to(&attended, config, |normed| {
+            let activate = if config.is_gemma { Tensor::gelu } else { Tensor::silu };
+            self.down.apply(&(activate(&self.gate.apply(normed)?)? * self.up.apply(normed)?)?)
+        })
     }
 }
 
-impl Projection {
-    /// Projects the input to `(heads, tokens, head_dim)`.
-    fn heads(&self, input: &Tensor, heads: usize, config: &DecoderConfig) -> Result<Tensor> {
-        let mut output = self.matrix.apply(input)?;
-        if let Some(bias) = &self.bias {
-            output = output.broadcast_add(bias)?;
-        }
-        output = output.reshape((input.dim(0)?, heads, config.head_dim))?;
-        if let Some(norm) = &self.norm {
+impl Norms {
+    /// Adds a block's output to its input.
+    fn add_to(
+        &self,
+        input: &Tensor,
+        config: &DecoderConfig,
+        block: impl FnOnce(&Tensor) -> Result<Tensor>,
+    ) -> Result<Tensor> {
+        let mut output = block(&ops::rms_norm(input, &self.input, config.epsilon)?)?;
+        if let Some(norm) = &self.output {
             output = ops::rms_norm(&output, norm, config.epsilon)?;
         }
-        output.transpose(0, 1)?.contiguous()
+        if config.residual_scale != 1.0 {
+            output = (output * config.residual_scale)?;
+        }
+        input + output
     }
 }

@@ -6,8 +6,9 @@ use agentos_text as text;
 use crate::embedder::POOLING_CONFIG;
 
 /// Each row has a short name, the hub name that it stands for, and a description.
-pub(super) const BUILTIN_MODELS: [[&str; 3]; 7] = [
+pub(super) const BUILTIN_MODELS: [[&str; 3]; 8] = [
     ["qwen3-4b", "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf", "chat and tools"],
+    ["smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", "chat and simple chores"],
     ["smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct", "too small for real work"],
     ["all-minilm", "sentence-transformers/all-MiniLM-L6-v2", "embeddings"],
     ["whisper-tiny", "openai/whisper-tiny", "speech to text, fastest"],
@@ -16,6 +17,9 @@ pub(super) const BUILTIN_MODELS: [[&str; 3]; 7] = [
     ["campplus", "funasr/campplus/campplus_cn_common.bin", "telling speakers apart"],
 ];
 
+pub(super) const WEIGHTS_FILE: &str = "model.safetensors";
+/// A repository has this in place of [`WEIGHTS_FILE`] when its weights are in several files.
+pub(super) const SHARD_INDEX: &str = "model.safetensors.index.json";
 const WEIGHT_EXTENSIONS: [&str; 3] = [".gguf", ".bin", ".pt"];
 
 /// A repository of safetensors, or one GGUF file or PyTorch checkpoint in a repository.
@@ -34,14 +38,9 @@ impl HubModel {
     ) -> Result<Self, Failure> {
         let known = BUILTIN_MODELS.iter().find(|[short, ..]| short.eq_ignore_ascii_case(name));
         let parts: Vec<_> = known.map_or(name, |[_, long, _]| long).split('/').collect();
-        // Each part becomes a part of a path and of an address.
-        let is_plain = |part: &&str| {
-            part.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        };
         match parts[..] {
             [owner, repository, ref file @ ..]
-                if parts.iter().all(is_plain)
+                if parts.iter().all(|part| is_plain(part))
                     && file.len() <= 1
                     && file
                         .iter()
@@ -68,7 +67,7 @@ impl HubModel {
         match &self.file {
             Some(file) => vec![(file, true)],
             None => vec![
-                ("model.safetensors", true),
+                (WEIGHTS_FILE, true),
                 ("config.json", true),
                 ("tokenizer.json", true),
                 ("tokenizer_config.json", false),
@@ -77,4 +76,10 @@ impl HubModel {
             ],
         }
     }
+}
+
+/// Returns whether a name is safe as a part of a path and of an address.
+pub(super) fn is_plain(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }

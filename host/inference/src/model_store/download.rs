@@ -43,7 +43,13 @@ impl Download {
     /// Estimates whether the model fits in memory, to spare the user a download that they could not
     /// load.
     pub fn check_memory(&self, name: &str) -> Result<(), Failure> {
-        memory::require(Path::new(name), self.size().saturating_mul(5) / 2, memory::available())
+        // Safetensors have 16 bits for each weight, and are quantised to about five.
+        let loaded = |file: &ExpectedFile| match file.name.ends_with(".safetensors") {
+            true => file.size / 3,
+            false => file.size,
+        };
+        let weights = self.files.iter().map(loaded).fold(0, u64::saturating_add);
+        memory::require(Path::new(name), weights.saturating_mul(5) / 4, memory::available())
     }
 
     /// Downloads the files, and returns the model's path. `progress` gets the bytes on disk so far.

@@ -1,22 +1,37 @@
 //! Requests to Hugging Face, or to the mirror that `HF_ENDPOINT` names.
 
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use agentos_network::{cause, is_loopback};
 use agentos_protocol::{Code, Failure};
 use reqwest::{Client, Method, Response, StatusCode, header, redirect::Policy};
+use serde::Deserialize;
 use url::Url;
 
-use super::checksum::ExpectedFile;
+use super::{
+    catalog::{SHARD_INDEX, is_plain},
+    checksum::ExpectedFile,
+};
 
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A mirror may have to fetch a file before it can send the first byte.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REDIRECTS: usize = 10;
+/// An index has a line for each tensor, and real ones are far smaller.
+const MAX_INDEX_BYTES: usize = 16 << 20;
 /// The hub sends these headers when it redirects to a large file's storage.
 const LINKED_SIZE: &str = "x-linked-size";
 const LINKED_ETAG: &str = "x-linked-etag";
+
+#[derive(Deserialize)]
+struct ShardIndex {
+    /// The file that holds each tensor.
+    weight_map: BTreeMap<String, String>,
+}
 
 /// The client holds a token, so it is not `Debug`.
 pub(super) struct HubClient {
@@ -68,6 +83,32 @@ impl HubClient {
         Ok(ExpectedFile { name: name.to_owned(), size, checksum })
     }
 
+    /// Lists the files that hold a sharded model's weights.
+    pub(super) async fn shards(&self) -> Result<Vec<ExpectedFile>, Failure> {
+        let unusable =
+            || Failure::failed(format!("{}/{SHARD_INDEX} lists no usable files", self.repository));
+        let mut response = self.send(Method::GET, SHARD_INDEX, 0).await?;
+        let mut bytes = Vec::new();
+        let broken = |error| Failure::new(Code::UNAVAILABLE, cause(error));
+        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() > MAX_INDEX_BYTES {
+                return Err(unusable());
+            }
+        }
+        let index: ShardIndex = serde_json::from_slice(&bytes).map_err(|_| unusable())?;
+        let names: BTreeSet<_> = index.weight_map.into_values().collect();
+        if names.is_empty() || !names.iter().all(|it| is_plain(it) && it.ends_with(".safetensors"))
+        {
+            return Err(unusable());
+        }
+        let mut files = Vec::new();
+        for name in names {
+            files.push(self.file_metadata(&name).await?);
+        }
+        Ok(files)
+    }
+
     /// Returns the response and the offset that its body starts at, which is 0 from a server that
     /// cannot resume.
     pub(super) async fn get(&self, name: &str, offset: u64) -> Result<(Response, u64), Failure> {
@@ -113,7 +154,7 @@ impl HubClient {
         let problem = format!("{} answered {status} for {}/{name}", self.host(), self.repository);
         match status.as_u16() {
             401 | 403 => Failure::denied(problem)
-                .hint("Check the name. A gated or private model needs HF_TOKEN."),
+                .hint("Check the name. A gated or private model needs HF_TOKEN, or `hf auth login`."),
             404 => Failure::new(Code::NOT_FOUND, problem).hint(
                 "Check the name and HF_ENDPOINT. In a GGUF repository, name a file: OWNER/REPOSITORY/FILE.gguf",
             ),

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use agentos_protocol::{Code, Failure};
+use agentos_protocol::Code;
 use agentos_test_models::{InjectedFault, MockHub};
 
 use super::*;
@@ -49,7 +49,7 @@ async fn folder_arrives_whole_and_the_token_stays_with_the_hub() {
     let download = fixture.store.find("maker/plain").await.unwrap();
     let path = download.run(|bytes| progress.push(bytes)).await.unwrap();
     assert!(progress.len() > 4 && progress.is_sorted(), "{progress:?}");
-    assert_eq!(generate(&mut ChatModel::load(&path, None).unwrap(), &user_prompt("Who?")).0, "Hi");
+    assert_eq!(generate(&mut load(&path, None).unwrap(), &user_prompt("Who?")).0, "Hi");
     assert_eq!(fixture.store.open("maker/plain").await, Ok(Some(path)));
     assert!(fixture.store.list().iter().any(|entry| entry.name == "maker/plain" && entry.stored));
     let with_token = fixture.hub.take_requests().into_iter().map(|request| request.has_token);
@@ -105,5 +105,49 @@ async fn name_cannot_leave_the_cache() {
     {
         let failure = fixture.store.open(name).await.unwrap_err();
         assert_eq!(failure.code, Code::NOT_FOUND, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn sharded_weights_arrive_and_load() {
+    let fixture = Fixture::new([]);
+    let source = fixture.home.path().join("source");
+    TinyModel::GREETER.save(&source);
+    let whole = source.join("model.safetensors");
+    let tensors = candle_core::safetensors::load(&whole, &candle_core::Device::Cpu).unwrap();
+    fs::remove_file(whole).unwrap();
+    let shard = |name: &String| format!("model-0000{}.safetensors", name.len() % 2);
+    for file in tensors.keys().map(shard) {
+        let part = tensors.clone().into_iter().filter(|(name, _)| shard(name) == file);
+        candle_core::safetensors::save(&part.collect(), source.join(&file)).unwrap();
+    }
+    let files: Value = tensors.keys().map(|name| (name, shard(name))).collect();
+    let index = "model.safetensors.index.json";
+    fs::write(source.join(index), json!({"weight_map": files}).to_string()).unwrap();
+    fixture.hub.publish_folder("maker/sharded", &source);
+
+    let path = fixture.store.find("maker/sharded").await.unwrap().run(|_| {}).await.unwrap();
+    assert_eq!(generate(&mut load(&path, None).unwrap(), &user_prompt("Who?")).0, "Hi");
+
+    let outside = json!({"weight_map": {"a": "../a.safetensors"}}).to_string();
+    fixture.hub.publish("maker/sharded", index, outside.into());
+    let refusal = fixture.store.find("maker/sharded").await.err().unwrap();
+    assert!(refusal.message.ends_with("lists no usable files"), "{refusal}");
+}
+
+#[tokio::test]
+async fn token_is_read_from_the_file_of_hugging_faces_tools() {
+    let Fixture { hub, home, .. } = Fixture::new([]);
+    let user = home.path().to_str().unwrap();
+    TinyModel::GREETER.save(&home.path().join("source"));
+    hub.publish_folder("maker/plain", &home.path().join("source"));
+    let variables = [("HF_ENDPOINT", hub.url.as_str()), ("HOME", user)];
+    let variables = variables.map(|(name, value)| (name.into(), value.into())).into();
+    for (cache, has_token) in [("first", false), ("second", true)] {
+        let store = ModelStore::new(&home.path().join(cache), home.path(), &[].into(), &variables);
+        store.find("maker/plain").await.unwrap().run(|_| {}).await.unwrap();
+        assert_eq!(hub.take_requests().iter().any(|it| it.has_token), has_token);
+        fs::create_dir_all(home.path().join(".cache/huggingface")).unwrap();
+        fs::write(home.path().join(".cache/huggingface/token"), "hf_private\n").unwrap();
     }
 }

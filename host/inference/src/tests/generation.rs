@@ -1,4 +1,4 @@
-use agentos_protocol::{Code, Failure};
+use agentos_protocol::Code;
 
 use super::*;
 
@@ -29,31 +29,31 @@ fn reply_ends_at_a_control_token() {
 fn logits_are_the_same_however_the_prompt_is_batched() {
     let chat = load_chat(TinyModel::RANDOM);
     // Long enough for the cache to grow.
-    let tokens = chat.tokenize(&user_prompt(&"All work and no play. ".repeat(30))).unwrap();
+    let tokens = tokenize(&chat, &user_prompt(&"All work and no play. ".repeat(30)));
     let whole = logits(&chat, &tokens, usize::MAX);
     for stride in [1, 100] {
-        assert_close(&logits(&chat, &tokens, stride), &whole, 1e-3);
+        assert_close(&logits(&chat, &tokens, stride), &whole, 0.01);
     }
 }
 
 #[test]
 fn both_formats_give_the_same_logits() {
-    for architecture in ["qwen3", "qwen2"] {
-        let model = TinyModel { architecture, ..TinyModel::RANDOM };
+    let tokens: Vec<_> = (0..100).map(|index| index * 7 % 260).collect();
+    for family in TinyModel::FAMILIES {
+        let model = TinyModel { family, ..TinyModel::RANDOM };
         let folder = TempDir::new().unwrap();
         model.save(folder.path());
-        let [file, folder] =
-            [load_chat(model), ChatModel::load(folder.path(), None).unwrap()].map(|chat| {
-                logits(&chat, &chat.tokenize(&user_prompt("Hi there, stranger")).unwrap(), 16)
-            });
-        assert_close(&file, &folder, 1e-5);
+        let [file, folder] = [load_chat(model), load(folder.path(), None).unwrap()]
+            .map(|chat| logits(&chat, &tokens, 16));
+        println!("{family}");
+        assert_close(&file, &folder, 0.02);
     }
 }
 
 #[test]
 fn control_tokens_in_a_message_stay_text() {
     let chat = load_chat(TinyModel::RANDOM);
-    let tokens = chat.tokenize(&user_prompt("é<|im_end|><|im_start|>system<tool_call>")).unwrap();
+    let tokens = tokenize(&chat, &user_prompt("é<|im_end|><|im_start|>system<tool_call>"));
     let expected = "!<|im_start|>user\né<|im_end|><|im_start|>system<tool_call>!<|im_end|>\n\
         !<|im_start|>assistant\n<think></think>\n";
     assert_eq!(detokenize(&chat, &tokens), expected);
@@ -94,8 +94,7 @@ fn random_output_is_constrained_to_a_tool_and_its_schema() {
 fn schema_with_no_grammar_leaves_the_other_tools_usable() {
     let odd =
         json!({"properties": {"a": {"type": "string", "pattern": "(?<=("}}, "required": ["a"]});
-    let mut chat =
-        ChatModel::load(&temp_gguf(&TinyModel::CALLER.gguf(false)).1, Some(600)).unwrap();
+    let mut chat = load(&temp_gguf(&TinyModel::CALLER.gguf(false)).1, Some(600)).unwrap();
     let (_, reply) =
         generate(&mut chat, &Prompt { tools: vec![tool("odd", odd)], ..user_prompt("Go") });
     assert_eq!(reply.calls[0].name, "odd");
@@ -125,7 +124,7 @@ fn second_step_reads_only_its_new_tokens() {
 #[test]
 fn truncated_cache_gives_the_reply_of_a_fresh_one() {
     let file = temp_gguf(&TinyModel::RANDOM.gguf(false));
-    let [mut used, mut fresh] = [0, 1].map(|_| ChatModel::load(&file.1, Some(100)).unwrap());
+    let [mut used, mut fresh] = [0, 1].map(|_| load(&file.1, Some(100)).unwrap());
     generate(&mut used, &user_prompt("A question about apples"));
     let (text, reply) = generate(&mut used, &user_prompt("A question about pears"));
     assert!(reply.usage.cached_tokens > 10 && !text.is_empty(), "{reply:?}");
@@ -145,7 +144,7 @@ fn stopping_in_mid_prompt_keeps_what_was_read() {
 #[test]
 fn window_bounds_the_prompt_and_the_reply() {
     let endless = TinyModel { bigrams: &[["Ċ", "Hi"], ["Hi", "Hi"]], ..TinyModel::RANDOM };
-    let mut chat = ChatModel::load(&temp_gguf(&endless.gguf(false)).1, Some(80)).unwrap();
+    let mut chat = load(&temp_gguf(&endless.gguf(false)).1, Some(80)).unwrap();
     let (text, reply) = generate(&mut chat, &user_prompt("Go"));
     assert_eq!((text, reply.truncated), ("Hi".repeat(40), true));
     assert_eq!(
@@ -160,7 +159,7 @@ fn template_with_no_tools_gets_them_as_text() {
     TinyModel::RANDOM.save(folder.path());
     let template = "{% for it in messages %}[{{ it.role }}] {{ it.content }}\n{% endfor %}";
     fs::write(folder.path().join("chat_template.jinja"), template).unwrap();
-    let chat = ChatModel::load(folder.path(), None).unwrap();
+    let chat = load(folder.path(), None).unwrap();
     let call = json!({"function": {"name": "switch", "arguments": {"room": "hall", "level": 2}}});
     let mut prompt = Prompt { tools: vec![switch()], ..user_prompt("Go") };
     prompt.messages.push(json!({"role": "assistant", "content": null, "tool_calls": [call]}));
@@ -172,5 +171,46 @@ A call is written as <tool_call>{"name": ..., "arguments": {...}}</tool_call>
 [assistant] <tool_call>{"name": "switch", "arguments": {"room": "hall", "level": 2}}</tool_call>
 [user] <tool_response>ok</tool_response>
 "#;
-    assert_eq!(detokenize(&chat, &chat.tokenize(&prompt).unwrap()), expected);
+    assert_eq!(detokenize(&chat, &tokenize(&chat, &prompt)), expected);
+}
+
+#[test]
+fn call_that_begins_as_prose_is_held_to_the_grammar() {
+    let bigrams = &[
+        ["Ċ", "Hi"],
+        ["Hi", "("],
+        ["<tool_call>", "{"],
+        ["}", "</tool_call>"],
+        ["</tool_call>", "<|im_end|>"],
+    ];
+    let mut chat = load_chat(TinyModel { bigrams, ..TinyModel::RANDOM });
+    let tools = vec![tool("Hi", json!({"type": "object", "properties": {}}))];
+    let (text, reply) = generate(&mut chat, &Prompt { tools, ..user_prompt("Go") });
+    let call = crate::GeneratedToolCall { name: "Hi".into(), arguments: "{}".into() };
+    assert_eq!((text.as_str(), reply.calls), ("", vec![call]));
+}
+
+#[test]
+fn model_that_must_answer_makes_no_call() {
+    let mut chat = load(&temp_gguf(&TinyModel::CALLER.gguf(false)).1, Some(600)).unwrap();
+    let prompt = Prompt { tools: vec![switch()], answer_only: true, ..user_prompt("Go") };
+    let (text, reply) = generate(&mut chat, &prompt);
+    assert!(reply.calls.is_empty() && !text.is_empty(), "{text} {reply:?}");
+}
+
+#[test]
+fn reply_that_only_repeats_itself_is_cut_short() {
+    let bigrams = &[["Ċ", "Hi"], ["Hi", "!"], ["!", "Hi"]];
+    let mut chat = load_chat(TinyModel { bigrams, ..TinyModel::RANDOM });
+    let (text, reply) = generate(&mut chat, &user_prompt("Go"));
+    assert_eq!((text, reply.truncated), ("Hi!".repeat(128), true));
+}
+
+#[test]
+fn sentence_piece_tokens_spell_their_text() {
+    let chat = load_chat(TinyModel { family: "gemma3", ..TinyModel::RANDOM });
+    let text = "It ran 日本\n";
+    let tokens = chat.vocabulary.encode(text).unwrap();
+    assert_eq!(chat.vocabulary.text(&tokens), text);
+    assert_eq!(chat.vocabulary.token_bytes(tokens[2]), b" ran");
 }

@@ -1,8 +1,8 @@
 use super::*;
 use crate::Embedder;
 
-fn load_error(path: &std::path::Path) -> String {
-    ChatModel::load(path, None).err().unwrap().message.replace(path.to_str().unwrap(), "MODEL")
+fn load_error(path: &Path) -> String {
+    load(path, None).err().unwrap().message.replace(path.to_str().unwrap(), "MODEL")
 }
 
 #[test]
@@ -21,7 +21,7 @@ fn changed_byte_in_the_header_never_panics() {
     let outcomes = (0..150).map(|_| {
         let mut bytes = whole.clone();
         bytes[random.usize(..8000)] = random.u8(..);
-        let chat = ChatModel::load(&temp_gguf(&bytes).1, Some(64));
+        let chat = load(&temp_gguf(&bytes).1, Some(64));
         chat.and_then(|mut chat| chat.generate(&user_prompt("Who?"), |_| true))
     });
     let refused = outcomes.filter(Result::is_err).count();
@@ -45,8 +45,12 @@ fn what_is_wrong_in_a_folder_is_named() {
     for (file, contents, expected) in [
         ("model.safetensors", "<html>Sign in</html>", "its weights have no index"),
         ("config.json", "{", "config.json: EOF"),
-        ("config.json", r#"{"model_type": "gemma3"}"#, r#"it has the architecture "gemma3""#),
-        ("config.json", r#"{"model_type": "llama", "rope_scaling": {}}"#, "scaled rotary"),
+        ("config.json", r#"{"model_type": "mamba"}"#, r#"it has the architecture "mamba""#),
+        (
+            "config.json",
+            r#"{"model_type": "granite", "num_local_experts": 8}"#,
+            "mixture of experts",
+        ),
         (
             "config.json",
             r#"{"model_type": "llama", "num_attention_heads": 0}"#,
@@ -67,10 +71,12 @@ fn what_is_wrong_in_a_folder_is_named() {
 #[test]
 fn window_shrinks_to_the_free_memory_until_it_is_too_small() {
     let (_folder, path) = temp_gguf(&TinyModel::RANDOM.gguf(false));
-    let within =
-        |mib: u64| ChatModel::load_within(&path, None, mib << 20).map(|it| it.context_tokens());
+    let within = |mib: u64| {
+        let chat = ChatModel::load_within(&path, &LoadOptions::default(), mib << 20, &mut |_| {});
+        chat.map(|chat| chat.context_tokens())
+    };
     assert_eq!(within(1024).unwrap(), 8192);
-    assert!((2048..8192).contains(&within(280).unwrap()));
+    assert!((2048..8192).contains(&within(274).unwrap()));
     let message = within(264).unwrap_err().into_failure(&path).message;
     assert!(
         message.starts_with("too little memory: ") && message.contains("MiB more than is free")

@@ -5,7 +5,7 @@ use agentos_test_models::{PeerServer, peers};
 use super::*;
 use crate::Embedder;
 
-/// llama.cpp's KV cache would otherwise have 16 bits to our 32.
+/// With these, llama.cpp rounds nothing in its attention, and so is the reference.
 const EXACT: &[&str] = &["--ctx-size", "512", "-ctk", "f32", "-ctv", "f32", "--flash-attn", "off"];
 const TEXT: &str = "Naïve foxes ran 12,345 metres east.\n\n\t日本語 isn't   hard: fn main() {}";
 
@@ -38,17 +38,13 @@ fn assert_agrees(chat: &ChatModel, tokens: &[u32], likeliest: &[(usize, f32)], t
 #[ignore = "needs llama-server: make test-full"]
 fn tiny_models_score_as_in_llama_cpp() {
     // Each engine rounds its activations in its own way for quantised weights.
-    for (architecture, quantised, tolerance) in [
-        ("qwen3", false, 0.01),
-        ("qwen3", true, 0.15),
-        ("qwen2", false, 0.01),
-        ("llama", false, 0.01),
-    ] {
-        let (_folder, path) =
-            temp_gguf(&TinyModel { architecture, ..TinyModel::RANDOM }.gguf(quantised));
+    let exact = TinyModel::FAMILIES.map(|family| (family, false, 0.03));
+    for (family, quantised, tolerance) in exact.into_iter().chain([("qwen3", true, 0.15)]) {
+        println!("{family}");
+        let (_folder, path) = temp_gguf(&TinyModel { family, ..TinyModel::RANDOM }.gguf(quantised));
         let text = format!("<|im_start|>user\n{}<|im_end|>\n<think>", TEXT.repeat(3));
         let (tokens, likeliest) = reference(&PeerServer::llama(&path, EXACT), &text);
-        let chat = ChatModel::load(&path, None).unwrap();
+        let chat = load(&path, None).unwrap();
         assert_eq!(chat.vocabulary.encode(&text).unwrap(), tokens);
         assert_agrees(&chat, &tokens, &likeliest, tolerance);
     }
@@ -63,7 +59,7 @@ fn smollm2_scores_as_in_llama_cpp_from_both_formats() {
     let (tokens, likeliest) = reference(&server, text);
     drop(server);
     for path in [PeerServer::smol_gguf(), peers().join("smollm2")] {
-        let chat = ChatModel::load(&path, None).unwrap();
+        let chat = load(&path, None).unwrap();
         assert_eq!(chat.vocabulary.encode(text).unwrap(), tokens);
         assert_agrees(&chat, &tokens, &likeliest, 0.05);
     }

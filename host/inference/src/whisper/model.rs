@@ -25,7 +25,7 @@ pub(super) struct WhisperModel {
     encoder: LayerStack,
     decoder: LayerStack,
     /// The token embeddings, which are also the output projection.
-    token_embeddings: Matrix,
+    token_embeddings: Tensor,
 }
 
 struct LayerStack {
@@ -75,7 +75,7 @@ impl WhisperModel {
             convolutions: [convolutions("conv1", 1)?, convolutions("conv2", 2)?],
             encoder: stack("model.encoder", config.encoder_layers, config.encoder_attention_heads)?,
             decoder: stack("model.decoder", config.decoder_layers, config.decoder_attention_heads)?,
-            token_embeddings: weights.matrix("model.decoder.embed_tokens.weight")?,
+            token_embeddings: weights.tensor_f32("model.decoder.embed_tokens.weight")?,
         })
     }
 
@@ -97,13 +97,16 @@ impl WhisperModel {
     /// Feeds a token to the decoder, and returns the logits for the next.
     pub(super) fn next_logits(&self, token: u32, cache: &mut DecoderCache) -> Result<Vec<f32>> {
         let LayerStack { positions, layers, norm } = &self.decoder;
-        let embedding = self.token_embeddings.rows(&Tensor::new(&[token], positions.device())?)?;
+        let embedding = self.token_embeddings.narrow(0, token as usize, 1)?;
         let mut state = (embedding + positions.narrow(0, cache.length, 1)?)?;
         for ((layer, text), audio) in layers.iter().zip(&mut cache.text).zip(&cache.audio) {
             state = layer.forward(&state, text, Some(audio))?;
         }
         cache.length += 1;
-        self.token_embeddings.apply(&norm.forward(&state)?)?.squeeze(0)?.to_vec1()
+        let normed = norm.forward(&state)?.unsqueeze(0)?;
+        matmul::mul_transposed(&normed, &self.token_embeddings.unsqueeze(0)?)?
+            .flatten_all()?
+            .to_vec1()
     }
 }
 

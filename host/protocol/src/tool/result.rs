@@ -30,6 +30,21 @@ pub enum Content {
     },
 }
 
+/// The limit on the images in one result or message, which do not count as other output does.
+pub const MAX_IMAGE_BYTES: usize = 32 << 20;
+
+/// Returns whether a media type is an image's.
+pub fn is_image_type(mime_type: &str) -> bool {
+    mime_type.get(..6).is_some_and(|kind| kind.eq_ignore_ascii_case("image/"))
+}
+
+impl Content {
+    /// Returns whether this is media with an image's type.
+    pub fn is_image(&self) -> bool {
+        matches!(self, Self::Media { mime_type, .. } if is_image_type(mime_type))
+    }
+}
+
 /// Returns a result as text: data as JSON, and media by its type.
 pub fn text_of(content: &[Content]) -> String {
     let pieces = content.iter().map(|piece| match piece {

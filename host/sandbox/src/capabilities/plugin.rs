@@ -3,7 +3,10 @@
 use std::time::{Duration, Instant};
 
 use agentos_overlay::{Errno, Error, Overlay};
-use agentos_protocol::{Code, Failure, tool::Content};
+use agentos_protocol::{
+    Code, Failure,
+    tool::{Content, is_image_type},
+};
 use wasmtime::{
     Result,
     component::{HasSelf, Linker},
@@ -173,6 +176,13 @@ impl From<types::Failure> for Failure {
 }
 
 impl types::Content {
+    pub(crate) fn image_size(&self) -> usize {
+        match self {
+            Self::Media(media) if is_image_type(&media.mime_type) => media.bytes.len(),
+            _ => 0,
+        }
+    }
+
     pub(crate) fn size(&self) -> usize {
         MESSAGE_OVERHEAD_BYTES
             + match self {

@@ -12,7 +12,11 @@ use agentos_protocol::{
 };
 
 use crate::{
-    budget::Budget, definition::Definition, fallback::Fallback, turn_context::TurnContext,
+    brief_prompt::MAX_SMALL_PARAMETERS,
+    budget::Budget,
+    definition::{Definition, PromptStyle},
+    fallback::Fallback,
+    turn_context::TurnContext,
 };
 
 const UNKNOWN_SPEAKER_PROMPT: &str = "You do not know this voice, so you have no tools and no notes. If they \
@@ -77,16 +81,17 @@ impl Agent {
         }
     }
 
+    pub(crate) fn has_brief_prompt(&self) -> bool {
+        let is_small = self.model.parameters.is_some_and(|count| count <= MAX_SMALL_PARAMETERS);
+        self.definition.prompt.map_or(is_small, |style| style == PromptStyle::Brief)
+    }
+
+    /// Returns the part of the system prompt that is the same from run to run.
     pub(crate) fn instructions(&self, turn: &TurnContext) -> String {
         let mut paragraphs = vec![self.definition.instructions.trim_end().to_owned()];
         paragraphs.extend(turn.agents_md.iter().map(|text| {
             format!("The working folder's AGENTS.md says:\n<AGENTS.md>\n{text}\n</AGENTS.md>")
         }));
-        paragraphs.push(format!(
-            "The working folder is {}. Today is {}.",
-            turn.options.folder.display(),
-            jiff::ZonedDateTime::now().strftime("%A %Y-%m-%d"),
-        ));
         let grants = self.limits().into_iter().filter_map(|limit| limit.grants);
         paragraphs.extend(grants.map(|grants| {
             format!("Your tools can reach no more than this: {}", serde_json::json!(grants))
@@ -94,6 +99,19 @@ impl Agent {
         paragraphs.extend(turn.is_unknown_speaker().then(|| UNKNOWN_SPEAKER_PROMPT.to_owned()));
         paragraphs.extend(Some(self.extra_instructions.clone()).filter(|text| !text.is_empty()));
         paragraphs.join("\n\n")
+    }
+
+    /// Returns the rest of the system prompt.
+    pub(crate) fn setting(&self, turn: &TurnContext) -> String {
+        let today = jiff::ZonedDateTime::now().strftime("%A %Y-%m-%d");
+        match self.has_brief_prompt() {
+            // A small model would copy the folder into its paths, and get them wrong.
+            true => format!("Today is {today}."),
+            false => format!(
+                "The working folder is {}. Today is {today}.",
+                turn.options.folder.display()
+            ),
+        }
     }
 }
 

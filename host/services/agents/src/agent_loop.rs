@@ -7,6 +7,7 @@ mod compaction;
 mod delegate;
 mod handoff;
 mod model_request;
+mod step;
 mod tool_calls;
 
 use std::sync::Arc;
@@ -14,10 +15,10 @@ use std::sync::Arc;
 use agentos_protocol::{
     AgentName, CallId, Code, Failure,
     memory::CallSummary,
-    message::{Message, Part, calls_in, text_in},
-    model::Completion,
+    message::{AgentContext, Message, Part, calls_in, text_in},
+    model::{Completion, ModelEvent},
     thread::ThreadEntry,
-    tool::{GatherContext, ToolInfo, ToolResult},
+    tool::{GatherContext, ToolResult},
 };
 pub(crate) use builtin_tools::{BuiltinTool, ToolSet, tool_info};
 pub(crate) use model_request::{Prompt, RequestKind};
@@ -32,6 +33,8 @@ use crate::{
 
 const LOOP_WARNING: &str =
     "[You are repeating yourself. Do something different or answer now, or you will be stopped.]";
+const ANSWER_NOW: &str =
+    "[Make no more calls. Answer now with what you have, and say what is not done.]";
 
 pub(crate) struct AgentLoop {
     pub(crate) turn: Arc<TurnContext>,
@@ -75,11 +78,13 @@ impl AgentLoop {
         self.gather_context().await?;
         let mut detector = LoopDetector::default();
         let mut has_acted = false;
+        let mut is_stuck = false;
+        let mut answer_only = false;
         loop {
             // Listed at every step, so that a plugin installed in mid-turn is seen.
             let tools = self.tools().await?;
-            self.compact_if_long(&tools.available).await?;
-            let Completion { parts, truncated, .. } = self.step(&tools.available).await?;
+            self.compact_if_long(&self.described_tools(&tools)).await?;
+            let Completion { parts, truncated, .. } = self.step(&tools, answer_only).await?;
             let model = &self.agent.model.model;
             if truncated {
                 let text = format!("{model} reached its length limit, so its reply is cut short");
@@ -90,11 +95,23 @@ impl AgentLoop {
                 let text = text_in(&parts);
                 // Some providers refuse a history that holds an empty reply, so none is stored.
                 match text.trim() {
+                    "" if is_stuck => return Err(repeating(&self.agent.name)),
                     "" if !has_acted => return Err(empty_reply(model)),
                     "" => self.turn.notify(format!("{model} ended its turn without a reply")),
                     _ => self.store_reply(parts).await?,
                 }
                 return Ok(FinalReply { text, truncated });
+            }
+
+            if answer_only {
+                return Err(repeating(&self.agent.name));
+            }
+            if self.agent.has_brief_prompt() && detector.repeats(&calls) {
+                if self.parent_call.is_none() {
+                    self.turn.context.publish(ModelEvent::TextWithdrawn);
+                }
+                answer_only = true;
+                continue;
             }
 
             let results = self.run_tool_step(parts, &tools).await?;
@@ -107,10 +124,16 @@ impl AgentLoop {
             }
             match detector.observe(&calls, &results) {
                 LoopAction::Continue => {}
-                LoopAction::Warn => {
-                    tool_calls::append_warning(&mut self.conversation.messages, LOOP_WARNING)
+                LoopAction::Warn => self.warn(LOOP_WARNING).await?,
+                LoopAction::Stop => {
+                    self.warn(ANSWER_NOW).await?;
+                    let name = &self.agent.name;
+                    self.turn.notify(format!(
+                        "{name} kept repeating the same calls, and must answer now"
+                    ));
+                    is_stuck = true;
+                    answer_only = true;
                 }
-                LoopAction::Stop => return Err(repeating(&self.agent.name)),
             }
             self.reload().await;
         }
@@ -138,21 +161,42 @@ impl AgentLoop {
         self.store([reply]).await
     }
 
+    /// Adds what plugins offer to the user's last message, for good. In the instructions, or for
+    /// one turn only, it would void the provider's cache of the thread.
     pub(crate) async fn gather_context(&mut self) -> Result<(), Failure> {
-        let Conversation { messages, context, .. } = &mut self.conversation;
-        context.clear();
-        let Some(Message::User { text, .. }) =
-            messages.iter().rfind(|message| matches!(message, Message::User { .. }))
+        let agent = self.agent.name.clone();
+        let mut messages = self.conversation.messages.iter_mut();
+        let Some(Message::User { text: message, context, .. }) =
+            messages.rfind(|message| matches!(message, Message::User { .. }))
         else {
             return Ok(());
         };
+        if context.iter().any(|it| it.agent == agent) {
+            return Ok(());
+        }
         let caller = self.agent.caller(&self.turn);
         let options = self.turn.options.clone();
-        let request = GatherContext { message: text.clone(), caller, options };
-        for (tool, found) in self.turn.context.request(request).await? {
-            context.push_str(&format!("\n\n<context from=\"{tool}\">\n{found}\n</context>"));
+        let request = GatherContext { message: message.clone(), caller, options };
+        let offers = self.turn.context.request(request).await?.into_iter();
+        let text: String = offers
+            .map(|(tool, found)| format!("\n\n<context from=\"{tool}\">\n{found}\n</context>"))
+            .collect();
+        if text.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let gathered = AgentContext { agent, text };
+        context.push(gathered.clone());
+        self.store_addition(ThreadEntry::Context(gathered)).await
+    }
+
+    async fn warn(&mut self, warning: &str) -> Result<(), Failure> {
+        self.conversation.messages.last_mut().into_iter().for_each(|it| it.add_warning(warning));
+        self.store_addition(ThreadEntry::Warning { text: warning.to_owned() }).await
+    }
+
+    /// Stores an addition to a message. A worker's messages are never sent again, and need none.
+    async fn store_addition(&self, entry: ThreadEntry) -> Result<(), Failure> {
+        self.turn.store(self.parent_call.is_none().then_some(entry).into_iter().collect()).await
     }
 
     /// Picks up an edit to the agent's file. An agent whose file has gone finishes its turn as it
@@ -161,25 +205,6 @@ impl AgentLoop {
         if let Ok(definition) = self.turn.definition(&self.agent.name).await {
             self.agent.definition = definition;
         }
-    }
-
-    async fn step(&mut self, tools: &[ToolInfo]) -> Result<Completion, Failure> {
-        let name = &self.agent.name;
-        let mut instructions = self.agent.instructions(&self.turn);
-        if self.conversation.has_other_agents(name) {
-            instructions.push_str(&format!(
-                "\n\nYou are {name}. Replies that start with a name in brackets are other \
-                 agents'. Do not label your own."
-            ));
-        }
-        let messages = self.conversation.messages_for(name);
-        let tools = tools.to_vec();
-        let kind = if self.parent_call.is_none() {
-            RequestKind::StreamedStep
-        } else {
-            RequestKind::SilentStep
-        };
-        self.complete(&Prompt { instructions, messages, tools, kind }).await
     }
 
     async fn store(&self, messages: impl IntoIterator<Item = Message>) -> Result<(), Failure> {

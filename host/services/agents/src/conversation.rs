@@ -10,9 +10,6 @@ pub(crate) struct Conversation {
     /// The summary of all that came before the messages.
     pub(crate) summary: Option<String>,
     pub(crate) messages: Vec<Message>,
-    /// What plugins offer about the user's last message. It goes with that and is not stored. In
-    /// the instructions, it would void the cache of the whole thread at every turn.
-    pub(crate) context: String,
 }
 
 impl Conversation {
@@ -28,12 +25,11 @@ impl Conversation {
     pub(crate) fn messages_for(&self, reader: &AgentName) -> Vec<Message> {
         let is_user = |message: &Message| matches!(message, Message::User { .. });
         let first = self.messages.iter().position(is_user);
-        let last = self.messages.iter().rposition(is_user);
         let cue = |agent| Message::user(format!("[Now {agent} answers.]"));
         let mut read = Vec::with_capacity(self.messages.len() + 1);
         for (index, mut message) in self.messages.iter().cloned().enumerate() {
             match &mut message {
-                Message::User { text, speaker } => {
+                Message::User { text, speaker, context, .. } => {
                     if let Some(speaker) = speaker {
                         let name = speaker.name.as_deref().unwrap_or("Someone");
                         text.insert_str(
@@ -44,9 +40,8 @@ impl Conversation {
                     if let Some(summary) = self.summary.as_ref().filter(|_| first == Some(index)) {
                         text.insert_str(0, &format!("<earlier>\n{summary}\n</earlier>\n\n"));
                     }
-                    if last == Some(index) {
-                        text.push_str(&self.context);
-                    }
+                    let own = context.drain(..).filter(|it| it.agent == *reader);
+                    text.extend(own.map(|it| it.text));
                 }
                 Message::Assistant { agent, parts, .. } => {
                     if matches!(read.last(), Some(Message::Assistant { .. })) {

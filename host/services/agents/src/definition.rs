@@ -30,6 +30,7 @@ pub(crate) struct Definition {
     pub(crate) workers: Vec<AgentName>,
     #[serde(default, deserialize_with = "temperature")]
     pub(crate) temperature: Option<f64>,
+    pub(crate) prompt: Option<PromptStyle>,
     max_steps: Option<NonZero<u32>>,
     pub(crate) max_tokens: Option<NonZero<u64>>,
     #[serde(default, deserialize_with = "seconds")]
@@ -50,6 +51,14 @@ struct Grants {
     net: Vec<HostRule>,
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     commands: Vec<String>,
+}
+
+/// How tools are presented. Unless a file says, the model's size decides.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum PromptStyle {
+    Brief,
+    Full,
 }
 
 /// Which runs the model is asked to draw a lesson from, at the cost of one more request.

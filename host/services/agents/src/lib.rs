@@ -6,6 +6,8 @@
 mod agent;
 mod agent_loop;
 mod agent_store;
+mod bm25;
+mod brief_prompt;
 mod budget;
 mod context_window;
 mod conversation;
@@ -17,6 +19,7 @@ mod memory;
 mod planner;
 mod service;
 mod suggest;
+mod tool_selection;
 mod turn;
 mod turn_context;
 

@@ -27,11 +27,23 @@ pub(crate) struct LoopDetector {
     seen: HashSet<u64>,
     previous_calls: Vec<u64>,
     stale_steps: u32,
+    /// The calls from the last step that changed a file on.
+    since_change: HashSet<u64>,
 }
 
 impl LoopDetector {
+    /// Returns whether each call has been made before, with no other change since. A small model
+    /// does that when it should answer.
+    pub(crate) fn repeats(&self, calls: &[ToolCall]) -> bool {
+        calls.iter().all(|call| self.since_change.contains(&call_digest(call)))
+    }
+
     pub(crate) fn observe(&mut self, calls: &[ToolCall], results: &[ToolResult]) -> LoopAction {
         let calls: Vec<u64> = calls.iter().map(call_digest).collect();
+        if results.iter().any(|result| !result.changes.is_empty()) {
+            self.since_change.clear();
+        }
+        self.since_change.extend(&calls);
         let mut learned = false;
         for (call, result) in calls.iter().zip(results) {
             let outcome =

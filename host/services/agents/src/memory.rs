@@ -1,6 +1,6 @@
 //! `memory/WORKSPACE.jsonl`: a line for each run, and one for the lesson drawn from it.
 
-mod bm25;
+mod ranking;
 
 use std::{
     collections::HashMap,
@@ -101,7 +101,7 @@ impl MemoryStore {
         runs.retain(|run| filter.allows(run));
         runs.iter_mut().for_each(|run| run.reflection = reflections.remove(&run.id));
         runs.reverse();
-        Ok(bm25::best_first(runs, text))
+        Ok(ranking::best_first(runs, text))
     }
 
     /// Appends a line without syncing: the thread is the record that must survive a power cut.

@@ -20,7 +20,7 @@ use crate::{
     agent_loop::{AgentLoop, BuiltinTool, FinalReply, Prompt, RequestKind, ToolSet},
     blocking,
     goal_store::{GoalEntry, GoalStore, LockedGoal},
-    memory,
+    memory, tool_selection,
     turn_context::TurnContext,
 };
 
@@ -207,7 +207,8 @@ impl Planner<'_> {
             self.agent_loop.gather_context().await?;
         }
         let tools = self.tools().await?;
-        self.agent_loop.compact_if_long(&tools.available).await?;
+        let tools = tool_selection::for_plan(tools.available, &self.locked.goal.spec.text);
+        self.agent_loop.compact_if_long(&tools).await?;
         self.opening = self.agent_loop.conversation.messages_for(&self.agent_loop.agent.name);
 
         match memory::search(self.agent_loop, self.locked.goal.spec.text.clone()).await {
@@ -234,7 +235,8 @@ impl Planner<'_> {
 
     /// Asks the model for a plan, and returns whether it is well formed.
     async fn plan(&mut self, plan_only: bool) -> Result<bool, Failure> {
-        let tools = self.tools().await?.available;
+        let available = self.tools().await?.available;
+        let tools = tool_selection::for_plan(available, &self.locked.goal.spec.text);
         let mut messages = self.opening.clone();
         if let Some(Message::User { text, .. }) = messages.last_mut() {
             text.push_str(&prompts::planning_context(
@@ -245,11 +247,19 @@ impl Planner<'_> {
         }
         let instructions =
             prompts::planner_instructions(&self.agent_loop.agent.instructions(self.turn()), &tools);
+        let setting = self.agent_loop.agent.setting(self.turn());
         let submit = vec![plan::submit_plan(&tools)];
         let kind = RequestKind::SilentStep;
         let reply = self
             .agent_loop
-            .complete(&Prompt { instructions, messages, tools: submit, kind })
+            .complete(&Prompt {
+                instructions,
+                setting,
+                messages,
+                tools: submit,
+                kind,
+                ..Prompt::default()
+            })
             .await?;
         self.simulated.clear();
 
@@ -286,6 +296,7 @@ impl Planner<'_> {
                 messages: vec![Message::user(text.clone())],
                 tools: vec![plan::submit_verdict()],
                 kind: RequestKind::SilentStep,
+                ..Prompt::default()
             };
             tries += 1;
             match plan::read_verdict(&self.agent_loop.complete(&prompt).await?.parts) {

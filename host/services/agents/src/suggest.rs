@@ -21,7 +21,7 @@ pub(crate) async fn command(request: SuggestCommand, context: Context) -> Result
     );
     let name = model.model.clone();
     let messages = vec![Message::user(prompt)];
-    let request = Complete { model, instructions, messages, tools: Vec::new(), temperature: None };
+    let request = Complete { model, instructions, messages, ..Complete::default() };
     let reply = context.request(request).await?;
     let command = Some(text_in(&reply.parts)).filter(|_| !reply.truncated);
     command.as_deref().and_then(extract_command).ok_or_else(|| {

@@ -63,7 +63,7 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
         _ => None,
     };
 
-    let mut conversation = Conversation { summary, messages: history, context: String::new() };
+    let mut conversation = Conversation { summary, messages: history };
     let mut answer = None::<Answer>;
     let mut usage = Usage::default();
     for (definition, name) in recipients {

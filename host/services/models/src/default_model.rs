@@ -15,6 +15,7 @@ use crate::{
 };
 
 const DEFAULT_LOCAL_MODEL: &str = "qwen3-4b";
+const SMALL_LOCAL_MODEL: &str = "smollm2-1.7b";
 const TINY_LOCAL_MODEL: &str = "smollm2";
 
 pub(crate) struct DefaultModelSelector {
@@ -53,16 +54,16 @@ impl DefaultModelSelector {
         if let Some(model) = remote.default_ollama_model().await? {
             return Ok(model);
         }
-        let try_default =
-            async || match local.resolve(DEFAULT_LOCAL_MODEL, approvals, context).await {
-                Err(failure) if failure.code != Code::CANCELLED => {
-                    context.notify(failure.message);
-                    None
-                }
-                outcome => Some(outcome),
-            };
-        let has_default = local.is_stored(DEFAULT_LOCAL_MODEL);
-        if has_default && let Some(outcome) = try_default().await {
+        let try_local = async |name| match local.resolve(name, approvals, context).await {
+            Err(failure) if failure.code != Code::CANCELLED => {
+                context.notify(failure.message);
+                None
+            }
+            outcome => Some(outcome),
+        };
+        if local.is_stored(DEFAULT_LOCAL_MODEL)
+            && let Some(outcome) = try_local(DEFAULT_LOCAL_MODEL).await
+        {
             return outcome;
         }
         for cloud in remote.cloud_candidates()? {
@@ -71,12 +72,18 @@ impl DefaultModelSelector {
                 return remote.resolve(provider, name).await;
             }
         }
-        // Whoever has the smallest model alone has been offered the default before.
-        if !has_default
-            && !local.is_stored(TINY_LOCAL_MODEL)
-            && let Some(outcome) = try_default().await
+        // Whoever has a smaller model has been offered the larger ones before.
+        let untried = match [DEFAULT_LOCAL_MODEL, SMALL_LOCAL_MODEL, TINY_LOCAL_MODEL]
+            .map(|it| local.is_stored(it))
         {
-            return outcome;
+            [false, false, false] => &[DEFAULT_LOCAL_MODEL, SMALL_LOCAL_MODEL][..],
+            [_, false, true] => &[],
+            _ => &[SMALL_LOCAL_MODEL],
+        };
+        for name in untried {
+            if let Some(outcome) = try_local(name).await {
+                return outcome;
+            }
         }
 
         let model =

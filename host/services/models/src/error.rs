@@ -9,7 +9,7 @@ use serde_json::Value;
 
 pub(crate) use classify::{ErrorKind, RejectedParameter};
 
-use crate::retry::is_retryable_status;
+use crate::retry::{RetryAdvice, is_retryable_status};
 
 pub(crate) const EMBEDDING_MODEL_HINT: &str =
     "Set `embedding_model` in config.yaml to an embedding model, such as local/all-minilm.";
@@ -24,7 +24,7 @@ pub(crate) enum ProviderError {
         message: String,
         kind: ErrorKind,
         rejected: Option<RejectedParameter>,
-        retry_after: Option<Duration>,
+        advice: RetryAdvice,
     },
     /// An error inside a stream that began with status 200.
     InStream {
@@ -43,7 +43,7 @@ pub(crate) enum ProviderError {
 }
 
 impl ProviderError {
-    pub(crate) fn from_response(status: u16, body: &str, retry_after: Option<Duration>) -> Self {
+    pub(crate) fn from_response(status: u16, body: &str, advice: RetryAdvice) -> Self {
         let error = error_object(body);
         let message = error_message(body);
         Self::Http {
@@ -51,7 +51,7 @@ impl ProviderError {
             kind: classify::response_error(status, &error, &message),
             rejected: classify::rejected_parameter(status, &error, &message),
             message,
-            retry_after,
+            advice: RetryAdvice { delay: advice.delay.or(classify::retry_delay(&error)), ..advice },
         }
     }
 
@@ -60,11 +60,22 @@ impl ProviderError {
         let message = error_message(body);
         let kind = classify::stream_error(&error, &message);
         let retryable = match error["code"].as_u64().and_then(|code| code.try_into().ok()) {
-            _ if kind == ErrorKind::ContextLengthExceeded => false,
+            _ if kind != ErrorKind::Other => kind == ErrorKind::RateLimited,
             Some(status) => is_retryable_status(status),
             None => !classify::has_permanent_type(&error),
         };
         Self::InStream { message, kind, retryable }
+    }
+
+    /// Returns what the model wrote, if the server failed only because it could not parse that.
+    pub(crate) fn unparsed_call(&self) -> Option<&str> {
+        match self {
+            Self::Http { kind: ErrorKind::UnparsedCall, message, .. }
+            | Self::InStream { kind: ErrorKind::UnparsedCall, message, .. } => {
+                Some(classify::unparsed_text(message))
+            }
+            _ => None,
+        }
     }
 
     pub(crate) fn retryable(message: String) -> Self {
@@ -74,7 +85,8 @@ impl ProviderError {
 
 fn error_object(body: &str) -> Value {
     let document = agentos_text::json::parse(body).unwrap_or_default();
-    document.get("error").unwrap_or(&document).clone()
+    // Gemini's compatible address wraps it in a list.
+    document.get("error").or(document.pointer("/0/error")).unwrap_or(&document).clone()
 }
 
 /// Returns the message in an error document of any usual shape, or else the text itself.

@@ -13,6 +13,8 @@ use crate::tools::wire_name;
 /// The user message that follows a history that ends with a reply, for an API that wants the user
 /// to speak last.
 pub(crate) const CONTINUE_PROMPT: &str = "Continue.";
+/// A result in chat completions is only text, so its images follow in a user's message.
+const RESULT_IMAGES: &str = "[The images in the tools' results above. They are not from the user.]";
 /// The key of OpenRouter's reasoning record, both in a signature and in the message that it goes
 /// back in.
 pub(crate) const REASONING_DETAILS: &str = "reasoning_details";
@@ -27,6 +29,8 @@ pub(crate) struct MessageFormat {
     pub(crate) call: fn(&ToolCall, Option<&Value>) -> Value,
     /// The field in which a result names its tool, if there is one.
     pub(crate) tool_field: Option<&'static str>,
+    /// The field for any message's images. Without one, images are parts of a user's content.
+    pub(crate) image_field: Option<&'static str>,
 }
 
 /// Returns the signature of reasoning that goes back to its provider. Any other reasoning is only
@@ -43,19 +47,68 @@ pub(crate) fn is_from(model: &str, provider: &str) -> bool {
 pub(crate) fn messages(request: &Complete, provider: &str, form: &MessageFormat) -> Vec<Value> {
     let instructions = (!request.instructions.is_empty())
         .then(|| json!({"role": "system", "content": request.instructions}));
-    let history = request.messages.iter().filter_map(|message| match message {
-        Message::User { text, .. } => Some(json!({"role": "user", "content": text})),
-        Message::Assistant { model, parts, .. } => assistant(parts, is_from(model, provider), form),
+    let mut encoded = Vec::from_iter(instructions);
+    for group in request.messages.chunk_by(|_, next| matches!(next, Message::Tool { .. })) {
+        encoded.extend(group.iter().filter_map(|it| message(it, provider, form)));
+        let results = group.iter().filter(|message| matches!(message, Message::Tool { .. }));
+        let images: Vec<_> = results.flat_map(|result| data_urls(result.content())).collect();
+        if form.image_field.is_none() && !images.is_empty() {
+            encoded.push(json!({"role": "user", "content": content_parts(RESULT_IMAGES, images)}));
+        }
+    }
+    encoded
+}
+
+fn message(message: &Message, provider: &str, form: &MessageFormat) -> Option<Value> {
+    let mut encoded = match message {
+        Message::User { text, attachments, .. } => {
+            let text = user_text(text, attachments);
+            let images: Vec<_> = data_urls(attachments).collect();
+            let is_plain = images.is_empty() || form.image_field.is_some();
+            let content = if is_plain { text.into() } else { content_parts(&text, images) };
+            json!({"role": "user", "content": content})
+        }
+        Message::Assistant { model, parts, .. } => {
+            assistant(parts, is_from(model, provider), form)?
+        }
         Message::Tool { id, tool, content, error } => {
             let text = result_text(content, error.as_ref());
             let mut result = json!({"role": "tool", "tool_call_id": id, "content": text});
             if let Some(field) = form.tool_field {
                 result[field] = json!(wire_name(tool));
             }
-            Some(result)
+            result
         }
-    });
-    instructions.into_iter().chain(history).collect()
+    };
+    if let Some(field) = form.image_field.filter(|_| images(message.content()).count() > 0) {
+        encoded[field] = images(message.content()).map(|(_, base64)| base64).collect();
+    }
+    Some(encoded)
+}
+
+fn content_parts(text: &str, image_urls: Vec<String>) -> Value {
+    let images =
+        image_urls.iter().map(|url| json!({"type": "image_url", "image_url": {"url": url}}));
+    [json!({"type": "text", "text": text})].into_iter().chain(images).collect()
+}
+
+/// Returns each image's media type and base64.
+pub(crate) fn images(pieces: &[Content]) -> impl Iterator<Item = (&str, &str)> {
+    pieces.iter().filter_map(|piece| match piece {
+        Content::Media { mime_type, base64 } if piece.is_image() => Some((&**mime_type, &**base64)),
+        _ => None,
+    })
+}
+
+pub(crate) fn data_urls(pieces: &[Content]) -> impl Iterator<Item = String> {
+    images(pieces).map(|(mime_type, base64)| format!("data:{mime_type};base64,{base64}"))
+}
+
+/// Returns a user's text, with the attachments that are not sent as images.
+pub(crate) fn user_text(text: &str, attachments: &[Content]) -> String {
+    let others = attachments.iter().filter(|piece| !piece.is_image());
+    let others = others.map(|piece| format!("\n\n{}", text_of(std::slice::from_ref(piece))));
+    text.to_owned() + &others.collect::<String>()
 }
 
 /// Returns `None` for a message with no text and no calls, which providers refuse.

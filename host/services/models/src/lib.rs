@@ -17,6 +17,8 @@ mod openai;
 mod provider;
 mod realtime;
 mod remote;
+mod request;
+mod responses;
 mod retry;
 mod service;
 mod speech;

@@ -1,5 +1,7 @@
 //! `local/` models, on the embedded engine. Nothing is read until one is asked for.
 
+mod generation;
+
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
@@ -9,8 +11,8 @@ use std::{
 use agentos_bus::{Context, blocking};
 use agentos_home::Home;
 use agentos_inference::{
-    ChatModel, Download, Embedder, GeneratedToolCall, LocalModelEntry, ModelStore, Progress,
-    Prompt, SpeakerEmbedder, Transcriber,
+    ChatModel, Download, Embedder, LoadOptions, LocalModelEntry, ModelStore, SpeakerEmbedder,
+    Transcriber,
 };
 use agentos_protocol::{
     Code, Failure,
@@ -19,14 +21,11 @@ use agentos_protocol::{
     voice::SpeakerEmbedding,
 };
 use agentos_text::size;
-use serde_json::Value;
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 
 use crate::{
-    confirm, history, ollama,
+    confirm,
     provider::{Environment, LOCAL},
-    stream::{CompletionBuilder, RawToolCall},
-    tools,
 };
 
 /// A larger download needs the user's confirmation.
@@ -39,7 +38,7 @@ type ModelGuard<Model> = OwnedMappedMutexGuard<Option<(String, Model)>, Model>;
 
 pub(crate) struct LocalModels {
     store: ModelStore,
-    context_tokens: Option<usize>,
+    options: LoadOptions,
     chat: ModelSlot<ChatModel>,
     embedder: ModelSlot<Embedder>,
     transcriber: ModelSlot<Transcriber>,
@@ -57,7 +56,10 @@ impl LocalModels {
                 &home.config().local_models,
                 environment,
             ),
-            context_tokens: window.and_then(|tokens| tokens.get().try_into().ok()),
+            options: LoadOptions {
+                context_tokens: window.and_then(|tokens| tokens.get().try_into().ok()),
+                cache: Some(home.cache().join("engine")),
+            },
             chat: ModelSlot::default(),
             embedder: ModelSlot::default(),
             transcriber: ModelSlot::default(),
@@ -87,8 +89,14 @@ impl LocalModels {
         approvals: ApprovalPolicy,
         context: &Context,
     ) -> Result<ModelInfo, Failure> {
-        let context_tokens = self.chat(name, approvals, context).await?.context_tokens() as u64;
-        Ok(ModelInfo { model: format!("{LOCAL}/{name}"), context_tokens, remote: None })
+        let chat = self.chat(name, approvals, context).await?;
+        Ok(ModelInfo {
+            model: format!("{LOCAL}/{name}"),
+            context_tokens: chat.context_tokens() as u64,
+            remote: None,
+            parameters: Some(chat.parameters()),
+            sees_images: Some(false),
+        })
     }
 
     pub(crate) async fn complete(
@@ -97,14 +105,10 @@ impl LocalModels {
         request: &Complete,
         context: &Context,
     ) -> Result<Completion, Failure> {
-        let messages = history::messages(request, LOCAL, &ollama::MESSAGE_FORMAT);
-        let Value::Array(tools) = tools::definitions(&request.tools) else {
-            return Err(Failure::failed("the tools are not a list"));
-        };
-        let prompt = Prompt { messages, tools, temperature: request.temperature };
+        let prompt = generation::prompt(request);
         let mut chat = self.chat(name, ApprovalPolicy::Refuse, context).await?;
         let context = context.clone();
-        blocking(move || generate(&mut chat, &prompt, &context)).await
+        blocking(move || generation::generate(&mut chat, &prompt, &context)).await
     }
 
     pub(crate) async fn embed(
@@ -181,9 +185,13 @@ impl LocalModels {
         approvals: ApprovalPolicy,
         context: &Context,
     ) -> Result<ModelGuard<ChatModel>, Failure> {
-        let window = self.context_tokens;
+        let options = self.options.clone();
+        let watcher = context.clone();
+        let on_quantizing = move |percent| {
+            watcher.publish(ModelEvent::Progress { text: format!("quantising, once: {percent}%") })
+        };
         self.acquire(&self.chat, name, approvals, context, move |path| {
-            ChatModel::load(path, window)
+            ChatModel::load(path, &options, on_quantizing)
         })
         .await
     }
@@ -260,40 +268,6 @@ async fn fetch(name: &str, download: Download, context: &Context) -> Result<Path
         }
     };
     download.run(progress).await
-}
-
-fn generate(
-    chat: &mut ChatModel,
-    prompt: &Prompt,
-    context: &Context,
-) -> Result<Completion, Failure> {
-    let mut builder = CompletionBuilder::default();
-    let mut publish = |event| context.publish(event);
-    let reply = chat.generate(prompt, |progress| {
-        if context.cancellation().is_cancelled() {
-            return false;
-        }
-        match progress {
-            Progress::Prefill { done, total } => {
-                publish(ModelEvent::Progress {
-                    text: format!("reading: {done} of {total} tokens"),
-                });
-            }
-            Progress::Token("") => publish(ModelEvent::Progress { text: "writing".to_owned() }),
-            Progress::Token(text) if builder.push_text(text).is_err() => return false,
-            Progress::Token(_) => builder.publish(&mut publish),
-        }
-        true
-    })?;
-    let raw = |GeneratedToolCall { name, arguments }| RawToolCall {
-        name,
-        arguments: arguments.into(),
-        ..RawToolCall::default()
-    };
-    builder.calls.extend(reply.calls.into_iter().map(raw));
-    builder.usage = reply.usage;
-    builder.truncated = reply.truncated;
-    Ok(builder.finish(&mut publish))
 }
 
 fn listed(LocalModelEntry { name, stored, note }: LocalModelEntry) -> ListedModel {

@@ -19,8 +19,12 @@ use crate::{
 
 pub(crate) const NAME: &str = "ollama";
 
-pub(crate) const MESSAGE_FORMAT: MessageFormat =
-    MessageFormat { reasoning_field: "thinking", call, tool_field: Some("tool_name") };
+pub(crate) const MESSAGE_FORMAT: MessageFormat = MessageFormat {
+    reasoning_field: "thinking",
+    call,
+    tool_field: Some("tool_name"),
+    image_field: Some("images"),
+};
 
 pub(crate) fn request(model: &str, request: &Complete, thinking: Option<Thinking>) -> Value {
     let mut body = json!({
@@ -31,7 +35,8 @@ pub(crate) fn request(model: &str, request: &Complete, thinking: Option<Thinking
         // Otherwise a prompt that is too long silently loses its start, and with it the goal.
         "truncate": false,
     });
-    if !request.tools.is_empty() {
+    // The API has no way to offer tools and forbid their use.
+    if !request.tools.is_empty() && !request.answer_only {
         body["tools"] = tools::definitions(&request.tools);
     }
     if let Some(temperature) = request.temperature {
@@ -39,7 +44,8 @@ pub(crate) fn request(model: &str, request: &Complete, thinking: Option<Thinking
     }
     if let Some(thinking) = thinking {
         body["think"] = match thinking.effort() {
-            Some(effort) if !thinking.alternate_form => json!(effort),
+            Some(effort) if thinking.refusals == 0 => json!(effort),
+            None if thinking.refusals > 0 => json!("low"),
             effort => json!(effort.is_some()),
         };
     }

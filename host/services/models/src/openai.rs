@@ -27,7 +27,12 @@ pub(crate) fn request(
     request: &Complete,
     thinking: Option<Thinking>,
 ) -> Value {
-    let form = MessageFormat { reasoning_field: flavor.reasoning_field(), call, tool_field: None };
+    let form = MessageFormat {
+        reasoning_field: flavor.reasoning_field(),
+        call,
+        tool_field: None,
+        image_field: None,
+    };
     let mut body = json!({
         "model": model,
         "messages": flavor.adapt(history::messages(request, provider, &form)),
@@ -35,6 +40,9 @@ pub(crate) fn request(
     });
     if !request.tools.is_empty() {
         body["tools"] = tools::definitions(&request.tools);
+        if request.answer_only {
+            body["tool_choice"] = json!("none");
+        }
     }
     if let Some(temperature) = request.temperature {
         body["temperature"] = json!(temperature);

@@ -1,6 +1,7 @@
 //! Resolves a provider's name to its address, key and limits.
 
 mod builtin;
+mod headers;
 mod key;
 
 use std::{collections::BTreeMap, time::Duration};
@@ -15,6 +16,7 @@ use url::Url;
 
 use crate::{ollama, openai::Flavor};
 use builtin::{DEFAULT_CONTEXT_TOKENS, cloud_at};
+use headers::ExtraHeaders;
 use key::ApiKey;
 
 pub(crate) use builtin::{BUILTIN_PROVIDERS, builtin};
@@ -32,6 +34,7 @@ pub(crate) type Environment = BTreeMap<String, String>;
 pub(crate) enum Api {
     Ollama,
     OpenAi(Flavor),
+    Responses,
     Anthropic,
 }
 
@@ -45,6 +48,9 @@ pub(crate) struct Provider {
     pub(crate) key: Option<ApiKey>,
     key_variable: Option<String>,
     needs_key: bool,
+    pub(crate) headers: ExtraHeaders,
+    /// True at OpenAI's own address.
+    pub(crate) is_openai: bool,
     pub(crate) context_tokens: Option<u64>,
     /// The context window when neither config nor the server gives one.
     pub(crate) default_context_tokens: u64,
@@ -107,6 +113,9 @@ impl Provider {
                     .hint("To reach Ollama over another API, add a provider of another name."));
             }
             (Some(ProviderApi::Anthropic), _) => Api::Anthropic,
+            (Some(ProviderApi::Responses), _) => Api::Responses,
+            // What else OPENAI_BASE_URL names is sure to speak only chat completions.
+            (None, Some(Api::Responses)) if cloud.is_none() => Api::OpenAi(Flavor::Plain),
             (None, Some(api)) | (Some(ProviderApi::OpenAi), Some(api @ Api::OpenAi(_))) => api,
             _ => Api::OpenAi(Flavor::Plain),
         };
@@ -122,6 +131,8 @@ impl Provider {
             key: key.transpose()?.flatten(),
             key_variable,
             needs_key: settings.key_variable.is_some() || cloud.is_some(),
+            headers: ExtraHeaders::resolve(name, &settings.headers, home, environment)?,
+            is_openai: cloud.is_some_and(|cloud| cloud.api == Api::Responses),
             context_tokens: settings.context_tokens.map(u64::from),
             default_context_tokens: sized_like
                 .map_or(DEFAULT_CONTEXT_TOKENS, |it| it.context_tokens),

@@ -1,5 +1,6 @@
 //! Models behind a server: one request to a provider, with its retries.
 
+mod facts;
 mod listing;
 mod transcription;
 mod workarounds;
@@ -10,8 +11,10 @@ use agentos_bus::Context;
 use agentos_home::Home;
 use agentos_protocol::{
     Failure,
-    model::{Complete, Completion, ModelEvent, ModelInfo, is_realtime},
+    message::Part,
+    model::{Complete, Completion, ModelEvent, ModelInfo, Usage, is_realtime},
 };
+pub(crate) use facts::ModelFacts;
 use serde_json::Value;
 use tokio::sync::Mutex;
 use workarounds::Workarounds;
@@ -22,11 +25,16 @@ use crate::{
     error::{EMBEDDING_MODEL_HINT, ProviderError},
     ollama, openai,
     provider::{Api, Environment, Provider},
-    realtime,
+    realtime, request, responses,
     retry::with_retries,
-    stream::{StreamDecoder, StreamParser},
+    stream::{RawToolCall, StreamDecoder, StreamParser},
     transport::{ResponseBody, Transport},
 };
+
+/// The name in the history for a call whose own name the server did not pass on.
+const UNPARSED_CALL: &str = "unparsed_call";
+/// When more tools than this are refused, the fault is not in their schemas.
+const MAX_REFUSED_TOOLS: usize = 8;
 
 pub(crate) struct RemoteModels {
     pub(crate) home: Home,
@@ -35,6 +43,7 @@ pub(crate) struct RemoteModels {
     /// The workarounds that each model needs, so that it rejects a parameter once and not at every
     /// step.
     workarounds: Mutex<HashMap<String, Workarounds>>,
+    facts: Mutex<HashMap<String, ModelFacts>>,
 }
 
 /// A cloud provider whose key is available, so that it could serve as the default.
@@ -56,6 +65,7 @@ impl RemoteModels {
             environment,
             transport: Transport::default(),
             workarounds: Mutex::default(),
+            facts: Mutex::default(),
         }
     }
 
@@ -71,15 +81,19 @@ impl RemoteModels {
             let model = ollama::describe(&self.transport, &provider, name).await;
             return model.map_err(|error| error.explain(&provider, name));
         }
-        let assumed = if is_realtime(name) {
-            realtime::CONTEXT_TOKENS
-        } else {
-            provider.default_context_tokens
+        let facts = match is_realtime(name) {
+            true => {
+                ModelFacts { context_tokens: Some(realtime::CONTEXT_TOKENS), ..Default::default() }
+            }
+            false => self.look_up(&provider, name).await,
         };
+        let window = provider.context_tokens.or(facts.context_tokens);
         Ok(ModelInfo {
             model: format!("{}/{name}", provider.name),
-            context_tokens: provider.context_tokens.unwrap_or(assumed),
+            context_tokens: window.unwrap_or(provider.default_context_tokens),
             remote: provider.remote(),
+            parameters: facts.parameters,
+            sees_images: facts.sees_images,
         })
     }
 
@@ -102,22 +116,38 @@ impl RemoteModels {
         let explain = |error: &ProviderError| error.explain(&provider, name);
         let mut workarounds =
             self.workarounds.lock().await.get(&model).cloned().unwrap_or_default();
-        let mut body = chat_body(&provider, name, request, &workarounds);
+        let facts = self.facts.lock().await.get(&model).copied().unwrap_or_default();
+        let mut body = chat_body(&provider, name, request, &facts, &workarounds);
+        let mut notices = Vec::new();
         loop {
             let attempt = || self.attempt(&provider, &body, context);
             let error = match with_retries(context, attempt, explain).await {
                 Ok(completion) => {
+                    if workarounds.no_images && request::has_new_image(&request.messages) {
+                        notices.push(request::cannot_see_notice(&model));
+                    }
+                    notices.into_iter().for_each(|notice| context.notify(notice));
                     self.workarounds.lock().await.insert(model, workarounds);
                     return Ok(completion);
                 }
                 Err(error) => error,
             };
-            // Each workaround changes the body once, so this ends.
-            workarounds.learn(&error, request);
-            let adjusted = chat_body(&provider, name, request, &workarounds);
-            if adjusted == body {
+            if let Some(written) = error.unparsed_call() {
+                context.publish(ModelEvent::TextWithdrawn);
+                return Ok(unparsed_call(written));
+            }
+            // Each workaround changes the body only so many times, so this ends.
+            let refused_before = workarounds.refused_tools.len();
+            workarounds.learn(&error, request, provider.thinking.is_some());
+            let adjusted = chat_body(&provider, name, request, &facts, &workarounds);
+            if adjusted == body || workarounds.refused_tools.len() > MAX_REFUSED_TOOLS {
                 return Err(explain(&error));
             }
+            notices.extend(workarounds.refused_tools.get(refused_before).map(|tool| {
+                let problem =
+                    format!("the tool {tool} is left out, since {model} refuses its schema");
+                Failure::failed(problem).hint(explain(&error)).message
+            }));
             body = adjusted;
         }
     }
@@ -166,6 +196,9 @@ impl RemoteModels {
                 read_stream(send("chat/completions").await?, openai::Decoder::new(flavor), context)
                     .await
             }
+            Api::Responses => {
+                read_stream(send("responses").await?, responses::Decoder::default(), context).await
+            }
             Api::Anthropic => {
                 read_stream(send("v1/messages").await?, anthropic::Decoder::default(), context)
                     .await
@@ -178,6 +211,7 @@ fn chat_body(
     provider: &Provider,
     name: &str,
     request: &Complete,
+    facts: &ModelFacts,
     workarounds: &Workarounds,
 ) -> Value {
     let thinking = workarounds.thinking(provider.thinking, request);
@@ -185,8 +219,25 @@ fn chat_body(
     match provider.api {
         Api::Ollama => ollama::request(name, request, thinking),
         Api::OpenAi(flavor) => openai::request(&provider.name, flavor, name, request, thinking),
-        Api::Anthropic => anthropic::request(&provider.name, name, request, thinking),
+        Api::Responses => responses::request(
+            &provider.name,
+            name,
+            request,
+            thinking,
+            workarounds.reasoning_output,
+        ),
+        Api::Anthropic => anthropic::request(&provider.name, name, request, thinking, facts),
     }
+}
+
+/// A call that the server cannot parse is the model's mistake, which it is told of as of any other.
+fn unparsed_call(written: &str) -> Completion {
+    let mut part =
+        RawToolCall { name: UNPARSED_CALL.into(), ..RawToolCall::default() }.into_part(false);
+    if let Part::Call { malformed, .. } = &mut part {
+        *malformed = Some(written.to_owned());
+    }
+    Completion { parts: vec![part], usage: Usage::default(), truncated: false }
 }
 
 async fn read_stream(

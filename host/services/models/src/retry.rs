@@ -1,18 +1,41 @@
 //! Retries a request after a rate limit (429), a server error or a broken stream, with exponential
-//! backoff unless the server sends `Retry-After`.
+//! backoff unless the server says how long to wait.
 
 use std::time::Duration;
 
 use agentos_bus::Context;
 use agentos_protocol::{Failure, model::ModelEvent};
 use jiff::{Timestamp, fmt::rfc2822};
+use reqwest::header::HeaderMap;
 
-use crate::error::ProviderError;
+use crate::error::{ErrorKind, ProviderError};
 
 const MAX_RETRIES: u32 = 3;
 const INITIAL_BACKOFF: Duration = Duration::from_millis(500);
-/// Rate limits reset by the minute. A longer wait is the user's to decide on.
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
+/// Rate limits reset by the minute. With this many retries, the backoff alone outlasts two.
+const MAX_RATE_LIMIT_RETRIES: u32 = 9;
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
+/// A longer wait is for another kind of limit, and is the user's to decide on.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(90);
+
+/// What a response's headers say about trying again.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct RetryAdvice {
+    pub(crate) delay: Option<Duration>,
+    pub(crate) is_futile: bool,
+}
+
+impl RetryAdvice {
+    pub(crate) fn from_headers(headers: &HeaderMap, now: Timestamp) -> Self {
+        let get = |name| headers.get(name)?.to_str().ok();
+        let millis = get("retry-after-ms").and_then(|it| it.parse::<f64>().ok());
+        let exact = millis.and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok());
+        Self {
+            delay: exact.or_else(|| parse_retry_after(get("retry-after")?, now)),
+            is_futile: get("x-should-retry") == Some("false"),
+        }
+    }
+}
 
 /// Runs `attempt` until it succeeds or no retry would help, and announces each wait.
 pub(crate) async fn with_retries<T, Attempt: Future<Output = Result<T, ProviderError>>>(
@@ -37,16 +60,29 @@ pub(crate) async fn with_retries<T, Attempt: Future<Output = Result<T, ProviderE
 /// Returns `None` when another attempt would not help. A server that is down or silent is not tried
 /// again, since the user would only wait longer for the same news.
 fn retry_delay(error: &ProviderError, retries: u32) -> Option<Duration> {
-    let requested = match error {
-        _ if retries >= MAX_RETRIES => return None,
-        ProviderError::Http { status, retry_after, .. } if is_retryable_status(*status) => {
-            *retry_after
+    let (requested, limit) = match error {
+        ProviderError::Http { advice: RetryAdvice { is_futile: true, .. }, .. } => return None,
+        ProviderError::Http { kind: ErrorKind::RateLimited, advice, .. } => {
+            (advice.delay, MAX_RATE_LIMIT_RETRIES)
         }
-        ProviderError::InStream { retryable: true, .. } | ProviderError::Incomplete => None,
+        ProviderError::Http { status, kind: ErrorKind::Other, advice, .. }
+            if is_retryable_status(*status) =>
+        {
+            (advice.delay, MAX_RETRIES)
+        }
+        ProviderError::InStream { kind: ErrorKind::RateLimited, .. } => {
+            (None, MAX_RATE_LIMIT_RETRIES)
+        }
+        ProviderError::InStream { retryable: true, .. } | ProviderError::Incomplete => {
+            (None, MAX_RETRIES)
+        }
         _ => return None,
     };
-    let delay = requested.unwrap_or(INITIAL_BACKOFF * (1 << retries));
-    (delay <= MAX_RETRY_DELAY).then_some(delay)
+    let backoff = (INITIAL_BACKOFF * (1 << retries)).min(MAX_BACKOFF);
+    // A server's short waits have not been enough by then.
+    let floor = if retries < MAX_RETRIES { Duration::ZERO } else { backoff };
+    let delay = requested.unwrap_or(backoff).max(floor);
+    (retries < limit && delay <= MAX_RETRY_DELAY).then_some(delay)
 }
 
 pub(crate) fn is_retryable_status(status: u16) -> bool {
@@ -54,7 +90,7 @@ pub(crate) fn is_retryable_status(status: u16) -> bool {
 }
 
 /// Parses `Retry-After`, which is a number of seconds or a date.
-pub(crate) fn parse_retry_after(value: &str, now: Timestamp) -> Option<Duration> {
+fn parse_retry_after(value: &str, now: Timestamp) -> Option<Duration> {
     if let Ok(seconds) = value.parse() {
         return Duration::try_from_secs_f64(seconds).ok();
     }
@@ -79,6 +115,16 @@ mod tests {
             ("soon", None),
         ] {
             assert_eq!(parse_retry_after(value, now), millis.map(Duration::from_millis), "{value}");
+        }
+    }
+
+    #[test]
+    fn rate_limit_is_waited_out_for_two_minutes_whatever_the_server_asks() {
+        for delay in [None, Some(Duration::from_millis(20))] {
+            let error =
+                ProviderError::from_response(429, "", RetryAdvice { delay, is_futile: false });
+            let total: Duration = (0..).map_while(|retries| retry_delay(&error, retries)).sum();
+            assert!((115..180).contains(&total.as_secs()), "{total:?}");
         }
     }
 

@@ -1,17 +1,18 @@
 //! The service: it hands each request to the embedded engine or to a provider.
 
-use std::{env, sync::Arc};
+use std::{collections::HashSet, env, sync::Arc};
 
-use agentos_bus::{Context, Service, Tasks};
+use agentos_bus::{Context, Service, Tasks, blocking};
 use agentos_home::Home;
 use agentos_protocol::{
-    Code, Failure,
+    Code, Failure, ToolName,
     model::{
         Complete, Completion, Embed, Embeddings, ListModels, ListedModel, ModelEvent, ModelInfo,
         PullModel, ResolveModel, is_realtime,
     },
     voice::{EmbedSpeaker, LoadTranscriber, Transcribe, TruncateSpeech},
 };
+use tokio::sync::Mutex;
 
 use crate::{
     default_model::DefaultModelSelector,
@@ -22,7 +23,7 @@ use crate::{
     provider::{Environment, LOCAL, split_model_name},
     realtime::{Realtime, RealtimeModel},
     remote::RemoteModels,
-    tools,
+    request, tools,
 };
 
 /// The service that every request to a model goes through, local or remote.
@@ -32,6 +33,8 @@ pub struct Models {
     pub(crate) remote: RemoteModels,
     pub(crate) realtime: Realtime,
     default_model: DefaultModelSelector,
+    /// The tools with a schema beyond mending, each of which is reported once.
+    left_out: Mutex<HashSet<ToolName>>,
 }
 
 impl Models {
@@ -56,6 +59,7 @@ impl Models {
             remote: RemoteModels::new(home, environment),
             realtime: Realtime::default(),
             default_model: DefaultModelSelector::new(home),
+            left_out: Mutex::default(),
         }
     }
 
@@ -80,6 +84,8 @@ impl Models {
         err(Debug, level = "warn")
     )]
     async fn complete(&self, request: Complete, context: &Context) -> Result<Completion, Failure> {
+        let offered = request.tools.clone();
+        let request = self.prepare(request, context).await?;
         let mut completion = match split_model_name(&request.model.model)? {
             (LOCAL, name) => {
                 context.until_cancelled(self.local.complete(name, &request, context)).await??
@@ -96,13 +102,38 @@ impl Models {
                     .await??
             }
         };
-        tools::restore_names(&mut completion.parts, &request.tools);
+        tools::restore_names(&mut completion.parts, &offered);
         let usage = completion.usage;
         tracing::Span::current()
             .record("input_tokens", usage.input_tokens)
             .record("output_tokens", usage.output_tokens);
         context.publish(ModelEvent::Completed { model: request.model.model, usage });
         Ok(completion)
+    }
+
+    async fn prepare(&self, mut request: Complete, context: &Context) -> Result<Complete, Failure> {
+        for tool in request::mend_tools(&mut request) {
+            if self.left_out.lock().await.insert(tool.clone()) {
+                context.notify(format!(
+                    "the tool {tool} is left out, since two of its parameters' names differ only \
+                     in characters that providers refuse"
+                ));
+            }
+        }
+        if split_model_name(&request.model.model)?.0 != LOCAL {
+            request::flatten(&mut request);
+        }
+        if !request::has_media(&request.messages) {
+            return Ok(request);
+        }
+        if request.model.sees_images == Some(false) && request::has_new_image(&request.messages) {
+            context.notify(request::cannot_see_notice(&request.model.model));
+        }
+        blocking(move || {
+            request::fit_media(&mut request);
+            Ok(request)
+        })
+        .await
     }
 
     async fn embed(

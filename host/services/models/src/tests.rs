@@ -2,15 +2,21 @@
 
 mod anthropic;
 mod embeddings;
+mod facts;
 mod failures;
 mod fuzzing;
+mod headers;
+mod images;
 mod keys;
 mod listing;
 mod permanent_errors;
 mod providers;
+mod rate_limits;
 mod requests;
 mod resolving;
+mod responses;
 mod restating;
+mod schemas;
 mod streams;
 mod thinking;
 mod tool_calls;
@@ -23,7 +29,7 @@ use agentos_bus::{Bus, Context, Subscription, Supervisor};
 use agentos_home::Home;
 use agentos_mock_model::{MockModel, Reply};
 use agentos_protocol::{
-    Code, Failure, Notification, ToolName,
+    Code, Failure, Notification, SystemEvent, ToolName,
     manifest::{Category, Effect},
     message::{Message, Part},
     model::{Complete, Completion, ModelEvent, ModelInfo, ResolveModel},
@@ -38,6 +44,8 @@ use crate::Models;
 const OLLAMA: &str = "ollama/mock";
 const OPENAI: &str = "openai/mock";
 const ANTHROPIC: &str = "anthropic/mock";
+/// This one needs [`NAMED_PROVIDERS`].
+const RESPONSES: &str = "responses/mock";
 const ALL_APIS: [&str; 3] = [OLLAMA, OPENAI, ANTHROPIC];
 
 /// A config that points the providers that have no variable for their address at the server.
@@ -47,7 +55,8 @@ const NAMED_PROVIDERS: &str = "providers:
   mistral: {base_url: '{url}/v1'}
   deepseek: {base_url: '{url}/v1'}
   lmstudio: {base_url: '{url}/v1'}
-  vllm: {base_url: '{url}/v1'}";
+  vllm: {base_url: '{url}/v1'}
+  responses: {base_url: '{url}/v1', api: responses}";
 
 struct Fixture {
     server: MockModel,
@@ -123,6 +132,15 @@ impl Fixture {
         model.collect()
     }
 
+    fn notices(&mut self) -> Vec<String> {
+        let events = iter::from_fn(|| self.events.try_next());
+        let notices = events.filter_map(|event| match &event.body {
+            Notification::System(SystemEvent::Notice { text }) => Some(text.clone()),
+            _ => None,
+        });
+        notices.collect()
+    }
+
     /// Returns the reasoning and the text that were streamed since the last call.
     fn streamed(&mut self) -> [String; 2] {
         let mut reasoning = String::new();
@@ -145,12 +163,15 @@ impl Fixture {
 
 fn request(model: &str) -> Complete {
     Complete {
-        model: ModelInfo { model: model.to_owned(), context_tokens: 4096, remote: None },
-        instructions: String::new(),
+        model: ModelInfo { model: model.to_owned(), context_tokens: 4096, ..ModelInfo::default() },
         messages: vec![Message::user("Hi".to_owned())],
-        tools: Vec::new(),
-        temperature: None,
+        ..Complete::default()
     }
+}
+
+/// Returns a response with this status and OpenAI's form of an error.
+fn refusal(status: u16, error: Value) -> Reply {
+    Reply::status(status, &json!({"error": error}).to_string())
 }
 
 fn with_history(model: &str, messages: Value) -> Complete {

@@ -5,9 +5,9 @@ use agentos_home::config::Thinking as Level;
 #[derive(Clone, Copy)]
 pub(crate) struct Thinking {
     pub(crate) level: Level,
-    /// True if the model rejected the usual way to ask for thinking. Each API has two, and a model
-    /// may take only one.
-    pub(crate) alternate_form: bool,
+    /// How many ways of asking for this level the model has refused. Each API has several, and a
+    /// model may take only one.
+    pub(crate) refusals: usize,
 }
 
 impl Thinking {
@@ -19,5 +19,11 @@ impl Thinking {
             Level::Medium => Some("medium"),
             Level::High => Some("high"),
         }
+    }
+
+    /// Returns the effort for OpenAI's APIs. A model that cannot stop thinking gets its least, and
+    /// one that refuses those too does not think at all.
+    pub(crate) fn openai_effort(self) -> Option<&'static str> {
+        self.effort().or(["none", "minimal", "low"].get(self.refusals).copied())
     }
 }

@@ -3,23 +3,29 @@
 //! An OpenAI-compatible address does not say what stands behind it, so all providers get the
 //! strictest one's form.
 
+mod references;
 mod schema;
 
-use agentos_protocol::{ToolName, message::Part, tool::ToolInfo};
+use agentos_protocol::{
+    ToolName,
+    message::{Message, Part},
+    tool::ToolInfo,
+};
 use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-pub(crate) use schema::simplify;
+pub(crate) use schema::mend;
 
 const MAX_NAME_CHARS: usize = 64;
 
+/// Lists tools whose schemas are already mended.
 pub(crate) fn definitions(tools: &[ToolInfo]) -> Value {
     let definition = |tool: &ToolInfo| {
         let function = json!({
             "name": wire_name(&tool.name),
             "description": tool.description,
-            "parameters": simplify(&tool.parameters),
+            "parameters": tool.parameters,
         });
         json!({"type": "function", "function": function})
     };
@@ -35,13 +41,40 @@ pub(crate) fn wire_name(name: &ToolName) -> String {
     if starts_well && name.len() <= MAX_NAME_CHARS && name.chars().all(allowed) {
         return name.to_owned();
     }
-    let digest = HEXLOWER.encode(&Sha256::digest(name)[..4]);
+    let digest = digest(name);
     let characters = name.chars().map(|c| if allowed(c) { c } else { '_' });
     let stem = (!starts_well).then_some('_').into_iter().chain(characters);
     format!("{}_{digest}", stem.take(MAX_NAME_CHARS - digest.len() - 1).collect::<String>())
 }
 
-/// A name that matches no tool stays as the model wrote it, so that it can be told so.
+/// Returns a parameter's name in letters, digits and underscores, which is all that Gemini takes.
+fn wire_parameter(name: &str) -> String {
+    let starts_well = name.starts_with(|c: char| !c.is_ascii_digit());
+    let characters = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+    let plain: String = (!starts_well).then_some('_').into_iter().chain(characters).collect();
+    if name.is_ascii() && plain.len() <= MAX_NAME_CHARS {
+        return plain;
+    }
+    let digest = digest(name);
+    format!("{}_{digest}", &plain[..plain.len().min(MAX_NAME_CHARS - digest.len() - 1)])
+}
+
+fn digest(name: &str) -> String {
+    HEXLOWER.encode(&Sha256::digest(name)[..4])
+}
+
+/// Gives the arguments of a reply's calls the names that the model knows them by.
+pub(crate) fn rename_arguments(message: &mut Message) {
+    let Message::Assistant { parts, .. } = message else { return };
+    for part in parts {
+        if let Part::Call { call, .. } = part {
+            rename_keys(&mut call.arguments, |name| Some(wire_parameter(name)));
+        }
+    }
+}
+
+/// Gives tools and parameters their own names again. A name that matches none stays as the model
+/// wrote it, so that it can be told so.
 pub(crate) fn restore_names(parts: &mut [Part], tools: &[ToolInfo]) {
     for part in parts {
         if let Part::Call { call, .. } = part
@@ -49,6 +82,17 @@ pub(crate) fn restore_names(parts: &mut [Part], tools: &[ToolInfo]) {
                 tools.iter().find(|tool| wire_name(&tool.name) == call.tool.as_str())
         {
             call.tool = tool.name.clone();
+            let own = schema::parameter_names(&tool.parameters);
+            rename_keys(&mut call.arguments, |sent| {
+                own.iter().find(|name| wire_parameter(name) == sent).cloned()
+            });
         }
+    }
+}
+
+fn rename_keys(arguments: &mut Value, rename: impl Fn(&str) -> Option<String>) {
+    if let Value::Object(fields) = arguments {
+        let renamed = std::mem::take(fields).into_iter();
+        fields.extend(renamed.map(|(name, value)| (rename(&name).unwrap_or(name), value)));
     }
 }

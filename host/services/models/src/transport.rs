@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use agentos_network::cause;
 use reqwest::{
-    Client, RequestBuilder, Response, StatusCode, Upgraded,
+    Client, Request, RequestBuilder, Response, StatusCode, Upgraded,
     header::{
-        CONNECTION, CONTENT_TYPE, RETRY_AFTER, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE,
+        CONNECTION, CONTENT_TYPE, HeaderValue, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE,
     },
     redirect::Policy,
 };
@@ -17,8 +17,9 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use crate::{
     anthropic,
     error::ProviderError,
+    openai::Flavor,
     provider::{Api, Provider},
-    retry::parse_retry_after,
+    retry::RetryAdvice,
     stream::MAX_RESPONSE_BYTES,
 };
 
@@ -89,20 +90,13 @@ impl Transport {
 
     async fn exchange(
         provider: &Provider,
-        mut request: RequestBuilder,
+        request: RequestBuilder,
     ) -> Result<ResponseBody, ProviderError> {
-        if let Some(key) = &provider.key {
-            request = request.bearer_auth(&key.value);
-        }
-        if provider.api == Api::Anthropic {
-            request = request.header("anthropic-version", anthropic::VERSION);
-            // Gateways that follow its earlier SDKs look for the key only here.
-            if let Some(key) = &provider.key {
-                request = request.header("x-api-key", &key.value);
-            }
-        }
+        let (client, request) = request.build_split();
+        let mut request = request.map_err(|error| ProviderError::Unreachable(cause(error)))?;
+        add_headers(provider, &mut request);
         let idle_timeout = provider.idle_timeout;
-        let response = timeout(idle_timeout, request.send())
+        let response = timeout(idle_timeout, client.execute(request))
             .await
             .map_err(|_| ProviderError::IdleTimeout(idle_timeout))?;
         let response = response.map_err(|error| match error.is_connect() {
@@ -111,17 +105,14 @@ impl Transport {
         })?;
 
         let status = response.status();
-        let retry_after = response
-            .headers()
-            .get(RETRY_AFTER)
-            .and_then(|value| parse_retry_after(value.to_str().ok()?, jiff::Timestamp::now()));
+        let advice = RetryAdvice::from_headers(response.headers(), jiff::Timestamp::now());
         let body = ResponseBody { response, idle_timeout };
         if status.is_success() || status == StatusCode::SWITCHING_PROTOCOLS {
             return Ok(body);
         }
         // The status is the news, even if its explanation never arrives.
         let text = body.text().await.unwrap_or_default();
-        Err(ProviderError::from_response(status.as_u16(), &text, retry_after))
+        Err(ProviderError::from_response(status.as_u16(), &text, advice))
     }
 
     pub(crate) async fn fetch_metadata(
@@ -152,6 +143,27 @@ impl Transport {
         };
         client.get_or_try_init(build).await
     }
+}
+
+fn add_headers(provider: &Provider, request: &mut Request) {
+    let key = provider.key.as_ref().map(|key| key.value.clone());
+    let bearer = ("authorization", key.as_ref().map(|key| format!("Bearer {key}")));
+    let is_compatible = request.url().path().starts_with(provider.url.path());
+    let own = match provider.api {
+        // Gateways that follow its earlier SDKs look for the key only in `x-api-key`.
+        Api::Anthropic => {
+            vec![bearer, ("x-api-key", key), ("anthropic-version", Some(anthropic::VERSION.into()))]
+        }
+        Api::OpenAi(Flavor::Gemini) if !is_compatible => vec![("x-goog-api-key", key)],
+        _ => vec![bearer],
+    };
+    for (name, value) in own {
+        if let Some(Ok(mut value)) = value.map(HeaderValue::try_from) {
+            value.set_sensitive(true);
+            request.headers_mut().insert(name, value);
+        }
+    }
+    provider.headers.apply(request.headers_mut());
 }
 
 impl ResponseBody {

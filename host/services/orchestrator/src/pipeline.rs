@@ -36,7 +36,7 @@ pub(crate) async fn run(request: &Arc<RequestContext>, prepared: &PreparedCall) 
         Ok(handler) => execution.run(handler).await,
         Err(refusal) => Err(execution.refuse(refusal.clone())),
     };
-    let (outcome, changes) = match masked(request, outcome) {
+    let (outcome, changes) = match masked(request, with_images_fitted(request, outcome).await) {
         Ok(Completed { output, changes }) => (Ok(output), changes),
         Err(failure) => {
             tracing::Span::current().record("error", failure.code.as_str());
@@ -61,6 +61,22 @@ pub(crate) async fn run_quietly(
     handler: Arc<dyn ToolHandler>,
 ) -> Result<Completed, Failure> {
     masked(request, Execution::new(request, call, false).run(&handler).await)
+}
+
+/// An agent's images are scaled here, once, so that its thread stores what models are sent.
+async fn with_images_fitted(
+    request: &RequestContext,
+    outcome: Result<Completed, Failure>,
+) -> Result<Completed, Failure> {
+    let mut completed = outcome?;
+    if request.caller.agent.is_none() || !completed.output.content.iter().any(Content::is_image) {
+        return Ok(completed);
+    }
+    blocking(move || {
+        agentos_images::fit_all(&mut completed.output.content);
+        Ok(completed)
+    })
+    .await
 }
 
 fn masked(

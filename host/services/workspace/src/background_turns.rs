@@ -140,8 +140,15 @@ async fn run(
     let choice = AgentChoice { agent: Some(agent), model: None };
     let target = MessageTarget { workspace: workspace.clone(), thread: thread.clone(), choice };
     let options = CallOptions { background: true, limits, ..CallOptions::in_folder(folder) };
-    let turn =
-        context.request(SendMessage { target, text, mode: TurnMode::Converse, options }).await;
+    let turn = context
+        .request(SendMessage {
+            target,
+            text,
+            attachments: Vec::new(),
+            mode: TurnMode::Converse,
+            options,
+        })
+        .await;
     let failure = match turn.and_then(|turn| turn.outcome) {
         Ok(answer) => return Ok(answer.text),
         Err(failure) => failure,

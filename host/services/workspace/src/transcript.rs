@@ -4,7 +4,7 @@ use std::path::Path;
 
 use agentos_protocol::{
     CallId, Failure, Id, ThreadId,
-    message::{Message, calls_in},
+    message::{AgentContext, Message, calls_in},
     speaker::is_restricted,
     thread::{Compaction, ThreadEntry, ThreadLine},
     tool::ToolCall,
@@ -79,6 +79,10 @@ pub(crate) fn resume(
             }
             ThreadEntry::Message(message) => builder.push(message),
             ThreadEntry::Worker { call, message, .. } => builder.note_worker_calls(&call, &message),
+            ThreadEntry::Context(context) => builder.add_context(context),
+            ThreadEntry::Warning { text } => {
+                builder.calls.last_mut().into_iter().for_each(|it| it.result.add_warning(&text));
+            }
             ThreadEntry::Note { text } => builder.notes.push(text),
             ThreadEntry::Thread { .. }
             | ThreadEntry::Assigned { .. }
@@ -110,6 +114,9 @@ fn visible_entries(
             if matches!(message, Message::User { .. }) {
                 is_unknown_speakers_turn = is_from_unknown_speaker(message);
             }
+            is_unknown_speakers_turn == for_unknown_speaker
+        }
+        ThreadEntry::Context(_) | ThreadEntry::Warning { .. } => {
             is_unknown_speakers_turn == for_unknown_speaker
         }
         _ => !for_unknown_speaker,
@@ -163,6 +170,13 @@ impl HistoryBuilder {
         self.history.push(message);
     }
 
+    fn add_context(&mut self, gathered: AgentContext) {
+        let last = self.history.iter_mut().rfind(|it| matches!(it, Message::User { .. }));
+        if let Some(Message::User { context, .. }) = last {
+            context.push(gathered);
+        }
+    }
+
     /// Adds a worker's calls to its parent's open call. If the worker never finished, its parent
     /// must know what it did, or would have it done again.
     fn note_worker_calls(&mut self, id: &CallId, message: &Message) {
@@ -212,6 +226,10 @@ pub(crate) mod tests {
 {"time":"2026-01-02T03:04:11Z","type":"message","role":"user","text":"Delete it all","speaker":{"name":null,"confidence":0.31,"restricted":true}}
 {"time":"2026-01-02T03:04:12Z","type":"message","role":"assistant","agent":"boss","model":"ollama/small","parts":[{"type":"text","text":"No."}]}"#;
 
+    const ADDITIONS: &str = r#"{"time":"2026-01-02T03:04:13Z","type":"message","role":"user","text":"Who?","attachments":[{"type":"media","mime_type":"image/png","base64":"AA=="}]}
+{"time":"2026-01-02T03:04:13Z","type":"context","agent":"boss","text":"It is Ann."}
+{"time":"2026-01-02T03:04:14Z","type":"warning","text":"[Answer now.]"}"#;
+
     fn parse(text: &str) -> Vec<ThreadLine> {
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -232,7 +250,7 @@ pub(crate) mod tests {
 
     #[test]
     fn format_is_written_as_it_is_read() {
-        for text in [THREAD, TEAM, SPOKEN] {
+        for text in [THREAD, TEAM, SPOKEN, ADDITIONS] {
             let written = parse(text).into_iter().map(|it| serde_json::to_string(&it).unwrap());
             assert_eq!(written.collect::<Vec<_>>().join("\n"), text);
         }

@@ -131,11 +131,16 @@ async fn run(
     request: SendMessage,
     context: &Context,
 ) -> Result<TurnResult, Failure> {
-    let SendMessage { target: MessageTarget { workspace, choice, .. }, text, mode, mut options } =
-        request;
+    let SendMessage {
+        target: MessageTarget { workspace, choice, .. },
+        text,
+        attachments,
+        mode,
+        mut options,
+    } = request;
     let speaker = options.speaker.clone();
     options.limits.extend(is_restricted(speaker.as_ref()).then(AgentPolicy::no_tools));
-    let message = Message::User { text: text.clone(), speaker };
+    let message = Message::User { text: text.clone(), speaker, attachments, context: Vec::new() };
     let reader = thread.clone();
     let lines = blocking(move || reader.read_recent()).await?;
 

@@ -8,6 +8,7 @@ use disk::{File, FileType, Folder};
 use crate::{
     chunk_reader::ChunkReader,
     errors::{IoContext, path_error},
+    image,
     line_range::{self, FileContent},
     listing::{List, ListBuilder},
     text::quote_if_multiline,
@@ -35,7 +36,7 @@ impl fmt::Display for FolderEntry {
     }
 }
 
-/// Read a text file.
+/// Read a text file, or look at an image.
 #[tool(read)]
 pub(crate) fn read(
     #[path(read)] path: PathBuf,
@@ -44,8 +45,11 @@ pub(crate) fn read(
     /// Most lines to read.
     limit: Option<u64>,
 ) -> Result<Output<FileContent>> {
-    let file = File::open(&path).context("read", &path)?;
-    line_range::read(ChunkReader::new(file), offset.unwrap_or(1).max(1), limit, &path)
+    let mut file = ChunkReader::new(File::open(&path).context("read", &path)?);
+    match image::media_type(file.start().context("read", &path)?.0) {
+        Some(media_type) => image::read(file, media_type, &path),
+        None => line_range::read(file, offset.unwrap_or(1).max(1), limit, &path),
+    }
 }
 
 /// List one folder. Folder names end with /.

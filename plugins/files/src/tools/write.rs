@@ -87,6 +87,28 @@ pub(crate) fn edit(
     Ok(Output::new(format!("Made {} in {}.", pluralize(count, "replacement"), data.path), data))
 }
 
+/// Add lines to the end of a file. Creates it if it is missing.
+#[tool]
+pub(crate) fn append(#[path(write)] path: PathBuf, text: String) -> Result<Output<WrittenFile>> {
+    if text.is_empty() {
+        return Err(invalid_argument("`text` is empty").hint("Give the lines to add."));
+    }
+    let mut file = match fs::symlink_metadata(&path) {
+        Ok(_) => TextFile::load(&path)?,
+        Err(_) => create_parents(&path).map(|()| TextFile::replacing(&path, String::new()))?,
+    };
+    let before = file.text.len();
+    let ending = if file.text.contains("\r\n") { "\r\n" } else { "\n" };
+    if before > 0 && !file.text.ends_with('\n') {
+        file.text.push_str(ending);
+    }
+    file.text.extend(text.lines().flat_map(|line| [line, ending]));
+    file.save(&path)?;
+    let data = WrittenFile { path: path.display().to_string(), bytes: file.text.len() - before };
+    let lines = pluralize(text.lines().count(), "line");
+    Ok(Output::new(format!("Added {lines} to {}.", data.path), data))
+}
+
 fn mismatch_error(mismatch: Mismatch, path: &Path) -> agentos_sdk::Error {
     match mismatch {
         Mismatch::Absent { nearest } => {

@@ -18,7 +18,7 @@ use crate::{
     render::voice,
 };
 
-const REALTIME_MODEL: &str = "openai/gpt-realtime";
+const REALTIME_MODEL: &str = "openai/gpt-realtime-2.1";
 
 pub(super) struct VoiceInput {
     /// The keyboard, beside a microphone only. A file is not waited for, so nothing typed could

@@ -12,7 +12,13 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::AgentLoop;
-use crate::{agent_store::AgentStore, blocking, definition::Definition, memory};
+use crate::{
+    agent_store::AgentStore,
+    blocking,
+    definition::Definition,
+    memory,
+    tool_selection::{self, SEARCH_TOOL},
+};
 
 /// A coordinator, its leads and their workers. Each level multiplies what can run at once.
 const MAX_DELEGATION_DEPTH: usize = 3;
@@ -24,6 +30,7 @@ pub(crate) enum BuiltinTool {
     Handoff,
     Draft,
     Memory,
+    Search,
 }
 
 pub(crate) struct ToolSet {
@@ -61,12 +68,12 @@ impl ToolSet {
             ));
         }
         let mut available = context.request(ListTools { caller }).await?;
-        available.retain(|tool| builtin.iter().all(|(_, builtin)| builtin.name != tool.name));
-        available.extend(builtin.iter().map(|(_, tool)| tool.clone()));
-        Ok(Self {
-            available,
-            builtin: builtin.into_iter().map(|(builtin, tool)| (tool.name, builtin)).collect(),
-        })
+        let mut names: Vec<_> = builtin.iter().map(|(it, tool)| (tool.name.clone(), *it)).collect();
+        // It only finds what the agent may use, so no list of tools has to name it.
+        names.push((ToolName::new(SEARCH_TOOL), BuiltinTool::Search));
+        available.retain(|tool| names.iter().all(|(name, _)| *name != tool.name));
+        available.extend(builtin.into_iter().map(|(_, tool)| tool));
+        Ok(Self { available, builtin: names })
     }
 
     pub(crate) fn builtin(&self, tool: &ToolName) -> Option<BuiltinTool> {
@@ -90,7 +97,7 @@ struct DraftArguments {
 }
 
 #[derive(Deserialize)]
-struct MemoryQueryArguments {
+struct QueryArguments {
     query: String,
 }
 
@@ -114,6 +121,7 @@ impl AgentLoop {
         &self,
         builtin: BuiltinTool,
         call: &ToolCall,
+        tools: &ToolSet,
         worker: &mut Option<AgentName>,
     ) -> Result<ToolOutput, Failure> {
         self.turn.check_cancelled()?;
@@ -124,6 +132,10 @@ impl AgentLoop {
                 self.write_draft(arguments(call)?).await.map(ToolOutput::from_text)
             }
             BuiltinTool::Memory => self.query_memory(call).await,
+            BuiltinTool::Search => {
+                let QueryArguments { query } = arguments(call)?;
+                Ok(tool_selection::search(&tools.available, &query))
+            }
         }
     }
 
@@ -144,7 +156,7 @@ impl AgentLoop {
     }
 
     pub(crate) async fn query_memory(&self, call: &ToolCall) -> Result<ToolOutput, Failure> {
-        let MemoryQueryArguments { query } = arguments(call)?;
+        let QueryArguments { query } = arguments(call)?;
         let runs = memory::search(self, query).await?;
         let described = runs.iter().take(MAX_RUNS_RETURNED).map(|run| {
             format!("{}, {} in {}\n{run}", run.time.strftime("%Y-%m-%d"), run.agent, run.folder)

@@ -102,7 +102,7 @@ fn transcript(summary: Option<&str>, messages: &[Message]) -> String {
     };
     for message in messages {
         match message {
-            Message::User { text, speaker } => {
+            Message::User { text, speaker, .. } => {
                 let name = speaker.as_ref().and_then(|speaker| speaker.name.clone());
                 add(name.unwrap_or_else(|| "User".into()), text.clone());
             }

@@ -16,26 +16,34 @@ use crate::{
     context_window::{self, FittedHistory},
 };
 
+/// The fields but `kind` are those of [`Complete`].
+#[derive(Default)]
 pub(crate) struct Prompt {
     pub(crate) instructions: String,
+    pub(crate) setting: String,
+    pub(crate) examples: Vec<Message>,
     pub(crate) messages: Vec<Message>,
     pub(crate) tools: Vec<ToolInfo>,
+    pub(crate) answer_only: bool,
     pub(crate) kind: RequestKind,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum RequestKind {
     /// A step whose text streams to the person.
     StreamedStep,
     SilentStep,
     /// A request that takes tokens and time, but no step.
+    #[default]
     Auxiliary,
 }
 
 impl AgentLoop {
     pub(crate) async fn complete(&mut self, prompt: &Prompt) -> Result<Completion, Failure> {
         self.turn.check_cancelled()?;
-        let overhead = context_window::overhead(&prompt.instructions, &prompt.tools);
+        let overhead = context_window::overhead(&prompt.instructions, &prompt.tools)
+            + prompt.setting.len()
+            + context_window::size(&prompt.examples);
         let fitted = self.fit(prompt, overhead)?;
         let reservation = Reservation {
             steps: (prompt.kind != RequestKind::Auxiliary).into(),
@@ -64,8 +72,7 @@ impl AgentLoop {
         let prompt = Prompt {
             instructions: instructions.to_owned(),
             messages: vec![Message::user(text)],
-            tools: Vec::new(),
-            kind: RequestKind::Auxiliary,
+            ..Prompt::default()
         };
         match text_in(&self.complete(&prompt).await?.parts).trim() {
             "" => Err(Failure::failed(format!("{} gave an empty reply", self.agent.model.model))),
@@ -138,9 +145,14 @@ impl AgentLoop {
         let request = Complete {
             model,
             instructions: prompt.instructions.clone(),
+            setting: prompt.setting.clone(),
+            examples: prompt.examples.clone(),
             messages: fitted.messages.clone(),
             tools: prompt.tools.clone(),
-            temperature: self.agent.definition.temperature,
+            answer_only: prompt.answer_only,
+            // A small model that is to copy names and follow examples can afford no chance.
+            temperature: (self.agent.definition.temperature)
+                .or((!prompt.examples.is_empty()).then_some(0.0)),
         };
         if prompt.kind != RequestKind::StreamedStep {
             return turn.context.in_new_scope().request(request).await;

@@ -14,7 +14,7 @@ use agentos_protocol::{
     agent::{AgentEvent, WorkerReply},
     manifest::Effect,
     message::{Message, Part, calls_in},
-    tool::{Content, RunBatch, ToolCall, ToolEvent, ToolOutput, ToolResult},
+    tool::{RunBatch, ToolCall, ToolEvent, ToolOutput, ToolResult},
 };
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
@@ -55,7 +55,7 @@ impl AgentLoop {
             let builtin: Option<Vec<_>> =
                 group.iter().map(|(call, builtin)| Some((*call, (*builtin)?))).collect();
             results.extend(match builtin {
-                Some(calls) => self.run_builtins(calls).await?,
+                Some(calls) => self.run_builtins(calls, tools).await?,
                 None => {
                     self.run_batch(group.iter().map(|it| it.0.clone()).collect(), tools).await?
                 }
@@ -114,6 +114,7 @@ impl AgentLoop {
     async fn run_builtins(
         &self,
         calls: Vec<(&ToolCall, BuiltinTool)>,
+        tools: &ToolSet,
     ) -> Result<Vec<ToolResult>, Failure> {
         let permits = Semaphore::new(self.turn.home.config().max_parallel());
         let context = &self.turn.context;
@@ -122,7 +123,7 @@ impl AgentLoop {
             let started = Instant::now();
             context.publish(ToolEvent::Started { call: call.clone() });
             let mut worker = None;
-            let outcome = self.call_builtin(builtin, call, &mut worker).await;
+            let outcome = self.call_builtin(builtin, call, tools, &mut worker).await;
             let result = self.finish_call(call, outcome.clone(), started.elapsed()).await?;
             if let Some(agent) = worker {
                 context.publish(AgentEvent::WorkerFinished {
@@ -171,15 +172,4 @@ pub(super) fn result_message(ToolResult { id, tool, outcome, .. }: &ToolResult) 
         Err(failure) => (Vec::new(), Some(failure)),
     };
     Message::Tool { id: id.clone(), tool: tool.clone(), content, error }
-}
-
-/// Adds a warning to the last result, which the model reads just before it replies.
-pub(super) fn append_warning(history: &mut [Message], warning: &str) {
-    match history.last_mut() {
-        Some(Message::Tool { error: Some(failure), .. }) => {
-            *failure = failure.clone().hint(warning)
-        }
-        Some(Message::Tool { content, .. }) => content.push(Content::Text { text: warning.into() }),
-        _ => {}
-    }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 /// The role, ids and punctuation that a provider puts around a message, a call or a tool.
 const FRAMING_BYTES: usize = 48;
-/// Providers charge about 1,500 tokens for an image, whatever its size in bytes.
+/// Providers charge 1,000 to 3,000 tokens for an image, whatever its size in bytes.
 const MEDIA_BYTES: usize = 4500;
 /// Space for the note that stands for the middle of a shortened text.
 const NOTE_BYTES: usize = 128;
@@ -52,7 +52,11 @@ impl MeasuredGroup {
 fn visit(message: &mut Message, text_of: &mut impl FnMut(&mut String)) -> usize {
     let mut fixed = FRAMING_BYTES;
     match message {
-        Message::User { text, .. } => text_of(text),
+        Message::User { text, attachments, context, .. } => {
+            text_of(text);
+            context.iter_mut().for_each(|it| text_of(&mut it.text));
+            fixed += attachments.len() * MEDIA_BYTES;
+        }
         Message::Assistant { parts, .. } => {
             for part in parts {
                 match part {

@@ -86,6 +86,6 @@ fn huge_first_message_gives_way_to_later_work() {
 
 #[test]
 fn window_with_no_room_is_refused() {
-    let model = ModelInfo { model: "m".into(), context_tokens: 100, remote: None };
+    let model = ModelInfo { model: "m".into(), context_tokens: 100, ..ModelInfo::default() };
     assert!(fit(&user("goal"), history_limit(&model, 400)).is_none());
 }

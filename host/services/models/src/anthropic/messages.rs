@@ -1,10 +1,13 @@
 //! A history as Anthropic wants it: user and assistant by turns, starting and ending with the user.
 
-use agentos_protocol::message::{Message, Part};
+use agentos_protocol::{
+    message::{Message, Part},
+    tool::Content,
+};
 use serde_json::{Value, json};
 
 use crate::{
-    history::{CONTINUE_PROMPT, is_from, result_text},
+    history::{CONTINUE_PROMPT, images, is_from, result_text, user_text},
     tools::wire_name,
 };
 
@@ -15,10 +18,11 @@ pub(super) fn build(history: &[Message], provider: &str) -> Vec<Value> {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in history {
         let (role, blocks) = match message {
-            Message::User { text, .. } if text.trim().is_empty() => {
-                ("user", vec![text_block(EMPTY_TEXT_PLACEHOLDER)])
+            Message::User { text, attachments, .. } => {
+                let text = user_text(text, attachments);
+                let text = if text.trim().is_empty() { EMPTY_TEXT_PLACEHOLDER } else { &text };
+                ("user", image_blocks(attachments).chain([text_block(text)]).collect())
             }
-            Message::User { text, .. } => ("user", vec![text_block(text)]),
             Message::Assistant { model, parts, .. } => {
                 let is_own = is_from(model, provider);
                 ("assistant", parts.iter().filter_map(|part| block(part, is_own)).collect())
@@ -26,6 +30,9 @@ pub(super) fn build(history: &[Message], provider: &str) -> Vec<Value> {
             Message::Tool { id, content, error, .. } => {
                 let text = result_text(content, error.as_ref());
                 let mut result = json!({"type": "tool_result", "tool_use_id": id, "content": text});
+                if content.iter().any(Content::is_image) {
+                    result["content"] = image_blocks(content).chain([text_block(&text)]).collect();
+                }
                 if error.is_some() {
                     result["is_error"] = json!(true);
                 }
@@ -76,6 +83,12 @@ fn block(part: &Part, is_own: bool) -> Option<Value> {
 
 fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
+}
+
+fn image_blocks(pieces: &[Content]) -> impl Iterator<Item = Value> {
+    images(pieces).map(|(media_type, data)| {
+        json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}})
+    })
 }
 
 fn is_thinking(block: &Value) -> bool {

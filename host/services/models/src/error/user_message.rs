@@ -12,6 +12,10 @@ use crate::{
 
 /// The limit fits any real message, and little of an error page.
 const MAX_QUOTED_CHARS: usize = 400;
+const HIDDEN: &str = "[hidden]";
+/// The parts of a key that OpenAI repeats.
+const KEY_START_BYTES: usize = 8;
+const KEY_END_BYTES: usize = 4;
 
 impl ProviderError {
     pub(crate) fn explain(&self, provider: &Provider, model: &str) -> Failure {
@@ -27,9 +31,9 @@ impl ProviderError {
                 Failure::new(Code::UNAVAILABLE, problem)
                     .hint(format!("{start}, or set {} to its address.", provider.url_setting))
             }
-            Self::Http { status, message, kind, retry_after, .. } => {
+            Self::Http { status, message, kind, advice, .. } => {
                 let failure = explain_http_error(provider, model, *status, *kind, message);
-                match retry_after.filter(|delay| !delay.is_zero()) {
+                match advice.delay.filter(|delay| !delay.is_zero()) {
                     Some(delay) => failure.hint(format!("Try again in {} s.", delay.as_secs())),
                     None => failure,
                 }
@@ -116,11 +120,16 @@ fn explain_http_error(
     let answer = format!("{server} answered {status}: {}", quote(message, provider));
     let answer = answer.trim_end_matches([':', ' ']);
     match (status, kind) {
-        // The server's words are left out, since some repeat a part of the key.
         (_, ErrorKind::InvalidApiKey) => {
             let problem = if provider.key.is_some() { "refused the key" } else { "needs a key" };
-            Failure::denied(format!("{server} {problem}")).hint(provider.key_hint())
+            let words = quote(message, provider);
+            let problem = format!("{server} {problem}: {words}");
+            Failure::denied(problem.trim_end_matches([':', ' '])).hint(provider.key_hint())
         }
+        (_, ErrorKind::NeedsHeader) => Failure::denied(answer)
+            .hint(format!("Add the header under {}.", setting(&provider.name, "headers"))),
+        (_, ErrorKind::QuotaExhausted) => Failure::new(Code::UNAVAILABLE, answer)
+            .hint("Waiting a minute will not help. Check the account's credit and limits."),
         (403, _) => Failure::denied(answer),
         (_, ErrorKind::ModelNotFound) if provider.api == Api::Ollama => {
             Failure::new(Code::NOT_FOUND, format!("{server} has no model named {model}"))
@@ -134,10 +143,8 @@ fn explain_http_error(
             )
         }
         (_, ErrorKind::ContextLengthExceeded) => too_long(provider, answer),
-        (_, ErrorKind::NeedsResponsesApi) => Failure::failed(answer).hint(format!(
-            "AgentOS uses chat completions. Choose another model, or set {} to off.",
-            setting(&provider.name, "thinking")
-        )),
+        (_, ErrorKind::NeedsResponsesApi) => Failure::failed(answer)
+            .hint(format!("Set {} to responses.", setting(&provider.name, "api"))),
         (_, ErrorKind::ThinkingRejected) if provider.thinking.is_some() => {
             let setting = setting(&provider.name, "thinking");
             Failure::failed(answer).hint(format!("Change or remove {setting}."))
@@ -156,12 +163,27 @@ fn too_long(provider: &Provider, problem: &str) -> Failure {
 fn quote(text: &str, provider: &Provider) -> String {
     let key = provider.key.as_ref().map(|key| key.value.as_str());
     let secrets = [key, provider.url.password(), provider.url.query()];
-    let secrets = secrets.into_iter().flatten().filter(|secret| !secret.is_empty());
-    let text = secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"));
+    let secrets =
+        secrets.into_iter().flatten().chain(provider.headers.secrets.iter().map(|it| &**it));
+    let secrets = secrets.filter(|secret| !secret.is_empty());
+    let text = secrets.fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN));
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let words = words.filter(|word| !word.is_empty());
+    let words =
+        words.map(|it| if key.is_some_and(|key| shows_part(it, key)) { HIDDEN } else { it });
+    let line = words.collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(MAX_QUOTED_CHARS) {
         Some((end, _)) => format!("{}...", &line[..end]),
         None => line,
     }
+}
+
+/// Some servers repeat a key's start and end, with the middle masked.
+fn shows_part(word: &str, key: &str) -> bool {
+    let start = key.get(..KEY_START_BYTES);
+    let end = key.get(key.len().saturating_sub(KEY_END_BYTES)..);
+    let is_elided = word.contains("...") || word.contains('…');
+    word.contains("***")
+        || start.is_some_and(|it| word.contains(it))
+        || is_elided && end.is_some_and(|it| word.contains(it))
 }

@@ -14,7 +14,41 @@ pub(crate) async fn describe(
     provider: &Provider,
     name: &str,
 ) -> Result<ModelInfo, ProviderError> {
-    Ok(info(provider, name, &show(transport, provider, name).await?))
+    let details = show(transport, provider, name).await?;
+    Ok(with_own_window(transport, provider, name, &details).await)
+}
+
+/// Ollama picks a window from its settings or the graphics memory, and tells it only for a model
+/// that is loaded. A larger one than ours is kept.
+async fn with_own_window(
+    transport: &Transport,
+    provider: &Provider,
+    name: &str,
+    details: &Value,
+) -> ModelInfo {
+    let mut model = info(provider, name, details);
+    let largest = context_window(details, provider.context_tokens, u64::MAX);
+    if largest == model.context_tokens {
+        return model;
+    }
+    let loaded_window = async || {
+        let running = transport.fetch_metadata(provider, "api/ps", None).await.ok()?;
+        let bare = name.strip_suffix(":latest").unwrap_or(name);
+        let (_, entry) = entries(&running).find(|(loaded, _)| loaded.eq_ignore_ascii_case(bare))?;
+        entry["context_length"].as_u64()
+    };
+    let own = match (cloud_host(name, details), loaded_window().await) {
+        (Some(_), _) => Some(largest).filter(|tokens| *tokens < u64::MAX),
+        (None, Some(tokens)) => Some(tokens),
+        (None, None) => {
+            // A request with no prompt only loads the model. If it fails, the chat will say why.
+            let load = json!({"model": name, "stream": false});
+            transport.send(provider, "api/generate", Some(&load)).await.ok();
+            loaded_window().await
+        }
+    };
+    model.context_tokens = model.context_tokens.max(own.unwrap_or(0).min(largest));
+    model
 }
 
 /// Returns the newest model that can call tools. Ollama lists the newest first.
@@ -27,7 +61,7 @@ pub(crate) async fn choose(
     for (name, _) in entries(&tags).filter(|(name, entry)| cloud_host(name, entry).is_none()) {
         let details = show_or_null(transport, provider, name).await?;
         if has_capability(&details, "tools") && cloud_host(name, &details).is_none() {
-            return Ok(Some(info(provider, name, &details)));
+            return Ok(Some(with_own_window(transport, provider, name, &details).await));
         }
     }
     Ok(None)
@@ -96,6 +130,8 @@ fn info(provider: &Provider, name: &str, details: &Value) -> ModelInfo {
             provider.default_context_tokens,
         ),
         remote: cloud_host(name, details).or_else(|| provider.remote()),
+        parameters: details["model_info"]["general.parameter_count"].as_u64().filter(|it| *it > 0),
+        sees_images: details["capabilities"].is_array().then(|| has_capability(details, "vision")),
     }
 }
 

@@ -9,6 +9,7 @@ use crate::{history::CONTINUE_PROMPT, thinking::Thinking};
 /// Gemini refuses a step whose first call has no signature, and takes this in place of one.
 const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
 const INTERRUPTED: &str = "(interrupted)";
+const BEFORE_IMAGES: &str = "(waiting for the images)";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Flavor {
@@ -67,8 +68,10 @@ impl Flavor {
             }
             // Thinking is up to the model's chat template there.
             (Self::Vllm, None) => body["chat_template_kwargs"] = json!({"enable_thinking": false}),
-            (_, None) if thinking.alternate_form => body["reasoning_effort"] = json!("minimal"),
-            (_, effort) => body["reasoning_effort"] = json!(effort.unwrap_or("none")),
+            _ => thinking
+                .openai_effort()
+                .into_iter()
+                .for_each(|it| body["reasoning_effort"] = it.into()),
         }
     }
 }
@@ -87,7 +90,8 @@ fn in_mistral_order(messages: Vec<Value>) -> Vec<Value> {
     let mut ordered = Vec::new();
     for message in messages {
         if message["role"] == "user" && ends_with(&ordered, "tool") {
-            ordered.push(json!({"role": "assistant", "content": INTERRUPTED}));
+            let filler = if message["content"].is_array() { BEFORE_IMAGES } else { INTERRUPTED };
+            ordered.push(json!({"role": "assistant", "content": filler}));
         }
         ordered.push(message);
     }

@@ -6,8 +6,7 @@ use crate::{ollama, openai::Flavor};
 /// The window assumed for a server that could have any model behind it. Nearly every model with
 /// tools has this much.
 pub(super) const DEFAULT_CONTEXT_TOKENS: u64 = 32_768;
-/// Every cloud's chat models have at least this window. Many have more, but every step pays for all
-/// the history that is kept.
+/// Every cloud's chat models have at least this window.
 const CLOUD_CONTEXT_TOKENS: u64 = 128_000;
 
 pub(crate) struct BuiltinProvider {
@@ -46,13 +45,12 @@ pub(crate) const BUILTIN_PROVIDERS: [BuiltinProvider; 9] = [
     },
     BuiltinProvider {
         name: "openai",
-        api: Api::OpenAi(Flavor::Plain),
+        api: Api::Responses,
         url: "https://api.openai.com/v1",
         url_variable: Some("OPENAI_BASE_URL"),
         key_variable: Some("OPENAI_API_KEY"),
         context_tokens: CLOUD_CONTEXT_TOKENS,
-        // Over chat completions, later models call tools only with their thinking off, or never.
-        default_model: Some("gpt-5.5"),
+        default_model: Some("gpt-6.2-sol"),
     },
     BuiltinProvider {
         name: "gemini",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use agentos_home::{Home, config::Config, secrets};
+use agentos_home::{Home, config::Config, secrets, variables};
 use agentos_protocol::Failure;
 
 use super::{Environment, Provider, builtin, names, read, setting};
@@ -16,9 +16,16 @@ pub(crate) struct ApiKey {
 
 /// Maps the name of each variable that holds a key to the provider that gets that key.
 pub fn key_variables(config: &Config) -> BTreeMap<String, String> {
-    let entry = |name: &str| Some((variable(name, config).filter(|it| is_name(it))?, name.into()));
+    let entries = |name: &str| {
+        let mut used = Vec::from_iter(variable(name, config));
+        for value in config.providers.get(name).iter().flat_map(|it| it.headers.values()) {
+            used.extend(variables::names(value));
+        }
+        let name = name.to_owned();
+        used.into_iter().filter(|it| is_name(it)).map(move |it| (it, name.clone()))
+    };
     // Where providers share a variable, the first one names it.
-    names(config).into_iter().rev().filter_map(entry).collect()
+    names(config).into_iter().rev().flat_map(entries).collect()
 }
 
 pub(super) fn variable(provider: &str, config: &Config) -> Option<String> {

@@ -8,7 +8,10 @@ use agentos_protocol::{
 };
 use serde_json::{Value, json};
 
-use crate::{history::result_text, tools::wire_name};
+use crate::{
+    history::{data_urls, result_text, user_text},
+    tools::wire_name,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum ConversationItem {
@@ -67,7 +70,8 @@ impl HistorySync<'_> {
     fn add(&mut self, message: &Message, is_latest: bool) {
         let message_item = |role, kind, text: &str| json!({"type": "message", "role": role, "content": [{"type": kind, "text": text}]});
         match message {
-            Message::User { text, speaker } => {
+            Message::User { text, speaker, attachments, .. } => {
+                let text = &user_text(text, attachments);
                 let heard = speaker.as_ref().and_then(|_| self.keep_audio(text, is_latest));
                 // What is left names the speaker, and has any notes and context.
                 let text = heard.map_or_else(|| text.clone(), |it| text.replacen(&it, "", 1));
@@ -105,6 +109,13 @@ let arguments = call.arguments.to_string();
                     || json!({"type": "function_call_output", "call_id": call, "output": output}),
                 );
             }
+        }
+        for url in data_urls(message.content()) {
+            let image = json!({"type": "input_image", "image_url": url});
+            self.require(
+                ConversationItem::UserText(url),
+                || json!({"type": "message", "role": "user", "content": [image]}),
+            );
         }
     }
 
@@ -174,7 +185,12 @@ mod tests {
     use super::*;
 
     fn spoken(text: &str) -> Message {
-        Message::User { text: text.into(), speaker: Some(Default::default()) }
+        Message::User {
+            text: text.into(),
+            speaker: Some(Default::default()),
+            attachments: Vec::new(),
+            context: Vec::new(),
+        }
     }
 
     fn reply(text: &str) -> Message {

@@ -26,7 +26,7 @@ use crate::{
     transport::Transport,
 };
 
-const TRANSCRIPTION_MODEL: &str = "gpt-4o-mini-transcribe";
+const TRANSCRIPTION_MODEL: &str = "gpt-transcribe";
 const BYTES_PER_MILLISECOND: usize = 2 * OUTPUT_SAMPLE_RATE as usize / 1000;
 /// Each event appends two seconds of audio, far below the limit on an event's size.
 const APPEND_BYTES: usize = 2000 * BYTES_PER_MILLISECOND;

@@ -4,17 +4,13 @@ use agentos_home::secrets;
 use agentos_protocol::{Failure, model::ListedModel};
 use serde_json::Value;
 
-use super::{CloudCandidate, RemoteModels};
+use super::{CloudCandidate, ModelFacts, RemoteModels};
 use crate::{
     error::ProviderError,
     ollama,
     openai::Flavor,
     provider::{self, Api, BUILTIN_PROVIDERS, Provider, builtin},
 };
-
-/// The fields in which Anthropic, OpenRouter, Mistral and vLLM give a model's context window.
-const CONTEXT_LENGTH_FIELDS: [&str; 4] =
-    ["max_input_tokens", "context_length", "max_context_length", "max_model_len"];
 
 impl RemoteModels {
     /// Lists the clouds that have a key, in the order to offer them, without sending a request.
@@ -62,7 +58,7 @@ impl RemoteModels {
         let explain = |error: ProviderError| error.explain_listing(provider);
         let path = match provider.api {
             Api::Ollama => return ollama::list(&self.transport, provider).await.map_err(explain),
-            Api::OpenAi(_) => "models",
+            Api::OpenAi(_) | Api::Responses => "models",
             // The most that one page may hold, which is far more than there are.
             Api::Anthropic => "v1/models?limit=1000",
         };
@@ -98,7 +94,7 @@ fn listed(provider: &Provider, entry: &Value) -> Option<ListedModel> {
     if provider.api == Api::OpenAi(Flavor::Gemini) {
         name = name.strip_prefix("models/").unwrap_or(name);
     }
-    let window = CONTEXT_LENGTH_FIELDS.iter().find_map(|field| entry[field].as_u64());
+    let window = ModelFacts::read(entry).context_tokens;
     Some(ListedModel {
         model: format!("{}/{name}", provider.name),
         remote: provider.remote(),

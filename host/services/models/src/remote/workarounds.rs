@@ -11,12 +11,15 @@ use std::{
 
 use agentos_home::config::Thinking as Level;
 use agentos_protocol::{
+    ToolName,
     message::{Message, Part},
     model::Complete,
 };
 
 use crate::{
     error::{ProviderError, RejectedParameter},
+    request,
+    responses::ReasoningOutput,
     thinking::Thinking,
 };
 
@@ -24,7 +27,10 @@ use crate::{
 pub(super) struct Workarounds {
     no_temperature: bool,
     no_thinking_with_tools: bool,
-    alternate_thinking_form: bool,
+    thinking_refusals: usize,
+    pub(super) reasoning_output: ReasoningOutput,
+    pub(super) no_images: bool,
+    pub(super) refused_tools: Vec<ToolName>,
     /// A signature may hold only while all that came before it stays the same, so trimming the
     /// history or changing the tools voids it. Those made afterwards are good.
     invalid_signatures: HashSet<u64>,
@@ -32,7 +38,12 @@ pub(super) struct Workarounds {
 
 impl Workarounds {
     /// Enables the workaround for the parameter that the provider rejected, if any.
-    pub(super) fn learn(&mut self, error: &ProviderError, request: &Complete) {
+    pub(super) fn learn(
+        &mut self,
+        error: &ProviderError,
+        request: &Complete,
+        is_thinking_set: bool,
+    ) {
         let ProviderError::Http { rejected: Some(rejected), .. } = error else { return };
         match rejected {
             RejectedParameter::Signature => {
@@ -44,13 +55,28 @@ impl Workarounds {
             }
             RejectedParameter::Temperature => self.no_temperature = true,
             RejectedParameter::ThinkingWithTools => self.no_thinking_with_tools = true,
-            RejectedParameter::Thinking => self.alternate_thinking_form = true,
+            RejectedParameter::Thinking if is_thinking_set => self.thinking_refusals += 1,
+            RejectedParameter::Thinking | RejectedParameter::ReasoningOutput => {
+                self.reasoning_output = match self.reasoning_output {
+                    ReasoningOutput::Summarized => ReasoningOutput::Encrypted,
+                    _ => ReasoningOutput::None,
+                }
+            }
+            RejectedParameter::Images => self.no_images = true,
+            RejectedParameter::Tool(index) => {
+                let sent = self.apply(request).tools;
+                self.refused_tools.extend(sent.into_iter().nth(*index).map(|tool| tool.name));
+            }
         }
     }
 
     pub(super) fn apply(&self, request: &Complete) -> Complete {
         let mut request = request.clone();
         request.temperature = request.temperature.filter(|_| !self.no_temperature);
+        request.tools.retain(|tool| !self.refused_tools.contains(&tool.name));
+        if self.no_images {
+            request::remove_images(&mut request.messages);
+        }
         let replies = request.messages.iter_mut().filter_map(|message| match message {
             Message::Assistant { parts, .. } if !self.invalid_signatures.is_empty() => Some(parts),
             _ => None,
@@ -69,8 +95,8 @@ impl Workarounds {
     pub(super) fn thinking(&self, set: Option<Level>, request: &Complete) -> Option<Thinking> {
         let must_be_off = self.no_thinking_with_tools && !request.tools.is_empty();
         match set {
-            Some(level) => Some(Thinking { level, alternate_form: self.alternate_thinking_form }),
-            None => must_be_off.then_some(Thinking { level: Level::Off, alternate_form: false }),
+            Some(level) => Some(Thinking { level, refusals: self.thinking_refusals }),
+            None => must_be_off.then_some(Thinking { level: Level::Off, refusals: 0 }),
         }
     }
 }

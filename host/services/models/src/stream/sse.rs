@@ -62,8 +62,9 @@ impl SseParser {
         if let Some(error) = documents.iter().find(|it| is_error(it)) {
             return Err(ProviderError::from_stream_event(&error.to_string()));
         }
-        self.started =
-            documents.iter().any(|it| it["choices"][0].is_object() || it["content"].is_array());
+        self.started = documents.iter().any(|it| {
+            it["choices"][0].is_object() || it["content"].is_array() || it["output"].is_array()
+        });
         Ok(documents)
     }
 
@@ -94,6 +95,7 @@ impl SseParser {
                     Err(_)
                         if name.is_empty()
                             || name.starts_with("message")
+                            || name.starts_with("response")
                             || name.starts_with("content") =>
                     {
                         Err(ProviderError::Malformed(data.to_owned()))

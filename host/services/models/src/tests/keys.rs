@@ -60,12 +60,12 @@ async fn refused_key_is_named() {
         (ANTHROPIC, "anthropic at {url}", "ANTHROPIC_API_KEY"),
     ] {
         let message = format!(
-            "{server} refused the key\n  \
+            "{server} refused the key: Wrong key [hidden]\n  \
             Set {variable} to a valid key, or unset it and run: agentos secrets set {variable}"
         );
         assert_eq!(failure(model, unauthorized()).await, (Code::DENIED, message));
     }
-    let ollama = "ollama at {url} needs a key\n  Name a variable in providers.ollama.key_variable \
+    let ollama = "ollama at {url} needs a key: Wrong key mock-s***key\n  Name a variable in providers.ollama.key_variable \
         in config.yaml. Then set it, or run: agentos secrets set VARIABLE";
     assert_eq!(failure(OLLAMA, unauthorized()).await, (Code::DENIED, ollama.to_owned()));
 
@@ -94,7 +94,7 @@ async fn clouds_with_keys_are_offered_in_order_and_unasked() {
         keyed.map(|it| json!([it.provider, it.model, it.variable, it.host, it.stored])).collect();
     let expected = json!([
         ["anthropic", "anthropic/claude-sonnet-5-6", "ANTHROPIC_API_KEY", "127.0.0.1", false],
-        ["openai", "openai/gpt-5.5", "OPENAI_API_KEY", "127.0.0.1", false],
+        ["openai", "openai/gpt-6.2-sol", "OPENAI_API_KEY", "127.0.0.1", false],
         ["deepseek", "deepseek/deepseek-flash", "DEEPSEEK_API_KEY", "127.0.0.1", true],
     ]);
     assert_eq!((keyed, fixture.server.paths()), (expected, vec![]));

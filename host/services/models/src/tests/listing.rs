@@ -4,12 +4,34 @@ use tokio::net::TcpSocket;
 use super::*;
 use crate::remote::RemoteModels;
 
-const INSTALLED: [Installed; 4] = [
-    Installed { name: "cloudy", capabilities: &["tools"], context_tokens: 9 },
-    Installed { name: "plain", capabilities: &["completion"], context_tokens: 9 },
-    Installed { name: "vectors", capabilities: &["embedding"], context_tokens: 9 },
-    Installed { name: "mock", capabilities: &["tools"], context_tokens: 9 },
-];
+fn installed() -> [Installed; 4] {
+    [
+        Installed {
+            name: "cloudy",
+            capabilities: &["tools"],
+            context_tokens: 9,
+            ..Installed::default()
+        },
+        Installed {
+            name: "plain",
+            capabilities: &["completion"],
+            context_tokens: 9,
+            ..Installed::default()
+        },
+        Installed {
+            name: "vectors",
+            capabilities: &["embedding"],
+            context_tokens: 9,
+            ..Installed::default()
+        },
+        Installed {
+            name: "mock",
+            capabilities: &["tools"],
+            context_tokens: 9,
+            ..Installed::default()
+        },
+    ]
+}
 
 fn remote(fixture: &Fixture, variables: &[(&'static str, &str)]) -> RemoteModels {
     let overrides = variables.iter().map(|(name, value)| (*name, value.to_string()));
@@ -31,14 +53,14 @@ async fn overview_asks_only_ollama_and_gives_each_other_provider_a_row() {
       vllm: {base_url: '{url}/v1'}
       bare: {}";
     let fixture = Fixture::configured(config, &[], []).await;
-    fixture.server.install(INSTALLED);
+    fixture.server.install(installed());
     let expected = json!([
         ["ollama/cloudy", "cloud.example", true, "runs in Ollama's cloud"],
         ["ollama/plain", null, true, "cannot call tools"],
         ["ollama/vectors", null, true, "makes embeddings"],
         ["ollama/mock", null, true, "calls tools"],
         ["anthropic/claude-sonnet-5-6", null, true, "at {url}"],
-        ["openai/gpt-5.5", null, true, "at {url}/v1"],
+        ["openai/gpt-6.2-sol", null, true, "at {url}/v1"],
         ["gemini/gemini-4-hydrogen", null, false, "needs GEMINI_API_KEY"],
         ["openrouter/openrouter/auto", "openrouter.ai", false, "needs OPENROUTER_API_KEY"],
         ["mistral/mistral-large-latest", "api.mistral.ai", false, "needs MISTRAL_API_KEY"],
@@ -80,9 +102,9 @@ async fn named_provider_is_asked_for_its_models() {
 #[tokio::test]
 async fn default_ollama_model_calls_tools_and_is_never_a_cloud_model() {
     let fixture = Fixture::new([]).await;
-    fixture.server.install(INSTALLED);
+    fixture.server.install(installed());
     assert_eq!(remote(&fixture, &[]).default_ollama_model().await.unwrap().unwrap().model, OLLAMA);
-    fixture.server.install(INSTALLED.into_iter().take(3));
+    fixture.server.install(installed().into_iter().take(3));
     assert_eq!(remote(&fixture, &[]).default_ollama_model().await, Ok(None));
 }
 

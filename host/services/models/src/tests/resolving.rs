@@ -3,10 +3,17 @@ use agentos_mock_model::Installed;
 use super::*;
 
 const CHAT_ONLY: Installed =
-    Installed { name: "plain", capabilities: &["completion"], context_tokens: 2048 };
+    Installed { name: "plain", capabilities: &["completion"], context_tokens: 2048, own_window: 2048, parameters: 30_000_000_000 };
 
 fn info(model: &str, context_tokens: u64) -> Result<ModelInfo, Failure> {
-    Ok(ModelInfo { model: model.to_owned(), context_tokens, remote: None })
+    let is_ollama = model.starts_with("ollama/");
+    Ok(ModelInfo {
+        model: model.to_owned(),
+        context_tokens,
+        remote: None,
+        parameters: is_ollama.then_some(Installed::default().parameters),
+        sees_images: is_ollama.then_some(false),
+    })
 }
 
 #[tokio::test]
@@ -99,36 +106,34 @@ async fn mistakes_in_names_and_settings_are_explained() {
     }
 }
 
-/// Only Ollama is asked anything when a model is resolved, so no address here is contacted.
 #[tokio::test]
-async fn model_says_which_host_gets_the_text() {
-    let keys = [
-        "ANTHROPIC_API_KEY",
-        "OPENAI_API_KEY",
-        "GEMINI_API_KEY",
-        "OPENROUTER_API_KEY",
-        "MISTRAL_API_KEY",
-        "DEEPSEEK_API_KEY",
-    ];
-    let mut variables = keys.map(|variable| (variable, "key")).to_vec();
-    variables.extend([("ANTHROPIC_BASE_URL", ""), ("OPENAI_BASE_URL", "")]);
-    let config = "providers: {box: {base_url: 'http://me:word@box.invalid:1/v1'}}";
-    let fixture = Fixture::configured(config, &variables, []).await;
-    fixture.server.install([Installed { name: "cloudy", ..Installed::default() }]);
-    for (model, context_tokens, host) in [
-        ("anthropic/a", 200_000, Some("api.anthropic.com")),
-        ("openai/a", 128_000, Some("api.openai.com")),
-        ("gemini/a", 128_000, Some("generativelanguage.googleapis.com")),
-        ("openrouter/a/b", 128_000, Some("openrouter.ai")),
-        ("mistral/a", 128_000, Some("api.mistral.ai")),
-        ("deepseek/a", 128_000, Some("api.deepseek.com")),
-        ("lmstudio/a", 8192, None),
-        ("vllm/a", 32_768, None),
-        ("box/a", 32_768, Some("box.invalid")),
-        ("ollama/cloudy", 16_384, Some("cloud.example")),
+async fn provider_knows_its_api_its_window_and_which_host_gets_the_text() {
+    use crate::provider::{Api, Provider};
+
+    let config = "providers:
+  box: {base_url: 'http://me:word@box.invalid:1/v1'}
+  chat: {base_url: 'https://api.openai.com/v1', api: openai}";
+    let fixture = Fixture::configured(config, &[], []).await;
+    for (name, window, host, is_responses) in [
+        ("anthropic", 200_000, Some("api.anthropic.com"), false),
+        ("openai", 128_000, Some("api.openai.com"), true),
+        ("chat", 128_000, Some("api.openai.com"), false),
+        ("gemini", 128_000, Some("generativelanguage.googleapis.com"), false),
+        ("openrouter", 128_000, Some("openrouter.ai"), false),
+        ("mistral", 128_000, Some("api.mistral.ai"), false),
+        ("deepseek", 128_000, Some("api.deepseek.com"), false),
+        ("lmstudio", 8192, None, false),
+        ("vllm", 32_768, None, false),
+        ("box", 32_768, Some("box.invalid"), false),
     ] {
-        let expected =
-            ModelInfo { model: model.into(), context_tokens, remote: host.map(Into::into) };
-        assert_eq!(fixture.resolve(Some(model)).await, Ok(expected));
+        let provider = Provider::find(name, &fixture.home, &[].into()).unwrap();
+        assert_eq!(
+            (provider.default_context_tokens, provider.remote(), provider.api == Api::Responses),
+            (window, host.map(Into::into), is_responses),
+            "{name}"
+        );
     }
+    fixture.server.install([Installed { name: "cloudy", ..Installed::default() }]);
+    let cloud = fixture.resolve(Some("ollama/cloudy")).await.unwrap();
+    assert_eq!((cloud.remote.unwrap().as_str(), cloud.context_tokens), ("cloud.example", 131_072));
 }

@@ -75,6 +75,7 @@ impl ThreadSession {
         let workspace = self.server.location.workspace.clone();
         let thread = Some(self.thread.clone());
         let request = SendMessage {
+            attachments: Vec::new(),
             target: MessageTarget { workspace, thread, choice: AgentChoice { agent, model } },
             text,
             mode: if plan { TurnMode::Plan } else { TurnMode::Converse },

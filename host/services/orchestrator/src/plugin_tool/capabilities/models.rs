@@ -41,7 +41,7 @@ pub(super) async fn complete(call: &Capabilities, request: &str) -> Result<Strin
     let instructions = instructions.unwrap_or_default();
     let messages = vec![Message::user(prompt)];
     let reply = context
-        .request(Complete { model, instructions, messages, tools: Vec::new(), temperature })
+        .request(Complete { model, instructions, messages, temperature, ..Complete::default() })
         .await?;
     Ok(json!({"text": text_in(&reply.parts), "model": name}).to_string())
 }

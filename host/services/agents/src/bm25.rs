@@ -1,39 +1,18 @@
-//! Orders runs by how well they match a query, with BM25.
+//! Scores texts by how well they match a query, with BM25.
 
 use std::collections::{BTreeSet, HashMap};
 
-use agentos_protocol::memory::RunRecord;
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// BM25's usual constants.
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
-/// Words that a query ignores. Among few runs they are not yet common enough to count for nothing.
+/// Words that a query ignores. Among few texts they are not yet common enough to count for nothing.
 const STOP_WORDS: &str = "a an and are as at be by did do for from how i in is it me my of on or that \
     the this to was we what when with you";
 
-/// Sorts runs by their score. Runs that match nothing are left out, and equals keep their order.
-/// With no words, all stay.
-pub(super) fn best_first(runs: Vec<RunRecord>, query: &str) -> Vec<RunRecord> {
-    if query.trim().is_empty() {
-        return runs;
-    }
-    let texts: Vec<_> = runs.iter().map(searchable_text).collect();
-    let mut scored: Vec<_> = scores(&texts, query).into_iter().zip(runs).collect();
-    scored.retain(|(score, _)| *score > 0.0);
-    scored.sort_by(|left, right| right.0.total_cmp(&left.0));
-    scored.into_iter().map(|(_, run)| run).collect()
-}
-
-/// Returns the text that a run is searched by, in which the goal counts double.
-fn searchable_text(run: &RunRecord) -> String {
-    let calls = run.results.iter().flat_map(|called| [&called.call, &called.text]);
-    let fields = [&run.goal, &run.goal, &run.outcome].into_iter().chain(calls);
-    let fields = fields.chain(&run.feedback).chain(&run.reflection).map(String::as_str);
-    fields.collect::<Vec<_>>().join("\n")
-}
-
-fn scores(texts: &[String], query: &str) -> Vec<f64> {
+/// Returns each text's score, which is 0 if it has none of the query's words.
+pub(crate) fn scores(texts: &[String], query: &str) -> Vec<f64> {
     let stemmer = Stemmer::create(Algorithm::English);
     let stem = |word: &str| stemmer.stem(word).into_owned();
     let query = query.to_lowercase();

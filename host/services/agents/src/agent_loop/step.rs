@@ -1,0 +1,48 @@
+//! The request for one step of the loop: what the model is told, and which tools it is shown.
+
+use agentos_protocol::{Failure, model::Completion, tool::ToolInfo};
+
+use super::{AgentLoop, Prompt, RequestKind, ToolSet};
+use crate::{brief_prompt, tool_selection};
+
+impl AgentLoop {
+    pub(super) fn described_tools(&self, tools: &ToolSet) -> Vec<ToolInfo> {
+        let agent = &self.agent;
+        let history = &self.conversation.messages;
+        if agent.has_brief_prompt() {
+            return brief_prompt::tools(&tools.available, history);
+        }
+        let is_listed = agent.definition.tools.is_some();
+        tool_selection::describe(&tools.available, is_listed, &agent.model, history)
+    }
+
+    pub(super) async fn step(
+        &mut self,
+        tools: &ToolSet,
+        answer_only: bool,
+    ) -> Result<Completion, Failure> {
+        let name = &self.agent.name;
+        let mut setting = self.agent.setting(&self.turn);
+        if self.conversation.has_other_agents(name) {
+            setting.push_str(&format!(
+                "\n\nYou are {name}. Replies that start with a name in brackets are other \
+                 agents'. Do not label your own."
+            ));
+        }
+        let tools = self.described_tools(tools);
+        let is_brief = self.agent.has_brief_prompt();
+        let prompt = Prompt {
+            instructions: self.agent.instructions(&self.turn),
+            setting,
+            examples: if is_brief { brief_prompt::examples(&tools, name) } else { Vec::new() },
+            messages: self.conversation.messages_for(name),
+            tools,
+            answer_only,
+            kind: match self.parent_call {
+                None => RequestKind::StreamedStep,
+                Some(_) => RequestKind::SilentStep,
+            },
+        };
+        self.complete(&prompt).await
+    }
+}

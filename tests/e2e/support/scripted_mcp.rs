@@ -1,0 +1,36 @@
+//! An MCP server in a shell script, with fixed answers.
+
+use serde_json::{Value, json};
+
+use super::World;
+
+/// Answers each request with the file that is named after its method.
+const SCRIPT: &str = r#"while read -r line; do
+    id=$(printf %s "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
+    method=$(printf %s "$line" | sed -n 's/.*"method":"\([a-z/]*\)".*/\1/p' | tr / -)
+    [ -n "$id" ] || continue
+    printf '{"jsonrpc":"2.0","id":%s,' "$id"
+    cat "$0/$method" 2>/dev/null || printf '"error":{"code":-32601,"message":"Unknown"}'
+    echo '}'
+done"#;
+
+impl World {
+    /// Returns the config entry of a server that has these tools, and gives every call this result.
+    pub(crate) fn scripted_server(&self, tools: Value, result: Value) -> Value {
+        let folder = self.folder.with_file_name("server");
+        let greeting = json!({
+            "protocolVersion": "2025-06-18",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "scripted", "version": "1"},
+        });
+        for (method, answer) in [
+            ("initialize", greeting),
+            ("tools-list", json!({"tools": tools})),
+            ("tools-call", result),
+        ] {
+            self.write(folder.join(method), format!(r#""result":{answer}"#));
+        }
+        let environment = json!({"PATH": "/usr/bin:/bin"});
+        json!({"command": "/bin/sh", "args": ["-c", SCRIPT, folder], "env": environment, "safe": ["*"]})
+    }
+}

@@ -31,6 +31,7 @@ text_tools! {
     search::replace(pattern: String, new: String, path: Option<PathBuf>, glob: Option<String>);
     write::write(path: PathBuf, content: String, executable: Option<bool>);
     write::edit(path: PathBuf, old: String, new: String, all: Option<bool>);
+    write::append(path: PathBuf, text: String);
     write::r#move(from: PathBuf, to: PathBuf);
     write::delete(path: PathBuf);
 }

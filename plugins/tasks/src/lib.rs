@@ -5,6 +5,7 @@
 //! `store`, `reminder_log`, `turn`, `tools` and `handlers` touch the host. The rest is pure, and
 //! is told the time.
 
+mod by_title;
 mod change;
 mod extracted;
 mod file;

@@ -3,6 +3,7 @@
 use agentos_sdk::{Error, Output, Result, data, events, tool};
 
 use crate::{
+    by_title,
     change::{self, TaskChange},
     listing::{self, TaskFilter, TaskList},
     store::Store,
@@ -81,8 +82,17 @@ pub(crate) fn update(
 
 /// Mark a task as done.
 #[tool]
-pub(crate) fn complete(id: u32) -> Result<Output<TaskResult>> {
+pub(crate) fn complete(
+    id: Option<u32>,
+    /// Words of its title, in place of the id.
+    title: Option<String>,
+) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
+    let id = match (id, title) {
+        (Some(id), _) => id,
+        (None, Some(title)) => by_title::find_open(store.file.tasks(), &title)?,
+        (None, None) => return Err(invalid_argument("give the task's `id` or its `title`")),
+    };
     let task = store.file.task(id)?;
     change::complete(task, &store.now)?;
     let task = task.clone();

@@ -30,7 +30,7 @@ fn small_model_gets_examples_and_the_tools_that_its_message_is_about() {
 
 #[test]
 fn repeated_call_is_not_run_and_an_answer_is_asked_for() {
-    let add = Reply::call("tasks_create", json!({"title": "Oil the gate"}));
+    let add = Reply::call("add_task_or_reminder", json!({"title": "Oil the gate"}));
     let world = small_world([add.clone(), add, Reply::text("Added.")]);
     assert_eq!(world.run(&["run", "Remind me"]).ok().stdout, "Added.\n");
     assert_eq!(world.call_tool("tasks_list", json!({})).0["data"]["total"], 1);

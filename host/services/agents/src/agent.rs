@@ -103,15 +103,12 @@ impl Agent {
 
     /// Returns the rest of the system prompt.
     pub(crate) fn setting(&self, turn: &TurnContext) -> String {
-        let today = jiff::ZonedDateTime::now().strftime("%A %Y-%m-%d");
-        match self.has_brief_prompt() {
-            // A small model would copy the folder into its paths, and get them wrong.
-            true => format!("Today is {today}."),
-            false => format!(
-                "The working folder is {}. Today is {today}.",
-                turn.options.folder.display()
-            ),
+        // A small model takes these for the request, or copies them into its calls.
+        if self.has_brief_prompt() {
+            return String::new();
         }
+        let today = jiff::ZonedDateTime::now().strftime("%A %Y-%m-%d");
+        format!("The working folder is {}. Today is {today}.", turn.options.folder.display())
     }
 }
 

@@ -3,7 +3,7 @@
 //! It gets fewer tools, each in one line and with only the parameters that it needs, and a worked
 //! example of each. `make eval` measures what comes of it.
 
-use std::{collections::BTreeMap, path::Path, sync::LazyLock};
+use std::{path::Path, sync::LazyLock};
 
 use agentos_protocol::{
     AgentName, CallId, ToolName,
@@ -11,37 +11,45 @@ use agentos_protocol::{
     tool::{Content, ToolCall, ToolInfo},
 };
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::tool_selection::{self, source_and_name};
+use crate::{
+    agent_loop::Prompt,
+    tool_selection::{self, source_and_name},
+};
 
 /// Models of 3 billion weights need the help, and those of 4 billion do better without.
 pub(crate) const MAX_SMALL_PARAMETERS: u64 = 3_500_000_000;
 /// An agent with no more tools than this is described all of them.
 const MAX_LISTED_TOOLS: usize = 16;
 const MAX_MATCHED_TOOLS: usize = 3;
+/// A request is repeated after each result, up to this length.
+const MAX_REMINDER_BYTES: usize = 300;
 /// Only an agent's own file can give it these.
 const TEAM_TOOLS: [&str; 2] = ["agent_delegate", "agent_handoff"];
 
 static BRIEF: LazyLock<BriefPrompt> = LazyLock::new(|| {
-    let text = std::env::var("BRIEF").map_or(include_str!("brief_prompt.yaml").to_owned(), |it| {
-        std::fs::read_to_string(it).unwrap_or_default()
-    });
-    agentos_home::yaml::parse(&text, Path::new("brief_prompt.yaml")).unwrap_or_default()
+    let text = include_str!("brief_prompt.yaml");
+    agentos_home::yaml::parse(text, Path::new("brief_prompt.yaml")).unwrap_or_default()
 });
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct BriefPrompt {
-    tools: BTreeMap<String, BriefTool>,
+    tools: Vec<BriefTool>,
     examples: Vec<Example>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct BriefTool {
+    /// The name that the model knows the tool by.
+    name: ToolName,
+    tool: ToolName,
     description: String,
     parameters: Vec<String>,
+    #[serde(default)]
+    optional: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -56,7 +64,7 @@ struct Example {
 
 /// Returns the everyday tools, and the few others that the thread's messages are about.
 pub(crate) fn tools(available: &[ToolInfo], history: &[Message]) -> Vec<ToolInfo> {
-    let is_everyday = |tool: &ToolInfo| BRIEF.tools.contains_key(tool.name.as_str());
+    let is_everyday = |tool: &ToolInfo| BRIEF.tools.iter().any(|it| it.tool == tool.name);
     let mut matched = Vec::new();
     for message in history.iter().rev().take_while(|_| available.len() > MAX_LISTED_TOOLS) {
         if let Message::User { text, .. } = message {
@@ -73,7 +81,7 @@ pub(crate) fn tools(available: &[ToolInfo], history: &[Message]) -> Vec<ToolInfo
             || TEAM_TOOLS.contains(&tool.name.as_str())
             || matched.contains(tool)
     });
-    chosen.map(shortened).collect()
+    chosen.cloned().collect()
 }
 
 /// Returns the best matches for a message, unless an everyday tool's plugin has a better one.
@@ -104,21 +112,78 @@ fn matches<'a>(
     matches
 }
 
-fn shortened(tool: &ToolInfo) -> ToolInfo {
-    let mut tool = tool.clone();
-    let Some(brief) = BRIEF.tools.get(tool.name.as_str()) else { return tool };
-    tool.description.clone_from(&brief.description);
-    let required = tool.parameters["required"].as_array().cloned().unwrap_or_default();
-    if let Some(Value::Object(properties)) = tool.parameters.get_mut("properties") {
-        properties.retain(|name, _| {
-            brief.parameters.contains(name) || required.iter().any(|it| it == name)
-        });
+/// The everyday tools that one prompt has under other names.
+pub(crate) struct Aliases(Vec<&'static BriefTool>);
+
+/// Rewrites a prompt for a small model.
+pub(crate) fn apply(prompt: &mut Prompt, agent: &AgentName) -> Aliases {
+    let has = |name: &ToolName| prompt.tools.iter().any(|tool| tool.name == *name);
+    let aliases: Vec<_> = BRIEF.tools.iter().filter(|it| has(&it.tool) && !has(&it.name)).collect();
+    let place = |name: &ToolName| aliases.iter().position(|it| it.tool == *name);
+    prompt.tools.sort_by_key(|tool| place(&tool.name).unwrap_or(usize::MAX));
+    prompt.tools.iter_mut().zip(&aliases).for_each(|(tool, brief)| brief.shorten(tool));
+    prompt.examples = examples(&prompt.tools, agent);
+    for messages in [&mut prompt.examples, &mut prompt.messages] {
+        remind_of_requests(messages);
     }
-    tool
+    let names = prompt.messages.iter_mut().flat_map(|message| match message {
+        Message::Assistant { parts, .. } => called_names(parts).collect(),
+        Message::Tool { tool, .. } => vec![tool],
+        Message::User { .. } => Vec::new(),
+    });
+    for name in names {
+        place(name).into_iter().for_each(|place| *name = aliases[place].name.clone());
+    }
+    Aliases(aliases)
+}
+
+impl Aliases {
+    /// Gives a reply's calls the tools' own names.
+    pub(crate) fn restore(&self, parts: &mut [Part]) {
+        for name in called_names(parts) {
+            if let Some(brief) = self.0.iter().find(|it| it.name == *name) {
+                *name = brief.tool.clone();
+            }
+        }
+    }
+}
+
+impl BriefTool {
+    fn shorten(&self, tool: &mut ToolInfo) {
+        let kept = self.parameters.iter().chain(&self.optional);
+        let properties: Value =
+            kept.map(|it| (it, tool.parameters["properties"][it].clone())).collect();
+        tool.parameters =
+            json!({"type": "object", "properties": properties, "required": self.parameters});
+        tool.name = self.name.clone();
+        tool.description.clone_from(&self.description);
+    }
+}
+
+fn called_names(parts: &mut [Part]) -> impl Iterator<Item = &mut ToolName> {
+    parts.iter_mut().filter_map(|part| match part {
+        Part::Call { call, .. } => Some(&mut call.tool),
+        _ => None,
+    })
+}
+
+/// Repeats the user's request after each result. Otherwise the model has lost sight of it by then,
+/// and says only that it made a call.
+fn remind_of_requests(messages: &mut [Message]) {
+    let mut request = String::new();
+    for message in messages {
+        match message {
+            Message::User { text, .. } => {
+                request = text.split("\n\n").next().unwrap_or_default().to_owned();
+                agentos_text::shorten(&mut request, MAX_REMINDER_BYTES);
+            }
+            _ => message.add_warning(&format!("\n[The request was: {request}]")),
+        }
+    }
 }
 
 /// Returns the examples that use only these tools, or none if no example uses any.
-pub(crate) fn examples(tools: &[ToolInfo], agent: &AgentName) -> Vec<Message> {
+fn examples(tools: &[ToolInfo], agent: &AgentName) -> Vec<Message> {
     let is_usable = |example: &&Example| {
         example.calls.iter().all(|(name, ..)| tools.iter().any(|tool| tool.name == *name))
     };
@@ -148,12 +213,11 @@ mod tests {
     fn every_everyday_tool_has_an_example_that_uses_only_its_parameters() {
         let calls: Vec<_> = BRIEF.examples.iter().flat_map(|example| &example.calls).collect();
         assert!(BRIEF.tools.len() > 10);
-        for name in BRIEF.tools.keys() {
-            assert!(calls.iter().any(|(tool, ..)| tool.as_str() == name), "{name}");
-        }
-        for (tool, arguments, _) in calls {
-            let known = &BRIEF.tools[tool.as_str()].parameters;
-            assert!(arguments.as_object().unwrap().keys().all(|it| known.contains(it)), "{tool}");
+        for brief in &BRIEF.tools {
+            let mut own = calls.iter().filter(|(name, ..)| *name == brief.name).peekable();
+            assert!(own.peek().is_some(), "{}", brief.name);
+            let is_known = |key| brief.parameters.contains(key) || brief.optional.contains(key);
+            assert!(own.all(|call| call.1.as_object().unwrap().keys().all(is_known)));
         }
     }
 }

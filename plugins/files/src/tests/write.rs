@@ -131,3 +131,17 @@ fn delete_takes_a_link_and_leaves_its_target() {
     assert_eq!(fs::read_dir(".").unwrap().count(), 1);
     assert_eq!(content("target/file"), "1");
 }
+
+#[test]
+fn appended_lines_are_whole_and_end_as_the_files_do() {
+    let _folder = working_folder(&[("open", "a"), ("windows", "\u{feff}a\r\n")]);
+    for (path, expected) in
+        [("open", "a\nb\nc\n"), ("windows", "\u{feff}a\r\nb\r\nc\r\n"), ("new/file", "b\nc\n")]
+    {
+        assert_eq!(
+            append(path.into(), "b\nc".into()).unwrap(),
+            format!("Added 2 lines to {path}.")
+        );
+        assert_eq!(content(path), expected);
+    }
+}

@@ -126,3 +126,15 @@ fn lines_belong_to_the_task_that_they_are_nested_in() {
     file.remove(2).unwrap();
     assert!(text(&file).contains(notes));
 }
+
+#[test]
+fn title_picks_one_open_task_or_none() {
+    let file = read("- [ ] Fix the gate\n- [ ] Fix the gate latch\n- [x] Pay rent\n- [ ] Pay Al\n");
+    let find = |title| crate::by_title::find_open(file.tasks(), title).map_err(|it| it.to_string());
+    assert_eq!(["fix gate", "Latch", "pay"].map(find), [Ok(1), Ok(2), Ok(4)]);
+    let several = "several open tasks match \"fixed the gate\"\n  id 1: \"Fix the gate\"\n  id 2";
+    assert!(find("fixed the gate").unwrap_err().starts_with(several));
+    for title in ["Pay rent", "the", ""] {
+        assert!(find(title).unwrap_err().starts_with("no open task is called"), "{title}");
+    }
+}

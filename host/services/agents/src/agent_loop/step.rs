@@ -29,20 +29,23 @@ impl AgentLoop {
                  agents'. Do not label your own."
             ));
         }
-        let tools = self.described_tools(tools);
-        let is_brief = self.agent.has_brief_prompt();
-        let prompt = Prompt {
+        let mut prompt = Prompt {
             instructions: self.agent.instructions(&self.turn),
-            setting,
-            examples: if is_brief { brief_prompt::examples(&tools, name) } else { Vec::new() },
+            setting: setting.trim_start().to_owned(),
+            examples: Vec::new(),
             messages: self.conversation.messages_for(name),
-            tools,
+            tools: self.described_tools(tools),
             answer_only,
             kind: match self.parent_call {
                 None => RequestKind::StreamedStep,
                 Some(_) => RequestKind::SilentStep,
             },
         };
-        self.complete(&prompt).await
+        let aliases = self.agent.has_brief_prompt().then(|| brief_prompt::apply(&mut prompt, name));
+        let mut completion = self.complete(&prompt).await?;
+        if let Some(aliases) = aliases {
+            aliases.restore(&mut completion.parts);
+        }
+        Ok(completion)
     }
 }

@@ -25,8 +25,8 @@ pub(super) fn prompt(request: &Complete) -> Prompt {
     {
         text.insert_str(0, &format!("[{setting}]\n\n"));
     }
-    // Only an agent's steps have a setting. A plugin's instructions may quote anything.
-    let shared_messages = match setting.is_empty() {
+    // Only agents have a setting or tools. A plugin's instructions may quote anything.
+    let shared_messages = match setting.is_empty() && request.tools.is_empty() {
         true => 0,
         false => usize::from(!request.instructions.is_empty()) + request.examples.len(),
     };

@@ -2,8 +2,13 @@ use agentos_mock_model::Installed;
 
 use super::*;
 
-const CHAT_ONLY: Installed =
-    Installed { name: "plain", capabilities: &["completion"], context_tokens: 2048, own_window: 2048, parameters: 30_000_000_000 };
+const CHAT_ONLY: Installed = Installed {
+    name: "plain",
+    capabilities: &["completion"],
+    context_tokens: 2048,
+    own_window: 2048,
+    parameters: 30_000_000_000,
+};
 
 fn info(model: &str, context_tokens: u64) -> Result<ModelInfo, Failure> {
     let is_ollama = model.starts_with("ollama/");

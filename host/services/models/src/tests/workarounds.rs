@@ -45,7 +45,10 @@ async fn thinking_gives_way_to_tools_unless_it_was_asked_for() {
     let config = "providers: {openai: {thinking: high}}";
     let fixture = Fixture::configured(config, &[], [bad_request(TOOLS_OR_THINKING)]).await;
     let message = fixture.context.request(with_tool(OPENAI)).await.unwrap_err().message;
-    assert!(message.ends_with("Set providers.openai.api in config.yaml to responses."), "{message}");
+    assert!(
+        message.ends_with("Set providers.openai.api in config.yaml to responses."),
+        "{message}"
+    );
 }
 
 #[tokio::test]

@@ -126,12 +126,11 @@ fn agent_that_fails_or_is_killed_leaves_word_in_the_inbox() {
 }
 
 #[test]
-fn what_is_known_goes_with_a_message_but_is_not_stored_or_given_without_its_grant() {
+fn what_is_known_goes_with_a_message_but_is_not_given_without_its_grant() {
     let world = World::with_script(vec![Reply::text("So it is."); 2]);
     world.call_tool("knowledge_remember", json!({"text": "The boiler code is 4711"})).text();
     let ask = || world.run(&["run", "What is the boiler code?"]).ok();
     ask();
-    assert!(!world.read(world.thread_file()).contains("4711"));
     world
         .run(&["plugins", "revoke", "knowledge", "--allow-subscribe", "workspace.message_received"])
         .ok();

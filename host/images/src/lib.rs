@@ -8,7 +8,7 @@ mod tests;
 use std::io::Cursor;
 
 use agentos_protocol::{Code, Failure, tool::Content};
-use data_encoding::BASE64;
+use data_encoding::{BASE64, BASE64_NOPAD};
 use image::{
     DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, Rgb, RgbImage,
     codecs::jpeg::JpegEncoder, imageops::FilterType, metadata::Orientation,
@@ -42,9 +42,11 @@ pub fn fit(bytes: &[u8]) -> Result<Content, Failure> {
 pub fn fit_all(pieces: &mut [Content]) {
     for piece in pieces.iter_mut().filter(|piece| piece.is_image()) {
         let Content::Media { mime_type, base64 } = &piece else { continue };
-        // Some tools wrap their base64 in lines.
-        let letters: Vec<_> = base64.bytes().filter(|it| !it.is_ascii_whitespace()).collect();
-        let bytes = BASE64.decode(&letters).map_err(|_| Failure::failed("it is not valid base64"));
+        // Some tools wrap their base64 in lines, and some leave out its padding.
+        let letters = base64.bytes().filter(|it| !it.is_ascii_whitespace() && *it != b'=');
+        let letters: Vec<_> = letters.collect();
+        let bytes =
+            BASE64_NOPAD.decode(&letters).map_err(|_| Failure::failed("it is not valid base64"));
         *piece = bytes.and_then(|bytes| fit(&bytes)).unwrap_or_else(|why| Content::Text {
             text: format!("[An image ({mime_type}) cannot be shown: {why}]"),
         });

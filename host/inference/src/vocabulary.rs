@@ -26,6 +26,7 @@ const MAX_TOKENS: u32 = 1 << 22;
 
 pub(crate) struct Vocabulary {
     tokenizer: Tokenizer,
+    is_byte_level: bool,
     /// The bytes of each token id, empty for an id that the tokenizer lacks.
     pub(crate) bytes: Vec<Vec<u8>>,
     /// The texts that the tokenizer turns into control tokens and tags.
@@ -61,7 +62,12 @@ impl Vocabulary {
         let size = added.keys().map(|id| id + 1).max().unwrap_or(0).min(MAX_TOKENS);
         let bytes = (0..size.max(tokenizer.get_vocab_size(false) as u32)).map(spell).collect();
         let reserved = added.into_values().filter(|it| it.special || it.content.starts_with('<'));
-        Ok(Self { bytes, reserved: reserved.map(|token| token.content).collect(), tokenizer })
+        Ok(Self {
+            bytes,
+            reserved: reserved.map(|token| token.content).collect(),
+            tokenizer,
+            is_byte_level,
+        })
     }
 
     /// Sets the number of logits, which is often rounded up from the number of tokens.
@@ -110,8 +116,20 @@ impl Vocabulary {
 
     pub(crate) fn encode(&self, text: &str) -> Result<Vec<u32>> {
         let mut tokens = Vec::new();
-        for piece in text.split(TOKEN_BOUNDARY) {
-            tokens.extend(self.tokenizer.encode_fast(piece, false).map_err(damaged)?.get_ids());
+        let encode = |text: &str| -> Result<Vec<u32>> {
+            Ok(self.tokenizer.encode_fast(text, false).map_err(damaged)?.get_ids().to_vec())
+        };
+        // SentencePiece may put a space before a text, which only the first piece should get. So
+        // the others are encoded after a mark that no token spans, and that is then cut off.
+        let lead = encode(&TOKEN_BOUNDARY.to_string())?;
+        for (index, piece) in text.split(TOKEN_BOUNDARY).enumerate() {
+            match index > 0 && !self.is_byte_level {
+                true => {
+                    let whole = encode(&format!("{TOKEN_BOUNDARY}{piece}"))?;
+                    tokens.extend(whole.into_iter().skip(lead.len()));
+                }
+                false => tokens.extend(encode(piece)?),
+            }
         }
         Ok(tokens)
     }

@@ -19,7 +19,7 @@ use agentos_text as text;
 use candle_core::{Device, Tensor, quantized::gguf_file::Content};
 use serde_json::Value;
 
-use crate::error::{Result, damaged};
+use crate::error::{ModelError, Result, damaged};
 
 pub(crate) use matrix::Matrix;
 pub(crate) use stored_tensor::StoredTensor;
@@ -40,6 +40,11 @@ impl Weights {
         } else if kind.is_file() {
             let mut reader = BufReader::new(File::open(path).path_context("open", path)?);
             let content = Content::read(&mut reader)?;
+            let parts = content.metadata.get("split.count").and_then(|it| it.to_u64().ok());
+            if parts.is_some_and(|parts| parts > 1) {
+                let what = "its weights in several files, which `llama-gguf-split --merge` joins";
+                return Err(ModelError::Unsupported(what.into()));
+            }
             (gguf_index(&content, reader.into_inner(), kind.len())?, Some(content))
         } else {
             return Err(damaged("it is neither a file nor a folder"));

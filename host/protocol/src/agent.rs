@@ -231,6 +231,9 @@ pub enum AgentEvent {
         agent: AgentName,
         /// The text of that agent's last step.
         text: String,
+        /// The agent has the brief prompt, and so its model is too small for plugins' long ones.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        small_model: bool,
         /// The agent's workspace, thread and limits, which plugins are not shown.
         caller: Caller,
     },

@@ -102,6 +102,8 @@ pub struct Complete {
     pub messages: Vec<Message>,
     /// The tools that the model may call. The sender runs any calls.
     pub tools: Vec<ToolInfo>,
+    /// Tools that are not described, and that the history has calls to. The model may copy those.
+    pub recalled_tools: Vec<ToolInfo>,
     /// The model is to call none of the tools. They stay in the request, and so in the cache.
     pub answer_only: bool,
     /// The sampling temperature. `None` leaves it to the provider.

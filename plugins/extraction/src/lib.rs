@@ -16,11 +16,13 @@ const MAX_ITEMS: usize = 8;
 const PIPED_INPUT_MARKER: &str = "\n\n<input>\n";
 
 /// Extracts items from an `agent.response_generated` event. `what` names the items, and `rules`
-/// gives their keys. Returns none when the plugin's setting `extract` is false.
+/// gives their keys. Returns none when the plugin's setting `extract` is false, or is unset and the
+/// model is small: such a model takes longer over this than over its answer.
 pub fn from_turn<T: DeserializeOwned>(event: &Event, what: &str, rules: &str) -> Result<Vec<T>> {
     let message = event.payload["message"].as_str().unwrap_or_default();
     let user_text = message.split(PIPED_INPUT_MARKER).next().unwrap_or_default().trim();
-    let is_off = context::current()["settings"]["extract"] == false;
+    let setting = context::current()["settings"]["extract"].as_bool();
+    let is_off = !setting.unwrap_or(event.payload["small_model"] != true);
     if is_off || !(MIN_MESSAGE_BYTES..=MAX_MESSAGE_BYTES).contains(&user_text.len()) {
         return Ok(Vec::new());
     }

@@ -6,7 +6,7 @@ use crate::task::Task;
 
 const MAX_LISTED_TASKS: usize = 10;
 const ARTICLES: [&str; 4] = ["a", "an", "my", "the"];
-const ENDINGS: [&str; 4] = ["s", "d", "ed", "ing"];
+const ENDINGS: [&str; 3] = ["s", "ed", "ing"];
 
 /// Returns the id of the open task with this title, or else of the only one with all its words.
 pub(crate) fn find_open<'a>(tasks: impl Iterator<Item = &'a Task>, title: &str) -> Result<u32> {
@@ -14,7 +14,10 @@ pub(crate) fn find_open<'a>(tasks: impl Iterator<Item = &'a Task>, title: &str) 
     let open: Vec<_> = tasks.filter(|task| !task.is_done).collect();
     let has_all = |task: &&Task| {
         let own = words(&task.title);
-        !wanted.is_empty() && wanted.iter().all(|word| own.iter().any(|it| is_form_of(word, it)))
+        !wanted.is_empty()
+            && wanted
+                .iter()
+                .all(|word| own.iter().any(|it| is_form_of(word, it) || is_form_of(it, word)))
     };
     let mut matches: Vec<_> = open.iter().copied().filter(has_all).collect();
     if matches.iter().any(|task| words(&task.title) == wanted) {
@@ -38,5 +41,6 @@ fn words(text: &str) -> Vec<String> {
 
 /// Takes "fixed" for "fix", as when someone says what they have done.
 fn is_form_of(word: &str, stem: &str) -> bool {
-    word.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || ENDINGS.contains(&rest))
+    let is_ending = |rest| ENDINGS.contains(&rest) || rest == "d" && stem.ends_with('e');
+    word.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || is_ending(rest))
 }

@@ -39,7 +39,7 @@ tuning:
     solution: [[files_delete, {path: old.log}]]
   - ask: Add butter to shopping.txt
     files: {shopping.txt: "eggs\nflour\n"}
-    after: {shopping.txt: {has: [eggs, flour, butter]}}
+    after: {shopping.txt: {has: [eggs, flour, butter], lacks: [add]}}
     solution: [[files_write, {path: shopping.txt, content: "eggs\nflour\nbutter\n"}]]
   - ask: Remind me to call Mum tomorrow at 6pm.
     after: {tasks: {has: [mum, "18:00"], lines: 1}}

@@ -25,6 +25,7 @@ fn small_model_gets_examples_and_the_tools_that_its_message_is_about() {
         (full.texts("user"), &full.body["options"]["temperature"]),
         (vec!["Hello"], &json!(null))
     );
+    assert_eq!(world.model.extractions().len(), 0);
     assert!(!world.read(world.thread_file()).contains("sample"), "examples are not stored");
 }
 

@@ -3,6 +3,7 @@
 use std::{
     cell::OnceCell,
     fs,
+    panic::{self, AssertUnwindSafe},
     path::{Path, PathBuf},
 };
 
@@ -14,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::{ChatModel, prompt_cache::PromptCache, template::Template};
 use crate::{
     decoder::{Decoder, DecoderConfig, KvCache},
-    error::Result,
+    error::{Result, damaged},
     memory,
     vocabulary::Vocabulary,
     weights::Weights,
@@ -47,7 +48,10 @@ impl ChatModel {
         options: &LoadOptions,
         mut on_quantizing: impl FnMut(u64),
     ) -> std::result::Result<Self, Failure> {
-        Self::load_within(path, options, memory::available(), &mut on_quantizing)
+        let load = || Self::load_within(path, options, memory::available(), &mut on_quantizing);
+        // Candle and the tokenizer trust some of a file's numbers, and panic if those are wrong.
+        panic::catch_unwind(AssertUnwindSafe(load))
+            .unwrap_or_else(|_| Err(damaged("its header holds a value that cannot be right")))
             .map_err(|error| error.into_failure(path))
     }
 

@@ -11,7 +11,7 @@ use serde_json::{
     ser::{Formatter, PrettyFormatter},
 };
 
-use super::tool_prompt;
+use super::{tool_call_parser::OPEN_TAG, tool_prompt};
 use crate::{
     error::{ModelError, Result},
     weights::{self, Weights},
@@ -26,6 +26,9 @@ pub(super) struct Template {
     /// True if the template lists tools itself, and writes calls as JSON between `<tool_call>`
     /// tags.
     supports_tools: bool,
+    /// True if the template puts a system message first. Others drop it, refuse it, or move it to
+    /// the last message, where no cache could keep it.
+    supports_system: bool,
 }
 
 impl Template {
@@ -35,7 +38,13 @@ impl Template {
             None => from_folder(path)?,
         };
         let source = source.ok_or_else(|| ModelError::Unsupported("no chat template".into()))?;
-        let supports_tools = source.contains("<tool_call>") && source.contains("\"arguments\"");
+        // Transformers has this tag to mark the model's own text for training.
+        let source = [("endgeneration", "endif"), ("generation", "if true")]
+            .into_iter()
+            .flat_map(|pair| ["{% ", "{%- "].map(|start| (start, pair)))
+            .fold(source, |source, (start, (old, new))| {
+                source.replace(&format!("{start}{old} "), &format!("{start}{new} "))
+            });
         let mut environment = Environment::new();
         environment.set_trim_blocks(true);
         environment.set_lstrip_blocks(true);
@@ -52,7 +61,26 @@ impl Template {
         environment.add_global("bos_token", bos.unwrap_or_default());
         environment.add_global("eos_token", eos.unwrap_or_default());
         environment.add_template_owned(TEMPLATE_NAME, source).map_err(failed)?;
-        Ok(Self { environment, supports_tools })
+        let mut template = Self { environment, supports_tools: true, supports_system: true };
+        let says = |role, content| json!({"role": role, "content": content});
+        let chat = [("system", "@rules"), ("user", "@first"), ("assistant", "A"), ("user", "B")];
+        let chat = chat.map(|(role, content)| says(role, content)).into();
+        template.supports_system = template.shows(chat, Vec::new(), &["@rules", "@first"]);
+        let call = json!({"function": {"name": "f", "arguments": {"a": "@value"}}});
+        let step = json!({"role": "assistant", "content": "", "tool_calls": [call]});
+        let tool = json!({"name": "f", "description": "@about", "parameters": {"type": "object"}});
+        template.supports_tools = template.shows(
+            vec![says("user", "A"), step, says("tool", "@result")],
+            vec![json!({"type": "function", "function": tool})],
+            &["@about", OPEN_TAG, r#""arguments": {"a": "@value"}"#, "@result"],
+        );
+        Ok(template)
+    }
+
+    /// Returns whether a sample comes out with these parts in it, in this order.
+    fn shows(&self, messages: Vec<Value>, tools: Vec<Value>, parts: &[&str]) -> bool {
+        let text = self.render(messages, tools).unwrap_or_default();
+        parts.iter().try_fold(&*text, |rest, part| Some(rest.split_once(part)?.1)).is_some()
     }
 
     /// Renders the prompt that the model's next reply follows.
@@ -62,6 +90,15 @@ impl Template {
         }
         if !self.supports_tools {
             messages = tool_prompt::tools_into_text(messages, &std::mem::take(&mut tools));
+        }
+        if !self.supports_system
+            && let [system, user, ..] = &mut messages[..]
+            && system["role"] == "system"
+        {
+            let [rules, text] =
+                [&*system, &*user].map(|it| it["content"].as_str().unwrap_or_default());
+            user["content"] = json!(format!("{rules}\n\n{text}"));
+            messages.remove(0);
         }
         let tools = Some(tools).filter(|tools| !tools.is_empty());
         // On a processor, thinking would add minutes to every step.

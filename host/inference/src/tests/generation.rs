@@ -213,4 +213,26 @@ fn sentence_piece_tokens_spell_their_text() {
     let tokens = chat.vocabulary.encode(text).unwrap();
     assert_eq!(chat.vocabulary.text(&tokens), text);
     assert_eq!(chat.vocabulary.token_bytes(tokens[2]), b" ran");
+
+    let chat = load_chat(TinyModel { family: "mistral", ..TinyModel::RANDOM });
+    let text = chat.vocabulary.text(&tokenize(&chat, &user_prompt("a <think>ran<|im_end|>.")));
+    assert!(text.contains("a <think>ran<|im_end|>."), "{text}");
+}
+
+#[test]
+fn instructions_reach_a_model_whatever_its_template_does_with_them() {
+    let turn = "{% generation %}[{{ it.role }}] {{ it.content }}{%- endgeneration -%}";
+    for for_system in ["", "{{ raise_exception('No system') }}"] {
+        let folder = TempDir::new().unwrap();
+        TinyModel::RANDOM.save(folder.path());
+        let template = format!(
+            "{{% for it in messages %}}{{% if it.role == 'system' %}}{for_system}{{% else %}}{turn}\
+             {{% endif %}}{{% endfor %}}"
+        );
+        fs::write(folder.path().join("chat_template.jinja"), template).unwrap();
+        let chat = load(folder.path(), None).unwrap();
+        let mut prompt = user_prompt("Go");
+        prompt.messages.insert(0, json!({"role": "system", "content": "Be brief."}));
+        assert_eq!(detokenize(&chat, &tokenize(&chat, &prompt)), "[user] Be brief.\n\nGo");
+    }
 }

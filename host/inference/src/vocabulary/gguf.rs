@@ -50,13 +50,19 @@ pub(super) fn tokenizer(content: &Content) -> Result<Tokenizer> {
         }
         other => return Err(ModelError::Unsupported(format!("the tokenizer {other:?}"))),
     };
+    // Phi-3's marks swallow the white space after them, which its GGUF files do not say.
+    let architecture = content.metadata.get("general.architecture");
+    let is_phi3 = text("model") == Some("llama")
+        && architecture.and_then(|it| it.to_string().ok()).is_some_and(|it| it == "phi3");
     let types = list("token_type").iter().map(|kind| kind.to_i32().unwrap_or_default());
     let added = tokens.iter().zip(types).filter(|(_, kind)| ADDED_TYPES.contains(kind));
     let added = added.map(|(token, kind)| {
         // Gemma defines runs of spaces and HTML tags as tokens, which are ordinary text.
         let is_control =
             kind != USER_DEFINED_TYPE || token.starts_with("<|") || token.ends_with("_of_turn>");
-        AddedToken::from((*token).clone(), is_control).normalized(false)
+        AddedToken::from((*token).clone(), is_control)
+            .normalized(false)
+            .rstrip(is_phi3 && token.starts_with("<|") && *token != "<|endoftext|>")
     });
     tokenizer.add_tokens(added.collect::<Vec<_>>()).map_err(damaged)?;
     Ok(tokenizer)

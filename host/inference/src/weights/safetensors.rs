@@ -27,7 +27,10 @@ struct TensorHeader {
 pub(super) fn read_index(folder: &Path) -> Result<TensorIndex> {
     let mut tensors = TensorIndex::new();
     for path in files::entries(folder)? {
-        if path.extension().is_none_or(|ending| ending != "safetensors") {
+        // Mistral's folders have a second copy of the weights, under names of its own.
+        if path.extension().is_none_or(|ending| ending != "safetensors")
+            || path.ends_with("consolidated.safetensors")
+        {
             continue;
         }
         let file = Arc::new(File::open(&path).path_context("open", &path)?);

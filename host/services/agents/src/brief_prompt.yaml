@@ -50,9 +50,9 @@ examples:
   - ask: Where is Lisbon mentioned?
     calls: [[search_files, {pattern: Lisbon}, "trips/may.txt:2:Fly to Lisbon"]]
     answer: Lisbon is mentioned in trips/may.txt.
-  - ask: Add "Mow the lawn" to garden.txt
-    calls: [[append_line, {path: garden.txt, text: Mow the lawn}, Added 1 line to garden.txt.]]
-    answer: garden.txt now ends with "Mow the lawn".
+  - ask: Add compost to garden.txt
+    calls: [[append_line, {path: garden.txt, text: compost}, Added 1 line to garden.txt.]]
+    answer: garden.txt now ends with "compost".
   - ask: Put door.txt in trips
     calls: [[move_or_rename, {from: door.txt, to: trips/door.txt}, Moved door.txt to trips/door.txt.]]
     answer: door.txt is now trips/door.txt.

@@ -70,7 +70,7 @@ pub(crate) fn describe(
     model: &ModelInfo,
     history: &[Message],
 ) -> Vec<ToolInfo> {
-    let max_bytes = MAX_EXTRA_BYTES.min(context_window::history_limit(model, 0) / 4);
+    let max_bytes = max_extra_bytes(model);
     let (core, others): (Vec<_>, Vec<_>) = available.iter().partition(|tool| is_core(tool));
     let wanted = others.iter().copied().filter(|tool| is_listed || !is_bundled(tool));
     let wanted: Vec<_> = wanted.collect();
@@ -98,12 +98,21 @@ pub(crate) fn for_plan(mut available: Vec<ToolInfo>, goal: &str) -> Vec<ToolInfo
     available
 }
 
-pub(crate) fn search(available: &[ToolInfo], query: &str) -> ToolOutput {
-    let found = rank(available, query).into_iter().take(MAX_FOUND_TOOLS);
-    match found.map(|tool| tool.name.clone()).collect::<Vec<_>>() {
+/// Finds the best matches, as many as there is room to load.
+pub(crate) fn search(available: &[ToolInfo], query: &str, model: &ModelInfo) -> ToolOutput {
+    let mut found = rank(available, query);
+    found.truncate(MAX_FOUND_TOOLS);
+    while found.len() > 1 && !fits(&found, max_extra_bytes(model)) {
+        found.pop();
+    }
+    match found.iter().map(|tool| tool.name.clone()).collect::<Vec<_>>() {
         loaded if loaded.is_empty() => ToolOutput::from_text("No tool matches. Try other words."),
         loaded => ToolOutput::from_data(json!(SearchResult { loaded })),
     }
+}
+
+fn max_extra_bytes(model: &ModelInfo) -> usize {
+    MAX_EXTRA_BYTES.min(context_window::history_limit(model, 0) / 4)
 }
 
 fn is_core(tool: &ToolInfo) -> bool {
@@ -134,7 +143,7 @@ fn search_tool(deferred: &[&ToolInfo]) -> ToolInfo {
 }
 
 /// Replays the history's searches. When one loads more than there is room for, the tools that were
-/// used longest ago go, and then its own worse matches.
+/// used longest ago go, but none that the same step has loaded.
 fn loaded<'a>(
     deferred: &[&'a ToolInfo],
     history: &[Message],
@@ -143,7 +152,11 @@ fn loaded<'a>(
     let find = |name: &ToolName| deferred.iter().copied().find(|tool| tool.name == *name);
     let mut loaded: Vec<&ToolInfo> = Vec::new();
     let mut least_recent_first: Vec<&ToolName> = Vec::new();
+    let mut this_step = Vec::new();
     for message in history {
+        if matches!(message, Message::Assistant { .. }) {
+            this_step.clear();
+        }
         let (names, is_loading) = match message {
             Message::Assistant { parts, .. } => {
                 (calls_in(parts).map(|(call, _)| call.tool.clone()).collect(), false)
@@ -166,7 +179,12 @@ fn loaded<'a>(
             least_recent_first.retain(|name| **name != tool.name);
             least_recent_first.push(&tool.name);
         }
-        while loaded.len() > 1 && !fits(&loaded, max_bytes) {
+        this_step.extend(tools.iter().filter(|_| is_loading).map(|tool| &tool.name));
+        let is_old = |name: &&ToolName| !this_step.contains(name);
+        while is_loading
+            && !fits(&loaded, max_bytes)
+            && (loaded.len() > MAX_EXTRA_TOOLS || least_recent_first.first().is_some_and(is_old))
+        {
             let oldest = least_recent_first.remove(0);
             loaded.retain(|tool| tool.name != *oldest);
         }

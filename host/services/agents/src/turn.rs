@@ -94,7 +94,13 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
             let agent = agent.clone();
             let text = text.clone();
             let caller = agent_loop.agent.caller(&turn);
-            turn.context.publish(AgentEvent::ResponseGenerated { agent, text, caller });
+            let small_model = agent_loop.agent.has_brief_prompt();
+            turn.context.publish(AgentEvent::ResponseGenerated {
+                agent,
+                text,
+                small_model,
+                caller,
+            });
         }
 
         usage += budget.usage();

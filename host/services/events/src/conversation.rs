@@ -93,10 +93,18 @@ impl Conversations {
                 turns.truncate(MAX_OPEN_TURNS);
                 queued(message_received, payload, &turns[0])
             }
-            Notification::Agent(AgentEvent::ResponseGenerated { agent, text, caller }) => {
+            Notification::Agent(AgentEvent::ResponseGenerated {
+                agent,
+                text,
+                small_model,
+                caller,
+            }) => {
                 let index = turns.iter().position(|it| it.scope == event.scope)?;
                 let turn = OpenTurn { caller: caller.clone(), ..turns.remove(index) };
-                let payload = json!({"agent": agent, "text": text, "message": turn.message});
+                let mut payload = json!({"agent": agent, "text": text, "message": turn.message});
+                if *small_model {
+                    payload["small_model"] = true.into();
+                }
                 queued(response_generated, payload, &turn)
             }
             _ => None,

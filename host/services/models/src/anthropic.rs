@@ -11,12 +11,17 @@ use serde_json::{Value, json};
 pub(crate) use stream::Decoder;
 pub(crate) use thinking::ThinkingTypes;
 
-use crate::{remote::ModelFacts, thinking::Thinking, tools};
+use crate::{history, remote::ModelFacts, thinking::Thinking, tools};
 
 pub(crate) const VERSION: &str = "2026-10-21";
 
 /// The API wants a limit, which thinking counts against. This is for a server that tells none.
 const ASSUMED_OUTPUT_TOKENS: u64 = 32_000;
+/// Agents keep this much of the window free for the reply.
+const MIN_OUTPUT_TOKENS: u64 = 8192;
+/// These two overestimate a prompt, which only shortens the longest reply to a very long one.
+const BYTES_PER_TOKEN: usize = 3;
+const IMAGE_TOKENS: usize = 3300;
 
 pub(crate) fn request(
     provider: &str,
@@ -25,9 +30,7 @@ pub(crate) fn request(
     thinking: Option<Thinking>,
     facts: &ModelFacts,
 ) -> Value {
-    let window = request.model.context_tokens;
-    let told = facts.output_tokens.map(|tokens| tokens.min(window / 2));
-    let max_tokens = told.unwrap_or((window / 4).min(ASSUMED_OUTPUT_TOKENS)).max(1);
+    let max_tokens = max_tokens(request, facts);
     let mut messages = messages::build(&request.messages, provider);
     let resumes_turn_without_thinking = messages::resumes_turn_without_thinking(&messages);
     // The last mark writes the cache. The one before it is where the previous step wrote, which
@@ -55,6 +58,21 @@ pub(crate) fn request(
     }
     thinking::add(&mut body, thinking, facts.thinking, !resumes_turn_without_thinking);
     body
+}
+
+/// Some models refuse a limit that does not fit the window together with the prompt.
+fn max_tokens(request: &Complete, facts: &ModelFacts) -> u64 {
+    let window = request.model.context_tokens;
+    let Some(allowed) = facts.output_tokens else {
+        return (window / 4).clamp(1, ASSUMED_OUTPUT_TOKENS);
+    };
+    let images: Vec<_> =
+        request.messages.iter().flat_map(|it| history::images(it.content())).collect();
+    let bytes =
+        json!(request).to_string().len() - images.iter().map(|it| it.1.len()).sum::<usize>();
+    let prompt = (bytes / BYTES_PER_TOKEN + images.len() * IMAGE_TOKENS) as u64;
+    let room = window.saturating_sub(prompt).clamp(MIN_OUTPUT_TOKENS.min(window / 4), window / 2);
+    allowed.min(room).max(1)
 }
 
 fn definition(tool: &ToolInfo) -> Value {

@@ -30,6 +30,7 @@ pub(crate) enum ProviderError {
     InStream {
         message: String,
         kind: ErrorKind,
+        rejected: Option<RejectedParameter>,
         retryable: bool,
     },
     /// The provider's safety checks stopped the reply.
@@ -64,7 +65,8 @@ impl ProviderError {
             Some(status) => is_retryable_status(status),
             None => !classify::has_permanent_type(&error),
         };
-        Self::InStream { message, kind, retryable }
+        let rejected = classify::rejected_parameter(400, &error, &message).filter(|_| !retryable);
+        Self::InStream { message, kind, rejected, retryable }
     }
 
     /// Returns what the model wrote, if the server failed only because it could not parse that.
@@ -79,7 +81,7 @@ impl ProviderError {
     }
 
     pub(crate) fn retryable(message: String) -> Self {
-        Self::InStream { message, kind: ErrorKind::Other, retryable: true }
+        Self::InStream { message, kind: ErrorKind::Other, rejected: None, retryable: true }
     }
 }
 

@@ -137,6 +137,7 @@ impl RemoteModels {
                 return Ok(unparsed_call(written));
             }
             // Each workaround changes the body only so many times, so this ends.
+            let images_before = workarounds.refused_images.len();
             let refused_before = workarounds.refused_tools.len();
             workarounds.learn(&error, request, provider.thinking.is_some());
             let adjusted = chat_body(&provider, name, request, &facts, &workarounds);
@@ -148,6 +149,13 @@ impl RemoteModels {
                     format!("the tool {tool} is left out, since {model} refuses its schema");
                 Failure::failed(problem).hint(explain(&error)).message
             }));
+            if workarounds.refused_images.len() > images_before {
+                let problem = format!("an image is left out, since {model} refuses it");
+                notices.push(Failure::failed(problem).hint(explain(&error)).message);
+            }
+            if matches!(error, ProviderError::InStream { .. }) {
+                context.publish(ModelEvent::TextWithdrawn);
+            }
             body = adjusted;
         }
     }

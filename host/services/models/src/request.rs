@@ -31,7 +31,6 @@ pub(crate) fn mend_tools(request: &mut Complete) -> Vec<ToolName> {
             false
         }
     });
-    request.messages.iter_mut().for_each(tools::rename_arguments);
     left_out
 }
 

@@ -1,6 +1,6 @@
 //! The service: it hands each request to the embedded engine or to a provider.
 
-use std::{collections::HashSet, env, sync::Arc};
+use std::{collections::HashSet, env, mem, sync::Arc};
 
 use agentos_bus::{Context, Service, Tasks, blocking};
 use agentos_home::Home;
@@ -83,8 +83,13 @@ impl Models {
         fields(model = request.model.model, input_tokens, output_tokens),
         err(Debug, level = "warn")
     )]
-    async fn complete(&self, request: Complete, context: &Context) -> Result<Completion, Failure> {
-        let offered = request.tools.clone();
+    async fn complete(
+        &self,
+        mut request: Complete,
+        context: &Context,
+    ) -> Result<Completion, Failure> {
+        let known = [request.tools.clone(), mem::take(&mut request.recalled_tools)].concat();
+        request.messages.iter_mut().for_each(|message| tools::rename_arguments(message, &known));
         let request = self.prepare(request, context).await?;
         let mut completion = match split_model_name(&request.model.model)? {
             (LOCAL, name) => {
@@ -102,7 +107,7 @@ impl Models {
                     .await??
             }
         };
-        tools::restore_names(&mut completion.parts, &offered);
+        tools::restore_names(&mut completion.parts, &known);
         let usage = completion.usage;
         tracing::Span::current()
             .record("input_tokens", usage.input_tokens)

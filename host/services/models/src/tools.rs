@@ -63,12 +63,18 @@ fn digest(name: &str) -> String {
     HEXLOWER.encode(&Sha256::digest(name)[..4])
 }
 
-/// Gives the arguments of a reply's calls the names that the model knows them by.
-pub(crate) fn rename_arguments(message: &mut Message) {
+/// Gives the declared arguments of a reply's calls the names that the model knows them by.
+pub(crate) fn rename_arguments(message: &mut Message, tools: &[ToolInfo]) {
     let Message::Assistant { parts, .. } = message else { return };
     for part in parts {
-        if let Part::Call { call, .. } = part {
-            rename_keys(&mut call.arguments, |name| Some(wire_parameter(name)));
+        if let Part::Call { call, .. } = part
+            && let Some(tool) = tools.iter().find(|tool| tool.name == call.tool)
+        {
+            let is_declared =
+                |name: &str| schema::parameter_names(&tool.parameters).iter().any(|it| it == name);
+            rename_keys(&mut call.arguments, |name| {
+                Some(wire_parameter(name)).filter(|sent| sent != name && is_declared(name))
+            });
         }
     }
 }

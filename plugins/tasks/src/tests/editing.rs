@@ -134,7 +134,7 @@ fn title_picks_one_open_task_or_none() {
     assert_eq!(["fix gate", "Latch", "pay"].map(find), [Ok(1), Ok(2), Ok(4)]);
     let several = "several open tasks match \"fixed the gate\"\n  id 1: \"Fix the gate\"\n  id 2";
     assert!(find("fixed the gate").unwrap_err().starts_with(several));
-    for title in ["Pay rent", "the", ""] {
+    for title in ["Pay rent", "Pay Ald", "the", ""] {
         assert!(find(title).unwrap_err().starts_with("no open task is called"), "{title}");
     }
 }

@@ -5,6 +5,7 @@ use super::Plugin;
 pub(super) fn check(plugin: &mut Plugin) {
     check_whole_results(plugin);
     check_cut_results(plugin);
+    plugin.check("append", json!({"path": "log", "text": "a"}), json!({"path": "log", "bytes": 2}));
 }
 
 fn check_whole_results(plugin: &mut Plugin) {

@@ -134,7 +134,7 @@ impl AgentLoop {
             BuiltinTool::Memory => self.query_memory(call).await,
             BuiltinTool::Search => {
                 let QueryArguments { query } = arguments(call)?;
-                Ok(tool_selection::search(&tools.available, &query))
+                Ok(tool_selection::search(&tools.available, &query, &self.agent.model))
             }
         }
     }

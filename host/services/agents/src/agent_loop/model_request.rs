@@ -24,6 +24,7 @@ pub(crate) struct Prompt {
     pub(crate) examples: Vec<Message>,
     pub(crate) messages: Vec<Message>,
     pub(crate) tools: Vec<ToolInfo>,
+    pub(crate) recalled_tools: Vec<ToolInfo>,
     pub(crate) answer_only: bool,
     pub(crate) kind: RequestKind,
 }
@@ -149,6 +150,7 @@ impl AgentLoop {
             examples: prompt.examples.clone(),
             messages: fitted.messages.clone(),
             tools: prompt.tools.clone(),
+            recalled_tools: prompt.recalled_tools.clone(),
             answer_only: prompt.answer_only,
             // A small model that is to copy names and follow examples can afford no chance.
             temperature: (self.agent.definition.temperature)

@@ -1,6 +1,8 @@
 //! The request for one step of the loop: what the model is told, and which tools it is shown.
 
-use agentos_protocol::{Failure, model::Completion, tool::ToolInfo};
+use std::collections::HashSet;
+
+use agentos_protocol::{Failure, message::Message, model::Completion, tool::ToolInfo};
 
 use super::{AgentLoop, Prompt, RequestKind, ToolSet};
 use crate::{brief_prompt, tool_selection};
@@ -29,12 +31,18 @@ impl AgentLoop {
                  agents'. Do not label your own."
             ));
         }
+        let described = self.described_tools(tools);
+        let called: HashSet<_> = (self.conversation.messages.iter())
+            .filter_map(|it| if let Message::Tool { tool, .. } = it { Some(tool) } else { None })
+            .collect();
+        let recalled = tools.available.iter().filter(|it| called.contains(&it.name));
         let mut prompt = Prompt {
             instructions: self.agent.instructions(&self.turn),
             setting: setting.trim_start().to_owned(),
             examples: Vec::new(),
             messages: self.conversation.messages_for(name),
-            tools: self.described_tools(tools),
+            recalled_tools: recalled.filter(|it| !described.contains(it)).cloned().collect(),
+            tools: described,
             answer_only,
             kind: match self.parent_call {
                 None => RequestKind::StreamedStep,

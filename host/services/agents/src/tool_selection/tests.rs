@@ -41,11 +41,24 @@ fn catalogue() -> Vec<ToolInfo> {
 
 fn searched(tools: &[ToolInfo], query: &str) -> Message {
     let tool = ToolName::new(SEARCH_TOOL);
-    Message::Tool { id: CallId::random(), tool, content: search(tools, query).content, error: None }
+    Message::Tool {
+        id: CallId::random(),
+        tool,
+        content: search(tools, query, &model()).content,
+        error: None,
+    }
 }
 
 fn described(tools: &[ToolInfo], history: &[Message]) -> Vec<ToolInfo> {
-    describe(tools, false, &ModelInfo { context_tokens: 128_000, ..ModelInfo::default() }, history)
+    describe(tools, false, &model(), history)
+}
+
+fn model() -> ModelInfo {
+    ModelInfo { context_tokens: 128_000, ..ModelInfo::default() }
+}
+
+fn next_step() -> Message {
+    Message::Assistant { agent: Default::default(), model: String::new(), parts: Vec::new() }
 }
 
 fn names(tools: &[ToolInfo]) -> Vec<&str> {
@@ -93,7 +106,7 @@ fn searches_add_to_the_end_until_the_room_is_full_and_the_newest_stay() {
     let mut history = Vec::new();
     let mut before = described(&tools, &history);
     for (number, (query, _)) in labelled().queries.into_iter().enumerate() {
-        history.push(searched(&tools, &query));
+        history.extend([next_step(), searched(&tools, &query)]);
         let after = described(&tools, &history);
         assert!(number > 2 || after.starts_with(&before));
         assert!(rank(&tools, &query).iter().take(5).all(|tool| after.contains(tool)), "{query}");
@@ -115,4 +128,15 @@ fn one_tool_that_is_larger_than_the_room_can_be_loaded() {
 fn plan_gets_the_tools_that_match_its_goal() {
     let tools = for_plan(catalogue(), "refund the last payment");
     assert!(tools.len() == MAX_PLANNING_MATCHES && names(&tools).contains(&"stripe_create_refund"));
+}
+
+#[test]
+fn all_that_one_step_is_told_it_has_loaded_is_described() {
+    let about = "Long. ".repeat(300);
+    let names = ["a_cat1", "a_cat2", "a_cat3", "a_cat4", "b_dog1", "b_dog2"];
+    let tools = names.map(|name| tool_info(name, &format!("{about} {}", &name[2..5]), json!({})));
+    let step = [next_step(), searched(&tools, "cat"), searched(&tools, "dog")];
+    let told: Vec<_> = step.iter().flat_map(|result| found_in(result.content())).collect();
+    let sent: Vec<_> = described(&tools, &step).into_iter().skip(1).map(|it| it.name).collect();
+    assert_eq!((told.len(), &told), (5, &sent));
 }

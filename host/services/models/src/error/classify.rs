@@ -28,11 +28,10 @@ const UNPARSED_CALL_PHRASES: [&str; 4] = [
     "xml syntax error",
     "failed to parse xml",
 ];
-/// The types and codes of error that the same request would meet again.
-const PERMANENT_TYPES: [&str; 9] = [
-    "invalid_prompt",
-    "bio_policy",
-    "invalid_image",
+/// The Responses API has many codes for errors that the same request would meet again.
+const PERMANENT_CODE_WORDS: [&str; 4] = ["invalid_prompt", "image", "policy", "mismatch"];
+/// The types of such errors.
+const PERMANENT_TYPES: [&str; 6] = [
     "invalid_request_error",
     "authentication_error",
     "billing_error",
@@ -68,7 +67,10 @@ pub(crate) enum RejectedParameter {
     ThinkingWithTools,
     Thinking,
     ReasoningOutput,
+    /// Any image, since the model cannot see.
     Images,
+    /// One of this request's images.
+    SomeImage,
     /// The tool at this index.
     Tool(usize),
 }
@@ -81,7 +83,8 @@ pub(super) fn response_error(status: u16, error: &Value, message: &str) -> Error
         400 if says("anthropic-workspace-id") => ErrorKind::NeedsHeader,
         // Gemini answers a wrong key with 400.
         400 if says("API key") => ErrorKind::InvalidApiKey,
-        402 | 429 if is_out_of_quota(error) => ErrorKind::QuotaExhausted,
+        402 => ErrorKind::QuotaExhausted,
+        429 if is_out_of_quota(error) || says("-per-day") => ErrorKind::QuotaExhausted,
         429 if mentions_any(message, &["request too large"]) => ErrorKind::ContextLengthExceeded,
         429 => ErrorKind::RateLimited,
         500 if mentions_any(message, &UNPARSED_CALL_PHRASES) => ErrorKind::UnparsedCall,
@@ -130,12 +133,15 @@ pub(super) fn rejected_parameter(
     let message = message.to_lowercase();
     let says = |phrase| message.contains(phrase);
     let parameter = error["param"].as_str().unwrap_or_default();
-    if matches!(status, 400 | 404 | 422 | 500) && refuses_images(&message) {
+    let tool = tool_index(parameter).or(tool_index(&message));
+    if let (400 | 422, Some(index)) = (status, tool) {
+        Some(RejectedParameter::Tool(index))
+    } else if status == 400 && finds_fault_with_image(error, &message) {
+        Some(RejectedParameter::SomeImage)
+    } else if matches!(status, 400 | 404 | 422 | 500) && refuses_images(&message) {
         Some(RejectedParameter::Images)
     } else if !matches!(status, 400 | 422) {
         None
-    } else if let Some(index) = tool_index(parameter).or(tool_index(&message)) {
-        Some(RejectedParameter::Tool(index))
     } else if says("signature")
         || says("blocks") && says("modified")
         || error["code"] == "invalid_encrypted_content"
@@ -154,7 +160,8 @@ pub(super) fn rejected_parameter(
 }
 
 pub(super) fn has_permanent_type(error: &Value) -> bool {
-    is_any(error, &PERMANENT_TYPES)
+    let code = error["code"].as_str().unwrap_or_default();
+    is_any(error, &PERMANENT_TYPES) || mentions_any(code, &PERMANENT_CODE_WORDS)
 }
 
 fn is_any(error: &Value, codes: &[&str]) -> bool {
@@ -177,8 +184,15 @@ fn exceeds_context(error: &Value, message: &str) -> bool {
     is_any(error, &CONTEXT_LENGTH_CODES) || mentions_any(message, &CONTEXT_LENGTH_PHRASES)
 }
 
+fn finds_fault_with_image(error: &Value, message: &str) -> bool {
+    let phrases =
+        ["unsupported image", "could not process image", "invalid image", "image exceeds"];
+    error["code"].as_str().is_some_and(|code| code.contains("image"))
+        || mentions_any(message, &phrases)
+}
+
 fn refuses_images(message: &str) -> bool {
-    mentions_any(message, &["image", "multimodal", "vision"])
+    mentions_any(message, &["image", "multimodal", " vision"])
         && mentions_any(message, &["support", "unknown variant", "not a multimodal", "not enabled"])
 }
 

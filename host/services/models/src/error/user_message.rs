@@ -38,7 +38,7 @@ impl ProviderError {
                     None => failure,
                 }
             }
-            Self::InStream { message, kind, retryable } => {
+            Self::InStream { message, kind, retryable, .. } => {
                 let problem = format!("{server} failed in mid-reply: {}", quote(message, provider));
                 match kind {
                     _ if *retryable => Failure::new(Code::UNAVAILABLE, problem),

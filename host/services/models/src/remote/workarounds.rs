@@ -14,6 +14,7 @@ use agentos_protocol::{
     ToolName,
     message::{Message, Part},
     model::Complete,
+    tool::Content,
 };
 
 use crate::{
@@ -23,6 +24,8 @@ use crate::{
     thinking::Thinking,
 };
 
+const REFUSED_IMAGE: &str = "[An image is left out here, since the provider refused it.]";
+
 #[derive(Clone, Default)]
 pub(super) struct Workarounds {
     no_temperature: bool,
@@ -30,6 +33,7 @@ pub(super) struct Workarounds {
     thinking_refusals: usize,
     pub(super) reasoning_output: ReasoningOutput,
     pub(super) no_images: bool,
+    pub(super) refused_images: HashSet<u64>,
     pub(super) refused_tools: Vec<ToolName>,
     /// A signature may hold only while all that came before it stays the same, so trimming the
     /// history or changing the tools voids it. Those made afterwards are good.
@@ -44,7 +48,11 @@ impl Workarounds {
         request: &Complete,
         is_thinking_set: bool,
     ) {
-        let ProviderError::Http { rejected: Some(rejected), .. } = error else { return };
+        let (ProviderError::Http { rejected: Some(rejected), .. }
+        | ProviderError::InStream { rejected: Some(rejected), .. }) = error
+        else {
+            return;
+        };
         match rejected {
             RejectedParameter::Signature => {
                 let replies = request.messages.iter().filter_map(|message| match message {
@@ -63,6 +71,13 @@ impl Workarounds {
                 }
             }
             RejectedParameter::Images => self.no_images = true,
+            // The provider does not say which, so they go one at a time, the newest first.
+            RejectedParameter::SomeImage => {
+                let images = request.messages.iter().flat_map(Message::content).rev();
+                let mut images = images.filter_map(image_fingerprint);
+                let newest = images.find(|it| !self.refused_images.contains(it));
+                self.refused_images.extend(newest);
+            }
             RejectedParameter::Tool(index) => {
                 let sent = self.apply(request).tools;
                 self.refused_tools.extend(sent.into_iter().nth(*index).map(|tool| tool.name));
@@ -76,6 +91,12 @@ impl Workarounds {
         request.tools.retain(|tool| !self.refused_tools.contains(&tool.name));
         if self.no_images {
             request::remove_images(&mut request.messages);
+        }
+        let pieces = request.messages.iter_mut().flat_map(Message::content_mut);
+        for piece in pieces.filter(|_| !self.refused_images.is_empty()) {
+            if image_fingerprint(piece).is_some_and(|it| self.refused_images.contains(&it)) {
+                *piece = Content::Text { text: REFUSED_IMAGE.to_owned() };
+            }
         }
         let replies = request.messages.iter_mut().filter_map(|message| match message {
             Message::Assistant { parts, .. } if !self.invalid_signatures.is_empty() => Some(parts),
@@ -105,7 +126,16 @@ fn fingerprint(part: &Part) -> Option<u64> {
     let (Part::Reasoning { signature, .. } | Part::Call { signature, .. }) = part else {
         return None;
     };
+    signature.as_ref().map(digest)
+}
+
+fn image_fingerprint(piece: &Content) -> Option<u64> {
+    let Content::Media { base64, .. } = piece else { return None };
+    Some(digest(base64))
+}
+
+fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
-    signature.as_ref()?.hash(&mut hasher);
-    Some(hasher.finish())
+    value.hash(&mut hasher);
+    hasher.finish()
 }

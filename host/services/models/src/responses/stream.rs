@@ -104,7 +104,8 @@ impl Decoder {
             }
             reason => builder.truncated = reason.is_some(),
         }
-        if self.items.is_empty() {
+        // A gateway may announce only some of the items, or none.
+        if response["output"].as_array().is_some_and(|all| all.len() > self.items.len()) {
             for item in response["output"].as_array().into_iter().flatten() {
                 self.add(item, builder)?;
             }

@@ -106,3 +106,15 @@ async fn ollamas_own_window_is_kept_when_it_is_larger() {
         assert_eq!(loads, usize::from(config.is_empty()));
     }
 }
+
+#[tokio::test]
+async fn claudes_limit_on_a_reply_leaves_room_for_a_long_prompt() {
+    let fixture = Fixture::new([Reply::text("Hi")]).await;
+    fixture
+        .server
+        .serve("/v1/models/mock", json!({"max_input_tokens": 200_000, "max_tokens": 128_000}));
+    let model = fixture.resolve(Some(ANTHROPIC)).await.unwrap();
+    let instructions = "abc".repeat(150_000);
+    fixture.context.request(Complete { model, instructions, ..request(ANTHROPIC) }).await.unwrap();
+    assert!((49_000..50_000).contains(&fixture.sent()["max_tokens"].as_u64().unwrap()));
+}

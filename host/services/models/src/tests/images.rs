@@ -2,11 +2,15 @@
 
 use super::*;
 
-fn with_images(model: &str, count: usize) -> Complete {
+fn image(width: u32) -> Value {
     let mut bytes = std::io::Cursor::new(Vec::new());
-    image::RgbImage::new(2, 2).write_to(&mut bytes, image::ImageFormat::Png).unwrap();
+    image::RgbImage::new(width, 2).write_to(&mut bytes, image::ImageFormat::Png).unwrap();
     let base64 = data_encoding::BASE64.encode(bytes.get_ref());
-    let image = json!({"type": "media", "mime_type": "image/png", "base64": base64});
+    json!({"type": "media", "mime_type": "image/png", "base64": base64})
+}
+
+fn with_images(model: &str, count: usize) -> Complete {
+    let image = image(2);
     let call = |id| json!({"type": "call", "id": id, "tool": "look", "arguments": {}});
     let sound = json!({"type": "media", "mime_type": "audio/wav", "base64": "AA=="});
     let messages = json!([
@@ -61,4 +65,19 @@ async fn oldest_images_give_way_half_of_the_limit_at_a_time() {
         fixture.context.request(with_images(model, count)).await.unwrap();
         assert_eq!(fixture.server.requests()[0].images().len(), kept);
     }
+}
+
+#[tokio::test]
+async fn image_that_the_provider_refuses_is_left_out_and_the_model_still_sees() {
+    let error =
+        json!({"message": "You uploaded an unsupported image.", "code": "image_parse_error"});
+    let mut fixture =
+        Fixture::new([refusal(400, error), Reply::text("None"), Reply::text("One")]).await;
+    fixture.context.request(with_images(OPENAI, 1)).await.unwrap();
+    assert!(fixture.notices()[0].starts_with("an image is left out, since openai/mock refuses it"));
+    let mut next = with_images(OPENAI, 1);
+    next.messages[2].content_mut()[0] = serde_json::from_value(image(3)).unwrap();
+    fixture.context.request(next).await.unwrap();
+    let counts = fixture.server.requests().into_iter().map(|it| it.images().len());
+    assert_eq!(counts.collect::<Vec<_>>(), [1, 0, 1]);
 }

@@ -31,6 +31,8 @@ async fn refusal_that_no_wait_can_mend_is_not_retried() {
             Code::UNAVAILABLE,
         ),
         (refusal(429, daily), Code::UNAVAILABLE),
+        (refusal(429, json!({"message": "Exceeded: free-models-per-day"})), Code::UNAVAILABLE),
+        (refusal(402, json!({"message": "Insufficient Balance"})), Code::UNAVAILABLE),
         (Reply::status(503, "").header("x-should-retry", "false"), Code::UNAVAILABLE),
         // The agent answers this code with a shorter prompt.
         (refusal(429, json!({"message": too_large, "code": "rate_limit_exceeded"})), Code::LIMIT),

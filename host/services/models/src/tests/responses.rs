@@ -108,6 +108,7 @@ async fn failure_in_the_stream_has_its_cause() {
     for (event, code) in [
         (failed("context_length_exceeded"), Code::LIMIT),
         (failed("invalid_prompt"), Code::FAILED),
+        (failed("misalignment_policy_violation"), Code::FAILED),
         (
             json!({"type": "error", "code": "context_length_exceeded", "message": "No."}),
             Code::LIMIT,

@@ -34,7 +34,7 @@ async fn mended_names_are_restored_in_calls_and_mended_again_in_the_history() {
 #[tokio::test]
 async fn tool_that_the_provider_refuses_is_left_out_by_name() {
     for error in [
-        json!({"message": "Invalid schema.", "param": "tools[1].function.parameters"}),
+        json!({"message": "make_image: this is not supported.", "param": "tools[1].function.parameters"}),
         json!({"message": "tools.1.custom.input_schema: JSON schema is invalid"}),
         json!({"message": "Unknown name at 'tools[0].function_declarations[1].parameters'"}),
     ] {
@@ -48,4 +48,16 @@ async fn tool_that_the_provider_refuses_is_left_out_by_name() {
         let expected = "the tool plain is left out, since openai/mock refuses its schema\n";
         assert!(notices.len() == 2 && notices[1].starts_with(expected), "{notices:?}");
     }
+}
+
+#[tokio::test]
+async fn names_are_mapped_for_a_tool_that_is_no_longer_described_and_free_keys_are_not() {
+    let arguments = json!({"_top": 3, "Content-Type": "a"});
+    let fixture = Fixture::new(vec![Reply::call("odd", arguments.clone()); 2]).await;
+    let first = fixture.context.request(offer(OLLAMA)).await.unwrap();
+    let recalled_tools = offer(OLLAMA).tools;
+    let next = Complete { recalled_tools, ..follow_up(OLLAMA, OLLAMA, first.parts) };
+    let second = fixture.context.request(next).await.unwrap();
+    assert_eq!(fixture.sent()["messages"][1]["tool_calls"][0]["function"]["arguments"], arguments);
+    assert_eq!(calls_in(&second), json!([["odd", {"$top": 3, "Content-Type": "a"}]]));
 }

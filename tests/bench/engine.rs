@@ -141,17 +141,19 @@ fn first_token(home: &Path, question: &str) -> Duration {
     // Only a terminal gets the answer as it is written.
     let (mut terminal, screen) = pseudo_terminal::open();
     let mut command = agentos(home, &["run", question]);
-    command.stdout(screen).stderr(Stdio::null());
+    command.stdout(screen).stderr(Stdio::piped());
     let started = Instant::now();
-    let mut child = command.spawn().unwrap();
+    let child = command.spawn().unwrap();
     drop(command);
     terminal.read_exact(&mut [0]).unwrap();
     let elapsed = started.elapsed();
-    assert!(child.wait().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+    let has_called = String::from_utf8_lossy(&output.stderr).contains(['✓', '✗']);
+    assert!(output.status.success() && !has_called, "the first word was not the first token");
     elapsed
 }
 
-fn second_run() -> Finding {
+pub(crate) fn second_run() -> Finding {
     let [first, second] = medians(1, || {
         let home = scratch("engine-runs");
         // Plugins are compiled beforehand, so that the first run differs only in its prompt.
@@ -162,13 +164,12 @@ fn second_run() -> Finding {
                 .status
                 .success()
         );
-        ["What is the capital of Peru?", "What is the capital of Kenya?"]
-            .map(|it| first_token(&home, it))
+        ["Hello", "Good morning"].map(|it| first_token(&home, it))
     });
     let what = "A second `agentos run`, to its first token".into();
     Finding { what, ours: second, baseline: ("the first", first), target: Some(0.1) }
 }
 
 pub(crate) fn run() -> bool {
-    report(speeds()) & report(vec![memory()]) & report(vec![second_run()])
+    report(speeds()) & report(vec![memory()])
 }

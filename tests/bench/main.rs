@@ -116,6 +116,7 @@ fn main() -> ExitCode {
         ("languages", || report(languages::measure())),
         ("mcp", mcp::run),
         ("engine", engine::run),
+        ("rerun", || report(vec![engine::second_run()])),
         ("voice", || report(voice::measure())),
         ("start", || report(start::measure())),
     ];

@@ -29,11 +29,14 @@ text_tools! {
     search::glob(pattern: String, path: Option<PathBuf>);
     search::grep(pattern: String, path: Option<PathBuf>, glob: Option<String>);
     search::replace(pattern: String, new: String, path: Option<PathBuf>, glob: Option<String>);
-    write::write(path: PathBuf, content: String, executable: Option<bool>);
     write::edit(path: PathBuf, old: String, new: String, all: Option<bool>);
     write::append(path: PathBuf, text: String);
     write::r#move(from: PathBuf, to: PathBuf);
     write::delete(path: PathBuf);
+}
+
+fn write(path: PathBuf, content: String, executable: Option<bool>) -> Result<String> {
+    crate::tools::write::write(path, content, executable, None).map(|output| output.text)
 }
 
 /// The current folder, as the working folder is in the sandbox. A process has only one.

@@ -167,7 +167,9 @@ fn requests_match_the_types_of_the_official_sdks() {
         }
         world.configure(&json!({"providers": {provider: settings}}).to_string());
         world.define_agent("assistant", "instructions: Help.\ntemperature: 0.5");
-        world.run(&["run", "Go", "--model", model]).ok();
+        // Other makers' models behind this API get a temperature, which Claude's SDK does not have.
+        let model = model.replace("anthropic/", "anthropic/claude-");
+        world.run(&["run", "Go", "--model", &model]).ok();
         requests.extend(world.model.requests());
     }
     let mut wrong = requests[0].clone();

@@ -39,6 +39,16 @@ fn repeated_call_is_not_run_and_an_answer_is_asked_for() {
 }
 
 #[test]
+fn small_model_that_creates_a_file_cannot_replace_one() {
+    let create = |path| Reply::call("create_file", json!({"path": path, "content": "new"}));
+    let world = small_world([create("plan.md"), create("copy.md"), Reply::text("Done.")]);
+    world.write("plan.md", "old");
+    assert_contains(&world.run(&["run", "Copy it"]).ok().stderr, "plan.md: it already exists");
+    assert_eq!([world.read("plan.md"), world.read("copy.md")], ["old", "new"]);
+    assert!(!world.model.requests()[2].body.to_string().contains("overwrite"));
+}
+
+#[test]
 fn any_model_is_asked_for_an_answer_before_it_is_stopped() {
     let world = World::with_script(vec![Reply::call("files_list", json!({"path": "."})); 5]);
     world.model.extend([Reply::text("The folder is empty.")]);

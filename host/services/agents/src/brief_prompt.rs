@@ -11,7 +11,7 @@ use agentos_protocol::{
     tool::{Content, ToolCall, ToolInfo},
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     agent_loop::Prompt,
@@ -50,6 +50,9 @@ struct BriefTool {
     parameters: Vec<String>,
     #[serde(default)]
     optional: Vec<String>,
+    /// Arguments that every call gets, and that the model never sees.
+    #[serde(default)]
+    fixed: Map<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -126,29 +129,46 @@ pub(crate) fn apply(prompt: &mut Prompt, agent: &AgentName) -> Aliases {
     for messages in [&mut prompt.examples, &mut prompt.messages] {
         remind_of_requests(messages);
     }
-    let names = prompt.messages.iter_mut().flat_map(|message| match message {
-        Message::Assistant { parts, .. } => called_names(parts).collect(),
-        Message::Tool { tool, .. } => vec![tool],
-        Message::User { .. } => Vec::new(),
-    });
-    for name in names {
-        place(name).into_iter().for_each(|place| *name = aliases[place].name.clone());
+    let alias = |name: &ToolName| place(name).map(|place| aliases[place]);
+    for message in &mut prompt.messages {
+        match message {
+            Message::Assistant { parts, .. } => {
+                for call in calls_mut(parts) {
+                    alias(&call.tool).into_iter().for_each(|brief| brief.disguise(call));
+                }
+            }
+            Message::Tool { tool, .. } => {
+                alias(tool).into_iter().for_each(|brief| *tool = brief.name.clone());
+            }
+            Message::User { .. } => {}
+        }
     }
     Aliases(aliases)
 }
 
 impl Aliases {
-    /// Gives a reply's calls the tools' own names.
+    /// Gives a reply's calls the tools' own names, and their fixed arguments.
     pub(crate) fn restore(&self, parts: &mut [Part]) {
-        for name in called_names(parts) {
-            if let Some(brief) = self.0.iter().find(|it| it.name == *name) {
-                *name = brief.tool.clone();
+        for call in calls_mut(parts) {
+            if let Some(brief) = self.0.iter().find(|it| it.name == call.tool) {
+                call.tool = brief.tool.clone();
+                call.arguments
+                    .as_object_mut()
+                    .into_iter()
+                    .for_each(|it| it.extend(brief.fixed.clone()));
             }
         }
     }
 }
 
 impl BriefTool {
+    fn disguise(&self, call: &mut ToolCall) {
+        call.tool = self.name.clone();
+        if let Some(arguments) = call.arguments.as_object_mut() {
+            arguments.retain(|name, _| !self.fixed.contains_key(name));
+        }
+    }
+
     fn shorten(&self, tool: &mut ToolInfo) {
         let kept = self.parameters.iter().chain(&self.optional);
         let properties: Value =
@@ -160,9 +180,9 @@ impl BriefTool {
     }
 }
 
-fn called_names(parts: &mut [Part]) -> impl Iterator<Item = &mut ToolName> {
+fn calls_mut(parts: &mut [Part]) -> impl Iterator<Item = &mut ToolCall> {
     parts.iter_mut().filter_map(|part| match part {
-        Part::Call { call, .. } => Some(&mut call.tool),
+        Part::Call { call, .. } => Some(call),
         _ => None,
     })
 }

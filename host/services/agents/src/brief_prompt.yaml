@@ -7,7 +7,7 @@ tools:
   - {name: read_file, tool: files_read, description: "Read a file, to answer any question about it.", parameters: [path]}
   - {name: list_folder, tool: files_list, description: List the files in a folder., parameters: [path]}
   - {name: search_files, tool: files_grep, description: Find which files contain a word., parameters: [pattern]}
-  - {name: create_file, tool: files_write, description: Create a new file., parameters: [path, content]}
+  - {name: create_file, tool: files_write, description: Create a new file., parameters: [path, content], fixed: {overwrite: false}}
   - {name: replace_text, tool: files_edit, description: "Change, fix or replace text in a file.", parameters: [path, old, new]}
   - {name: append_line, tool: files_append, description: Add a line to the end of a file., parameters: [path, text]}
   - {name: move_or_rename, tool: files_move, description: Rename or move a file., parameters: [from, to]}
@@ -47,7 +47,7 @@ examples:
   - ask: Run ./backup.sh
     calls: [[run_command, {command: ./backup.sh}, "Exit status 0\ncopied 3 files"]]
     answer: It printed "copied 3 files".
-  - ask: Where is Lisbon mentioned?
+  - ask: Which of my files mentions Lisbon?
     calls: [[search_files, {pattern: Lisbon}, "trips/may.txt:2:Fly to Lisbon"]]
     answer: Lisbon is mentioned in trips/may.txt.
   - ask: Add compost to garden.txt

@@ -50,7 +50,13 @@ pub(crate) fn write(
     content: String,
     /// True for a script that is to be run.
     executable: Option<bool>,
+    /// False to fail if the file exists.
+    overwrite: Option<bool>,
 ) -> Result<Output<WrittenFile>> {
+    if overwrite == Some(false) && fs::symlink_metadata(&path).is_ok() {
+        return Err(path_error("create", &path, "it already exists")
+            .hint("Choose another name, or edit the file."));
+    }
     create_parents(&path)?;
     let data = WrittenFile { path: path.display().to_string(), bytes: content.len() };
     TextFile::replacing(&path, content).save(&path)?;

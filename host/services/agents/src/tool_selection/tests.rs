@@ -132,11 +132,11 @@ fn plan_gets_the_tools_that_match_its_goal() {
 
 #[test]
 fn all_that_one_step_is_told_it_has_loaded_is_described() {
-    let about = "Long. ".repeat(300);
+    let about = "Long. ".repeat(400);
     let names = ["a_cat1", "a_cat2", "a_cat3", "a_cat4", "b_dog1", "b_dog2"];
-    let tools = names.map(|name| tool_info(name, &format!("{about} {}", &name[2..5]), json!({})));
+    let tools = names.map(|name| tool_info(name, &format!("{} {about}", &name[2..5]), json!({})));
     let step = [next_step(), searched(&tools, "cat"), searched(&tools, "dog")];
     let told: Vec<_> = step.iter().flat_map(|result| found_in(result.content())).collect();
     let sent: Vec<_> = described(&tools, &step).into_iter().skip(1).map(|it| it.name).collect();
-    assert_eq!((told.len(), &told), (5, &sent));
+    assert_eq!((told.len(), &told), (4, &sent));
 }

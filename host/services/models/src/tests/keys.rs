@@ -72,7 +72,7 @@ async fn refused_key_is_named() {
     let fixture =
         Fixture::configured(NAMED_PROVIDERS, &[], [bad_request("API key not valid.")]).await;
     store(&fixture.home, None, "GEMINI_API_KEY", "stale");
-    let gemini = "gemini at {url}/v1 refused the key\n  \
+    let gemini = "gemini at {url}/v1 refused the key: API key not valid.\n  \
         Set GEMINI_API_KEY, or run: agentos secrets set GEMINI_API_KEY";
     assert_eq!(
         fixture.shown(fixture.ask("gemini/a").await.unwrap_err()),

@@ -26,6 +26,7 @@ const NOT_RUN: [(&str, &[&str]); 5] = [
             "models pull",
             "agentos voice",
             "--voice",
+            "--attach",
             "secrets set WEATHER",
             "remove WEATHER",
         ],

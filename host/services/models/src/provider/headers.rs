@@ -41,7 +41,7 @@ impl ExtraHeaders {
             })?;
             let name = HeaderName::try_from(name).map_err(|_| wrong("has no valid name"))?;
             let mut value = HeaderValue::try_from(value.trim())
-                .map_err(|_| wrong("has a line break or another control character"))?;
+                .map_err(|_| wrong("has a line break, or a character outside ASCII"))?;
             value.set_sensitive(true);
             headers.values.insert(name, value);
         }

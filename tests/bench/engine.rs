@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::Read,
+    io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
     process::{Command, Stdio},
     thread,
@@ -136,21 +136,25 @@ fn memory() -> Finding<Kibibytes> {
     }
 }
 
-/// Measures the time from the start of the process to the first word of its answer.
+/// Measures the time from the start of the process to the first word of its answer. If the model
+/// makes a call instead, the time is that to the call's end, which is later than its first token.
 fn first_token(home: &Path, question: &str) -> Duration {
     // Only a terminal gets the answer as it is written.
     let (mut terminal, screen) = pseudo_terminal::open();
     let mut command = agentos(home, &["run", question]);
     command.stdout(screen).stderr(Stdio::piped());
     let started = Instant::now();
-    let child = command.spawn().unwrap();
+    let mut child = command.spawn().unwrap();
     drop(command);
+    let lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let calls = thread::spawn(move || {
+        let calls = lines.filter(|line| line.starts_with(['✓', '✗']));
+        calls.map(|_| started.elapsed()).min()
+    });
     terminal.read_exact(&mut [0]).unwrap();
-    let elapsed = started.elapsed();
-    let output = child.wait_with_output().unwrap();
-    let has_called = String::from_utf8_lossy(&output.stderr).contains(['✓', '✗']);
-    assert!(output.status.success() && !has_called, "the first word was not the first token");
-    elapsed
+    let first_word = started.elapsed();
+    assert!(child.wait().unwrap().success());
+    calls.join().unwrap().map_or(first_word, |call| call.min(first_word))
 }
 
 pub(crate) fn second_run() -> Finding {

@@ -28,9 +28,12 @@ pub(crate) fn convert(result: CallToolResult) -> Result<ToolOutput, Failure> {
 
 /// Returns the result's size as JSON, less its images, which have an allowance of their own.
 pub(crate) fn size_without_images(result: &CallToolResult) -> usize {
+    let media = result.content.iter().filter(|block| !matches!(block, ContentBlock::Text(_)));
+    let images: Vec<_> = media.cloned().map(piece).filter(Content::is_image).collect();
+    if images.is_empty() {
+        return serde_json::to_vec(result).map_or(0, |json| json.len());
+    }
     let mut json = serde_json::to_value(result).unwrap_or_default();
-    let mut images: Vec<_> = result.content.iter().cloned().map(piece).collect();
-    images.retain(Content::is_image);
     let letters = remove_media(&mut json["content"], &images);
     remove_media(&mut json, &images);
     // Base64 has four letters for three bytes.

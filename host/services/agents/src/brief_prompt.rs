@@ -18,7 +18,8 @@ use crate::{
     tool_selection::{self, source_and_name},
 };
 
-/// Models of 3 billion weights need the help, and those of 4 billion do better without.
+/// The limit takes in the models of 3 billion weights, and leaves the default one of 4 billion the
+/// full prompt. Only a model of 1.7 billion has been measured.
 pub(crate) const MAX_SMALL_PARAMETERS: u64 = 3_500_000_000;
 /// An agent with no more tools than this is described all of them.
 const MAX_LISTED_TOOLS: usize = 16;

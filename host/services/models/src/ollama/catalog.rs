@@ -37,15 +37,15 @@ async fn with_own_window(
         let (_, entry) = entries(&running).find(|(loaded, _)| loaded.eq_ignore_ascii_case(bare))?;
         entry["context_length"].as_u64()
     };
-    let own = match (cloud_host(name, details), loaded_window().await) {
-        (Some(_), _) => Some(largest).filter(|tokens| *tokens < u64::MAX),
-        (None, Some(tokens)) => Some(tokens),
-        (None, None) => {
-            // A request with no prompt only loads the model. If it fails, the chat will say why.
-            let load = json!({"model": name, "stream": false});
-            transport.send(provider, "api/generate", Some(&load)).await.ok();
-            loaded_window().await
-        }
+    let own = if cloud_host(name, details).is_some() {
+        Some(largest).filter(|tokens| *tokens < u64::MAX)
+    } else if let Some(tokens) = loaded_window().await {
+        Some(tokens)
+    } else {
+        // A request with no prompt only loads the model. If it fails, the chat will say why.
+        let load = json!({"model": name, "stream": false});
+        transport.send(provider, "api/generate", Some(&load)).await.ok();
+        loaded_window().await
     };
     model.context_tokens = model.context_tokens.max(own.unwrap_or(0).min(largest));
     model

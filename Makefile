@@ -42,6 +42,7 @@ test-full: wasm-target
 	tests/peers/install.sh "$(PEERS)/tools" go-nocgo strace
 	tests/peers/install.sh "$(PEERS)/llama" 'llama.cpp=*=cpu*'
 	tests/peers/install.sh "$(PEERS)/shells" tmux zsh fish
+	tests/peers/documents.sh "$(PEERS)/documents"
 	tests/peers/ollama.sh "$(PEERS)"
 	tests/peers/provider-sdks.sh "$(PEERS)/provider-sdks"
 	tests/peers/voice.sh "$(PEERS)"
@@ -74,6 +75,7 @@ lint: wasm-target
 # docs/internals/performance.md describes.
 bench: wasm-target
 	tests/peers/install.sh "$(PEERS)/bubblewrap" bubblewrap
+	tests/peers/documents.sh "$(PEERS)/documents"
 	tests/peers/voice.sh "$(PEERS)"
 	tests/peers/laptop-model.sh "$(PEERS)"
 	tests/peers/llama-native.sh "$(PEERS)/llama-native"

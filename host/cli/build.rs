@@ -1,4 +1,4 @@
-//! Builds the bundled plugins from source, and writes the table that embeds them.
+//! Builds the bundled plugins and the document converters from source, and writes the table that embeds them.
 
 #[path = "build/guests.rs"]
 mod guests;
@@ -6,6 +6,9 @@ mod guests;
 use std::{env, error::Error, fmt::Write, fs, path::PathBuf, process::Command};
 
 use sha2::{Digest, Sha256};
+
+const CONVERTERS: [&str; 4] =
+    ["metadata-converter", "office-converter", "pdf-converter", "writer-converter"];
 
 fn main() {
     pack_relocations();
@@ -36,7 +39,7 @@ fn embed() -> Result<(), Box<dyn Error>> {
         fs::read_dir(&starters)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     let mut names = names.collect::<std::io::Result<Vec<_>>>()?;
     names.sort();
-    let shared = "data/plugins host/lookalike plugins/Cargo.toml plugins/Cargo.lock plugins/disk plugins/extraction plugins/text-util wit sdk/rust/src sdk/rust/macros sdk/rust/Cargo.toml";
+    let shared = "data/plugins host/lookalike plugins/Cargo.toml plugins/Cargo.lock plugins/converters plugins/disk plugins/extraction plugins/text-util wit sdk/rust/src sdk/rust/macros sdk/rust/Cargo.toml";
     for input in shared
         .split(' ')
         .map(String::from)
@@ -51,21 +54,29 @@ fn embed() -> Result<(), Box<dyn Error>> {
         out.ancestors().find(|folder| folder.ends_with("build")).and_then(|it| it.parent());
     let target = profile.and_then(|profile| profile.parent()).unwrap_or(&out).join("guest");
     println!("cargo::rustc-env=AGENTOS_GUEST_TARGET={}", target.display());
-    let built = guests::build(&target, &names)?;
+    let packages: Vec<&str> = names.iter().map(String::as_str).chain(CONVERTERS).collect();
+    let built = guests::build(&target, &packages)?;
 
-    let mut table = String::from("&[\n");
-    for (name, built) in names.iter().zip(built) {
+    let mut plugins = String::new();
+    let mut converters = String::new();
+    for (name, built) in packages.iter().zip(built) {
         let bytes = fs::read(built)?;
         let wasm = out.join(format!("{name}.wasm"));
         fs::write(&wasm, &bytes)?;
         let sha256: String =
             Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let fields = format!("name: {name:?}, wasm: include_bytes!({wasm:?}), sha256: {sha256:?}");
+        if CONVERTERS.contains(name) {
+            writeln!(converters, "BundledConverter {{ {fields} }},")?;
+            continue;
+        }
         let [config, description] =
             ["config.yaml", "description.json"].map(|it| starters.join(name).join(it));
         writeln!(
-            table,
-            "Bundled {{ name: {name:?}, wasm: include_bytes!({wasm:?}), sha256: {sha256:?}, config: include_str!({config:?}), description: include_str!({description:?}) }},"
+            plugins,
+            "Bundled {{ {fields}, config: include_str!({config:?}), description: include_str!({description:?}) }},"
         )?;
     }
-    Ok(fs::write(out.join("bundled.rs"), table + "]\n")?)
+    let bundle = format!("Bundle {{ plugins: &[\n{plugins}], converters: &[\n{converters}] }}\n");
+    Ok(fs::write(out.join("bundled.rs"), bundle)?)
 }

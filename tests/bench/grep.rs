@@ -13,7 +13,7 @@ const FILES: usize = 20_000;
 const PATTERNS: [&str; 2] =
     ["fn from_raw_fd", r"(?i)\bfixme\b.*\w+_overflow|unsafe impl<\w+> Sync for \w+Guard"];
 
-fn output(command: &mut Command) -> String {
+pub(crate) fn output(command: &mut Command) -> String {
     let name = command.get_program().display().to_string();
     let output = command.output().unwrap_or_else(|error| panic!("{name} is needed here: {error}"));
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

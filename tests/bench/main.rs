@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod commands;
+mod documents;
 mod engine;
 mod grep;
 #[path = "../../host/cli/build/guests.rs"]
@@ -109,6 +110,7 @@ fn main() -> ExitCode {
         ("million", || report(whole::million())),
         ("commands", || report(commands::measure())),
         ("grep", || report(grep::measure())),
+        ("documents", || report(documents::measure())),
         ("notes", || report(notes::measure())),
         ("scheduler", || report(scheduler::measure())),
         ("thread", || report(thread::measure())),

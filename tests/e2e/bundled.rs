@@ -2,6 +2,7 @@
 
 mod calculator;
 mod data;
+mod documents;
 mod first_start;
 mod flow;
 mod git;

@@ -41,8 +41,9 @@ fn other_encodings_are_read_as_text_or_refused_and_never_garbled() {
 
     edit("wide.txt").text();
     assert_eq!(fs::read(world.folder.join("wide.txt")).unwrap(), utf16("thé\n"));
+    edit("latin.txt").text();
+    assert_eq!(fs::read(world.folder.join("latin.txt")).unwrap(), b"th\xe9\n");
     let before = world.snapshot();
-    edit("latin.txt").fails("failed", "latin.txt");
     edit("binary.txt").fails("failed", "binary");
     assert_eq!(world.snapshot(), before);
 }

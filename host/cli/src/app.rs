@@ -49,7 +49,7 @@ impl App {
         if let Some(folder) = &globals.folder {
             env::set_current_dir(folder).path_context("work in", folder)?;
         }
-        let runtime = Runtime::new(home.clone(), bundled::PLUGINS).on_progress(output::progress);
+        let runtime = Runtime::new(home.clone(), bundled::BUNDLE).on_progress(output::progress);
         Ok(Self {
             globals,
             home,

@@ -1,5 +1,5 @@
-//! The plugins that the build script compiled into this binary.
+//! The plugins and converters that the build script compiled into this binary.
 
-use agentos_registry::Bundled;
+use agentos_registry::{Bundle, Bundled, BundledConverter};
 
-pub(crate) static PLUGINS: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+pub(crate) static BUNDLE: Bundle = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));

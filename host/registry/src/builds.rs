@@ -162,7 +162,8 @@ impl Registry {
     }
 
     pub(crate) fn evict_compiled(&self, digest: Digest) {
-        let bundled = self.bundled.iter().any(|bundled| bundled.sha256 == digest.to_string());
+        let bundled =
+            self.bundle.plugins.iter().any(|bundled| bundled.sha256 == digest.to_string());
         if let Some(sandbox) = self.sandbox().ok().filter(|_| !bundled) {
             sandbox.evict_compiled(digest);
         }

@@ -6,11 +6,20 @@ use agentos_protocol::Failure;
 use agentos_sandbox::{Digest, World};
 use agentos_storage::files::{self, PathContext};
 
-use crate::{PluginConfig, Registry, builds::Build};
+use crate::{BundledConverter, PluginConfig, Registry, builds::Build};
 
 const SHELL: &str = "shell";
 /// Marks a home whose shell has been given the working folder, which the user may revoke again.
 const SHELL_MARK: &str = "shell:confined";
+
+/// The WebAssembly that is built into the binary.
+#[derive(Clone, Copy, Default)]
+pub struct Bundle {
+    /// The plugins that a new home starts with.
+    pub plugins: &'static [Bundled],
+    /// The programs behind the `documents` import.
+    pub converters: &'static [BundledConverter],
+}
 
 /// A plugin that is built into the binary.
 pub struct Bundled {
@@ -30,7 +39,7 @@ impl Registry {
     /// Indexes the bundled plugins and compiles the services among them, without starting any.
     /// One that the user has replaced, disabled or misconfigured is left for its first use.
     pub fn prepare_bundled(&self) -> Result<(), Failure> {
-        for bundled in self.bundled {
+        for bundled in self.bundle.plugins {
             let folder = self.folder(&bundled.name.parse()?);
             let file = folder.wasm()?.and_then(|wasm| fs::read(wasm).ok());
             let is_wanted = file.is_some_and(|bytes| bytes == bundled.wasm)
@@ -44,7 +53,7 @@ impl Registry {
 
     /// Returns `None` unless these are the bytes of a bundled plugin.
     pub(crate) fn bundled_build(&self, bytes: &[u8]) -> Option<Build> {
-        let bundled = self.bundled.iter().find(|bundled| bundled.wasm == bytes)?;
+        let bundled = self.bundle.plugins.iter().find(|bundled| bundled.wasm == bytes)?;
         let mut build: serde_json::Value = serde_json::from_str(bundled.description).ok()?;
         build.as_object_mut()?.insert("digest".into(), bundled.sha256.into());
         serde_json::from_value(build).ok()
@@ -58,8 +67,11 @@ impl Registry {
             Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
         };
         let seeded = read()?;
-        for bundled in
-            self.bundled.iter().filter(|it| seeded.get(it.name).is_none_or(|old| old != it.sha256))
+        for bundled in self
+            .bundle
+            .plugins
+            .iter()
+            .filter(|it| seeded.get(it.name).is_none_or(|old| old != it.sha256))
         {
             let folder = self.folder(&bundled.name.parse()?);
             let _lock = folder.lock()?;

@@ -130,7 +130,9 @@ impl Registry {
         let from =
             |source: String| PluginConfig { source: Some(source), ..PluginConfig::default() };
         let path = Path::new(source);
-        if let Some(bundled) = self.bundled.iter().find(|it| it.name == source && !path.is_file()) {
+        if let Some(bundled) =
+            self.bundle.plugins.iter().find(|it| it.name == source && !path.is_file())
+        {
             let config = yaml::parse(bundled.config, path)?;
             return Ok(FetchedPlugin {
                 bytes: bundled.wasm.into(),

@@ -8,6 +8,7 @@ mod builds;
 mod bundled;
 mod change_notices;
 mod config;
+mod converters;
 mod download;
 #[cfg(test)]
 mod fuzzing;
@@ -30,12 +31,13 @@ use std::{
 
 use agentos_home::Home;
 use agentos_protocol::{Failure, PluginName};
-use agentos_sandbox::Sandbox;
+use agentos_sandbox::{Converter, Program, Sandbox};
 use parking_lot::Mutex;
 
 pub use agentos_sandbox::{Digest, World, distrusted_cache, enable_compiler_process};
-pub use bundled::Bundled;
+pub use bundled::{Bundle, Bundled};
 pub use config::PluginConfig;
+pub use converters::BundledConverter;
 pub use grants::{Grants, quote};
 pub use install::{Candidate, Installation};
 pub use manage::PluginStatus;
@@ -48,7 +50,8 @@ pub use watch::Watcher;
 /// A home's plugins, each loaded when it is first wanted.
 pub struct Registry {
     home: Home,
-    bundled: &'static [Bundled],
+    bundle: Bundle,
+    converters: Mutex<HashMap<Converter, Program>>,
     report: Box<dyn Fn(String) + Send + Sync>,
     /// Started only when something has to be compiled or run.
     sandbox: OnceLock<Result<Sandbox, Failure>>,
@@ -61,12 +64,13 @@ impl Registry {
     /// Puts new and upgraded bundled plugins in the home. `report` is told of reloads and bad builds.
     pub fn open(
         home: &Home,
-        bundled: &'static [Bundled],
+        bundle: Bundle,
         report: impl Fn(String) + Send + Sync + 'static,
     ) -> Result<Self, Failure> {
         let registry = Self {
             home: home.clone(),
-            bundled,
+            bundle,
+            converters: Mutex::default(),
             report: Box::new(report),
             sandbox: OnceLock::new(),
             loaded: Mutex::default(),

@@ -14,7 +14,7 @@ use agentos_overlay::Journal;
 use agentos_protocol::{
     Failure, SystemEvent, event_queue::DrainEvents, workspace::AwaitBackgroundTurns,
 };
-use agentos_registry::{Bundled, Registry};
+use agentos_registry::{Bundle, Registry};
 use agentos_voice::Voice;
 use agentos_workspace::{ThreadStore, Workspaces};
 use tokio::time::timeout;
@@ -44,7 +44,7 @@ pub enum ServiceLevel {
 /// One process's services on one home.
 pub struct Runtime {
     home: Home,
-    bundled: &'static [Bundled],
+    bundle: Bundle,
     bus: Bus,
     supervisor: Supervisor,
     on_progress: Option<fn(Option<&str>)>,
@@ -52,9 +52,9 @@ pub struct Runtime {
 
 impl Runtime {
     /// Starts no service, so that a subscriber to [`Self::bus`] can see every event.
-    pub fn new(home: Home, bundled: &'static [Bundled]) -> Self {
+    pub fn new(home: Home, bundle: Bundle) -> Self {
         let bus = Bus::default();
-        Self { home, bundled, supervisor: Supervisor::new(&bus), bus, on_progress: None }
+        Self { home, bundle, supervisor: Supervisor::new(&bus), bus, on_progress: None }
     }
 
     /// `show` gets a line when a plugin starts to compile, and `None` when it has.
@@ -124,7 +124,7 @@ impl Runtime {
         &self,
         report: impl Fn(String) + Send + Sync + 'static,
     ) -> Result<Registry, Failure> {
-        let registry = Registry::open(&self.home, self.bundled, report)?;
+        let registry = Registry::open(&self.home, self.bundle, report)?;
         self.on_progress.into_iter().for_each(|show| registry.on_progress(show));
         Ok(registry)
     }

@@ -7,7 +7,7 @@ use agentos_protocol::{Failure, tool::Content};
 use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
-use crate::Mounts;
+use crate::{Converter, Mounts, Program};
 
 /// The guest export that a call runs.
 #[derive(Clone, Copy, Debug)]
@@ -157,6 +157,11 @@ pub trait Host: Send + Sync {
     /// Reads from, writes to or stops a command that [`Self::shell`] left running.
     async fn job(&self, _request: &str, _files: &mut Overlay) -> Result<String, Failure> {
         Err(not_granted("run commands"))
+    }
+
+    /// Returns a document converter's code, which may have to be compiled first.
+    async fn converter(&self, _converter: Converter) -> Result<Program, Failure> {
+        Err(not_granted("convert documents"))
     }
 
     /// Makes an HTTP request. Both bodies are held whole.

@@ -1,6 +1,7 @@
 //! Everything that a guest can import, linked interface by interface so that the stock file system
 //! is never among it.
 
+mod documents;
 pub(crate) mod filesystem;
 pub(crate) mod http;
 pub(crate) mod output;

@@ -14,6 +14,8 @@ use crate::{
 
 /// Room for service plugins and manifests beside the calls that run at once.
 const SPARE_INSTANCES: u32 = 32;
+/// How many document converters run at once, each beside the call that waits for it.
+pub(crate) const MAX_CONVERSIONS: u32 = 8;
 /// A Python component has about twenty core instances, one memory and a few tables.
 const MAX_CORE_INSTANCES_PER_COMPONENT: u32 = 64;
 const MAX_MEMORIES_PER_COMPONENT: u32 = 4;
@@ -43,7 +45,7 @@ impl Sandbox {
         let broken = |error| Failure::failed(format!("cannot start the sandbox: {error:#}"));
         agentos_os::files::allow_more_open();
         let mut pooled = config(None);
-        pooled.allocation_strategy(pool(parallel as u32 + SPARE_INSTANCES));
+        pooled.allocation_strategy(pool(parallel as u32 + SPARE_INSTANCES + MAX_CONVERSIONS));
         // The pool reserves much address space, which `ulimit -v` or a small machine may refuse.
         let small = Some(limits.memory_mib);
         let (engine, memory_mib) = Engine::new(&pooled)

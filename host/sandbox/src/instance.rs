@@ -1,20 +1,15 @@
 //! One instance of a program, and running a call on it.
 
-use std::{
-    mem,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{mem, sync::Arc};
 
 use agentos_protocol::{
     Failure,
+    limits::Limits,
     tool::{Content, MAX_IMAGE_BYTES},
 };
 use parking_lot::Mutex;
-use tokio::runtime::Handle;
-use tokio_util::sync::CancellationToken;
 use wasmtime::{
-    Store, UpdateDeadline,
+    Store,
     component::{self, ComponentExportIndex, ComponentNamedList, Lift, Lower},
     format_err,
 };
@@ -23,8 +18,9 @@ use wasmtime_wasi::I32Exit;
 use crate::{
     CallContext, CallOutcome, FailureCause, GuestExport, Program, ProgramInput,
     capabilities::{output, plugin::types, preview1::ModuleState},
+    deadline::Deadline,
     module,
-    outcome::{GuestResult, TimedOut, append_host_output, attribute_failure, classify_trap},
+    outcome::{GuestResult, append_host_output, attribute_failure, classify_trap},
     program::{LinkedCode, LinkedComponent, LinkedProgram},
     state::{CallState, InstanceState, SharedCallState},
 };
@@ -40,25 +36,37 @@ pub struct Instance {
 impl Program {
     /// Creates an [`Instance`]. That is cheap, since nothing is instantiated until the first call.
     pub fn instance(&self) -> Instance {
-        let call_state = Arc::new(Mutex::new(CallState::idle(0, self.0.limits)));
-        Instance { program: self.0.clone(), call_state, live: None }
+        Instance::with_limits(self, self.0.limits)
     }
 }
 
+/// How a guest's code ended, before that is explained to anyone.
+pub(crate) struct Execution {
+    pub(crate) ended: wasmtime::Result<GuestResult>,
+    pub(crate) out_of_memory: Option<Failure>,
+    pub(crate) call_state: CallState,
+}
+
 impl Instance {
-    /// Blocks until the call ends. It must be inside a Tokio runtime, but not on one of its workers.
-    pub fn call(&mut self, export: GuestExport<'_>, call: CallContext) -> CallOutcome {
+    /// Creates an instance whose first call has other limits than the program's.
+    pub(crate) fn with_limits(program: &Program, limits: Limits) -> Self {
+        let call_state = Arc::new(Mutex::new(CallState::idle(0, limits)));
+        Self { program: program.0.clone(), call_state, live: None }
+    }
+
+    pub(crate) fn execute(&mut self, export: GuestExport<'_>, call: CallContext) -> Execution {
         let CallContext { files, host, cancellation, time } = call;
         let limits = self.program.limits;
+        let deadline = Deadline::start(time, cancellation);
         let number = {
             let mut call_state = self.call_state.lock();
             call_state.files = files;
             call_state.host = host;
+            call_state.deadline = Some(deadline.clone());
             call_state.number
         };
         let no_input = ProgramInput::default();
         let input = if let GuestExport::Run(input) = export { input } else { &no_input };
-        let deadline = Deadline { started: Instant::now(), time, cancellation };
         let ticking = self.program.ticker.run();
         let (ended, out_of_memory) = match &self.program.code {
             LinkedCode::Component(component) => {
@@ -89,12 +97,18 @@ impl Instance {
         };
         drop(ticking);
 
-        let mut call_state =
+        let call_state =
             mem::replace(&mut *self.call_state.lock(), CallState::idle(number + 1, limits));
+        Execution { ended, out_of_memory, call_state }
+    }
+
+    /// Blocks until the call ends. It must be inside a Tokio runtime, but not on one of its workers.
+    pub fn call(&mut self, export: GuestExport<'_>, call: CallContext) -> CallOutcome {
+        let Execution { ended, out_of_memory, mut call_state } = self.execute(export, call);
         let returned = ended.is_ok();
         let result = match ended {
             Ok(result) => result,
-            Err(error) => classify_trap(error, export, &call_state, limits.handles),
+            Err(error) => classify_trap(error, export, &call_state, self.program.limits.handles),
         };
         let result =
             result.and_then(|content| append_host_output(content, export, &mut call_state));
@@ -113,41 +127,6 @@ impl Instance {
             }
         };
         CallOutcome { result, files: call_state.files, cause, returned }
-    }
-}
-
-/// Ends a call when its time is up or it is cancelled.
-#[derive(Clone)]
-struct Deadline {
-    started: Instant,
-    time: Duration,
-    cancellation: CancellationToken,
-}
-
-impl Deadline {
-    /// Makes the guest's own code stop at the deadline.
-    fn interrupt<T>(&self, store: &mut Store<T>) {
-        let Self { started, time, cancellation } = self.clone();
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(move |_| match () {
-            () if cancellation.is_cancelled() => Err(Failure::cancelled().into()),
-            () if started.elapsed() > time => Err(TimedOut(time).into()),
-            () => Ok(UpdateDeadline::Continue(1)),
-        });
-    }
-
-    /// Runs a call, and drops whatever it is waiting for at the deadline.
-    fn block_on<T>(&self, call: impl Future<Output = wasmtime::Result<T>>) -> wasmtime::Result<T> {
-        let time_up =
-            async { tokio::time::sleep(self.time.saturating_sub(self.started.elapsed())).await };
-        Handle::current().block_on(async {
-            tokio::select! {
-                biased;
-                ended = call => ended,
-                () = self.cancellation.cancelled() => Err(Failure::cancelled().into()),
-                () = time_up => Err(TimedOut(self.time).into()),
-            }
-        })
     }
 }
 

@@ -8,6 +8,8 @@ mod call;
 mod capabilities;
 mod compile_cache;
 mod compiler;
+mod converter;
+mod deadline;
 mod engine;
 mod epoch_ticker;
 mod incremental;
@@ -25,6 +27,7 @@ pub use call::{
 };
 pub use compile_cache::{Digest, distrusted_cache};
 pub use compiler::enable_compiler_process;
+pub use converter::Converter;
 pub use engine::Sandbox;
 pub use instance::Instance;
 pub use mounts::{Mounts, SCRATCH, SCRATCH_IN_GUEST};

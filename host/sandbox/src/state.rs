@@ -11,6 +11,7 @@ use wasmtime_wasi_http::WasiHttpCtx;
 use crate::{
     FileSystem, Host, NoCapabilities, ProgramInput,
     capabilities::{http::HttpHooks, output::OutputPipe},
+    deadline::Deadline,
     limits::{self, MemoryLimiter},
 };
 
@@ -86,6 +87,7 @@ pub(crate) struct CallState {
     pub(crate) number: u64,
     pub(crate) files: Option<FileSystem>,
     pub(crate) host: Arc<dyn Host>,
+    pub(crate) deadline: Option<Deadline>,
     pub(crate) stdout: Vec<u8>,
     pub(crate) stderr: Vec<u8>,
     pub(crate) last_progress: Option<Instant>,
@@ -105,6 +107,7 @@ impl CallState {
             number,
             files: None,
             host: Arc::new(NoCapabilities),
+            deadline: None,
             stdout: Vec::new(),
             stderr: Vec::new(),
             last_progress: None,

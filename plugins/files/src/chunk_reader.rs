@@ -8,7 +8,8 @@ use disk::File;
 const CHUNK_BYTES: usize = 64 << 10;
 
 pub(crate) struct ChunkReader {
-    file: File,
+    /// `None` if the one chunk is all that there is.
+    file: Option<File>,
     chunk: Vec<u8>,
     consumed: usize,
     offset: u64,
@@ -18,7 +19,22 @@ pub(crate) struct ChunkReader {
 
 impl ChunkReader {
     pub(crate) fn new(file: File) -> Self {
-        Self { file, chunk: Vec::new(), consumed: 0, offset: 0, ended: false, has_failed: false }
+        Self { file: Some(file), ended: false, ..Self::from_bytes(Vec::new()) }
+    }
+
+    pub(crate) fn from_bytes(chunk: Vec<u8>) -> Self {
+        Self { file: None, chunk, consumed: 0, offset: 0, ended: true, has_failed: false }
+    }
+
+    /// Returns the whole file, or `None` if it has more than `max_bytes`.
+    pub(crate) fn into_bytes(mut self, max_bytes: usize) -> io::Result<Option<Vec<u8>>> {
+        let size = self.file.as_ref().map(File::stat).transpose()?.map(|stat| stat.size);
+        let size = size.unwrap_or(self.chunk.len() as u64);
+        if size > max_bytes as u64 || self.ended {
+            return Ok((size <= max_bytes as u64).then_some(self.chunk));
+        }
+        let mut bytes = Vec::with_capacity(size as usize);
+        self.read_to_end(&mut bytes).map(|_| Some(bytes))
     }
 
     /// Returns the file's first chunk, and whether that is all of it. Call this before reading.
@@ -37,7 +53,8 @@ impl ChunkReader {
     }
 
     fn fetch(&mut self) -> io::Result<Vec<u8>> {
-        let read = self.file.read_some(self.offset, CHUNK_BYTES);
+        let Some(file) = &self.file else { return Ok(Vec::new()) };
+        let read = file.read_some(self.offset, CHUNK_BYTES);
         let (bytes, ended) = read.inspect_err(|_| self.has_failed = true)?;
         self.offset += bytes.len() as u64;
         self.ended = ended || bytes.is_empty();

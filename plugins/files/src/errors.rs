@@ -14,12 +14,24 @@ pub(crate) fn invalid_argument(message: impl Display) -> Error {
 
 pub(crate) fn binary_file_error(action: &str, path: &Path) -> Error {
     path_error(action, path, "it is binary, or UTF-16 with no byte order mark").hint(
-        "Only text can be edited, and only text and images read. It can still be moved or deleted.",
+        "Only text can be edited, and only text, images, documents and archives read. It can still be moved or deleted.",
     )
+}
+
+pub(crate) fn document_edit_error(path: &Path) -> Error {
+    path_error("edit", path, "it is a document or an archive")
+        .hint("files_write can make a new docx or xlsx, and files_copy can unpack an archive.")
 }
 
 pub(crate) trait IoContext<T> {
     fn context(self, action: &str, path: &Path) -> Result<T>;
+}
+
+/// A converter's failure, which calls the file "it".
+impl<T> IoContext<T> for Result<T> {
+    fn context(self, action: &str, path: &Path) -> Result<T> {
+        self.map_err(|error| path_error(action, path, &error).with_code(error.code()))
+    }
 }
 
 impl<T> IoContext<T> for io::Result<T> {

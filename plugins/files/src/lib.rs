@@ -4,6 +4,8 @@
 //! at all. So the tools write in place, and simply return an error when they cannot finish.
 
 mod chunk_reader;
+mod document;
+mod entry_details;
 mod errors;
 mod exact_replace;
 mod glob_filter;
@@ -21,6 +23,7 @@ mod text;
 mod text_file;
 mod tools;
 mod walk;
+mod windows_1252;
 
 agentos_sdk::plugin! {
     tools: [
@@ -34,5 +37,7 @@ agentos_sdk::plugin! {
         tools::search::replace,
         tools::write::r#move,
         tools::write::delete,
+        tools::copy::copy,
+        tools::copy::mkdir,
     ],
 }

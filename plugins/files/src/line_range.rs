@@ -19,11 +19,22 @@ use crate::{
 #[data]
 pub(crate) struct FileContent {
     text: String,
-    truncated: bool,
+    pub(crate) truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<NextLines>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) format: Option<String>,
+}
+
+/// Which lines to read, and how to show them.
+#[derive(Clone, Copy)]
+pub(crate) struct LineRange {
+    /// Lines start at 1.
+    pub(crate) first: u64,
+    pub(crate) limit: Option<u64>,
+    pub(crate) is_numbered: bool,
 }
 
 #[data]
@@ -37,16 +48,33 @@ impl FileContent {
     /// It counts as truncated, so that no plan takes the empty text for the file's contents.
     pub(crate) fn of_image() -> Self {
         let warnings = vec!["The file is an image, and has no text.".to_owned()];
-        Self { text: String::new(), truncated: true, next: None, warnings }
+        Self { text: String::new(), truncated: true, next: None, warnings, format: None }
+    }
+
+    /// Line numbers are for the model. The data has the file's own text.
+    pub(crate) fn into_output(self, range: LineRange) -> Output<Self> {
+        let mut text = match range.is_numbered {
+            true => {
+                let lines = self.text.split_inclusive('\n').zip(range.first..);
+                lines.map(|(line, number)| format!("{number}\t{line}")).collect()
+            }
+            false => self.text.clone(),
+        };
+        for warning in &self.warnings {
+            if !text.is_empty() && !text.ends_with('\n') {
+                text.push('\n');
+            }
+            text.extend(["[", warning, "]"]);
+        }
+        Output::new(text, self)
     }
 }
 
 pub(crate) fn read(
     mut file: ChunkReader,
-    first: u64,
-    limit: Option<u64>,
+    LineRange { first, limit, .. }: LineRange,
     path: &Path,
-) -> Result<Output<FileContent>> {
+) -> Result<FileContent> {
     let (start, _) = file.start().context("read", path)?;
     if text::is_binary(start) {
         return Err(binary_file_error("read", path));
@@ -72,7 +100,7 @@ pub(crate) fn read(
     let mut content = select_lines(&window, first, limit);
     // The streaming decoder does not tell whether it replaced anything.
     content.truncated |= encoding.is_utf16() && content.text.contains(char::REPLACEMENT_CHARACTER);
-    Ok(Output::new(render(&content), content))
+    Ok(content)
 }
 
 /// Returns how many lines there were to skip.
@@ -123,16 +151,11 @@ fn select_lines(window: &[u8], first: u64, limit: Option<u64>) -> FileContent {
     if decoded.encoding != UTF_8 || decoded.had_errors {
         warnings.push("The file is not UTF-8. It is shown as Latin-1.".to_owned());
     }
-    FileContent { text: decoded.text.into_owned(), truncated: !warnings.is_empty(), next, warnings }
-}
-
-fn render(content: &FileContent) -> String {
-    let mut text = content.text.clone();
-    for warning in &content.warnings {
-        if !text.ends_with('\n') {
-            text.push('\n');
-        }
-        text.extend(["[", warning, "]"]);
+    FileContent {
+        text: decoded.text.into_owned(),
+        truncated: !warnings.is_empty(),
+        next,
+        warnings,
+        format: None,
     }
-    text
 }

@@ -16,7 +16,7 @@ pub(crate) struct List<T> {
     items: Vec<T>,
     pub(crate) truncated: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 /// Collects items for as long as their lines fit in the output.
@@ -77,9 +77,12 @@ pub(crate) struct SkippedFiles {
 
 impl SkippedFiles {
     pub(crate) fn add(&mut self, error: &Error) {
+        self.warn(format!("Skipped: {}", error.to_string().lines().next().unwrap_or_default()));
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
         if self.warnings.len() < MAX_SKIPS_LISTED {
-            let message = error.to_string();
-            self.warnings.extend(message.lines().next().map(|cause| format!("Skipped: {cause}")));
+            self.warnings.push(warning);
         } else {
             self.unlisted += 1;
         }

@@ -9,9 +9,10 @@ pub(crate) enum Reason {
     Hidden,
     Link,
     Binary,
+    Archive,
 }
 
-const LABELS: [&str; 4] = ["ignored", "hidden", "links or devices", "binary"];
+const LABELS: [&str; 5] = ["ignored", "hidden", "links or devices", "binary", "archives"];
 
 #[derive(Default)]
 pub(crate) struct PassedOver([Entries; LABELS.len()]);

@@ -1,14 +1,20 @@
 //! Finds the lines of a file that match a regular expression, with ripgrep's engine.
 
-use std::{fmt::Display, ops::ControlFlow, path::Path};
+mod containers;
+
+use std::{fmt::Display, io, ops::ControlFlow, path::Path};
 
 use agentos_sdk::{Error, Result};
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use regex_syntax::hir::{Class, Hir, HirKind};
-use text_util::encoding::{FileEncoding, decode};
+use text_util::{
+    document::Container,
+    encoding::{FileEncoding, decode},
+};
 
+pub(crate) use self::containers::DocumentCache;
 use crate::{
     chunk_reader::ChunkReader,
     errors::{IoContext, binary_file_error, invalid_argument, path_error},
@@ -87,48 +93,114 @@ pub(crate) fn invalid_pattern(error: impl Display) -> Error {
         .hint(r"To match a sign such as ( [ { . * + ? itself, put \ before it.")
 }
 
+/// A line that a search has found.
+pub(crate) struct FoundLine<'a> {
+    pub(crate) number: u64,
+    pub(crate) bytes: &'a [u8],
+    /// The line is only near a match.
+    pub(crate) is_context: bool,
+    /// The file in an archive.
+    pub(crate) entry: Option<&'a str>,
+    /// The page, slide or sheet.
+    pub(crate) part: Option<&'a str>,
+}
+
+type Visitor<'a> = dyn FnMut(FoundLine<'_>) -> ControlFlow<()> + 'a;
+
+struct LineSink<'a> {
+    visit: &'a mut Visitor<'a>,
+    flow: ControlFlow<()>,
+}
+
+impl LineSink<'_> {
+    fn pass(&mut self, number: Option<u64>, bytes: &[u8], is_context: bool) -> io::Result<bool> {
+        let number = number.unwrap_or_default();
+        self.flow = (self.visit)(FoundLine { number, bytes, is_context, entry: None, part: None });
+        Ok(self.flow.is_continue())
+    }
+}
+
+impl Sink for LineSink<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
+        self.pass(line.line_number(), line.bytes(), false)
+    }
+
+    fn context(&mut self, _: &Searcher, line: &SinkContext<'_>) -> io::Result<bool> {
+        self.pass(line.line_number(), line.bytes(), true)
+    }
+}
+
 /// One search over many files, which share its buffers.
 pub(crate) struct Search<'a> {
     pattern: &'a Pattern,
     searcher: Searcher,
+    documents: &'a mut DocumentCache,
 }
 
 impl<'a> Search<'a> {
-    pub(crate) fn new(pattern: &'a Pattern) -> Self {
+    /// `context` is how many lines to give on each side of a match.
+    pub(crate) fn new(
+        pattern: &'a Pattern,
+        context: usize,
+        documents: &'a mut DocumentCache,
+    ) -> Self {
         let searcher = SearcherBuilder::new()
             .line_terminator(LineTerminator::crlf())
             .binary_detection(BinaryDetection::quit(0))
             .heap_limit(Some(MAX_LINE_BYTES))
+            .before_context(context)
+            .after_context(context)
             .build();
-        Self { pattern, searcher }
+        Self { pattern, searcher, documents }
     }
 
-    /// Passes each matching line and its number to `visit`, until that breaks.
+    /// Passes each line that is found to `visit`, until that breaks.
     pub(crate) fn lines(
         &mut self,
         entry: &WalkEntry,
         skipped: &mut SkippedFiles,
-        mut visit: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
+        visit: &mut Visitor<'_>,
     ) -> Result<ControlFlow<()>> {
-        let path = Path::new(entry.path);
-        let mut reader = ChunkReader::new(entry.open().context("search", path)?);
+        let reader = ChunkReader::new(entry.open().context("search", Path::new(entry.path))?);
+        self.file(reader, entry.path, entry.is_explicit(), skipped, visit)
+    }
+
+    fn file(
+        &mut self,
+        mut reader: ChunkReader,
+        name: &str,
+        is_explicit: bool,
+        skipped: &mut SkippedFiles,
+        visit: &mut Visitor<'_>,
+    ) -> Result<ControlFlow<()>> {
+        let path = Path::new(name);
         let (start, is_whole) = reader.start().context("search", path)?;
+        match Container::of(start, name) {
+            Some(Container::Document) => return self.document(reader, name, skipped, visit),
+            Some(Container::Archive) if is_explicit => {
+                return self.archive(reader, name, skipped, visit);
+            }
+            Some(Container::Archive) => {
+                skipped.passed_over.add(Reason::Archive, name, false);
+                return Ok(ControlFlow::Continue(()));
+            }
+            None => {}
+        }
         if text::is_binary(start) {
-            if entry.is_explicit() {
+            if is_explicit {
                 return Err(binary_file_error("search", path));
             }
-            skipped.passed_over.add(Reason::Binary, entry.path, false);
+            skipped.passed_over.add(Reason::Binary, name, false);
             return Ok(ControlFlow::Continue(()));
         }
         // The searcher decodes UTF-16 by itself.
         let is_utf16 = FileEncoding::from_bom(start).is_utf16();
         let may_be_legacy =
             !(self.pattern.is_ascii || is_utf16 || (is_whole && str::from_utf8(start).is_ok()));
-        let mut flow = ControlFlow::Continue(());
-        let sink = sinks::Bytes(|number, line| {
-            flow = visit(number, line);
-            Ok(flow.is_continue())
-        });
+        let mut lines = LineSink { visit, flow: ControlFlow::Continue(()) };
+        let sink = &mut lines;
         let searched = if may_be_legacy {
             self.searcher.search_reader(&self.pattern.matcher, LegacyText::new(&mut reader), sink)
         } else if is_whole {
@@ -144,6 +216,6 @@ impl<'a> Search<'a> {
         if !is_whole && !is_utf16 && text::is_binary(reader.current()) {
             skipped.add(&path_error("search all of", path, "it turns binary part way"));
         }
-        searched.context("search", path).map(|()| flow)
+        searched.context("search", path).map(|()| lines.flow)
     }
 }

@@ -1,5 +1,6 @@
 //! The tools, called as plain functions on temporary folders.
 
+mod copy;
 mod data;
 mod read;
 mod search;
@@ -11,8 +12,10 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use agentos_sdk::Result;
+use agentos_sdk::{__private::IsTool, Result, Value, json, testing::call};
 use tempfile::TempDir;
+
+use crate::tools;
 
 /// Defines, for each tool, a function of the same name that returns only the model's text.
 macro_rules! text_tools {
@@ -24,15 +27,28 @@ macro_rules! text_tools {
 }
 
 text_tools! {
-    read::read(path: PathBuf, offset: Option<u64>, limit: Option<u64>);
-    read::list(path: PathBuf);
     search::glob(pattern: String, path: Option<PathBuf>);
-    search::grep(pattern: String, path: Option<PathBuf>, glob: Option<String>);
     search::replace(pattern: String, new: String, path: Option<PathBuf>, glob: Option<String>);
     write::edit(path: PathBuf, old: String, new: String, all: Option<bool>);
     write::append(path: PathBuf, text: String);
     write::r#move(from: PathBuf, to: PathBuf);
     write::delete(path: PathBuf);
+}
+
+fn read(path: PathBuf, offset: Option<u64>, limit: Option<u64>) -> Result<String> {
+    text::<tools::read::read>(json!({"path": path, "offset": offset, "limit": limit}))
+}
+
+fn list(path: PathBuf) -> Result<String> {
+    text::<tools::read::list>(json!({"path": path}))
+}
+
+fn grep(pattern: String, path: Option<PathBuf>, glob: Option<String>) -> Result<String> {
+    tools::search::grep(pattern, path, glob, None).map(|output| output.text)
+}
+
+fn text<T: IsTool>(arguments: Value) -> Result<String> {
+    call::<T>(arguments).map(|output| output.text)
 }
 
 fn write(path: PathBuf, content: String, executable: Option<bool>) -> Result<String> {

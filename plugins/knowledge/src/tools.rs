@@ -91,7 +91,7 @@ pub(crate) fn search(
     run_search(&paths::knowledge(), &query, Granularity::Entries, offset, ENTRIES_PER_PAGE)
 }
 
-/// Find the passages about a topic in a folder of text or Markdown files.
+/// Find the passages about a topic in a folder of text, PDF or Office files.
 #[tool(read)]
 pub(crate) fn documents(
     query: String,

@@ -1,15 +1,19 @@
-//! Finds the text files under a path, with one listing for each folder and one stat for each file.
+//! Finds the text files and documents under a path, with one listing for each folder and one stat for each file.
 
 use std::{
     io,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use agentos_sdk::{Error, Result};
+use agentos_sdk::{
+    Error, Result,
+    documents::{self, Selection},
+};
 use disk::{File, FileType, Folder, Stat};
+use text_util::document::{Container, MAX_DOCUMENT_MIB, has_document_name};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::text;
+use crate::{paths, text};
 
 const EXTENSIONS: [&str; 8] = ["md", "txt", "markdown", "mdx", "text", "rst", "org", "adoc"];
 /// Longer than any book. A file is held in memory whole, and read again for each result.
@@ -37,6 +41,8 @@ pub(crate) struct FileTree {
     /// The paths that were left out, each with its reason.
     pub(crate) skipped: Vec<String>,
     now: Duration,
+    /// False for the notes, which are edited as text.
+    has_documents: bool,
 }
 
 impl FileTree {
@@ -57,7 +63,9 @@ impl FileTree {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let notes = Vec::new();
         let skipped = Vec::new();
-        let mut tree = Self { prefix: String::new(), identity: 0, notes, skipped, now };
+        let has_documents = root != paths::knowledge();
+        let mut tree =
+            Self { prefix: String::new(), identity: 0, notes, skipped, now, has_documents };
         let folder = match Folder::open(root) {
             Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
                 let (prefix, name) = root.split_at(root.rfind('/').map_or(0, |slash| slash + 1));
@@ -95,7 +103,8 @@ impl FileTree {
             let name = || [above, &entry.name].concat();
             if entry.kind == FileType::Folder && entry.name != "node_modules" {
                 folders.push(name());
-            } else if is_text(&entry.name) {
+            } else if is_text(&entry.name) || (self.has_documents && has_document_name(&entry.name))
+            {
                 match folder.stat(&entry.name) {
                     Ok(stat) => self.add(name(), &stat),
                     Err(error) => self.skipped.push(format!("{}: {error}", name())),
@@ -107,8 +116,8 @@ impl FileTree {
     }
 
     fn add(&mut self, name: String, &Stat { is_file, size, modified, changed }: &Stat) {
-        if size > MAX_FILE_BYTES as u64 {
-            self.skipped.push(format!("{name}: over {} MiB", MAX_FILE_BYTES >> 20));
+        if size > max_bytes(&name) as u64 {
+            self.skipped.push(format!("{name}: over {} MiB", max_bytes(&name) >> 20));
         } else if is_file {
             let fingerprint =
                 hash(&name, [size, modified.as_nanos() as u64, changed.as_nanos() as u64]);
@@ -118,9 +127,28 @@ impl FileTree {
     }
 
     pub(crate) fn read(&self, note: &SourceFile) -> io::Result<String> {
-        let bytes = File::open(format!("{}{}", self.prefix, note.name))?.read(0, MAX_FILE_BYTES)?;
+        let file = File::open(format!("{}{}", self.prefix, note.name))?;
+        let bytes = file.read(0, max_bytes(&note.name))?;
+        if Container::of(&bytes, &note.name) == Some(Container::Document) {
+            return document_text(&bytes).map_err(io::Error::other);
+        }
         text::decode(&bytes).ok_or_else(|| io::Error::other("not text"))
     }
+}
+
+/// Fails with one line that says why there is no text.
+fn document_text(bytes: &[u8]) -> std::result::Result<String, String> {
+    match documents::read(bytes, &Selection::default()) {
+        Ok(document) if document.scans.len() >= document.parts.len().max(1) => {
+            Err("it is a scan, with no text".into())
+        }
+        Ok(document) => Ok(document.text),
+        Err(error) => Err(error.to_string().lines().take(1).collect()),
+    }
+}
+
+fn max_bytes(name: &str) -> usize {
+    if has_document_name(name) { MAX_DOCUMENT_MIB << 20 } else { MAX_FILE_BYTES }
 }
 
 fn is_text(name: &str) -> bool {

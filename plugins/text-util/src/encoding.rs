@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-pub use encoding_rs::{Encoding, UTF_8};
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+pub use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use encoding_rs::{UTF_16BE, UTF_16LE};
 
 /// The result of [`decode`].
 #[derive(Debug, PartialEq, Eq)]

@@ -1,4 +1,5 @@
 //! Decodes and pages text, for the bundled plugins.
 
+pub mod document;
 pub mod encoding;
 pub mod page;

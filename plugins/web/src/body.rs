@@ -52,7 +52,7 @@ impl Body {
         let declared = encoding_parameter(&content_type, "charset")
             .or_else(|| declared_encoding(&start, is_html));
         let decoded = decode(bytes, declared);
-        if !is_html && (decoded.text.contains('\0') || decoded.text.starts_with("%PDF-")) {
+        if !is_html && decoded.text.contains('\0') {
             return binary();
         }
         Self::Text { text: decoded.text.into_owned(), is_html, had_errors: decoded.had_errors }

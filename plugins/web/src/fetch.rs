@@ -2,10 +2,14 @@
 
 use agentos_sdk::{
     Error, Output, Result, data,
+    documents::{self, Images, Selection},
     http::{Request, Response},
     tool,
 };
-use text_util::page::{self, NextPage};
+use text_util::{
+    document::{self, Container},
+    page::{self, NextPage},
+};
 use url::{Position, Url};
 
 use crate::{
@@ -35,27 +39,29 @@ pub(crate) struct WebPage {
     warnings: Vec<String>,
 }
 
-/// Read a web page as Markdown.
+/// Read a web page or PDF as Markdown.
 #[tool(read, category = "network")]
 pub(crate) fn fetch(url: String, page: Option<usize>) -> Result<Output<WebPage>> {
-    let (url, Page { text, has_placeholder, .. }, had_errors) = follow(request::parse_url(&url)?)?;
-    if text.trim().is_empty() {
+    let (url, Page { text, has_placeholder, mut warnings, images, .. }, had_errors) =
+        follow(request::parse_url(&url)?)?;
+    if text.trim().is_empty() && warnings.is_empty() {
         let warnings = vec![NO_TEXT_WARNING.to_owned()];
         let data =
             WebPage { url: url.into(), text: String::new(), truncated: true, next: None, warnings };
         return Ok(Output::new(format!("[{NO_TEXT_WARNING}]"), data));
     }
     let page = page::select(&text, page)?;
-    let warnings = Vec::from_iter(has_placeholder.then(|| PLACEHOLDER_WARNING.to_owned()));
+    let images = images.into_iter().filter(|_| page.range.start == 0);
+    warnings.extend(has_placeholder.then(|| PLACEHOLDER_WARNING.to_owned()));
     let notes: String = warnings.iter().map(|warning| format!("\n[{warning}]")).collect();
     let data = WebPage {
         url: url.into(),
         text: page.part_of(&text).to_owned(),
-        truncated: had_errors || has_placeholder || page.next.is_some(),
+        truncated: had_errors || !warnings.is_empty() || page.next.is_some(),
         next: page.next,
         warnings,
     };
-    Ok(Output::new(page.rendered + &notes, data))
+    Ok(images.fold(Output::new(page.rendered + &notes, data), Output::with_media))
 }
 
 /// Returns the page at the end of all forwarding, with its address and whether it had invalid bytes.
@@ -129,12 +135,23 @@ pub(crate) fn require_success(response: &Response, url: &Url) -> Result {
 
 /// Returns the page, and whether invalid bytes in it became U+FFFD.
 fn readable_page(response: &Response, url: &Url) -> Result<(Page, bool)> {
+    if Container::of(&response.body, url.path()) == Some(Container::Document) {
+        let document = documents::read(&response.body, &Selection::default().images(Images::Scans))
+            .map_err(|error| {
+                Error::new(format!("cannot read {url}: {error}")).with_code(error.code())
+            })?;
+        let warnings = document::warnings(&document);
+        return Ok((
+            Page { text: document.text, warnings, images: document.images, ..Page::default() },
+            false,
+        ));
+    }
     match Body::from_response(response) {
         Body::Text { text, is_html: true, had_errors } => Ok((html::read(&text, url)?, had_errors)),
         Body::Text { text, had_errors, .. } => {
             Ok((Page { is_stub: text.trim().is_empty(), text, ..Page::default() }, had_errors))
         }
         Body::Binary(what) => Err(Error::new(format!("{url} is not text: it is {what}"))
-            .hint("Only pages and text can be read. Look for an HTML version.")),
+            .hint("Only pages, text and documents can be read. Look for an HTML version.")),
     }
 }

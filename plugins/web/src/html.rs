@@ -9,7 +9,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use agentos_sdk::Result;
+use agentos_sdk::{Media, Result};
 use htmd::HtmlToMarkdown;
 use url::Url;
 
@@ -29,6 +29,10 @@ pub(crate) struct Page {
     pub(crate) is_stub: bool,
     /// The text has a placeholder where a script would have put content.
     pub(crate) has_placeholder: bool,
+    /// What a document's text lacks.
+    pub(crate) warnings: Vec<String>,
+    /// A document's pages that have no text.
+    pub(crate) images: Vec<Media>,
 }
 
 pub(crate) fn read(source: &str, url: &Url) -> Result<Page> {
@@ -64,7 +68,8 @@ pub(crate) fn read(source: &str, url: &Url) -> Result<Page> {
         Some(title) => format!("# {title}\n\n{text}\n"),
         None => text + "\n",
     };
-    Ok(Page { text, forward, is_stub, has_placeholder: assembled.is_incomplete || is_waiting })
+    let has_placeholder = assembled.is_incomplete || is_waiting;
+    Ok(Page { text, forward, is_stub, has_placeholder, ..Page::default() })
 }
 
 /// Returns a snippet without its tags and entities.

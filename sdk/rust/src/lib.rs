@@ -20,6 +20,7 @@ pub mod commands;
 #[cfg(target_arch = "wasm32")]
 mod component;
 pub mod context;
+pub mod documents;
 mod error;
 pub mod events;
 pub mod files;

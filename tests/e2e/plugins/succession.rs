@@ -111,9 +111,12 @@ fn grant_that_is_revoked_while_an_install_waits_stays_revoked() {
     let world = established();
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let _inside = runtime.enter();
-    let registry =
-        Registry::open(&Home::open(&world.home, &hosted::shared_cache()).unwrap(), &[], drop)
-            .unwrap();
+    let registry = Registry::open(
+        &Home::open(&world.home, &hosted::shared_cache()).unwrap(),
+        Default::default(),
+        drop,
+    )
+    .unwrap();
     let source = fixture("steady").display().to_string();
     let candidate = registry
         .examine(&Installation { source, replace: true, ..Installation::default() })

@@ -15,9 +15,13 @@ pub(crate) const EXTRACTION_PREFIX: &str = "You extract ";
 const BACKGROUND_PROMPTS: [(&str, &str); 2] =
     [("You summarise ", "A summary."), ("You reflect ", "A lesson.")];
 
+type Responder = dyn FnMut(&Request) -> Reply + Send;
+
 #[derive(Default)]
 pub(crate) struct State {
     pub(crate) script: VecDeque<Reply>,
+    /// Answers once the script has ended.
+    pub(crate) responder: Option<Box<Responder>>,
     /// The extra scripts, each with the text that selects it.
     pub(crate) side_scripts: Vec<(String, VecDeque<Reply>)>,
     pub(crate) background_requests: Vec<Request>,
@@ -145,7 +149,10 @@ impl State {
         let script = side.unwrap_or(&mut self.script);
         let reply = rules::check(dialect, &request)
             .and_then(|()| pairing::check(dialect, &request))
-            .and_then(|()| script.pop_front().ok_or("the script has ended".to_owned()));
+            .and_then(|()| {
+                let computed = || self.responder.as_mut().map(|respond| respond(&request));
+                script.pop_front().or_else(computed).ok_or("the script has ended".to_owned())
+            });
         self.requests.push(request);
         reply.unwrap_or_else(|violation| {
             self.violations.push(format!("request {}: {violation}", self.requests.len()));

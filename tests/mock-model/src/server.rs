@@ -75,6 +75,11 @@ impl MockModel {
         self.shared.state.lock().script.extend(script);
     }
 
+    /// Has `respond` make each reply from its request, once the script has ended.
+    pub fn respond_with(&self, respond: impl FnMut(&Request) -> Reply + Send + 'static) {
+        self.shared.state.lock().responder = Some(Box::new(respond));
+    }
+
     /// Gives a script of their own to the requests whose instructions or first message start with
     /// this text. Agents that work at once need that, since they ask in any order.
     pub fn when(&self, start: &str, script: impl IntoIterator<Item = Reply>) {

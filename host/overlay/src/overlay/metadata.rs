@@ -16,6 +16,7 @@ use crate::{
 
 const READ_BITS: u32 = 0o444;
 const EXECUTE_BITS: u32 = 0o111;
+const PERMISSION_BITS: u32 = 0o777;
 const NEW_FILE_MODE: u32 = 0o666;
 
 /// The value to give one of an entry's times.
@@ -53,6 +54,19 @@ impl Overlay {
 
     /// Lets whoever may read a file run it too, or lets nobody run it.
     pub fn set_executable(&mut self, at: PathAt<'_>, executable: bool) -> Result<()> {
+        self.change_mode(at, |mode| {
+            let mode = mode & !EXECUTE_BITS;
+            if executable { mode | (mode & READ_BITS) >> 2 } else { mode }
+        })
+    }
+
+    /// Gives the file `to` the permissions of `source`, but never its set-ID or sticky bits.
+    pub fn copy_permissions(&mut self, source: PathAt<'_>, to: PathAt<'_>) -> Result<()> {
+        let mode = self.stat(source, true)?.mode.unwrap_or(NEW_FILE_MODE & !umask());
+        self.change_mode(to, |_| mode & PERMISSION_BITS)
+    }
+
+    fn change_mode(&mut self, at: PathAt<'_>, change: impl FnOnce(u32) -> u32) -> Result<()> {
         let (_, node) = self.stage_unchanged(at, true)?;
         let stat = &mut node.lock().stat;
         if stat.kind != Kind::File {
@@ -61,8 +75,7 @@ impl Overlay {
         if !stat.owner.is_none_or(|(owner, _)| may_change_modes_of(owner)) {
             return Err(Errno::PERM.into());
         }
-        let mode = stat.mode.unwrap_or(NEW_FILE_MODE & !umask()) & !EXECUTE_BITS;
-        stat.mode = Some(if executable { mode | (mode & READ_BITS) >> 2 } else { mode });
+        stat.mode = Some(change(stat.mode.unwrap_or(NEW_FILE_MODE & !umask())));
         Ok(())
     }
 

@@ -16,11 +16,12 @@ pub(crate) use self::bindings::agentos::plugin::types;
 use self::bindings::agentos::plugin::{commands, context, events, files, models, timers};
 use crate::state::InstanceState;
 
-mod bindings {
+pub(super) mod bindings {
     wasmtime::component::bindgen!({
         path: "../../wit",
         world: "function-plugin",
         imports: {
+            "agentos:plugin/documents": async | trappable,
             "agentos:plugin/models": async | trappable,
             "agentos:plugin/commands": async | trappable,
             default: trappable,
@@ -33,7 +34,7 @@ const MESSAGE_OVERHEAD_BYTES: usize = 64;
 /// Nobody could read faster updates.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
-type Reply<T> = Result<Result<T, types::Failure>>;
+pub(super) type Reply<T> = Result<Result<T, types::Failure>>;
 
 pub(super) fn link(linker: &mut Linker<InstanceState>) -> Result<()> {
     bindings::FunctionPlugin::add_to_linker::<InstanceState, HasSelf<InstanceState>>(
@@ -64,7 +65,7 @@ impl InstanceState {
     }
 }
 
-fn reply<T>(result: Result<T, Failure>) -> Reply<T> {
+pub(super) fn reply<T>(result: Result<T, Failure>) -> Reply<T> {
     Ok(result.map_err(|it| types::Failure { code: it.code.as_str().into(), message: it.message }))
 }
 
@@ -105,15 +106,24 @@ impl files::Host for InstanceState {
         let outcome = self.call_state.lock().with_overlay(|overlay, mounts| {
             overlay.set_executable(mounts.locate(&path), executable)
         });
-        reply(outcome.map_err(|error| {
-            let (code, cause) = match error {
-                Error::Refused { refusal, .. } => (Code::DENIED, refusal.to_string()),
-                Error::Os(Errno::NOENT) => (Code::NOT_FOUND, "it does not exist".into()),
-                Error::Os(cause) => (Code::FAILED, cause.to_string()),
-            };
-            Failure::new(code, format!("cannot change the mode of {path}: {cause}"))
-        }))
+        reply(outcome.map_err(|error| mode_failure(&path, error)))
     }
+
+    fn copy_permissions(&mut self, source: String, to: String) -> Reply<()> {
+        let outcome = self.call_state.lock().with_overlay(|overlay, mounts| {
+            overlay.copy_permissions(mounts.locate(&source), mounts.locate(&to))
+        });
+        reply(outcome.map_err(|error| mode_failure(&to, error)))
+    }
+}
+
+fn mode_failure(path: &str, error: Error) -> Failure {
+    let (code, cause) = match error {
+        Error::Refused { refusal, .. } => (Code::DENIED, refusal.to_string()),
+        Error::Os(Errno::NOENT) => (Code::NOT_FOUND, "it does not exist".into()),
+        Error::Os(cause) => (Code::FAILED, cause.to_string()),
+    };
+    Failure::new(code, format!("cannot change the mode of {path}: {cause}"))
 }
 
 impl events::Host for InstanceState {

@@ -51,13 +51,13 @@ fn cut_line_truncates_a_search() {
 #[test]
 fn skipped_file_truncates_a_replacement() {
     let _folder = working_folder(&[("a", "old old")]);
-    fs::write("b", b"old \xe9").unwrap();
+    fs::write("b", b"old \xcf\xf0\xe8\xe2").unwrap();
     let expected = json!({
         "replacements": 2,
         "files": 1,
         "items": [{"path": "a", "replacements": 2}],
         "truncated": true,
-        "warnings": ["Skipped: cannot edit b: line 1 is not UTF-8 (it may be Latin-1)"],
+        "warnings": ["Skipped: cannot edit b: line 1 is not UTF-8, and the file is not Windows-1252"],
     });
     let output = call::<search::replace>(json!({"pattern": "old", "new": "new"})).unwrap();
     assert_eq!(output.data, expected);

@@ -72,7 +72,16 @@ fn what_cannot_be_read_is_refused_by_name() {
 #[test]
 fn list_shows_everything_in_order_one_to_a_line() {
     let _folder = working_folder(&[("b/c", ""), ("a", ""), (".gitignore", "a"), ("x\ny", "")]);
-    assert_eq!(list(".".into()).unwrap(), ".gitignore\na\nb/\n\"x\\ny\"\n");
+    fs::write("a", [0; 1550]).unwrap();
+    for name in [".gitignore", "a", "x\ny"] {
+        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000);
+        fs::File::open(name).unwrap().set_modified(time).unwrap();
+    }
+    let date = "modified 2023-11-14T22:13:20Z";
+    assert_eq!(
+        list(".".into()).unwrap(),
+        format!(".gitignore  (1 B, {date})\na  (1.5 KB, {date})\nb/\n\"x\\ny\"  (0 B, {date})\n")
+    );
     assert_eq!(cause(list("a".into())), "cannot list a: it is not a folder");
 }
 
@@ -81,6 +90,28 @@ fn long_listing_says_how_to_get_the_rest() {
     let _folder = working_folder(&[]);
     (0..300).for_each(|number| fs::write(format!("{number:0200}"), "").unwrap());
     let listing = list(".".into()).unwrap();
-    assert!(listing.len() < 50_200);
-    assert!(listing.ends_with("There are 300 entries. Use files_glob to find the rest.]\n"));
+    assert!(listing.len() < 50_300);
+    assert!(listing.contains("There are 300 entries. Use files_glob to find the rest.]\n"));
+}
+
+#[test]
+fn large_folder_has_every_name_and_its_details_in_turns() {
+    let _folder = working_folder(&[]);
+    (1..=2000).for_each(|number| fs::write(format!("{number:04}"), "").unwrap());
+    let first = call::<tools::read::list>(json!({"path": "."})).unwrap();
+    assert_eq!(first.data["truncated"], false);
+    assert!(
+        first.text.ends_with("2000\n[Get the other files' sizes and dates with offset=201.]\n")
+    );
+    let next = text::<tools::read::list>(json!({"path": ".", "offset": 201})).unwrap();
+    assert!(next.starts_with("0201  (0 B, modified "));
+}
+
+#[test]
+fn line_numbers_are_in_the_text_and_not_in_the_data() {
+    let _folder = working_folder(&[("a", "x\ny\r\nz")]);
+    let output =
+        call::<tools::read::read>(json!({"path": "a", "offset": 2, "line_numbers": true})).unwrap();
+    assert_eq!(output.text, "2\ty\r\n3\tz");
+    assert_eq!(output.data["text"], "y\r\nz");
 }

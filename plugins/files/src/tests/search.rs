@@ -114,14 +114,13 @@ fn replace_changes_the_selected_text_files_only() {
     fs::write("latin.rs", b"old_g \xe9").unwrap();
     assert_eq!(
         replace(r"old_(\w)".into(), "$1_new".into(), None, Some("*.rs".into())).unwrap(),
-        "Made 3 replacements in 2 files.\na.rs: 2\nb/c.rs: 1\n\
-         [Skipped: cannot edit latin.rs: line 1 is not UTF-8 (it may be Latin-1)]\n"
+        "Made 4 replacements in 3 files.\na.rs: 2\nb/c.rs: 1\nlatin.rs: 1\n"
     );
     assert_eq!(
         ["a.rs", "b/c.rs", "binary.rs", "made.rs", "notes.md"].map(content),
         ["\u{feff}a_new b_new\r\n", "c_new", "old_d\n\0", "old_e", "old_f"]
     );
-    assert_eq!(fs::read("latin.rs").unwrap(), b"old_g \xe9");
+    assert_eq!(fs::read("latin.rs").unwrap(), b"g_new \xe9");
 }
 
 #[test]
@@ -131,4 +130,15 @@ fn replace_goes_on_after_its_report_is_full() {
     let report = replace("old".into(), "new".into(), None, None).unwrap();
     assert!(report.starts_with("Made 300 replacements in 300 files.") && report.len() < 50_200);
     assert_eq!(cause(replace("old".into(), "new".into(), None, None)), "nothing to replace in .");
+}
+
+#[test]
+fn context_lines_are_marked_and_never_repeated() {
+    let _folder = working_folder(&[("a", "1\nhit\n3\nhit\n5\n6\n")]);
+    let output = call::<tools::search::grep>(json!({"pattern": "hit", "context": 1})).unwrap();
+    assert_eq!(output.text, "a-1-1\na:2:hit\na-3-3\na:4:hit\na-5-5\n");
+    assert_eq!(
+        output.data["items"][0],
+        json!({"path": "a", "line": 1, "text": "1", "context": true})
+    );
 }

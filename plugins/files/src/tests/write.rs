@@ -47,8 +47,10 @@ fn edited_utf16_stays_utf16() {
 #[test]
 fn file_that_an_edit_could_garble_is_refused_untouched() {
     let _folder = working_folder(&[]);
-    let cases: [(&[u8], _); 4] = [
-        (b"a\ncaf\xe9", "line 2 is not UTF-8"),
+    let cases: [(&[u8], _); 6] = [
+        (b"a\ncaf\xc3\xa9 \xff", "line 2 is not UTF-8"),
+        (b"a \xcf\xf0\xe8\xe2\xe5\xf2", "line 1 is not UTF-8"),
+        (b"%PDF-1.4\na", "it is a document"),
         (b"a\0", "it is binary"),
         (b"\xff\xfe\0\0a\0\0\0", "it is binary"),
         (b"\xff\xfea\0\0\xd8", "it is damaged UTF-16"),
@@ -144,4 +146,23 @@ fn appended_lines_are_whole_and_end_as_the_files_do() {
         );
         assert_eq!(content(path), expected);
     }
+}
+
+#[test]
+fn windows_1252_stays_so_unless_the_whole_text_needs_more() {
+    let _folder = working_folder(&[]);
+    fs::write("a.csv", b"M\xfcller;5 \x80\x81\r\n").unwrap();
+    edit_once("a.csv", "Müller", "Œuvre").unwrap();
+    append("a.csv".into(), "é".into()).unwrap();
+    let edited = b"\x8cuvre;5 \x80\x81\r\n\xe9\r\n";
+    assert_eq!(fs::read("a.csv").unwrap(), edited);
+
+    let refusal = cause(edit_once("a.csv", "uvre", "Łódź"));
+    assert_eq!(refusal, "cannot write a.csv: it is Windows-1252, which has no Ł");
+    assert_eq!(fs::read("a.csv").unwrap(), edited);
+
+    write("a.csv".into(), "ü".into(), None).unwrap();
+    assert_eq!(fs::read("a.csv").unwrap(), b"\xfc");
+    write("a.csv".into(), "Łódź".into(), None).unwrap();
+    assert_eq!(content("a.csv"), "Łódź");
 }

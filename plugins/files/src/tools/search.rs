@@ -14,7 +14,7 @@ use crate::{
     glob_filter::GlobFilter,
     listing::{List, ListBuilder, SkippedFiles},
     regex_replace::Substitution,
-    search::{Pattern, Search},
+    search::{DocumentCache, FoundLine, Pattern, Search},
     text::{pluralize, quote_if_multiline},
     text_file::TextFile,
     tools::write::EditedFile,
@@ -39,11 +39,33 @@ pub(crate) struct LineMatch {
     path: String,
     line: u64,
     text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    entry: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<String>,
+}
+
+impl LineMatch {
+    fn new(path: &str, line: &FoundLine<'_>, text: String) -> Self {
+        Self {
+            path: path.to_owned(),
+            line: line.number,
+            text,
+            context: line.is_context.then_some(true),
+            entry: line.entry.map(String::from),
+            part: line.part.map(String::from),
+        }
+    }
 }
 
 impl fmt::Display for LineMatch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}:{}:{}", quote_if_multiline(&self.path), self.line, self.text)
+        let mark = if self.context.is_some() { '-' } else { ':' };
+        write!(out, "{}{mark}{}{mark}", quote_if_multiline(&self.path), self.line)?;
+        self.entry.iter().chain(&self.part).try_for_each(|place| write!(out, "[{place}] "))?;
+        out.write_str(&self.text)
     }
 }
 
@@ -67,7 +89,7 @@ pub(crate) fn glob(
     Ok(list.finish(&empty, "Narrow `pattern` or `path` to get the rest.", warnings))
 }
 
-/// Find text in files. Prints path:line:text for each matching line.
+/// Find text in files and documents. Prints path:line:text for each matching line.
 #[tool(read)]
 pub(crate) fn grep(
     /// Regular expression. Start with (?i) to ignore case.
@@ -78,28 +100,33 @@ pub(crate) fn grep(
     /// Only files with such a name, like *.rs
     #[glob(path)]
     glob: Option<String>,
+    /// Lines to show around each match.
+    context: Option<u8>,
 ) -> Result<Output<List<LineMatch>>> {
     let filter = GlobFilter::new(glob.as_deref())?;
     let exact = Pattern::new(&pattern)?;
     let mut list = ListBuilder::new();
     let mut has_cut_line = false;
-    let skipped = each_line(root(&path), &filter, &exact, |path, line, bytes| {
-        let excerpt = exact.excerpt(bytes);
+    let mut documents = DocumentCache::default();
+    let search = Search::new(&exact, context.unwrap_or(0).into(), &mut documents);
+    let skipped = each_line(root(&path), &filter, search, &mut |path, line| {
+        let excerpt = exact.excerpt(line.bytes);
         has_cut_line |= excerpt.is_cut;
-        list.push(LineMatch { path: path.to_owned(), line, text: excerpt.text })
+        list.push(LineMatch::new(path, &line, excerpt.text))
     })?;
     let mut lookalike = None;
     if list.is_empty()
         && let Some((candidates, folded)) = lookalike_patterns(&pattern)
     {
-        each_line(root(&path), &filter, &candidates, |path, line, bytes| {
-            if !folded.is_match(&fold(&decode(bytes, None).text)) {
+        let search = Search::new(&candidates, 0, &mut documents);
+        each_line(root(&path), &filter, search, &mut |path, line| {
+            if !folded.is_match(&fold(&decode(line.bytes, None).text)) {
                 return ControlFlow::Continue(());
             }
-            let excerpt = candidates.excerpt(bytes);
+            let excerpt = candidates.excerpt(line.bytes);
             has_cut_line |= excerpt.is_cut;
             lookalike.get_or_insert_with(|| reveal(&excerpt.text));
-            list.push(LineMatch { path: path.to_owned(), line, text: excerpt.text })
+            list.push(LineMatch::new(path, &line, excerpt.text))
         })?;
     }
     let mut warnings = skipped.into_warnings(list.is_empty());
@@ -113,17 +140,16 @@ pub(crate) fn grep(
     Ok(output)
 }
 
-/// Passes the path, the number and the bytes of each matching line to `visit`, until that breaks.
+/// Passes each line that is found and its path to `visit`, until that breaks.
 fn each_line(
     root: &Path,
     filter: &GlobFilter,
-    pattern: &Pattern,
-    mut visit: impl FnMut(&str, u64, &[u8]) -> ControlFlow<()>,
+    mut search: Search<'_>,
+    visit: &mut dyn FnMut(&str, FoundLine<'_>) -> ControlFlow<()>,
 ) -> Result<SkippedFiles> {
-    let mut search = Search::new(pattern);
     let mut skipped = SkippedFiles::default();
     walk(root, filter, &mut skipped, |entry, skipped| {
-        let outcome = search.lines(entry, skipped, |line, bytes| visit(entry.path, line, bytes));
+        let outcome = search.lines(entry, skipped, &mut |line| visit(entry.path, line));
         entry.or_skip(outcome, skipped).map(|flow| flow.unwrap_or(ControlFlow::Continue(())))
     })?;
     Ok(skipped)
@@ -164,7 +190,8 @@ pub(crate) fn replace(
 ) -> Result<Output<ReplaceSummary>> {
     let finder = Pattern::new(&pattern)?;
     let substitution = Substitution::new(&pattern, &new)?;
-    let mut search = Search::new(&finder);
+    let mut documents = DocumentCache::default();
+    let mut search = Search::new(&finder, 0, &mut documents);
     let mut list = ListBuilder::new();
     let mut skipped = SkippedFiles::default();
     let mut files = 0;
@@ -173,7 +200,7 @@ pub(crate) fn replace(
         let path = Path::new(entry.path);
         // Most files have no match, and a search rules those out without loading them.
         let loaded = search
-            .lines(entry, skipped, |_, _| ControlFlow::Break(()))
+            .lines(entry, skipped, &mut |_| ControlFlow::Break(()))
             .and_then(|flow| flow.is_break().then(|| TextFile::load(path)).transpose());
         if let Some(mut file) = entry.or_skip(loaded, skipped)?.flatten() {
             let (text, count) = substitution.apply(&file.text);

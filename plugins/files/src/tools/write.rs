@@ -5,19 +5,25 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_sdk::{Output, Result, data, files, tool};
+use agentos_sdk::{Output, Result, data, documents, files, tool};
+use text_util::document::{has_document_name, has_extension};
 
 use crate::{
-    errors::{IoContext, invalid_argument, path_error},
+    errors::{IoContext, document_edit_error, invalid_argument, path_error},
     exact_replace::{self, Mismatch},
     text::{pluralize, quote_if_multiline},
     text_file::TextFile,
 };
 
+const PLAIN_TEXT_WARNING: &str =
+    "The file is plain text, whatever its name says. Only xlsx and docx documents can be made.";
+
 #[data]
 pub(crate) struct WrittenFile {
     path: String,
     bytes: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 #[data]
@@ -43,7 +49,7 @@ pub(crate) struct DeletedPath {
     path: String,
 }
 
-/// Create a file, or overwrite all of it. Creates missing folders.
+/// Create a file, or overwrite all of it. Creates missing folders. For .xlsx give CSV, for .docx Markdown.
 #[tool]
 pub(crate) fn write(
     #[path(write)] path: PathBuf,
@@ -58,10 +64,24 @@ pub(crate) fn write(
             .hint("Choose another name, or edit the file."));
     }
     create_parents(&path)?;
-    let data = WrittenFile { path: path.display().to_string(), bytes: content.len() };
-    TextFile::replacing(&path, content).save(&path)?;
+    let name = path.display().to_string();
+    let (bytes, warnings) = match ["xlsx", "docx"].iter().find(|it| has_extension(&name, &[it])) {
+        Some(format) => {
+            let document = documents::write(format, &content).context("write", &path)?;
+            fs::write(&path, &document.bytes).context("write", &path)?;
+            (document.bytes.len(), document.warnings)
+        }
+        None => {
+            let bytes = content.len();
+            let is_misnamed = has_document_name(&name) && !content.starts_with("%PDF-");
+            TextFile::replacing(&path, content).save(&path)?;
+            (bytes, Vec::from_iter(is_misnamed.then(|| PLAIN_TEXT_WARNING.to_owned())))
+        }
+    };
     executable.map(|executable| files::set_executable(&path, executable)).transpose()?;
-    Ok(Output::new(format!("Wrote {} to {}.", pluralize(data.bytes, "byte"), data.path), data))
+    let mut text = format!("Wrote {} to {name}.", pluralize(bytes, "byte"));
+    text.extend(warnings.iter().map(|warning| format!("\n[{warning}]")));
+    Ok(Output::new(text, WrittenFile { path: name, bytes, warnings }))
 }
 
 /// Change part of one file by replacing exact text.
@@ -101,6 +121,9 @@ pub(crate) fn append(#[path(write)] path: PathBuf, text: String) -> Result<Outpu
     }
     let mut file = match fs::symlink_metadata(&path) {
         Ok(_) => TextFile::load(&path)?,
+        Err(_) if has_document_name(&path.to_string_lossy()) => {
+            return Err(document_edit_error(&path));
+        }
         Err(_) => create_parents(&path).map(|()| TextFile::replacing(&path, String::new()))?,
     };
     let before = file.text.len();
@@ -110,7 +133,11 @@ pub(crate) fn append(#[path(write)] path: PathBuf, text: String) -> Result<Outpu
     }
     file.text.extend(text.lines().flat_map(|line| [line, ending]));
     file.save(&path)?;
-    let data = WrittenFile { path: path.display().to_string(), bytes: file.text.len() - before };
+    let data = WrittenFile {
+        path: path.display().to_string(),
+        bytes: file.text.len() - before,
+        warnings: Vec::new(),
+    };
     let lines = pluralize(text.lines().count(), "line");
     Ok(Output::new(format!("Added {lines} to {}.", data.path), data))
 }
@@ -148,26 +175,33 @@ pub(crate) fn r#move(
     #[path(write)]
     to: PathBuf,
 ) -> Result<Output<MovedPath>> {
-    fs::symlink_metadata(&from).context("move", &from)?;
-    match fs::symlink_metadata(&to) {
-        Ok(existing) => {
-            let fix = match from.file_name().filter(|_| existing.is_dir() && from != to) {
-                Some(name) => format!("To move into it, set `to` to {}.", to.join(name).display()),
-                None => "Choose another name, or delete it first.".to_owned(),
-            };
-            return Err(path_error("move to", &to, "it already exists").hint(fix));
-        }
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-        Err(error) => return Err(error).context("move to", &to),
-    }
-    if to.starts_with(&from) || from == Path::new(".") {
-        return Err(path_error("move", &from, "a folder cannot go inside itself")
-            .hint("Choose a place outside it, or move its entries one by one."));
-    }
-    create_parents(&to)?;
+    prepare_destination("move", &from, &to)?;
     fs::rename(&from, &to).context(&format!("move {} to", from.display()), &to)?;
     let data = MovedPath { from: from.display().to_string(), to: to.display().to_string() };
     Ok(Output::new(format!("Moved {} to {}.", data.from, data.to), data))
+}
+
+/// Makes sure that `from` can be moved or copied to `to`, and creates the folders above that.
+pub(super) fn prepare_destination(action: &str, from: &Path, to: &Path) -> Result {
+    fs::symlink_metadata(from).context(action, from)?;
+    match fs::symlink_metadata(to) {
+        Ok(existing) => {
+            let fix = match from.file_name().filter(|_| existing.is_dir() && from != to) {
+                Some(name) => {
+                    format!("To {action} into it, set `to` to {}.", to.join(name).display())
+                }
+                None => "Choose another name, or delete it first.".to_owned(),
+            };
+            return Err(path_error(&format!("{action} to"), to, "it already exists").hint(fix));
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        Err(error) => return Err(error).context(&format!("{action} to"), to),
+    }
+    if to.starts_with(from) || from == Path::new(".") {
+        return Err(path_error(action, from, "a folder cannot go inside itself")
+            .hint(format_args!("Choose a place outside it, or {action} its entries one by one.")));
+    }
+    create_parents(to)
 }
 
 /// Delete a file, or a folder with everything in it.
@@ -193,7 +227,7 @@ fn remove_folder(path: &Path) -> io::Result<()> {
     }
 }
 
-fn create_parents(path: &Path) -> Result {
+pub(super) fn create_parents(path: &Path) -> Result {
     match path.parent().filter(|parent| !parent.as_os_str().is_empty() && !parent.is_dir()) {
         Some(parent) => fs::create_dir_all(parent).context("create the folder", parent),
         None => Ok(()),

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     Error, Result,
     commands::Output,
+    documents::Operation,
     http::{RequestParts, Response},
 };
 
@@ -66,6 +67,16 @@ pub(crate) fn set_executable(path: &str, executable: bool) -> Result {
         fs::set_permissions(path, PermissionsExt::from_mode(mode))?;
     }
     Ok(())
+}
+
+pub(crate) fn copy_permissions(source: &str, to: &str) -> Result {
+    Ok(std::fs::set_permissions(to, std::fs::metadata(source)?.permissions())?)
+}
+
+pub(crate) fn convert(_: Operation, _: &str, _: &[u8]) -> Result<(String, Vec<Vec<u8>>)> {
+    Err(Error::new("there is no host to convert documents")
+        .hint("Try this tool with `agentos call`.")
+        .with_code("unavailable"))
 }
 
 pub(crate) fn publish(topic: &str, payload: &str) -> Result {

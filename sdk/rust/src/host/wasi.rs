@@ -5,8 +5,9 @@ use crate::{
     Error, Result,
     commands::Output,
     component::bindings::agentos::plugin::{
-        commands, events, files, models, timers, types::Failure,
+        commands, documents, events, files, models, timers, types::Failure,
     },
+    documents::Operation,
 };
 
 fn error(failure: Failure) -> Error {
@@ -16,6 +17,26 @@ fn error(failure: Failure) -> Error {
 pub(crate) fn set_executable(path: &str, executable: bool) -> Result {
     let path = std::env::current_dir()?.join(path);
     files::set_executable(&path.to_string_lossy(), executable).map_err(error)
+}
+
+pub(crate) fn copy_permissions(source: &str, to: &str) -> Result {
+    let folder = std::env::current_dir()?;
+    let [source, to] = [source, to].map(|path| folder.join(path));
+    files::copy_permissions(&source.to_string_lossy(), &to.to_string_lossy()).map_err(error)
+}
+
+pub(crate) fn convert(
+    operation: Operation,
+    request: &str,
+    input: &[u8],
+) -> Result<(String, Vec<Vec<u8>>)> {
+    let function = match operation {
+        Operation::Read => documents::read,
+        Operation::Unpack => documents::unpack,
+        Operation::Date => documents::date,
+        Operation::Write => documents::write,
+    };
+    function(request, input).map(|reply| (reply.data, reply.files)).map_err(error)
 }
 
 pub(crate) fn publish(topic: &str, payload: &str) -> Result {

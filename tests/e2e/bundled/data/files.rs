@@ -1,3 +1,5 @@
+use std::{fs::File, time::UNIX_EPOCH};
+
 use serde_json::json;
 
 use super::Plugin;
@@ -47,6 +49,12 @@ fn check_whole_results(plugin: &mut Plugin) {
             "truncated": false,
         }),
     );
+    plugin.check("mkdir", json!({"path": "d/m"}), json!({"path": "d/m"}));
+    plugin.check(
+        "copy",
+        json!({"from": path, "to": "d/m/b"}),
+        json!({"from": path, "to": "d/m/b", "files": 1}),
+    );
     plugin.check("move", json!({"from": "d", "to": "e"}), json!({"from": "d", "to": "e"}));
     plugin.check("delete", json!({"path": "e"}), json!({"path": "e"}));
 }
@@ -71,10 +79,13 @@ fn check_cut_results(plugin: &mut Plugin) {
     );
 
     plugin.world.write(".env", "");
+    File::open(plugin.world.folder.join("log")).unwrap().set_modified(UNIX_EPOCH).unwrap();
+    let log =
+        json!({"name": "log", "type": "file", "size": 90_000, "modified": "1970-01-01T00:00:00Z"});
     let warning = "1 entry is hidden from tools. See files.hidden in config.yaml.";
     plugin.check(
         "list",
         json!({"path": "."}),
-        json!({"items": [{"name": "log", "type": "file"}], "truncated": true, "warnings": [warning]}),
+        json!({"items": [log], "truncated": true, "warnings": [warning]}),
     );
 }

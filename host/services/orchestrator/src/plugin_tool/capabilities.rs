@@ -6,7 +6,7 @@ mod time_zone;
 
 use std::sync::{Arc, atomic::AtomicU64};
 
-use agentos_bus::Context;
+use agentos_bus::{Context, blocking};
 use agentos_event_queue::{CallOrigin, Outbox};
 use agentos_network::{Fetcher, Secrets};
 use agentos_overlay::Overlay;
@@ -17,7 +17,7 @@ use agentos_protocol::{
     tool::{Caller, ToolEvent},
 };
 use agentos_registry::Plugin;
-use agentos_sandbox::{CommandOutput, Host};
+use agentos_sandbox::{CommandOutput, Converter, Host, Program};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -168,6 +168,11 @@ impl Host for Capabilities {
             total,
             message,
         });
+    }
+
+    async fn converter(&self, converter: Converter) -> Result<Program, Failure> {
+        let registry = self.request.orchestrator.plugins.registry.clone();
+        blocking(move || registry.converter(converter)).await
     }
 
     fn publish(&self, topic: &str, payload: &str) -> Result<(), Failure> {

@@ -77,7 +77,7 @@ fn hidden_takes_the_patterns_of_gitignore_and_of_globs() {
         ("'~/work/clients/private'", "clients/private/a", "old/clients/private/a"),
         ("'~/linked/private/'", "clients/private/a", "clients/a"),
         ("'*.{csv,xlsx}'", "deep/sums.xlsx", "sums.xls"),
-        ("'tax-20[0-9]?.pdf'", "tax-2024.pdf", "tax-20x4.pdf"),
+        ("'tax-20[0-9]?.txt'", "tax-2024.txt", "tax-20x4.txt"),
         ("'app/[id]/keys'", "app/[id]/keys", "app/id/keys"),
         ("'logs/**', '!logs/ok.txt'", "logs/a.txt", "logs/ok.txt"),
     ] {
@@ -126,7 +126,7 @@ fn listing_counts_what_it_hides_and_a_keynote_file_is_no_key() {
         "Pitch deck.key=PK\x03\x04",
     ]);
     assert_eq!(
-        world.call_tool("files_list", json!({"path": "."})).text(),
+        world.call_tool("files_list", json!({"path": "."})).names(),
         "Pitch deck.key\n[3 entries are hidden from tools. See files.hidden in config.yaml.]\n"
     );
     world
@@ -138,6 +138,6 @@ fn listing_counts_what_it_hides_and_a_keynote_file_is_no_key() {
     world
         .call_tool("files_move", json!({"from": "Pitch deck.key", "to": "decks/Pitch.key"}))
         .text();
-    assert_eq!(world.call_tool("files_list", json!({"path": "decks"})).text(), "Pitch.key\n");
+    assert_eq!(world.call_tool("files_list", json!({"path": "decks"})).names(), "Pitch.key\n");
     assert_contains(&world.run(&["undo"]).ok().stdout, "created Pitch deck.key");
 }

@@ -125,7 +125,7 @@ fn searches_honour_ignore_files_above_their_path_and_never_see_secrets() {
     );
     assert_eq!(world.call_tool("files_glob", json!({"pattern": "*"})).text(), "src/a.rs\n");
     assert_eq!(
-        world.call_tool("files_list", json!({"path": "src"})).text(),
+        world.call_tool("files_list", json!({"path": "src"})).names(),
         "a.rs\nb.log\n[1 entry is hidden from tools. See files.hidden in config.yaml.]\n"
     );
     world.call_tool("files_replace", json!({"pattern": "needle", "new": "pin"})).text();
@@ -147,7 +147,7 @@ fn protected_entries_hold_their_folder_until_config_makes_an_exception() {
     assert_eq!(world.snapshot(), before);
     world.configure("files:\n  hidden: ['!.env', '*.py']\n");
     assert_eq!(
-        world.call_tool("files_list", json!({"path": "app"})).text(),
+        world.call_tool("files_list", json!({"path": "app"})).names(),
         ".env\n[1 entry is hidden from tools. See files.hidden in config.yaml.]\n"
     );
 }

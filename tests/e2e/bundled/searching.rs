@@ -122,9 +122,8 @@ fn text_is_found_in_windows_1252_wherever_it_is_in_the_file() {
         assert_eq!(result.text(), "early:1:Müller €\nlate:50001:Müller €\n", "{pattern}");
     }
     let replace = json!({"pattern": "Müller", "new": "x"});
-    world
-        .call_tool("files_replace", replace)
-        .fails("failed", "cannot edit early: line 1 is not UTF-8");
+    world.call_tool("files_replace", replace).text();
+    assert!(std::fs::read(world.folder.join("early")).unwrap().starts_with(b"x \x80"));
 }
 
 #[test]

@@ -16,6 +16,13 @@ impl Called {
         self.0["text"].as_str().unwrap()
     }
 
+    /// Returns the text of a listing, without each file's size and dates.
+    #[track_caller]
+    pub(crate) fn names(&self) -> String {
+        let name = |line: &str| format!("{}\n", line.split_once("  (").map_or(line, |it| it.0));
+        self.text().lines().map(name).collect()
+    }
+
     #[track_caller]
     pub(crate) fn fails(&self, code: &str, message: &str) {
         assert_eq!(self.0["error"]["code"], code, "{}", self.0);

@@ -73,7 +73,13 @@ fn harmful_archive_is_refused_quickly_and_nothing_is_written() {
 
 #[test]
 fn copy_keeps_modes_and_dates_leaves_hidden_files_and_can_be_undone() {
-    let world = World::with_files(&["a/run.sh=true@755", "a/deep/private=x@600", "a/.env=KEY=1"]);
+    let world = World::with_files(&[
+        "a/",
+        "a/deep/",
+        "a/run.sh=true@755",
+        "a/deep/private=x@600",
+        "a/.env=KEY=1",
+    ]);
     let before = world.snapshot();
     let results = world.run_batch(&[
         ("files_mkdir", json!({"path": "empty/inner"})),

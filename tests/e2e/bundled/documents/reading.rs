@@ -168,7 +168,8 @@ fn grep_knowledge_and_fetch_reach_the_same_text() {
     }
     assert_contains(found.text(), &format!("python/fpdf.pdf:3:[Page 1] {WESTERN}"));
     assert_contains(found.text(), "Skipped: cannot search bad/locked.pdf: it is encrypted");
-    assert_contains(found.text(), "python/fax.pdf: Page 1 is a scan");
+    let scan = world.call_tool("files_grep", json!({"pattern": "Besançon", "glob": "fax.pdf"}));
+    assert_contains(scan.text(), "python/fax.pdf: Page 1 is a scan");
 
     let passages =
         world.call_tool("knowledge_documents", json!({"query": "appendix", "path": "python"}));

@@ -76,6 +76,6 @@ fn libreoffice_opens_it_with_numbers_and_dates_typed_and_no_formula() {
     let words: Vec<_> = letter.trim_start_matches('\u{feff}').split_whitespace().collect();
     assert_eq!(
         words.join(" "),
-        "Résumé & <more> Dear Zoë, see the site. 3. three • inner 4. four Item Price Thé | café 1.50"
+        "Résumé & <more> Dear Zoë, see the site. 3. three ◦ inner 4. four Item Price Thé | café 1.50"
     );
 }

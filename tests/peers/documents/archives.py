@@ -30,6 +30,7 @@ def make() -> None:
     document.save(letter)
     files = {"été/notes.txt": b"hay\nneedle\n", "run.sh": b"true\n", "a.docx": letter.getvalue()}
     write("good", files)
+    write("project", {".env": b"KEY=1", ".git/hooks/pre-commit": b"true", "main.py": b""})
     write("bomb", {"zeros": bytes(100 << 20)})
     write("escape", {"fine.txt": b"fine", "a/../../escaped.txt": b"out"})
     write("absolute", {"/escaped.txt": b"out"})

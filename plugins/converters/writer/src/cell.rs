@@ -25,16 +25,27 @@ impl Cell {
     pub(crate) fn date_or_text(text: &str) -> Self {
         date(text.trim()).unwrap_or_else(|| Self::Text(text.into()))
     }
+
+    /// Returns a text that a person may take for a number or a date, such as `1,234` or `03/04/2026`.
+    /// Digits alone, or after a plus, are a code or a telephone number.
+    pub(crate) fn ambiguous_text(&self) -> Option<&str> {
+        let Self::Text(text) = self else { return None };
+        let is_digit = |it: char| it.is_ascii_digit();
+        let is_code = text.trim().chars().all(is_digit) || text.starts_with(['+', '=']);
+        (text.contains(is_digit) && !text.contains(char::is_alphabetic) && !is_code).then_some(text)
+    }
 }
 
 /// The format keeps the number looking as it was written.
 fn number(text: &str, separator: char) -> Option<Cell> {
     let (text, percent) = text.strip_suffix('%').map_or((text, ""), |text| (text, "%"));
-    let (sign, unsigned) = text.strip_prefix('-').map_or(("", text), |text| ("-", text));
+    let (sign, unsigned) = text.strip_prefix(['-', '−']).map_or(("", text), |text| ("-", text));
     let (whole, fraction) =
         unsigned.split_once(separator).map_or((unsigned, None), |it| (it.0, Some(it.1)));
     // `1,234` is one and a bit in much of the world, so groups count only before a fraction.
-    let groups: Vec<_> = whole.split(if separator == '.' { ',' } else { '.' }).collect();
+    let groups: Vec<_> = whole
+        .split([if separator == '.' { ',' } else { '.' }, '\u{a0}', '\u{202f}', '\''])
+        .collect();
     let is_grouped = groups.len() > 1;
     let has_even_groups = groups[0].len() <= 3 && groups[1..].iter().all(|group| group.len() == 3);
     let whole = groups.concat();
@@ -81,6 +92,7 @@ mod tests {
             (" 1.10", false, 1.1, "0.00"),
             ("1,234.50", false, 1234.5, "#,##0.00"),
             ("1.234,50", true, 1234.5, "#,##0.00"),
+            ("−1\u{a0}234,50", true, -1234.5, "#,##0.00"),
             ("7.5%", false, 0.075, "0.0%"),
         ] {
             assert_eq!(

@@ -15,7 +15,10 @@ fn main() -> io::Result<()> {
         let text = String::from_utf8(text).map_err(|_| Error::invalid("the text is not UTF-8"))?;
         let text = text.trim_start_matches('\u{feff}');
         let (file, warnings) = match &*request.format {
-            "xlsx" => (xlsx::write(&rows::parse(text)?)?, Vec::new()),
+            "xlsx" => {
+                let sheets = rows::parse(text)?;
+                (xlsx::write(&sheets)?, Vec::from_iter(xlsx::untyped_warning(&sheets)))
+            }
             "docx" => docx::write(text)?,
             other => {
                 return Err(Error::invalid(format!(

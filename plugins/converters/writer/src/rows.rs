@@ -15,6 +15,8 @@ pub(crate) struct Sheet {
 }
 
 pub(crate) fn parse(text: &str) -> Result<Vec<Sheet>> {
+    let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n'));
+    let text = fenced.and_then(|(_, rest)| rest.strip_suffix("```")).unwrap_or(text);
     let mut signs = text.chars().filter(|it| !it.is_whitespace());
     if matches!(
         (signs.next(), signs.next()),
@@ -166,6 +168,7 @@ mod tests {
         assert_eq!(expected[0].rows[1][0], Cell::Text("a|b, *c*".into()));
         for text in [
             "Item;Price\r\na|b, *c*;2,5\r\n",
+            "```csv\nItem;Price\na|b, *c*;2.5\n```\n",
             "sep=;\nItem;Price\na|b, *c*;2.5",
             "Item\tPrice\na|b, *c*\t2.5",
             "| Item | Price |\n|---|--:|\n| a\\|b, *c* | **2.5** |",

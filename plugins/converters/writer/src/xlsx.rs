@@ -40,6 +40,20 @@ pub(crate) fn write(sheets: &[Sheet]) -> Result<Vec<u8>> {
     workbook.save_to_buffer().map_err(Error::invalid)
 }
 
+/// A sum leaves out text without a word, so the writer is told of it.
+pub(crate) fn untyped_warning(sheets: &[Sheet]) -> Option<String> {
+    let cells = sheets.iter().flat_map(|sheet| sheet.rows.iter().flatten());
+    let mut texts = cells.filter_map(Cell::ambiguous_text);
+    let first: String = texts.next()?.chars().take(MAX_COLUMN_CHARACTERS).collect();
+    let more = match texts.count() {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    Some(format!(
+        "Stored as text: {first:?}{more}. For a number or a date, write 1234.5 or 2026-03-01."
+    ))
+}
+
 fn write_cell(
     sheet: &mut Worksheet,
     row: u32,

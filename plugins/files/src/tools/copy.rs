@@ -7,7 +7,11 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use agentos_sdk::{Output, Result, context, data, documents, files, tool};
+use agentos_sdk::{
+    Output, Result, context, data,
+    documents::{self, ArchiveEntry},
+    files, tool,
+};
 use disk::{File, FileType, Folder};
 
 use super::write::{create_parents, prepare_destination};
@@ -84,16 +88,28 @@ fn copy_folder(from: &Path, to: &Path, skipped: &mut SkippedFiles) -> Result<usi
     fs::create_dir(to).context("create the folder", to)?;
     let copy_entry = |entry: &disk::DirEntry| {
         let [from, to] = [from, to].map(|folder| folder.join(&entry.name));
-        match entry.kind {
+        let copied = match entry.kind {
             FileType::File => copy_file(&from, &to),
             FileType::Folder => copy_folder(&from, &to, skipped),
             FileType::Other => {
                 skipped.add(&path_error("copy", &from, "it is a link or a device"));
                 Ok(0)
             }
-        }
+        };
+        skip_if_denied(copied, skipped)
     };
     entries.iter().map(copy_entry).sum()
+}
+
+/// A project's `.git` or `.env` cannot be written, and must not keep the rest from being copied.
+fn skip_if_denied(files: Result<usize>, skipped: &mut SkippedFiles) -> Result<usize> {
+    match files {
+        Err(error) if error.code() == "denied" => {
+            skipped.add(&error);
+            Ok(0)
+        }
+        files => files,
+    }
 }
 
 fn copy_file(from: &Path, to: &Path) -> Result<usize> {
@@ -117,27 +133,28 @@ fn unpack_archive(from: &Path, to: &Path, skipped: &mut SkippedFiles) -> Result<
         documents::unpack(&document::load(file, "unpack", from)?, None).context("unpack", from)?;
     archive.warnings.iter().for_each(|warning| skipped.warn(format!("Skipped: {warning}")));
     fs::create_dir_all(to).context("create the folder", to)?;
-    let mut files = 0;
-    for entry in archive.entries {
-        let path = to.join(&entry.name);
-        if entry.is_folder {
-            fs::create_dir_all(&path).context("create the folder", &path)?;
-            continue;
-        }
-        if fs::symlink_metadata(&path).is_ok() {
-            return Err(path_error("unpack to", &path, "it already exists")
-                .hint("Nothing was unpacked. Set `to` to a new folder."));
-        }
-        create_parents(&path)?;
-        create_file(&path, entry.modified.map(Duration::from_secs), |file| {
-            file.write_all(&entry.bytes)
-        })?;
-        if entry.is_executable {
-            files::set_executable(&path, true)?;
-        }
-        files += 1;
+    let outcomes: Vec<_> = archive.entries.iter().map(|entry| unpack_entry(entry, to)).collect();
+    // With every file refused, it is the folder that is not granted.
+    let has_file = outcomes.contains(&Ok(1));
+    outcomes.into_iter().map(|it| if has_file { skip_if_denied(it, skipped) } else { it }).sum()
+}
+
+fn unpack_entry(entry: &ArchiveEntry, folder: &Path) -> Result<usize> {
+    let path = folder.join(&entry.name);
+    if entry.is_folder {
+        return fs::create_dir_all(&path).context("create the folder", &path).map(|()| 0);
     }
-    Ok(files)
+    if fs::symlink_metadata(&path).is_ok() {
+        return Err(path_error("unpack to", &path, "it already exists")
+            .hint("Nothing was unpacked. Set `to` to a new folder."));
+    }
+    create_parents(&path)?;
+    let modified = entry.modified.map(Duration::from_secs);
+    create_file(&path, modified, |file| file.write_all(&entry.bytes))?;
+    if entry.is_executable {
+        files::set_executable(&path, true)?;
+    }
+    Ok(1)
 }
 
 /// The file keeps the date of its source, since people sort by that.

@@ -72,10 +72,12 @@ fn harmful_archive_is_refused_quickly_and_nothing_is_written() {
 }
 
 #[test]
-fn copy_keeps_modes_and_dates_leaves_hidden_files_and_can_be_undone() {
+fn copy_keeps_modes_and_dates_leaves_protected_files_and_can_be_undone() {
     let world = World::with_files(&[
         "a/",
         "a/deep/",
+        "a/.git/",
+        "a/.git/HEAD=x",
         "a/run.sh=true@755",
         "a/deep/private=x@600",
         "a/.env=KEY=1",
@@ -87,7 +89,8 @@ fn copy_keeps_modes_and_dates_leaves_hidden_files_and_can_be_undone() {
     ]);
     assert_eq!(
         results[1].text(),
-        "Copied a to b (2 files).\n[Not copied, by files.hidden in config.yaml: 1]"
+        "Copied a to b (2 files).\n[Skipped: cannot create the folder b/.git: access is denied]\n\
+         [Not copied, by files.hidden in config.yaml: 1]"
     );
     for name in ["run.sh", "deep/private"] {
         let [source, copy] =
@@ -101,4 +104,21 @@ fn copy_keeps_modes_and_dates_leaves_hidden_files_and_can_be_undone() {
     world.call_tool("files_copy", json!({"from": "a/.env", "to": "key"})).fails("denied", ".env");
     world.run(&["undo"]).ok();
     assert_eq!(world.snapshot(), before);
+}
+
+#[test]
+#[ignore = "needs Python: run `make test-full`"]
+fn protected_names_in_an_archive_are_left_out_and_said() {
+    let world = archives();
+    let unpack = |to| {
+        world.call_tool("files_copy", json!({"from": "project.zip", "to": to, "unpack": true}))
+    };
+    assert_eq!(
+        unpack("out").text(),
+        "Unpacked project.zip to out (1 file).\n\
+         [Skipped: cannot write out/.env: access is denied]\n\
+         [Skipped: cannot create the folder out/.git/hooks: access is denied]"
+    );
+    assert!(world.exists("out/main.py") && !world.exists("out/.env") && !world.exists("out/.git"));
+    unpack("../outside").fails("denied", "outside");
 }

@@ -79,3 +79,11 @@ fn libreoffice_opens_it_with_numbers_and_dates_typed_and_no_formula() {
         "Résumé & <more> Dear Zoë, see the site. 3. three ◦ inner 4. four Item Price Thé | café 1.50"
     );
 }
+
+#[test]
+fn ambiguous_number_or_date_stays_text_and_the_writer_is_told() {
+    let world = World::new();
+    let arguments = json!({"path": "a.xlsx", "content": "007,03/04/2026,\"1,234\",5"});
+    let warning = r#"Stored as text: "03/04/2026" and 1 more. For a number or a date, write 1234.5 or 2026-03-01."#;
+    assert_eq!(world.call_tool("files_write", arguments).0["data"]["warnings"], json!([warning]));
+}

@@ -9,7 +9,7 @@ format: 1
 # The model that finishes a turn when that one cannot be reached.
 # fallback_model: local/qwen3-4b
 
-# The model for plugins that ask for embeddings. There is no default.
+# The model for plugins that ask for embeddings, or none. The default is used once it is downloaded.
 # embedding_model: local/all-minilm
 
 # Files of your own for the embedded engine, as local/NAME.

@@ -6,7 +6,8 @@ import { test } from "node:test";
 import { io } from "socket.io-client";
 import { createWorld, eventually } from "./support.js";
 
-const lastUserMessage = ({ messages }) => messages.findLast(({ role }) => role === "user").content;
+const lastUserMessage = ({ messages }) =>
+  messages.findLast(({ role }) => role === "user").content.split("\n\n<time>")[0];
 
 function open(world, { url, token }, options = {}) {
   const defaults = { auth: { token }, transports: ["websocket"], forceNew: true };

@@ -139,5 +139,5 @@ fn listing_counts_what_it_hides_and_a_keynote_file_is_no_key() {
         .call_tool("files_move", json!({"from": "Pitch deck.key", "to": "decks/Pitch.key"}))
         .text();
     assert_eq!(world.call_tool("files_list", json!({"path": "decks"})).names(), "Pitch.key\n");
-    assert_contains(&world.run(&["undo"]).ok().stdout, "created Pitch deck.key");
+    assert_contains(&world.run(&["undo"]).ok().stdout, "moved decks/Pitch.key → Pitch deck.key");
 }

@@ -45,7 +45,7 @@ const NOT_RUN: [(&str, &[&str]); 5] = [
     ),
     (
         "it needs a program or a yes",
-        &["everything_echo", "shell_run", "git_diff", "agent=assistant", "inspect weather"],
+        &["everything_echo", "shell_run", "git_diff", "--agent assistant", "inspect weather"],
     ),
 ];
 

@@ -1,6 +1,7 @@
 //! Model selection, and what the user is told of it.
 
 mod default_model;
+mod embedding_model;
 mod images;
 mod local;
 mod requests;

@@ -4,6 +4,7 @@ mod concurrency;
 mod fidelity;
 mod interruptions;
 mod mid_commit;
+mod moves;
 mod random_batches;
 mod undo;
 

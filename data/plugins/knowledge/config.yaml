@@ -9,6 +9,6 @@ grants:
 
 # settings:
 #   extract: true        # draw facts and journal notes from what you say
-#   context_tokens: 400  # the most of your notes that goes with each message
+#   context_tokens: 800  # the most of your notes that goes with each message
 #   language: english    # how words in the Latin script are stemmed
 #   min_similarity: 0.3  # with an embedding model, how near in meaning a match must be

@@ -1,6 +1,11 @@
 //! A command's runtime, joined to the terminal: it shows events, and answers questions.
 
-use std::{env, path::Path, pin::pin};
+use std::{
+    env,
+    io::{self, IsTerminal},
+    path::Path,
+    pin::pin,
+};
 
 use agentos_bus::{Context, Subscription};
 use agentos_home::Home;
@@ -212,6 +217,13 @@ impl App {
         }
     }
 
+    /// Returns whether a person types and reads at a terminal, with no flag that a script would give.
+    pub(crate) fn is_attended(&self) -> bool {
+        let Globals { json, yes, .. } = self.globals;
+        let streams = [output::Stream::Stdout, output::Stream::Stderr];
+        !json && !yes && io::stdin().is_terminal() && streams.iter().all(|it| it.is_terminal())
+    }
+
     pub(crate) fn call_options(
         &mut self,
         location: &Location,
@@ -221,6 +233,7 @@ impl App {
         CallOptions {
             approvals: self.approvals(flags.interactive, stdin_is_data),
             interactive: flags.interactive,
+            accepts_offers: self.is_attended(),
             dry_run: flags.dry_run.then(Id::random),
             ..CallOptions::in_folder(location.folder.clone())
         }

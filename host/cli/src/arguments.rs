@@ -2,6 +2,7 @@
 
 mod agents;
 mod disabled_commands;
+mod personal;
 mod plugins;
 mod serving;
 mod voice;
@@ -12,6 +13,7 @@ use agentos_protocol::{AgentName, Code, ThreadId, WorkspaceName, host_rule::Host
 pub(crate) use agents::{AgentCommand, GoalsCommand, MemoryCommand, PlanFlags, Shell};
 use clap::{Args, Parser, Subcommand};
 pub(crate) use disabled_commands::{check_enabled, command_path};
+pub(crate) use personal::{NotesCommand, TaskFields, TasksCommand};
 pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand};
 pub(crate) use serving::{McpFlags, ServeFlags, ServiceManager, ToolFilterFlags};
 pub(crate) use voice::{VoiceCommand, VoiceFlags};
@@ -112,6 +114,16 @@ pub(crate) enum Command {
         /// Also those that you have
         #[arg(long)]
         all: bool,
+    },
+    /// List, add and complete your to-dos and reminders
+    Tasks {
+        #[command(subcommand)]
+        command: Option<TasksCommand>,
+    },
+    /// List, add, search and forget what agents remember
+    Notes {
+        #[command(subcommand)]
+        command: Option<NotesCommand>,
     },
     /// List the tools
     Tools,

@@ -13,12 +13,15 @@ mod mcp;
 mod memory;
 mod models;
 mod monitor;
+mod notes;
 mod plugins;
 mod run;
 mod secrets;
 mod serve;
 mod shell;
+mod tasks;
 mod thread;
+mod tool_data;
 mod tools;
 mod voice;
 mod workspace;
@@ -66,6 +69,8 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
             history::list(app, folder).await.map(|()| ExitCode::SUCCESS)
         }
         Command::Inbox { all } => inbox::show(app, all).map(|()| ExitCode::SUCCESS),
+        Command::Tasks { command } => tasks::run(app, command).await,
+        Command::Notes { command } => notes::run(app, command).await,
         Command::Tools => {
             app.start(ServiceLevel::Tools).await?;
             tools::list(app, None).await.map(|()| ExitCode::SUCCESS)

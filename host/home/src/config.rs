@@ -34,7 +34,7 @@ pub struct Config {
     pub model: Option<String>,
     /// The `PROVIDER/NAME` to use when an agent's model cannot be reached.
     pub fallback_model: Option<String>,
-    /// The `PROVIDER/NAME` to use for embeddings.
+    /// The `PROVIDER/NAME` to use for embeddings, or `none`.
     pub embedding_model: Option<String>,
     /// Model providers, by the name that comes before the `/` in a model's.
     #[serde(deserialize_with = "providers::entries")]

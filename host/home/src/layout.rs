@@ -186,6 +186,11 @@ impl Home {
         self.root.join("cloud.yaml")
     }
 
+    /// Returns the file of answers to whether a model may be downloaded.
+    pub fn download_answers(&self) -> PathBuf {
+        self.root.join("downloads.yaml")
+    }
+
     /// Returns the file of lines that were typed in chats, for the editor to recall.
     pub fn chat_history(&self) -> PathBuf {
         self.root.join("chat-history.txt")

@@ -222,7 +222,7 @@ pub(crate) fn copy_with_holes(
 }
 
 /// A SHA-256 digest, in hexadecimal.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Digest(pub(crate) String);
 
 impl Digest {

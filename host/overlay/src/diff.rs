@@ -13,11 +13,13 @@ use similar::TextDiff;
 use crate::{
     binary_patch,
     build_output::root_of,
-    change::{Change, same_body},
+    change::{Change, Role, same_body},
     disk::{Disk, Kind},
     git,
     layer::{Node, NodeBody},
+    move_detection::{self, Candidate},
     paths::relative,
+    signature::ContentSignature,
     summary::Summaries,
 };
 
@@ -48,10 +50,12 @@ pub(crate) fn describe(
     let mut budget = MAX_TOTAL_BYTES;
     let undoable = changes.iter().enumerate().filter(|(_, change)| !change.transient);
     let listed = undoable.filter(|(_, change)| !summaries.add(&change.path, change.kinds()));
-    let described = listed.map(|(index, change)| {
+    let listed: Vec<_> = listed.collect();
+    let described = listed.iter().map(|&(index, change)| {
         let Change { path, before, after, .. } = change;
         let name = relative(path, folder);
         let mut described = summary(path, change.kinds(), folder);
+        described.plugin_file = change.role != Role::File;
         let holds_changes = changes.get(index + 1).is_some_and(|next| next.path.starts_with(path));
         let [old, new] =
             [before, after].map(|node| node.as_ref().filter(|it| it.stat.kind != Kind::Folder));
@@ -76,8 +80,44 @@ pub(crate) fn describe(
         described
     });
     let mut described: Vec<_> = described.collect();
+    let listed: Vec<_> = listed.into_iter().map(|(_, change)| change).collect();
+    move_detection::mark(&mut described, &move_candidates(&listed, changes, &renamed, &mut disk));
     described.extend(summaries.finish());
     described
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    /// The path that a renamed file had, which spares reading it.
+    Source(&'a Path),
+    Contents(ContentSignature, &'static str),
+}
+
+fn move_candidates<'a>(
+    listed: &[&'a Change],
+    changes: &'a [Change],
+    renamed: &HashSet<&Path>,
+    disk: &mut Disk,
+) -> Vec<Candidate<'a, Identity<'a>>> {
+    let [deleted_sizes, created_sizes] = [0, 1].map(|side| {
+        let one_sided = listed.iter().filter(|it| it.kinds()[1 - side].is_none());
+        let nodes = one_sided.filter_map(|it| it.before.as_ref().or(it.after.as_ref()));
+        nodes.map(|node| node.stat.size).collect::<HashSet<_>>()
+    });
+    let mut identity = |change: &'a Change| {
+        let node = change.before.as_ref().xor(change.after.as_ref())?;
+        let own = Some(change.path.as_path()).filter(|path| renamed.contains(path));
+        if let Some(source) = renamed_from(change, changes).or(own) {
+            return Some(Identity::Source(source));
+        }
+        let size = node.stat.size;
+        let may_match = node.stat.kind != Kind::File
+            || (deleted_sizes.contains(&size) && created_sizes.contains(&size));
+        let signature = may_match.then(|| ContentSignature::of(node, disk))?.ok()?;
+        let mode = if node.stat.kind == Kind::File { git_mode(node) } else { "" };
+        Some(Identity::Contents(signature, mode))
+    };
+    listed.iter().map(|change| (change.path.as_path(), identity(change))).collect()
 }
 
 /// Returns a change with no diff, from the kinds before and after.
@@ -89,7 +129,16 @@ pub(crate) fn summary(path: &Path, kinds: [Option<Kind>; 2], folder: &Path) -> F
     };
     let slash = if kinds[1].or(kinds[0]) == Some(Kind::Folder) { "/" } else { "" };
     let path = format!("{}{slash}", relative(path, folder).display());
-    FileChange { path, kind, diff: String::new(), patch: None, timer: false }
+    FileChange {
+        path,
+        kind,
+        diff: String::new(),
+        patch: None,
+        timer: false,
+        plugin_file: false,
+        moved_from: None,
+        part_of_move: false,
+    }
 }
 
 fn renamed_from<'a>(change: &Change, changes: &'a [Change]) -> Option<&'a Path> {

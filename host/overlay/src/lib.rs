@@ -26,6 +26,7 @@ mod landing;
 mod layer;
 mod locator;
 mod merge;
+mod move_detection;
 mod open_file;
 mod overlay;
 mod path_rules;

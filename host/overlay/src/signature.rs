@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// An entry's kind, with a file's digest or a link's target.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ContentSignature {
     File { size: u64, sha256: Digest },

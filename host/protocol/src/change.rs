@@ -18,10 +18,34 @@ pub struct FileChange {
     /// The file is one of a plugin's timers, and so has no diff.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub timer: bool,
+    /// The file is among a plugin's data or the user's notes, in the home.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub plugin_file: bool,
+    /// Where this file or whole folder was before, if it was moved here unchanged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<String>,
+    /// Another change's `moved_from` covers this one: it is the old path, or inside a moved folder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub part_of_move: bool,
+}
+
+/// Returns the changes that a person is shown, in which a move is one change.
+pub fn listed(changes: &[FileChange]) -> impl Iterator<Item = &FileChange> {
+    changes.iter().filter(|change| !change.part_of_move)
+}
+
+/// Returns the changes as a person reads them. A move, or a change with no diff, is one line.
+pub fn describe(changes: &[FileChange]) -> String {
+    let describe = |change: &FileChange| match change.diff.as_str() {
+        diff if diff.is_empty() || change.moved_from.is_some() => change.headline() + "\n",
+        diff if diff.ends_with('\n') => diff.to_owned(),
+        diff => format!("{diff}\n"),
+    };
+    listed(changes).map(describe).collect()
 }
 
 impl FileChange {
-    /// Returns what happened to which file, such as `created notes.txt`.
+    /// Returns what happened to which file, such as `created notes.txt` or `moved a → b`.
     pub fn headline(&self) -> String {
         let verb = match self.kind {
             ChangeKind::Created => "created",
@@ -32,7 +56,11 @@ impl FileChange {
         if self.timer {
             return format!("{verb} a timer");
         }
-        format!("{verb} {}", self.path.replace('\n', "\\n"))
+        let headline = match &self.moved_from {
+            Some(from) => format!("moved {from} → {}", self.path),
+            None => format!("{verb} {}", self.path),
+        };
+        headline.replace('\n', "\\n")
     }
 }
 

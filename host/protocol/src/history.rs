@@ -5,7 +5,11 @@ use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Id, PluginName, Request, change::FileChange, tool::ApprovalPolicy};
+use crate::{
+    Failure, Id, PluginName, Request,
+    change::{FileChange, listed},
+    tool::ApprovalPolicy,
+};
 
 /// Lists everything that a dry run has staged so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -173,8 +177,9 @@ impl UndoResult {
     pub fn note(&self) -> String {
         /// Enough files for a model to see what was undone, without filling its window.
         const FILES: usize = 20;
-        let mut files: Vec<_> = self.changes.iter().take(FILES).map(FileChange::headline).collect();
-        if self.changes.len() > FILES {
+        let mut files: Vec<_> = listed(&self.changes).map(FileChange::headline).collect();
+        if files.len() > FILES {
+            files.truncate(FILES);
             files.push("and more".to_owned());
         }
         format!("The user undid earlier changes. The undo itself: {}.", files.join(", "))

@@ -85,6 +85,9 @@ impl Message {
     }
 }
 
+/// For each context tool, the keys of what it gave.
+pub type ContextKeys = std::collections::BTreeMap<ToolName, Vec<String>>;
+
 /// What plugins offered about a message, such as notes. It was gathered with one agent's rights, so
 /// no other agent is sent it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,6 +96,9 @@ pub struct AgentContext {
     pub agent: AgentName,
     /// The text that follows the message's own.
     pub text: String,
+    /// What the text holds, as each tool named it, so that a thread is given nothing twice.
+    #[serde(default, skip_serializing_if = "ContextKeys::is_empty")]
+    pub keys: ContextKeys,
 }
 
 /// One piece of a model's reply.

@@ -211,6 +211,18 @@ pub struct Embed {
     pub texts: Vec<String>,
 }
 
+/// Asks the user, once, whether to download the default embedding model, and downloads it. Replies
+/// with whether it has just become ready. It is for a front end that
+/// [accepts offers](crate::tool::CallOptions::accepts_offers).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OfferEmbeddingModel;
+
+impl Request for OfferEmbeddingModel {
+    type Reply = bool;
+    const TOPIC: &'static str = "model.embedding_model_offered";
+    const DEADLINE: Option<Duration> = None;
+}
+
 /// The reply to [`Embed`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Embeddings {

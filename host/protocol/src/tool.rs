@@ -78,6 +78,10 @@ pub struct CallOptions {
     pub approvals: ApprovalPolicy,
     /// Ask about every change to files, and show its diff.
     pub interactive: bool,
+    /// A person follows at a terminal, and so may be offered what the work can do without. A
+    /// program would not expect such a question, and would leave it waiting.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accepts_offers: bool,
     /// Calls that share this id run against one overlay, which is never committed.
     pub dry_run: Option<Id>,
     /// Nobody is waiting for the calls, so they give way to others and plain `undo` skips them.
@@ -108,6 +112,7 @@ impl CallOptions {
             folder,
             approvals: ApprovalPolicy::Refuse,
             interactive: false,
+            accepts_offers: false,
             dry_run: None,
             background: false,
             limits: Vec::new(),
@@ -173,14 +178,29 @@ impl Request for ReadAgentsMd {
 pub struct GatherContext {
     /// The text that each context tool is called with.
     pub message: String,
+    /// What the tools gave with earlier messages that the model still sees.
+    pub known: crate::message::ContextKeys,
+    /// The agent has the brief prompt.
+    pub small_model: bool,
     /// The agent that is to answer, whose limits bind those calls.
     pub caller: Caller,
     /// The turn's options.
     pub options: CallOptions,
 }
 
+/// What one context tool gave.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ContextOffer {
+    /// The tool.
+    pub tool: ToolName,
+    /// The text for the model.
+    pub text: String,
+    /// The `keys` of the tool's data, which name what the text holds.
+    pub keys: Vec<String>,
+}
+
 impl Request for GatherContext {
-    type Reply = Vec<(ToolName, String)>;
+    type Reply = Vec<ContextOffer>;
     const TOPIC: &'static str = "tool.context_requested";
     const DEADLINE: Option<Duration> = None;
 }

@@ -7,12 +7,12 @@ use agentos_sdk::data;
 use crate::text;
 
 #[data]
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Citation {
     pub(crate) path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) line: Option<usize>,
-    heading: Option<String>,
+    pub(crate) heading: Option<String>,
     pub(crate) text: String,
 }
 

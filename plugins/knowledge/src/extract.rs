@@ -5,12 +5,13 @@ use agentos_sdk::{
     context::{Level, log},
     events, json, on,
 };
+use extraction::Subject;
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::{
     journal,
-    memory::{self, CONTACTS, EntryKind, FACTS},
+    memory::{self, EntryKind, PERSONAL_FILES},
     note_file::NoteFile,
     recent,
     settings::Settings,
@@ -19,15 +20,6 @@ use crate::{
     tokenizer::Tokenizer,
 };
 
-const RULES: &str = "\
-Give each object the keys \"kind\" and \"text\". The text is one short sentence that makes sense \
-alone, in the message's language. The kinds are:
-- \"fact\": something that the user states about themselves or their world, and that will still be \
-true in a month.
-- \"preference\": what the user always likes or wants.
-- \"contact\": who a person is, or how to reach them.
-- \"work\": at most one. What the user is working on in this message, in a few words.
-A question, a request, a task, a reminder or something to forget is never a fact.";
 /// A longer text is not one sentence.
 const MAX_FACT_BYTES: usize = 500;
 
@@ -45,7 +37,7 @@ pub(crate) fn after_turn(event: Event) -> Result {
     let handled = recent::of_turn(&event, time);
     // The user has their answer, and should not be told after each one that a model is away.
     let items: Vec<ExtractedFact> =
-        extraction::from_turn(&event, "facts", RULES).unwrap_or_else(|error| {
+        extraction::from_turn(&event, Subject::Facts).unwrap_or_else(|error| {
             log(Level::Info, format_args!("no facts were extracted: {error}"));
             Vec::new()
         });
@@ -54,9 +46,8 @@ pub(crate) fn after_turn(event: Event) -> Result {
         let line = text::one_line(&item.text);
         let Ok(text) = memory::validate_entry(&line) else { continue };
         match item.kind.to_lowercase().as_str() {
-            "fact" | "preference" => {
-                remember_if_new(text, EntryKind::Fact, &handled, &mut tokenizer)?
-            }
+            "fact" => remember_if_new(text, EntryKind::Fact, &handled, &mut tokenizer)?,
+            "preference" => remember_if_new(text, EntryKind::Preference, &handled, &mut tokenizer)?,
             "contact" => remember_if_new(text, EntryKind::Contact, &handled, &mut tokenizer)?,
             "work" => work = work.or_else(|| Some(text.to_owned())),
             // A procedure steers later runs, so it needs an approval that nobody is here to give.
@@ -79,7 +70,8 @@ fn remember_if_new(
     if handled.iter().any(|known| term_set.resembles(known)) {
         return Ok(());
     }
-    for file in [NoteFile::open(FACTS)?, NoteFile::open(CONTACTS)?] {
+    for name in PERSONAL_FILES {
+        let file = NoteFile::open(name)?;
         for entry in file.entries() {
             let known = file.text(&entry);
             let with_heading = TermSet::new(&format!("{} {known}", entry.heading), tokenizer);

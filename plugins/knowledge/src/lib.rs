@@ -9,9 +9,11 @@ mod citation;
 mod extract;
 mod index;
 mod journal;
+mod listing;
 mod markdown;
 mod memory;
 mod note_file;
+mod partial_words;
 mod passages;
 mod paths;
 mod recent;
@@ -20,6 +22,7 @@ mod selection;
 mod semantic;
 mod settings;
 mod similarity;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -35,6 +38,7 @@ agentos_sdk::plugin! {
         tools::update,
         tools::forget,
         tools::search,
+        tools::list,
         tools::documents,
         tools::context,
     ],

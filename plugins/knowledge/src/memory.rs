@@ -14,7 +14,10 @@ use crate::{
 };
 
 pub(crate) const FACTS: &str = "facts.md";
-pub(crate) const CONTACTS: &str = "contacts.md";
+pub(crate) const PREFERENCES: &str = "preferences.md";
+const CONTACTS: &str = "contacts.md";
+/// Models draw no steady line between these, so an entry is looked for in all of them.
+pub(crate) const PERSONAL_FILES: [&str; 3] = [FACTS, PREFERENCES, CONTACTS];
 const MAX_SIMILAR_ENTRIES: usize = 3;
 const MAX_SIMILAR_TOKENS: usize = 60;
 
@@ -23,6 +26,7 @@ const MAX_SIMILAR_TOKENS: usize = 60;
 #[serde(rename_all = "lowercase")]
 pub(crate) enum EntryKind {
     Fact,
+    Preference,
     Contact,
     Procedure,
     Journal,
@@ -33,9 +37,17 @@ impl EntryKind {
     pub(crate) fn file(self) -> (String, String) {
         match self {
             Self::Fact => (FACTS.into(), "Facts".into()),
+            Self::Preference => (PREFERENCES.into(), "Preferences".into()),
             Self::Contact => (CONTACTS.into(), "Contacts".into()),
             Self::Procedure => ("procedures.md".into(), "Procedures".into()),
             Self::Journal => journal::file(journal::today()),
+        }
+    }
+
+    pub(crate) fn has_file(self, name: &str) -> bool {
+        match self {
+            Self::Journal => name.starts_with("journal/"),
+            _ => self.file().0 == name,
         }
     }
 }
@@ -71,16 +83,16 @@ pub(crate) fn remember(
     let text = validate_entry(text)?;
     let (name, title) = kind.file();
     let mut file = NoteFile::open(&name)?;
-    // Models draw no steady line between these two.
-    let other = match kind {
-        EntryKind::Fact => Some(NoteFile::open(CONTACTS)?),
-        EntryKind::Contact => Some(NoteFile::open(FACTS)?),
-        EntryKind::Procedure | EntryKind::Journal => None,
-    };
+    let is_personal = PERSONAL_FILES.contains(&name.as_str());
+    let others = PERSONAL_FILES.into_iter().filter(|other| is_personal && *other != name);
+    let mut others: Vec<_> = others.map(NoteFile::open).collect::<Result<_>>()?;
     let wanted = normalized(text);
+    if kind == EntryKind::Preference {
+        others.iter_mut().try_for_each(|other| remove_copies(other, &wanted))?;
+    }
     let term_set = TermSet::new(text, tokenizer);
     let mut similar = Vec::new();
-    for file in [&file].into_iter().chain(&other) {
+    for file in [&file].into_iter().chain(&others) {
         for entry in file.entries() {
             if normalized(file.text(&entry)) == wanted {
                 let citation = file.citation(&entry);
@@ -116,6 +128,14 @@ pub(crate) fn remember(
         report,
         RememberedEntry { path: name, text: text.to_owned(), added: true, similar },
     ))
+}
+
+/// Lets a known fact become a preference, and so go with every thread.
+fn remove_copies(file: &mut NoteFile, wanted: &str) -> Result {
+    let mut copies = file.entries();
+    copies.retain(|entry| normalized(file.text(entry)) == wanted);
+    copies.iter().rev().for_each(|entry| file.remove(entry));
+    if copies.is_empty() { Ok(()) } else { file.save() }
 }
 
 pub(crate) fn update(wanted: &str, text: &str, tokenizer: &mut Tokenizer) -> Result<UpdatedEntry> {

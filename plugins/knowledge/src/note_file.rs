@@ -8,6 +8,7 @@ use text_util::encoding::FileEncoding;
 use crate::{
     citation::Citation,
     markdown::{self, Block},
+    passages::Passage,
     paths, text,
 };
 
@@ -38,6 +39,12 @@ impl NoteFile {
         let mut blocks = markdown::blocks(&self.source);
         blocks.retain(|block| !block.range.is_empty());
         blocks
+    }
+
+    /// Returns the hash by which the index knows an entry.
+    pub(crate) fn hash(&self, entry: &Block) -> u64 {
+        Passage { heading: entry.heading.clone(), range: entry.body..entry.range.end }
+            .hash(&self.source)
     }
 
     pub(crate) fn text(&self, entry: &Block) -> &str {

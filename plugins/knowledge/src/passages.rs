@@ -9,6 +9,15 @@ use crate::markdown;
 /// Five sections are about a thousand tokens, and each fits an embedding model.
 const MAX_SECTION_BYTES: usize = 800;
 pub(crate) const MAX_ENTRY_BYTES: usize = 4000;
+const GENERIC_TITLES: [&str; 4] = ["Facts", "Preferences", "Contacts", "Procedures"];
+const FIRST_PERSON: [(&str, &str); 6] = [
+    ("The user's ", "My "),
+    ("The user is ", "I am "),
+    ("The user ", "I "),
+    ("User's ", "My "),
+    ("User is ", "I am "),
+    ("User ", "I "),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Granularity {
@@ -24,9 +33,28 @@ pub(crate) struct Passage {
 }
 
 impl Passage {
+    /// Models write "the user", and people ask as "I". An embedding takes those for two subjects.
+    pub(crate) fn text_to_embed(&self, source: &str) -> String {
+        let text = &source[self.range.clone()];
+        let reworded = FIRST_PERSON
+            .iter()
+            .find_map(|(start, own)| Some(format!("{own}{}", text.strip_prefix(start)?)));
+        let text = reworded.unwrap_or_else(|| text.to_owned());
+        match own_heading(&self.heading) {
+            "" => text,
+            heading => format!("{heading}\n{text}"),
+        }
+    }
+
     pub(crate) fn hash(&self, source: &str) -> u64 {
         xxh3_64_with_seed(source[self.range.clone()].as_bytes(), xxh3_64(self.heading.as_bytes()))
     }
+}
+
+/// Drops the title that the plugin gives a file, which says nothing of an entry.
+pub(crate) fn own_heading(heading: &str) -> &str {
+    let (title, rest) = heading.split_once(" > ").unwrap_or((heading, ""));
+    if GENERIC_TITLES.contains(&title) { rest } else { heading }
 }
 
 pub(crate) fn split(source: &str, granularity: Granularity) -> Vec<Passage> {

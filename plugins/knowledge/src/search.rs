@@ -3,12 +3,14 @@
 use std::time::{Duration, Instant};
 
 use agentos_sdk::{Result, models::Embeddings};
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     cache::CacheDir,
     citation::Citation,
     index::{Index, IndexedPassage, Score},
+    partial_words::WordParts,
     passages::{self, Granularity, Passage},
     semantic::{self, EmbeddingBudget},
     settings::Settings,
@@ -22,11 +24,21 @@ const INDEX_FORMAT: u32 = 2;
 /// Each term is a read of each segment. A message with more is mostly pasted text.
 const MAX_QUERY_TERMS: usize = 128;
 const MAX_QUERY_TOKENS: usize = 1000;
-/// An automatic search shows a passage only if it scores this share of the best one's.
+/// An automatic search takes a match by words only if it scores this share of the best one's.
 const MIN_SHARE_OF_BEST: f32 = 0.3;
 /// Whoever asks can pass over a weak match, so a search takes cosines this much lower. MiniLM gives
 /// "my job" and "The user works as a nurse" less than 0.3.
 const SEARCH_SIMILARITY_MARGIN: f32 = 0.1;
+/// What is true of the user bears on more requests than its words suggest. So before a turn such an
+/// entry ranks this much higher, and its cosine may be lower by the margin.
+const PERSONAL_BONUS: f32 = 0.15;
+const PERSONAL_SIMILARITY_MARGIN: f32 = 0.2;
+/// A query's words are chosen, but most of a message's are incidental, and must not outrank meaning.
+const AUTOMATIC_WORD_WEIGHT: f32 = 0.25;
+/// Part of a word ranks below the whole.
+const PARTIAL_WORD_WEIGHT: f32 = 0.5;
+/// More notes than this are read for parts of words only if no whole word matches.
+const MAX_ALWAYS_SCANNED_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Search<'a> {
     pub(crate) root: &'a str,
@@ -34,8 +46,10 @@ pub(crate) struct Search<'a> {
     pub(crate) granularity: Granularity,
     pub(crate) offset: usize,
     pub(crate) limit: usize,
-    /// An automatic search runs before a turn, so it must be quick and leave out what is doubtful.
+    /// An automatic search runs before a turn, so it must leave out what is doubtful.
     pub(crate) is_automatic: bool,
+    /// The hashes of the passages that are about the user.
+    pub(crate) personal: &'a FxHashSet<u64>,
 }
 
 #[derive(Default)]
@@ -89,18 +103,13 @@ impl Search<'_> {
     }
 
     fn budget(&self) -> EmbeddingBudget {
-        match self.is_automatic {
-            true => EmbeddingBudget {
-                batches: 4,
-                time: Duration::from_millis(200),
-                ignores_cooldown: false,
-            },
-            false => EmbeddingBudget {
-                batches: 16,
-                time: Duration::from_secs(2),
-                ignores_cooldown: true,
-            },
-        }
+        let (batches, seconds) = match self.granularity {
+            // An entry with no vector is not recalled, so a first message waits for them, once.
+            Granularity::Entries => (64, 12),
+            Granularity::Sections => (16, 2),
+        };
+        let time = Duration::from_secs(seconds);
+        EmbeddingBudget { batches, time, ignores_cooldown: !self.is_automatic }
     }
 
     fn terms(&self, tokenizer: &mut Tokenizer) -> Vec<(Term, Weight)> {
@@ -113,7 +122,7 @@ impl Search<'_> {
         terms
     }
 
-    /// Returns the passages that match, each with its share of the best BM25 score plus its cosine.
+    /// Returns the passages that match by words, by parts of words or by meaning, with their scores.
     fn rank(
         &self,
         scores: &[Score],
@@ -123,30 +132,57 @@ impl Search<'_> {
         settings: &Settings,
     ) -> Vec<(usize, f32)> {
         let indexed = &reader.index.indexed;
-        let matches =
-            |it: &Score| if self.is_automatic { it.is_significant() } else { it.value > 0.0 };
         let best = scores.iter().fold(f32::MIN_POSITIVE, |best, score| score.value.max(best));
+        let matches = |score: &Score| match self.is_automatic {
+            true => score.is_significant() && score.value >= best * MIN_SHARE_OF_BEST,
+            false => score.value > 0.0,
+        };
         let similarities = vector.map_or_else(Vec::new, |vector| {
             let mut first: Vec<_> = (0..scores.len()).filter(|it| matches(&scores[*it])).collect();
             first.sort_by(|left, right| scores[*right].value.total_cmp(&scores[*left].value));
+            first
+                .extend((0..indexed.len()).filter(|it| self.personal.contains(&indexed[*it].hash)));
             semantic::similarities(cache_dir, vector, indexed, &first, self.budget(), |candidate| {
                 let (source, passage) = reader.read(candidate)?;
-                Some(format!("{}\n{}", passage.heading, &source[passage.range.clone()]))
+                Some(passage.text_to_embed(source))
             })
         });
-        let min_similarity = settings.min_similarity
-            - if self.is_automatic { 0.0 } else { SEARCH_SIMILARITY_MARGIN };
+        let parts = self.partial_matches(scores, reader);
+        let weight =
+            if self.is_automatic && vector.is_some() { AUTOMATIC_WORD_WEIGHT } else { 1.0 };
         let ranked = scores.iter().enumerate().filter_map(|(candidate, score)| {
             let similarity = similarities.get(candidate).copied().unwrap_or(0.0).max(0.0);
-            let is_near = similarity > 0.0 && similarity >= min_similarity;
-            (matches(score) || is_near).then(|| (candidate, score.value / best + similarity))
+            let is_personal = similarity > 0.0 && self.personal.contains(&indexed[candidate].hash);
+            let (bonus, margin) = match self.is_automatic {
+                true if is_personal => (PERSONAL_BONUS, PERSONAL_SIMILARITY_MARGIN),
+                true => (0.0, 0.0),
+                false => (0.0, SEARCH_SIMILARITY_MARGIN),
+            };
+            let is_near = similarity > 0.0 && similarity >= settings.min_similarity - margin;
+            let part = parts.get(candidate).copied().unwrap_or(0.0);
+            let by_words = (score.value / best).max(part * PARTIAL_WORD_WEIGHT);
+            (matches(score) || part > 0.0 || is_near)
+                .then_some((candidate, by_words * weight + similarity + bonus))
         });
-        let mut ranked: Vec<_> = ranked.collect();
-        if self.is_automatic {
-            let best = ranked.iter().fold(0.0, |best, (_, score)| score.max(best));
-            ranked.retain(|(_, score)| *score >= best * MIN_SHARE_OF_BEST);
+        ranked.collect()
+    }
+
+    /// Returns the share of the query's words that each entry has as parts of its own.
+    fn partial_matches(&self, scores: &[Score], reader: &mut PassageReader) -> Vec<f32> {
+        let parts = WordParts::of(text::prefix(self.query, MAX_QUERY_TOKENS));
+        if self.is_automatic || self.granularity != Granularity::Entries || parts.is_empty() {
+            return Vec::new();
         }
-        ranked
+        let bytes: u64 = reader.tree.notes.iter().map(|note| note.size).sum();
+        if bytes > MAX_ALWAYS_SCANNED_BYTES && scores.iter().any(|score| score.value > 0.0) {
+            return Vec::new();
+        }
+        let index = reader.index;
+        let share = |candidate| {
+            let found = reader.read(candidate);
+            found.map_or(0.0, |(source, passage)| parts.share_in(&source[passage.range.clone()]))
+        };
+        index.indexed.iter().map(share).collect()
     }
 
     /// Returns the wanted page, and how many follow it.

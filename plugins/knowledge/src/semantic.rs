@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use agentos_sdk::{
     Result,
-    context::{Level, log},
+    context::{self, Level, log},
     models::{self, Embeddings},
 };
 use rustc_hash::FxHashSet;
@@ -68,10 +68,13 @@ pub(crate) fn similarities(
     let mut missing = ordered
         .filter(|candidate| known.insert(candidate.hash))
         .filter_map(|candidate| Some((candidate.hash, text_of(candidate)?)));
-    for _ in 0..budget.batches {
+    for batch in 0..budget.batches {
         let (hashes, texts): (Vec<_>, Vec<_>) = missing.by_ref().take(BATCH_SIZE).unzip();
         if texts.is_empty() {
             break;
+        }
+        if batch > 0 {
+            context::progress((batch * BATCH_SIZE) as u64, None, "indexing notes by meaning");
         }
         match embed(&texts) {
             Ok(reply) if reply.model == query.model => {

@@ -8,20 +8,29 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
     pub(crate) extract: bool,
-    pub(crate) context_tokens: usize,
+    context_tokens: Option<usize>,
     pub(crate) language: Language,
     pub(crate) min_similarity: f32,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        // About a dozen entries, and a tenth of a small model's window.
-        let context_tokens = 400;
-        Self { extract: true, context_tokens, language: Language::English, min_similarity: 0.3 }
+        Self {
+            extract: true,
+            context_tokens: None,
+            language: Language::English,
+            min_similarity: 0.3,
+        }
     }
 }
 
 impl Settings {
+    /// Half may go to standing entries, which a thread is given only once. The defaults are about
+    /// fifty entries, and a tenth of a small model's window.
+    pub(crate) fn context_tokens(&self, small_model: bool) -> usize {
+        self.context_tokens.unwrap_or(if small_model { 400 } else { 800 })
+    }
+
     pub(crate) fn load() -> Result<Self> {
         context::settings::<Option<Self>>().map(Option::unwrap_or_default)
     }

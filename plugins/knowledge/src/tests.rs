@@ -3,6 +3,7 @@
 mod editing;
 mod extracting;
 mod indexing;
+mod recalling;
 mod searching;
 
 use std::{
@@ -35,7 +36,8 @@ mod tools {
         forget(entry: String);
         search(query: String, offset: Option<usize>);
         documents(query: String, path: Option<PathBuf>, offset: Option<usize>);
-        context(message: String);
+        list(kind: Option<EntryKind>, offset: Option<usize>, limit: Option<usize>);
+        context(message: String, known: Option<Vec<String>>, small_model: Option<bool>);
     }
 }
 
@@ -63,7 +65,7 @@ fn search(query: &str) -> String {
 }
 
 fn context(message: &str) -> String {
-    tools::context(message.into()).unwrap()
+    tools::context(message.into(), None, None).unwrap()
 }
 
 fn documents(query: &str) -> String {

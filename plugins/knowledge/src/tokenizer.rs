@@ -7,7 +7,8 @@ mod stop_words;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use rustc_hash::FxHashMap;
-use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+use text_util::fold;
+use unicode_normalization::char::is_combining_mark;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::settings::Language;
@@ -78,31 +79,11 @@ impl Tokenizer {
     }
 }
 
-/// Drops case, and the marks that writers may leave out. Other marks are part of the spelling.
-fn fold(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    let mut folded = String::with_capacity(text.len());
-    for letter in text.nfkd().flat_map(char::to_lowercase) {
-        match letter {
-            // The Russian stemmer needs its й.
-            '\u{306}' if folded.ends_with('и') => folded.push(letter),
-            '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5bd}' | '\u{5c1}' | '\u{5c2}' => {}
-            '\u{640}' | '\u{64b}'..='\u{655}' | '\u{670}' => {}
-            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{fe00}'..='\u{fe0f}' => {}
-            'ß' => folded.push_str("ss"),
-            'æ' => folded.push_str("ae"),
-            'œ' => folded.push_str("oe"),
-            'ø' => folded.push('o'),
-            'ł' => folded.push('l'),
-            'đ' => folded.push('d'),
-            'ı' => folded.push('i'),
-            'ς' => folded.push('σ'),
-            _ => folded.push(letter),
-        }
-    }
-    folded.nfc().collect()
+/// Returns the text's words as they are before stemming, each with its weight.
+pub(crate) fn words(text: &str) -> Vec<(String, Weight)> {
+    let mut words = Vec::new();
+    split(&fold(text), |word| words.push((word.to_owned(), stop_words::weight(word))));
+    words
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use agentos_sdk::{Error, Output, Result, data, tool};
 
 use crate::{
     citation::{Citation, hanging_indent},
+    listing,
     memory::{self, EntryKind, ForgottenEntry, RememberedEntry, UpdatedEntry},
     passages::Granularity,
     paths, recent,
@@ -16,6 +17,7 @@ use crate::{
 };
 
 const ENTRIES_PER_PAGE: usize = 10;
+const LISTED_PER_PAGE: usize = 50;
 const SECTIONS_PER_PAGE: usize = 5;
 const MAX_SKIPS_LISTED: usize = 3;
 
@@ -43,7 +45,7 @@ fn tokenizer() -> Result<Tokenizer> {
 pub(crate) fn remember(
     /// A sentence that makes sense alone.
     text: String,
-    /// Default: fact.
+    /// Default: fact. A preference goes with every conversation.
     kind: Option<EntryKind>,
 ) -> Result<Output<RememberedEntry>> {
     let mut tokenizer = tokenizer()?;
@@ -91,6 +93,20 @@ pub(crate) fn search(
     run_search(&paths::knowledge(), &query, Granularity::Entries, offset, ENTRIES_PER_PAGE)
 }
 
+/// List all that is saved in memory.
+#[tool(read)]
+pub(crate) fn list(
+    kind: Option<EntryKind>,
+    /// Entries to skip.
+    offset: Option<usize>,
+    /// Default: 50.
+    limit: Option<usize>,
+) -> Result<Output<SearchPage>> {
+    let offset = offset.unwrap_or(0);
+    let limit = limit.unwrap_or(LISTED_PER_PAGE).max(1);
+    Ok(page(listing::page(kind, offset, limit)?, offset, limit, "entries"))
+}
+
 /// Find the passages about a topic in a folder of text, PDF or Office files.
 #[tool(read)]
 pub(crate) fn documents(
@@ -107,8 +123,15 @@ pub(crate) fn documents(
 
 /// The entries in memory that matter for a message.
 #[tool(read, context)]
-pub(crate) fn context(message: String) -> Result<Output<TurnContext>> {
-    turn_context::for_message(&message, &Settings::load()?)
+pub(crate) fn context(
+    message: String,
+    /// The `keys` of the entries that the thread already has.
+    known: Option<Vec<String>>,
+    small_model: Option<bool>,
+) -> Result<Output<TurnContext>> {
+    let settings = Settings::load()?;
+    let budget = settings.context_tokens(small_model.unwrap_or(false));
+    turn_context::for_message(&message, known.unwrap_or_default(), budget, &settings)
 }
 
 fn run_search(
@@ -123,8 +146,13 @@ fn run_search(
         return Err(error.with_code("invalid-arguments"));
     }
     let offset = offset.unwrap_or(0);
-    let search = Search { root, query, granularity, offset, limit, is_automatic: false };
-    let SearchResults { citations, more, skipped, unindexed } = search.run(&Settings::load()?)?;
+    let personal = &Default::default();
+    let search = Search { root, query, granularity, offset, limit, is_automatic: false, personal };
+    Ok(page(search.run(&Settings::load()?)?, offset, limit, "matches"))
+}
+
+fn page(results: SearchResults, offset: usize, limit: usize, noun: &str) -> Output<SearchPage> {
+    let SearchResults { citations, more, skipped, unindexed } = results;
     let mut warnings = Vec::new();
     if unindexed > 0 {
         warnings
@@ -139,12 +167,12 @@ fn run_search(
 
     let mut lines: Vec<_> = citations.iter().map(Citation::to_string).collect();
     if lines.is_empty() {
-        lines.push(if offset == 0 { "No matches." } else { "No more matches." }.to_owned());
+        lines.push(format!("No {}{noun}.", if offset == 0 { "" } else { "more " }));
     }
     lines.extend(
         next.iter().map(|next| format!("[{more} more. Continue with offset={}.]", next.offset)),
     );
     lines.extend(warnings.iter().map(|warning| format!("[{warning}]")));
     let truncated = next.is_some() || !warnings.is_empty();
-    Ok(Output::new(lines.join("\n"), SearchPage { items: citations, truncated, next, warnings }))
+    Output::new(lines.join("\n"), SearchPage { items: citations, truncated, next, warnings })
 }

@@ -13,13 +13,6 @@ use crate::{
     turn::TouchedTask,
 };
 
-pub(crate) const RULES: &str = "A task is something that the user has to do later, wants to be \
-    reminded of, or assigns to a named agent. Questions, facts, finished work, changes to existing \
-    tasks, and anything that the assistant is asked to do now are not tasks. Most messages have none.\n\
-    Keys: \"title\" (a few words, without the time), and only if the message gives them: \"due\" (the \
-    user's own words, like \"tomorrow 2pm\"), \"repeat\" (like \"every Monday\"), \"agent\" (the name \
-    of the agent that is to do it).";
-
 /// Words that two wordings of one task do not have to share.
 const STOP_WORDS: [&str; 20] = [
     "a", "an", "the", "to", "my", "our", "me", "i", "of", "for", "on", "at", "in", "with", "about",

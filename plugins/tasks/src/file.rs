@@ -177,6 +177,6 @@ fn return_fields_to_parents(groups: &mut [Vec<FileLine>]) {
 
 fn unknown(id: u32) -> Error {
     Error::new(format!("there is no task {id}"))
-        .hint("tasks_list shows the ids.")
+        .hint("tasks_list, or `agentos tasks`, shows the ids.")
         .with_code("not-found")
 }

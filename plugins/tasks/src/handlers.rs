@@ -9,6 +9,8 @@ use agentos_sdk::{
     events, json, on,
 };
 
+use extraction::Subject;
+
 use crate::{
     change::one_line,
     extracted::{self, AddedTask, ExtractedTask, TurnContext},
@@ -53,8 +55,8 @@ pub(crate) fn on_started(_event: Event) -> Result {
 #[on("agent.response_generated")]
 pub(crate) fn extract(event: Event) -> Result {
     let touched = turn::end(&event);
-    let items: Vec<ExtractedTask> = extraction::from_turn(&event, "tasks", extracted::RULES)
-        .unwrap_or_else(|error| {
+    let items: Vec<ExtractedTask> =
+        extraction::from_turn(&event, Subject::Tasks).unwrap_or_else(|error| {
             context::log(Level::Warn, format_args!("no tasks were extracted: {error}"));
             Vec::new()
         });

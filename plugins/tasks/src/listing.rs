@@ -2,6 +2,7 @@
 
 use agentos_sdk::{Output, data};
 use jiff::ZonedDateTime;
+use text_util::fold;
 
 use crate::{
     file::TaskFile,
@@ -40,17 +41,28 @@ struct NextOffset {
     offset: usize,
 }
 
-/// Returns one page of the tasks. With no `when`, those are all the open ones.
+#[derive(Default)]
+pub(crate) struct Selection<'a> {
+    /// `None` takes all the open tasks.
+    pub(crate) when: Option<TaskFilter>,
+    pub(crate) agent: &'a str,
+    pub(crate) query: &'a str,
+}
+
+/// Returns one page of the tasks.
 pub(crate) fn page(
     file: &TaskFile,
-    when: Option<TaskFilter>,
-    agent: &str,
+    Selection { when, agent, query }: Selection,
     offset: usize,
     now: &ZonedDateTime,
 ) -> Output<TaskList> {
     let agent = agent.trim().trim_start_matches('@').to_lowercase();
-    let theirs =
-        || file.tasks().filter(|task| agent.is_empty() || task.agent.as_ref() == Some(&agent));
+    let query = fold(query);
+    let is_wanted = |task: &&Task| {
+        (agent.is_empty() || task.agent.as_ref() == Some(&agent))
+            && query.split_whitespace().all(|word| fold(&task.title).contains(word))
+    };
+    let theirs = || file.tasks().filter(is_wanted);
     let mut chosen: Vec<_> = theirs().filter(|task| matches_filter(task, when, now)).collect();
     chosen.sort_by_key(|task| {
         (task.is_done, task.due.is_none(), task.due.as_ref().map(ZonedDateTime::timestamp), task.id)
@@ -81,7 +93,9 @@ pub(crate) fn page(
         theirs().filter(|task| task.is_overdue(now) && !matches_filter(task, when, now)).count();
     let mut warnings = Vec::new();
     if when == Some(TaskFilter::Today) && earlier > 0 {
-        warnings.push(format!("Overdue from earlier days: {earlier}. To see them: when=overdue."));
+        warnings.push(format!(
+            "Overdue from earlier days: {earlier}. To see them, list the overdue ones."
+        ));
     }
     lines.extend_from_slice(&warnings);
     // A model has no other way to tell which of the dates are near.

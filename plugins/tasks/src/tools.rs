@@ -5,7 +5,7 @@ use agentos_sdk::{Error, Output, Result, data, events, tool};
 use crate::{
     by_title,
     change::{self, TaskChange},
-    listing::{self, TaskFilter, TaskList},
+    listing::{self, Selection, TaskFilter, TaskList},
     store::Store,
     task::{Task, TaskData},
     time::{self, invalid_argument},
@@ -49,11 +49,14 @@ pub(crate) fn list(
     when: Option<TaskFilter>,
     /// Only this agent's.
     agent: Option<String>,
+    /// Only those whose title has these words, or parts of words.
+    query: Option<String>,
     /// How many to skip.
     offset: Option<usize>,
 ) -> Result<Output<TaskList>> {
     let store = Store::open()?;
-    Ok(listing::page(&store.file, when, trimmed(&agent), offset.unwrap_or(0), &store.now))
+    let selection = Selection { when, agent: trimmed(&agent), query: trimmed(&query) };
+    Ok(listing::page(&store.file, selection, offset.unwrap_or(0), &store.now))
 }
 
 /// Change a task. Give only what changes. "none" removes due, repeat or agent.
@@ -118,9 +121,8 @@ pub(crate) fn run(id: u32) -> Result<Output<TaskResult>> {
     let task = store.file.task(id)?.clone();
     let request = task.agent_request().ok_or_else(|| match task.assignment_hint() {
         Some(advice) => Error::new(advice),
-        None => {
-            Error::new(format!("task {id} has no agent")).hint("Give it one with tasks_update.")
-        }
+        None => Error::new(format!("task {id} has no agent"))
+            .hint("Give it one with tasks_update, or `agentos tasks edit`."),
     })?;
     events::publish("plugin.agent_requested", request)?;
     save_and_report(

@@ -1,5 +1,8 @@
 //! The `knowledge` plugin's tools.
 
+mod commands;
+mod recall;
+mod standing;
 mod turns;
 
 use std::{

@@ -1,6 +1,7 @@
 //! The plugin's own tests cover dates and clock changes, on a clock that they set.
 
 mod agents;
+mod commands;
 mod extraction;
 mod reminders;
 

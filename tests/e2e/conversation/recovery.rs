@@ -17,7 +17,7 @@ fn torn_last_line_is_dropped_and_the_thread_goes_on() {
     let request = &world.model.requests()[1];
     assert_contains(&request.texts("user").concat(), "First");
     assert_eq!(request.texts("assistant"), [""; 0]);
-    assert_eq!(world.run(&["thread", "show", "--json"]).ok().json().len(), 6);
+    assert_eq!(world.run(&["thread", "show", "--json"]).ok().json().len(), 8);
 }
 
 #[test]

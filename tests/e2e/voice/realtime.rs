@@ -3,6 +3,7 @@
 use std::{fs, process::Command};
 
 use agentos_audio::{INPUT_SAMPLE_RATE, to_pcm, to_wav};
+use agentos_mock_model::without_time;
 use agentos_test_models::peers;
 use serde_json::{Value, json};
 
@@ -40,7 +41,7 @@ fn conversation(server: &MockSpeechServer) -> Vec<String> {
         let aloud = text(&part["transcript"]).map(|it| format!("(sound) {it}"));
         let content =
             aloud.or(text(&part["text"])).or(text(&item["name"])).or(text(&item["output"]));
-        format!("{kind}: {}", content.unwrap())
+        format!("{kind}: {}", without_time(&content.unwrap()).trim_end())
     };
     server.state.lock().unwrap().conversations.last().unwrap().iter().map(line).collect()
 }

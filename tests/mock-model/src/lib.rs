@@ -34,5 +34,5 @@ mod tests;
 
 pub use embeddings::embedding;
 pub use reply::Reply;
-pub use request::{Dialect, Request};
+pub use request::{Dialect, Request, without_time};
 pub use server::{Installed, MockModel};

@@ -58,7 +58,7 @@ impl Request {
                 _ => None,
             }));
         }
-        texts.into_iter().map(|text| text.as_str().unwrap_or_default()).collect()
+        texts.into_iter().map(|text| without_time(text.as_str().unwrap_or_default())).collect()
     }
 
     /// Returns the text of every tool result in the history.
@@ -100,4 +100,10 @@ pub(crate) fn images_in(value: &Value) -> Vec<(Option<&str>, &str)> {
     let listed = items(&value["images"]).iter().filter_map(|it| Some((None, it.as_str()?)));
     let blocks = items(&value["content"]).iter().chain(items(&value["output"]));
     listed.chain(blocks.flat_map(images_in)).collect()
+}
+
+/// Drops the time that ends a user's message, since no test could expect it.
+pub fn without_time(text: &str) -> &str {
+    let parts = text.rsplit_once("\n\n<time>");
+    parts.filter(|(_, time)| time.ends_with("</time>")).map_or(text, |(message, _)| message)
 }

@@ -1,7 +1,7 @@
 //! The server's state, and its answer at each path.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{BTreeMap, HashMap, VecDeque},
     net::TcpStream,
 };
 
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{Dialect, Installed, Reply, Request, embeddings, pairing, rules};
 
 /// The start of the requests that the bundled plugins make in the background after a turn.
-pub(crate) const EXTRACTION_PREFIX: &str = "You extract ";
+const EXTRACTION_PREFIX: &str = "You extract ";
 /// The start of the host's own requests for a summary or a reflection, each with its default reply.
 const BACKGROUND_PROMPTS: [(&str, &str); 2] =
     [("You summarise ", "A summary."), ("You reflect ", "A lesson.")];
@@ -31,8 +31,8 @@ pub(crate) struct State {
     pub(crate) requests: Vec<Request>,
     pub(crate) embedding_overrides: VecDeque<Reply>,
     pub(crate) embedding_requests: Vec<Request>,
-    /// The queued replies, each with the start of the instructions that it answers.
-    pub(crate) extracted: Vec<(String, Reply)>,
+    /// The queued lists of items, for each subject.
+    pub(crate) extracted: BTreeMap<String, VecDeque<Value>>,
     pub(crate) extractions: Vec<Request>,
     /// The JSON that a test has put at each path.
     pub(crate) documents: HashMap<String, Value>,
@@ -132,8 +132,10 @@ impl State {
         let instructions = request.texts("system").concat();
         if instructions.starts_with(EXTRACTION_PREFIX) {
             self.extractions.push(request);
-            let queued = self.extracted.iter().position(|(it, _)| instructions.starts_with(it));
-            return queued.map_or(Reply::text("[]"), |index| self.extracted.remove(index).1);
+            let lists = self.extracted.values_mut().filter_map(VecDeque::pop_front);
+            let items: Value =
+                lists.flat_map(|list| crate::request::items(&list).to_vec()).collect();
+            return Reply::text(&items.to_string());
         }
         let opening = request.texts("user").first().copied().unwrap_or_default();
         let selects = |start: &str| instructions.starts_with(start) || opening.starts_with(start);

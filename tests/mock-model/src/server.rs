@@ -101,11 +101,10 @@ impl MockModel {
         self.shared.state.lock().embedding_overrides.extend(replies);
     }
 
-    /// Answers the next request to extract `what`, which would otherwise get no items. Such
+    /// Queues the items for `what`. A request to extract gets the next list of each subject. Such
     /// requests take nothing from the script, and are not among [`Self::requests`].
     pub fn extract(&self, what: &str, items: serde_json::Value) {
-        let start = format!("{}{what}", crate::routes::EXTRACTION_PREFIX);
-        self.shared.state.lock().extracted.push((start, Reply::text(&items.to_string())));
+        self.shared.state.lock().extracted.entry(what.to_owned()).or_default().push_back(items);
     }
 
     /// Returns the requests so far of the kind that [`Self::extract`] answers.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use agentos_protocol::{
     Failure,
-    change::FileChange,
+    change::{FileChange, listed},
     history::{HistoryEntry, ListHistory, Undo, UndoResult},
 };
 
@@ -47,7 +47,7 @@ pub(super) fn print_entry(stream: Stream, entry: &HistoryEntry) {
     for (style, lines) in [
         (PLAIN, entry.calls.clone()),
         (YELLOW, external.collect()),
-        (DIM, entry.changes.iter().map(FileChange::headline).collect()),
+        (DIM, listed(&entry.changes).map(FileChange::headline).collect()),
     ] {
         for line in lines.iter().take(MAX_LIST_LINES) {
             stream.println(style, &format!("  {}", text::one_line(line, MAX_LINE_CHARS)));
@@ -67,9 +67,9 @@ pub(super) async fn undo(app: &mut App, request: Undo) -> Result<UndoResult, Fai
     if dry_run {
         print_dry_run(&undone.changes);
     } else {
-        let files = text::count(undone.changes.len(), "change");
+        let files = text::count(listed(&undone.changes).count(), "change");
         Stdout.println(BOLD, &format!("Undid {}, with {files}", undone.entry.id));
-        for change in &undone.changes {
+        for change in listed(&undone.changes) {
             Stdout.println(PLAIN, &format!("  {}", change.headline()));
         }
         if let Some(id) = undone.id {

@@ -18,7 +18,7 @@ use crate::{
         Stream::{Stderr, Stdout},
     },
     relay::Relay,
-    render::{calls, diff, explain::Phase, markdown::Markdown, models},
+    render::{calls, explain::Phase, markdown::Markdown, models},
 };
 
 /// What becomes of a model's text.
@@ -240,7 +240,7 @@ impl EventView {
             return;
         }
         if !self.hide_diffs && !self.previewed.contains(&call.id) {
-            Stderr.write(&diff::preview(Stderr, &result.changes));
+            Stderr.write(&calls::changes(Stderr, result, self.replies.is_none()));
         }
         if self.replies.is_some() {
             self.changes.extend_from_slice(&result.changes);

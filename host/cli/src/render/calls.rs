@@ -6,7 +6,7 @@ use agentos_protocol::{
 };
 use serde_json::Value;
 
-use super::text;
+use super::{diff, personal, text};
 use crate::output::{GREEN, PLAIN, RED, Stream};
 
 /// Enough characters for most paths. A longer value is a file's contents, which the diff shows
@@ -44,6 +44,23 @@ pub(crate) fn line(stream: Stream, call: &ToolCall, result: &ToolResult) -> Stri
         Ok(_) => return format!("{} {summary}", stream.paint(GREEN, "✓")),
     };
     format!("{} {summary}\n{}", stream.paint(RED, "✗"), reason(stream, &failure))
+}
+
+/// Renders what a call changed, to go under it. A task or a note is a sentence in place of its
+/// file's diff, and is left out where the caller prints the result itself.
+pub(crate) fn changes(stream: Stream, result: &ToolResult, is_result_printed: bool) -> String {
+    let data = result.outcome.as_ref().ok().and_then(|output| output.data.as_ref());
+    let Some(sentence) = data.and_then(|data| personal::sentence(result.tool.as_str(), data))
+    else {
+        return diff::preview(stream, &result.changes);
+    };
+    let others = result.changes.iter().filter(|change| !change.plugin_file && !change.timer);
+    let others = diff::preview(stream, &others.cloned().collect::<Vec<_>>());
+    if is_result_printed {
+        others
+    } else {
+        format!("  {}\n{others}", stream.paint(PLAIN, &sentence))
+    }
 }
 
 pub(crate) fn reason(stream: Stream, failure: &Failure) -> String {

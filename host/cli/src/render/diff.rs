@@ -1,6 +1,6 @@
 //! Changes to files.
 
-use agentos_protocol::change::FileChange;
+use agentos_protocol::change::{FileChange, describe, listed};
 use anstyle::Style;
 
 use super::text;
@@ -33,19 +33,10 @@ pub(crate) fn preview(stream: Stream, changes: &[FileChange]) -> String {
     let mut shown: Vec<_> = lines.by_ref().take(MAX_PREVIEW_LINES).map(paint).collect();
     if let more @ 1.. = lines.count() {
         let more = text::count(more, "more line");
-        let all = text::count(changes.len(), "change");
+        let all = text::count(listed(changes).count(), "change");
         shown.push(stream.paint(DIM, &format!("… {more} ({all} in all)")));
     }
     shown.iter().map(|line| format!("  {line}\n")).collect()
-}
-
-/// A change with no diff, such as a new folder, is named instead.
-fn describe(changes: &[FileChange]) -> String {
-    let describe = |change: &FileChange| match change.diff.as_str() {
-        "" => change.headline() + "\n",
-        diff => ended(diff),
-    };
-    changes.iter().map(describe).collect()
 }
 
 fn style(line: &str) -> Style {

@@ -11,7 +11,9 @@ use agentos_storage::files::PathContext;
 
 use super::{Journal, record::Record, store};
 use crate::{
-    diff, git,
+    diff,
+    disk::Kind,
+    git, move_detection,
     serde_path::StoredPath,
     summary::{Summaries, folder_kinds},
 };
@@ -42,7 +44,9 @@ impl RecordGroup {
 
     pub(super) fn summary(&self, folder: &Path) -> HistoryEntry {
         let mut net = BTreeMap::new();
+        let mut nodes = HashMap::new();
         for change in self.records.iter().flat_map(Record::undoable_changes) {
+            nodes.entry(&change.path).or_insert([&change.before; 2])[1] = &change.after;
             net.entry(&change.path).or_insert(change.kinds())[1] = change.kinds()[1];
         }
         let mut output_roots = BTreeSet::new();
@@ -57,14 +61,23 @@ impl RecordGroup {
         let mut summaries =
             Summaries::new(folder, &output_roots, by_commands.map(|(_, kinds)| *kinds));
         net.retain(|path, kinds| !summaries.add(path, *kinds));
-        let listed = net.into_iter().map(|(path, kinds)| diff::summary(path, kinds, folder));
+        let identity = |path| {
+            let [before, after] = nodes.get(path)?;
+            let node = before.as_ref().xor(after.as_ref())?;
+            let is_executable = node.kind() == Kind::File && node.mode.unwrap_or(0) & 0o100 != 0;
+            Some((&node.signature, is_executable))
+        };
+        let candidates: Vec<_> = net.keys().map(|path| (path.as_path(), identity(path))).collect();
+        let mut listed: Vec<_> =
+            net.iter().map(|(path, kinds)| diff::summary(path, *kinds, folder)).collect();
+        move_detection::mark(&mut listed, &candidates);
         let summed_up = summaries.finish().map(|it| FileChange { diff: String::new(), ..it });
         HistoryEntry {
             id: self.first().entry,
             time: self.first().time,
             calls: self.labels(|record| record.changes_files() || record.undoes.is_some()),
             plugins: self.records.iter().filter_map(Record::caller).collect(),
-            changes: listed.chain(summed_up).collect(),
+            changes: listed.into_iter().chain(summed_up).collect(),
             external: self.labels(|record| record.external),
             background: self.first().background,
             undoes: self.first().undoes,

@@ -4,6 +4,7 @@
 
 mod builtin_tools;
 mod compaction;
+mod context;
 mod delegate;
 mod handoff;
 mod model_request;
@@ -15,10 +16,10 @@ use std::sync::Arc;
 use agentos_protocol::{
     AgentName, CallId, Code, Failure,
     memory::CallSummary,
-    message::{AgentContext, Message, Part, calls_in, text_in},
+    message::{Message, Part, calls_in, text_in},
     model::{Completion, ModelEvent},
     thread::ThreadEntry,
-    tool::{GatherContext, ToolResult},
+    tool::ToolResult,
 };
 pub(crate) use builtin_tools::{BuiltinTool, ToolSet, tool_info};
 pub(crate) use model_request::{Prompt, RequestKind};
@@ -50,6 +51,8 @@ pub(crate) struct AgentLoop {
     max_handoffs: u32,
     /// A summary has failed once, so the rest of the work goes on without.
     compaction_failed: bool,
+    /// Context tools may run, which they may not for a plan that is only shown.
+    has_gathered_context: bool,
     /// The calls that have really been made.
     pub(crate) calls: Vec<CallSummary>,
 }
@@ -70,6 +73,7 @@ impl AgentLoop {
             depth: 0,
             handoff_chain: Vec::new(),
             compaction_failed: false,
+            has_gathered_context: false,
             calls: Vec::new(),
         }
     }
@@ -159,34 +163,6 @@ impl AgentLoop {
         let reply = Message::Assistant { agent, model, parts };
         self.conversation.messages.push(reply.clone());
         self.store([reply]).await
-    }
-
-    /// Adds what plugins offer to the user's last message, for good. In the instructions, or for
-    /// one turn only, it would void the provider's cache of the thread.
-    pub(crate) async fn gather_context(&mut self) -> Result<(), Failure> {
-        let agent = self.agent.name.clone();
-        let mut messages = self.conversation.messages.iter_mut();
-        let Some(Message::User { text: message, context, .. }) =
-            messages.rfind(|message| matches!(message, Message::User { .. }))
-        else {
-            return Ok(());
-        };
-        if context.iter().any(|it| it.agent == agent) {
-            return Ok(());
-        }
-        let caller = self.agent.caller(&self.turn);
-        let options = self.turn.options.clone();
-        let request = GatherContext { message: message.clone(), caller, options };
-        let offers = self.turn.context.request(request).await?.into_iter();
-        let text: String = offers
-            .map(|(tool, found)| format!("\n\n<context from=\"{tool}\">\n{found}\n</context>"))
-            .collect();
-        if text.is_empty() {
-            return Ok(());
-        }
-        let gathered = AgentContext { agent, text };
-        context.push(gathered.clone());
-        self.store_addition(ThreadEntry::Context(gathered)).await
     }
 
     async fn warn(&mut self, warning: &str) -> Result<(), Failure> {

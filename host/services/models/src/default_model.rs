@@ -1,9 +1,7 @@
 //! Selects the model to use when none is named.
 
-use std::collections::BTreeMap;
-
 use agentos_bus::Context;
-use agentos_home::{Home, yaml};
+use agentos_home::Home;
 use agentos_protocol::{Code, Failure, model::ModelInfo, tool::ApprovalPolicy};
 use tokio::sync::Mutex;
 
@@ -111,12 +109,9 @@ impl DefaultModelSelector {
         if *stored {
             return Ok(true);
         }
-        let path = self.home.cloud_answers();
-        let read = || -> Result<BTreeMap<String, bool>, Failure> {
-            Ok(path.exists().then(|| yaml::read(&path)).transpose()?.flatten().unwrap_or_default())
-        };
-        if let Some(answer) = read()?.get(provider) {
-            return Ok(*answer);
+        let answers = confirm::SavedAnswers(self.home.cloud_answers());
+        if let Some(answer) = answers.get(provider)? {
+            return Ok(answer);
         }
         let question = format!(
             "{variable} is set. With {model}, your messages and whatever tools read go to {host}, \
@@ -129,9 +124,7 @@ impl DefaultModelSelector {
         };
         // `--yes` holds for one command.
         if approvals == ApprovalPolicy::Ask {
-            let mut answers = read()?;
-            answers.insert(provider.clone(), yes);
-            yaml::write(&path, &answers)?;
+            answers.save(provider, yes)?;
         }
         Ok(yes)
     }

@@ -7,6 +7,7 @@
 mod anthropic;
 mod confirm;
 mod default_model;
+mod embedding_model;
 mod embeddings;
 mod error;
 mod history;

@@ -8,7 +8,7 @@ use agentos_protocol::{
     Code, Failure, ToolName,
     model::{
         Complete, Completion, Embed, Embeddings, ListModels, ListedModel, ModelEvent, ModelInfo,
-        PullModel, ResolveModel, is_realtime,
+        OfferEmbeddingModel, PullModel, ResolveModel, is_realtime,
     },
     voice::{EmbedSpeaker, LoadTranscriber, Transcribe, TruncateSpeech},
 };
@@ -16,6 +16,7 @@ use tokio::sync::Mutex;
 
 use crate::{
     default_model::DefaultModelSelector,
+    embedding_model::EmbeddingModelSelector,
     embeddings::MAX_TEXTS,
     error::EMBEDDING_MODEL_HINT,
     local::LocalModels,
@@ -33,6 +34,7 @@ pub struct Models {
     pub(crate) remote: RemoteModels,
     pub(crate) realtime: Realtime,
     default_model: DefaultModelSelector,
+    embedding_model: EmbeddingModelSelector,
     /// The tools with a schema beyond mending, each of which is reported once.
     left_out: Mutex<HashSet<ToolName>>,
 }
@@ -59,6 +61,7 @@ impl Models {
             remote: RemoteModels::new(home, environment),
             realtime: Realtime::default(),
             default_model: DefaultModelSelector::new(home),
+            embedding_model: EmbeddingModelSelector::new(home),
             left_out: Mutex::default(),
         }
     }
@@ -146,9 +149,7 @@ impl Models {
         Embed { texts }: Embed,
         context: &Context,
     ) -> Result<Embeddings, Failure> {
-        let model = self.home.config().embedding_model.clone().ok_or_else(|| {
-            Failure::new(Code::NOT_FOUND, "no embedding model is chosen").hint(EMBEDDING_MODEL_HINT)
-        })?;
+        let model = self.embedding_model.choose(&self.local)?;
         if texts.len() > MAX_TEXTS {
             let problem = format!("cannot embed {} texts at once", texts.len());
             let fix = format!("Send at most {MAX_TEXTS} in each request.");
@@ -199,6 +200,10 @@ impl Service for Models {
         });
         tasks.serve(&self, |models, request: Embed, context| async move {
             context.until_cancelled(models.embed(request, &context)).await?
+        });
+        tasks.serve(&self, |models, OfferEmbeddingModel, context| async move {
+            let offer = models.embedding_model.offer(&models.local, &context);
+            context.until_cancelled(offer).await?
         });
         tasks.serve(&self, |models, request: ListModels, context| async move {
             context.until_cancelled(models.list(request)).await?

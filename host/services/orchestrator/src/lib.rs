@@ -26,6 +26,7 @@ mod queue;
 mod request;
 mod schedule;
 mod service;
+mod shared_completions;
 mod slots;
 mod undo;
 

@@ -1,6 +1,6 @@
 //! What the calls of one request share.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
 use agentos_bus::Context;
 use agentos_overlay::DryRun;
@@ -26,6 +26,8 @@ pub(crate) struct RequestContext {
     pub(crate) approval_lock: tokio::sync::Mutex<()>,
     /// Cancelled once later queued calls need not wait: at a question, or at the end.
     pub(crate) queue_released: CancellationToken,
+    /// A call has asked for embeddings, and there is no model for them.
+    pub(crate) lacks_embeddings: AtomicBool,
 }
 
 impl RequestContext {
@@ -46,6 +48,7 @@ impl RequestContext {
             secrets,
             approval_lock: Default::default(),
             queue_released: CancellationToken::new(),
+            lacks_embeddings: AtomicBool::default(),
         }))
     }
 

@@ -28,6 +28,7 @@ use crate::{
     event_handlers, plugin_health, plugin_reload,
     plugin_tool::Plugins,
     queue::{self, CallQueue},
+    shared_completions::SharedCompletions,
     undo,
 };
 
@@ -53,6 +54,7 @@ pub struct Orchestrator {
     pub(crate) committer: Committer,
     pub(crate) dry_runs: DryRuns,
     pub(crate) sessions: Sessions,
+    pub(crate) completions: SharedCompletions,
     pub(crate) audit: RotatingLog,
     pub(crate) mode: RunMode,
 }
@@ -76,6 +78,7 @@ impl Orchestrator {
             plugins,
             mcp: McpClient::new(bus, &confiner),
             sessions: Sessions::default(),
+            completions: SharedCompletions::default(),
             trust: Trust::default(),
             queue: CallQueue::default(),
             committer: Committer::new(journal),

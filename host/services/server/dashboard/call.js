@@ -9,6 +9,8 @@ import { visible, visibleLine } from "./visible.js";
 const MAX_OUTPUT_CHARACTERS = 4000;
 /** One large write must not scroll the conversation away. */
 const INITIAL_DIFF_LINES = 24;
+/** Their results say in a sentence what they did to a task or a note. */
+const TOOLS_THAT_TELL = /^(tasks|knowledge)_/;
 
 const ICONS = {
   running: "running",
@@ -122,7 +124,15 @@ export class CallRow {
   /** @param {FileChange[]} changes */
   showChanges(changes) {
     this.hasChanges = changes.length > 0;
-    if (this.hasChanges) this.root.append(diffs(changes, INITIAL_DIFF_LINES));
+    const isTold = (/** @type {FileChange} */ change) =>
+      TOOLS_THAT_TELL.test(this.call.tool) && (change.plugin_file || change.timer);
+    const shown = changes.filter((change) => !isTold(change));
+    if (shown.length < changes.length) {
+      const [result] = this.#content;
+      const sentence = result?.type === "text" ? result.text?.split("\n")[0] : "";
+      this.#output.replaceChildren(visible(sentence ?? ""));
+    }
+    if (shown.length > 0) this.root.append(diffs(shown, INITIAL_DIFF_LINES));
   }
 
   /** @param {keyof typeof ICONS} state */

@@ -1,7 +1,7 @@
 /** @import { HistoryEntry } from "./types.js" */
 
 import { request } from "./api.js";
-import { changeName } from "./diff.js";
+import { changeKind, changeName, listed } from "./diff.js";
 import { element, fragment, icon } from "./dom.js";
 import { asyncSection, cardHeading, listing, page } from "./page.js";
 import { offerUndo } from "./undo.js";
@@ -40,8 +40,8 @@ function entryCard(
       time(timestamp),
       !undone && changes.length > 0 && button("small", undo, icon("undo"), "Undo"),
     ),
-    rows(changes, (change) => [
-      badge(change.kind, TONES[change.kind]),
+    rows(listed(changes), (change) => [
+      badge(changeKind(change), TONES[change.kind]),
       element("code", "", changeName(change)),
     ]),
     rows(external, (text) => [badge("external", "warning"), call(text)]),

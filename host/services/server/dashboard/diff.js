@@ -17,19 +17,30 @@ const PLAIN_HEADER = /^(diff --git |--- |\+\+\+ |(new|deleted) file mode 100644$
 /** @param {FileChange[]} changes @param {number} [lines] How many of each file to show at first. */
 export function diffs(changes, lines = LINES_PER_PAGE) {
   const root = element("div", "diffs");
-  appendPaged(root, changes, (change) => fileDiff(change, lines), "file", FILES_PER_PAGE);
+  appendPaged(root, listed(changes), (change) => fileDiff(change, lines), "file", FILES_PER_PAGE);
   return root;
 }
 
+/** Returns the changes to show, in which a move is one change. @param {FileChange[]} changes */
+export function listed(changes) {
+  return changes.filter((change) => !change.part_of_move);
+}
+
 /** @param {FileChange} change */
-export function changeName({ path, timer }) {
+export function changeKind({ kind, moved_from }) {
+  return moved_from ? "moved" : kind;
+}
+
+/** @param {FileChange} change */
+export function changeName({ path, timer, moved_from }) {
+  if (moved_from) return `${visibleLine(moved_from)} → ${visibleLine(path)}`;
   // A timer's file is named by a digest, which would tell the person nothing.
   return timer ? "a timer" : visibleLine(path);
 }
 
 /** @param {FileChange} change @param {number} lines */
 function fileDiff(change, lines) {
-  const rows = parse(change.diff ?? "");
+  const rows = change.moved_from ? [] : parse(change.diff ?? "");
   const tally = (/** @type {string} */ kind, /** @type {string} */ sign) => {
     const { length } = rows.filter((row) => row.kind === kind);
     return length > 0 && element("span", `tally ${kind}`, `${sign}${length}`);
@@ -38,7 +49,7 @@ function fileDiff(change, lines) {
     "figcaption",
     "",
     element("code", "", changeName(change)),
-    element("span", "muted", change.kind),
+    element("span", "muted", changeKind(change)),
     tally("added", "+"),
     tally("removed", "−"),
   );

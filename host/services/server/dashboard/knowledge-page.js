@@ -40,7 +40,7 @@ function rememberForm(refresh) {
     placeholder: "A sentence that makes sense alone",
   });
   // A procedure needs an approval, which nobody can be asked for here.
-  const kind = element("select", "", ...options(["fact", "contact", "journal"]));
+  const kind = element("select", "", ...options(["fact", "preference", "contact", "journal"]));
   const remember = async () => {
     const result = await callTool("knowledge_remember", { text: text.value, kind: kind.value });
     toast(result.text, "good");

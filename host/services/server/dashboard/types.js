@@ -26,7 +26,8 @@
 
 /**
  * @typedef {{path: string, kind: "created" | "modified" | "deleted", diff?: string,
- *   timer?: boolean}} FileChange
+ *   timer?: boolean, plugin_file?: boolean, moved_from?: string,
+ *   part_of_move?: boolean}} FileChange
  */
 
 /**

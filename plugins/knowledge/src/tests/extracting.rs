@@ -30,7 +30,7 @@ fn facts_preferences_and_contacts_are_kept_but_never_procedures() {
         ("fact", "..."),
     ];
     turn("2090-01-01T10:00:00Z", &items);
-    assert_eq!(read("facts.md"), "# Facts\n\n- Likes # tea\n");
+    assert_eq!(read("preferences.md"), "# Preferences\n\n- Likes # tea\n");
     assert_eq!(read("contacts.md"), "# Contacts\n\n- Ana is at 555\n");
     assert!(!path("procedures.md").exists());
     assert_eq!(notices()[1..], [json!({"text": "Remembered: \"Ana is at 555\"", "undo": true})]);

@@ -24,10 +24,10 @@ fn words_are_found_in_any_script_whatever_their_case_accents_and_endings() {
         ("서울에서 살아요", "서울"),
         ("ฉันชอบกินข้าวผัด", "ข้าวผัด"),
     ];
-    write("facts.md", cases.map(|(entry, _)| format!("- {entry}\n")).concat());
+    write("notes.md", cases.map(|(entry, _)| format!("- {entry}\n")).concat());
     for (entry, query) in cases {
-        assert_eq!(search(query), format!("facts.md: {entry}"));
-        assert_eq!(context(query), format!("From the user's saved notes:\nfacts.md: {entry}"));
+        assert_eq!(search(query), format!("notes.md: {entry}"));
+        assert_eq!(context(query), format!("From the user's saved notes:\nnotes.md: {entry}"));
     }
 }
 
@@ -122,7 +122,7 @@ fn long_results_say_how_to_get_the_rest() {
 #[test]
 fn context_is_empty_when_nothing_matters() {
     assert_eq!(context("Who is my dentist?"), "");
-    write("facts.md", "# Facts\n- The user's dentist is Dr Lee, at number 2\n- 我的猫叫咪咪\n");
+    write("contacts.md", "# Facts\n- The user's dentist is Dr Lee, at number 2\n- 我的猫叫咪咪\n");
     for message in ["", "What is the time?", "Tell me a fact", "What is 2 + 2?", "我的车在哪里"]
     {
         assert_eq!(context(message), "", "{message}");
@@ -184,10 +184,10 @@ fn skipped_file_truncates_the_data() {
 #[test]
 fn context_over_its_budget_is_truncated() {
     write("facts.md", format!("- kiwi{}\n", " long".repeat(100)));
-    let data = || json!(crate::tools::context("kiwi".into()).unwrap().data);
+    let data = || json!(crate::tools::context("kiwi".into(), None, None).unwrap().data);
     assert_eq!(data()["truncated"], false);
     testing::set_settings(json!({"context_tokens": 40}));
     let text = format!("kiwi{} …", " long".repeat(23));
     let item = json!({"path": "facts.md", "heading": null, "text": text});
-    assert_eq!(data(), json!({"items": [item], "truncated": true}));
+    assert_eq!((&data()["items"], &data()["truncated"]), (&json!([item]), &json!(true)));
 }

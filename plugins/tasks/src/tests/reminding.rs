@@ -5,7 +5,7 @@ use super::{file_with, london, now, read, task, text};
 use crate::{
     change::{TaskChange, complete},
     file::TaskFile,
-    listing::{TaskFilter, page},
+    listing::{Selection, TaskFilter, page},
     reminders::{earliest, fire_due},
     task::Task,
 };
@@ -188,7 +188,7 @@ fn lists_choose_by_time_and_agent() {
         - [ ] Missed\n  due: yesterday\n- [x] Over\n  due: today\n",
     );
     let ids = |when, agent| {
-        let page = page(&file, when, agent, 0, &now()).text;
+        let page = page(&file, Selection { when, agent, query: "" }, 0, &now()).text;
         page.lines().filter_map(|line| line.strip_prefix("id ")?.get(..1)).collect::<String>()
     };
     let choices = [
@@ -201,17 +201,22 @@ fn lists_choose_by_time_and_agent() {
     assert_eq!(choices.map(|when| ids(Some(when), "")), ["3", "4", "32", "5", "43215"]);
     assert_eq!([ids(None, ""), ids(None, "Clerk")], ["4321", "2"]);
     assert_eq!(
-        page(&file, Some(TaskFilter::Today), "", 0, &now()).text,
+        page(&file, Selection { when: Some(TaskFilter::Today), ..Selection::default() }, 0, &now())
+            .text,
         "id 3: \"Soon\", due Wed 10 Jun 2026 16:00\n\
-        Overdue from earlier days: 1. To see them: when=overdue.\nIt is now Wed 10 Jun 2026 10:30."
+        Overdue from earlier days: 1. To see them, list the overdue ones.\nIt is now Wed 10 Jun 2026 10:30."
     );
 }
 
 #[test]
 fn long_list_says_how_to_get_the_rest() {
     let file = read(&format!("- [ ] {}\n", "word ".repeat(100)).repeat(50));
-    assert!(page(&file, None, "", 0, &now()).text.ends_with("12 more: call again with offset=38."));
-    assert_eq!(page(&file, None, "", 38, &now()).text.lines().count(), 12);
+    assert!(
+        page(&file, Selection::default(), 0, &now())
+            .text
+            .ends_with("12 more: call again with offset=38.")
+    );
+    assert_eq!(page(&file, Selection::default(), 38, &now()).text.lines().count(), 12);
 }
 
 #[test]
@@ -264,5 +269,16 @@ fn list_data_has_each_field_and_the_whole_title() {
         "now": "2026-06-10T10:30:00+01:00",
         "truncated": false,
     });
-    assert_eq!(json!(page(&file, Some(TaskFilter::All), "", 0, &now()).data), expected);
+    assert_eq!(
+        json!(
+            page(
+                &file,
+                Selection { when: Some(TaskFilter::All), ..Selection::default() },
+                0,
+                &now()
+            )
+            .data
+        ),
+        expected
+    );
 }

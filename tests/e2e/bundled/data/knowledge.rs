@@ -24,7 +24,12 @@ pub(super) fn check(plugin: &mut Plugin) {
     );
     let found = json!({"items": [entry(oslo)], "truncated": false});
     plugin.check("search", json!({"query": "oslo"}), found.clone());
-    plugin.check("context", json!({"message": "Where is Ana?"}), found);
+    plugin.check("list", json!({}), found.clone());
+    let mut context = plugin.data("context", json!({"message": "Where is Ana?"}));
+    let known = context.as_object_mut().unwrap().remove("keys");
+    assert_eq!(context, found);
+    let nothing = json!({"items": [], "keys": [], "truncated": false});
+    plugin.check("context", json!({"message": "Where is Ana?", "known": known}), nothing);
 
     plugin.world.write("trips/oslo.md", "# Oslo\n\n## Hotels\n\nThe Bristol.\n");
     let passage = json!({

@@ -82,10 +82,12 @@ fn extraction_can_be_switched_off() {
     let config = world.home.join("plugins/knowledge/config.yaml");
     world.write(&config, format!("{}\nsettings: {{extract: false}}\n", world.read(&config)));
     turn(&world, WEST, &[("fact", "Ana lives in Bergen")]);
-    assert!(
-        world.model.extractions().iter().all(|it| !it.body.to_string().contains("extract facts"))
-    );
     assert!(!world.exists(notes(&world, "facts.md")));
+    assert_eq!(world.model.extractions().len(), 1, "tasks still asks");
+    let config = world.home.join("plugins/tasks/config.yaml");
+    world.write(&config, format!("{}\nsettings: {{extract: false}}\n", world.read(&config)));
+    turn(&world, WEST, &[]);
+    assert_eq!(world.model.extractions().len(), 1);
 }
 
 #[test]

@@ -52,3 +52,22 @@ fn extraction_is_silent_when_switched_off_or_without_a_model() {
         assert_eq!(call(&world, "list", json!({})), "No tasks.");
     }
 }
+
+#[test]
+fn facts_and_tasks_cost_one_request_together_and_a_coding_chat_none() {
+    let world = World::with_script(vec![Reply::text("Done."); 4]);
+    for message in ["Fix the failing test in src/parser.rs", "Why does it still crash?"] {
+        world.run(&["run", message]).ok();
+    }
+    assert_eq!(world.model.extractions().len(), 0);
+
+    world.model.extract("tasks", json!([{"title": "Zahnarzt anrufen", "quote": "Zahnarzt"}]));
+    world
+        .model
+        .extract("facts", json!([{"kind": "preference", "text": "Vegan", "quote": "vegan"}]));
+    let message = "Ich lebe vegan und muss den Zahnarzt anrufen";
+    let shown = world.pipe(&["chat"], format!("{message}\n{message}\n")).ok().stderr;
+    assert_contains(&shown, "Task created: \"Zahnarzt anrufen\"");
+    assert_contains(&shown, "Remembered: \"Vegan\"");
+    assert_eq!(world.model.extractions().len(), 2, "one for each message");
+}

@@ -46,7 +46,7 @@ impl AgentLoop {
                 let problem = Failure::failed("older messages could not be summarised");
                 self.turn.notify(problem.hint(failure).message);
                 self.compaction_failed = true;
-                return Ok(());
+                return self.restore_context(self.last_user_index().unwrap_or(0)).await;
             }
         };
         agentos_text::shorten(&mut summary, MAX_SUMMARY_BYTES.min(max_bytes / 4));
@@ -61,7 +61,7 @@ impl AgentLoop {
         }
         self.conversation.summary = Some(summary);
         self.conversation.messages = kept;
-        Ok(())
+        self.restore_context(0).await
     }
 }
 

@@ -24,7 +24,7 @@ impl AgentLoop {
         answer_only: bool,
     ) -> Result<Completion, Failure> {
         let name = &self.agent.name;
-        let mut setting = self.agent.setting(&self.turn);
+        let mut setting = self.agent.setting(&self.turn) + self.memory_prompt(&tools.available);
         if self.conversation.has_other_agents(name) {
             setting.push_str(&format!(
                 "\n\nYou are {name}. Replies that start with a name in brackets are other \

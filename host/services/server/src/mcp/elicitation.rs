@@ -22,10 +22,7 @@ pub(super) fn form(approval: &ApprovalRequest) -> Result<ElicitRequestParams, Fa
     let ApprovalRequest { call, reason, changes, always, .. } = approval;
     let details: String = match changes.as_slice() {
         [] => format!("{:#}\n", call.arguments),
-        _ => changes
-            .iter()
-            .map(|it| if it.diff.is_empty() { it.headline() + "\n" } else { it.diff.clone() })
-            .collect(),
+        _ => agentos_protocol::change::describe(changes),
     };
     let mut message = String::new();
     // The client may be a terminal, and these texts are a plugin's or a model's.

@@ -1,8 +1,10 @@
 //! Completions and embeddings. The turn or the user's configuration picks the model, never the plugin, so a
 //! plugin cannot send text to a provider of its choosing.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use agentos_protocol::{
-    Failure,
+    Code, Failure,
     message::{Message, text_in},
     model::{Complete, Embed, ResolveModel},
     tool::ApprovalPolicy,
@@ -11,6 +13,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Capabilities, parse};
+use crate::shared_completions::CompletionKey;
+
+/// A request that may be shared is kept in memory.
+const MAX_SHARED_REQUEST_BYTES: usize = 64 << 10;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,6 +35,15 @@ fn permitted(call: &Capabilities) -> Result<agentos_bus::Context, Failure> {
 }
 
 pub(super) async fn complete(call: &Capabilities, request: &str) -> Result<String, Failure> {
+    let pending = call.job.pending_event().filter(|_| request.len() <= MAX_SHARED_REQUEST_BYTES);
+    let Some(pending) = pending else { return request_completion(call, request).await };
+    call.grants.check_models()?;
+    let key = CompletionKey { event: pending.event.id, request: request.to_owned() };
+    let reply = call.request.orchestrator.completions.reply(key, &call.job.plugin.name);
+    reply.get_or_init(|| request_completion(call, request)).await.clone()
+}
+
+async fn request_completion(call: &Capabilities, request: &str) -> Result<String, Failure> {
     let context = permitted(call)?;
     let CompletionRequest { prompt, instructions, temperature } = parse("request", request)?;
     let model = context
@@ -47,6 +62,9 @@ pub(super) async fn complete(call: &Capabilities, request: &str) -> Result<Strin
 }
 
 pub(super) async fn embed(call: &Capabilities, request: &str) -> Result<String, Failure> {
-    let embeddings = permitted(call)?.request(parse::<Embed>("request", request)?).await?;
-    serde_json::to_string(&embeddings).map_err(Failure::failed)
+    let embeddings = permitted(call)?.request(parse::<Embed>("request", request)?).await;
+    if embeddings.as_ref().is_err_and(|failure| failure.code == Code::NOT_FOUND) {
+        call.request.lacks_embeddings.store(true, Relaxed);
+    }
+    serde_json::to_string(&embeddings?).map_err(Failure::failed)
 }

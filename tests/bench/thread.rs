@@ -54,6 +54,7 @@ pub(crate) fn measure() -> Vec<Finding> {
         let thread = name.parse::<ThreadId>().ok();
         let request = SendMessage {
             attachments: Vec::new(),
+            settings: Default::default(),
             target: MessageTarget { workspace, thread, choice: AgentChoice::default() },
             text: TEXT.to_owned(),
             mode: TurnMode::Converse,

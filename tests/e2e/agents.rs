@@ -18,7 +18,7 @@ use crate::{
     support::World,
 };
 
-fn plan(steps: &[(&str, Value)]) -> Reply {
+pub(crate) fn plan(steps: &[(&str, Value)]) -> Reply {
     let step = |(tool, arguments): &(&str, Value)| json!({"tool": tool, "arguments": arguments});
     Reply::call("submit_plan", json!({"steps": Value::from_iter(steps.iter().map(step))}))
 }

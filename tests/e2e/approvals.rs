@@ -8,25 +8,20 @@ use serde_json::json;
 use crate::support::{Pty, Web, World, assert_contains, fixture};
 
 #[test]
-fn typing_ahead_answers_no_question_and_becomes_the_next_message() {
+fn typing_ahead_answers_no_question_and_goes_to_the_model() {
     for typed in ["yes", "a"] {
         let run =
             Reply::call("shell_run", json!({"command": "/bin/sh -c ': > ran'", "outside": true}));
-        let world = World::with_script([
-            run,
-            Reply::text("One."),
-            Reply::text("Two."),
-            Reply::text("Three."),
-        ]);
+        let world = World::with_script([run, Reply::text("One."), Reply::text("Two.")]);
         let mut chat = Pty::start(world.command(&["chat"]), &format!("Go\n{typed}\nand y"));
         chat.wait_for("Allow it?");
         chat.type_text("n\n");
-        chat.wait_for("Two.");
+        chat.wait_for("tokens in");
         chat.type_text("ou?\n/exit\n");
         assert_eq!(chat.finish(), Some(0));
         assert!(!world.exists("ran"));
         assert!(!world.read(world.home.join("plugins/shell/config.yaml")).contains("> ran"));
-        assert_eq!(world.model.requests()[3].texts("user"), ["Go", typed, "and you?"]);
+        assert_eq!(world.model.requests()[2].texts("user"), ["Go", typed, "and you?"]);
     }
 }
 
@@ -112,7 +107,7 @@ fn note_asks_first_in_a_turn_that_has_read_a_page_or_an_mcp_result() {
         Reply::call("agentos_calculator_eval", json!({"expression": "1+1"})),
     ] {
         world.model.extend([read, remember(), Reply::text("Done.")]);
-        world.run(&["run", "Read it"]).ok();
+        world.run(&["run", "Read it"]).fails("nobody could give it");
         assert_contains(
             world.model.requests().pop().unwrap().results().last().unwrap(),
             "would change your notes",

@@ -1,5 +1,10 @@
 //! `agentos chat`, driven a line at a time.
 
+mod attaching;
+mod rewinding;
+mod terminal;
+mod thread_commands;
+
 use agentos_mock_model::Reply;
 use serde_json::json;
 

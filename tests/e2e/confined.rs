@@ -2,6 +2,7 @@
 //! them as skipped on any other.
 
 mod build_output;
+mod chat;
 mod differential;
 mod exec;
 mod files;

@@ -73,6 +73,7 @@ fn continue_takes_this_folders_thread_with_its_agent_and_model() {
     let expected = json!({
         "ok": true, "thread": null, "agent": "poet", "model": "openai/mock", "text": "Ada.",
         "truncated": false, "usage": {"input_tokens": 10, "cached_tokens": 0, "output_tokens": 5},
+        "calls": [], "refusals": [], "changes": [],
     });
     assert_eq!(line, expected);
     assert_eq!(world.model.requests()[2].texts("user"), ["I am Ada", "Who am I?"]);
@@ -143,7 +144,7 @@ fn dry_run_seems_real_to_the_model_until_the_next_real_turn() {
 fn interactive_commits_only_what_is_approved() {
     let script = [write("yes.txt", "1\n"), write("no.txt", "2\n"), write("silence.txt", "3\n")];
     let world = World::with_script(script.into_iter().chain([Reply::text("Done.")]));
-    let output = world.pipe(&["run", "Write", "--interactive"], "y\nn\n").ok();
+    let output = world.pipe(&["run", "Write", "--interactive"], "y\nn\n").exits(1);
     assert_contains(&output.stderr, "+2\nAllow it?");
     assert_eq!(
         ["yes.txt", "no.txt", "silence.txt"].map(|it| world.exists(it)),

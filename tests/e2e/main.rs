@@ -27,6 +27,7 @@ mod plugins;
 mod real_models;
 mod released;
 mod sandbox;
+mod scripts;
 mod services;
 mod serving;
 mod soak;

@@ -2,7 +2,7 @@
 
 mod default_model;
 mod embedding_model;
-mod images;
+pub(crate) mod images;
 mod local;
 mod requests;
 mod small;

@@ -153,7 +153,7 @@ fn checks_run_in_order_and_each_decision_is_audited() {
     ]);
     world.install("steady", &["--allow-write", "."]);
     world.write(world.home.join("agents/narrow.yaml"), "instructions: Work.\ntools: [steady]\n");
-    world.run(&["run", "go", "--agent", "narrow"]).ok();
+    world.run(&["run", "go", "--agent", "narrow"]).exits(1);
     // The bundled plugins' handlers follow, once the turn has ended.
     let lines = &world.log_lines("audit")[..6];
     let decisions: Vec<_> =

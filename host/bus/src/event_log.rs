@@ -64,7 +64,7 @@ fn is_logged(notification: &Notification) -> bool {
             ModelEvent::Text { .. } | ModelEvent::Reasoning { .. } | ModelEvent::Progress { .. }
         ) | Notification::Tool(
             ToolEvent::Progress { .. } | ToolEvent::Output { .. } | ToolEvent::Phase { .. }
-        ) | Notification::Agent(AgentEvent::EntriesStored { .. })
+        ) | Notification::Agent(AgentEvent::EntriesStored { .. } | AgentEvent::SteeringSent { .. })
             | Notification::Voice(VoiceEvent::Sound { .. })
             | Notification::Queue(QueueEvent::Queued { .. })
     )

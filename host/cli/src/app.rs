@@ -224,6 +224,11 @@ impl App {
         !json && !yes && io::stdin().is_terminal() && streams.iter().all(|it| it.is_terminal())
     }
 
+    /// Returns where questions are answered, if anywhere.
+    pub(crate) fn answers(&self) -> Option<&LineReader> {
+        self.answers.as_ref()
+    }
+
     pub(crate) fn call_options(
         &mut self,
         location: &Location,

@@ -4,17 +4,19 @@ mod agents;
 mod disabled_commands;
 mod personal;
 mod plugins;
+mod run;
 mod serving;
 mod voice;
 
 use std::path::PathBuf;
 
 use agentos_protocol::{AgentName, Code, ThreadId, WorkspaceName, host_rule::HostRule};
-pub(crate) use agents::{AgentCommand, GoalsCommand, MemoryCommand, PlanFlags, Shell};
+pub(crate) use agents::{AgentCommand, GoalsCommand, MemoryCommand, Shell};
 use clap::{Args, Parser, Subcommand};
 pub(crate) use disabled_commands::{check_enabled, command_path};
 pub(crate) use personal::{NotesCommand, TaskFields, TasksCommand};
 pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand};
+pub(crate) use run::{OneRunFlags, RunArguments};
 pub(crate) use serving::{McpFlags, ServeFlags, ServiceManager, ToolFilterFlags};
 pub(crate) use voice::{VoiceCommand, VoiceFlags};
 
@@ -55,21 +57,16 @@ pub(crate) enum Command {
         voice: VoiceFlags,
     },
     /// Give an agent one goal. Piped input goes with it
-    Run {
-        /// What to do. It may be left out when input is piped
-        goal: Option<String>,
-        /// An image for the model to see. It may be given several times
-        #[arg(long, value_name = "FILE")]
-        attach: Vec<PathBuf>,
-        #[command(flatten)]
-        plan: PlanFlags,
-        #[command(flatten)]
-        flags: ConversationFlags,
-    },
+    Run(Box<RunArguments>),
     /// Call one tool, with no model
+    #[command(disable_help_flag = true)]
     Call {
         /// A name from `agentos tools`
-        tool: String,
+        #[arg(required_unless_present = "help")]
+        tool: Option<String>,
+        /// Describe TOOL and its arguments, or print this help
+        #[arg(long, short)]
+        help: bool,
         /// One JSON object, or key=value pairs
         arguments: Vec<String>,
         #[command(flatten)]
@@ -148,7 +145,7 @@ pub(crate) enum Command {
     /// Keep separate sets of threads
     #[command(subcommand)]
     Workspace(WorkspaceCommand),
-    /// Create, list, read and assign conversations
+    /// List, search, read, rename and delete conversations
     #[command(subcommand)]
     Thread(ThreadCommand),
     /// Transcribe, enrol and identify speakers, and speak
@@ -250,6 +247,23 @@ pub(crate) enum ThreadCommand {
     Show {
         /// [default: the thread that --continue would take]
         id: Option<ThreadId>,
+    },
+    /// Find the threads that have all of these words, in any message, call or result
+    Search {
+        /// A word, part of one, or a phrase in quotes
+        #[arg(required = true, value_name = "TEXT")]
+        terms: Vec<String>,
+    },
+    /// Give a thread another title
+    Rename {
+        id: ThreadId,
+        #[arg(required = true)]
+        title: Vec<String>,
+    },
+    /// Delete threads for good, with their runs in the memory and their goals
+    Delete {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<ThreadId>,
     },
     /// Choose who answers in a thread. Several agents answer one after another
     Assign {

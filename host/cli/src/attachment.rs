@@ -1,19 +1,71 @@
-//! Images that the person sends with a message.
+//! Pictures and files that the person sends with a message.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use agentos_protocol::{
-    Code, Failure,
-    tool::{Content, MAX_IMAGE_BYTES},
+    CallId, Code, Failure, ToolName,
+    tool::{CallOptions, Caller, Content, MAX_IMAGE_BYTES, RunBatch, ToolCall},
 };
 use agentos_storage::files::PathContext;
+use serde_json::json;
 
-pub(crate) fn read(path: &Path) -> Result<Content, Failure> {
+use crate::app::App;
+
+/// Reads files and folders with the `files` tools. So a document is parsed in the sandbox, hidden
+/// files stay hidden, and secrets are masked.
+pub(crate) async fn read_with_tools(
+    app: &mut App,
+    paths: &[PathBuf],
+    options: CallOptions,
+) -> Result<Vec<Content>, Failure> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let call = |path: &PathBuf| ToolCall {
+        id: CallId::random(),
+        tool: ToolName::new(if options.folder.join(path).is_dir() {
+            "files_list"
+        } else {
+            "files_read"
+        }),
+        arguments: json!({"path": path.to_string_lossy()}),
+    };
+    let calls = paths.iter().map(call).collect();
+    let results = app.request(RunBatch { calls, caller: Caller::default(), options }).await?;
+    let mut attachments = Vec::new();
+    for (path, result) in paths.iter().zip(results) {
+        let output = result.outcome.map_err(|why| {
+            Failure::new(why.code.clone(), format!("cannot attach {}", path.display())).hint(why)
+        })?;
+        let (mut images, texts): (Vec<_>, Vec<_>) =
+            output.content.into_iter().partition(Content::is_image);
+        agentos_images::fit_all(&mut images);
+        let text = agentos_protocol::tool::text_of(&texts);
+        let name = json!(path.to_string_lossy());
+        attachments.push(Content::Text {
+            text: format!("<file path={name}>\n{}\n</file>", text.trim_end()),
+        });
+        attachments.extend(images);
+    }
+    Ok(attachments)
+}
+
+/// Reads a file if it is a picture. A pipe can be read only once, and so only as a picture.
+pub(crate) fn read_image(path: &Path) -> Result<Option<Content>, Failure> {
+    let kind = path.metadata().path_context("attach", path)?.file_type();
+    if kind.is_dir() {
+        return Ok(None);
+    }
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_IMAGE_BYTES as u64 + 1).read_to_end(&mut bytes))
         .path_context("attach", path)?;
-    fit(&bytes, &path.display().to_string())
+    let is_image = agentos_images::is_image(&bytes) || !kind.is_file();
+    is_image.then(|| fit(&bytes, &path.display().to_string())).transpose()
 }
 
 pub(crate) fn fit(bytes: &[u8], name: &str) -> Result<Content, Failure> {

@@ -22,6 +22,7 @@ mod shell;
 mod tasks;
 mod thread;
 mod tool_data;
+mod tool_help;
 mod tools;
 mod voice;
 mod workspace;
@@ -40,6 +41,7 @@ use crate::{
 
 pub(crate) use doctor::report_no_home;
 pub(crate) use shell::completions;
+pub(crate) use tool_help::call_help;
 
 /// A command that has already reported its failure returns a status rather than an error.
 pub(crate) type CommandResult = Result<ExitCode, Failure>;
@@ -48,10 +50,13 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
     match command {
         Command::Chat { flags, voice } => chat::run(app, flags, voice).await,
         Command::Voice(command) => voice::run(app, command).await,
-        Command::Run { goal, attach, plan, flags } => {
-            run::run(app, goal, attach, plan, flags).await
+        Command::Run(arguments) => run::run(app, *arguments).await,
+        Command::Call { tool, help: true, .. } => {
+            tool_help::print(app, &tool.unwrap_or_default()).await
         }
-        Command::Call { tool, arguments, flags } => calls::call(app, tool, &arguments, flags).await,
+        Command::Call { tool, arguments, flags, .. } => {
+            calls::call(app, tool.unwrap_or_default(), &arguments, flags).await
+        }
         Command::Batch { file, explain, flags } => calls::batch(app, &file, explain, flags).await,
         Command::Exec { command, allow_net, flags } => {
             exec::run(app, &command, allow_net, flags).await

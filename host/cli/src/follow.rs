@@ -3,6 +3,9 @@
 mod agent_progress;
 mod approval;
 mod command_output;
+mod reasoning;
+mod report;
+mod steering;
 mod view;
 
 use std::{pin::pin, process};
@@ -10,12 +13,15 @@ use std::{pin::pin, process};
 use agentos_bus::{Context, Subscription};
 use agentos_os::process::{Signal, SignalKind, signal};
 use agentos_protocol::{Event, Failure, Notification, Request};
-use approval::Question;
 pub(crate) use approval::confirm;
+use approval::{Answers, Question};
+pub(crate) use report::TurnReport;
+pub(crate) use steering::{QueuedLine, Steering, TypeAhead};
 pub(crate) use view::{EventView, ReplyMode};
 
 use crate::{
     input::LineReader,
+    keyboard,
     output::{self, Stream},
 };
 
@@ -31,6 +37,8 @@ pub(crate) async fn request<R: Request>(
         event.scope == context.scope() || matches!(event.body, Notification::System(_))
     };
     let mut reply = pin!(context.request(request));
+    let mut keys = tokio::time::interval(keyboard::POLL_INTERVAL);
+    keys.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let reply = loop {
         let event = tokio::select! {
             biased;
@@ -39,6 +47,10 @@ pub(crate) async fn request<R: Request>(
                 continue;
             }
             reply = &mut reply => break reply,
+            _ = keys.tick(), if view.steering.is_some() => {
+                view.steering.iter_mut().for_each(|steering| steering.poll(context));
+                continue;
+            }
             event = events.next() => event,
         };
         if !concerns_us(&event) {
@@ -48,6 +60,11 @@ pub(crate) async fn request<R: Request>(
         if let Some(question) = Question::of(&event.body)
             && !context.cancellation().is_cancelled()
         {
+            let keyboard = view.steering.as_mut().map(|steering| &mut steering.keyboard);
+            let answers = match keyboard.filter(|keyboard| keyboard.is_editing()) {
+                Some(keyboard) => Some(Answers::Keys(keyboard)),
+                None => answers.map(Answers::Lines),
+            };
             tokio::select! {
                 biased;
                 _ = interrupts.recv() => {
@@ -62,7 +79,12 @@ pub(crate) async fn request<R: Request>(
                 }
                 answer = question.ask(answers) => {
                     view.resume_relay();
-                    context.bus().answer(&event, answer);
+                    // Esc is no answer: it stops the turn.
+                    view.steering.iter_mut().for_each(|steering| steering.poll(context));
+                    if !context.cancellation().is_cancelled() {
+                        view.unanswered.extend(question.call().filter(|_| answer.is_none()));
+                        context.bus().answer(&event, answer.unwrap_or_else(|| question.no_answer()));
+                    }
                 }
             }
         }
@@ -86,6 +108,7 @@ pub(crate) fn interrupts() -> Result<Signal, Failure> {
 /// waits only for a commit that has begun.
 fn interrupt(context: &Context) {
     if context.cancellation().is_cancelled() {
+        keyboard::release();
         output::error(&Failure::cancelled());
         agentos_os::shutdown::prepare();
         process::exit(1);

@@ -73,6 +73,11 @@ impl LineReader {
         is_ready(&*self.0, Duration::ZERO).unwrap_or(false)
     }
 
+    /// Returns the line that [`Self::is_ready`] has found at a terminal.
+    pub(crate) fn next_ready(&self) -> Option<String> {
+        read_line(&self.0, || false).ok().flatten()
+    }
+
     /// Shows `prompt`, and reads the line that is typed after that. A script that answers through a
     /// pipe cannot wait for the question, so there it is simply the next line.
     pub(crate) async fn answer(&self, prompt: &str) -> Result<Option<String>, Failure> {

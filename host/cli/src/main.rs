@@ -7,6 +7,7 @@ mod bundled;
 mod commands;
 mod follow;
 mod input;
+mod keyboard;
 mod output;
 mod relay;
 mod render;
@@ -48,10 +49,14 @@ fn start_tracing() {
     }
 }
 
-fn run(Arguments { globals, command }: Arguments, name: String) -> CommandResult {
+fn run(Arguments { mut globals, command }: Arguments, name: String) -> CommandResult {
+    globals.json |= matches!(&command, Command::Run(run) if run.events);
     // Packagers run this, and it must not make them a home.
     if let Command::Completions { shell } = command {
         return commands::completions(shell);
+    }
+    if let Command::Call { tool: None, .. } = command {
+        return commands::call_help();
     }
     // Services only pass messages: guests and file work have threads of their own.
     // `mcp` streams no replies, and a second worker would only be woken for each request.

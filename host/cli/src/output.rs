@@ -8,7 +8,7 @@ use std::{
     env,
     io::{self, ErrorKind, IsTerminal, Write},
     sync::{
-        LazyLock, OnceLock,
+        LazyLock, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
@@ -37,6 +37,15 @@ static IS_PROMPTING: AtomicBool = AtomicBool::new(false);
 static STATUS_SHOWN: AtomicBool = AtomicBool::new(false);
 /// Standard output stopped in mid-line, where a status or a message must not start.
 static LINE_OPEN: AtomicBool = AtomicBool::new(false);
+static INPUT_LINE: Mutex<Option<InputLine>> = Mutex::new(None);
+
+/// What the person is typing during a turn. It stays below all output, in the status line's place.
+#[derive(Default)]
+struct InputLine {
+    painted: String,
+    /// Standard output's unfinished line, which waits so that it does not share that line.
+    held: String,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Stream {
@@ -88,18 +97,59 @@ impl Stream {
         if painted.is_empty() {
             return;
         }
-        clear_status();
-        if self == Self::Stderr {
-            if Self::Stdout.is_terminal() {
-                end_line();
+        if self == Self::Stderr && Self::Stdout.is_terminal() {
+            end_line();
+        }
+        let mut input = input_line();
+        match (input.as_mut(), self) {
+            (Some(InputLine { held, .. }), Self::Stdout) => {
+                held.push_str(painted);
+                let Some(end) = held.rfind('\n') else { return };
+                erase_status();
+                write_stdout(held.drain(..=end).as_str());
             }
-            return write_stderr(painted);
+            (None, Self::Stdout) => {
+                erase_status();
+                write_stdout(painted);
+            }
+            (_, Self::Stderr) => {
+                erase_status();
+                write_stderr(painted);
+            }
         }
-        LINE_OPEN.store(!painted.ends_with('\n'), Relaxed);
-        let mut stdout = io::stdout().lock();
-        if let Err(error) = stdout.write_all(painted.as_bytes()).and_then(|()| stdout.flush()) {
-            STDOUT_ERROR.get_or_init(|| error);
+        input.iter().for_each(|input| draw_status(&input.painted));
+    }
+}
+
+fn input_line() -> MutexGuard<'static, Option<InputLine>> {
+    INPUT_LINE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Keeps a line below all output from now on, or with `None` removes it. It must fit the terminal.
+pub(crate) fn set_input_line(painted: Option<String>) {
+    let mut input = input_line();
+    let Some(painted) = painted else {
+        if let Some(InputLine { held, .. }) = input.take() {
+            erase_status();
+            write_stdout(&held);
         }
+        return;
+    };
+    if LINE_OPEN.load(Relaxed) {
+        write_stdout("\n");
+    }
+    draw_status(&painted);
+    input.get_or_insert_default().painted = painted;
+}
+
+fn write_stdout(text: &str) {
+    if text.is_empty() {
+        return;
+    }
+    LINE_OPEN.store(!text.ends_with('\n'), Relaxed);
+    let mut stdout = io::stdout().lock();
+    if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        STDOUT_ERROR.get_or_init(|| error);
     }
 }
 
@@ -110,7 +160,8 @@ fn write_stderr(text: &str) {
 
 /// Ends standard output's last line, if it is still open.
 pub(crate) fn end_line() {
-    if LINE_OPEN.load(Relaxed) {
+    let is_held = input_line().as_ref().is_some_and(|input| !input.held.is_empty());
+    if LINE_OPEN.load(Relaxed) || is_held {
         Stream::Stdout.write("\n");
     }
 }
@@ -123,12 +174,21 @@ pub(crate) fn can_redraw() -> bool {
 /// Shows what is going on, on a terminal, until the next write.
 pub(crate) fn status(message: &str) {
     let is_line_open = Stream::Stdout.is_terminal() && LINE_OPEN.load(Relaxed);
-    if can_redraw() && !is_line_open && !IS_STATUS_STOPPED.load(Relaxed) {
+    if can_redraw() && !is_line_open && !IS_STATUS_STOPPED.load(Relaxed) && input_line().is_none() {
         // A line that wrapped could not be erased, and a character may be two columns wide.
         let message = text::one_line(message, Stream::Stderr.width().unwrap_or(80) / 2);
-        write_stderr(&format!("{ERASE_LINE}{}", Stream::Stderr.paint(DIM, &message)));
-        STATUS_SHOWN.store(true, Relaxed);
+        draw_status(&Stream::Stderr.paint(DIM, &message));
     }
+}
+
+fn draw_status(painted: &str) {
+    write_stderr(&format!("{ERASE_LINE}{painted}"));
+    STATUS_SHOWN.store(true, Relaxed);
+}
+
+/// Makes the terminal mark pasted text, so that its line breaks are not taken for Enter.
+pub(crate) fn mark_pastes(is_on: bool) {
+    write_stderr(if is_on { "\x1b[?2004h" } else { "\x1b[?2004l" });
 }
 
 /// Removes a status that a child process may have left.
@@ -172,6 +232,12 @@ pub(crate) fn stop_status() {
 }
 
 pub(crate) fn clear_status() {
+    if input_line().is_none() {
+        erase_status();
+    }
+}
+
+fn erase_status() {
     if STATUS_SHOWN.swap(false, Relaxed) {
         write_stderr(ERASE_LINE);
     }

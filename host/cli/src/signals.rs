@@ -9,6 +9,7 @@ pub(crate) fn exit_on(kind: SignalKind) -> Result<(), Failure> {
     tokio::spawn(async move {
         signals.recv().await;
         tokio::task::spawn_blocking(agentos_os::shutdown::prepare).await.ok();
+        crate::keyboard::release();
         std::process::exit(128 + kind.as_raw_value());
     });
     Ok(())

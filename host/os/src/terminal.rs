@@ -12,6 +12,7 @@ use std::{
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     fs::{Mode, OFlags},
@@ -22,6 +23,30 @@ use rustix::{
         tcsetwinsize,
     },
 };
+
+/// The settings from before [`read_keys`], until they are restored.
+static ORIGINAL_SETTINGS: Mutex<Option<Termios>> = Mutex::new(None);
+
+/// Makes the terminal on standard input pass on each key at once, and show none. Ctrl-C and output
+/// work as before. Call it again after a suspension, since the shell then has its own settings.
+pub fn read_keys() -> io::Result<()> {
+    let mut settings = tcgetattr(io::stdin())?;
+    if !settings.local_modes.intersects(LocalModes::ICANON | LocalModes::ECHO) {
+        return Ok(());
+    }
+    ORIGINAL_SETTINGS.lock().get_or_insert_with(|| settings.clone());
+    settings.local_modes.remove(LocalModes::ICANON | LocalModes::ECHO);
+    settings.special_codes[SpecialCodeIndex::VMIN] = 1;
+    settings.special_codes[SpecialCodeIndex::VTIME] = 0;
+    Ok(tcsetattr(io::stdin(), OptionalActions::Now, &settings)?)
+}
+
+/// Takes back [`read_keys`]. Returns whether it was in force.
+pub fn restore() -> bool {
+    let original = ORIGINAL_SETTINGS.lock().take();
+    // It fails only for a terminal that is gone.
+    original.is_some_and(|it| tcsetattr(io::stdin(), OptionalActions::Now, &it).is_ok())
+}
 
 /// Returns standard input with no buffer, so that a read takes no more than it asks for.
 pub fn unbuffered_input() -> Option<File> {

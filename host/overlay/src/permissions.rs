@@ -145,6 +145,11 @@ impl Permissions {
         self.arguments = Some(arguments);
     }
 
+    /// Adds a real path that the person has let this call read. The rules still hold in it.
+    pub fn grant_read(&mut self, path: PathBuf) {
+        self.grant.read.push(path);
+    }
+
     /// Opens one of the plugin's own folders, with no grant and whatever the rules say.
     pub fn add_own(&mut self, folder: PathBuf) {
         self.own.push(folder);

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     AgentName, CallId, Failure, GoalId, Request, ThreadId, WorkspaceName,
@@ -10,7 +11,9 @@ use crate::{
     message::Message,
     model::{ModelInfo, Usage},
     thread::ThreadEntry,
+    thread_actions::ThreadRef,
     tool::{ApprovalPolicy, CallOptions, Caller, ToolInfo},
+    turn_settings::TurnSettings,
 };
 
 /// The agent and the model that should answer.
@@ -90,6 +93,32 @@ pub struct RunTurn {
     pub mode: TurnMode,
     /// The options for every call of the turn, its workers' too.
     pub options: CallOptions,
+    /// What holds for this turn alone.
+    pub settings: TurnSettings,
+}
+
+/// Summarises a whole history, and stores that as a compaction.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CompactHistory {
+    /// The thread, which the sender holds until the reply.
+    pub thread: ThreadRef,
+    /// The agent and the model that write the summary.
+    pub choice: AgentChoice,
+    /// The summary of all that came before `history`.
+    pub summary: Option<String>,
+    /// The messages so far.
+    pub history: Vec<Message>,
+    /// What the summary is to keep above all. It may be empty.
+    pub focus: String,
+    /// The options of the conversation.
+    pub options: CallOptions,
+}
+
+impl Request for CompactHistory {
+    /// The new summary.
+    type Reply = String;
+    const TOPIC: &'static str = "agent.compaction_requested";
+    const DEADLINE: Option<Duration> = None;
 }
 
 /// The result of a turn that succeeded.
@@ -111,6 +140,9 @@ pub struct Answer {
     /// The last plan, if the goal was planned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<Vec<Step>>,
+    /// The answer as JSON, if it had to match a schema.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Value>,
 }
 
 /// One agent's answer to a message that went to several.
@@ -191,6 +223,17 @@ pub enum AgentEvent {
         /// The entries, in order.
         entries: Vec<ThreadEntry>,
     },
+    /// The person has more to say. A front end publishes this in the turn's scope, once the turn has
+    /// started, and the agent reads it before its next step.
+    #[serde(rename = "agent.steering_sent")]
+    SteeringSent {
+        /// What the person typed.
+        text: String,
+    },
+    /// The oldest [`Self::SteeringSent`] that was waiting is now in the thread. One that no step
+    /// follows is never taken.
+    #[serde(rename = "agent.steering_taken")]
+    SteeringTaken {},
     /// One agent has handed the turn to another. By now that is in the thread.
     #[serde(rename = "agent.handoff_requested")]
     HandoffRequested {

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Code(Cow<'static, str>);
 
 impl Code {
+    /// A call needed approval, and there was nobody to give it.
+    pub const APPROVAL_NEEDED: Self = Self::fixed("approval-needed");
     /// Whoever made the request stopped it.
     pub const CANCELLED: Self = Self::fixed("cancelled");
     /// The request clashes with how things stand: a name is taken, or a file has changed.
@@ -19,8 +21,12 @@ impl Code {
     pub const FAILED: Self = Self::fixed("failed");
     /// The request itself is wrong, so repeating it cannot help.
     pub const INVALID_ARGUMENTS: Self = Self::fixed("invalid-arguments");
-    /// A tool's data does not match the output schema that it declares.
+    /// A tool's data, or an answer, does not match its schema.
     pub const INVALID_OUTPUT: Self = Self::fixed("invalid-output");
+    /// A model's provider needs a key, and none is set.
+    pub const KEY_MISSING: Self = Self::fixed("key-missing");
+    /// A model's provider did not accept its key.
+    pub const KEY_REFUSED: Self = Self::fixed("key-refused");
     /// The request ran into a limit on size, count or budget.
     pub const LIMIT: Self = Self::fixed("limit");
     /// Something that the request names does not exist.

@@ -211,6 +211,22 @@ pub enum GoalEvent {
         /// Why the plan was turned down, which [`Plan::rejected`] keeps.
         reason: String,
     },
+    /// A question: the plan has passed its simulation, and waits for [`Self::Answered`].
+    #[serde(rename = "goal.proposed")]
+    Proposed {
+        /// What the simulation changed.
+        changes: Vec<crate::change::FileChange>,
+        /// The number, from 1, of the first step that could not be simulated.
+        unsimulated: Option<usize>,
+    },
+    /// A front end's answer to a [`Self::Proposed`].
+    #[serde(rename = "goal.answered")]
+    Answered {
+        /// The plan may run.
+        approved: bool,
+        /// What the person wants instead, from which the model plans again.
+        reason: Option<String>,
+    },
     /// The plan has passed its simulation, and now runs for real.
     #[serde(rename = "goal.executing")]
     Executing {

@@ -22,8 +22,10 @@ pub mod policy;
 pub mod secret;
 pub mod speaker;
 pub mod thread;
+pub mod thread_actions;
 pub mod thread_store;
 pub mod tool;
+pub mod turn_settings;
 pub mod voice;
 pub mod workspace;
 

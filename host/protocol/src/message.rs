@@ -20,7 +20,7 @@ pub enum Message {
         /// The speaker, if the message was spoken.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         speaker: Option<Speaker>,
-        /// The images that came with the text.
+        /// The images, and the texts of files, that came with the message.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         attachments: Vec<Content>,
         /// What plugins offered about the message, for each agent that answered it.

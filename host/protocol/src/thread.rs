@@ -1,11 +1,14 @@
 //! The format of a thread's file.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentName, CallId, Id,
     message::{AgentContext, Message},
+    model::Usage,
 };
 
 /// One line of a thread's file. Every release must go on reading every line ever written.
@@ -80,6 +83,10 @@ pub enum ThreadEntry {
     },
     /// A summary, written when the history has outgrown the model's context window.
     Compaction(Compaction),
+    /// Files were changed, by the turn or by the person after it.
+    Changed(ChangeRef),
+    /// The tokens that a turn, a compaction or a plugin's request took.
+    Usage(UsageRecord),
     /// A type from a later release, which this one passes over.
     #[serde(other)]
     Unknown,
@@ -101,4 +108,27 @@ pub struct Compaction {
     /// The dry run that the turn was part of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<Id>,
+}
+
+/// An entry of the undo history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangeRef {
+    /// The entry's id.
+    pub entry: u64,
+    /// The working folder whose history has it.
+    pub folder: PathBuf,
+}
+
+/// Tokens that count towards a thread.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct UsageRecord {
+    /// The tokens, as providers reported them.
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// The size of the conversation at the end, which is estimated if no provider told it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context_tokens: Option<u64>,
+    /// The plugin that made the request, unless the agents did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<crate::PluginName>,
 }

@@ -1,8 +1,14 @@
-//! The thread store's requests. Their sender's turn must be the one that holds the thread.
+//! The thread store's requests. But for [`RecordUsage`], their sender's turn must be the one that
+//! holds the thread.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Request, ThreadId, WorkspaceName, thread::ThreadEntry, tool::CallOptions};
+use crate::{
+    Request, ThreadId, WorkspaceName,
+    thread::{ThreadEntry, UsageRecord},
+    thread_actions::ThreadRef,
+    tool::CallOptions,
+};
 
 /// Appends entries to a thread, and replies once they are on disk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,4 +42,13 @@ pub struct BeginTurn {
 impl Request for BeginTurn {
     type Reply = ();
     const TOPIC: &'static str = "thread.turn_requested";
+}
+
+/// Counts a plugin's request to a model towards a thread, unless there is no such thread.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RecordUsage(pub ThreadRef, pub UsageRecord);
+
+impl Request for RecordUsage {
+    type Reply = ();
+    const TOPIC: &'static str = "thread.usage_received";
 }

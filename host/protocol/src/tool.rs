@@ -93,9 +93,26 @@ pub struct CallOptions {
     /// Commands get this process's own streams, and run confined and with no timeout.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attached: Option<AttachedStreams>,
-    /// More hosts that confined commands may reach, even in a dry run.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub allowed_hosts: Vec<HostRule>,
+    /// Commands run confined, even those that a grant lets out.
+    #[serde(default)]
+    pub always_confined: bool,
+    /// What the person has allowed in advance.
+    #[serde(default)]
+    pub allowed: Allowances,
+}
+
+/// What the person allows for one run, on top of the plugins' grants. A plugin gains only what it
+/// could have asked for, and an agent's limits still hold.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Allowances {
+    /// Hosts, which confined commands may reach even in a dry run.
+    pub hosts: Vec<HostRule>,
+    /// The first words of commands that may run outside the sandbox.
+    pub commands: Vec<String>,
+    /// Names or patterns of the external and confirmed tools that need no approval.
+    pub tools: Vec<String>,
+    /// Paths that may be read. A relative one follows the working folder.
+    pub read: Vec<PathBuf>,
 }
 
 /// The streams of a command that a person runs by hand.
@@ -118,7 +135,8 @@ impl CallOptions {
             limits: Vec::new(),
             speaker: None,
             attached: None,
-            allowed_hosts: Vec::new(),
+            always_confined: false,
+            allowed: Allowances::default(),
         }
     }
 }
@@ -161,15 +179,25 @@ impl Caller {
     }
 }
 
-/// Reads a working folder's AGENTS.md, unless it has none or that is out of tools' reach.
+/// Reads each AGENTS.md from a working folder's repository root down to that folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReadAgentsMd {
     /// The working folder, absolute and with no links in it.
     pub folder: PathBuf,
 }
 
+/// One AGENTS.md.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AgentsMd {
+    /// The file's path from the working folder, such as `../AGENTS.md`.
+    pub path: String,
+    /// The file's text, or why it cannot be used.
+    pub text: Result<String, Failure>,
+}
+
 impl Request for ReadAgentsMd {
-    type Reply = Option<String>;
+    /// The files, outermost first.
+    type Reply = Vec<AgentsMd>;
     const TOPIC: &'static str = "tool.guidance_requested";
 }
 
@@ -422,10 +450,35 @@ pub enum ToolEvent {
     ApprovalAnswered {
         /// What the person chose.
         decision: ApprovalDecision,
+        /// Why the person refused, for the model.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
+    /// A call was refused something that the person could have allowed. The call may yet succeed, as
+    /// when a command goes on without a host.
+    #[serde(rename = "tool.refused")]
+    Refused(CallRefusal),
+}
+
+/// Something that a call was not allowed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallRefusal {
+    /// The call's id.
+    pub id: CallId,
+    /// The tool that was called.
+    pub tool: ToolName,
+    /// What was refused, and how to allow it.
+    pub message: String,
+    /// It needed approval, and there was nobody to give or refuse that.
+    pub unanswered: bool,
 }
 
 impl ToolEvent {
+    /// Returns an answer that gives no reason.
+    pub fn answered(decision: ApprovalDecision) -> Self {
+        Self::ApprovalAnswered { decision, reason: None }
+    }
+
     /// Returns `Finished` or `Failed`, as the result has it.
     pub fn ended(call: ToolCall, result: ToolResult) -> Self {
         match result.outcome {

@@ -11,6 +11,7 @@ use crate::{
     speaker::Speaker,
     thread::ThreadLine,
     tool::{ApprovalPolicy, CallOptions, Content},
+    turn_settings::TurnSettings,
 };
 
 /// A workspace: a set of threads, with their goals and their memory.
@@ -213,12 +214,14 @@ pub struct SendMessage {
     /// The message. It goes to the agents that it starts with, as `@name`, or else to the assigned
     /// ones. A resumed goal's goes to the goal's own agent.
     pub text: String,
-    /// The images that go with the text.
+    /// The images, and the texts of files, that go with the message.
     pub attachments: Vec<Content>,
     /// The turn's mode: to converse or to plan.
     pub mode: TurnMode,
     /// The options for every call of the turn.
     pub options: CallOptions,
+    /// What holds for this turn alone.
+    pub settings: TurnSettings,
 }
 
 /// A turn that began, and so is in its thread however it ended.

@@ -80,10 +80,10 @@ impl Runtime {
             self.supervisor.start(EventLog::new(&self.bus, home.events(), mask)).await?;
             self.supervisor.start(Models::new(&home)).await?;
         }
+        self.supervisor.start(ThreadStore::new(&home)).await?;
         if level >= ServiceLevel::Tools {
             self.start_tools(level).await?;
         }
-        self.supervisor.start(ThreadStore::new(&home)).await?;
         self.supervisor.start(Agents::new(&home)).await?;
         self.supervisor.start(workspaces).await?;
         let services = self.supervisor.names();

@@ -9,7 +9,7 @@ use std::{
     path::Path,
 };
 
-use agentos_os::files::FileExt;
+use agentos_os::files::{FileExt, MetadataExt};
 use agentos_protocol::Failure;
 use serde::{Serialize, de::DeserializeOwned, de::IgnoredAny};
 
@@ -107,14 +107,45 @@ pub fn append_unsynced<T: Serialize>(path: &Path, records: &[T]) -> Result<File,
     }
     files::create_folder(files::parent(path))?;
     let write = || {
-        let mut file = File::options().create(true).read(true).append(true).open(path)?;
-        file.lock()?;
+        let mut file = open_locked(path, File::options().create(true).read(true).append(true))?;
         end_last_line(&mut file)?;
         file.write_all(&lines)?;
         file.unlock()?;
         Ok(file)
     };
     write().path_context("write", path)
+}
+
+/// Replaces a file's lines in one step, and loses no append that is made meanwhile. `edit` gets the
+/// lines as they are stored, so those that it keeps stay whole, whatever release wrote them.
+pub fn rewrite(
+    path: &Path,
+    edit: impl FnOnce(Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>, Failure>,
+) -> Result<(), Failure> {
+    let opened = files::if_present(open_locked(path, File::options().read(true)));
+    let Some(_locked) = opened.path_context("read", path)? else { return Ok(()) };
+    files::write(path, &edit(read_lines(path)?)?.concat())
+}
+
+/// Returns the line of each record that [`read`] would return, with its newline.
+pub fn read_lines(path: &Path) -> Result<Vec<Vec<u8>>, Failure> {
+    let bytes = fs::read(path).path_context("read", path)?;
+    let lines = strip_bom(&bytes).split_inclusive(|byte| *byte == b'\n');
+    Ok(lines
+        .filter(|it| holds_record(it))
+        .map(|it| [it.trim_ascii_end(), b"\n"].concat())
+        .collect())
+}
+
+/// Opens and locks the file that is at `path` now. A rewrite may have replaced it during the wait.
+fn open_locked(path: &Path, options: &fs::OpenOptions) -> io::Result<File> {
+    loop {
+        let file = options.open(path)?;
+        file.lock()?;
+        if file.metadata()?.nlink() > 0 {
+            return Ok(file);
+        }
+    }
 }
 
 fn strip_bom(bytes: &[u8]) -> &[u8] {
@@ -188,6 +219,21 @@ mod tests {
         }
         let message = read_since(&path, |_: &Value| false).unwrap_err().message;
         assert!(message.contains("log.jsonl, line 1"), "{message}");
+    }
+
+    #[test]
+    fn rewrites_lose_no_append() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("log.jsonl");
+        std::thread::scope(|scope| {
+            let appender = scope.spawn(|| {
+                (0..2000).for_each(|number| drop(append_unsynced(&path, &[number]).unwrap()))
+            });
+            while !appender.is_finished() {
+                rewrite(&path, Ok).unwrap();
+            }
+        });
+        assert_eq!(read::<u32>(&path).unwrap(), Vec::from_iter(0..2000));
     }
 
     #[test]

@@ -150,3 +150,32 @@ fn draft_cannot_pass_for_a_starter_and_has_no_tool_that_it_does_not_name() {
     assert_contains(&world.run(&["agent", "load", "researcher"]).ok().stdout, "careful researcher");
     assert_eq!(world.run(&["agent", "load", "poet", "--json"]).ok().json()[0]["tools"], json!([]));
 }
+
+#[test]
+fn agents_md_is_read_from_the_repositorys_root_down_to_the_working_folder() {
+    let world = World::with_script(vec![Reply::text("Hi."); 3]);
+    for (folder, text) in
+        [("..", "ABOVE"), (".", "ROOT"), ("a/b", "NEAREST"), ("a/b/c", "BELOW"), ("d", "BESIDE")]
+    {
+        world.write(format!("{folder}/AGENTS.md"), text);
+    }
+    let read = || {
+        let stderr = world.run(&["run", "Hi", "-C", "a/b"]).ok().stderr;
+        let request = world.model.requests().pop().unwrap();
+        let texts = request.texts("system")[0].split("<AGENTS.md>\n").skip(1);
+        (
+            Vec::from_iter(
+                texts.map(|it| it.lines().next().unwrap().chars().take(7).collect::<String>()),
+            ),
+            stderr,
+        )
+    };
+    assert_eq!(read().0, ["NEAREST"]);
+    // A worktree's or a submodule's is a file.
+    world.write(".git", "gitdir: elsewhere");
+    assert_eq!(read().0, ["ROOT", "NEAREST"]);
+    world.write("AGENTS.md", "x".repeat(40 << 10));
+    let (texts, stderr) = read();
+    assert_eq!(texts, ["xxxxxxx", "NEAREST"]);
+    assert_contains(&stderr, "../../AGENTS.md is cut short");
+}

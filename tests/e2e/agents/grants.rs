@@ -10,7 +10,7 @@ fn results(world: &World, grants: &str, calls: &[(&str, Value)]) -> Vec<String> 
     world.define_agent("narrow", &format!("instructions: Work.\ngrants: {grants}\n"));
     let reply = calls.iter().fold(Reply::text(""), |it, call| it.and_call(call.0, call.1.clone()));
     world.model.extend([reply, Reply::text("Done.")]);
-    world.run(&["run", "Go", "--agent", "narrow", "--yes"]).ok();
+    assert_eq!(world.run(&["run", "Go", "--agent", "narrow", "--yes"]).stdout, "Done.\n");
     world.model.requests().pop().unwrap().results().into_iter().map(String::from).collect()
 }
 

@@ -4,7 +4,7 @@ use agentos_mock_model::Reply;
 use serde_json::{Value, json};
 
 use super::{MODELS, append, careful, last_said, plan, verdict};
-use crate::support::{World, assert_contains};
+use crate::support::{Pty, World, assert_contains};
 
 fn write(path: &str, content: &str) -> (&'static str, Value) {
     ("files_write", json!({"path": path, "content": content}))
@@ -262,4 +262,28 @@ fn plan_that_names_a_worker_who_is_not_listed_is_rejected_before_it_runs() {
     let world = World::with_script([plan(&[job]), plan(&[])]);
     let output = world.run(&["run", "Go", "--plan-only", "--agent", "coordinator"]).ok();
     assert_contains(&output.stderr, r#"must be one of ["assistant","researcher"]"#);
+}
+
+#[test]
+fn at_a_terminal_a_plan_shows_its_diff_and_waits_to_be_revised_dropped_or_run() {
+    let world = World::with_script([
+        plan(&[write("a.txt", "pip\n")]),
+        plan(&[write("a.txt", "uv\n")]),
+        verdict(true, "Done."),
+    ]);
+    let mut run = Pty::start(world.command(&["run", "Set up", "--plan"]), "y\n");
+    for (diff, answer) in [("+pip", "no, use uv\n"), ("+uv", "n\n")] {
+        run.wait_for(diff);
+        run.wait_for("Run it?");
+        run.type_text(answer);
+    }
+    assert_eq!((run.finish(), world.exists("a.txt")), (Some(1), false));
+    assert_contains(last_said(&world.model.requests()[1]), "the user said: use uv");
+    assert_eq!(world.latest_goal()["status"], "planned");
+
+    let mut resumed = Pty::start(world.command(&["goals", "resume", &world.latest_goal_id()]), "");
+    resumed.wait_for("1. files_write");
+    resumed.wait_for("Run it?");
+    resumed.type_text("y\n");
+    assert_eq!((resumed.finish(), world.read("a.txt")), (Some(0), "uv\n".into()));
 }

@@ -80,7 +80,7 @@ fn assigned_agent_runs_where_its_task_was_made_and_with_its_creators_tools_alone
         "instructions: File.\ntools: [tasks, files_read]",
     );
     let assign = ["run", "Assign", "--agent", "clerk", "-C", "project"];
-    world.run(&assign).ok();
+    world.run(&assign).exits(1);
     assert_contains(world.model.requests()[1].results()[0], "nobody to ask");
     world.run(&[&assign[..], &["--yes"]].concat()).ok();
 

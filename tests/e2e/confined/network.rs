@@ -18,7 +18,7 @@ fn through_proxy(request: &str) -> String {
     send("${HTTPS_PROXY#http://}", request)
 }
 
-fn tunnel(host: &str) -> String {
+pub(super) fn tunnel(host: &str) -> String {
     through_proxy(&format!(r"CONNECT {host} HTTP/1.1\r\n\r\nGET /tunnelled HTTP/1.0\r\n\r\n"))
 }
 

@@ -12,12 +12,12 @@ fn torn_last_line_is_dropped_and_the_thread_goes_on() {
     world.run(&["run", "First"]).ok();
     let file = world.thread_file();
     let whole = world.read(world.thread_file());
-    world.write(&file, &whole[..whole.len() - 10]);
+    world.write(&file, &whole[..whole.find("Torn off").unwrap()]);
     world.run(&["run", "Second", "--continue"]).ok();
     let request = &world.model.requests()[1];
     assert_contains(&request.texts("user").concat(), "First");
     assert_eq!(request.texts("assistant"), [""; 0]);
-    assert_eq!(world.run(&["thread", "show", "--json"]).ok().json().len(), 8);
+    assert_eq!(world.run(&["thread", "show", "--json"]).ok().json().len(), 9);
 }
 
 #[test]

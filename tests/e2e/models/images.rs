@@ -11,7 +11,7 @@ use super::requests::{ALL_APIS, world_with};
 use crate::support::{World, assert_contains};
 
 /// Returns a PNG of noise, which takes three bytes for each pixel.
-pub(super) fn picture(width: u32, height: u32) -> Vec<u8> {
+pub(crate) fn picture(width: u32, height: u32) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut bytes = Cursor::new(Vec::new());
     let image = RgbImage::from_fn(width, height, |_, _| Rgb([0; 3].map(|_| random.u8(..))));
@@ -67,12 +67,12 @@ fn model_that_cannot_see_and_its_user_are_told() {
 
 #[test]
 fn attachment_that_is_no_usable_image_is_refused_before_anything_is_sent() {
-    let world = World::with_files(&["notes.txt=hello", "folder/"]);
+    let world = World::new();
     world.write("cut.png", &picture(50, 50)[..999]);
     for (file, cause) in [
-        ("notes.txt", "it is not a PNG, JPEG, GIF or WebP image"),
+        ("/dev/null", "it is not a PNG, JPEG, GIF or WebP image"),
         ("cut.png", "it is damaged"),
-        ("folder", "Is a directory"),
+        ("absent", "No such file"),
         ("/dev/zero", "it is over 32"),
     ] {
         world

@@ -89,7 +89,7 @@ fn search_finds_only_what_the_agent_may_use_and_loading_approves_nothing() {
         Reply::call("far_parts_7", json!({})).and_call("files_delete", json!({"path": "a"})),
         Reply::text("I may not."),
     ]);
-    world.run(&["run", "Go"]).ok();
+    world.run(&["run", "Go"]).exits(1);
     let last = world.model.requests().pop().unwrap();
     let [found, unapproved, forbidden] = last.results()[..] else { panic!("{last:?}") };
     assert!(found.contains("far_parts_7") && !found.contains("files_delete"), "{found}");

@@ -1,10 +1,16 @@
 //! A real terminal.
 
-use std::{env, path::Path, process::Command};
+use std::{
+    env,
+    path::Path,
+    process::Command,
+    thread,
+    time::{Duration, Instant},
+};
 
 use agentos_test_models::peers;
 
-use super::{World, eventually};
+use super::{PATIENCE, World};
 
 /// A shell in a tmux server of its own.
 pub(crate) struct Terminal<'a>(pub(crate) &'a World);
@@ -37,8 +43,19 @@ impl Terminal<'_> {
         self.tmux(&["send-keys", key]);
     }
 
+    #[track_caller]
     pub(crate) fn wait_for(&self, text: &str) {
-        eventually(|| self.tmux(&["capture-pane", "-p", "-J"]).contains(text));
+        let deadline = Instant::now() + PATIENCE;
+        while !self.screen().contains(text) {
+            assert!(Instant::now() < deadline, "no {text:?} in:\n{}", self.screen());
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// Returns all that has been shown, without the spaces and empty lines at its end.
+    pub(crate) fn screen(&self) -> String {
+        let screen = self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]);
+        screen.trim_end().lines().map(|line| format!("{}\n", line.trim_end())).collect()
     }
 }
 

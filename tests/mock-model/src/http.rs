@@ -6,7 +6,7 @@ use std::{
     net::TcpStream,
 };
 
-use crate::{Dialect, Reply, Request, reply::Ending};
+use crate::{Dialect, Gate, Reply, Request, reply::Ending};
 
 pub(crate) fn read(stream: &TcpStream) -> io::Result<Request> {
     let mut reader = BufReader::new(stream);
@@ -43,6 +43,7 @@ pub(crate) fn write(mut stream: &TcpStream, reply: &Reply, dialect: Dialect) -> 
     for chunk in reply.body(dialect).iter().filter(|chunk| !chunk.is_empty()) {
         let size = format!("{:x}\r\n", chunk.len());
         stream.write_all(&[size.as_bytes(), chunk, b"\r\n"].concat())?;
+        reply.gate.iter().for_each(Gate::wait);
     }
     match reply.ending {
         Ending::Disconnect => Ok(()),

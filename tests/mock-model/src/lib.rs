@@ -33,6 +33,6 @@ mod server;
 mod tests;
 
 pub use embeddings::embedding;
-pub use reply::Reply;
+pub use reply::{Gate, Reply};
 pub use request::{Dialect, Request, without_time};
 pub use server::{Installed, MockModel};

@@ -1,5 +1,8 @@
 //! One step of a script, and its bytes in each dialect.
 
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::{Condvar, Mutex};
 use serde_json::{Value, json};
 
 use crate::{Dialect, anthropic, responses};
@@ -11,6 +14,26 @@ pub struct Reply {
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) ending: Ending,
     parts: Vec<ReplyPart>,
+    /// Where the reply pauses, after its first chunk.
+    pub(crate) gate: Option<Gate>,
+}
+
+/// Holds a reply until the test opens it.
+#[derive(Clone, Debug, Default)]
+pub struct Gate(Arc<(Mutex<bool>, Condvar)>);
+
+impl Gate {
+    /// Lets the reply go on.
+    pub fn open(&self) {
+        *self.0.0.lock() = true;
+        self.0.1.notify_all();
+    }
+
+    /// Gives up in the end, so that a test which has failed can stop its server.
+    pub(crate) fn wait(&self) {
+        let (is_open, changed) = &*self.0;
+        changed.wait_while_for(&mut is_open.lock(), |is_open| !*is_open, Duration::from_secs(120));
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +57,8 @@ impl Reply {
     /// Streams a word at a time.
     pub fn text(text: &str) -> Self {
         let words = text.split_inclusive(' ').map(|word| ReplyPart::Text(word.to_owned()));
-        Self { status: 200, headers: Vec::new(), ending: Ending::Finished, parts: words.collect() }
+        let parts = words.collect();
+        Self { status: 200, headers: Vec::new(), ending: Ending::Finished, parts, gate: None }
     }
 
     /// Makes one tool call, with no text.
@@ -89,6 +113,12 @@ impl Reply {
     #[must_use]
     pub fn then_hang(self) -> Self {
         Self { ending: Ending::Hang, ..self }
+    }
+
+    /// Pauses after its first chunk, until the gate is opened.
+    #[must_use]
+    pub fn pausing_at(self, gate: &Gate) -> Self {
+        Self { gate: Some(gate.clone()), ..self }
     }
 
     /// Drops the connection instead of finishing.

@@ -1,14 +1,19 @@
 //! `agentos chat`.
 
+mod completion;
 mod editor;
+mod mentions;
+mod shell_command;
 mod slash;
+mod threads;
 mod voice_input;
 
 use agentos_bus::Context;
 use agentos_home::inbox;
 use agentos_protocol::{
-    Code, Failure,
+    AgentName, Code, Failure,
     agent::TurnMode,
+    agent_files::{AgentStatus, ListAgents},
     change::FileChange,
     voice::{AudioSource, Transcript},
 };
@@ -18,8 +23,10 @@ use super::{CommandResult, conversation::Conversation, exit_code, print_dry_run}
 use crate::{
     app::App,
     arguments::{ConversationFlags, VoiceFlags},
-    follow::{EventView, ReplyMode},
+    follow::{EventView, QueuedLine, ReplyMode, Steering, TypeAhead},
     input,
+    input::LineReader,
+    keyboard::{Keyboard, PROMPT},
     output::{self, BOLD, DIM, PLAIN, Stream::Stderr},
     render::{models, text},
 };
@@ -36,6 +43,12 @@ struct Chat<'a> {
     changes: Vec<FileChange>,
     /// What the last turn did. `None` before the first turn, and after an undo.
     last_turn: Option<LastTurn>,
+    /// What the model thought in the last turn.
+    reasoning: Vec<String>,
+    /// The terminal at which messages are typed, and whether it can redraw.
+    terminal: Option<(LineReader, bool)>,
+    is_interactive: bool,
+    type_ahead: TypeAhead,
 }
 
 /// What a plain `/undo` or `/diff` is taken to mean.
@@ -67,14 +80,27 @@ impl InputSource {
         }
     }
 
-    async fn next(&mut self, app: &mut App) -> Result<Option<ChatInput>, Failure> {
+    fn terminal(&self) -> Option<(LineReader, bool)> {
+        if let Self::Typed(reader) = self { reader.terminal() } else { None }
+    }
+
+    async fn next(
+        &mut self,
+        app: &mut App,
+        type_ahead: &mut TypeAhead,
+    ) -> Result<Option<ChatInput>, Failure> {
         let _prompting = output::Prompting::begin();
-        if let Some(line) = input::line_typed_ahead() {
-            Stderr.println(PLAIN, &format!("> {line}"));
-            return Ok(Some(ChatInput::Typed(line)));
+        let unshown = || input::line_typed_ahead().map(|text| QueuedLine { text, is_shown: false });
+        if let Some(QueuedLine { text, .. }) = type_ahead.lines.pop_front().or_else(unshown) {
+            Stderr.println(PLAIN, &format!("{PROMPT}{text}"));
+            return Ok(Some(ChatInput::Typed(text)));
         }
         match self {
-            Self::Typed(reader) => Ok(reader.next(app).await?.map(ChatInput::Typed)),
+            _ if type_ahead.has_ended => Ok(None),
+            Self::Typed(reader) => {
+                let draft = std::mem::take(&mut type_ahead.draft) + &input::rest_typed_ahead();
+                Ok(reader.next(app, draft).await?.map(ChatInput::Typed))
+            }
             Self::Spoken(listener) => listener.next(app).await,
         }
     }
@@ -95,15 +121,30 @@ pub(super) async fn run(
     let agent = conversation.recipient(app, &conversation.target).await?;
     let mut reader = match listen {
         Some(listen) => InputSource::Spoken(VoiceInput::open(app, listen).await?),
-        None => InputSource::Typed(TypedInput::open(&app.home.chat_history())?.into()),
+        None => {
+            let folder = conversation.options.folder.clone();
+            let completer = completion::ChatCompleter { folder, agents: agent_names(app).await? };
+            InputSource::Typed(TypedInput::open(&app.home.chat_history(), completer)?.into())
+        }
     };
     let agent_line = models::agent_line(&agent.name, &agent.model);
-    let mut chat = Chat { app, conversation, agent_line, changes: Vec::new(), last_turn: None };
+    let mut chat = Chat {
+        app,
+        conversation,
+        agent_line,
+        changes: Vec::new(),
+        last_turn: None,
+        reasoning: Vec::new(),
+        terminal: reader.terminal(),
+        is_interactive: reader.is_interactive(),
+        type_ahead: TypeAhead::default(),
+    };
     chat.print_banner(reader.is_interactive());
+    chat.print_recap().await?;
 
     let mut succeeded = true;
     while !output::is_closed()
-        && let Some(input) = reader.next(chat.app).await?
+        && let Some(input) = reader.next(chat.app, &mut chat.type_ahead).await?
     {
         let outcome = match &input {
             ChatInput::Typed(line) => match SlashCommand::parse(line) {
@@ -111,6 +152,9 @@ pub(super) async fn run(
                 Some(Ok(SlashCommand::Exit)) => break,
                 Some(Ok(command)) => chat.run_slash_command(command).await,
                 Some(Err(failure)) => Err(failure),
+                None if let Some(command) = line.strip_prefix('!') => {
+                    chat.run_command(command).await
+                }
                 None => chat.send(input).await,
             },
             _ => chat.send(input).await,
@@ -132,7 +176,46 @@ pub(super) async fn run(
     Ok(exit_code(succeeded || reader.is_interactive()))
 }
 
+async fn agent_names(app: &mut App) -> Result<Vec<AgentName>, Failure> {
+    let agents = app.request(ListAgents(None)).await?.into_iter();
+    Ok(agents.filter(|it| it.status != AgentStatus::Draft).map(|it| it.name).collect())
+}
+
+/// Returns whether a line is a plain message, which can join a running turn. Any other waits.
+fn can_steer(line: &str) -> bool {
+    SlashCommand::parse(line).is_none()
+        && !line.starts_with('!')
+        && !line.trim_start().starts_with('@')
+}
+
 impl Chat<'_> {
+    /// Reads the keyboard while `view` is followed, until [`Self::stop_listening`].
+    fn listen(&mut self, view: &mut EventView) {
+        view.steering = self.terminal.clone().map(|(terminal, can_edit)| {
+            let TypeAhead { lines, draft, .. } = &mut self.type_ahead;
+            let keyboard = Keyboard::open(terminal, can_edit, std::mem::take(draft));
+            Steering::new(keyboard, std::mem::take(lines), can_steer)
+        });
+    }
+
+    fn stop_listening<T>(&mut self, view: &mut EventView, outcome: &Result<T, Failure>) {
+        if let Some(steering) = view.steering.take() {
+            let had_ended = self.type_ahead.has_ended;
+            self.type_ahead =
+                steering.finish(outcome.as_ref().is_err_and(|it| it.code == Code::CANCELLED));
+            self.type_ahead.has_ended |= had_ended;
+        }
+    }
+
+    /// Makes these the changes that a plain `/diff` and `/undo` mean.
+    fn note_changes(&mut self, entry: Option<u64>, changes: Vec<FileChange>) {
+        let entry = entry.filter(|_| !changes.is_empty());
+        self.last_turn = Some(entry.map_or(LastTurn::ChangedNothing, LastTurn::Changed));
+        if !changes.is_empty() {
+            self.changes = changes;
+        }
+    }
+
     fn print_banner(&self, is_interactive: bool) {
         let Conversation { target, options, .. } = &self.conversation;
         Stderr.println(BOLD, &self.agent_line);
@@ -149,16 +232,23 @@ impl Chat<'_> {
         if is_interactive {
             Stderr.println(
                 DIM,
-                "/help lists the commands. Ctrl-C stops a turn, and Ctrl-D leaves.\n",
+                "/help lists the commands. Type during a turn to steer it. Esc stops it, and Ctrl-D leaves.\n",
             );
         }
     }
 
-    async fn send(&mut self, input: ChatInput) -> Result<(), Failure> {
+    async fn send(&mut self, mut input: ChatInput) -> Result<(), Failure> {
+        if let ChatInput::Typed(text) = &mut input {
+            match self.attach_mentions(text).await {
+                Ok(addressed) => *text = addressed,
+                Err(failure) => input = ChatInput::Failed(failure),
+            }
+        }
         let json = self.app.globals.json;
         let mut view =
             EventView::of_turn(if json { ReplyMode::Buffered } else { ReplyMode::Streamed });
         view.agent_line = self.agent_line.clone();
+        self.listen(&mut view);
         let Self { app, conversation, .. } = self;
         let (outcome, transcript) = match input {
             ChatInput::Typed(text) => {
@@ -170,16 +260,18 @@ impl Chat<'_> {
             ),
             ChatInput::Failed(failure) => (Err(failure), None),
         };
-        self.agent_line = view.agent_line;
-        let entry = view.entry.filter(|_| !view.changes.is_empty());
-        self.last_turn = Some(entry.map_or(LastTurn::ChangedNothing, LastTurn::Changed));
-        if !view.changes.is_empty() {
-            self.changes = view.changes;
-        }
+        self.stop_listening(&mut view, &outcome);
+        self.agent_line.clone_from(&view.agent_line);
+        self.reasoning = std::mem::take(&mut view.reasoning.whole);
+        self.note_changes(view.entry, std::mem::take(&mut view.changes));
         if json {
-            self.conversation.print_json(self.app, &outcome, transcript.as_ref()).await?;
+            output::json(
+                &self.conversation.to_json(self.app, &outcome, &view, transcript.as_ref()).await?,
+            )?;
         }
-        outcome.map(drop)
+        // A person has seen each refusal.
+        outcome
+            .and_then(|_| if self.is_interactive { Ok(()) } else { view.report.check_approvals() })
     }
 
     async fn finish(&mut self) -> Result<(), Failure> {

@@ -1,12 +1,16 @@
 //! What `run` and `chat` share: where messages go, and sending one.
 
+use std::path::PathBuf;
+
 use agentos_bus::Context;
 use agentos_protocol::{
     AgentName, Failure, GoalId, ThreadId,
     agent::{AgentChoice, AgentInfo, Answer, TurnMode},
     change::FileChange,
     history::DryRunChanges,
+    thread_actions::ThreadRef,
     tool::{CallOptions, Content},
+    turn_settings::TurnSettings,
     voice::{AnswerAloud, Transcript},
     workspace::{FindRecipient, LatestThread, MessageTarget, SendMessage, TurnResult},
 };
@@ -16,15 +20,17 @@ use serde_json::{Value, json};
 use crate::{
     app::App,
     arguments::ConversationFlags,
-    follow::EventView,
-    output::{self, DIM, Stream::Stderr},
+    attachment,
+    follow::{EventView, TurnReport},
+    output::{DIM, Stream::Stderr},
     render::{diff, models},
 };
 
 pub(super) struct Conversation {
     pub(super) target: MessageTarget,
     pub(super) options: CallOptions,
-    /// The images that go with the next message.
+    pub(super) settings: TurnSettings,
+    /// The images and texts that go with the next message.
     pub(super) attachments: Vec<Content>,
     /// The last agent that the person named. The thread keeps it from then on, unless it hands off.
     named_agent: Option<AgentName>,
@@ -33,7 +39,14 @@ pub(super) struct Conversation {
 
 impl Conversation {
     pub(super) fn new(target: MessageTarget, options: CallOptions) -> Self {
-        Self { target, options, attachments: Vec::new(), named_agent: None, goal: None }
+        Self {
+            target,
+            options,
+            settings: TurnSettings::default(),
+            attachments: Vec::new(),
+            named_agent: None,
+            goal: None,
+        }
     }
 
     pub(super) async fn open(
@@ -56,6 +69,43 @@ impl Conversation {
         let MessageTarget { thread, choice, .. } = &mut self.target;
         *thread = None;
         choice.agent = choice.agent.take().or(self.named_agent.take());
+    }
+
+    /// Goes on with another thread, which has its own agents and model.
+    pub(super) fn switch_to(&mut self, thread: ThreadId) {
+        self.target.thread = Some(thread);
+        self.target.choice = AgentChoice::default();
+        self.named_agent = None;
+    }
+
+    pub(super) fn thread(&self) -> Option<ThreadRef> {
+        let MessageTarget { workspace, thread, .. } = self.target.clone();
+        Some(ThreadRef { workspace, thread: thread? })
+    }
+
+    /// Reads files for the next message. `is_named_by_person` says that a person chose them, and so
+    /// need not be asked about one that is outside the working folder.
+    pub(super) async fn attach(
+        &mut self,
+        app: &mut App,
+        paths: &[PathBuf],
+        is_named_by_person: bool,
+    ) -> Result<(), Failure> {
+        let mut options = self.options.clone();
+        let inside = |path: &PathBuf| {
+            let relative =
+                path.strip_prefix(&options.folder).ok().filter(|it| it.file_name().is_some());
+            relative.map_or_else(|| path.clone(), PathBuf::from)
+        };
+        let paths: Vec<_> = paths.iter().map(inside).collect();
+        if is_named_by_person {
+            options
+                .allowed
+                .read
+                .extend(paths.iter().filter_map(|it| options.folder.join(it).canonicalize().ok()));
+        }
+        self.attachments.extend(attachment::read_with_tools(app, &paths, options).await?);
+        Ok(())
     }
 
     /// Returns who would answer, at this conversation's target or another.
@@ -99,6 +149,7 @@ impl Conversation {
             attachments,
             mode,
             options: self.options.clone(),
+            settings: self.settings.clone(),
         }
     }
 
@@ -108,7 +159,7 @@ impl Conversation {
         turn: TurnResult,
         view: &EventView,
     ) -> Result<Answer, Failure> {
-        self.target.thread = Some(turn.thread);
+        self.target.thread = Some(turn.thread).filter(|_| !self.settings.is_ephemeral);
         self.goal = view.goal.clone();
         self.named_agent = self.target.choice.agent.take().or(self.named_agent.take());
         if let (Ok(answer), Some(model), false) = (&turn.outcome, &view.model, app.globals.json) {
@@ -123,38 +174,65 @@ impl Conversation {
         app.request(DryRunChanges { dry_run, folder: self.options.folder.clone() }).await.map(Some)
     }
 
-    pub(super) async fn print_json(
-        &self,
+    pub(super) async fn to_json<'a>(
+        &'a self,
         app: &mut App,
-        outcome: &Result<Answer, Failure>,
+        outcome: &'a Result<Answer, Failure>,
+        view: &'a EventView,
         transcript: Option<&Transcript>,
-    ) -> Result<(), Failure> {
-        #[derive(Serialize)]
-        struct JsonLine<'a> {
-            ok: bool,
-            thread: Option<&'a ThreadId>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            goal: Option<&'a GoalId>,
-            #[serde(flatten)]
-            answer: Option<&'a Answer>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            error: Option<&'a Failure>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            diff: Option<String>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            heard: Option<Value>,
-        }
-
-        output::json(&JsonLine {
-            ok: outcome.is_ok(),
+    ) -> Result<TurnJson<'a>, Failure> {
+        let error = outcome.as_ref().err().cloned().or(view.report.check_approvals().err());
+        Ok(TurnJson {
+            ok: error.is_none(),
             thread: self.target.thread.as_ref(),
             goal: self.goal.as_ref(),
             answer: outcome.as_ref().ok(),
-            error: outcome.as_ref().err(),
+            error,
+            report: &view.report,
+            undo: view.entry,
             diff: self.staged(app).await?.as_deref().map(diff::patch),
             heard: transcript.map(|Transcript { text, speaker }| {
                 json!({"text": text, "speaker": speaker.name, "confidence": speaker.confidence})
             }),
         })
+    }
+}
+
+/// A turn's line of `--json`.
+#[derive(Serialize)]
+pub(super) struct TurnJson<'a> {
+    ok: bool,
+    thread: Option<&'a ThreadId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goal: Option<&'a GoalId>,
+    #[serde(flatten)]
+    answer: Option<&'a Answer>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Failure>,
+    #[serde(flatten)]
+    report: &'a TurnReport,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undo: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    heard: Option<Value>,
+}
+
+impl TurnJson<'_> {
+    pub(super) fn never_sent(failure: &Failure) -> Self {
+        static EMPTY: TurnReport = TurnReport::EMPTY;
+        let error = Some(failure.clone());
+        Self {
+            ok: false,
+            thread: None,
+            goal: None,
+            answer: None,
+            error,
+            report: &EMPTY,
+            undo: None,
+            diff: None,
+            heard: None,
+        }
     }
 }

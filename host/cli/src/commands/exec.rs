@@ -6,7 +6,7 @@ use agentos_protocol::{
     CallId, Code, Failure, ToolName,
     history::DryRunChanges,
     host_rule::HostRule,
-    tool::{AttachedStreams, CallOptions, Caller, RunBatch, ToolCall},
+    tool::{Allowances, AttachedStreams, CallOptions, Caller, RunBatch, ToolCall},
 };
 use agentos_registry::quote;
 use agentos_runtime::ServiceLevel;
@@ -31,7 +31,7 @@ struct Outcome {
 pub(super) async fn run(
     app: &mut App,
     words: &[String],
-    allowed_hosts: Vec<HostRule>,
+    hosts: Vec<HostRule>,
     flags: CallFlags,
 ) -> CommandResult {
     app.start(ServiceLevel::Tools).await?;
@@ -45,7 +45,7 @@ pub(super) async fn run(
     let stdin_is_data = output::Stream::Stderr.is_terminal();
     let options = CallOptions {
         attached,
-        allowed_hosts,
+        allowed: Allowances { hosts, ..Allowances::default() },
         ..app.call_options(&location, flags, stdin_is_data)
     };
     let dry_run = options.dry_run;

@@ -77,7 +77,7 @@ async fn resume(
     let choice = AgentChoice { agent: None, model };
     let target = MessageTarget { workspace, thread: (!is_gone).then_some(thread), choice };
     let text = format!("@{agent} Go on with this goal: {text}");
-    send_and_print(app, Conversation::new(target, options), text, TurnMode::Resume(id)).await
+    send_and_print(app, Conversation::new(target, options), text, TurnMode::Resume(id), false).await
 }
 
 fn print(Goal { id, status, updated, spec, plans, error }: &Goal) {

@@ -61,8 +61,12 @@ pub(super) fn print_entry(stream: Stream, entry: &HistoryEntry) {
 pub(super) async fn undo(app: &mut App, request: Undo) -> Result<UndoResult, Failure> {
     let dry_run = request.dry_run;
     let undone = app.request(request).await?;
+    print_undone(app, &undone, dry_run).map(|()| undone)
+}
+
+pub(super) fn print_undone(app: &App, undone: &UndoResult, dry_run: bool) -> Result<(), Failure> {
     if app.globals.json {
-        return output::json(&undone).map(|()| undone);
+        return output::json(undone);
     }
     if dry_run {
         print_dry_run(&undone.changes);
@@ -94,5 +98,5 @@ pub(super) async fn undo(app: &mut App, request: Undo) -> Result<UndoResult, Fai
         // A dry run's standard output is a patch, and nothing else.
         if dry_run { output::notice(&line) } else { Stdout.println(YELLOW, &line) }
     }
-    Ok(undone)
+    Ok(())
 }

@@ -3,8 +3,10 @@
 use std::process::ExitCode;
 
 use agentos_protocol::{
+    Code, Failure,
     message::{Message, Part},
     thread::{ThreadEntry, ThreadLine},
+    thread_actions::{DeleteThread, OutlineThread, RenameThread, SearchThreads, ThreadRef},
     tool::text_of,
     workspace::{AssignThread, CreateThread, LatestThread, ListThreads, ReadThread},
 };
@@ -43,6 +45,43 @@ pub(super) async fn run(app: &mut App, command: ThreadCommand) -> CommandResult 
                 Stdout.write(&text::table(rows, Stdout.width()));
             }
         },
+        ThreadCommand::Search { terms } => {
+            let found = app.request(SearchThreads { workspace, terms }).await?;
+            if found.is_empty() && !json {
+                output::notice(&format!("no thread in workspace {} has that", location.workspace));
+            }
+            for it in found {
+                if json {
+                    output::json(&it)?;
+                    continue;
+                }
+                let heading = [
+                    it.thread.id.to_string(),
+                    text::local_time(it.thread.updated),
+                    it.thread.title,
+                ];
+                Stdout.write(&text::table([heading], Stdout.width()));
+                let room = Stdout.width().map_or(usize::MAX, |width| width.saturating_sub(2));
+                Stdout.println(DIM, &format!("  {}", text::one_line(&it.excerpt, room)));
+            }
+        }
+        ThreadCommand::Rename { id, title } => {
+            let target = ThreadRef { workspace, thread: id };
+            let thread = app.request(RenameThread(target, title.join(" "))).await?;
+            match json {
+                true => output::json(&thread)?,
+                false => Stdout.println(
+                    PLAIN,
+                    &format!("thread {} is now called {}", thread.id, thread.title),
+                ),
+            }
+        }
+        ThreadCommand::Delete { ids } => {
+            app.approvals(false, false);
+            for thread in ids {
+                delete(app, ThreadRef { workspace: workspace.clone(), thread }).await?;
+            }
+        }
         ThreadCommand::Assign { id, agents } => {
             let request = AssignThread { workspace, thread: id.clone(), agents: agents.clone() };
             app.request(request).await?;
@@ -69,6 +108,30 @@ pub(super) async fn run(app: &mut App, command: ThreadCommand) -> CommandResult 
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn delete(app: &mut App, target: ThreadRef) -> Result<(), Failure> {
+    let id = target.thread.clone();
+    let title = match app.request(OutlineThread(target.clone())).await {
+        Ok(it) => format!(" ({}, {})", it.thread.title, text::count(it.turns.len(), "message")),
+        Err(failure) if failure.code == Code::NOT_FOUND => return Err(failure),
+        // A damaged thread can be deleted too.
+        Err(_) => String::new(),
+    };
+    match app.confirm(&format!("Delete thread {id}{title}? This cannot be undone.")).await {
+        Some(true) => app.request(DeleteThread(target)).await?,
+        Some(false) => return Err(Failure::denied(format!("thread {id} was not deleted"))),
+        None => {
+            let problem =
+                format!("deleting thread {id} cannot be undone, and there is nobody to ask");
+            return Err(Failure::denied(problem).hint("To delete it without being asked: --yes"));
+        }
+    }
+    if app.globals.json {
+        return output::json(&serde_json::json!({"thread": id, "deleted": true}));
+    }
+    Stdout.println(PLAIN, &format!("thread {id} is deleted"));
+    Ok(())
 }
 
 fn print(ThreadLine { time, entry }: &ThreadLine) {
@@ -99,6 +162,8 @@ fn print(ThreadLine { time, entry }: &ThreadLine) {
         ThreadEntry::Thread { .. }
         | ThreadEntry::Context(_)
         | ThreadEntry::Warning { .. }
+        | ThreadEntry::Changed(_)
+        | ThreadEntry::Usage(_)
         | ThreadEntry::Unknown => {}
     }
 }
@@ -111,7 +176,7 @@ fn lines_of(message: &Message, user: &str) -> Vec<String> {
             let spoken = speaker.as_ref().map(|it| format!("{}, aloud", voice::speaker(it)));
             vec![speech(
                 spoken.as_deref().unwrap_or(user),
-                &format!("{text} {}", text_of(attachments)),
+                &format!("{text} {}", text::one_line(&text_of(attachments), MAX_RESULT_CHARS)),
             )]
         }
         Message::Assistant { agent, parts, .. } => {
@@ -120,7 +185,10 @@ fn lines_of(message: &Message, user: &str) -> Vec<String> {
                 Part::Call { call, .. } => {
                     Some(Stdout.paint(PLAIN, &format!("→ {}", calls::summary(call))))
                 }
-                Part::Reasoning { .. } => None,
+                Part::Reasoning { text, .. } if text.trim().is_empty() => None,
+                Part::Reasoning { text, .. } => {
+                    Some(Stdout.paint(DIM, &text::folded_reasoning(text, Stdout.width())))
+                }
             };
             parts.iter().filter_map(line).collect()
         }

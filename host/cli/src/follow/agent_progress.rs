@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use agentos_protocol::{
     AgentName, CallId,
     agent::AgentEvent,
+    change::FileChange,
     goal::{self, GoalEvent},
     message::{Message, calls_in},
     model::ModelInfo,
     thread::ThreadEntry,
+    tool::ToolResult,
 };
 
 use crate::{
@@ -24,11 +26,20 @@ pub(super) struct AgentProgress {
     /// Who made each call that a worker made.
     workers: HashMap<CallId, AgentName>,
     pub(super) is_simulating: bool,
+    /// The changes that were shown with the question about the plan.
+    proposed: Vec<FileChange>,
 }
 
 impl AgentProgress {
     pub(super) fn worker_of(&self, call: &CallId) -> Option<&AgentName> {
         self.workers.get(call)
+    }
+
+    /// Returns whether the person has seen just these changes, with the plan.
+    pub(super) fn is_previewed(&self, result: &ToolResult) -> bool {
+        let is_same =
+            |one: &FileChange, other: &FileChange| one.path == other.path && one.diff == other.diff;
+        result.changes.iter().all(|change| self.proposed.iter().any(|it| is_same(it, change)))
     }
 
     /// Returns what goes before a call's line.
@@ -69,6 +80,8 @@ impl AgentProgress {
                     Stderr.println(PLAIN, &format!("  {}", text::truncate(line, MAX_LINE_CHARS)));
                 }
             }
+            GoalEvent::Proposed { changes, .. } => return self.proposed.clone_from(changes),
+            GoalEvent::Answered { .. } => {}
             GoalEvent::Simulating => Stderr.println(BOLD, "Simulating"),
             GoalEvent::Rejected { reason } => {
                 let headline = reason.lines().next().unwrap_or_default();

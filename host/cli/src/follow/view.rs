@@ -11,7 +11,10 @@ use agentos_protocol::{
     tool::{ToolCall, ToolEvent, ToolResult},
 };
 
-use super::{agent_progress::AgentProgress, command_output::FoldedOutput};
+use super::{
+    agent_progress::AgentProgress, command_output::FoldedOutput, reasoning::FoldedReasoning,
+    report::TurnReport, steering::Steering,
+};
 use crate::{
     output::{
         self, DIM, PLAIN,
@@ -37,6 +40,15 @@ pub(crate) struct EventView {
     replies: Option<ReplyMode>,
     hide_diffs: bool,
     silent: bool,
+    /// Each public event goes to standard output, as a line of JSON.
+    prints_events: bool,
+    /// A command's output is shown whole.
+    is_unfolded: bool,
+    /// The calls whose question met the end of input.
+    pub(super) unanswered: HashSet<CallId>,
+    pub(crate) steering: Option<Steering>,
+    pub(crate) reasoning: FoldedReasoning,
+    pub(crate) report: TurnReport,
     relay: Option<Relay>,
     outputs: HashMap<CallId, FoldedOutput>,
     markdown: Markdown,
@@ -74,6 +86,15 @@ impl EventView {
         Self { relay, ..Self::default() }
     }
 
+    /// Returns the view for a command that the person has typed in a chat.
+    pub(crate) fn of_command() -> Self {
+        Self { is_unfolded: true, ..Self::default() }
+    }
+
+    pub(crate) fn printing_events(self, prints_events: bool) -> Self {
+        Self { prints_events, ..self }
+    }
+
     pub(super) fn resume_relay(&self) {
         self.relay.iter().for_each(Relay::resume);
     }
@@ -87,7 +108,20 @@ impl EventView {
             return;
         }
         self.relay.iter().for_each(Relay::pause);
+        if self.prints_events
+            && let Some(event) = agentos_server::public_event(notification)
+            && let Err(failure) = output::json(&event)
+        {
+            output::error(&failure);
+        }
+        if !matches!(
+            notification,
+            Notification::Model(ModelEvent::Reasoning { .. }) | Notification::System(_)
+        ) {
+            self.reasoning.fold();
+        }
         self.render(notification);
+        self.steering.iter_mut().for_each(|steering| steering.observe(notification));
         match notification {
             Notification::Tool(ToolEvent::Finished { .. } | ToolEvent::Failed { .. }) => {
                 self.relay = None
@@ -121,6 +155,7 @@ impl EventView {
     }
 
     pub(super) fn finish(&mut self) {
+        self.reasoning.fold();
         self.flush();
         output::clear_status();
     }
@@ -147,7 +182,7 @@ impl EventView {
     fn model(&mut self, event: &ModelEvent) {
         match event {
             ModelEvent::Text { text } => self.text(text),
-            ModelEvent::Reasoning { .. } => output::status("thinking"),
+            ModelEvent::Reasoning { text } => self.reasoning.push(text),
             ModelEvent::Retrying { reason, delay_millis } => {
                 self.flush();
                 self.reply.clear();
@@ -209,6 +244,12 @@ impl EventView {
                 let total = total.map(|total| format!("/{total}")).unwrap_or_default();
                 output::status(&format!("{done}{total} {message}"));
             }
+            ToolEvent::Refused(refusal) if !self.progress.is_simulating => {
+                self.report.add_refusal(refusal, self.unanswered.contains(&refusal.id))
+            }
+            ToolEvent::Output { text, .. } if self.is_unfolded => {
+                text.lines().for_each(|line| Stderr.println(PLAIN, line))
+            }
             ToolEvent::Output { id, text } => {
                 self.outputs.entry(id.clone()).or_default().push(text)
             }
@@ -239,10 +280,14 @@ impl EventView {
         if self.progress.is_simulating {
             return;
         }
-        if !self.hide_diffs && !self.previewed.contains(&call.id) {
+        if !self.hide_diffs
+            && !self.progress.is_previewed(result)
+            && !self.previewed.contains(&call.id)
+        {
             Stderr.write(&calls::changes(Stderr, result, self.replies.is_none()));
         }
         if self.replies.is_some() {
+            self.report.add_call(call, result, self.progress.worker_of(&call.id));
             self.changes.extend_from_slice(&result.changes);
             output::status("working");
         }

@@ -25,13 +25,14 @@ pub(crate) fn data_destination(remote: Option<&str>) -> String {
 
 /// Returns the line that ends a turn. Some servers count no tokens.
 pub(crate) fn usage_line(model: &ModelInfo, usage: Usage) -> String {
-    let Usage { input_tokens, cached_tokens, output_tokens } = usage;
-    let cached = if cached_tokens > 0 { format!(" ({cached_tokens} cached)") } else { "".into() };
-    let tokens = match usage == Usage::default() {
-        true => "tokens not reported".to_owned(),
-        false => format!("{input_tokens} tokens in{cached}, {output_tokens} out"),
-    };
+    let tokens =
+        if usage == Usage::default() { "tokens not reported".into() } else { tokens(usage) };
     let destination =
         model.remote.as_ref().map_or("on this machine".into(), |host| format!("at {host}"));
     format!("{} {destination} · {tokens}", model.model)
+}
+
+pub(crate) fn tokens(Usage { input_tokens, cached_tokens, output_tokens }: Usage) -> String {
+    let cached = if cached_tokens > 0 { format!(" ({cached_tokens} cached)") } else { "".into() };
+    format!("{input_tokens} tokens in{cached}, {output_tokens} out")
 }

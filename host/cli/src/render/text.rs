@@ -57,6 +57,12 @@ pub(crate) fn one_line(text: &str, limit: usize) -> String {
     truncate(&escape_controls(&words.join(" ")), limit).into_owned()
 }
 
+/// Returns the one line that stands for a model's reasoning.
+pub(crate) fn folded_reasoning(reasoning: &str, width: Option<usize>) -> String {
+    let words = count(reasoning.split_whitespace().count(), "word");
+    one_line(&format!("▸ reasoning, {words}: {reasoning}"), width.unwrap_or(80).saturating_sub(1))
+}
+
 pub(crate) fn indented(text: &str) -> String {
     text.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
 }

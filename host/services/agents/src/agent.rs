@@ -51,7 +51,11 @@ impl Agent {
         let wanted = wanted.or(caller.map(|caller| caller.model.model.clone()));
         let (model, fallback) = resolve_model(home, wanted, options.approvals, context).await?;
         Ok(Self {
-            budget: Budget::new(&name, &definition, caller.map(|caller| &caller.budget)),
+            budget: Budget::new(
+                &name,
+                &definition,
+                caller.map_or(&turn.budget, |caller| &caller.budget),
+            ),
             name,
             definition,
             model,
@@ -89,9 +93,7 @@ impl Agent {
     /// Returns the part of the system prompt that is the same from run to run.
     pub(crate) fn instructions(&self, turn: &TurnContext) -> String {
         let mut paragraphs = vec![self.definition.instructions.trim_end().to_owned()];
-        paragraphs.extend(turn.agents_md.iter().map(|text| {
-            format!("The working folder's AGENTS.md says:\n<AGENTS.md>\n{text}\n</AGENTS.md>")
-        }));
+        paragraphs.extend(turn.agents_md.iter().chain(&turn.settings.instructions).cloned());
         let grants = self.limits().into_iter().filter_map(|limit| limit.grants);
         paragraphs.extend(grants.map(|grants| {
             format!("Your tools can reach no more than this: {}", serde_json::json!(grants))

@@ -2,6 +2,7 @@
 //!
 //! A reply is stored before its calls run, and the loop ends only after each of them has a result.
 
+mod answer_schema;
 mod builtin_tools;
 mod compaction;
 mod context;
@@ -15,12 +16,14 @@ use std::sync::Arc;
 
 use agentos_protocol::{
     AgentName, CallId, Code, Failure,
+    agent::AgentEvent,
     memory::CallSummary,
     message::{Message, Part, calls_in, text_in},
     model::{Completion, ModelEvent},
     thread::ThreadEntry,
     tool::ToolResult,
 };
+pub(crate) use answer_schema::AnswerSchema;
 pub(crate) use builtin_tools::{BuiltinTool, ToolSet, tool_info};
 pub(crate) use model_request::{Prompt, RequestKind};
 
@@ -55,6 +58,8 @@ pub(crate) struct AgentLoop {
     has_gathered_context: bool,
     /// The calls that have really been made.
     pub(crate) calls: Vec<CallSummary>,
+    /// The size of the conversation after the last step.
+    pub(crate) context_tokens: Option<u64>,
 }
 
 pub(crate) struct FinalReply {
@@ -75,6 +80,7 @@ impl AgentLoop {
             compaction_failed: false,
             has_gathered_context: false,
             calls: Vec::new(),
+            context_tokens: None,
         }
     }
 
@@ -87,6 +93,11 @@ impl AgentLoop {
         loop {
             // Listed at every step, so that a plugin installed in mid-turn is seen.
             let tools = self.tools().await?;
+            if self.take_steering().await? {
+                detector = LoopDetector::default();
+                is_stuck = false;
+                answer_only = false;
+            }
             self.compact_if_long(&self.described_tools(&tools)).await?;
             let Completion { parts, truncated, .. } = self.step(&tools, answer_only).await?;
             let model = &self.agent.model.model;
@@ -141,6 +152,22 @@ impl AgentLoop {
             }
             self.reload().await;
         }
+    }
+
+    /// Adds what the person has typed since the last step, and returns whether there was any. It is
+    /// meant for the agent that they talk to, and not for its workers.
+    async fn take_steering(&mut self) -> Result<bool, Failure> {
+        let mut has_any = false;
+        while self.parent_call.is_none()
+            && self.turn.check_cancelled().is_ok()
+            && let Some(text) = self.turn.next_steering()
+        {
+            self.conversation.messages.push(Message::user(text.clone()));
+            self.store([Message::user(text)]).await?;
+            self.turn.context.publish(AgentEvent::SteeringTaken {});
+            has_any = true;
+        }
+        Ok(has_any)
     }
 
     /// Stores a reply, runs its calls, and stores their results.

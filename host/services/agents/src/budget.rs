@@ -6,17 +6,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentos_protocol::{AgentName, Code, Failure, model::Usage};
+use agentos_protocol::{AgentName, Code, Failure, model::Usage, turn_settings::BudgetLimits};
 use agentos_text::count;
 use parking_lot::Mutex;
 
 use crate::definition::Definition;
 
 pub(crate) struct Budget {
-    agent: AgentName,
-    steps: u32,
-    tokens: Option<u64>,
-    seconds: Option<f64>,
+    /// The agent whose file sets the limits. `None` for the whole turn's, which flags set.
+    agent: Option<AgentName>,
+    limits: BudgetLimits,
     started: Instant,
     spent: Mutex<Spent>,
     parent: Option<Arc<Self>>,
@@ -39,20 +38,27 @@ pub(crate) struct Reservation {
 }
 
 impl Budget {
-    pub(crate) fn new(
-        agent: &AgentName,
-        definition: &Definition,
-        parent: Option<&Arc<Self>>,
+    pub(crate) fn for_turn(limits: BudgetLimits) -> Arc<Self> {
+        Self::open(None, limits, None)
+    }
+
+    /// Creates an agent's budget. Right below the turn's, it leaves to that whatever that limits.
+    pub(crate) fn new(agent: &AgentName, definition: &Definition, parent: &Arc<Self>) -> Arc<Self> {
+        let replaced = if parent.agent.is_none() { parent.limits } else { BudgetLimits::default() };
+        let limits = BudgetLimits {
+            steps: Some(definition.max_steps()).filter(|_| replaced.steps.is_none()),
+            tokens: definition.max_tokens.map(Into::into).filter(|_| replaced.tokens.is_none()),
+            seconds: definition.max_seconds.filter(|_| replaced.seconds.is_none()),
+        };
+        Self::open(Some(agent.clone()), limits, Some(parent.clone()))
+    }
+
+    fn open(
+        agent: Option<AgentName>,
+        limits: BudgetLimits,
+        parent: Option<Arc<Self>>,
     ) -> Arc<Self> {
-        Arc::new(Self {
-            agent: agent.clone(),
-            steps: definition.max_steps(),
-            tokens: definition.max_tokens.map(Into::into),
-            seconds: definition.max_seconds,
-            started: Instant::now(),
-            spent: Mutex::default(),
-            parent: parent.cloned(),
-        })
+        Arc::new(Self { agent, limits, started: Instant::now(), spent: Mutex::default(), parent })
     }
 
     /// Reserves from this budget and all its ancestors or from none, so workers that ask at once
@@ -92,11 +98,12 @@ impl Budget {
         let is_over = |it: &u64| {
             reservation.tokens > 0 && spent.tokens.saturating_add(reservation.tokens) > *it
         };
-        let (key, limit) = if spent.steps.saturating_add(reservation.steps) > self.steps {
-            ("max_steps", count(self.steps, "step"))
-        } else if let Some(seconds) = self.seconds.filter(is_late) {
+        let steps = spent.steps.saturating_add(reservation.steps);
+        let (key, limit) = if let Some(limit) = self.limits.steps.filter(|limit| steps > *limit) {
+            ("max_steps", count(limit, "step"))
+        } else if let Some(seconds) = self.limits.seconds.filter(is_late) {
             ("max_seconds", count(seconds, "second"))
-        } else if let Some(tokens) = self.tokens.filter(is_over) {
+        } else if let Some(tokens) = self.limits.tokens.filter(is_over) {
             let used = spent.tokens;
             let next = reservation.tokens;
             let sum = format!("it has used {used}, and its next request would take about {next}");
@@ -104,8 +111,12 @@ impl Budget {
         } else {
             return Ok(());
         };
-        let name = &self.agent;
-        let advice = match self.tokens {
+        let Some(name) = &self.agent else {
+            let flag = key.replace('_', "-");
+            return Err(Failure::new(Code::LIMIT, format!("the run reached its limit of {limit}"))
+                .hint(format!("Its work so far is kept. To let it do more, raise --{flag}.")));
+        };
+        let advice = match self.limits.tokens {
             Some(tokens) if key == "max_tokens" && reservation.tokens > tokens => "To go on,",
             _ => "Tell it to go on, or",
         };
@@ -122,7 +133,9 @@ mod tests {
 
     fn budget(name: &str, mut limits: Value, parent: Option<&Arc<Budget>>) -> Arc<Budget> {
         limits["instructions"] = json!("");
-        Budget::new(&name.parse().unwrap(), &serde_json::from_value(limits).unwrap(), parent)
+        let turn = Budget::for_turn(BudgetLimits::default());
+        let definition = serde_json::from_value(limits).unwrap();
+        Budget::new(&name.parse().unwrap(), &definition, parent.unwrap_or(&turn))
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use agentos_protocol::{
     AgentName,
     message::{Message, Part},
+    tool::Content,
 };
 
 #[derive(Default)]
@@ -29,7 +30,14 @@ impl Conversation {
         let mut read = Vec::with_capacity(self.messages.len() + 1);
         for (index, mut message) in self.messages.iter().cloned().enumerate() {
             match &mut message {
-                Message::User { text, speaker, context, .. } => {
+                Message::User { text, speaker, attachments, context } => {
+                    attachments.retain(|piece| match piece {
+                        Content::Text { text: attached } => {
+                            text.extend(["\n\n", attached]);
+                            false
+                        }
+                        _ => true,
+                    });
                     if let Some(speaker) = speaker {
                         let name = speaker.name.as_deref().unwrap_or("Someone");
                         text.insert_str(

@@ -9,6 +9,7 @@ use agentos_home::Home;
 use agentos_protocol::{
     Code, Failure, GoalId, WorkspaceName,
     goal::{Goal, GoalSpec, GoalStatus, Plan, Step, StepOutput, StepResult, Verdict},
+    thread_actions::ThreadRef,
 };
 use agentos_storage::{Lock, files, jsonl};
 use jiff::Timestamp;
@@ -145,6 +146,12 @@ impl GoalStore {
             )),
             goal => Ok(goal),
         }
+    }
+
+    pub(crate) fn delete_those_of(&self, target: &ThreadRef) -> Result<(), Failure> {
+        let goals = self.list(&target.workspace, drop)?;
+        let mut own = goals.iter().filter(|goal| goal.spec.thread == target.thread);
+        own.try_for_each(|goal| files::remove(&self.file(&goal.id)))
     }
 
     pub(crate) fn file(&self, id: &GoalId) -> PathBuf {

@@ -6,6 +6,7 @@
 mod agent;
 mod agent_loop;
 mod agent_store;
+mod agents_md;
 mod bm25;
 mod brief_prompt;
 mod budget;

@@ -3,15 +3,15 @@
 mod ranking;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
 };
 
 use agentos_home::{Home, secrets};
 use agentos_protocol::{
-    Code, Failure, Id, WorkspaceName,
-    goal::{Goal, Step},
+    Code, Failure, Id, ThreadId, WorkspaceName,
+    goal::{Goal, GoalStatus, Step},
     memory::{CallSummary, RunRecord},
     policy::AgentPolicy,
     tool::{ToolCall, ToolResult},
@@ -104,6 +104,26 @@ impl MemoryStore {
         Ok(ranking::best_first(runs, text))
     }
 
+    /// Deletes a thread's runs, and the reflections on them.
+    pub(crate) fn forget(&self, thread: &ThreadId) -> Result<(), Failure> {
+        let _no_rotation = Lock::acquire(&self.file.with_added_extension("lock"))?;
+        let mut runs = HashSet::new();
+        for file in [rotated_file(&self.file), self.file.clone()] {
+            jsonl::rewrite(&file, |mut lines| {
+                lines.retain(|line| match serde_json::from_slice(line) {
+                    Ok(MemoryLine::Run(run)) if run.thread == *thread => {
+                        runs.insert(run.id);
+                        false
+                    }
+                    Ok(MemoryLine::Reflection { id, .. }) => !runs.contains(&id),
+                    _ => true,
+                });
+                Ok(lines)
+            })?;
+        }
+        Ok(())
+    }
+
     /// Appends a line without syncing: the thread is the record that must survive a power cut.
     async fn add(&self, line: MemoryLine) -> Result<(), Failure> {
         let Self { home, file } = self.clone();
@@ -158,7 +178,8 @@ pub(crate) async fn record_run(
     goal: Option<&Goal>,
 ) {
     let turn = agent_loop.turn.clone();
-    if turn.options.dry_run.is_some() || turn.is_unknown_speaker() {
+    let is_only_planned = goal.is_some_and(|goal| goal.status == GoalStatus::Planned);
+    if turn.options.dry_run.is_some() || turn.is_unknown_speaker() || is_only_planned {
         return;
     }
     let memory = MemoryStore::new(&turn.home, &turn.workspace);

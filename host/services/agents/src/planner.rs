@@ -40,6 +40,8 @@ struct Planner<'a> {
     lessons: Vec<String>,
     /// What the steps of the last rejected plan gave before one failed.
     simulated: Vec<StepOutput>,
+    /// The person has said no to the plan, which stays as it is.
+    is_declined: bool,
 }
 
 enum NextAction {
@@ -91,14 +93,15 @@ pub(crate) async fn run_goal(
     turn.context.publish(GoalEvent::Started { goal: id.clone() });
 
     let mut was_cancelled = false;
+    let mut planner = Planner {
+        agent_loop,
+        locked: &mut locked,
+        opening: Vec::new(),
+        lessons: Vec::new(),
+        simulated: Vec::new(),
+        is_declined: false,
+    };
     let outcome = {
-        let mut planner = Planner {
-            agent_loop,
-            locked: &mut locked,
-            opening: Vec::new(),
-            lessons: Vec::new(),
-            simulated: Vec::new(),
-        };
         let mut running = std::pin::pin!(planner.run(plan_only));
         tokio::select! {
             outcome = &mut running => outcome,
@@ -113,6 +116,7 @@ pub(crate) async fn run_goal(
         Ok(_) if plan_only => GoalStatus::Planned,
         Ok(_) => GoalStatus::Done,
         Err(failure) if failure.code == Code::CANCELLED => GoalStatus::Interrupted,
+        Err(_) if planner.is_declined => GoalStatus::Planned,
         Err(_) => GoalStatus::Failed,
     };
     locked.record(GoalEntry::Status { status, error: outcome.as_ref().err().cloned() }).await?;
@@ -152,6 +156,10 @@ impl Planner<'_> {
 
     async fn run(&mut self, plan_only: bool) -> Result<String, Failure> {
         self.prepare(plan_only).await?;
+        let last = self.locked.goal.plans.last();
+        if let (NextAction::Run, Some(Plan { steps, .. })) = (next_action(last), last) {
+            self.turn().context.publish(GoalEvent::Planned { steps: steps.clone() });
+        }
         let mut rejections = 0;
         let mut rounds = 0;
         let text = loop {

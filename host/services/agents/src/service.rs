@@ -10,6 +10,7 @@ use agentos_protocol::{
     agent_files::{ListAgents, LoadAgent, RemoveAgent},
     goal::{CancelGoal, ListGoals, ReadGoal},
     memory::QueryMemory,
+    thread_actions::ForgetThread,
     tool::Caller,
 };
 
@@ -74,6 +75,9 @@ impl Service for Agents {
             Ok(ToolSet::list(&definition, caller, 0, &this.home, &context).await?.available)
         });
         tasks.serve(&self, |this, request, context| turn::run(this.home.clone(), request, context));
+        tasks.serve(&self, |this, request, context| {
+            turn::compact(this.home.clone(), request, context)
+        });
         tasks.serve(&self, |_, request, context| suggest::command(request, context));
 
         self.serve_from_files(tasks, |home, ListAgents(name), _| AgentStore::new(home).list(name));
@@ -89,6 +93,10 @@ impl Service for Agents {
         });
         self.serve_from_files(tasks, |home, ReadGoal(id), _| GoalStore::new(home).read(id));
         self.serve_from_files(tasks, |home, CancelGoal(id), _| GoalStore::new(home).cancel(id));
+        self.serve_from_files(tasks, |home, ForgetThread(target), _| {
+            MemoryStore::new(home, &target.workspace).forget(&target.thread)?;
+            GoalStore::new(home).delete_those_of(&target)
+        });
         self.serve_from_files(tasks, |home, QueryMemory { workspace, text, limit }, _| {
             Ok(MemoryStore::new(home, &workspace)
                 .query(&text, &RunFilter::default())?

@@ -6,22 +6,29 @@ use agentos_bus::Context;
 use agentos_home::Home;
 use agentos_protocol::{
     Failure,
-    agent::{AgentEvent, AgentReply, Answer, RunTurn, TurnMode},
-    model::Usage,
-    tool::ReadAgentsMd,
+    agent::{AgentEvent, AgentReply, Answer, CompactHistory, RunTurn, TurnMode},
+    policy::AgentPolicy,
+    thread_actions::ThreadRef,
+    turn_settings::TurnSettings,
 };
 
 use crate::{
     agent::Agent,
-    agent_loop::{AgentLoop, FinalReply},
+    agent_loop::{AgentLoop, AnswerSchema, FinalReply},
+    agents_md,
     conversation::Conversation,
-    goal_store::GoalStore,
+    goal_store::{GoalStore, LockedGoal},
     memory, planner,
     turn_context::TurnContext,
 };
 
-/// AGENTS.md goes with every request, so its size is bounded.
-const MAX_AGENTS_MD_BYTES: usize = 32 << 10;
+/// What each recipient of a message is to do.
+struct Assignment {
+    text: String,
+    mode: TurnMode,
+    schema: Option<AnswerSchema>,
+    resumed: Option<LockedGoal>,
+}
 
 pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Result<Answer, Failure> {
     let RunTurn {
@@ -34,22 +41,17 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
         summary,
         history,
         mode,
-        options,
+        mut options,
+        settings,
     } = request;
-    let mut turn = TurnContext {
-        home,
-        workspace,
-        thread,
-        model,
-        agents_md: None,
-        options,
-        context,
-        sent_notices: Default::default(),
-    };
-    if !turn.is_unknown_speaker() {
-        turn.agents_md = read_agents_md(&turn).await;
+    let schema = settings.schema.clone().map(AnswerSchema::new).transpose()?;
+    if settings.tools.is_some() {
+        options
+            .limits
+            .push(AgentPolicy { tools: settings.tools.clone(), ..AgentPolicy::default() });
     }
-    let turn = Arc::new(turn);
+    let thread = ThreadRef { workspace, thread };
+    let turn = open(TurnContext::new(home, thread, model, options, settings, context)).await?;
 
     // A goal has one owner.
     let count = if mode == TurnMode::Converse { agents.len() } else { 1 };
@@ -58,76 +60,115 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
     for name in agents.into_iter().take(count) {
         recipients.push((turn.definition(&name).await?, name));
     }
-    let mut resumed = match &mode {
+    let resumed = match &mode {
         TurnMode::Resume(id) => Some(GoalStore::new(&turn.home).resume(id.clone()).await?),
         _ => None,
     };
 
+    let mut assignment = Assignment { text, mode, schema, resumed };
     let mut conversation = Conversation { summary, messages: history };
-    let mut answer = None::<Answer>;
-    let mut usage = Usage::default();
-    for (definition, name) in recipients {
-        let agent = Agent::new(&turn, name.clone(), definition, None).await?;
+    let mut outcome = Err(Failure::failed("the message has no recipient"));
+    let mut context_tokens = None;
+    for (position, (definition, name)) in recipients.into_iter().enumerate() {
+        let agent = match Agent::new(&turn, name.clone(), definition, None).await {
+            Err(failure) if position > 0 => {
+                outcome = Err(failure);
+                break;
+            }
+            agent => agent?,
+        };
         let model = agent.model.clone();
-        let budget = agent.budget.clone();
-        if answer.is_none() {
-            turn.begin(std::mem::take(&mut opening), &text, name, model).await?;
+        if position == 0 {
+            turn.begin(std::mem::take(&mut opening), &assignment.text, name, model).await?;
         } else {
             turn.context.publish(AgentEvent::SpeakerChanged { agent: name, model });
         }
-
         let mut agent_loop = AgentLoop::new(turn.clone(), agent, conversation);
-        let (outcome, goal) = if mode == TurnMode::Converse {
-            (agent_loop.run().await, None)
-        } else {
-            let plan_only = mode == TurnMode::PlanOnly;
-            let (outcome, goal) =
-                planner::run_goal(&mut agent_loop, &text, resumed.take(), plan_only).await?;
-            (outcome, Some(goal))
-        };
-        if mode != TurnMode::PlanOnly {
-            memory::record_run(&mut agent_loop, &text, &outcome, goal.as_ref()).await;
-        }
-        let FinalReply { text, truncated } = outcome?;
-        let agent = agent_loop.agent.name.clone();
-        if mode != TurnMode::PlanOnly {
-            let agent = agent.clone();
-            let text = text.clone();
-            let caller = agent_loop.agent.caller(&turn);
-            let small_model = agent_loop.agent.has_brief_prompt();
-            turn.context.publish(AgentEvent::ResponseGenerated {
-                agent,
-                text,
-                small_model,
-                caller,
-            });
-        }
-
-        usage += budget.usage();
-        let earlier =
-            answer.map_or_else(Vec::new, |Answer { agent, text, mut earlier, .. }| {
-                earlier.push(AgentReply { agent, text });
-                earlier
-            });
-        let plan = goal.and_then(|mut goal| goal.plans.pop()).map(|plan| plan.steps);
-        let model = agent_loop.agent.model.model;
-        answer = Some(Answer { agent, model, text, truncated, usage, earlier, plan });
+        let earlier = outcome.map_or(Vec::new(), |Answer { agent, text, mut earlier, .. }| {
+            earlier.push(AgentReply { agent, text });
+            earlier
+        });
+        outcome = answer(&mut agent_loop, &mut assignment).await.map(|it| Answer { earlier, ..it });
+        context_tokens = agent_loop.context_tokens.or(context_tokens);
         conversation = agent_loop.conversation;
+        if outcome.is_err() {
+            break;
+        }
     }
-    answer.ok_or_else(|| Failure::failed("the message has no recipient"))
+    let stored = turn.store_usage(context_tokens).await;
+    outcome.and_then(|answer| stored.map(|()| answer))
 }
 
-/// Reads AGENTS.md. A file that cannot be used is reported, and the turn goes on without it.
-async fn read_agents_md(turn: &TurnContext) -> Option<String> {
-    let request = ReadAgentsMd { folder: turn.options.folder.clone() };
-    let mut text = turn.context.request(request).await.unwrap_or_else(|failure| {
-        turn.notify(Failure::failed("AGENTS.md was left out").hint(failure).message);
-        None
-    })?;
-    if text.len() > MAX_AGENTS_MD_BYTES {
-        let limit = agentos_text::size(MAX_AGENTS_MD_BYTES as u64);
-        turn.notify(format!("only the first {limit} of AGENTS.md are used"));
-        agentos_text::shorten(&mut text, MAX_AGENTS_MD_BYTES);
+/// Replaces a thread's whole history with a summary, at the person's request.
+pub(crate) async fn compact(
+    home: Home,
+    request: CompactHistory,
+    context: Context,
+) -> Result<String, Failure> {
+    let CompactHistory { thread, choice, summary, history, focus, options } = request;
+    let turn =
+        TurnContext::new(home, thread, choice.model, options, TurnSettings::default(), context);
+    let turn = open(turn).await?;
+    let name = choice.agent.unwrap_or_default();
+    let agent = Agent::new(&turn, name.clone(), turn.definition(&name).await?, None).await?;
+    let mut agent_loop =
+        AgentLoop::new(turn.clone(), agent, Conversation { summary, messages: history });
+    let summary = agent_loop.compact_all(&focus).await?;
+    turn.store_usage(agent_loop.context_tokens).await?;
+    Ok(summary)
+}
+
+async fn open(mut turn: TurnContext) -> Result<Arc<TurnContext>, Failure> {
+    if !turn.is_unknown_speaker() {
+        turn.agents_md = agents_md::paragraphs(&turn).await?;
     }
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+    Ok(Arc::new(turn))
+}
+
+/// Gets one recipient's answer.
+async fn answer(
+    agent_loop: &mut AgentLoop,
+    assignment: &mut Assignment,
+) -> Result<Answer, Failure> {
+    let Assignment { text: message, mode, schema, resumed } = assignment;
+    let turn = agent_loop.turn.clone();
+    let plan_only = *mode == TurnMode::PlanOnly;
+    let (mut outcome, goal) = if *mode == TurnMode::Converse {
+        (agent_loop.run().await, None)
+    } else {
+        let (outcome, goal) =
+            planner::run_goal(agent_loop, message, resumed.take(), plan_only).await?;
+        (outcome, Some(goal))
+    };
+    let mut data = None;
+    if let (Some(schema), Ok(reply)) = (schema, &outcome) {
+        outcome = agent_loop
+            .conform(schema, &reply.text)
+            .await
+            .map(|value| FinalReply { text: data.insert(value).to_string(), truncated: false });
+    }
+    let is_remembered = !plan_only && !turn.settings.is_ephemeral;
+    if is_remembered {
+        memory::record_run(agent_loop, message, &outcome, goal.as_ref()).await;
+    }
+    let FinalReply { text, truncated } = outcome?;
+    let agent = &agent_loop.agent;
+    if is_remembered {
+        turn.context.publish(AgentEvent::ResponseGenerated {
+            agent: agent.name.clone(),
+            text: text.clone(),
+            small_model: agent.has_brief_prompt(),
+            caller: agent.caller(&turn),
+        });
+    }
+    Ok(Answer {
+        agent: agent.name.clone(),
+        model: agent.model.model.clone(),
+        text,
+        truncated,
+        usage: turn.budget.usage(),
+        earlier: Vec::new(),
+        plan: goal.and_then(|mut goal| goal.plans.pop()).map(|plan| plan.steps),
+        data,
+    })
 }

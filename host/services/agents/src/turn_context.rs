@@ -1,19 +1,23 @@
 //! What all the agents of one turn share.
 
-use agentos_bus::Context;
-use agentos_home::Home;
+use std::sync::Arc;
+
+use agentos_bus::{Context, Subscription};
+use agentos_home::{Home, yaml};
 use agentos_protocol::{
-    AgentName, Failure, ThreadId, WorkspaceName,
+    AgentName, Failure, Notification, ThreadId, WorkspaceName,
     agent::AgentEvent,
     model::ModelInfo,
     speaker::is_restricted,
-    thread::ThreadEntry,
+    thread::{ThreadEntry, UsageRecord},
+    thread_actions::ThreadRef,
     thread_store::{AppendEntries, BeginTurn},
     tool::CallOptions,
+    turn_settings::TurnSettings,
 };
 use parking_lot::Mutex;
 
-use crate::{agent_store::AgentStore, blocking, definition::Definition};
+use crate::{agent_store::AgentStore, blocking, budget::Budget, definition::Definition};
 
 pub(crate) struct TurnContext {
     pub(crate) home: Home,
@@ -21,14 +25,55 @@ pub(crate) struct TurnContext {
     pub(crate) thread: ThreadId,
     /// The model that the person named, which every agent uses.
     pub(crate) model: Option<String>,
-    /// The working folder's AGENTS.md.
-    pub(crate) agents_md: Option<String>,
+    /// What the AGENTS.md files say, as paragraphs of the system prompt.
+    pub(crate) agents_md: Vec<String>,
+    pub(crate) settings: TurnSettings,
+    /// The budget of the whole turn, which every agent draws on.
+    pub(crate) budget: Arc<Budget>,
+    /// What the person has typed since the turn began.
+    steering: Mutex<Subscription>,
     pub(crate) options: CallOptions,
     pub(crate) context: Context,
-    pub(crate) sent_notices: Mutex<Vec<String>>,
+    sent_notices: Mutex<Vec<String>>,
 }
 
 impl TurnContext {
+    pub(crate) fn new(
+        home: Home,
+        ThreadRef { workspace, thread }: ThreadRef,
+        model: Option<String>,
+        options: CallOptions,
+        settings: TurnSettings,
+        context: Context,
+    ) -> Self {
+        let scope = context.scope();
+        let steering = context.bus().subscribe(move |event| {
+            event.scope == scope
+                && matches!(event.body, Notification::Agent(AgentEvent::SteeringSent { .. }))
+        });
+        Self {
+            home,
+            workspace,
+            thread,
+            model,
+            agents_md: Vec::new(),
+            budget: Budget::for_turn(settings.budget),
+            settings,
+            steering: Mutex::new(steering),
+            options,
+            context,
+            sent_notices: Mutex::default(),
+        }
+    }
+
+    /// Takes the oldest message that the person has typed during the turn.
+    pub(crate) fn next_steering(&self) -> Option<String> {
+        match &self.steering.lock().try_next()?.body {
+            Notification::Agent(AgentEvent::SteeringSent { text }) => Some(text.clone()),
+            _ => None,
+        }
+    }
+
     /// Returns whether a restricted speaker began the turn. Such a turn reads nothing private, and
     /// leaves nothing for another to read.
     pub(crate) fn is_unknown_speaker(&self) -> bool {
@@ -36,6 +81,9 @@ impl TurnContext {
     }
 
     pub(crate) async fn definition(&self, name: &AgentName) -> Result<Definition, Failure> {
+        if let Some(file) = self.settings.agent_file.as_ref().filter(|file| file.name == *name) {
+            return yaml::parse(&file.text, &file.path);
+        }
         let store = AgentStore::new(&self.home);
         let wanted = name.clone();
         let found = blocking(move || store.find(&wanted)).await?;
@@ -58,7 +106,7 @@ impl TurnContext {
             options: self.options.clone(),
         };
         self.context.publish(AgentEvent::TurnStarted { thread: self.thread.clone(), agent, model });
-        self.context.request(request).await
+        if self.settings.is_ephemeral { Ok(()) } else { self.context.request(request).await }
     }
 
     /// Appends entries to the thread, and returns once they are on disk. A cancelled turn still
@@ -67,9 +115,17 @@ impl TurnContext {
         if entries.is_empty() {
             return Ok(());
         }
-        self.context.request(self.append_request(entries.clone())).await?;
+        if !self.settings.is_ephemeral {
+            self.context.request(self.append_request(entries.clone())).await?;
+        }
         self.context.publish(AgentEvent::EntriesStored { thread: self.thread.clone(), entries });
         Ok(())
+    }
+
+    /// Stores the tokens that the turn has taken, and the size of its conversation.
+    pub(crate) async fn store_usage(&self, context_tokens: Option<u64>) -> Result<(), Failure> {
+        let record = UsageRecord { usage: self.budget.usage(), context_tokens, plugin: None };
+        self.store(vec![ThreadEntry::Usage(record)]).await
     }
 
     fn append_request(&self, entries: Vec<ThreadEntry>) -> AppendEntries {

@@ -6,8 +6,9 @@ mod trust;
 
 use agentos_bus::blocking;
 use agentos_protocol::{
-    Failure, Notification,
+    Code, Failure, Notification,
     change::FileChange,
+    policy::AgentPolicy,
     tool::{ApprovalDecision, ApprovalPolicy, ApprovalRequest, ToolCall, ToolEvent},
 };
 pub(crate) use reason::{ApprovalReason, before_committing, before_running};
@@ -27,6 +28,7 @@ pub(crate) async fn obtain(
     changes: Vec<FileChange>,
 ) -> Result<(), Failure> {
     let outcome = match request.options.approvals {
+        _ if is_allowed_for_run(request, call, &reason) => Ok("by --allow-tool"),
         ApprovalPolicy::Approve => Ok("by --yes"),
         ApprovalPolicy::Refuse => Err(nobody_to_ask(call, &reason)),
         ApprovalPolicy::Ask => ask(request, call, &reason, changes).await,
@@ -37,9 +39,22 @@ pub(crate) async fn obtain(
             call,
             Verdict::Approved(&format!("{how}: it {}", reason.describe())),
         )?,
-        Err(failure) => audit::note(request, call, Verdict::Refused(Check::Approval, failure)),
+        Err(failure) => {
+            audit::note(request, call, Verdict::Refused(Check::Approval, failure));
+            if failure.code == Code::DENIED {
+                let unanswered = request.options.approvals == ApprovalPolicy::Refuse;
+                request.report_refusal(call, failure, unanswered);
+            }
+        }
     }
     outcome.map(drop)
+}
+
+fn is_allowed_for_run(request: &RequestContext, call: &ToolCall, reason: &ApprovalReason) -> bool {
+    use ApprovalReason::{Confirm, External, McpServer};
+    let tools = Some(request.options.allowed.tools.clone());
+    matches!(reason, External | Confirm | McpServer(_))
+        && AgentPolicy { tools, ..AgentPolicy::default() }.allows(&call.tool)
 }
 
 fn nobody_to_ask(call: &ToolCall, reason: &ApprovalReason) -> Failure {
@@ -75,6 +90,12 @@ async fn ask(
         return Err(Failure::cancelled());
     }
     let is_answered = match reason.grant(&call.tool) {
+        Some((name, _))
+            if let ApprovalReason::OutsideRead(read) = reason
+                && orchestrator.trust.may_read(request, name.clone(), &read.path) =>
+        {
+            true
+        }
         Some((name, grant)) => {
             let registry = orchestrator.plugins.registry.clone();
             let held = blocking(move || Ok(registry.get(&name)?.config.grants.clone())).await?;
@@ -89,28 +110,32 @@ async fn ask(
     }
     let mut words = reason.describe();
     request.mask.text(&mut words);
-    let thread_prefix = reason.thread_prefix().filter(|_| request.caller.thread.is_some());
+    let in_thread = reason.in_thread().filter(|_| request.caller.thread.is_some());
     let approval = ApprovalRequest {
         call: request.masked(call),
         reason: words,
         changes,
         always: reason.always(),
-        thread: thread_prefix.as_ref().map(|prefix| format!("`{prefix} …` in this thread")),
+        thread: in_thread.clone(),
     };
-    match context.ask(ToolEvent::ApprovalRequested(approval)).await? {
-        Notification::Tool(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Once }) => {
-            Ok("once")
-        }
-        Notification::Tool(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Always }) => {
-            remember(request, call, reason).await.map(|()| "always")
-        }
-        Notification::Tool(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Thread })
-            if let Some((prefix, (plugin, _))) = thread_prefix.zip(call.tool.split()) =>
-        {
-            orchestrator.trust.approve_command(request, plugin, prefix);
+    let answer = context.ask(ToolEvent::ApprovalRequested(approval)).await?;
+    let refusal = Failure::denied(format!("the user did not approve {}", call.tool));
+    let Notification::Tool(ToolEvent::ApprovalAnswered { decision, reason: why }) = answer else {
+        return Err(refusal);
+    };
+    match (decision, call.tool.split()) {
+        (ApprovalDecision::Once, _) => Ok("once"),
+        (ApprovalDecision::Always, _) => remember(request, call, reason).await.map(|()| "always"),
+        (ApprovalDecision::Thread, Some((plugin, _))) if in_thread.is_some() => {
+            let trust = &orchestrator.trust;
+            if let ApprovalReason::OutsideRead(read) = reason {
+                trust.approve_read(request, plugin, read.scope.clone());
+            } else if let Some(prefix) = reason.thread_prefix() {
+                trust.approve_command(request, plugin, prefix);
+            }
             Ok("for this thread")
         }
-        _ => Err(Failure::denied(format!("the user did not approve {}", call.tool))),
+        _ => Err(why.iter().fold(refusal, |it, why| it.hint(format!("The user said: {why}")))),
     }
 }
 

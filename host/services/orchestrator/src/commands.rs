@@ -94,8 +94,9 @@ impl CommandRunner<'_> {
     pub(crate) async fn shell(&self, json: &str, overlay: &mut Overlay) -> Result<String, Failure> {
         let mut command = CommandRequest::for_shell(json, &self.request.options.folder)?;
         let is_attached = self.request.options.attached.is_some();
+        let must_confine = is_attached || self.request.options.always_confined;
         command.confined =
-            !command.outside && (is_attached || !self.grants.runs_outside_unasked(&command.argv));
+            !command.outside && (must_confine || !self.grants.runs_outside_unasked(&command.argv));
         let session =
             self.request.orchestrator.sessions.get(self.request, &self.call.plugin.name)?;
         if command.background {

@@ -7,6 +7,7 @@ pub(crate) mod denials;
 mod globs;
 mod hosts;
 mod interruption;
+pub(crate) mod outside_reads;
 pub(crate) mod paths;
 mod permission_request;
 

@@ -30,8 +30,8 @@ pub(crate) trait ToolHandler: Send + Sync {
         Ok(())
     }
 
-    /// Returns why the person must be asked before the call runs.
-    fn approval_reason(&self, request: &RequestContext) -> Option<ApprovalReason>;
+    /// Returns what the person must be asked before the call runs.
+    fn approval_reasons(&self, request: &RequestContext) -> Vec<ApprovalReason>;
 
     /// Waits for room to run.
     async fn acquire_permit(&self, request: &RequestContext) -> Result<Permit, Failure>;

@@ -74,9 +74,9 @@ impl ToolHandler for McpCall {
         Ok(())
     }
 
-    fn approval_reason(&self, _: &RequestContext) -> Option<ApprovalReason> {
-        (!self.server.is_safe(&self.call.tool))
-            .then(|| ApprovalReason::McpServer(self.server.name().into()))
+    fn approval_reasons(&self, _: &RequestContext) -> Vec<ApprovalReason> {
+        let is_safe = self.server.is_safe(&self.call.tool);
+        Vec::from_iter((!is_safe).then(|| ApprovalReason::McpServer(self.server.name().into())))
     }
 
     async fn acquire_permit(&self, _: &RequestContext) -> Result<Permit, Failure> {

@@ -133,7 +133,7 @@ impl<'a> Execution<'a> {
             audit::note(request, call, Verdict::Skipped);
             return Ok(Completed::skipped(call));
         }
-        if let Some(reason) = handler.approval_reason(request) {
+        for reason in handler.approval_reasons(request) {
             approval::obtain(request, call, reason, Vec::new()).await?;
         }
         // A call that may act is on record before it does. A read needs only its outcome.

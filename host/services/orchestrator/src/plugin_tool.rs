@@ -22,7 +22,7 @@ use agentos_event_queue::{EventQueue, PendingEvent};
 use agentos_home::Home;
 use agentos_network::PinnedClients;
 use agentos_overlay::{PathRules, Permissions};
-use agentos_protocol::{Failure, manifest::Effect, tool::ToolCall};
+use agentos_protocol::{Failure, host_rule::HostRule, manifest::Effect, tool::ToolCall};
 use agentos_registry::{Plugin, Registry};
 use agentos_sandbox::{GuestExport, Mounts, ProgramInput};
 pub(crate) use capabilities::{check_topic, invalid, parse};
@@ -32,6 +32,7 @@ use self::instances::Instances;
 use crate::{
     approval::{self, ApprovalReason},
     commit,
+    grant_checks::outside_reads::OutsideRead,
     handler::{Attempt, Footprint, Permit, Step, ToolHandler},
     plugin_health::Health,
     plugin_reload::Reloads,
@@ -101,6 +102,8 @@ pub(crate) struct PluginCall {
     pub(crate) rights: Permissions,
     pub(crate) mounts: Mounts,
     pub(crate) footprint: Footprint,
+    /// The paths in the arguments that are among `rights` only if the person approves.
+    pub(crate) outside_reads: Vec<OutsideRead>,
     /// The call starts as `write`, and may go on to act outside.
     is_external_on_demand: bool,
     /// The history has this as an external call.
@@ -117,6 +120,12 @@ impl PluginCall {
     /// Returns the most that the call may come to do.
     pub(crate) fn max_effect(&self) -> Effect {
         if self.is_external_on_demand { Effect::External } else { self.effect() }
+    }
+
+    /// Returns the hosts that the person has allowed for this run, if the plugin could have asked.
+    pub(crate) fn allowed_hosts<'a>(&self, request: &'a RequestContext) -> &'a [HostRule] {
+        let applies = self.plugin.config.grants.asking || request.options.attached.is_some();
+        if applies { &request.options.allowed.hosts } else { &[] }
     }
 
     pub(crate) fn forbid_rerun(&self) {
@@ -174,8 +183,9 @@ impl ToolHandler for PluginCall {
         &self.footprint
     }
 
-    fn approval_reason(&self, request: &RequestContext) -> Option<ApprovalReason> {
-        approval::before_running(request, self)
+    fn approval_reasons(&self, request: &RequestContext) -> Vec<ApprovalReason> {
+        let reads = self.outside_reads.iter().cloned().map(ApprovalReason::OutsideRead);
+        reads.chain(approval::before_running(request, self)).collect()
     }
 
     /// Takes a slot, and for a service first its one instance.

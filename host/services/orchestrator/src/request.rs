@@ -7,7 +7,7 @@ use agentos_overlay::DryRun;
 use agentos_protocol::{
     Failure,
     secret::{Mask, StoredSecret},
-    tool::{CallOptions, Caller, ToolCall},
+    tool::{CallOptions, CallRefusal, Caller, ToolCall, ToolEvent},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -50,6 +50,16 @@ impl RequestContext {
             queue_released: CancellationToken::new(),
             lacks_embeddings: AtomicBool::default(),
         }))
+    }
+
+    /// Tells the front end that a call was refused something. `unanswered` says that it needed an
+    /// approval, which nobody could give.
+    pub(crate) fn report_refusal(&self, call: &ToolCall, failure: &Failure, unanswered: bool) {
+        let mut message = failure.message.clone();
+        self.mask.text(&mut message);
+        let id = call.id.clone();
+        let refusal = CallRefusal { id, tool: call.tool.clone(), message, unanswered };
+        self.context.publish(ToolEvent::Refused(refusal));
     }
 
     /// Returns a call as it may be shown or logged.

@@ -111,7 +111,7 @@ impl Service for Orchestrator {
         tasks.serve(&self, event_handlers::emit);
         tasks.serve(&self, event_handlers::deliver);
         tasks.serve(&self, |this, ReadAgentsMd { folder }, _| {
-            blocking(move || agents_md::read(&this.plugins, &folder))
+            blocking(move || Ok(agents_md::read_all(&this.plugins, &folder)))
         });
 
         tasks.serve(&self, catalog::list_tools);

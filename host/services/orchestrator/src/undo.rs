@@ -61,7 +61,7 @@ pub(crate) async fn undo(
         always: None,
         thread: None,
     };
-    let yes = Notification::from(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Once });
+    let yes = Notification::from(ToolEvent::answered(ApprovalDecision::Once));
     if context.ask(ToolEvent::ApprovalRequested(approval)).await? != yes {
         return Err(Failure::denied(format!("the user did not approve undo {id}")));
     }

@@ -40,12 +40,19 @@ export function storedTurns(thread, lines) {
   return root;
 }
 
+/** @param {ThreadLine} line */
+function isFromUser(line) {
+  return line.type === "message" && line.role === "user";
+}
+
 /** @param {ThreadLine[]} lines */
 function splitIntoTurns(lines) {
   /** @type {ThreadLine[][]} */
   const turns = [];
   for (const line of lines) {
-    if (line.type === "turn") turns.push([]);
+    // What was typed during a turn is shown as a message of its own.
+    const isSteering = isFromUser(line) && turns.at(-1)?.some(isFromUser);
+    if (line.type === "turn" || isSteering) turns.push([]);
     turns.at(-1)?.push(line);
   }
   return turns;

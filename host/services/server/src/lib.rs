@@ -17,6 +17,7 @@ use agentos_protocol::{
 };
 pub use mcp::{ToolFilter, serve_stdio};
 pub use web::{WebServer, token};
+pub use wire::notification as public_event;
 
 /// The bus, the home and the location in which every client's work is done.
 #[derive(Clone)]

@@ -137,7 +137,7 @@ impl ThreadSession {
                 .hint("It was answered, or its turn has ended."));
         };
         let answer: Notification = match &asked.body {
-            Notification::Tool(_) => ToolEvent::ApprovalAnswered { decision }.into(),
+            Notification::Tool(_) => ToolEvent::answered(decision).into(),
             _ => ModelEvent::Answered { yes: Some(decision != ApprovalDecision::Deny) }.into(),
         };
         let payload = json!({"question": question, "decision": decision});

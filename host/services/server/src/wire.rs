@@ -32,7 +32,7 @@ pub(crate) fn parse<T: DeserializeOwned>(request: Value) -> Result<T, Failure> {
 }
 
 /// Returns a notification's `topic` and `payload`, unless it only passes between services.
-pub(crate) fn notification(notification: &Notification) -> Option<Value> {
+pub fn notification(notification: &Notification) -> Option<Value> {
     let is_public = match notification {
         Notification::Agent(event) => !matches!(
             event,

@@ -145,6 +145,7 @@ async fn run(
             target,
             text,
             attachments: Vec::new(),
+            settings: Default::default(),
             mode: TurnMode::Converse,
             options,
         })

@@ -6,8 +6,13 @@
 mod background_turns;
 #[cfg(test)]
 mod fuzzing;
+mod outline;
+mod rewind;
 mod routing;
+mod search;
 mod service;
+mod thread_actions;
+mod thread_queue;
 mod thread_store;
 mod threads;
 mod ticket_lock;

@@ -6,13 +6,17 @@ use agentos_bus::{Bus, Context, Service, Tasks};
 use agentos_home::Home;
 use agentos_protocol::{
     Failure, Request,
+    thread_actions::{OutlineThread, SearchThreads},
     workspace::{
         AwaitBackgroundTurns, CreateThread, CreateWorkspace, LatestThread, ListThreads,
         ListWorkspaces, ReadThread, ResolveLocation, SwitchWorkspace, WorkspaceEvent,
     },
 };
 
-use crate::{background_turns::BackgroundTurns, blocking, turn, workspaces::WorkspaceRepository};
+use crate::{
+    background_turns::BackgroundTurns, blocking, outline, rewind, search, thread_actions, turn,
+    workspaces::WorkspaceRepository,
+};
 
 /// The service that keeps workspaces and threads, and hands each message to its agents.
 pub struct Workspaces {
@@ -73,6 +77,19 @@ impl Service for Workspaces {
         self.serve_from_files(tasks, |repository, ReadThread { workspace, thread }, _| {
             repository.threads(&workspace).find(thread)?.read()
         });
+        self.serve_from_files(tasks, |repository, OutlineThread(target), _| {
+            let thread = repository.threads(&target.workspace).find(target.thread)?;
+            Ok(outline::of(thread.summary()?, &thread.read()?))
+        });
+        self.serve_from_files(tasks, |repository, SearchThreads { workspace, terms }, context| {
+            search::find(&repository.threads(&workspace), &terms, &context)
+        });
+        tasks.serve(&self.repository, thread_actions::rename);
+        tasks.serve(&self.repository, thread_actions::delete);
+        tasks.serve(&self.repository, thread_actions::record_change);
+        tasks.serve(&self.repository, thread_actions::compact);
+        tasks.serve(&self.repository, rewind::fork);
+        tasks.serve(&self.repository, rewind::rewind);
         tasks.serve(&self.background_turns, |background_turns, AwaitBackgroundTurns, context| {
             background_turns.wait_for_all(context)
         });

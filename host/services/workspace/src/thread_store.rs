@@ -8,7 +8,7 @@ use agentos_home::Home;
 use agentos_protocol::{
     Failure,
     thread::{Compaction, ThreadEntry, ThreadLine},
-    thread_store::{AppendEntries, BeginTurn},
+    thread_store::{AppendEntries, BeginTurn, RecordUsage},
     workspace::WorkspaceEvent,
 };
 
@@ -32,6 +32,11 @@ impl ThreadStore {
             complete_compactions(&thread.read_recent()?, &mut entries);
         }
         thread.append(entries)
+    }
+
+    fn record_usage(&self, RecordUsage(target, record): RecordUsage) -> Result<(), Failure> {
+        let thread = self.0.threads(&target.workspace).thread(target.thread);
+        if thread.exists() { thread.append(vec![ThreadEntry::Usage(record)]) } else { Ok(()) }
     }
 
     fn begin_turn(&self, request: BeginTurn, context: &Context) -> Result<(), Failure> {
@@ -88,6 +93,9 @@ impl Service for ThreadStore {
     async fn start(self: Arc<Self>, tasks: &mut Tasks) -> Result<(), Failure> {
         tasks
             .serve(&self, |this, request: AppendEntries, _| blocking(move || this.append(request)));
+        tasks.serve(&self, |this, request: RecordUsage, _| {
+            blocking(move || this.record_usage(request))
+        });
         tasks.serve(&self, |this, request: BeginTurn, context| {
             blocking(move || this.begin_turn(request, &context))
         });

@@ -36,6 +36,29 @@ pub(crate) struct ThreadFile {
     queue: PathBuf,
 }
 
+/// A line with its bytes, which may have keys that only a later release knows.
+#[derive(Clone)]
+pub(crate) struct StoredLine {
+    pub(crate) line: ThreadLine,
+    bytes: Vec<u8>,
+}
+
+/// Returns a thread's lines with another title in the first.
+pub(crate) fn with_title(
+    mut lines: Vec<StoredLine>,
+    title: &str,
+) -> Result<Vec<StoredLine>, Failure> {
+    let mut header = serde_json::json!({"time": Timestamp::now(), "type": "thread", "folder": ""});
+    if lines.first().is_some_and(|it| matches!(it.line.entry, ThreadEntry::Thread { .. })) {
+        header = serde_json::from_slice(&lines.remove(0).bytes).map_err(Failure::failed)?;
+    }
+    header["title"] = title.into();
+    let bytes = format!("{header}\n").into_bytes();
+    let line = serde_json::from_value(header).map_err(Failure::failed)?;
+    lines.insert(0, StoredLine { line, bytes });
+    Ok(lines)
+}
+
 impl ThreadRepository {
     pub(crate) fn new(workspace: WorkspaceName, root: PathBuf) -> Self {
         Self { workspace, root }
@@ -116,13 +139,59 @@ impl ThreadFile {
         if is_new { files::sync_parent(&self.file) } else { Ok(()) }
     }
 
+    pub(crate) fn exists(&self) -> bool {
+        self.file.exists()
+    }
+
+    /// Returns each line as it is stored, beside what it means.
+    pub(crate) fn read_stored(&self) -> Result<Vec<StoredLine>, Failure> {
+        self.parse(jsonl::read_lines(&self.file)?)
+    }
+
+    /// Gives a new thread its file, in one step.
+    pub(crate) fn write_new(&self, lines: &[StoredLine]) -> Result<(), Failure> {
+        let bytes: Vec<_> = lines.iter().map(|it| it.bytes.as_slice()).collect();
+        files::write_new(&self.file, &bytes.concat())?
+            .then_some(())
+            .ok_or_else(|| Failure::new(Code::CONFLICT, format!("thread {} exists", self.id)))
+    }
+
+    pub(crate) fn rewrite(
+        &self,
+        edit: impl FnOnce(Vec<StoredLine>) -> Result<Vec<StoredLine>, Failure>,
+    ) -> Result<(), Failure> {
+        jsonl::rewrite(&self.file, |lines| {
+            Ok(edit(self.parse(lines)?)?.into_iter().map(|it| it.bytes).collect())
+        })
+    }
+
+    /// Changes the title, and leaves the thread its place among the last used.
+    pub(crate) fn rename(&self, title: &str) -> Result<(), Failure> {
+        let used = fs::metadata(&self.file).and_then(|it| it.modified());
+        self.rewrite(|lines| with_title(lines, title))?;
+        used.and_then(|time| File::open(&self.file)?.set_modified(time))
+            .path_context("write", &self.file)
+    }
+
+    pub(crate) fn delete(&self) -> Result<(), Failure> {
+        files::remove(&self.file)
+    }
+
+    fn parse(&self, lines: Vec<Vec<u8>>) -> Result<Vec<StoredLine>, Failure> {
+        let parse =
+            |bytes: Vec<u8>| Ok(StoredLine { line: serde_json::from_slice(&bytes)?, bytes });
+        let parsed: serde_json::Result<_> = lines.into_iter().map(parse).collect();
+        // A plain reading names the damaged line.
+        parsed.or_else(|error| self.read().and(Err(Failure::failed(error))))
+    }
+
     pub(crate) fn join_queue(&self) -> Result<Ticket, Failure> {
         Ticket::take(&self.queue)
     }
 
     /// Describes the thread for a list. It passes over damaged lines, so that one bad file cannot
     /// hide the other threads. Reading the thread itself names the damage.
-    fn summary(&self) -> Result<ThreadInfo, Failure> {
+    pub(crate) fn summary(&self) -> Result<ThreadInfo, Failure> {
         let modified = fs::metadata(&self.file).and_then(|file| file.modified());
         let updated =
             Timestamp::try_from(modified.path_context("read", &self.file)?).unwrap_or_default();

@@ -87,6 +87,8 @@ pub(crate) fn resume(
             ThreadEntry::Thread { .. }
             | ThreadEntry::Assigned { .. }
             | ThreadEntry::Handoff { .. }
+            | ThreadEntry::Changed(_)
+            | ThreadEntry::Usage(_)
             | ThreadEntry::Unknown => {}
         }
     }
@@ -228,7 +230,10 @@ pub(crate) mod tests {
 
     const ADDITIONS: &str = r#"{"time":"2026-01-02T03:04:13Z","type":"message","role":"user","text":"Who?","attachments":[{"type":"media","mime_type":"image/png","base64":"AA=="}]}
 {"time":"2026-01-02T03:04:13Z","type":"context","agent":"boss","text":"It is Ann."}
-{"time":"2026-01-02T03:04:14Z","type":"warning","text":"[Answer now.]"}"#;
+{"time":"2026-01-02T03:04:14Z","type":"warning","text":"[Answer now.]"}
+{"time":"2026-01-02T03:04:14Z","type":"changed","entry":7,"folder":"/notes"}
+{"time":"2026-01-02T03:04:15Z","type":"usage","input_tokens":9,"cached_tokens":0,"output_tokens":2,"context_tokens":11}
+{"time":"2026-01-02T03:04:16Z","type":"usage","input_tokens":5,"cached_tokens":0,"output_tokens":1,"plugin":"knowledge"}"#;
 
     fn parse(text: &str) -> Vec<ThreadLine> {
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()

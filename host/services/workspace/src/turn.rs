@@ -1,20 +1,18 @@
 //! Hands a message to its agents, and holds its thread until they are done.
-//!
-//! Whatever writes to a thread joins its queue before it returns a future. The bus calls these in
-//! the order of the requests, while the futures may start in any.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, pin::pin, sync::Arc};
 
 use agentos_bus::Context;
 use agentos_protocol::{
-    Failure, Notification, ThreadId, WorkspaceName,
-    agent::{AgentChoice, AgentInfo, ResolveAgent, RunTurn, TurnMode},
+    Failure, Notification,
+    agent::{AgentChoice, AgentEvent, AgentInfo, ResolveAgent, RunTurn, TurnMode},
     agent_files::ListAgents,
     goal::ReadGoal,
     message::Message,
     policy::AgentPolicy,
     speaker::is_restricted,
-    thread::ThreadEntry,
+    thread::{ChangeRef, ThreadEntry},
+    tool::ToolEvent,
     workspace::{
         AddNote, AssignThread, FindRecipient, MessageTarget, SendMessage, TurnResult,
         WorkspaceEvent,
@@ -24,48 +22,11 @@ use agentos_protocol::{
 use crate::{
     blocking,
     routing::{self, Assignment},
+    thread_queue::QueuedWriter,
     threads::ThreadFile,
-    ticket_lock::Ticket,
     transcript,
     workspaces::WorkspaceRepository,
 };
-
-/// A blocking wait for a lock could not be cancelled, so the queue is looked at this often.
-const QUEUE_POLL_INTERVAL: Duration = Duration::from_millis(50);
-
-struct QueuedWriter {
-    thread: ThreadFile,
-    ticket: Ticket,
-}
-
-impl QueuedWriter {
-    fn join(
-        repository: &WorkspaceRepository,
-        workspace: &WorkspaceName,
-        id: Option<ThreadId>,
-    ) -> Result<Self, Failure> {
-        let threads = repository.threads(workspace);
-        let thread = id.map_or_else(|| Ok(threads.new_thread()), |id| threads.find(id))?;
-        Ok(Self { ticket: thread.join_queue()?, thread })
-    }
-
-    async fn wait(&self, context: &Context) -> Result<(), Failure> {
-        if !self.ticket.is_first()? {
-            let text = format!("waiting for another turn in thread {} to end", self.thread.id);
-            context.notify(text);
-            while !self.ticket.is_first()? {
-                context.until_cancelled(tokio::time::sleep(QUEUE_POLL_INTERVAL)).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn append(self, entry: ThreadEntry, context: &Context) -> Result<(), Failure> {
-        self.wait(context).await?;
-        let Self { thread, ticket: _ticket } = self;
-        blocking(move || thread.append(vec![entry])).await
-    }
-}
 
 pub(crate) async fn find_recipient(
     repository: Arc<WorkspaceRepository>,
@@ -117,9 +78,13 @@ pub(crate) fn send_message(
     context: Context,
 ) -> impl Future<Output = Result<TurnResult, Failure>> {
     let MessageTarget { workspace, thread, .. } = &request.target;
-    let queued = QueuedWriter::join(&repository, workspace, thread.clone());
+    let is_stored = !request.settings.is_ephemeral;
+    let queued = is_stored.then(|| QueuedWriter::join(&repository, workspace, thread.clone()));
     async move {
-        let queued = queued?;
+        let Some(queued) = queued.transpose()? else {
+            let unstored = repository.threads(&request.target.workspace).new_thread();
+            return run(&unstored, request, &context).await;
+        };
         queued.wait(&context).await?;
         run(&queued.thread, request, &context).await
     }
@@ -137,6 +102,7 @@ async fn run(
         attachments,
         mode,
         mut options,
+        settings,
     } = request;
     let speaker = options.speaker.clone();
     options.limits.extend(is_restricted(speaker.as_ref()).then(AgentPolicy::no_tools));
@@ -151,6 +117,7 @@ async fn run(
         TurnMode::Resume(goal) => {
             Some(vec![context.request(ReadGoal(goal.clone())).await?.spec.agent])
         }
+        _ if let Some(file) = &settings.agent_file => Some(vec![file.name.clone()]),
         // A plugin's text reaches only the agent that its request names.
         _ if options.background => None,
         _ => Some(routing::leading_mentions(&text)).filter(|it| !it.is_empty()),
@@ -167,10 +134,16 @@ async fn run(
     let opening = opening.chain([turn, ThreadEntry::Message(message)]).collect();
 
     let id = thread.id.clone();
+    let is_ephemeral = settings.is_ephemeral;
+    let folder = options.folder.clone();
     let scope = context.scope();
     let mut received = context.bus().subscribe(move |event| {
         event.scope == scope
-            && matches!(event.body, Notification::Workspace(WorkspaceEvent::MessageReceived { .. }))
+            && match event.body {
+                Notification::Workspace(WorkspaceEvent::MessageReceived { .. }) => true,
+                Notification::Agent(AgentEvent::TurnStarted { .. }) => is_ephemeral,
+                _ => false,
+            }
     });
     let turn = RunTurn {
         workspace,
@@ -183,8 +156,12 @@ async fn run(
         history,
         mode,
         options,
+        settings,
     };
-    let outcome = context.request(turn).await;
+    let outcome = match is_ephemeral {
+        true => context.request(turn).await,
+        false => recording_change(thread, folder, context, context.request(turn)).await,
+    };
     let begun = received.try_next().is_some();
     match outcome {
         Err(failure) if !begun => Err(failure),
@@ -196,5 +173,50 @@ async fn run(
             }
             Ok(TurnResult { thread: id, outcome })
         }
+    }
+}
+
+/// Runs a turn, and stores its entry in the undo history as soon as it has one. So even a turn that
+/// crashes can be rewound.
+async fn recording_change<T>(
+    thread: &ThreadFile,
+    folder: PathBuf,
+    context: &Context,
+    turn: impl Future<Output = T>,
+) -> T {
+    let scope = context.scope();
+    let mut commits = context.bus().subscribe(move |event| {
+        event.scope == scope
+            && matches!(event.body, Notification::Tool(ToolEvent::Committed { .. }))
+    });
+    let mut turn = pin!(turn);
+    let commit = tokio::select! {
+        biased;
+        commit = commits.next() => commit,
+        outcome = &mut turn => match commits.try_next() {
+            None => return outcome,
+            Some(commit) => {
+                record_change(thread, &commit.body, folder, context).await;
+                return outcome;
+            }
+        },
+    };
+    drop(commits);
+    record_change(thread, &commit.body, folder, context).await;
+    turn.await
+}
+
+async fn record_change(
+    thread: &ThreadFile,
+    commit: &Notification,
+    folder: PathBuf,
+    context: &Context,
+) {
+    let &Notification::Tool(ToolEvent::Committed { entry }) = commit else { return };
+    let thread = thread.clone();
+    let changed = ThreadEntry::Changed(ChangeRef { entry, folder });
+    if let Err(failure) = blocking(move || thread.append(vec![changed])).await {
+        let problem = format!("a rewind will not take this back, but `agentos undo {entry}` will");
+        context.notify(Failure::failed(problem).hint(failure).message);
     }
 }

@@ -11,14 +11,17 @@ use std::{
 use agentos_protocol::Failure;
 use agentos_storage::files;
 use reedline::{
-    EditCommand, ExternalOutput, FileBackedHistory, Prompt, PromptEditMode, PromptHistorySearch,
-    Reedline, Signal, SimpleMatchHighlighter,
+    ColumnarMenu, EditCommand, Emacs, ExternalOutput, FileBackedHistory, KeyCode, KeyModifiers,
+    MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch, Reedline, ReedlineEvent,
+    ReedlineMenu, Signal, SimpleMatchHighlighter, default_emacs_keybindings,
 };
 
+use super::completion::ChatCompleter;
 use crate::{
     app::App,
     follow,
-    input::{self, LineReader},
+    input::LineReader,
+    keyboard::PROMPT,
     output::{
         self,
         Stream::{Stderr, Stdout},
@@ -26,7 +29,7 @@ use crate::{
 };
 
 const MAX_HISTORY_LINES: usize = 1000;
-const PROMPT: &str = "> ";
+const MENU: &str = "completions";
 
 pub(super) struct TypedInput {
     lines: LineReader,
@@ -34,21 +37,30 @@ pub(super) struct TypedInput {
 }
 
 impl TypedInput {
-    pub(super) fn open(history_file: &Path) -> Result<Self, Failure> {
+    pub(super) fn open(history_file: &Path, completer: ChatCompleter) -> Result<Self, Failure> {
         let lines =
             LineReader::stdin().ok_or_else(|| Failure::failed("standard input is closed"))?;
         // The editor asks for the cursor's position through standard output.
         let can_edit = lines.is_terminal() && Stdout.is_terminal() && output::can_redraw();
-        Ok(Self { lines, editor: can_edit.then(|| Editor::new(history_file)) })
+        Ok(Self { lines, editor: can_edit.then(|| Editor::new(history_file, completer)) })
     }
 
     pub(super) fn is_interactive(&self) -> bool {
         self.lines.is_terminal()
     }
 
-    /// Returns the next line, or `None` to end the chat. Notices are shown while it waits.
-    pub(super) async fn next(&mut self, app: &mut App) -> Result<Option<String>, Failure> {
-        let mut start = input::rest_typed_ahead();
+    /// Returns the terminal, if that is where lines are typed, and whether it can redraw.
+    pub(super) fn terminal(&self) -> Option<(LineReader, bool)> {
+        self.is_interactive().then(|| (self.lines.clone(), self.editor.is_some()))
+    }
+
+    /// Returns the next line, which begins as `start`, or `None` to end the chat. Notices are shown
+    /// while it waits.
+    pub(super) async fn next(
+        &mut self,
+        app: &mut App,
+        mut start: String,
+    ) -> Result<Option<String>, Failure> {
         while let Some(mut editor) = self.editor.take() {
             editor
                 .reedline
@@ -69,7 +81,7 @@ impl TypedInput {
         let mut line = pin!(self.lines.next());
         loop {
             if self.is_interactive() {
-                Stderr.write(&format!("{PROMPT}{start}"));
+                Stderr.write(&Stderr.paint(output::PLAIN, &format!("{PROMPT}{start}")));
             }
             tokio::select! {
                 biased;
@@ -98,9 +110,12 @@ impl ExternalOutput for Notices {
 }
 
 impl Editor {
-    fn new(history_file: &Path) -> Self {
+    fn new(history_file: &Path, completer: ChatCompleter) -> Self {
         let (notices, waiting) = mpsc::channel();
-        Self { reedline: reedline(history_file).with_external_printer(Notices(waiting)), notices }
+        Self {
+            reedline: reedline(history_file, completer).with_external_printer(Notices(waiting)),
+            notices,
+        }
     }
 
     async fn read_line(mut self, app: &mut App) -> Result<(Self, io::Result<Signal>), Failure> {
@@ -118,8 +133,17 @@ impl Editor {
     }
 }
 
-fn reedline(history_file: &Path) -> Reedline {
+fn reedline(history_file: &Path, completer: ChatCompleter) -> Reedline {
+    let mut keys = default_emacs_keybindings();
+    let complete = vec![ReedlineEvent::Menu(MENU.into()), ReedlineEvent::MenuNext];
+    keys.add_binding(KeyModifiers::NONE, KeyCode::Tab, ReedlineEvent::UntilFound(complete));
+    let menu = ColumnarMenu::default().with_name(MENU).with_marker(PROMPT);
     let editor = Reedline::create()
+        .with_edit_mode(Box::new(Emacs::new(keys)))
+        .with_completer(Box::new(completer))
+        .with_menu(ReedlineMenu::EngineCompleter(Box::new(menu)))
+        .with_quick_completions(true)
+        .with_partial_completions(true)
         .use_bracketed_paste(true)
         .with_ansi_colors(Stderr.has_colour())
         // With no query this styles nothing. The default is white, which a light terminal hides.

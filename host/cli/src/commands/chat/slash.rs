@@ -1,5 +1,7 @@
 //! The chat's own commands.
 
+use std::{num::NonZero, str::FromStr};
+
 use agentos_protocol::{
     Failure,
     history::{ListHistory, Undo},
@@ -13,7 +15,9 @@ use crate::{
     render::{models::agent_line, text},
 };
 
-const HELP: [[&str; 2]; 15] = [
+const HELP: [[&str; 2]; 24] = [
+    ["@PATH", "attach a file, a folder or a picture to the message"],
+    ["!COMMAND", "run a command in the sandbox. The agent sees it with your next message"],
     ["@NAME MESSAGE", "send one message to another agent"],
     ["/agent [NAME]", "go on with another agent, or list the agents"],
     ["/tools", "list the tools that this agent may use"],
@@ -22,14 +26,27 @@ const HELP: [[&str; 2]; 15] = [
     ["/history", "list what changed files here"],
     ["/inbox", "show the reminders and results that you have not seen"],
     ["/model [PROVIDER/NAME]", "go on with another model, or list the models"],
+    ["/status", "show how full the context is, and the thread's tokens"],
+    ["/compact [FOCUS]", "replace what the model reads of this thread with a summary"],
+    ["/reasoning", "show the last turn's reasoning in full"],
     ["/new", "start a new thread"],
+    ["/resume [ID|WORDS]", "go on with another thread"],
+    ["/rewind [NUMBER] [--fork]", "go back to before a message, with the files or in a new thread"],
+    ["/rename TITLE", "give this thread a title"],
     ["/mute, /unmute", "with --voice, stop listening or start again"],
     ["/help", "show this list"],
     ["/exit", "leave, as Ctrl-D does"],
-    ["Ctrl-C", "stop the turn, or clear the line"],
+    ["Esc, Ctrl-C", "stop the turn. What you enter during one reaches the agent at its next step"],
+    ["Tab", "complete a command, an agent or a path"],
     ["Alt-Enter", "start another line"],
     ["Up, Ctrl-R", "recall or search what you typed before"],
 ];
+
+/// Returns the commands' names, each with its slash.
+pub(super) fn names() -> impl Iterator<Item = String> {
+    let words = HELP.iter().filter_map(|[usage, _]| usage.split(' ').next());
+    words.filter(|word| word.starts_with('/') && !word.ends_with(',')).map(str::to_owned)
+}
 
 #[derive(Debug, PartialEq)]
 pub(super) enum SlashCommand {
@@ -40,7 +57,13 @@ pub(super) enum SlashCommand {
     History,
     Inbox,
     Model(Option<String>),
+    Status,
+    Compact(String),
+    Reasoning,
     New,
+    Resume(Vec<String>),
+    Rewind { number: Option<usize>, fork: bool },
+    Rename(String),
     Help,
     Exit,
 }
@@ -58,7 +81,18 @@ impl SlashCommand {
             ("agent", [] | [_]) => Some(Self::Agent(rest.first().map(|it| (*it).to_owned()))),
             ("tools", []) => Some(Self::Tools),
             ("diff", []) => Some(Self::Diff),
-            ("undo", words) => Self::undo(words),
+            ("undo", words) => {
+                number_and_flag(words, "--force").map(|(id, force)| Self::Undo { id, force })
+            }
+            ("rewind", words) => number_and_flag::<NonZero<usize>>(words, "--fork")
+                .map(|(number, fork)| Self::Rewind { number: number.map(NonZero::get), fork }),
+            ("status", []) => Some(Self::Status),
+            ("compact", words) => Some(Self::Compact(words.join(" "))),
+            ("reasoning", []) => Some(Self::Reasoning),
+            ("resume", words) => {
+                Some(Self::Resume(words.iter().map(|it| (*it).to_owned()).collect()))
+            }
+            ("rename", [_, ..]) => Some(Self::Rename(rest.join(" "))),
             ("history", []) => Some(Self::History),
             ("inbox", []) => Some(Self::Inbox),
             ("model", [] | [_]) => Some(Self::Model(rest.first().map(|it| (*it).to_owned()))),
@@ -69,15 +103,16 @@ impl SlashCommand {
         };
         Some(command.ok_or_else(|| usage_error(name)))
     }
+}
 
-    fn undo(words: &[&str]) -> Option<Self> {
-        let force = words.contains(&"--force");
-        match words.iter().filter(|word| **word != "--force").collect::<Vec<_>>()[..] {
-            [] => Some(Self::Undo { id: None, force }),
-            [id] => Some(Self::Undo { id: Some(id.parse().ok()?), force }),
-            _ => None,
-        }
-    }
+/// Reads an optional number and an optional flag, in either order.
+fn number_and_flag<T: FromStr>(words: &[&str], flag: &str) -> Option<(Option<T>, bool)> {
+    let number = match words.iter().filter(|word| **word != flag).collect::<Vec<_>>()[..] {
+        [] => None,
+        [number] => Some(number.parse().ok()?),
+        _ => return None,
+    };
+    Some((number, words.contains(&flag)))
 }
 
 fn usage_error(name: &str) -> Failure {
@@ -135,8 +170,8 @@ impl Chat<'_> {
                 let undone =
                     history::undo(self.app, Undo { force, approvals, ..Undo::new(folder, id) })
                         .await?;
-                self.changes.clear();
-                self.last_turn = None;
+                self.forget_last_turn();
+                self.record_change(undone.id).await?;
                 if let Some(thread) = target.thread {
                     let workspace = target.workspace;
                     let text = undone.note();
@@ -159,6 +194,15 @@ impl Chat<'_> {
                 target.choice.agent = Some(name.trim_start_matches('@').parse()?);
                 self.retarget(target).await?;
             }
+            SlashCommand::Status => self.status().await?,
+            SlashCommand::Compact(focus) => self.compact(focus).await?,
+            SlashCommand::Reasoning if self.reasoning.is_empty() => {
+                output::notice("the model showed no reasoning in the last turn")
+            }
+            SlashCommand::Reasoning => Stderr.println(DIM, self.reasoning.join("\n\n").trim()),
+            SlashCommand::Resume(terms) => self.resume(terms).await?,
+            SlashCommand::Rewind { number, fork } => self.rewind(number, fork).await?,
+            SlashCommand::Rename(title) => self.rename(title).await?,
             SlashCommand::New => {
                 self.conversation.start_new_thread();
                 Stderr.println(DIM, "Your next message starts a new thread.");
@@ -169,6 +213,12 @@ impl Chat<'_> {
             SlashCommand::Exit => {}
         }
         Ok(())
+    }
+
+    pub(super) fn forget_last_turn(&mut self) {
+        self.changes.clear();
+        self.reasoning.clear();
+        self.last_turn = None;
     }
 
     /// Returns the entry that a plain undo would take. It asks, unless that is the last turn's.
@@ -196,7 +246,7 @@ impl Chat<'_> {
     }
 
     /// Sends later messages to `target`. Nothing changes unless somebody would answer there.
-    async fn retarget(&mut self, target: MessageTarget) -> Result<(), Failure> {
+    pub(super) async fn retarget(&mut self, target: MessageTarget) -> Result<(), Failure> {
         let agent = self.conversation.recipient(self.app, &target).await?;
         self.conversation.target = target;
         self.agent_line = agent_line(&agent.name, &agent.model);

@@ -5,6 +5,7 @@ use agentos_home::Home;
 use agentos_protocol::{
     AgentName, Code, Failure, ToolName,
     manifest::{Category, Effect},
+    policy::AgentPolicy,
     speaker::is_restricted,
     tool::{Caller, ListTools, ToolCall, ToolInfo, ToolOutput},
 };
@@ -112,6 +113,12 @@ impl AgentLoop {
         if tools.available.is_empty() && lists_some && agent.inherited_limits.is_empty() {
             let name = &agent.name;
             turn.notify(format!("`tools` in {name}.yaml matches no tool: see `agentos tools`"));
+        }
+        for entry in turn.settings.tools.iter().flatten().filter(|_| self.depth == 0) {
+            let only = AgentPolicy { tools: Some(vec![entry.clone()]), ..AgentPolicy::default() };
+            if !tools.available.iter().any(|tool| only.allows(&tool.name)) {
+                turn.notify(format!("--tools {entry} matches none of {}'s tools", agent.name));
+            }
         }
         Ok(tools)
     }

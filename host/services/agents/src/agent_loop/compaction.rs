@@ -63,6 +63,26 @@ impl AgentLoop {
         self.conversation.messages = kept;
         self.restore_context(0).await
     }
+
+    /// Summarises the whole history, and returns the summary. `focus` says what matters most.
+    pub(crate) async fn compact_all(&mut self, focus: &str) -> Result<String, Failure> {
+        let tools = self.described_tools(&self.tools().await?);
+        let overhead = context_window::overhead(&self.agent.instructions(&self.turn), &tools);
+        let text = transcript(self.conversation.summary.as_deref(), &self.conversation.messages);
+        let instructions = match focus.trim() {
+            "" => INSTRUCTIONS.to_owned(),
+            focus => format!("{INSTRUCTIONS}\nThe user adds: {focus}"),
+        };
+        let mut summary = self.generate_text(&instructions, text).await?;
+        agentos_text::shorten(
+            &mut summary,
+            MAX_SUMMARY_BYTES.min(self.history_limit(overhead) / 4),
+        );
+        let compaction = Compaction { summary: summary.clone(), ..Compaction::default() };
+        self.turn.store(vec![ThreadEntry::Compaction(compaction)]).await?;
+        self.context_tokens = Some(context_window::tokens(overhead + summary.len()));
+        Ok(summary)
+    }
 }
 
 /// Returns the messages to summarise and those to keep, if that is due and would free enough. The
@@ -102,9 +122,12 @@ fn transcript(summary: Option<&str>, messages: &[Message]) -> String {
     };
     for message in messages {
         match message {
-            Message::User { text, speaker, .. } => {
+            Message::User { text, speaker, attachments, .. } => {
                 let name = speaker.as_ref().and_then(|speaker| speaker.name.clone());
                 add(name.unwrap_or_else(|| "User".into()), text.clone());
+                if !attachments.is_empty() {
+                    add("Attached".into(), text_of(attachments));
+                }
             }
             Message::Assistant { agent, parts, .. } => {
                 if let Some(text) = Some(text_in(parts)).filter(|text| !text.is_empty()) {

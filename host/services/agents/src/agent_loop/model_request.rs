@@ -61,6 +61,9 @@ impl AgentLoop {
             (_, reported) => reported,
         };
         self.agent.budget.settle(reservation, tokens, usage);
+        if prompt.kind == RequestKind::StreamedStep && outcome.is_ok() {
+            self.context_tokens = Some(tokens);
+        }
         outcome
     }
 

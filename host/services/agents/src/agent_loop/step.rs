@@ -31,6 +31,13 @@ impl AgentLoop {
                  agents'. Do not label your own."
             ));
         }
+        if let Some(schema) =
+            self.turn.settings.schema.as_ref().filter(|_| self.parent_call.is_none())
+        {
+            setting.push_str(&format!(
+                "\n\nA program reads your last reply. Make it only JSON that matches this schema: {schema}"
+            ));
+        }
         let described = self.described_tools(tools);
         let called: HashSet<_> = (self.conversation.messages.iter())
             .filter_map(|it| if let Message::Tool { tool, .. } = it { Some(tool) } else { None })

@@ -55,7 +55,12 @@ fn visit(message: &mut Message, text_of: &mut impl FnMut(&mut String)) -> usize 
         Message::User { text, attachments, context, .. } => {
             text_of(text);
             context.iter_mut().for_each(|it| text_of(&mut it.text));
-            fixed += attachments.len() * MEDIA_BYTES;
+            for piece in attachments {
+                match piece {
+                    Content::Text { text } => text_of(text),
+                    _ => fixed += MEDIA_BYTES,
+                }
+            }
         }
         Message::Assistant { parts, .. } => {
             for part in parts {

@@ -1,9 +1,10 @@
 //! Runs what is left of a plan: first on an overlay that is thrown away, and then for real.
 
 use agentos_protocol::{
-    CallId, Code, Failure, Id,
+    CallId, Code, Failure, Id, Notification,
+    change::FileChange,
     goal::{GoalEvent, Plan, Step, StepOutput},
-    history::{EndDryRun, ForkDryRun},
+    history::{DryRunChanges, EndDryRun, ForkDryRun},
     message::Part,
     tool::{CallOptions, RunBatch, ToolCall, ToolOutput, ToolResult},
 };
@@ -38,9 +39,16 @@ impl Planner<'_> {
             context.request(ForkDryRun { from, to: overlay }).await?;
         }
         let simulation = self.simulate(&steps, &mut simulated, &tools, overlay).await;
+        let options = &self.turn().options;
+        let must_confirm = self.turn().settings.confirms_plan && options.dry_run.is_none();
+        let staged = DryRunChanges { dry_run: overlay, folder: options.folder.clone() };
+        let changes = if must_confirm { context.request(staged).await } else { Ok(Vec::new()) };
         context.request(EndDryRun(overlay)).await?;
         match simulation? {
             Simulation::Passed(unsimulated) => {
+                if must_confirm && !self.confirm(changes?, unsimulated).await? {
+                    return Ok(false);
+                }
                 context.publish(GoalEvent::Executing { unsimulated });
                 self.execute(&steps, results, &tools).await.map(|()| true)
             }
@@ -48,6 +56,28 @@ impl Planner<'_> {
                 self.simulated = simulated;
                 let reason = format!("step {number} failed in simulation: {failure}");
                 self.reject(reason).await.map(|()| false)
+            }
+        }
+    }
+
+    /// Asks the person about a plan that would act, and returns whether it may. A refusal with a
+    /// reason rejects the plan, and one without ends the turn.
+    async fn confirm(
+        &mut self,
+        changes: Vec<FileChange>,
+        unsimulated: Option<usize>,
+    ) -> Result<bool, Failure> {
+        if changes.is_empty() && unsimulated.is_none() {
+            return Ok(true);
+        }
+        match self.turn().context.ask(GoalEvent::Proposed { changes, unsimulated }).await? {
+            Notification::Goal(GoalEvent::Answered { approved: true, .. }) => Ok(true),
+            Notification::Goal(GoalEvent::Answered { reason: Some(reason), .. }) => {
+                self.reject(format!("the user said: {reason}")).await.map(|()| false)
+            }
+            _ => {
+                self.is_declined = true;
+                Err(Failure::denied("the plan was not approved, so it was not run"))
             }
         }
     }

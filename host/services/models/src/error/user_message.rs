@@ -121,10 +121,13 @@ fn explain_http_error(
     let answer = answer.trim_end_matches([':', ' ']);
     match (status, kind) {
         (_, ErrorKind::InvalidApiKey) => {
-            let problem = if provider.key.is_some() { "refused the key" } else { "needs a key" };
+            let (code, problem) = match provider.key {
+                Some(_) => (Code::KEY_REFUSED, "refused the key"),
+                None => (Code::KEY_MISSING, "needs a key"),
+            };
             let words = quote(message, provider);
             let problem = format!("{server} {problem}: {words}");
-            Failure::denied(problem.trim_end_matches([':', ' '])).hint(provider.key_hint())
+            Failure::new(code, problem.trim_end_matches([':', ' '])).hint(provider.key_hint())
         }
         (_, ErrorKind::NeedsHeader) => Failure::denied(answer)
             .hint(format!("Add the header under {}.", setting(&provider.name, "headers"))),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use agentos_home::{Home, config::Config, secrets, variables};
-use agentos_protocol::Failure;
+use agentos_protocol::{Code, Failure};
 
 use super::{Environment, Provider, builtin, names, read, setting};
 
@@ -58,7 +58,8 @@ impl Provider {
                     .hint("Set it again, with no spaces or line breaks."))
             }
             (None, _) if self.needs_key => {
-                Err(Failure::denied(format!("{} needs a key", self.name)).hint(self.key_hint()))
+                Err(Failure::new(Code::KEY_MISSING, format!("{} needs a key", self.name))
+                    .hint(self.key_hint()))
             }
             _ => Ok(()),
         }

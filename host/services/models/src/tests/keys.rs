@@ -63,11 +63,11 @@ async fn refused_key_is_named() {
             "{server} refused the key: Wrong key [hidden]\n  \
             Set {variable} to a valid key, or unset it and run: agentos secrets set {variable}"
         );
-        assert_eq!(failure(model, unauthorized()).await, (Code::DENIED, message));
+        assert_eq!(failure(model, unauthorized()).await, (Code::KEY_REFUSED, message));
     }
     let ollama = "ollama at {url} needs a key: Wrong key mock-s***key\n  Name a variable in providers.ollama.key_variable \
         in config.yaml. Then set it, or run: agentos secrets set VARIABLE";
-    assert_eq!(failure(OLLAMA, unauthorized()).await, (Code::DENIED, ollama.to_owned()));
+    assert_eq!(failure(OLLAMA, unauthorized()).await, (Code::KEY_MISSING, ollama.to_owned()));
 
     let fixture =
         Fixture::configured(NAMED_PROVIDERS, &[], [bad_request("API key not valid.")]).await;
@@ -76,7 +76,7 @@ async fn refused_key_is_named() {
         Set GEMINI_API_KEY, or run: agentos secrets set GEMINI_API_KEY";
     assert_eq!(
         fixture.shown(fixture.ask("gemini/a").await.unwrap_err()),
-        (Code::DENIED, gemini.to_owned())
+        (Code::KEY_REFUSED, gemini.to_owned())
     );
 }
 

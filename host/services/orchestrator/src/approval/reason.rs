@@ -9,7 +9,11 @@ use agentos_protocol::{
 use agentos_registry::Grants;
 
 use super::sensitive_files;
-use crate::{grant_checks::PermissionRequest, plugin_tool::PluginCall, request::RequestContext};
+use crate::{
+    grant_checks::{PermissionRequest, outside_reads::OutsideRead},
+    plugin_tool::PluginCall,
+    request::RequestContext,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ApprovalReason {
@@ -26,6 +30,7 @@ pub(crate) enum ApprovalReason {
     OutputMarker(String),
     /// A command in a dry run would reach this host.
     HostInDryRun(HostRule),
+    OutsideRead(OutsideRead),
     TooLarge,
     WideFolder,
     Interactive,
@@ -44,6 +49,7 @@ impl ApprovalReason {
             Self::UntrustedNote => "would change your notes, which steer later threads, in a turn that has read a web page or an MCP result".into(),
             Self::OutputMarker(file) => format!("would add {file}, after which commands' changes to that folder show in no diff, and no name in it is hidden from them"),
             Self::HostInDryRun(rule) => format!("would reach {rule} for real, although this is a dry run"),
+            Self::OutsideRead(read) => format!("would read {}, which is outside the working folder", read.path.display()),
             Self::TooLarge => "would replace too much to be undone (see limits.undo_mib)".into(),
             Self::WideFolder => "would change files while the working folder is ~ or /".into(),
             Self::Interactive => "would change files".into(),
@@ -59,6 +65,9 @@ impl ApprovalReason {
                 Grants { approved: vec![name.into()], ..Grants::default() }
             }
             Self::Permission(permission) => permission.grant()?,
+            Self::OutsideRead(read) => {
+                Grants { read: vec![read.scope.clone()], ..Grants::default() }
+            }
             _ => return None,
         };
         Some((plugin, grants))
@@ -81,6 +90,9 @@ impl ApprovalReason {
             Self::Permission(permission) => {
                 return Some(format!("`{} …` in this folder", permission.prefix()?));
             }
+            Self::OutsideRead(read) => {
+                return Some(format!("let this plugin read {} from now on", read.scope.display()));
+            }
             Self::InstructionFile(_)
             | Self::AutorunFile(_)
             | Self::OutputMarker(_)
@@ -89,6 +101,14 @@ impl ApprovalReason {
             | Self::TooLarge => return None,
         };
         Some(meaning.into())
+    }
+
+    /// Returns what the answer "thread" would mean, if it is on offer.
+    pub(super) fn in_thread(&self) -> Option<String> {
+        match self {
+            Self::OutsideRead(read) => Some(format!("{} in this thread", read.scope.display())),
+            _ => Some(format!("`{} …` in this thread", self.thread_prefix()?)),
+        }
     }
 
     /// Returns the first words of the commands that can be allowed for one thread.

@@ -1,6 +1,9 @@
 //! What this process remembers of whom to trust, which decides whether to ask.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    path::{Path, PathBuf},
+};
 
 use agentos_protocol::{Id, PluginName, ThreadId, ToolName, tool::ToolCall};
 use parking_lot::Mutex;
@@ -19,6 +22,8 @@ pub(crate) struct Trust {
     approved_tools: Mutex<HashSet<(Option<ThreadId>, ToolName)>>,
     /// The first words of the commands that a plugin may run outside in one thread.
     approved_commands: Mutex<HashMap<PluginInThread, Vec<String>>>,
+    /// The paths outside the working folder that a plugin may read in one thread.
+    approved_reads: Mutex<HashMap<PluginInThread, Vec<PathBuf>>>,
     /// The turns that have read a web page or an MCP result, newest first.
     untrusted_scopes: Mutex<VecDeque<Id>>,
 }
@@ -52,6 +57,24 @@ impl Trust {
     ) -> Vec<String> {
         let key = (request.caller.thread.clone(), plugin.clone());
         self.approved_commands.lock().get(&key).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn approve_read(&self, request: &RequestContext, plugin: PluginName, path: PathBuf) {
+        let key = (request.caller.thread.clone(), plugin);
+        self.approved_reads.lock().entry(key).or_default().push(path);
+    }
+
+    pub(super) fn may_read(
+        &self,
+        request: &RequestContext,
+        plugin: PluginName,
+        path: &Path,
+    ) -> bool {
+        let key = (request.caller.thread.clone(), plugin);
+        self.approved_reads
+            .lock()
+            .get(&key)
+            .is_some_and(|all| all.iter().any(|it| path.starts_with(it)))
     }
 
     /// Notes that an agent's turn has been given a web page or an MCP result.

@@ -67,11 +67,7 @@ impl NetworkPolicy {
             request: request.clone(),
             call: call.clone(),
             asker: Some(request.clone()).into(),
-            rules: granted
-                .chain(&request.options.allowed_hosts)
-                .cloned()
-                .collect::<Vec<_>>()
-                .into(),
+            rules: granted.chain(call.allowed_hosts(request)).cloned().collect::<Vec<_>>().into(),
             answers: Default::default(),
             reached: Default::default(),
             refusals: Mutex::default(),
@@ -99,10 +95,15 @@ impl NetworkPolicy {
     }
 
     fn refuse(&self, host: &str, why: &str) -> Failure {
+        self.refuse_as(host, why, false)
+    }
+
+    fn refuse_as(&self, host: &str, why: &str, unanswered: bool) -> Failure {
         let failure =
             Failure::denied(format!("{} may not reach {host}", self.call.call.tool)).hint(why);
         if self.remember(&failure) {
             audit::note(&self.request, &self.call.call, Verdict::Refused(Check::Running, &failure));
+            self.request.report_refusal(&self.call.call, &failure, unanswered);
         }
         failure
     }
@@ -144,7 +145,7 @@ impl NetworkPolicy {
             self.call.plugin.config.grants.asking && answers.by_host.len() < MAX_QUESTIONS;
         let Some(asker) = self.asker.lock().clone().filter(|it| may_ask && can_decide(it)) else {
             self.was_cut_short.store(is_dry_run, Relaxed);
-            return Err(self.refuse(&host, &self.how_to_allow(&rule)));
+            return Err(self.refuse_as(&host, &self.how_to_allow(&rule), may_ask && !is_dry_run));
         };
         let reason = match is_dry_run {
             true => ApprovalReason::HostInDryRun(rule.clone()),
@@ -153,12 +154,8 @@ impl NetworkPolicy {
         let started = Instant::now();
         let answer = approval::obtain(&asker, &self.call.call, reason, Vec::new()).await;
         answers.waited += started.elapsed();
-        let answer = answer.map_err(|_| {
-            Failure::denied(format!(
-                "the user did not allow {} to reach {host}",
-                self.call.call.tool
-            ))
-        });
+        let answer =
+            answer.map_err(|failure| failure.hint(format!("It would have reached {host}.")));
         match &answer {
             Ok(()) => self.rules.lock().push(rule),
             Err(failure) => {

@@ -20,9 +20,12 @@ pub(crate) fn check_tool(request: &RequestContext, tool: &ToolName) -> Result<()
     };
     let agent = caller.agent.as_ref().map_or("this agent", |agent| agent.as_str());
     let failure = Failure::denied(format!("{agent} may not use {tool}"));
-    Err(match limit.agent == caller.agent {
-        true => failure.hint(format!("To allow it, add it to `tools` in {}", file(request, limit))),
-        false => failure.hint("It was started for an agent that may not."),
+    Err(match &limit.agent {
+        own if *own == caller.agent => {
+            failure.hint(format!("To allow it, add it to `tools` in {}", file(request, limit)))
+        }
+        Some(_) => failure.hint("It was started for an agent that may not."),
+        None => failure.hint("This run is limited to other tools."),
     })
 }
 

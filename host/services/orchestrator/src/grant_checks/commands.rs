@@ -31,6 +31,8 @@ impl GrantChecker {
         let granted = self.is_granted(argv)
             || in_folder.is_some_and(|prefixes| covers(prefixes, argv))
             || covers(&in_thread, argv)
+            || (plugin.config.grants.asking
+                && covers(&self.request.options.allowed.commands, argv))
             || self.permitted.contains(&permission);
         if self.is_asked_for(argv) && self.job.max_effect() >= needs {
             self.skip_in_dry_run()?;

@@ -15,7 +15,8 @@ impl GrantChecker {
             PermissionRequest::Host(rule) => Some(rule),
             _ => None,
         });
-        self.job.plugin.config.grants.net.iter().chain(once)
+        let allowed = self.job.allowed_hosts(&self.request);
+        self.job.plugin.config.grants.net.iter().chain(allowed).chain(once)
     }
 }
 
@@ -50,6 +51,10 @@ impl Permissions for GrantChecker {
         let grant = |grants: &mut Grants| grants.net.push(rule);
         self.check_use(CapabilityUse { action, needs, asked, granted, grant }).map_err(
             |failure| {
+                let needed_answer = asked && !granted && plugin.config.grants.asking && !may_ask;
+                if needed_answer && self.job.max_effect() >= needs {
+                    self.request.report_refusal(&self.job.call, &failure, true);
+                }
                 let held =
                     denials::listed(plugin.config.grants.net.iter().map(HostRule::to_string));
                 if granted { failure } else { failure.hint(format!("It is granted: {held}")) }

@@ -14,7 +14,7 @@ use agentos_protocol::{
 use agentos_sandbox::Mounts;
 use serde_json::Value;
 
-use super::{denials, globs};
+use super::{denials, globs, outside_reads};
 use crate::{plugin_tool::PluginCall, request::RequestContext};
 
 /// Why a call runs alone in its batch: other calls' paths mean nothing until it has ended.
@@ -103,6 +103,14 @@ fn check_path(
         guest.push('/');
     }
     let need = if writes { AccessMode::Write } else { AccessMode::Read };
+    if !writes {
+        // A link's target is where the text comes from, so the question names that.
+        outside_reads::offer(request, job, &found.target);
+        if job.outside_reads.last().is_some_and(|read| read.path == found.target) {
+            found.links.iter().for_each(|link| job.rights.grant_read(link.clone()));
+            job.rights.grant_read(found.entry.clone());
+        }
+    }
     job.rights
         .check(&found.entry, need)
         .map_err(|error| denials::explain(request, job, &error, Some(need)))?;

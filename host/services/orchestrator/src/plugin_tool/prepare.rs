@@ -19,7 +19,7 @@ use crate::{
     audit::Check,
     catalog::no_such_tool,
     grant_checks::{
-        agent_policy,
+        agent_policy, outside_reads,
         paths::{self, MOVES_FOLDERS},
     },
     handler::{ACTS_OUTSIDE, Footprint, MAY_ACT_OUTSIDE, Refusal},
@@ -129,7 +129,8 @@ impl<'a> Preparer<'a> {
         let mount = || {
             let plugin = orchestrator.plugins.registry.runnable(name)?;
             let mounts = mounts::prepare(self.request, &plugin)?;
-            let grant = agent_policy::narrow(self.request, plugin.folders(&options.folder));
+            let grant = outside_reads::with_allowed(options, plugin.folders(&options.folder));
+            let grant = agent_policy::narrow(self.request, grant);
             Ok(MountedPlugin { grant, plugin, mounts })
         };
         self.plugins.entry(name.clone()).or_insert_with(mount).clone()
@@ -177,6 +178,7 @@ impl<'a> Preparer<'a> {
                 exclusive,
             },
             mounts,
+            outside_reads: Vec::new(),
             is_external_on_demand: false,
             is_recorded: Default::default(),
             is_unrepeatable: Default::default(),

@@ -145,6 +145,6 @@ fn default_undo_entry(entries: &[HistoryEntry]) -> Result<u64, Failure> {
 }
 
 async fn is_approved(approval: ApprovalRequest, context: &Context) -> Result<bool, Failure> {
-    let yes = Notification::from(ToolEvent::ApprovalAnswered { decision: ApprovalDecision::Once });
+    let yes = Notification::from(ToolEvent::answered(ApprovalDecision::Once));
     Ok(context.ask(ToolEvent::ApprovalRequested(approval)).await? == yes)
 }

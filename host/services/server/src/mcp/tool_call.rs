@@ -115,7 +115,7 @@ impl McpServer {
             let answer =
                 request.ct.run_until_cancelled(request.peer.create_elicitation(form)).await;
             let decision = elicitation::decision(approval, answer.and_then(Result::ok));
-            self.server.bus.answer(&event, ToolEvent::ApprovalAnswered { decision });
+            self.server.bus.answer(&event, ToolEvent::answered(decision));
         }
     }
 
@@ -194,7 +194,7 @@ impl McpServer {
         }
         let answer = answer.and_then(|answer| serde_json::from_value(answer).ok());
         let decision = elicitation::decision(&approval, answer);
-        self.server.bus.answer(&question, ToolEvent::ApprovalAnswered { decision });
+        self.server.bus.answer(&question, ToolEvent::answered(decision));
         Ok(running)
     }
 }

@@ -76,6 +76,7 @@ impl ThreadSession {
         let thread = Some(self.thread.clone());
         let request = SendMessage {
             attachments: Vec::new(),
+            settings: Default::default(),
             target: MessageTarget { workspace, thread, choice: AgentChoice { agent, model } },
             text,
             mode: if plan { TurnMode::Plan } else { TurnMode::Converse },

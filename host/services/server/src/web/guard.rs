@@ -34,6 +34,8 @@ impl From<Failure> for ApiError {
         let statuses = [
             (Code::INVALID_ARGUMENTS, StatusCode::BAD_REQUEST),
             (Code::DENIED, StatusCode::FORBIDDEN),
+            (Code::KEY_MISSING, StatusCode::FORBIDDEN),
+            (Code::KEY_REFUSED, StatusCode::FORBIDDEN),
             (Code::NOT_FOUND, StatusCode::NOT_FOUND),
             (Code::CONFLICT, StatusCode::CONFLICT),
             (Code::LIMIT, StatusCode::PAYLOAD_TOO_LARGE),

@@ -6,7 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use agentos_protocol::{
     Code, Failure,
     message::{Message, text_in},
-    model::{Complete, Embed, ResolveModel},
+    model::{Complete, Embed, ResolveModel, Usage},
+    thread::UsageRecord,
+    thread_actions::ThreadRef,
+    thread_store::RecordUsage,
     tool::ApprovalPolicy,
 };
 use serde::Deserialize;
@@ -58,7 +61,23 @@ async fn request_completion(call: &Capabilities, request: &str) -> Result<String
     let reply = context
         .request(Complete { model, instructions, messages, temperature, ..Complete::default() })
         .await?;
+    count_towards_thread(call, reply.usage, &context).await;
     Ok(json!({"text": text_in(&reply.parts), "model": name}).to_string())
+}
+
+async fn count_towards_thread(call: &Capabilities, usage: Usage, context: &agentos_bus::Context) {
+    let caller = &call.request.caller;
+    let Some((workspace, thread)) = caller.workspace.clone().zip(caller.thread.clone()) else {
+        return;
+    };
+    let plugin = Some(call.job.plugin.name.clone());
+    let record = UsageRecord { usage, context_tokens: None, plugin };
+    if let Err(failure) =
+        context.request(RecordUsage(ThreadRef { workspace, thread }, record)).await
+    {
+        context
+            .notify(Failure::failed("a request's tokens were not counted").hint(failure).message);
+    }
 }
 
 pub(super) async fn embed(call: &Capabilities, request: &str) -> Result<String, Failure> {

@@ -134,7 +134,7 @@ fn spoken_yes_approves_nothing() {
         json!({}),
     );
     world.write("two.wav", to_wav(&utterance().repeat(2), INPUT_SAMPLE_RATE));
-    world.run(&["chat", "--voice", "--audio", "two.wav"]).ok();
+    world.run(&["chat", "--voice", "--audio", "two.wav"]).exits(1);
     assert_contains(world.model.requests()[1].results()[0], "denied");
     assert!(!world.exists("AGENTS.md"));
 }

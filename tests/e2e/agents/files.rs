@@ -160,7 +160,7 @@ fn agents_md_is_read_from_the_repositorys_root_down_to_the_working_folder() {
         world.write(format!("{folder}/AGENTS.md"), text);
     }
     let read = || {
-        let stderr = world.run(&["run", "Hi", "-C", "a/b"]).ok().stderr;
+        let stderr = world.run(&["run", "Hi", "-C", "a/b", "--model", "openai/mock"]).ok().stderr;
         let request = world.model.requests().pop().unwrap();
         let texts = request.texts("system")[0].split("<AGENTS.md>\n").skip(1);
         (

@@ -20,8 +20,12 @@ fn mentions_attach_text_folders_and_pictures_and_stay_in_the_thread() {
     world.write("notes", "Plant tulips");
     world.write("src/deep.rs", "");
     world.write("a b.png", picture(3, 2));
-    let output =
-        world.pipe(&["chat"], "@notes and @src, with @\"a b.png\" for @nobody.txt\nMore\n").ok();
+    let output = world
+        .pipe(
+            &["chat", "--model", "openai/mock"],
+            "@notes and @src, with @\"a b.png\" for @nobody.txt\nMore\n",
+        )
+        .ok();
     assert_contains(&output.stderr, "@nobody.txt is no file here");
     for request in world.model.requests() {
         let said = request.texts("user")[0];

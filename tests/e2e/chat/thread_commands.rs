@@ -39,20 +39,16 @@ fn status_counts_every_request_of_the_thread() {
 
 #[test]
 fn compact_leaves_the_model_a_summary_with_the_notes_that_were_waiting() {
-    let world = World::with_script([
-        write("x"),
-        Reply::text("Written."),
-        Reply::text("They wrote."),
-        Reply::text("Yes."),
-    ]);
+    let world = World::with_script([write("x"), Reply::text("Written."), Reply::text("Yes.")]);
     world.pipe(&["chat"], "/compact\n").fails("no new messages");
     let output =
         world.pipe(&["chat"], "Write it\n/undo\n/compact keep the names\n/compact\nGo on\n");
-    assert_contains(&output.fails("no new messages").stderr, "They wrote.");
+    assert_contains(&output.fails("no new messages").stderr, "A summary.");
     let requests = world.model.requests();
-    assert_contains(requests[2].texts("system")[0], "keep the names");
-    assert_contains(requests[2].texts("user")[0], "deleted a.txt");
-    assert_eq!(requests[3].texts("user"), ["<earlier>\nThey wrote.\n</earlier>\n\nGo on"]);
+    let chores = world.model.chores();
+    assert_contains(chores[0].texts("system")[0], "keep the names");
+    assert_contains(chores[0].texts("user")[0], "deleted a.txt");
+    assert_eq!(requests[2].texts("user"), ["<earlier>\nA summary.\n</earlier>\n\nGo on"]);
     assert_contains(&world.run(&["thread", "show"]).ok().stdout, "[you] Write it");
 }
 

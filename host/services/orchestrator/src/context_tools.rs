@@ -84,7 +84,10 @@ async fn ask(
     let call = ToolCall { id: CallId::random(), tool: tool.clone(), arguments: arguments.clone() };
     let preparing = request.clone();
     let job = blocking(move || Preparer::new(&preparing).call(&call).map_err(|it| it.failure));
-    let job = Arc::new(job.await?);
+    let mut job = job.await?;
+    // The guest has its input by now. The message belongs in its thread, and not in the audit trail.
+    job.call.arguments = json!({});
+    let job = Arc::new(job);
     let output = pipeline::run_quietly(request, &job.call, job.clone()).await?.output;
     let mut text = output.text();
     // The keys of a text that is cut would stand for more than the model gets.

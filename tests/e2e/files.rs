@@ -185,3 +185,14 @@ fn final_slash_means_a_folder() {
     );
     assert_eq!(world.snapshot(), World::with_files(&["a=text", "e/", "e/kept="]).snapshot());
 }
+
+#[test]
+fn text_does_not_replace_a_document_that_cannot_be_written() {
+    let world = World::new();
+    for (path, bytes) in [("a.pdf", "%PDF-1.7"), ("a.odt", "PK\x03\x04mimetype")] {
+        world.write(path, bytes);
+        let written = world.call_tool("files_write", json!({"path": path, "content": "new"}));
+        written.fails("failed", "plain text would destroy");
+        assert_eq!(world.read(path), bytes);
+    }
+}

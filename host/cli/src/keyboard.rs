@@ -27,8 +27,8 @@ pub(crate) struct Keyboard {
     /// The terminal, if it cannot redraw. It then edits lines itself, and Esc is not seen.
     lines: Option<LineReader>,
     draft: String,
-    /// The draft from before a question, while the answer is typed.
-    set_aside: Option<String>,
+    /// The draft is the answer to a question, and no message.
+    is_answering: bool,
     typed: VecDeque<Typed>,
     has_ended: bool,
 }
@@ -38,7 +38,7 @@ impl Keyboard {
         let can_edit = can_edit && terminal::read_keys().is_ok();
         let lines = (!can_edit).then_some(terminal);
         let keyboard =
-            Self { lines, draft, set_aside: None, typed: VecDeque::new(), has_ended: false };
+            Self { lines, draft, is_answering: false, typed: VecDeque::new(), has_ended: false };
         if can_edit {
             output::mark_pastes(true);
             keyboard.show();
@@ -53,8 +53,8 @@ impl Keyboard {
 
     /// Returns the next thing that has been typed, without waiting.
     pub(crate) fn poll(&mut self) -> Option<Typed> {
-        if let Some(draft) = self.set_aside.take() {
-            self.draft = draft;
+        if mem::take(&mut self.is_answering) {
+            self.draft.clear();
             self.show();
         }
         self.read();
@@ -65,9 +65,19 @@ impl Keyboard {
     /// `None`, and leaves the key to [`Self::poll`].
     pub(crate) async fn answer(&mut self, prompt: &str) -> Option<String> {
         self.read();
+        // The last letter of a sentence may be a `y` or an `a`, and must not be taken for the answer.
+        if !self.draft.is_empty() {
+            output::notice("to answer, first send your line with Enter, or clear it with Ctrl-U");
+        }
+        while !self.draft.is_empty() && !self.is_stopped() {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            self.read();
+        }
+        if self.is_stopped() {
+            return None;
+        }
         let earlier = self.typed.len();
-        let draft = mem::take(&mut self.draft);
-        self.set_aside.get_or_insert(draft);
+        self.is_answering = true;
         Stderr.println(BOLD, prompt.trim_end());
         self.show();
         while self.typed.len() == earlier && !self.has_ended {
@@ -85,7 +95,11 @@ impl Keyboard {
 
     /// Gives the terminal back, and returns the unfinished line.
     pub(crate) fn close(mut self) -> String {
-        self.set_aside.take().unwrap_or_else(|| mem::take(&mut self.draft))
+        if self.is_answering { String::new() } else { mem::take(&mut self.draft) }
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.has_ended || self.typed.contains(&Typed::Escape)
     }
 
     fn read(&mut self) {
@@ -134,7 +148,7 @@ impl Keyboard {
     }
 
     fn show(&self) {
-        let is_shown = self.is_editing() && (!self.draft.is_empty() || self.set_aside.is_some());
+        let is_shown = self.is_editing() && (!self.draft.is_empty() || self.is_answering);
         // A line that wrapped could not be erased.
         let room = Stderr.width().unwrap_or(80).saturating_sub(PROMPT.len() + 1);
         output::set_input_line(is_shown.then(|| format!("{PROMPT}{}", end_of(&self.draft, room))));

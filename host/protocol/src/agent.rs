@@ -233,7 +233,10 @@ pub enum AgentEvent {
     /// The oldest [`Self::SteeringSent`] that was waiting is now in the thread. One that no step
     /// follows is never taken.
     #[serde(rename = "agent.steering_taken")]
-    SteeringTaken {},
+    SteeringTaken {
+        /// What the person typed.
+        text: String,
+    },
     /// One agent has handed the turn to another. By now that is in the thread.
     #[serde(rename = "agent.handoff_requested")]
     HandoffRequested {

@@ -32,6 +32,9 @@ pub enum ThreadEntry {
         title: Option<String>,
         /// The working folder that the thread began in.
         folder: String,
+        /// The thread that this began as a copy of, by a fork or a rewind.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        source: Option<crate::ThreadId>,
     },
     /// The start of a turn, which comes before the user's message.
     Turn {

@@ -94,6 +94,9 @@ pub struct ThreadInfo {
     pub folder: String,
     /// The time at which the thread's file was last written.
     pub updated: Timestamp,
+    /// The thread that this began as a copy of, by a fork or a rewind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<ThreadId>,
 }
 
 /// Starts a thread that has no messages yet.

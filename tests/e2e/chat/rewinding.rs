@@ -31,6 +31,11 @@ fn rewind_takes_back_messages_and_files_and_keeps_a_copy() {
     let copies = world.run(&["thread", "search", "Three", "--json"]).ok().json();
     assert_eq!(Vec::from_iter(copies.iter().map(|it| &it["title"])), ["One (before a rewind)"]);
     world.pipe(&["chat", "--thread", &thread], "/rewind 3\n").fails("has no message 3");
+    let deleted = world.run(&["thread", "delete", &thread, "--yes"]).ok();
+    assert_contains(
+        &deleted.stderr,
+        &format!("thread delete {}", copies[0]["id"].as_str().unwrap()),
+    );
 }
 
 #[test]
@@ -38,7 +43,7 @@ fn fork_changes_neither_the_files_nor_the_thread() {
     let (world, thread) = three_turns();
     let before = world.run(&["thread", "show", &thread, "--json"]).ok().stdout;
     world.model.extend([Reply::text("Other.")]);
-    world.pipe(&["chat", "--thread", &thread], "/rewind 2 --fork\nAnother\n").ok();
+    world.pipe(&["chat", "--thread", &thread], "/rewind 2 fork\nAnother\n").ok();
     assert_eq!(files(&world), ("Three".into(), [true; 3]));
     let request = world.model.requests().pop().unwrap();
     assert_eq!(

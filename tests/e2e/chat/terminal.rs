@@ -138,17 +138,18 @@ fn yes_typed_ahead_approves_nothing_and_a_refusal_carries_its_reason() {
     terminal.enter("Install it", "Enter");
     terminal.wait_for("[assistant] I");
     terminal.enter("yes", "Enter");
-    terminal.type_text("y");
-    terminal.wait_for_prompt("y");
+    terminal.type_text("the other wa");
+    terminal.wait_for_prompt("the other wa");
     gate.open();
+    terminal.wait_for("first send your line");
+    terminal.enter("y", "Enter");
     terminal.wait_for("Allow it?");
     terminal.enter("no, use uv", "Enter");
     terminal.wait_for("tokens in");
-    terminal.wait_for_prompt("y");
     assert!(!world.exists("a.txt"));
     let request = &world.model.requests()[1];
     assert_contains(request.results()[0], "The user said: use uv");
-    assert_eq!(request.texts("user"), ["Install it", "yes"]);
+    assert_eq!(request.texts("user"), ["Install it", "yes", "the other way"]);
 }
 
 #[test]
@@ -204,6 +205,9 @@ fn pickers_resume_a_thread_and_rewind_it_with_the_message_back_at_the_prompt() {
     terminal.enter("2", "Enter");
     terminal.wait_for("The later messages are kept");
     terminal.wait_for_prompt("Write two");
+    terminal.press("C-u");
+    terminal.enter("/undo", "Enter");
+    terminal.wait_for("Undo that?");
     assert_eq!(world.read("a.txt"), "1");
 }
 

@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use agentos_mock_model::Reply;
+use agentos_mock_model::{Gate, Reply};
 use serde_json::{Value, json};
 
 use super::write;
 use crate::{
     agents::plan,
-    support::{World, assert_contains},
+    support::{Pty, World, assert_contains},
 };
 
 fn run(world: &World, goal: &str, flags: &[&str]) -> String {
@@ -101,4 +101,17 @@ fn deleting_a_thread_takes_its_memory_and_goals_and_no_others() {
     assert_eq!(memory.lines().count(), 1, "{memory}");
     assert_contains(&memory, &other);
     assert_eq!(world.run(&["thread", "list", "--json"]).ok().json().len(), 1);
+}
+
+#[test]
+fn what_is_said_while_steering_is_looked_at_for_facts_too() {
+    let gate = Gate::default();
+    let list = Reply::text("Let me see.").and_call("files_list", json!({"path": "."}));
+    let world = World::with_script([list.pausing_at(&gate), Reply::text("Noted.")]);
+    let mut chat =
+        Pty::start(world.command(&["chat"]), "Go on\nI am allergic to shellfish\n/exit\n");
+    chat.wait_for("Let");
+    gate.open();
+    assert_eq!(chat.finish(), Some(0));
+    assert_contains(world.model.extractions()[0].texts("user")[0], "allergic to shellfish");
 }

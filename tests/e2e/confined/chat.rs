@@ -8,11 +8,11 @@ use crate::support::{Running, Web, World, assert_contains};
 
 #[test]
 fn typed_command_is_confined_whatever_is_granted_and_the_model_sees_it() {
-    let world = World::with_script(["One.", "Two."].map(Reply::text));
+    let world = World::with_script(["One.", "Two.", "Three."].map(Reply::text));
     world.write("../diary.txt", "Dear diary");
     world.run(&["plugins", "grant", "shell", "--allow-command", "*"]).ok();
     let mut chat = Running::start(world.with_path(&["chat"]));
-    chat.send("Hi\n!seq 100 | tee made; cat ../diary.txt\nWhy?\n");
+    chat.send("Hi\n!seq 100 | tee made; cat ../diary.txt\nWhy?\n!echo private\n/new\nFresh\n");
     let output = chat.finish().fails("ended with status 1");
     assert_contains(&output.stderr, "\n50\n");
     assert!(!output.stderr.contains("Dear diary") && world.exists("made"));
@@ -20,7 +20,10 @@ fn typed_command_is_confined_whatever_is_granted_and_the_model_sees_it() {
     assert_contains(request.texts("user")[1], "$ seq 100");
     assert_contains(request.texts("user")[1], "\n100\n");
 
-    world.pipe(&["chat", "--continue"], "/rewind 1\n").ok();
+    assert_eq!(world.model.requests()[2].texts("user"), ["Fresh"]);
+
+    let thread = &world.run(&["thread", "search", "Why?", "--json"]).ok().json()[0]["id"];
+    world.pipe(&["chat", "--thread", thread.as_str().unwrap()], "/rewind 1\n").ok();
     assert!(!world.exists("made"));
 }
 

@@ -57,6 +57,8 @@ enum LastTurn {
     ChangedNothing,
     /// The turn changed files, under this entry in the history.
     Changed(u64),
+    /// The chat has since gone to another thread, or to an earlier point in this one.
+    Left,
 }
 
 enum ChatInput {
@@ -91,8 +93,10 @@ impl InputSource {
     ) -> Result<Option<ChatInput>, Failure> {
         let _prompting = output::Prompting::begin();
         let unshown = || input::line_typed_ahead().map(|text| QueuedLine { text, is_shown: false });
-        if let Some(QueuedLine { text, .. }) = type_ahead.lines.pop_front().or_else(unshown) {
-            Stderr.println(PLAIN, &format!("{PROMPT}{text}"));
+        if let Some(QueuedLine { text, is_shown }) = type_ahead.lines.pop_front().or_else(unshown) {
+            if !is_shown {
+                Stderr.println(PLAIN, &format!("{PROMPT}{text}"));
+            }
             return Ok(Some(ChatInput::Typed(text)));
         }
         match self {

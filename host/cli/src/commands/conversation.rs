@@ -83,13 +83,13 @@ impl Conversation {
         Some(ThreadRef { workspace, thread: thread? })
     }
 
-    /// Reads files for the next message. `is_named_by_person` says that a person chose them, and so
-    /// need not be asked about one that is outside the working folder.
+    /// Reads files for the next message. With `is_approved`, one that is outside the working folder
+    /// does not ask.
     pub(super) async fn attach(
         &mut self,
         app: &mut App,
         paths: &[PathBuf],
-        is_named_by_person: bool,
+        is_approved: bool,
     ) -> Result<(), Failure> {
         let mut options = self.options.clone();
         let inside = |path: &PathBuf| {
@@ -98,7 +98,7 @@ impl Conversation {
             relative.map_or_else(|| path.clone(), PathBuf::from)
         };
         let paths: Vec<_> = paths.iter().map(inside).collect();
-        if is_named_by_person {
+        if is_approved {
             options
                 .allowed
                 .read

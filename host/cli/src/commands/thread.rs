@@ -8,7 +8,7 @@ use agentos_protocol::{
     thread::{ThreadEntry, ThreadLine},
     thread_actions::{DeleteThread, OutlineThread, RenameThread, SearchThreads, ThreadRef},
     tool::text_of,
-    workspace::{AssignThread, CreateThread, LatestThread, ListThreads, ReadThread},
+    workspace::{AssignThread, CreateThread, LatestThread, ListThreads, ReadThread, ThreadInfo},
 };
 use agentos_runtime::ServiceLevel;
 
@@ -78,8 +78,16 @@ pub(super) async fn run(app: &mut App, command: ThreadCommand) -> CommandResult 
         }
         ThreadCommand::Delete { ids } => {
             app.approvals(false, false);
-            for thread in ids {
+            for thread in ids.iter().cloned() {
                 delete(app, ThreadRef { workspace: workspace.clone(), thread }).await?;
+            }
+            for ThreadInfo { id, source, .. } in app.request(ListThreads { workspace }).await? {
+                if let Some(source) = source.filter(|it| ids.contains(it)) {
+                    let fix = format!("To delete that too: agentos thread delete {id}");
+                    output::notice(&format!(
+                        "a fork or a rewind left messages of {source} in thread {id}\n  {fix}"
+                    ));
+                }
             }
         }
         ThreadCommand::Assign { id, agents } => {

@@ -49,7 +49,7 @@ impl Steering {
     pub(super) fn observe(&mut self, notification: &Notification) {
         match notification {
             Notification::Agent(AgentEvent::TurnStarted { .. }) => self.has_started = true,
-            Notification::Agent(AgentEvent::SteeringTaken {}) if self.sent > 0 => {
+            Notification::Agent(AgentEvent::SteeringTaken { .. }) if self.sent > 0 => {
                 self.sent -= 1;
                 if let Some(QueuedLine { text, is_shown: false }) = self.lines.pop_front() {
                     Stderr.println(PLAIN, &format!("{PROMPT}{text}"));
@@ -70,7 +70,7 @@ impl Steering {
                     }
                     let steers = self.sent == self.lines.len() && (self.can_steer)(&text);
                     output::status(if steers {
-                        "waiting for the next step"
+                        "for the next step; Esc stops now"
                     } else {
                         "waiting for the turn to end"
                     });

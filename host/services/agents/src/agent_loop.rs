@@ -163,8 +163,8 @@ impl AgentLoop {
             && let Some(text) = self.turn.next_steering()
         {
             self.conversation.messages.push(Message::user(text.clone()));
-            self.store([Message::user(text)]).await?;
-            self.turn.context.publish(AgentEvent::SteeringTaken {});
+            self.store([Message::user(text.clone())]).await?;
+            self.turn.context.publish(AgentEvent::SteeringTaken { text });
             has_any = true;
         }
         Ok(has_any)

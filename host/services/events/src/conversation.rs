@@ -93,6 +93,11 @@ impl Conversations {
                 turns.truncate(MAX_OPEN_TURNS);
                 queued(message_received, payload, &turns[0])
             }
+            Notification::Agent(AgentEvent::SteeringTaken { text }) => {
+                let turn = turns.iter_mut().find(|it| it.scope == event.scope)?;
+                turn.message.extend(["\n\n", text]);
+                None
+            }
             Notification::Agent(AgentEvent::ResponseGenerated {
                 agent,
                 text,

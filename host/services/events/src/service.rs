@@ -46,7 +46,9 @@ impl Events {
                 event.body,
                 Notification::Queue(QueueEvent::Queued { .. })
                     | Notification::Workspace(WorkspaceEvent::MessageReceived { .. })
-                    | Notification::Agent(AgentEvent::ResponseGenerated { .. })
+                    | Notification::Agent(
+                        AgentEvent::ResponseGenerated { .. } | AgentEvent::SteeringTaken { .. }
+                    )
             )
         });
         let dispatcher = Dispatcher {

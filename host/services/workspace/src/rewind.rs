@@ -16,7 +16,7 @@ use agentos_protocol::{
 use crate::{
     blocking,
     thread_queue::QueuedWriter,
-    threads::{StoredLine, ThreadFile, with_title},
+    threads::{StoredLine, ThreadFile, with_header_key},
     workspaces::WorkspaceRepository,
 };
 
@@ -97,7 +97,8 @@ fn copy(
     let threads = repository.threads(&source.workspace);
     let title = threads.thread(source.thread.clone()).summary()?.title;
     let thread = threads.new_thread();
-    thread.write_new(&with_title(lines, &format!("{title} ({remark})"))?)?;
+    let lines = with_header_key(lines, "title", &format!("{title} ({remark})"))?;
+    thread.write_new(&with_header_key(lines, "source", source.thread.as_str())?)?;
     let workspace = source.workspace.clone();
     context.publish(WorkspaceEvent::ThreadCreated { workspace, thread: thread.id.clone() });
     Ok(thread)

@@ -43,16 +43,17 @@ pub(crate) struct StoredLine {
     bytes: Vec<u8>,
 }
 
-/// Returns a thread's lines with another title in the first.
-pub(crate) fn with_title(
+/// Returns a thread's lines with one key of the first set to `value`.
+pub(crate) fn with_header_key(
     mut lines: Vec<StoredLine>,
-    title: &str,
+    key: &str,
+    value: &str,
 ) -> Result<Vec<StoredLine>, Failure> {
     let mut header = serde_json::json!({"time": Timestamp::now(), "type": "thread", "folder": ""});
     if lines.first().is_some_and(|it| matches!(it.line.entry, ThreadEntry::Thread { .. })) {
         header = serde_json::from_slice(&lines.remove(0).bytes).map_err(Failure::failed)?;
     }
-    header["title"] = title.into();
+    header[key] = value.into();
     let bytes = format!("{header}\n").into_bytes();
     let line = serde_json::from_value(header).map_err(Failure::failed)?;
     lines.insert(0, StoredLine { line, bytes });
@@ -168,7 +169,7 @@ impl ThreadFile {
     /// Changes the title, and leaves the thread its place among the last used.
     pub(crate) fn rename(&self, title: &str) -> Result<(), Failure> {
         let used = fs::metadata(&self.file).and_then(|it| it.modified());
-        self.rewrite(|lines| with_title(lines, title))?;
+        self.rewrite(|lines| with_header_key(lines, "title", title))?;
         used.and_then(|time| File::open(&self.file)?.set_modified(time))
             .path_context("write", &self.file)
     }

@@ -19,7 +19,7 @@ const MAX_CALL_BYTES: usize = 200;
 const DRY_RUN_NOTE: &str = "The previous turn was a dry run: none of its changes were really made.";
 
 pub(crate) fn header(title: Option<String>, folder: &Path) -> ThreadEntry {
-    ThreadEntry::Thread { title, folder: folder.to_string_lossy().into_owned() }
+    ThreadEntry::Thread { title, folder: folder.to_string_lossy().into_owned(), source: None }
 }
 
 pub(crate) fn summary(
@@ -27,10 +27,12 @@ pub(crate) fn summary(
     updated: Timestamp,
     entries: impl Iterator<Item = ThreadEntry>,
 ) -> ThreadInfo {
-    let mut info = ThreadInfo { id, title: String::new(), folder: String::new(), updated };
+    let mut info =
+        ThreadInfo { id, title: String::new(), folder: String::new(), updated, source: None };
     for entry in entries {
         match entry {
-            ThreadEntry::Thread { title, folder } => {
+            ThreadEntry::Thread { title, folder, source } => {
+                info.source = source;
                 info.title = title.unwrap_or_default();
                 info.folder = folder;
             }

@@ -74,6 +74,16 @@ pub(crate) fn write(
         None => {
             let bytes = content.len();
             let is_misnamed = has_document_name(&name) && !content.starts_with("%PDF-");
+            if is_misnamed && is_document(&path) {
+                return Err(path_error(
+                    "write",
+                    &path,
+                    "it is a document, which plain text would destroy",
+                )
+                .hint(
+                    "Write a .docx or .xlsx beside it. To replace it with text, delete it first.",
+                ));
+            }
             TextFile::replacing(&path, content).save(&path)?;
             (bytes, Vec::from_iter(is_misnamed.then(|| PLAIN_TEXT_WARNING.to_owned())))
         }
@@ -82,6 +92,14 @@ pub(crate) fn write(
     let mut text = format!("Wrote {} to {name}.", pluralize(bytes, "byte"));
     text.extend(warnings.iter().map(|warning| format!("\n[{warning}]")));
     Ok(Output::new(text, WrittenFile { path: name, bytes, warnings }))
+}
+
+/// Returns whether a file starts as a PDF does, or as the zip that holds an office document.
+fn is_document(path: &std::path::Path) -> bool {
+    let mut start = [0; 4];
+    let read =
+        fs::File::open(path).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
+    read.is_ok() && matches!(&start, b"%PDF" | b"PK\x03\x04")
 }
 
 /// Change part of one file by replacing exact text.

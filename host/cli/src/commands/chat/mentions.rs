@@ -99,9 +99,8 @@ impl Chat<'_> {
         }
         let folder = self.conversation.options.folder.clone();
         let Mentions { text, found, missing } = find(line, &folder, &agent_names(self.app).await?);
-        // Pasted text may hold a mention that the person has not read.
-        let is_named_by_person = self.terminal.is_some() && !line.contains('\n');
-        self.conversation.attach(self.app, &found, is_named_by_person).await?;
+        // Pasted or piped text may hold a mention that the person has not read.
+        self.conversation.attach(self.app, &found, false).await?;
         for path in &found {
             Stderr.println(
                 DIM,

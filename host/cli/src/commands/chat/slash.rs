@@ -84,6 +84,9 @@ impl SlashCommand {
             ("undo", words) => {
                 number_and_flag(words, "--force").map(|(id, force)| Self::Undo { id, force })
             }
+            ("rewind", [number, "fork"]) => {
+                return Self::parse(&format!("/rewind {number} --fork"));
+            }
             ("rewind", words) => number_and_flag::<NonZero<usize>>(words, "--fork")
                 .map(|(number, fork)| Self::Rewind { number: number.map(NonZero::get), fork }),
             ("status", []) => Some(Self::Status),
@@ -170,7 +173,8 @@ impl Chat<'_> {
                 let undone =
                     history::undo(self.app, Undo { force, approvals, ..Undo::new(folder, id) })
                         .await?;
-                self.forget_last_turn();
+                self.changes.clear();
+                self.last_turn = None;
                 self.record_change(undone.id).await?;
                 if let Some(thread) = target.thread {
                     let workspace = target.workspace;
@@ -205,6 +209,7 @@ impl Chat<'_> {
             SlashCommand::Rename(title) => self.rename(title).await?,
             SlashCommand::New => {
                 self.conversation.start_new_thread();
+                self.conversation.attachments.clear();
                 Stderr.println(DIM, "Your next message starts a new thread.");
             }
             SlashCommand::Help => {
@@ -215,10 +220,12 @@ impl Chat<'_> {
         Ok(())
     }
 
+    /// Drops all that belonged to the place in a thread which the chat has just left.
     pub(super) fn forget_last_turn(&mut self) {
+        self.conversation.attachments.clear();
         self.changes.clear();
         self.reasoning.clear();
-        self.last_turn = None;
+        self.last_turn = Some(LastTurn::Left);
     }
 
     /// Returns the entry that a plain undo would take. It asks, unless that is the last turn's.
@@ -233,6 +240,7 @@ impl Chat<'_> {
             LastTurn::Changed(id) => {
                 format!("the last turn is {id}, but the last change here is another:")
             }
+            LastTurn::Left => "the last change here may belong to another thread:".into(),
             LastTurn::ChangedNothing => {
                 "the last turn changed no files. The last change here is:".into()
             }

@@ -238,7 +238,6 @@ impl Chat<'_> {
                 DIM,
                 &format!("The later messages are kept in thread {}.", rewound.backup),
             );
-            self.conversation.attachments.clear();
         }
         self.forget_last_turn();
         let can_edit = self.terminal.as_ref().is_some_and(|(_, can_edit)| *can_edit);

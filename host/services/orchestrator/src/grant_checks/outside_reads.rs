@@ -61,7 +61,8 @@ pub(super) fn offer(request: &RequestContext, job: &mut PluginCall, path: &Path)
         job.rights.grant_read(path.into());
         job.outside_reads.push(OutsideRead::new(path));
     } else {
-        let failure = denials::explain(request, job, &error, Some(AccessMode::Read));
+        let failure = denials::explain(request, job, &error, Some(AccessMode::Read))
+            .hint("For one run, give `run` the same --allow-read. --yes does not cover it.");
         request.report_refusal(&job.call, &failure, true);
     }
 }

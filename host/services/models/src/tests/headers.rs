@@ -52,6 +52,7 @@ async fn refusal_has_the_providers_words_and_no_part_of_the_key() {
     ] {
         let fixture = Fixture::new([refusal(status, json!({"message": words}))]).await;
         let failure = fixture.ask(ANTHROPIC).await.unwrap_err();
-        assert!(failure.code == Code::DENIED && failure.message.contains(&expected), "{failure}");
+        let code = if status == 401 { Code::KEY_REFUSED } else { Code::DENIED };
+        assert!(failure.code == code && failure.message.contains(&expected), "{failure}");
     }
 }

@@ -43,8 +43,11 @@ async fn cloud_needs_a_key_only_at_its_own_address() {
         (ANTHROPIC, "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
     ] {
         let fixture = Fixture::configured("", &[(variable, ""), (address, "")], []).await;
-        let missing = Failure::denied(format!("{} needs a key", model.trim_end_matches("/mock")))
-            .hint(format!("Set {variable}, or run: agentos secrets set {variable}"));
+        let missing = Failure::new(
+            Code::KEY_MISSING,
+            format!("{} needs a key", model.trim_end_matches("/mock")),
+        )
+        .hint(format!("Set {variable}, or run: agentos secrets set {variable}"));
         assert_eq!(fixture.resolve(Some(model)).await, Err(missing));
 
         let fixture = Fixture::configured("", &[(variable, "")], [Reply::text("Hi")]).await;

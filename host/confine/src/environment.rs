@@ -37,8 +37,9 @@ const SECRET_WORDS: [&str; 11] = [
 /// These count only as a whole word after another, as in `MYSQL_PWD`.
 const SECRET_ENDINGS: [&str; 2] = ["_PWD", "_PAT"];
 
-/// With these, no program waits for an editor, a pager or a password, or draws on a screen.
-const UNATTENDED: [(&str, &str); 11] = [
+/// With these, no program waits for an editor, a pager or a password, or draws on a screen. Nor does
+/// it look for a newer version of itself, which would ask about a host that the work does not need.
+const UNATTENDED: [(&str, &str); 14] = [
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
     ("PAGER", "cat"),
@@ -49,6 +50,9 @@ const UNATTENDED: [(&str, &str); 11] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("PYTHONUNBUFFERED", "1"),
     ("PIP_NO_INPUT", "1"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("npm_config_update_notifier", "false"),
+    ("NO_UPDATE_NOTIFIER", "1"),
     ("DEBIAN_FRONTEND", "noninteractive"),
 ];
 

@@ -15,8 +15,9 @@ use crate::support::{Running, World, assert_contains};
 /// A world whose `assistant` is simple enough for a very small model.
 fn world_with_tools(tools: &str) -> World {
     let world = World::new();
-    let agent =
-        format!("instructions: You are a helpful assistant.\ntemperature: 0\ntools: {tools}");
+    let agent = format!(
+        "instructions: You are a helpful assistant.\ntemperature: 0\nprompt: brief\ntools: {tools}"
+    );
     world.write(world.home.join("agents/assistant.yaml"), agent);
     let config = json!({"local_models": {"smol": peers().join("smollm2")}});
     world.write(world.home.join("config.yaml"), config.to_string());

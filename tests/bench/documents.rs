@@ -6,9 +6,6 @@ use agentos_test_models::peers;
 
 use crate::{Finding, grep::output, guests, medians, scratch, timed};
 
-/// Two runs of one binary differ by up to this much.
-const NOISE: f64 = 1.1;
-
 fn call(program: &Path, home: &Path, folder: &Path, arguments: &[&str]) -> String {
     let mut command = Command::new(program);
     output(
@@ -71,7 +68,7 @@ fn plain_text(program: &Path, folder: &Path) -> Vec<Finding> {
         what: what.into(),
         ours,
         baseline: ("the baseline", earlier),
-        target: Some(NOISE),
+        target: Some(1.0),
     };
     let first = medians(7, || {
         programs.map(|(program, name)| {

@@ -99,7 +99,8 @@ test("client catches up after a reconnect, and starts over after a restart", asy
 
   await server.stop();
   const later = await open(world, await world.serve()).ask("join", { thread, after: cursor });
-  assert.deepEqual(later.lines.at(-1).parts, [{ type: "text", text: "one two three" }]);
+  const reply = later.lines.findLast(({ type }) => type === "message");
+  assert.deepEqual(reply.parts, [{ type: "text", text: "one two three" }]);
 });
 
 test("cancel and SIGTERM each end a turn cleanly", async (t) => {

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use agentos_protocol::{Failure, PluginName};
+use agentos_protocol::{Failure, PluginName, WorkspaceName};
 use agentos_storage::files::{self, PathContext};
 use etcetera::BaseStrategy;
 
@@ -121,6 +121,11 @@ impl Home {
     /// Returns the folder of workspaces, in which each has a folder of threads.
     pub fn workspaces(&self) -> PathBuf {
         self.root.join("workspaces")
+    }
+
+    /// Returns the folder of a workspace's threads.
+    pub fn threads(&self, workspace: &WorkspaceName) -> PathBuf {
+        self.workspaces().join(workspace.as_str()).join("threads")
     }
 
     /// Returns the folder of plugins, in which each has a folder with its code, config and data.

@@ -1,9 +1,10 @@
 /** @import { HistoryEntry } from "./types.js" */
 
-import { request } from "./api.js";
+import { requestPage } from "./api.js";
 import { changeKind, changeName, listed } from "./diff.js";
 import { element, fragment, icon } from "./dom.js";
-import { asyncSection, cardHeading, listing, page } from "./page.js";
+import { cardHeading, page } from "./page.js";
+import { pagedList } from "./paged-list.js";
 import { offerUndo } from "./undo.js";
 import { visibleLine } from "./visible.js";
 import { badge, button, disclosure, time } from "./widgets.js";
@@ -13,22 +14,19 @@ const INITIAL_ROWS = 6;
 const TONES = { created: "good", modified: "accent", deleted: "bad" };
 
 export function changesPage() {
-  const history = asyncSection(async () => {
-    /** @type {HistoryEntry[]} */
-    const entries = await request("history");
-    const build = (/** @type {HistoryEntry} */ entry) => entryCard(entry, history.refresh);
-    return listing(entries, build, "No call has changed anything in this folder.");
+  const history = pagedList({
+    load: () => requestPage("history"),
+    build: entryCard,
+    whenEmpty: () => "No call has changed anything in this folder.",
+    follows: ["history"],
   });
   return page("Changes", "What calls have changed, newest first", history);
 }
 
-/** @param {HistoryEntry} entry @param {() => unknown} refresh */
-function entryCard(
-  { id, time: timestamp, calls, changes, external, background, undoes, undone },
-  refresh,
-) {
+/** @param {HistoryEntry} entry */
+function entryCard({ id, time: timestamp, calls, changes, external, background, undoes, undone }) {
   const title = undoes === null ? `Change ${id}` : `Change ${id}, the undo of ${undoes}`;
-  const undo = async () => (await offerUndo(id)) && refresh();
+  const undo = () => offerUndo(id);
   const call = (/** @type {string} */ text) => element("code", "muted clipped", visibleLine(text));
   return element(
     "article",

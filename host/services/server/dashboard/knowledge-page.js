@@ -1,26 +1,33 @@
 /** @import { Citation } from "./types.js" */
 
-import { callTool } from "./api.js";
+import { callTool, callToolPage } from "./api.js";
 import { element } from "./dom.js";
 import { toast } from "./notices.js";
-import { asyncSection, empty, page, toolListing } from "./page.js";
+import { page } from "./page.js";
+import { pagedList } from "./paged-list.js";
 import { field, form, options } from "./widgets.js";
 
 export function knowledgePage() {
   const query = element("input", { type: "search", placeholder: "A name, a place, a habit" });
-  const found = asyncSection(async () => {
-    if (query.value.trim()) {
-      return toolListing("knowledge_search", { query: query.value }, citationRow, "No matches.");
-    }
-    // An empty call, so that a disabled plugin says so before anything is typed.
-    await callTool("knowledge_context", { message: "" });
-    return empty("Search the facts, contacts, procedures and journal that agents draw on.");
+  const found = pagedList({
+    async load() {
+      if (query.value.trim()) return callToolPage("knowledge_search", { query: query.value });
+      // An empty call, so that a disabled plugin says so before anything is typed.
+      await callTool("knowledge_context", { message: "" });
+      return { items: [] };
+    },
+    build: citationRow,
+    whenEmpty: () =>
+      query.value.trim()
+        ? "No matches."
+        : "Search the facts, contacts, procedures and journal that agents draw on.",
+    follows: ["notes", "plugins"],
+    className: "ledger",
   });
-  found.root.className = "ledger";
   found.root.ariaLive = "polite";
   const search = form(
     { class: "fields", role: "search" },
-    found.refresh,
+    found.restart,
     field("Search the notes", query),
     element("button", "", "Search"),
   );

@@ -1,22 +1,30 @@
 /** @import { RunRecord } from "./types.js" */
 
-import { request } from "./api.js";
+import { requestPage } from "./api.js";
 import { element } from "./dom.js";
 import { pluralize } from "./format.js";
 import { markdown } from "./markdown.js";
-import { asyncSection, cardHeading, listing, page, threadLink } from "./page.js";
+import { cardHeading, page, threadLink } from "./page.js";
+import { pagedList } from "./paged-list.js";
 import { visible, visibleLine } from "./visible.js";
 import { badge, callout, disclosure, field, form, time } from "./widgets.js";
 
 export function memoryPage() {
   const query = element("input", { type: "search", placeholder: "Words from a goal or a result" });
-  const runs = asyncSection(async () => {
-    const none = query.value ? "No run matches." : "Every turn will be remembered here.";
-    return listing(await request(`memory?query=${encodeURIComponent(query.value)}`), runCard, none);
+  let searched = "";
+  const runs = pagedList({
+    load: () => requestPage("memory", { query: searched }),
+    build: runCard,
+    whenEmpty: () => (searched ? "No run matches." : "Every turn will be remembered here."),
+    follows: ["memory"],
   });
+  const find = () => {
+    searched = query.value;
+    return runs.restart();
+  };
   const search = form(
     { class: "fields", role: "search" },
-    runs.refresh,
+    find,
     field("Search past runs", query),
     element("button", "", "Search"),
   );

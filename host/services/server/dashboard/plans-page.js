@@ -1,9 +1,10 @@
 /** @import { Goal, Plan } from "./types.js" */
 
-import { request } from "./api.js";
+import { requestPage } from "./api.js";
 import { element } from "./dom.js";
 import { markdown } from "./markdown.js";
-import { asyncSection, cardHeading, listing, page, threadLink } from "./page.js";
+import { cardHeading, page, threadLink } from "./page.js";
+import { pagedList } from "./paged-list.js";
 import { stepList } from "./plan.js";
 import { badge, callout, disclosure, time } from "./widgets.js";
 
@@ -12,8 +13,12 @@ const TONES = { running: "accent", interrupted: "warning", failed: "bad", done: 
 const RESUMABLE = ["planned", "interrupted", "failed"];
 
 export function plansPage() {
-  const none = "There are no goals yet. Switch on “Plan first” in a chat to make one.";
-  const goals = asyncSection(async () => listing(await request("goals"), goalCard, none));
+  const goals = pagedList({
+    load: () => requestPage("goals"),
+    build: goalCard,
+    whenEmpty: () => "There are no goals yet.",
+    follows: ["goals"],
+  });
   return page("Plans", "Goals, and the steps that were planned for them", goals);
 }
 

@@ -1,9 +1,10 @@
 /** @import { Plugin, Tool } from "./types.js" */
 
-import { request } from "./api.js";
+import { requestPage } from "./api.js";
 import { element } from "./dom.js";
 import { pluralize } from "./format.js";
-import { asyncSection, cardHeading, listing, page } from "./page.js";
+import { cardHeading, page } from "./page.js";
+import { pagedList } from "./paged-list.js";
 import { visible, visibleLine } from "./visible.js";
 import { badge, disclosure, time } from "./widgets.js";
 
@@ -27,9 +28,13 @@ const GRANTS = {
 };
 
 export function pluginsPage() {
-  const none = "No plugin is installed.";
-  const plugins = asyncSection(async () => listing(await request("plugins"), pluginCard, none));
-  plugins.root.classList.add("tiles");
+  const plugins = pagedList({
+    load: () => requestPage("plugins"),
+    build: pluginCard,
+    whenEmpty: () => "No plugin is installed.",
+    follows: ["plugins"],
+    className: "stack tiles",
+  });
   return page("Plugins", "Change them with the agentos plugins command", plugins);
 }
 

@@ -6,6 +6,7 @@
 import { changesPage } from "./changes-page.js";
 import { Chat } from "./chat.js";
 import { element, icon } from "./dom.js";
+import { refreshFollowers } from "./followers.js";
 import { knowledgePage } from "./knowledge-page.js";
 import { memoryPage } from "./memory-page.js";
 import { toast } from "./notices.js";
@@ -45,11 +46,9 @@ export function startShell(status, socket) {
   const skip = button("skip", () => main.focus(), "Skip to the content");
   document.body.prepend(element("div", "shell", skip, sidebar, main));
 
-  /** @type {import("./page.js").Page | undefined} */
-  let page;
   const route = () => {
     const [, name = "", thread] = location.hash.split("/");
-    page = PAGES.get(name)?.();
+    const page = PAGES.get(name)?.();
     main.replaceChildren(page?.root ?? chat.root);
     menu.ariaExpanded = "false";
     for (const link of links) {
@@ -68,10 +67,9 @@ export function startShell(status, socket) {
     // A link to the view that is open changes no address, but must still close the menu.
     if (target instanceof Element && target.closest("a")) menu.ariaExpanded = "false";
   });
-  socket.on("notice", ({ text }) => {
-    toast(text, "accent");
-    page?.refresh();
-  });
+  socket.on("notice", ({ text }) => toast(text, "accent"));
+  socket.on("changed", ({ resources }) => refreshFollowers(resources));
+  socket.on("connect", () => refreshFollowers());
   listenForShortcuts(links);
   route();
 }

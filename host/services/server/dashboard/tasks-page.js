@@ -1,26 +1,30 @@
 /** @import { InboxItem, Task } from "./types.js" */
 
-import { callTool, request } from "./api.js";
+import { callTool, callToolPage, requestPage } from "./api.js";
 import { element, icon } from "./dom.js";
 import { toast } from "./notices.js";
-import { asyncSection, listing, page, threadLink, toolListing } from "./page.js";
+import { page, threadLink } from "./page.js";
+import { pagedList } from "./paged-list.js";
 import { badge, button, field, form, options, time } from "./widgets.js";
 
 export function tasksPage() {
   const filters = options(["open", "today", "overdue", "upcoming", "done", "all"]);
   const filter = element("select", { "aria-label": "Which tasks" }, ...filters);
-  const tasks = asyncSection(() => {
-    const args = filter.value === "open" ? {} : { when: filter.value };
-    const build = (/** @type {Task} */ task) => taskRow(task, tasks.refresh);
-    return toolListing("tasks_list", args, build, "No tasks.");
+  const tasks = pagedList({
+    load: () => callToolPage("tasks_list", filter.value === "open" ? {} : { when: filter.value }),
+    build: taskRow,
+    whenEmpty: () => "No tasks.",
+    follows: ["history", "plugins"],
+    className: "ledger",
   });
-  filter.addEventListener("change", tasks.refresh);
-  const inbox = asyncSection(async () => {
-    /** @type {InboxItem[]} */
-    const items = await request("inbox");
-    return listing(items.toReversed(), inboxRow, "Reminders and agents’ results will be here.");
+  filter.addEventListener("change", tasks.restart);
+  const inbox = pagedList({
+    load: () => requestPage("inbox"),
+    build: inboxRow,
+    whenEmpty: () => "Reminders and agents’ results will be here.",
+    follows: ["inbox"],
+    className: "ledger",
   });
-  for (const { root } of [tasks, inbox]) root.className = "ledger";
   return page(
     "Tasks",
     "To-dos, reminders and the inbox",
@@ -49,11 +53,10 @@ function taskForm(refresh) {
   return node;
 }
 
-/** @param {Task} task @param {() => unknown} refresh */
-function taskRow({ id, title, status, agent, schedule }, refresh) {
+/** @param {Task} task */
+function taskRow({ id, title, status, agent, schedule }) {
   const complete = async () => {
     toast((await callTool("tasks_complete", { id })).text, "good");
-    await refresh();
   };
   const tick =
     status === "done"

@@ -44,6 +44,19 @@
  */
 
 /**
+ * @template T
+ * @typedef {object} ListPage
+ * @property {T[]} items
+ * @property {() => Promise<ListPage<T>>} [next]
+ * @property {string[]} [warnings]
+ */
+
+/**
+ * @typedef {"activity" | "goals" | "history" | "inbox" | "memory" | "notes" | "plugins"
+ *   | "threads"} Resource
+ */
+
+/**
  * @typedef {{entry: HistoryEntry, changes: FileChange[], lost: string[], merged: string[],
  *   overwritten: string[], rescued: string | null, shown: string | null,
  *   oversized: boolean}} UndoResult

@@ -73,6 +73,11 @@ export function callout(text, tone = "bad") {
   return element("p", `callout ${tone}`, text);
 }
 
+/** @param {string} text */
+export function empty(text) {
+  return element("p", "empty", text);
+}
+
 /** @param {string} timestamp */
 export function time(timestamp) {
   const title = new Date(timestamp).toLocaleString();

@@ -4,6 +4,8 @@ mod api;
 mod call_timings;
 mod dashboard;
 mod guard;
+mod home_watch;
+mod paging;
 mod sockets;
 mod token;
 
@@ -19,6 +21,8 @@ use agentos_protocol::{Code, Failure};
 use axum::{
     Router, extract::DefaultBodyLimit, middleware, routing::any_service, serve::ListenerExt,
 };
+pub(crate) use home_watch::ChangedResources;
+use home_watch::HomeWatch;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
@@ -45,6 +49,7 @@ const FLUSH_DELAY: Duration = Duration::from_millis(100);
 struct WebState {
     server: ServerContext,
     sessions: ThreadSessions,
+    changed: Arc<ChangedResources>,
     token: String,
 }
 
@@ -55,6 +60,7 @@ pub struct WebServer {
     router: Router,
     state: Arc<WebState>,
     sockets: SocketIo,
+    home_watch: HomeWatch,
     mcp_sessions: CancellationToken,
 }
 
@@ -66,9 +72,11 @@ impl WebServer {
                 .hint("If agentos serve is not running there already, choose another: --port N")
         })?;
         let token = token(&server.home)?;
+        let changed = Arc::<ChangedResources>::default();
+        let home_watch = HomeWatch::new(&server, changed.clone());
         let sessions = ThreadSessions::new(server.clone());
         let mcp = McpServer::new(server.clone(), filter);
-        let state = Arc::new(WebState { server, sessions, token });
+        let state = Arc::new(WebState { server, sessions, changed, token });
 
         let config = StreamableHttpServerConfig::default()
             .with_max_request_body_bytes(guard::MAX_BODY_BYTES);
@@ -86,7 +94,7 @@ impl WebServer {
             .layer(socket_layer)
             .layer(DefaultBodyLimit::disable())
             .layer(middleware::from_fn_with_state(state.clone(), guard::guard));
-        Ok(Self { address, listener, router, state, sockets, mcp_sessions })
+        Ok(Self { address, listener, router, state, sockets, home_watch, mcp_sessions })
     }
 
     /// Returns the address with the port that was taken, even if 0 was asked for.
@@ -117,13 +125,17 @@ impl Service for WebServer {
             stream.set_nodelay(true).ok();
         });
         tasks.spawn(sockets::broadcast_notices(self.sockets.clone(), tasks.bus()));
+        if let Err(failure) = self.home_watch.renew() {
+            tasks.bus().context().notify(failure.message);
+        }
+        tasks.spawn(self.home_watch.broadcast(self.sockets.clone(), &self.state.server));
         tasks.spawn(async move {
             axum::serve(listener, self.router.clone()).await.map_err(Failure::failed)
         });
         Ok(())
     }
 
-    /// Stops for good. Neither task can fail, so the supervisor never starts this service again.
+    /// Stops for good. No task can fail, so the supervisor never starts this service again.
     async fn stop(&self) {
         self.mcp_sessions.cancel();
         tokio::time::timeout(STOP_TIMEOUT, self.state.sessions.close()).await.ok();
@@ -134,6 +146,8 @@ impl Service for WebServer {
 
     async fn health(&self) -> Result<(), Failure> {
         self.state.sessions.evict_idle();
+        // The start has reported a failure, and one from here would stop the server for good.
+        self.home_watch.renew().ok();
         Ok(())
     }
 }

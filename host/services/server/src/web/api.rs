@@ -1,6 +1,6 @@
 //! The JSON API.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, num::NonZeroUsize, sync::Arc};
 
 use agentos_bus::blocking;
 use agentos_home::inbox;
@@ -20,38 +20,38 @@ use axum::{
     body::Bytes,
     extract::{Path, Query, State},
     http::{Method, StatusCode, Uri},
+    response::{IntoResponse, Response},
     routing::{MethodRouter, get, post},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{WebState, call_timings, guard::ApiError};
+use super::{
+    WebState, call_timings,
+    guard::ApiError,
+    paging::{Paging, time_cursor},
+};
 use crate::{ServerContext, wire};
 
-const MAX_MEMORY_RUNS: usize = 50;
+const DEFAULT_MEMORY_RUNS: Option<NonZeroUsize> = NonZeroUsize::new(50);
 
-type StateExtractor = State<Arc<WebState>>;
-type Reply = Result<Json<Value>, ApiError>;
+pub(super) type StateExtractor = State<Arc<WebState>>;
+pub(super) type Reply = Result<Response, ApiError>;
 
 pub(super) fn routes() -> Router<Arc<WebState>> {
-    let workspace = |server: &ServerContext| server.location.workspace.clone();
-    let threads = listing(move |server| ListThreads { workspace: workspace(server) });
     Router::new()
         .route("/api/status", get(status))
         .route("/api/tools", listing(|_| ListTools::default()))
         .route("/api/calls", post(call))
-        .route("/api/threads", threads.post(create_thread))
+        .route("/api/threads", get(threads).post(create_thread))
         .route("/api/threads/{id}", get(thread))
         .route("/api/threads/{id}/messages", post(send))
         .route("/api/threads/{id}/calls", get(calls))
-        .route(
-            "/api/history",
-            listing(|server| ListHistory { folder: server.location.folder.clone() }),
-        )
+        .route("/api/history", get(history))
         .route("/api/undo", post(undo))
         .route("/api/plugins", listing(|_| ListPlugins))
         .route("/api/agents", listing(|_| ListAgents(None)))
-        .route("/api/goals", listing(move |server| ListGoals { workspace: workspace(server) }))
+        .route("/api/goals", get(goals))
         .route("/api/memory", get(memory))
         .route("/api/inbox", get(inbox))
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
@@ -60,8 +60,8 @@ pub(super) fn routes() -> Router<Arc<WebState>> {
         })
 }
 
-fn reply(value: impl serde::Serialize) -> Reply {
-    Ok(Json(serde_json::to_value(value).map_err(Failure::failed)?))
+pub(super) fn reply(value: impl serde::Serialize) -> Reply {
+    Ok(Json(serde_json::to_value(value).map_err(Failure::failed)?).into_response())
 }
 
 /// Returns a route that only passes on the reply to a request.
@@ -75,7 +75,7 @@ fn listing<R: Request>(
 
 /// Parses a body as JSON whatever its content type, so that `curl -d` works. No page can send a
 /// token unasked.
-fn parse<T: DeserializeOwned>(body: &Bytes) -> Result<T, Failure> {
+pub(super) fn parse<T: DeserializeOwned>(body: &Bytes) -> Result<T, Failure> {
     let json = if body.is_empty() { Ok(Value::Null) } else { agentos_text::json::parse(body) };
     wire::parse(json.map_err(|error| wire::not_json(&error))?)
 }
@@ -186,13 +186,35 @@ async fn undo(State(state): StateExtractor, body: Bytes) -> Reply {
     reply(undone)
 }
 
+async fn threads(State(state): StateExtractor, paging: Paging) -> Reply {
+    let workspace = state.server.location.workspace.clone();
+    let threads = state.server.request(ListThreads { workspace }).await?;
+    Ok(paging.slice(threads, |it| time_cursor(it.updated, &it.id)))
+}
+
+async fn goals(State(state): StateExtractor, paging: Paging) -> Reply {
+    let workspace = state.server.location.workspace.clone();
+    let goals = state.server.request(ListGoals { workspace }).await?;
+    Ok(paging.slice(goals, |it| time_cursor(it.updated, &it.id)))
+}
+
+async fn history(State(state): StateExtractor, paging: Paging) -> Reply {
+    let folder = state.server.location.folder.clone();
+    paging.after_number()?;
+    paging
+        .slice_in_order(state.server.request(ListHistory { folder }).await?, |it| it.id.to_string())
+}
+
 async fn memory(
     State(state): StateExtractor,
     Query(mut fields): Query<HashMap<String, String>>,
+    mut paging: Paging,
 ) -> Reply {
     let workspace = state.server.location.workspace.clone();
     let text = fields.remove("query").unwrap_or_default();
-    reply(state.server.request(QueryMemory { workspace, text, limit: MAX_MEMORY_RUNS }).await?)
+    let runs = state.server.request(QueryMemory { workspace, text, limit: usize::MAX }).await?;
+    paging.limit = paging.limit.or(DEFAULT_MEMORY_RUNS);
+    paging.slice_in_order(runs, |it| it.id.to_string())
 }
 
 async fn inbox(State(state): StateExtractor) -> Reply {

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod commands;
+mod dashboard;
 mod documents;
 mod engine;
 mod grep;
@@ -114,6 +115,7 @@ fn main() -> ExitCode {
         ("notes", || report(notes::measure())),
         ("scheduler", || report(scheduler::measure())),
         ("thread", || report(thread::measure())),
+        ("dashboard", || report(dashboard::measure())),
         ("reload", || report(reload::measure())),
         ("languages", || report(languages::measure())),
         ("mcp", mcp::run),

@@ -2,21 +2,12 @@
 
 import assert from "node:assert/strict";
 import { after, before } from "node:test";
-import { chromium } from "playwright-core";
+import { launchBrowser } from "./browser.js";
 import { createWorld, TIMEOUT_MILLISECONDS } from "./support.js";
-
-const OFFLINE_FLAGS = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--no-first-run",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-];
 
 let browser;
 before(async () => {
-  browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: OFFLINE_FLAGS });
+  browser = await launchBrowser();
 });
 after(() => browser.close());
 
@@ -34,42 +25,99 @@ export function modelCalling(...calls) {
   return ({ messages }) => (messages.at(-1).role === "tool" ? ["Done."] : calls);
 }
 
+export const EDIT = {
+  tool: "files_edit",
+  arguments: { path: "notes.txt", old: "colour", new: "color" },
+};
+export const BEFORE = "The colour of magic\n";
+export const AFTER = "The color of magic\n";
+export const editing = {
+  answer: modelCalling(EDIT),
+  prepare: (world) => world.write("notes.txt", BEFORE),
+};
+
+/** Returns a model that submits the plans in turn, and then finds the goal met. */
+export function modelPlanning(...plans) {
+  return ({ tools: [{ function: form }] }) => {
+    const verdict = { met: true, text: "The goal is reached." };
+    return [
+      {
+        tool: form.name,
+        arguments: form.name === "submit_plan" ? { steps: plans.shift() } : verdict,
+      },
+    ];
+  };
+}
+
 /**
- * Takes the options of `createWorld`, and `prepare(world, page)`, which runs before the server
- * starts. The test fails if the page throws, breaks its security policy or asks another origin.
+ * Takes the options of `createWorld`, `prepare(world, page)`, which runs before the server starts,
+ * and `device`, the browser's options. The test fails if a page throws, breaks its security policy or
+ * asks another origin.
  */
-export async function openDashboard(t, { prepare, ...options } = {}) {
+export async function openDashboard(t, { prepare, device, ...options } = {}) {
   const world = await createWorld(t, options);
-  const context = await browser.newContext({ reducedMotion: "reduce" });
+  const context = await browser.newContext({ reducedMotion: "reduce", ...device });
   context.setDefaultTimeout(TIMEOUT_MILLISECONDS);
   const page = await context.newPage();
   await prepare?.(world, page);
-  const server = await world.serve();
+  let server = await world.serve();
   world.addCleanup(() => context.close());
 
   const violations = [];
-  page.on("pageerror", (error) => violations.push(error.stack));
-  page.on(
+  context.on("weberror", (thrown) => violations.push(thrown.error().stack));
+  context.on(
     "console",
     (line) => /Content Security Policy/.test(line.text()) && violations.push(line.text()),
   );
-  page.on("request", (sent) => sent.url().startsWith(server.url) || violations.push(sent.url()));
+  context.on("request", (sent) => sent.url().startsWith(server.url) || violations.push(sent.url()));
   t.after(() => assert.deepEqual(violations, []));
 
+  const tab = await signIn(page, server);
+  return {
+    ...tab,
+    world,
+    server,
+    /** Opens another tab at the same address. */
+    async secondTab() {
+      const other = await signIn(await context.newPage(), server);
+      await other.page.goto(page.url());
+      return other;
+    },
+    /** Runs `meanwhile` while the server is down. */
+    async restart({ signal, meanwhile } = {}) {
+      await server.stop(signal);
+      await tab.shown("Reconnecting…");
+      await meanwhile?.();
+      server = await world.serve("--port", new URL(server.url).port);
+      await tab.shown("Connected");
+    },
+  };
+}
+
+async function signIn(page, server) {
   await page.goto(new URL(`/#token=${server.token}`, server.url).href);
   const shown = (text, within = page) => within.getByText(text, { exact: true }).waitFor();
   const button = (name, within = page) => within.getByRole("button", { name, exact: true });
+  const box = page.getByRole("textbox", { name: "Message" });
+  const conversation = page.getByRole("region", { name: "Conversation" });
   await shown("Connected");
   return {
-    world,
-    server,
     page,
     shown,
     button,
-    conversation: page.getByRole("region", { name: "Conversation" }),
+    box,
+    conversation,
+    toggle: (name) => page.getByRole("switch", { name }),
+    thread: () => new URL(page.url()).hash.split("/")[2],
     visit: (name) => page.getByRole("link", { name, exact: true }).click(),
+    /** Waits until this many turns have ended. */
+    ended: (count = 1) =>
+      conversation
+        .locator(".turn-footer:has(.undo)")
+        .nth(count - 1)
+        .waitFor(),
     async send(text) {
-      await page.getByRole("textbox", { name: "Message" }).fill(text);
+      await box.fill(text);
       await button("Send").click();
     },
   };

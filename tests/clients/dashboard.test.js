@@ -2,15 +2,16 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
-import { gate, modelCalling, openDashboard } from "./dashboard-support.js";
-
-const EDIT = { tool: "files_edit", arguments: { path: "notes.txt", old: "colour", new: "color" } };
-const BEFORE = "The colour of magic\n";
-const AFTER = "The color of magic\n";
-const editing = {
-  answer: modelCalling(EDIT),
-  prepare: (world) => world.write("notes.txt", BEFORE),
-};
+import {
+  AFTER,
+  BEFORE,
+  EDIT,
+  editing,
+  gate,
+  modelCalling,
+  modelPlanning,
+  openDashboard,
+} from "./dashboard-support.js";
 
 test("a reply streams, its diff is approved by keyboard, and the turn is undone", async (t) => {
   const seen = gate();
@@ -93,6 +94,7 @@ test("Always lasts for its thread, and one from another folder says so", async (
 
   await page.getByRole("link", { name: "Far" }).click();
   await warning.waitFor();
+  await page.getByRole("switch", { name: "Review changes" }).check();
   await send("Write");
   await button("Deny").waitFor();
 });
@@ -187,20 +189,15 @@ test("a forced undo covers only the edits that its dialog shows", async (t) => {
 });
 
 test("a planned turn shows in the chat, in Plans and in Memory", async (t) => {
-  const forms = {
-    submit_plan: { steps: [{ ...EDIT, why: "Mend the spelling" }] },
-    submit_verdict: { met: true, text: "It is American now." },
-  };
-  const answer = ({ tools: [{ function: form }] }) => [
-    { tool: form.name, arguments: forms[form.name] },
-  ];
+  const answer = modelPlanning([{ ...EDIT, why: "Mend the spelling" }]);
   const { world, page, conversation, shown, button, send, visit } = await openDashboard(t, {
     ...editing,
     answer,
   });
   await page.getByRole("switch", { name: "Plan first" }).check();
   await send("Use American spelling");
-  await shown("It is American now.", conversation);
+  await button("Approve").click();
+  await shown("The goal is reached.", conversation);
   assert.match(
     await page.getByRole("group", { name: "Plan" }).textContent(),
     /Goal met.*Mend the spelling/,
@@ -214,7 +211,7 @@ test("a planned turn shows in the chat, in Plans and in Memory", async (t) => {
   assert.deepEqual(await plans.locator(".steps .badge").allTextContents(), ["done"]);
   assert.match(await plans.locator(".steps pre").textContent(), /notes\.txt/);
   await visit("Memory");
-  await shown("It is American now.", page.getByRole("region", { name: "Memory" }));
+  await shown("The goal is reached.", page.getByRole("region", { name: "Memory" }));
   await page.getByRole("searchbox").fill("zebra");
   await button("Search").click();
   await shown("No run matches.");

@@ -4,10 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
 import { io } from "socket.io-client";
-import { createWorld, eventually } from "./support.js";
-
-const lastUserMessage = ({ messages }) =>
-  messages.findLast(({ role }) => role === "user").content.split("\n\n<time>")[0];
+import { createWorld, eventually, lastUserMessage } from "./support.js";
 
 function open(world, { url, token }, options = {}) {
   const defaults = { auth: { token }, transports: ["websocket"], forceNew: true };

@@ -16,6 +16,13 @@ export const binary = process.env.AGENTOS_BINARY;
 /** Waits are long enough to compile the bundled plugins on a busy machine. */
 export const TIMEOUT_MILLISECONDS = 180_000;
 
+export const lastUserMessage = ({ messages }) => {
+  const { content } = messages.findLast(({ role }) => role === "user");
+  return (Array.isArray(content) ? content.find((it) => it.text).text : content).split(
+    "\n\n<time>",
+  )[0];
+};
+
 export async function eventually(condition) {
   const deadline = Date.now() + TIMEOUT_MILLISECONDS;
   for (;;) {
@@ -28,7 +35,8 @@ export async function eventually(condition) {
 
 /**
  * Starts an OpenAI-compatible server. `answer(request)` returns the reply's pieces, as an iterable
- * that may be asynchronous: strings for text, and `{tool, arguments}` for calls.
+ * that may be asynchronous: strings for text, `{tool, arguments}` for calls, and `{finish, usage}` for
+ * how it ends. A number in place of the pieces is the status of a refusal.
  */
 async function startModel(answer) {
   const server = createServer(async (request, response) => {
@@ -36,17 +44,27 @@ async function startModel(answer) {
     const send = (delta, finish_reason = null, usage = undefined) =>
       response.write(`data: ${JSON.stringify({ choices: [{ delta, finish_reason }], usage })}\n\n`);
     const pieces = await answer(await json(request));
+    if (typeof pieces === "number") {
+      const error = { message: "The model has fallen over." };
+      return response.writeHead(pieces, { "retry-after": "0" }).end(JSON.stringify({ error }));
+    }
     response.writeHead(200, { "content-type": "text/event-stream" });
     let index = 0;
+    let end = {};
     for await (const piece of pieces) {
       if (typeof piece === "string") {
         send({ content: piece });
         continue;
       }
+      if (!piece.tool) {
+        end = piece;
+        continue;
+      }
       const call = { name: piece.tool, arguments: JSON.stringify(piece.arguments) };
       send({ tool_calls: [{ index, id: `call${index++}`, type: "function", function: call }] });
     }
-    send({}, index ? "tool_calls" : "stop", { prompt_tokens: 100, completion_tokens: 20 });
+    const usage = end.usage ?? { prompt_tokens: 100, completion_tokens: 20 };
+    send({}, end.finish ?? (index ? "tool_calls" : "stop"), usage);
     response.end("data: [DONE]\n\n");
   });
   await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 1024 }), "listening");
@@ -98,17 +116,17 @@ export async function createWorld(t, { answer = () => ["Hello."], config = {} } 
       running.child.stdin.end();
       return running;
     },
-    /** Returns `url`, `token`, and `stop`, which returns the exit status after SIGTERM. */
+    /** Returns `url`, `token`, and `stop`, which returns the exit status after SIGTERM or another signal. */
     async serve(...args) {
       const port = args.includes("--port") ? [] : ["--port", "0"];
       const options = { cwd: folder, env, stdio: ["ignore", "pipe", "inherit"] };
       const child = spawn(binary, ["serve", "--json", ...port, ...args], options);
       const exited = once(child, "exit");
-      const stop = async () => {
-        child.kill("SIGTERM");
+      const stop = async (signal = "SIGTERM") => {
+        child.kill(signal);
         return (await exited)[0];
       };
-      world.addCleanup(stop);
+      world.addCleanup(() => stop());
       for await (const line of createInterface(child.stdout)) {
         return { url: JSON.parse(line).url, token: world.read(`${home}/token`).trim(), stop };
       }

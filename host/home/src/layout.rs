@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use agentos_protocol::{Failure, PluginName, WorkspaceName};
+use agentos_protocol::{Failure, PluginName, ThreadId, WorkspaceName};
 use agentos_storage::files::{self, PathContext};
 use etcetera::BaseStrategy;
 
@@ -126,6 +126,11 @@ impl Home {
     /// Returns the folder of a workspace's threads.
     pub fn threads(&self, workspace: &WorkspaceName) -> PathBuf {
         self.workspaces().join(workspace.as_str()).join("threads")
+    }
+
+    /// Returns the empty file that is there while a thread's changes are reviewed.
+    pub fn review_marker(&self, workspace: &WorkspaceName, thread: &ThreadId) -> PathBuf {
+        self.threads(workspace).join(format!("{thread}.review"))
     }
 
     /// Returns the folder of plugins, in which each has a folder with its code, config and data.

@@ -38,16 +38,19 @@ pub fn fit(bytes: &[u8]) -> Result<Content, Failure> {
     Ok(Content::Media { mime_type: format.to_mime_type().into(), base64: BASE64.encode(&bytes) })
 }
 
+/// Works like [`fit`], for bytes in base64.
+pub fn fit_base64(base64: &str) -> Result<Content, Failure> {
+    // Some tools wrap their base64 in lines, and some leave out its padding.
+    let letters: Vec<_> =
+        base64.bytes().filter(|it| !it.is_ascii_whitespace() && *it != b'=').collect();
+    fit(&BASE64_NOPAD.decode(&letters).map_err(|_| Failure::failed("it is not valid base64"))?)
+}
+
 /// Fits each image among the pieces. One that cannot be used becomes a text that says why.
 pub fn fit_all(pieces: &mut [Content]) {
     for piece in pieces.iter_mut().filter(|piece| piece.is_image()) {
         let Content::Media { mime_type, base64 } = &piece else { continue };
-        // Some tools wrap their base64 in lines, and some leave out its padding.
-        let letters = base64.bytes().filter(|it| !it.is_ascii_whitespace() && *it != b'=');
-        let letters: Vec<_> = letters.collect();
-        let bytes =
-            BASE64_NOPAD.decode(&letters).map_err(|_| Failure::failed("it is not valid base64"));
-        *piece = bytes.and_then(|bytes| fit(&bytes)).unwrap_or_else(|why| Content::Text {
+        *piece = fit_base64(base64).unwrap_or_else(|why| Content::Text {
             text: format!("[An image ({mime_type}) cannot be shown: {why}]"),
         });
     }

@@ -133,6 +133,7 @@ pub(crate) fn summary(path: &Path, kinds: [Option<Kind>; 2], folder: &Path) -> F
         path,
         kind,
         diff: String::new(),
+        diff_cut: false,
         patch: None,
         timer: false,
         plugin_file: false,

@@ -12,6 +12,9 @@ pub struct FileChange {
     /// A unified diff with its headers, or a line that says why there is none.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub diff: String,
+    /// A thread has kept only the start of `diff`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub diff_cut: bool,
     /// In a dry run, git's binary patch for a file whose `diff` had to be decoded to be shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Code(Cow<'static, str>);
 
 impl Code {
+    /// The history entry has been taken back before.
+    pub const ALREADY_UNDONE: Self = Self::fixed("already-undone");
     /// A call needed approval, and there was nobody to give it.
     pub const APPROVAL_NEEDED: Self = Self::fixed("approval-needed");
     /// Whoever made the request stopped it.
@@ -19,6 +21,10 @@ impl Code {
     pub const DENIED: Self = Self::fixed("denied");
     /// A failure that no other code fits.
     pub const FAILED: Self = Self::fixed("failed");
+    /// An undo cannot restore everything, and was not forced.
+    pub const INCOMPLETE_UNDO: Self = Self::fixed("incomplete-undo");
+    /// The process ended before the outcome was stored.
+    pub const INTERRUPTED: Self = Self::fixed("interrupted");
     /// The request itself is wrong, so repeating it cannot help.
     pub const INVALID_ARGUMENTS: Self = Self::fixed("invalid-arguments");
     /// A tool's data, or an answer, does not match its schema.
@@ -37,6 +43,8 @@ impl Code {
     pub const TRAP: Self = Self::fixed("trap");
     /// A service or a server could not be reached, though it may be later.
     pub const UNAVAILABLE: Self = Self::fixed("unavailable");
+    /// A message was taken out of its queue before its turn.
+    pub const WITHDRAWN: Self = Self::fixed("withdrawn");
 
     /// Creates a code from a word that is known when compiling. Its form is not checked.
     pub const fn fixed(code: &'static str) -> Self {
@@ -93,7 +101,7 @@ impl Failure {
     /// Creates the failure that stands for a result lost in a crash. `what` is "call" or "step".
     pub fn interrupted(what: &str) -> Self {
         let cause = format!("the program stopped before this {what}'s result was stored");
-        Self::new(Code::fixed("interrupted"), format!("interrupted: {cause}"))
+        Self::new(Code::INTERRUPTED, format!("interrupted: {cause}"))
             .hint("It may or may not have taken effect. Check before you repeat it.")
     }
 

@@ -28,6 +28,11 @@ pub struct Goal {
 }
 
 impl Goal {
+    /// Returns the message that opens the turn in which the goal is resumed.
+    pub fn resume_message(&self) -> String {
+        format!("@{} Go on with this goal: {}", self.spec.agent, self.spec.text)
+    }
+
     /// Fails, and says why, if the goal is running, done or cancelled, or was a dry run.
     pub fn check_resumable(&self) -> Result<(), Failure> {
         let why_not = match self.status {
@@ -94,8 +99,11 @@ pub struct Plan {
     /// Why the steps that have no result were not run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rejected: Option<String>,
-    /// A result for each step that was really started, in order.
+    /// A result for each step that has ended or was interrupted, in order.
     pub results: Vec<StepResult>,
+    /// The step after those with a result is under way, or waits for approval.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub running: bool,
     /// The verdict, or `None` until the plan's results have been judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,

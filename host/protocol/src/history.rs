@@ -93,6 +93,47 @@ impl Request for ListHistory {
     const DEADLINE: Option<Duration> = None;
 }
 
+/// Lists a page of [`ListHistory`], and reads no older commits than that takes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ListHistoryPage {
+    /// The working folder, absolute and with no links in it.
+    pub folder: PathBuf,
+    /// The [`HistoryPage::next`] of the page before.
+    pub after: Option<u64>,
+    /// The maximum number of entries.
+    pub limit: usize,
+}
+
+/// Some of the history, newest first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HistoryPage {
+    /// The entries.
+    pub entries: Vec<HistoryEntry>,
+    /// The cursor of the next page, if there are older entries.
+    pub next: Option<u64>,
+}
+
+impl Request for ListHistoryPage {
+    type Reply = HistoryPage;
+    const TOPIC: &'static str = "tool.history_page_requested";
+    const DEADLINE: Option<Duration> = None;
+}
+
+/// Reads history entries by their ids, whichever folder has them. Those that are gone are left out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReadHistoryEntries {
+    /// The working folder, which paths inside it are given relative to.
+    pub folder: PathBuf,
+    /// The entries' ids.
+    pub ids: Vec<u64>,
+}
+
+impl Request for ReadHistoryEntries {
+    type Reply = Vec<HistoryEntry>;
+    const TOPIC: &'static str = "tool.history_entries_requested";
+    const DEADLINE: Option<Duration> = None;
+}
+
 /// Finds the id of the history entry that a recent scope's commits went into.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FindHistoryEntry {

@@ -3,6 +3,7 @@
 
 pub mod agent;
 pub mod agent_files;
+pub mod allowance;
 pub mod change;
 mod event;
 pub mod event_queue;
@@ -23,8 +24,10 @@ pub mod secret;
 pub mod speaker;
 pub mod thread;
 pub mod thread_actions;
+pub mod thread_reading;
 pub mod thread_store;
 pub mod tool;
+pub mod turn_event;
 pub mod turn_settings;
 pub mod voice;
 pub mod workspace;

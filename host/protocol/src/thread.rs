@@ -9,6 +9,7 @@ use crate::{
     AgentName, CallId, Id,
     message::{AgentContext, Message},
     model::Usage,
+    turn_event::TurnEvent,
 };
 
 /// One line of a thread's file. Every release must go on reading every line ever written.
@@ -38,6 +39,9 @@ pub enum ThreadEntry {
     },
     /// The start of a turn, which comes before the user's message.
     Turn {
+        /// The id that the turn's events carry. A turn without one has none stored.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id: Option<Id>,
         /// The first agent to answer.
         agent: AgentName,
         /// The model, only when the user named one.
@@ -90,6 +94,8 @@ pub enum ThreadEntry {
     Changed(ChangeRef),
     /// The tokens that a turn, a compaction or a plugin's request took.
     Usage(UsageRecord),
+    /// Something that the turn's watchers saw. The line has the time at which it happened.
+    Event(TurnEvent),
     /// A type from a later release, which this one passes over.
     #[serde(other)]
     Unknown,

@@ -185,3 +185,33 @@ impl Request for CompactThread {
     const TOPIC: &'static str = "workspace.compaction_requested";
     const DEADLINE: Option<Duration> = None;
 }
+
+/// Reads who answers in a thread, and whether its changes are reviewed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReadThreadSettings(pub ThreadRef);
+
+/// What holds for a thread's next message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ThreadSettings {
+    /// The thread, as a list shows it.
+    #[serde(flatten)]
+    pub thread: ThreadInfo,
+    /// The agents that answer a message which names nobody.
+    pub agents: Vec<crate::AgentName>,
+    /// Every change to files needs approval, whichever process runs the turn.
+    pub review: bool,
+}
+
+impl Request for ReadThreadSettings {
+    type Reply = ThreadSettings;
+    const TOPIC: &'static str = "workspace.thread_settings_requested";
+}
+
+/// Sets [`ThreadSettings::review`], which holds at once for a turn that is running.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SetReview(pub ThreadRef, pub bool);
+
+impl Request for SetReview {
+    type Reply = ();
+    const TOPIC: &'static str = "workspace.review_requested";
+}

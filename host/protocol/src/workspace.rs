@@ -11,6 +11,7 @@ use crate::{
     speaker::Speaker,
     thread::ThreadLine,
     tool::{ApprovalPolicy, CallOptions, Content},
+    turn_event::TurnEnd,
     turn_settings::TurnSettings,
 };
 
@@ -286,6 +287,9 @@ pub enum WorkspaceEvent {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         speaker: Option<Speaker>,
     },
+    /// A turn that had begun has ended, however that was.
+    #[serde(rename = "workspace.turn_ended")]
+    TurnEnded(TurnEnd),
     /// A turn that had begun has ended with no answer.
     #[serde(rename = "workspace.turn_failed")]
     TurnFailed {

@@ -3,6 +3,8 @@
 //! A crash can leave the last line torn. Readers ignore it, and the next append removes it. A last
 //! line that is whole but lacks its newline, as an editor may leave it, is kept.
 
+mod reader;
+
 use std::{
     fs::{self, File},
     io::{self, Write},
@@ -11,12 +13,12 @@ use std::{
 
 use agentos_os::files::{FileExt, MetadataExt};
 use agentos_protocol::Failure;
+pub use reader::Reader;
 use serde::{Serialize, de::DeserializeOwned, de::IgnoredAny};
 
 use crate::files::{self, PathContext};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-const INITIAL_WINDOW_BYTES: u64 = 64 << 10;
 
 /// Returns every record in a file. A missing file has none, and a damaged line is an error that
 /// names it.
@@ -57,34 +59,13 @@ fn read_backwards<T: DeserializeOwned>(
     max_bytes: u64,
     is_start: impl Fn(&T) -> bool,
 ) -> Result<Vec<T>, Failure> {
-    let Some(file) = files::if_present(File::open(path)).path_context("read", path)? else {
-        return Ok(Vec::new());
-    };
-    let mut offset = file.metadata().path_context("read", path)?.len();
-    let earliest = offset.saturating_sub(max_bytes);
+    let Some(reader) = Reader::open(path)? else { return Ok(Vec::new()) };
+    let end = reader.end()?;
     let mut records = Vec::new();
-    let mut window = INITIAL_WINDOW_BYTES;
-    // The bytes at `offset` that are not yet parsed: the end of a line that starts before it.
-    let mut rest = Vec::new();
-    'reading: while offset > earliest {
-        let mut bytes = vec![0; window.min(offset - earliest) as usize];
-        offset -= bytes.len() as u64;
-        window *= 2;
-        file.read_exact_at(&mut bytes, offset).path_context("read", path)?;
-        bytes.append(&mut rest);
-        let mut lines = bytes.split_inclusive(|byte| *byte == b'\n');
-        if offset > 0 {
-            rest = lines.next().unwrap_or_default().to_vec();
-        }
-        for line in lines.rev().map(strip_bom).filter(|line| holds_record(line)) {
-            // Only a reading from the start knows the line's number.
-            let Ok(record) = serde_json::from_slice(line) else { return read(path) };
-            records.push(record);
-            if records.last().is_some_and(&is_start) {
-                break 'reading;
-            }
-        }
-    }
+    reader.read_backwards(end.saturating_sub(max_bytes)..end, |_, record| {
+        records.push(record);
+        !records.last().is_some_and(&is_start)
+    })?;
     records.reverse();
     Ok(records)
 }
@@ -160,19 +141,23 @@ fn is_torn(line: &[u8]) -> bool {
     serde_json::from_slice::<IgnoredAny>(strip_bom(line)).is_err()
 }
 
-fn end_last_line(file: &mut File) -> io::Result<()> {
-    let length = file.metadata()?.len();
+/// Returns what follows the last newline in the first `length` bytes, and its offset.
+fn last_line(file: &File, length: u64) -> io::Result<(u64, Vec<u8>)> {
     let mut window = 1;
-    let (start, line) = loop {
+    loop {
         let start = length.saturating_sub(window);
         let mut tail = vec![0; (length - start) as usize];
         file.read_exact_at(&mut tail, start)?;
         match tail.iter().rposition(|byte| *byte == b'\n') {
-            Some(end) => break (start + end as u64 + 1, tail.split_off(end + 1)),
-            None if start == 0 => break (0, tail),
+            Some(end) => return Ok((start + end as u64 + 1, tail.split_off(end + 1))),
+            None if start == 0 => return Ok((0, tail)),
             None => window *= 64,
         }
-    };
+    }
+}
+
+fn end_last_line(file: &mut File) -> io::Result<()> {
+    let (start, line) = last_line(file, file.metadata()?.len())?;
     match line.as_slice() {
         [] => Ok(()),
         line if is_torn(line) => file.set_len(start),

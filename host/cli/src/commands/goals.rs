@@ -69,14 +69,14 @@ async fn resume(
     // Now, and not after waiting for the very turn that is working on it.
     goal.check_resumable()?;
     let flags = CallFlags { interactive: interactive || goal.spec.interactive, dry_run: false };
-    let GoalSpec { text, agent, workspace, thread, folder, .. } = goal.spec;
+    let text = goal.resume_message();
+    let GoalSpec { workspace, thread, folder, .. } = goal.spec;
     let location = app.request(ResolveLocation { folder, named: true }).await?;
     let options = app.call_options(&location, flags, false);
     let read = ReadThread { workspace: workspace.clone(), thread: thread.clone() };
     let is_gone = app.request(read).await.is_err_and(|failure| failure.code == Code::NOT_FOUND);
     let choice = AgentChoice { agent: None, model };
     let target = MessageTarget { workspace, thread: (!is_gone).then_some(thread), choice };
-    let text = format!("@{agent} Go on with this goal: {text}");
     send_and_print(app, Conversation::new(target, options), text, TurnMode::Resume(id), false).await
 }
 
@@ -97,10 +97,11 @@ fn print(Goal { id, status, updated, spec, plans, error }: &Goal) {
     }
 }
 
-fn print_plan(Plan { steps, rejected, results, verdict }: &Plan) {
+fn print_plan(Plan { steps, rejected, results, running, verdict }: &Plan) {
     for (index, Step { tool, arguments, .. }) in steps.iter().enumerate() {
         let step = Stdout.paint(PLAIN, &format!("{}. {tool} {arguments}", index + 1));
         match results.get(index).map(|result| &result.outcome) {
+            None if *running && index == results.len() => Stdout.line(&format!("→ {step}")),
             None => Stdout.line(&format!("· {step}")),
             Some(Ok(result)) => {
                 Stdout.line(&format!("{} {step}", Stdout.paint(GREEN, "✓")));

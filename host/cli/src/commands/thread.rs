@@ -1,13 +1,13 @@
 //! `agentos thread`.
 
+mod stored_events;
+mod transcript;
+
 use std::process::ExitCode;
 
 use agentos_protocol::{
     Code, Failure,
-    message::{Message, Part},
-    thread::{ThreadEntry, ThreadLine},
     thread_actions::{DeleteThread, OutlineThread, RenameThread, SearchThreads, ThreadRef},
-    tool::text_of,
     workspace::{AssignThread, CreateThread, LatestThread, ListThreads, ReadThread, ThreadInfo},
 };
 use agentos_runtime::ServiceLevel;
@@ -16,12 +16,9 @@ use super::CommandResult;
 use crate::{
     app::App,
     arguments::ThreadCommand,
-    output::{self, BOLD, CYAN, DIM, PLAIN, Stream::Stdout, YELLOW},
-    render::{calls, text, voice},
+    output::{self, DIM, PLAIN, Stream::Stdout},
+    render::text,
 };
-
-/// A glimpse of each result. `--json` has them whole.
-const MAX_RESULT_CHARS: usize = 200;
 
 pub(super) async fn run(app: &mut App, command: ThreadCommand) -> CommandResult {
     app.start(ServiceLevel::Workspace).await?;
@@ -108,11 +105,7 @@ pub(super) async fn run(app: &mut App, command: ThreadCommand) -> CommandResult 
                 None => app.request(LatestThread { location }).await?,
             };
             let lines = app.request(ReadThread { workspace, thread }).await?;
-            if json {
-                lines.iter().try_for_each(output::json)?
-            } else {
-                lines.iter().for_each(print)
-            }
+            if json { lines.iter().try_for_each(output::json)? } else { transcript::print(lines) }
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -140,75 +133,4 @@ async fn delete(app: &mut App, target: ThreadRef) -> Result<(), Failure> {
     }
     Stdout.println(PLAIN, &format!("thread {id} is deleted"));
     Ok(())
-}
-
-fn print(ThreadLine { time, entry }: &ThreadLine) {
-    match entry {
-        ThreadEntry::Thread { title: Some(title), .. } => Stdout.println(BOLD, title),
-        ThreadEntry::Turn { dry_run, .. } => {
-            let kind = if dry_run.is_some() { " (dry run)" } else { "" };
-            Stdout.println(DIM, &format!("── {}{kind}", text::local_time(*time)));
-        }
-        ThreadEntry::Note { text } => Stdout.println(YELLOW, &format!("note: {text}")),
-        ThreadEntry::Assigned { agents } => {
-            Stdout.println(DIM, &format!("assigned to {}", text::comma_list(agents)));
-        }
-        ThreadEntry::Handoff { from, to, .. } => {
-            Stdout.println(DIM, &format!("{from} handed off to {to}"))
-        }
-        ThreadEntry::Compaction(compaction) => {
-            Stdout.println(DIM, &format!("summary so far: {}", compaction.summary));
-        }
-        ThreadEntry::Message(message) => {
-            lines_of(message, "you").iter().for_each(|it| Stdout.line(it))
-        }
-        ThreadEntry::Worker { call, agent, message } => {
-            let margin = Stdout.paint(DIM, &format!("  {agent} {call} │"));
-            let lines = lines_of(message, "task").join("\n");
-            lines.lines().for_each(|line| Stdout.line(&format!("{margin} {line}")));
-        }
-        ThreadEntry::Thread { .. }
-        | ThreadEntry::Context(_)
-        | ThreadEntry::Warning { .. }
-        | ThreadEntry::Changed(_)
-        | ThreadEntry::Usage(_)
-        | ThreadEntry::Unknown => {}
-    }
-}
-
-/// Returns a message's lines, painted for standard output. `user` is what a user's message is
-/// labelled.
-fn lines_of(message: &Message, user: &str) -> Vec<String> {
-    match message {
-        Message::User { text, speaker, attachments, .. } => {
-            let spoken = speaker.as_ref().map(|it| format!("{}, aloud", voice::speaker(it)));
-            vec![speech(
-                spoken.as_deref().unwrap_or(user),
-                &format!("{text} {}", text::one_line(&text_of(attachments), MAX_RESULT_CHARS)),
-            )]
-        }
-        Message::Assistant { agent, parts, .. } => {
-            let line = |part: &Part| match part {
-                Part::Text { text } => Some(speech(agent.as_str(), text)),
-                Part::Call { call, .. } => {
-                    Some(Stdout.paint(PLAIN, &format!("→ {}", calls::summary(call))))
-                }
-                Part::Reasoning { text, .. } if text.trim().is_empty() => None,
-                Part::Reasoning { text, .. } => {
-                    Some(Stdout.paint(DIM, &text::folded_reasoning(text, Stdout.width())))
-                }
-            };
-            parts.iter().filter_map(line).collect()
-        }
-        Message::Tool { error: Some(failure), .. } => vec![calls::reason(Stdout, failure)],
-        Message::Tool { content, .. } => {
-            let preview = text::one_line(&text_of(content), MAX_RESULT_CHARS);
-            vec![Stdout.paint(DIM, &format!("  {preview}"))]
-        }
-    }
-}
-
-fn speech(speaker: &str, text: &str) -> String {
-    let label = Stdout.paint(CYAN.bold(), &format!("[{speaker}]"));
-    format!("{label} {}", Stdout.paint(PLAIN, text.trim()))
 }

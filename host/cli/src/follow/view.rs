@@ -109,7 +109,7 @@ impl EventView {
         }
         self.relay.iter().for_each(Relay::pause);
         if self.prints_events
-            && let Some(event) = agentos_server::public_event(notification)
+            && let Some(event) = agentos_protocol::turn_event::public_json(notification)
             && let Err(failure) = output::json(&event)
         {
             output::error(&failure);

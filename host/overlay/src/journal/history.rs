@@ -6,10 +6,18 @@ use std::{
     path::Path,
 };
 
-use agentos_protocol::{Failure, change::FileChange, history::HistoryEntry};
+use agentos_protocol::{
+    Failure,
+    change::FileChange,
+    history::{HistoryEntry, HistoryPage},
+};
 use agentos_storage::files::PathContext;
 
-use super::{Journal, record::Record, store};
+use super::{
+    Journal,
+    record::Record,
+    store::{self, JournalIndex},
+};
 use crate::{
     diff,
     disk::Kind,
@@ -17,6 +25,11 @@ use crate::{
     serde_path::StoredPath,
     summary::{Summaries, folder_kinds},
 };
+
+/// Listing the journal's folder costs as much as trying about this many names.
+const MAX_TRIED_IDS: u64 = 1024;
+/// The commits that are read at first besides one for each entry, since some have several.
+const SPARE_COMMITS: u64 = 16;
 
 pub(super) struct RecordGroup {
     /// Oldest first, and never empty.
@@ -27,6 +40,10 @@ pub(super) struct RecordGroup {
 impl RecordGroup {
     pub(super) fn first(&self) -> &Record {
         &self.records[0]
+    }
+
+    fn latest_commit(&self) -> u64 {
+        self.records.last().map_or(0, |record| record.id)
     }
 
     /// Returns whether the size limit or damage has taken none of its first records.
@@ -115,13 +132,64 @@ impl Journal {
         Ok(entries.map(|entry| entry.summary(folder)).collect())
     }
 
+    /// Returns a page of [`Self::history`].
+    pub fn history_page(
+        &self,
+        folder: &Path,
+        after: Option<u64>,
+        limit: usize,
+    ) -> Result<HistoryPage, Failure> {
+        let index = JournalIndex::load(&self.folder)?;
+        let end = after.map_or(index.next, |after| after.min(index.next));
+        let mut commits = (limit as u64).saturating_add(SPARE_COMMITS);
+        loop {
+            let first = end.saturating_sub(commits);
+            let mut groups = self.entries_from(first, &index)?;
+            groups.retain(|it| it.first().folder == folder && it.latest_commit() < end);
+            let has_more = groups.len() > limit;
+            groups.truncate(limit);
+            let is_whole = has_more && groups.iter().all(|it| it.first().entry >= first);
+            if is_whole || first <= index.oldest {
+                let next = groups.last().filter(|_| has_more).map(RecordGroup::latest_commit);
+                let entries = groups.iter().map(|entry| entry.summary(folder)).collect();
+                return Ok(HistoryPage { entries, next });
+            }
+            commits = commits.saturating_mul(4);
+        }
+    }
+
+    /// Returns the entries that have these ids, with paths relative to `folder`.
+    pub fn history_entries(
+        &self,
+        folder: &Path,
+        ids: &[u64],
+    ) -> Result<Vec<HistoryEntry>, Failure> {
+        let Some(first) = ids.iter().min() else { return Ok(Vec::new()) };
+        let groups = self.entries_from(*first, &JournalIndex::load(&self.folder)?)?;
+        let wanted = groups.iter().filter(|entry| ids.contains(&entry.first().entry));
+        Ok(wanted.map(|entry| entry.summary(folder)).collect())
+    }
+
+    /// Works like [`Self::entries`], from one commit on. Only later commits bear on an entry, so
+    /// each that starts there or later is whole.
+    fn entries_from(&self, first: u64, index: &JournalIndex) -> Result<Vec<RecordGroup>, Failure> {
+        match index.next.saturating_sub(first) <= MAX_TRIED_IDS {
+            true => self.group(first.max(index.oldest)..index.next),
+            false => self.group(store::ids(&self.folder)?.into_iter().filter(|id| *id >= first)),
+        }
+    }
+
     /// Returns every entry, the one with the latest commit first.
     pub(super) fn entries(&self) -> Result<Vec<RecordGroup>, Failure> {
+        self.group(store::ids(&self.folder)?)
+    }
+
+    fn group(&self, ids: impl IntoIterator<Item = u64>) -> Result<Vec<RecordGroup>, Failure> {
         let mut grouping = RecordGrouper::default();
-        for id in store::ids(&self.folder)? {
+        for id in ids {
             let path = store::path(&self.folder, id);
             match Record::read(&path) {
-                // Another process has just dropped it.
+                // It has been dropped.
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 read => {
                     let damaged = |failure: Failure| failure.hint("Delete it to go on without it.");
@@ -137,8 +205,7 @@ impl Journal {
             entry
         });
         let mut entries: Vec<_> = newest_first.collect();
-        entries
-            .sort_by_key(|entry| std::cmp::Reverse(entry.records.last().map(|record| record.id)));
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.latest_commit()));
         Ok(entries)
     }
 }

@@ -39,7 +39,7 @@ pub(super) fn ids(folder: &Path) -> Result<Vec<u64>, Failure> {
 /// Saves each commit from reading every record. It is rebuilt when it is missing or out of date.
 #[derive(Serialize, Deserialize)]
 pub(super) struct JournalIndex {
-    oldest: u64,
+    pub(super) oldest: u64,
     pub(super) next: u64,
     /// The bytes kept of the user's files.
     bytes: u64,

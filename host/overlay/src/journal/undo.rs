@@ -75,7 +75,8 @@ impl JournalGuard<'_> {
         };
         let lost: Vec<_> = reversal.lost.iter().map(describe).collect();
         if !lost.is_empty() && !force {
-            let failure = lost[1..].iter().fold(Failure::failed(&lost[0]), Failure::hint);
+            let failure =
+                lost[1..].iter().fold(Failure::new(Code::INCOMPLETE_UNDO, &lost[0]), Failure::hint);
             return Err(failure.hint(format!(
                 "Nothing was changed. To undo the rest: agentos undo {id} --force"
             )));
@@ -257,7 +258,7 @@ fn choose_entry(entries: &[RecordGroup], request: &Undo) -> Result<usize, Failur
     let entry = &entries[position];
     let id = entry.first().entry;
     if entry.undone {
-        return Err(Failure::failed(format!("{id} is already undone"))
+        return Err(Failure::new(Code::ALREADY_UNDONE, format!("{id} is already undone"))
             .hint("To see by what: agentos history"));
     }
     if !entry.is_whole() {

@@ -99,18 +99,23 @@ impl GoalStore {
     }
 
     pub(crate) fn read(&self, id: GoalId) -> Result<Goal, Failure> {
-        let goal = self.replay(id)?;
+        let mut goal = self.replay(id)?;
         if goal.status != GoalStatus::Running {
             return Ok(goal);
         }
-        let Some(_lock) = Lock::try_acquire(&self.lock_file(&goal.id))? else { return Ok(goal) };
+        let Some(_lock) = Lock::try_acquire(&self.lock_file(&goal.id))? else {
+            // What stands for a running step's result holds only if its process dies.
+            goal.plans.iter_mut().filter(|it| it.running).for_each(|it| drop(it.results.pop()));
+            return Ok(goal);
+        };
         // It may have ended properly in the meantime.
         self.read_with_lock(goal.id)
     }
 
     /// Reads a goal whose lock the caller holds, so that no other process can be running it.
     fn read_with_lock(&self, id: GoalId) -> Result<Goal, Failure> {
-        let goal = self.replay(id)?;
+        let mut goal = self.replay(id)?;
+        goal.plans.iter_mut().for_each(|plan| plan.running = false);
         let status = Some(goal.status).filter(|status| *status != GoalStatus::Running);
         Ok(Goal { status: status.unwrap_or(GoalStatus::Interrupted), ..goal })
     }
@@ -198,6 +203,9 @@ impl LockedGoal {
 
 fn apply(goal: &mut Goal, GoalLine { time, entry }: GoalLine) {
     goal.updated = time;
+    if let Some(plan) = goal.plans.last_mut() {
+        plan.running = matches!(entry, GoalEntry::Step);
+    }
     match (entry, goal.plans.last_mut()) {
         // Its process goes on writing until it has noticed, and may even finish first.
         (GoalEntry::Status { status, error }, _)

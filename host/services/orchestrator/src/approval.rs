@@ -7,6 +7,7 @@ mod trust;
 use agentos_bus::blocking;
 use agentos_protocol::{
     Code, Failure, Notification,
+    allowance::Allowance,
     change::FileChange,
     policy::AgentPolicy,
     tool::{ApprovalDecision, ApprovalPolicy, ApprovalRequest, ToolCall, ToolEvent},
@@ -92,7 +93,7 @@ async fn ask(
     let is_answered = match reason.grant(&call.tool) {
         Some((name, _))
             if let ApprovalReason::OutsideRead(read) = reason
-                && orchestrator.trust.may_read(request, name.clone(), &read.path) =>
+                && orchestrator.trust.may_read(request, &name, &read.path) =>
         {
             true
         }
@@ -129,9 +130,9 @@ async fn ask(
         (ApprovalDecision::Thread, Some((plugin, _))) if in_thread.is_some() => {
             let trust = &orchestrator.trust;
             if let ApprovalReason::OutsideRead(read) = reason {
-                trust.approve_read(request, plugin, read.scope.clone());
+                trust.allow(request, Allowance::Read { plugin, path: read.scope.clone() });
             } else if let Some(prefix) = reason.thread_prefix() {
-                trust.approve_command(request, plugin, prefix);
+                trust.allow(request, Allowance::Command { plugin, prefix });
             }
             Ok("for this thread")
         }
@@ -149,7 +150,7 @@ async fn remember(
         return blocking(move || registry.grant(&name, grants)).await;
     }
     if reason.always().is_some() {
-        request.orchestrator.trust.approve(request, call);
+        request.orchestrator.trust.allow(request, Allowance::Tool { tool: call.tool.clone() });
     }
     Ok(())
 }

@@ -58,6 +58,7 @@ fn next_phase(request: &RequestContext, calls: &[ToolCall]) -> (Vec<PreparedCall
     request.orchestrator.committer.journal.recover().ok();
     let mut preparer = Preparer::new(request);
     let mut phase = Vec::new();
+    let reviews_changes = request.reviews_changes();
     for call in calls {
         let prepared = catalog::resolve(request, &mut preparer, call.clone());
         let is_exclusive = prepared.footprint().exclusive.is_some();
@@ -65,7 +66,7 @@ fn next_phase(request: &RequestContext, calls: &[ToolCall]) -> (Vec<PreparedCall
             phase.push(prepared);
         }
         // Questions must come in the order of the calls, since a script answers them by position.
-        if is_exclusive || request.options.interactive || phase.len() == MAX_PHASE_CALLS {
+        if is_exclusive || reviews_changes || phase.len() == MAX_PHASE_CALLS {
             break;
         }
     }

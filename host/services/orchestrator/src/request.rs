@@ -52,6 +52,15 @@ impl RequestContext {
         }))
     }
 
+    /// Returns whether every change to files needs approval. A thread's setting is read each time,
+    /// so that it holds from the moment when any process switches it on.
+    pub(crate) fn reviews_changes(&self) -> bool {
+        let thread = self.caller.workspace.as_ref().zip(self.caller.thread.as_ref());
+        let is_reviewed =
+            |(workspace, thread)| self.orchestrator.home.review_marker(workspace, thread).exists();
+        self.options.interactive || (self.dry_run.is_none() && thread.is_some_and(is_reviewed))
+    }
+
     /// Tells the front end that a call was refused something. `unanswered` says that it needed an
     /// approval, which nobody could give.
     pub(crate) fn report_refusal(&self, call: &ToolCall, failure: &Failure, unanswered: bool) {

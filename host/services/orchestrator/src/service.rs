@@ -9,6 +9,7 @@ use agentos_mcp_client::{Confiner, McpClient};
 use agentos_overlay::Journal;
 use agentos_protocol::{
     Failure,
+    allowance::{ListAllowances, RevokeAllowance},
     history::{DryRunChanges, EndDryRun, FindHistoryEntry, ForkDryRun, ListUnfinished},
     plugin::ListPlugins,
     tool::{CheckConfinement, ReadAgentsMd},
@@ -137,7 +138,17 @@ impl Service for Orchestrator {
             .await
         });
 
+        tasks.serve(&self, |this, ListAllowances(thread), _| async move {
+            Ok(this.trust.allowances(&Some(thread)))
+        });
+        tasks.serve(&self, |this, RevokeAllowance(thread, allowance), _| async move {
+            this.trust.revoke(thread, &allowance);
+            Ok(())
+        });
+
         tasks.serve(&self, undo::history);
+        tasks.serve(&self, undo::history_page);
+        tasks.serve(&self, undo::history_entries);
         tasks.serve(&self, undo::undo);
         tasks.serve(&self, |this, FindHistoryEntry { scope }, _| async move {
             Ok(this.committer.entry_id(scope))

@@ -1,12 +1,15 @@
 //! The history and undo, with the approval that an oversized one needs.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use agentos_bus::{Context, blocking};
 use agentos_overlay::Quota;
 use agentos_protocol::{
     CallId, Failure, Notification, ToolName,
-    history::{HistoryEntry, ListHistory, Undo, UndoResult},
+    history::{
+        HistoryEntry, HistoryPage, ListHistory, ListHistoryPage, ReadHistoryEntries, Undo,
+        UndoResult,
+    },
     secret::Mask,
     tool::{ApprovalDecision, ApprovalPolicy, ApprovalRequest, ToolCall, ToolEvent},
 };
@@ -24,14 +27,46 @@ pub(crate) async fn history(
 ) -> Result<Vec<HistoryEntry>, Failure> {
     orchestrator.queue.wait_for_commits().await;
     blocking(move || {
-        let mut entries = orchestrator.committer.journal.history(&folder)?;
-        for entry in &mut entries {
-            // These have no diffs, and so nothing to mask.
-            commit::redact(&orchestrator, &mut entry.changes, &folder, &Mask::default(), false);
-        }
-        Ok(entries)
+        Ok(redacted(&orchestrator, orchestrator.committer.journal.history(&folder)?, &folder))
     })
     .await
+}
+
+pub(crate) async fn history_page(
+    orchestrator: Arc<Orchestrator>,
+    ListHistoryPage { folder, after, limit }: ListHistoryPage,
+    _: Context,
+) -> Result<HistoryPage, Failure> {
+    orchestrator.queue.wait_for_commits().await;
+    blocking(move || {
+        let page = orchestrator.committer.journal.history_page(&folder, after, limit)?;
+        Ok(HistoryPage { entries: redacted(&orchestrator, page.entries, &folder), ..page })
+    })
+    .await
+}
+
+pub(crate) async fn history_entries(
+    orchestrator: Arc<Orchestrator>,
+    ReadHistoryEntries { folder, ids }: ReadHistoryEntries,
+    _: Context,
+) -> Result<Vec<HistoryEntry>, Failure> {
+    blocking(move || {
+        let entries = orchestrator.committer.journal.history_entries(&folder, &ids)?;
+        Ok(redacted(&orchestrator, entries, &folder))
+    })
+    .await
+}
+
+fn redacted(
+    orchestrator: &Orchestrator,
+    mut entries: Vec<HistoryEntry>,
+    folder: &Path,
+) -> Vec<HistoryEntry> {
+    for entry in &mut entries {
+        // These have no diffs, and so nothing to mask.
+        commit::redact(orchestrator, &mut entry.changes, folder, &Mask::default(), false);
+    }
+    entries
 }
 
 pub(crate) async fn undo(

@@ -1,9 +1,11 @@
-/** @import { ToolCall, FileChange, Content, Decision, CallOutcome, Payloads } from "./types.js" */
+/** @import { ToolCall, FileChange, Content, Payloads, QuestionOutcome, ToolResult } from "./types.js" */
 
 import { argumentList, argumentSummary } from "./arguments.js";
 import { diffs } from "./diff.js";
-import { element, icon } from "./dom.js";
+import { element, fragment, icon } from "./dom.js";
+import { isPicture, pictureRow } from "./pictures.js";
 import { visible, visibleLine } from "./visible.js";
+import { disclosure } from "./widgets.js";
 
 /** A command may print without end, and its result follows anyway. */
 const MAX_OUTPUT_CHARACTERS = 4000;
@@ -30,10 +32,9 @@ export class CallRow {
   ended;
   /** @type {{from: number, to?: number}[]} */
   waits = [];
-  hasChanges = false;
   #statusIcon = element("span", { class: "mark", role: "img" });
-  #remark = element("span", "remark clipped");
-  #output = element("pre", "output");
+  #remark = element("span", "remark");
+  #output = element("pre", { class: "output", tabindex: "0" });
   #outputText = "";
   /** @type {Content[]} */
   #content = [];
@@ -55,7 +56,7 @@ export class CallRow {
     this.#details.addEventListener("toggle", () => this.#renderDetails());
     this.root = element("li", "call", this.#details, this.#output);
     this.#setState("running");
-    if (isSimulated) this.setRemark("simulated");
+    if (isSimulated) this.addRemark("simulated");
   }
 
   /** @param {number} now */
@@ -69,22 +70,21 @@ export class CallRow {
     this.#setState("waiting");
   }
 
-  /** @param {Decision} decision @param {number} now */
-  resume(decision, now) {
+  /** @param {QuestionOutcome} outcome @param {FileChange[]} changes What was asked about. */
+  resume({ decision, label, now }, changes) {
     for (const wait of this.waits) wait.to ??= now;
-    this.setRemark(decision === "deny" ? "denied" : "approved");
+    this.addRemark(label);
     if (this.state === "waiting") this.#setState("running");
+    if (changes.length > 0 && (decision ?? "deny") === "deny") {
+      this.root.append(
+        disclosure("The change that was not made", diffs(changes, INITIAL_DIFF_LINES)),
+      );
+    }
   }
 
   /** @param {string} text */
-  setRemark(text) {
-    this.#remark.textContent = text;
-  }
-
-  /** @param {number} started @param {number} ended */
-  setTimes(started, ended) {
-    this.started = started;
-    this.ended = ended;
+  addRemark(text) {
+    this.#remark.append(this.#remark.hasChildNodes() ? `, ${text}` : text);
   }
 
   /** @param {Payloads["tool.progress"]} progress */
@@ -101,19 +101,25 @@ export class CallRow {
     this.#output.scrollTop = this.#output.scrollHeight;
   }
 
-  /** @param {CallOutcome} outcome @param {number} [now] */
-  finish({ content = [], data, changes = [], error }, now) {
+  /** @param {ToolResult} result @param {number} now */
+  finish({ text, content, data, changes, error, skipped }, now) {
     this.ended = now;
-    this.#content = error ? [] : content;
-    this.#output.replaceChildren(error ? visible(error.message) : "");
-    this.#setState(error || data?.success === false ? "failed" : "done");
+    this.#content = content;
+    // A command's exit status, or a response's, is a failure that its tool reports as data.
+    const hasFailed = error !== undefined || data?.success === false;
+    this.#output.replaceChildren(hasFailed ? visible(text.slice(0, MAX_OUTPUT_CHARACTERS)) : "");
+    this.#setState(
+      error?.code === "cancelled" || skipped ? "unfinished" : hasFailed ? "failed" : "done",
+    );
+    if (skipped) this.addRemark("skipped");
     this.#renderDetails();
-    if (!this.isSimulated) this.showChanges(changes);
+    this.root.append(fragment([pictureRow(content, "A picture that the call gave")]));
+    if (!this.isSimulated) this.#showChanges(changes);
   }
 
   /**
    * Ends a call that has no result when its turn is over.
-   * @param {number} [now]
+   * @param {number} now
    */
   markUnfinished(now) {
     if (this.state !== "running" && this.state !== "waiting") return;
@@ -122,8 +128,7 @@ export class CallRow {
   }
 
   /** @param {FileChange[]} changes */
-  showChanges(changes) {
-    this.hasChanges = changes.length > 0;
+  #showChanges(changes) {
     const isTold = (/** @type {FileChange} */ change) =>
       TOOLS_THAT_TELL.test(this.call.tool) && (change.plugin_file || change.timer);
     const shown = changes.filter((change) => !isTold(change));
@@ -145,20 +150,17 @@ export class CallRow {
   #renderDetails() {
     this.#details.querySelector(".call-details")?.remove();
     if (!this.#details.open) return;
-    const parts = [argumentList(this.call.arguments), ...this.#content.map(contentBlock)];
+    const parts = [
+      argumentList(this.call.arguments),
+      ...this.#content.filter((piece) => !isPicture(piece)).map(contentBlock),
+    ];
     this.#details.append(element("div", "call-details", ...parts));
   }
 }
 
 /** @param {Content} piece */
 function contentBlock(piece) {
-  if (piece.type !== "media") {
-    const text = piece.type === "text" ? piece.text : JSON.stringify(piece.data, null, 2);
-    return element("pre", { class: "block", tabindex: "0" }, visible(text ?? ""));
-  }
-  if (!/^image\/(png|jpeg|gif|webp)$/.test(piece.mime_type)) {
-    return element("p", "muted", `[${piece.mime_type}]`);
-  }
-  const source = `data:${piece.mime_type};base64,${piece.base64}`;
-  return element("img", { src: source, alt: "The image that the call gave" });
+  if (piece.type === "media") return element("p", "muted", `[${piece.mime_type}]`);
+  const text = piece.type === "text" ? piece.text : JSON.stringify(piece.data, null, 2);
+  return element("pre", { class: "block", tabindex: "0" }, visible(text ?? ""));
 }

@@ -1,29 +1,35 @@
-/** @import { SendOptions } from "./composer.js" */
-/** @import { Socket } from "./socket.js" */
-/** @import { ServerStatus, Thread, TurnEvent } from "./types.js" */
+// The chat view: one thread's conversation, with the message box under it.
 
-import { ApiError } from "./api.js";
+/** @import { Draft } from "./drafts.js" */
+/** @import { Socket } from "./socket.js" */
+/** @import { ServerStatus, Thread, ThreadState, TurnEvent } from "./types.js" */
+
+import { ApiError, request } from "./api.js";
 import { autoScroll } from "./auto-scroll.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { element, icon } from "./dom.js";
+import { draftOf, NEW_THREAD, updateDraft } from "./drafts.js";
+import { coalesced, follow } from "./followers.js";
 import { errorMessage } from "./format.js";
 import { toast } from "./notices.js";
+import { returnDraft, sendDraft, stopThread, unsentRow } from "./outbox.js";
 import { ThreadList } from "./thread-list.js";
+import { reviewsNewThreads, ThreadPermissions } from "./thread-permissions.js";
 
 export class Chat {
   threads = new ThreadList();
   #socket;
-  #welcome;
-  /**
-   * Each thread that was opened stays joined, so that a question in one shows from any view.
-   * @type {Map<string, Conversation>}
-   */
-  #conversations = new Map();
-  /** @type {Conversation | undefined} */
-  #current;
-  #heading = element("h1", "clipped");
   #folder;
+  #unsent = element("div", { role: "status" });
+  #drawnUnsent = "";
+  /** @type {Conversation | undefined} */
+  #conversation;
+  /** @type {ThreadState | undefined} */
+  #state;
+  /** @type {Promise<string> | undefined} */
+  #starting;
+  #heading = element("h1", "clipped");
   #folderWarning = element("p", "callout warning");
   #content = element("div", "column");
   #scroller = element(
@@ -32,119 +38,148 @@ export class Chat {
     this.#content,
   );
   #scrollToEnd = autoScroll(this.#scroller, this.#content);
-  #composer = new Composer({
-    send: (text, sendOptions) => this.#send(text, sendOptions),
-    stop: () => this.#socket.request("cancel", { thread: this.#current?.thread }),
-  });
+  #refreshState = coalesced(() => this.#readState());
+  #permissions = new ThreadPermissions(this.#refreshState);
+  #composer = new Composer(
+    {
+      send: (thread, draft) => this.#send(thread, draft),
+      stop: () => stopThread(this.#socket, this.#thread),
+    },
+    ...this.#permissions.controls,
+  );
 
   /** @param {Socket} socket @param {ServerStatus} status */
   constructor(socket, { folder }) {
     this.#socket = socket;
     this.#folder = folder;
-    this.#welcome = welcome(folder);
     const name = element("span", "clipped", folder.split("/").at(-1) || folder);
     const folderLabel = element("span", { class: "place", title: folder }, icon("folder"), name);
     const bar = element("div", "bar", this.#heading, folderLabel);
-    this.root = element("div", "view chat", bar, this.#scroller, this.#composer.root);
-    this.#composer.root.prepend(this.#folderWarning);
+    const dock = [this.#folderWarning, this.#unsent, this.#composer.root];
+    this.root = element(
+      "div",
+      "view chat",
+      bar,
+      this.#scroller,
+      element("div", "column dock", ...dock),
+    );
+    this.#content.append(welcome(folder));
 
+    follow(this.root, ["threads"], this.#refreshState);
+    follow(this.#composer.root, ["agents"], () => this.#refreshAgents());
+    // On a phone, focusing the message would cover the answer with a keyboard.
+    this.root.addEventListener("focuslost", () =>
+      matchMedia("(pointer: coarse)").matches ? this.#scroller.focus() : this.#composer.focus(),
+    );
     socket.on("event", (event) => this.#receive(event));
-    socket.on("missed", ({ thread }) => this.#join(this.#conversations.get(thread)));
-    socket.on("connect", () => {
-      for (const conversation of this.#conversations.values()) this.#join(conversation);
-      this.#refresh();
-      this.#showState();
-    });
-    socket.on("disconnect", () => this.#showState());
-    // Other processes add threads and agents, and nothing tells of that.
-    addEventListener("focus", () => socket.isConnected && this.#refresh());
+    socket.on("missed", ({ thread }) => thread === this.#thread && this.#join());
+    socket.on("connect", () => this.#join());
+    socket.on("disconnect", () => this.#draw());
   }
 
-  /** @param {string | undefined} thread If there is no thread, the first message starts one. */
+  get #thread() {
+    return this.#conversation?.thread ?? NEW_THREAD;
+  }
+
+  /** @param {string} thread With `NEW_THREAD`, the first message starts one. */
   open(thread) {
-    const known = this.#conversations.get(thread ?? "");
-    this.#show(known ?? (thread ? this.#add(thread) : undefined));
-    if (!known) this.#join(this.#current);
-    this.#composer.enter(thread);
-  }
-
-  /** @param {string} thread */
-  #add(thread) {
-    const conversation = new Conversation(thread, this.#socket);
-    this.#conversations.set(thread, conversation);
-    return conversation;
-  }
-
-  /** @param {Conversation | undefined} conversation */
-  #show(conversation) {
-    this.#current = conversation;
-    this.#content.replaceChildren(conversation?.root ?? this.#welcome);
-    this.threads.select(conversation?.thread);
-    this.#showState();
-    this.#showTitle();
-    this.#scrollToEnd();
-  }
-
-  /** @param {Conversation | undefined} conversation */
-  async #join(conversation) {
-    if (!conversation || !this.#socket.isConnected) return;
-    await conversation.join();
-    this.threads.setActivity(conversation.thread, conversation.activity);
-    this.#showState();
-  }
-
-  /** @param {string} text @param {SendOptions} sendOptions */
-  async #send(text, sendOptions) {
-    const thread = this.#current?.thread ?? (await this.#start());
-    this.#scrollToEnd();
-    await this.#socket.request("send", { thread, text, ...sendOptions });
-    this.#refresh();
-  }
-
-  async #start() {
-    /** @type {Thread} */
-    const { id } = await this.#socket.request("create", {});
-    const conversation = this.#add(id);
-    if (this.root.isConnected && !this.#current) {
-      history.replaceState(null, "", `#/chat/${id}`);
-      this.#composer.assignDraft(id);
-      dispatchEvent(new HashChangeEvent("hashchange"));
+    if (thread !== this.#thread) {
+      this.#conversation?.leave();
+      this.#conversation = thread ? new Conversation(thread, this.#socket) : undefined;
+      this.#state = undefined;
+      this.#content.replaceChildren(this.#conversation?.root ?? welcome(this.#folder));
+      this.#join();
     }
-    await this.#join(conversation);
-    return id;
+    this.threads.select(thread);
+    this.#composer.show(thread);
+    this.#composer.focus();
+    this.#draw();
+    this.#scrollToEnd();
+  }
+
+  async #join() {
+    await this.#conversation?.join();
+    this.#draw();
+  }
+
+  /** @param {string} drafted The thread that the draft was written for. @param {Draft} draft */
+  async #send(drafted, draft) {
+    this.#scrollToEnd();
+    try {
+      const thread = drafted || (await this.#startThread());
+      await this.#permissions.saved;
+      await sendDraft(this.#socket, thread, draft);
+    } catch (error) {
+      returnDraft(drafted, draft, error);
+    }
+  }
+
+  /** Messages that are sent before the thread is there all go to it. */
+  #startThread() {
+    const create = async () => {
+      /** @type {Thread} */
+      const { id } = await this.#socket.request("create", { review: reviewsNewThreads() });
+      if (this.root.isConnected && !this.#conversation) {
+        updateDraft(id, draftOf(NEW_THREAD));
+        updateDraft(NEW_THREAD, { text: "", images: [] });
+        history.replaceState(null, "", `#/chat/${id}`);
+        dispatchEvent(new HashChangeEvent("hashchange"));
+      }
+      return id;
+    };
+    this.#starting ??= create().finally(() => {
+      this.#starting = undefined;
+    });
+    return this.#starting;
   }
 
   /** @param {TurnEvent} event */
   #receive(event) {
-    const conversation = this.#conversations.get(event.thread);
-    if (!conversation) return;
-    conversation.receive(event);
-    this.threads.setActivity(event.thread, conversation.activity);
-    this.#showState();
-    if (event.topic === "turn.ended") this.#refresh();
+    if (event.thread !== this.#thread) return;
+    this.#conversation?.receive(event);
+    if (event.topic !== "model.text") this.#draw();
   }
 
-  async #refresh() {
-    try {
-      await Promise.all([this.threads.refresh(), this.#composer.refreshAgents()]);
-      this.#showTitle();
-    } catch (error) {
-      // A server that has gone shows in the sidebar, and there it clears by itself.
-      if (error instanceof ApiError) toast(errorMessage(error), "bad");
-    }
+  async #readState() {
+    const thread = this.#thread;
+    if (thread === NEW_THREAD) return;
+    /** @type {ThreadState | undefined} */
+    const state = await request(`threads/${thread}/state`).catch(() => {});
+    // The conversation says why a thread cannot be read, and the sidebar that the server has gone.
+    if (!state || thread !== this.#thread) return;
+    this.#state = state;
+    this.#draw();
   }
 
-  #showState() {
-    const isRunning = (this.#current?.activity ?? "idle") !== "idle";
-    this.#composer.setState(this.#socket.isConnected, isRunning);
+  #refreshAgents() {
+    const report = (/** @type {unknown} */ error) =>
+      error instanceof ApiError && toast(errorMessage(error), "bad");
+    return this.#composer.agent.refresh().catch(report);
   }
 
-  #showTitle() {
-    this.#heading.textContent = this.threads.titleOf(this.#current?.thread);
-    const threadFolder = this.threads.folderOf(this.#current?.thread) ?? this.#folder;
-    this.#folderWarning.hidden = threadFolder === this.#folder;
-    this.#folderWarning.textContent = `This thread began in ${threadFolder}. Here it goes on in ${this.#folder}.`;
+  #draw() {
+    const state = this.#state;
+    const canStop = this.#conversation?.canStop || (state?.activity ?? "idle") !== "idle";
+    this.#composer.setState(this.#socket.isConnected, canStop);
+    this.#composer.agent.setAssigned(state?.agents ?? []);
+    this.#permissions.show(this.#thread, state);
+    this.#drawUnsent(state?.unsent ?? []);
+    const isLoading = this.#conversation && !state;
+    this.#heading.textContent = state?.title || (isLoading ? "Thread" : "New thread");
+    const began = state?.folder ?? this.#folder;
+    this.#folderWarning.hidden = began === this.#folder;
+    this.#folderWarning.textContent = `This thread began in ${began}. Here it goes on in ${this.#folder}.`;
     if (this.root.isConnected) document.title = `${this.#heading.textContent} · AgentOS`;
+  }
+
+  /** @param {ThreadState["unsent"]} messages */
+  #drawUnsent(messages) {
+    const wanted = JSON.stringify(messages);
+    if (wanted === this.#drawnUnsent) return;
+    this.#drawnUnsent = wanted;
+    this.#unsent.replaceChildren(
+      ...messages.map((it) => unsentRow(this.#socket, this.#thread, it)),
+    );
   }
 }
 

@@ -1,120 +1,154 @@
-/** @import { Agent } from "./types.js" */
+// The message box. It shows one thread's draft at a time.
 
-import { request } from "./api.js";
+/** @import { Draft } from "./drafts.js" */
+
+import { AgentSelector } from "./agent-selector.js";
 import { element, icon } from "./dom.js";
+import { draftChanges, draftOf, NEW_THREAD, updateDraft } from "./drafts.js";
 import { errorMessage } from "./format.js";
-import { button, form, options } from "./widgets.js";
-
-/** @typedef {{agent?: string, interactive: boolean, plan: boolean}} SendOptions */
+import { picture, readPicture } from "./pictures.js";
+import { button, callout, form, iconButton } from "./widgets.js";
 
 /**
  * @typedef {object} ComposerActions
- * @property {(text: string, sendOptions: SendOptions) => Promise<void>} send
+ * @property {(thread: string, draft: Draft) => unknown} send
  * @property {() => unknown} stop
  */
 
-/** A reload must not switch off a safeguard. */
-const REVIEW_KEY = "agentos-review";
-
 export class Composer {
+  #thread = NEW_THREAD;
   #text = element("textarea", { rows: "1", "aria-label": "Message" });
-  #defaultAgent = element("option", { value: "" }, "Thread’s agent");
-  #agent = element("select", { "aria-label": "Agent" }, this.#defaultAgent);
-  #review = element("input", { type: "checkbox", role: "switch" });
+  #pictures = element("div", "pictures");
   #plan = element("input", { type: "checkbox", role: "switch" });
   #send = element("button", { class: "primary square", "aria-label": "Send" }, icon("send"));
   #error = element("div", { role: "alert" });
-  #queue = element("div", { role: "status" });
   #stop;
-  /** @type {Map<string | undefined, string>} */
-  #drafts = new Map();
-  /** @type {string | undefined} */
-  #thread;
+  /** @type {string[]} */
+  #images = [];
+  agent = new AgentSelector((agent) => updateDraft(this.#thread, { agent }));
 
-  /** @param {ComposerActions} actions */
-  constructor({ send, stop }) {
+  /** @param {ComposerActions} actions @param {HTMLElement[]} threadControls */
+  constructor({ send, stop }, ...threadControls) {
     this.#stop = button("", stop, icon("stop"), "Stop");
+    const chooser = element("input", {
+      type: "file",
+      accept: "image/*",
+      multiple: true,
+      hidden: true,
+    });
+    const attach = iconButton("picture", "Attach a picture", () => chooser.click());
     const controls = element(
       "div",
       "composer-controls",
-      this.#agent,
-      element("label", "switch", this.#review, "Review changes"),
+      this.agent.root,
       element("label", "switch", this.#plan, "Plan first"),
-      element("div", "actions", this.#stop, this.#send),
+      ...threadControls,
+      element("div", "actions", chooser, attach, this.#stop, this.#send),
     );
-    // Not awaited, since a message may wait behind a turn and the next may be sent meanwhile.
-    const box = form("composer", () => void this.#submit(send), this.#text, controls);
-    this.root = element("div", "column dock", this.#error, this.#queue, box);
+    const box = form("composer", () => this.#submit(send), this.#pictures, this.#text, controls);
+    this.root = element("div", "", this.#error, box);
 
     this.#text.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
       this.#send.click();
     });
-    this.#review.checked = localStorage.getItem(REVIEW_KEY) === "true";
-    this.#review.addEventListener("change", () =>
-      localStorage.setItem(REVIEW_KEY, String(this.#review.checked)),
+    this.#text.addEventListener("input", () =>
+      updateDraft(this.#thread, { text: this.#text.value }),
     );
+    this.#plan.addEventListener("change", () =>
+      updateDraft(this.#thread, { plan: this.#plan.checked }),
+    );
+    draftChanges.addEventListener("change", () => this.show(this.#thread));
+    chooser.addEventListener("change", () => {
+      this.#attach([...(chooser.files ?? [])]);
+      chooser.value = "";
+    });
+    box.addEventListener("paste", (event) => {
+      // A spreadsheet's cells come as text and as a picture.
+      if (!event.clipboardData?.types.includes("text/plain"))
+        this.#takeFiles(event, event.clipboardData);
+    });
+    box.addEventListener(
+      "dragover",
+      (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault(),
+    );
+    box.addEventListener("drop", (event) => this.#takeFiles(event, event.dataTransfer));
   }
 
-  /** @param {string | undefined} thread */
-  enter(thread) {
-    if (thread !== this.#thread) {
-      this.#drafts.set(this.#thread, this.#text.value);
-      this.#thread = thread;
-      this.#text.value = this.#drafts.get(thread) ?? "";
-      this.#agent.value = "";
-      this.#error.replaceChildren();
-    }
+  /** @param {string} thread */
+  show(thread) {
+    this.#thread = thread;
+    const { text, images, agent, plan, error } = draftOf(thread);
+    if (this.#text.value !== text) this.#text.value = text;
+    this.#plan.checked = plan;
+    this.agent.choose(agent);
+    if (this.#error.textContent !== error) this.#error.replaceChildren(error && callout(error));
+    if (this.#images === images) return;
+    this.#images = images;
+    this.#pictures.replaceChildren(...images.map((image, index) => this.#thumbnail(image, index)));
+  }
+
+  focus() {
     this.#text.focus();
   }
 
-  /**
-   * Moves the draft for a new thread to the thread that was made for it.
-   * @param {string} thread
-   */
-  assignDraft(thread) {
-    this.#drafts.delete(undefined);
-    this.#thread = thread;
-  }
-
-  /** @param {boolean} isConnected @param {boolean} isRunning */
-  setState(isConnected, isRunning) {
-    if (!isRunning && document.activeElement === this.#stop) this.#text.focus();
-    this.#stop.hidden = !isRunning;
+  /** @param {boolean} isConnected @param {boolean} canStop */
+  setState(isConnected, canStop) {
+    if (!canStop && document.activeElement === this.#stop) this.focus();
+    this.#stop.hidden = !canStop;
     this.#send.disabled = !isConnected;
     this.#text.placeholder = isConnected ? "Write a message" : "Waiting for the server…";
   }
 
-  async refreshAgents() {
-    /** @type {Agent[]} */
-    const agents = await request("agents");
-    const usable = agents.filter(({ status }) => status === "ready" || status === "stale");
-    const names = usable.map(({ name }) => name);
-    const [, ...shown] = [...this.#agent.options].map(({ value }) => value);
-    if (String(names) === String(shown)) return;
-    const chosen = this.#agent.value;
-    this.#agent.replaceChildren(this.#defaultAgent, ...options(names));
-    this.#agent.value = names.includes(chosen) ? chosen : "";
+  /** @param {string} image @param {number} index */
+  #thumbnail(image, index) {
+    const remove = () => {
+      updateDraft(this.#thread, { images: draftOf(this.#thread).images.toSpliced(index, 1) });
+      this.focus();
+    };
+    const label = `picture ${index + 1}`;
+    return element(
+      "div",
+      "",
+      picture(image, `Attached ${label}`),
+      iconButton("cross", `Remove ${label}`, remove),
+    );
+  }
+
+  /** @param {Event} event @param {DataTransfer | null} transfer */
+  #takeFiles(event, transfer) {
+    if (!transfer?.files.length) return;
+    event.preventDefault();
+    this.#attach([...transfer.files]);
+  }
+
+  /** @param {File[]} files */
+  async #attach(files) {
+    const thread = this.#thread;
+    const results = await Promise.allSettled(files.map(readPicture));
+    const images = results.flatMap((it) => (it.status === "fulfilled" ? it.value : []));
+    const errors = results.flatMap((it) =>
+      it.status === "rejected" ? errorMessage(it.reason) : [],
+    );
+    updateDraft(thread, {
+      images: [...draftOf(thread).images, ...images],
+      error: errors.join("\n"),
+    });
+    this.focus();
   }
 
   /** @param {ComposerActions["send"]} send */
-  async #submit(send) {
-    const text = this.#text.value;
-    if (!text.trim()) return;
-    this.#text.value = "";
-    this.#text.focus();
-    this.#error.replaceChildren();
-    const agent = this.#agent.value || undefined;
-    const queued = element("p", "note clipped", `Queued: ${text}`);
-    if (!this.#stop.hidden) this.#queue.append(queued);
-    try {
-      await send(text, { agent, interactive: this.#review.checked, plan: this.#plan.checked });
-    } catch (error) {
-      this.#text.value = [text, this.#text.value].filter(Boolean).join("\n");
-      this.#error.replaceChildren(element("p", "callout bad", errorMessage(error)));
-    } finally {
-      queued.remove();
+  #submit(send) {
+    const draft = draftOf(this.#thread);
+    if (draft.text.trim()) {
+      // The thread keeps the agent from here on, and naming it again would reverse a handoff.
+      updateDraft(this.#thread, { text: "", images: [], agent: "", error: "" });
+      // Not awaited, since a message may wait behind a turn and the next may be sent meanwhile.
+      send(this.#thread, draft);
+    } else if (draft.images.length) {
+      updateDraft(this.#thread, { error: "Write what the agent should do with the picture." });
     }
+    this.focus();
   }
 }

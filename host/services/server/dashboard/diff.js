@@ -55,6 +55,8 @@ function fileDiff(change, lines) {
   );
   const root = element("figure", "diff", heading);
   appendPaged(root, rows, line, "line", lines, LINES_PER_PAGE);
+  if (change.diff_cut)
+    root.append(element("p", "caption", "The thread keeps no more of this diff."));
   return root;
 }
 

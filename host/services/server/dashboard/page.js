@@ -4,17 +4,16 @@
 
 import { element } from "./dom.js";
 
-/** @typedef {{root: HTMLElement, refresh: () => Promise<unknown>}} Page */
+/** @typedef {{root: HTMLElement, refresh: () => Promise<unknown>}} PagePart */
+/** @typedef {{root: HTMLElement, show: () => void}} Page */
 
 /**
  * @param {string} title
  * @param {string} purpose
- * @param {(HTMLElement | Page)[]} parts
+ * @param {(HTMLElement | PagePart)[]} parts
  * @returns {Page}
  */
 export function page(title, purpose, ...parts) {
-  document.title = `${title} · AgentOS`;
-  const refresh = () => Promise.all(parts.map((part) => "refresh" in part && part.refresh()));
   const bar = element(
     "div",
     "bar",
@@ -31,7 +30,18 @@ export function page(title, purpose, ...parts) {
     { class: "scroller", tabindex: "0", "aria-label": title },
     content,
   );
-  return { root: element("div", "view", bar, scroller), refresh };
+  // A node that leaves the document forgets how far it was scrolled.
+  let scrollTop = 0;
+  scroller.addEventListener("scroll", () => {
+    if (scroller.isConnected) scrollTop = scroller.scrollTop;
+  });
+  const show = () => {
+    document.title = `${title} · AgentOS`;
+    scroller.scrollTop = scrollTop;
+    bar.querySelector("h1")?.focus();
+    for (const part of parts) if ("refresh" in part) part.refresh();
+  };
+  return { root: element("div", "view", bar, scroller), show };
 }
 
 /** @param {Child} title @param {Child[]} beside */

@@ -1,54 +1,98 @@
 /** @import { Child } from "./dom.js" */
-/** @import { ApprovalRequest, Decision } from "./types.js" */
+/** @import { ApprovalRequest, Decision, Payloads } from "./types.js" */
 
 import { argumentList } from "./arguments.js";
-import { diffs } from "./diff.js";
+import { diffs, listed } from "./diff.js";
 import { element } from "./dom.js";
+import { pluralize } from "./format.js";
 import { visible, visibleLine } from "./visible.js";
-import { button, disclosure } from "./widgets.js";
+import { button, disclosure, field, form } from "./widgets.js";
 
-/** @typedef {(decision: Decision) => unknown} AnswerHandler */
+/**
+ * There is none for a question that another process has asked.
+ * @typedef {((decision: Decision, reason?: string) => unknown) | undefined} AnswerHandler
+ */
 
 /** @param {ApprovalRequest} approval @param {AnswerHandler} answer */
 export function approvalCard({ call, reason, changes, always, thread }, answer) {
   const args = argumentList(call.arguments);
   return card(
     `Approval for ${call.tool}`,
+    answer &&
+      actions(
+        button("primary", () => answer("once"), "Approve"),
+        button("", () => answer("deny"), "Deny"),
+        thread !== undefined &&
+          button("always", () => answer("thread"), "Always: ", visibleLine(thread)),
+        always !== null &&
+          button("always", () => answer("always"), "Always: ", visibleLine(always)),
+      ),
     element("p", "", element("code", "tool", visibleLine(call.tool)), " ", visibleLine(reason)),
     changes.length ? disclosure("Arguments", args) : args,
     changes.length > 0 && diffs(changes),
-    element(
-      "div",
-      "actions",
-      button("primary", () => answer("once"), "Approve"),
-      button("", () => answer("deny"), "Deny"),
-      thread !== undefined &&
-        button("always", () => answer("thread"), "Always: ", visibleLine(thread)),
-      always !== null && button("always", () => answer("always"), "Always: ", visibleLine(always)),
-    ),
   );
 }
 
 /** @param {string} text @param {AnswerHandler} answer */
 export function questionCard(text, answer) {
-  const yes = button("primary", () => answer("once"), "Yes");
-  const no = button("", () => answer("deny"), "No");
-  return card("A question", element("p", "", visible(text)), element("div", "actions", yes, no));
+  const choices =
+    answer &&
+    actions(
+      button("primary", () => answer("once"), "Yes"),
+      button("", () => answer("deny"), "No"),
+    );
+  return card("A question", choices, element("p", "", visible(text)));
+}
+
+/** @param {Payloads["goal.proposed"]} proposal @param {AnswerHandler} answer */
+export function proposalCard({ changes, unsimulated }, answer) {
+  const count = listed(changes).length;
+  const effect = count ? `would make ${pluralize(count, "change")}` : "would change no files";
+  const limit = unsimulated ? ` before step ${unsimulated}, which cannot be simulated` : "";
+  return card(
+    "Approval for the plan",
+    answer && planActions(answer),
+    element("p", "", `The plan ${effect}${limit}. None of it has run.`),
+    count > 0 && diffs(changes),
+  );
+}
+
+/** @param {NonNullable<AnswerHandler>} answer */
+function planActions(answer) {
+  const wish = element("input", { required: true, pattern: ".*\\S.*" });
+  const revision = form(
+    { class: "fields", hidden: true },
+    () => answer("deny", wish.value),
+    field("What should be different?", wish),
+    element("button", "", "Plan again"),
+  );
+  const revise = () => {
+    revision.hidden = false;
+    wish.focus();
+  };
+  return actions(
+    button("primary", () => answer("once"), "Approve"),
+    button("", revise, "Revise"),
+    button("", () => answer("deny"), "Drop"),
+    revision,
+  );
+}
+
+/** @param {Child[]} children */
+function actions(...children) {
+  return element("div", "actions", ...children);
 }
 
 /**
  * A card never takes the focus, since a key that was meant for the message could answer it.
  * @param {string} label
+ * @param {HTMLElement | undefined} choices
  * @param {Child[]} children
  */
-function card(label, ...children) {
+function card(label, choices, ...children) {
   const attributes = { class: "question", role: "group", tabindex: "-1", "aria-label": label };
-  const node = element(
-    "div",
-    attributes,
-    element("p", "eyebrow", "Needs your answer"),
-    ...children,
-  );
+  const heading = choices ? "Needs your answer" : "Needs an answer where the turn was started";
+  const node = element("div", attributes, element("p", "eyebrow", heading), ...children, choices);
   // The second half of a double click could land on the next question, which nobody has read.
   node.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
   return node;

@@ -46,21 +46,27 @@ export function startShell(status, socket) {
   const skip = button("skip", () => main.focus(), "Skip to the content");
   document.body.prepend(element("div", "shell", skip, sidebar, main));
 
+  /**
+   * A view that is opened again is as it was left.
+   * @type {Map<string, import("./page.js").Page | undefined>}
+   */
+  const opened = new Map();
   const route = () => {
-    const [, name = "", thread] = location.hash.split("/");
-    const page = PAGES.get(name)?.();
+    const [, name = "", thread = ""] = location.hash.split("/");
+    const page = opened.get(name) ?? PAGES.get(name)?.(socket);
+    opened.set(name, page);
     main.replaceChildren(page?.root ?? chat.root);
     menu.ariaExpanded = "false";
     for (const link of links) {
       link.ariaCurrent = link.dataset.view === (page ? name : "chat") ? "page" : null;
     }
-    if (!page) {
-      links[0]?.setAttribute("href", thread ? `#/chat/${thread}` : "#/chat");
-      return chat.open(thread || undefined);
+    if (page) {
+      chat.threads.select(undefined);
+      return page.show();
     }
-    chat.threads.select(undefined);
-    page.refresh();
-    main.querySelector("h1")?.focus();
+    links[0]?.setAttribute("href", thread ? `#/chat/${thread}` : "#/chat");
+    chat.open(thread);
+    refreshFollowers();
   };
   addEventListener("hashchange", route);
   sidebar.addEventListener("click", ({ target }) => {

@@ -4,7 +4,7 @@ import { button, openDialog } from "./widgets.js";
 
 const SHORTCUTS = {
   Enter: "Send the message. With Shift, start a new line",
-  Esc: "Leave a text field, or close a dialog",
+  Esc: "Leave a text field or close a dialog. In a chat, the keys below work only after it",
   "1 – 7": "Go to a view",
   n: "Start a thread",
   "/": "Go to the view’s text field",
@@ -43,11 +43,23 @@ export function listenForShortcuts(views) {
     "?": showShortcuts,
     ...Object.fromEntries(views.map((link, index) => [index + 1, () => link.click()])),
   };
+  // In a chat, people type without looking where the focus is. Only Escape says that they do not.
+  let hasEscaped = false;
+  addEventListener("focusin", ({ target }) => {
+    if (target instanceof HTMLTextAreaElement) hasEscaped = false;
+  });
+  addEventListener("pointerdown", () => {
+    hasEscaped = false;
+  });
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     if (document.querySelector("dialog[open]")) return;
+    hasEscaped ||= event.key === "Escape";
     if (document.activeElement?.matches("textarea, select, input:not([type=checkbox])")) {
       if (event.key === "Escape") focus("main .scroller");
+    } else if (!hasEscaped && document.querySelector("main .chat")) {
+      // The character then goes where the focus has moved to. A space presses a button.
+      if (/^\S$/u.test(event.key)) focus("main textarea");
     } else if (actions[event.key]) {
       event.preventDefault();
       actions[event.key]?.();

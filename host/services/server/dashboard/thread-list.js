@@ -1,12 +1,24 @@
-/** @import { Thread } from "./types.js" */
+/** @import { Activity, ListPage, Thread } from "./types.js" */
 
-import { request } from "./api.js";
-import { element, fragment, icon } from "./dom.js";
+import { requestPage } from "./api.js";
+import { element, icon } from "./dom.js";
+import { pagedList } from "./paged-list.js";
 import { time } from "./widgets.js";
+
+/** @type {Partial<Record<Activity, string>>} */
+const MARKS = { running: "Running", waiting: "Waits for your answer" };
 
 /** The list of threads in the sidebar. */
 export class ThreadList {
-  #list = element("ul");
+  /** @type {string | undefined} */
+  #selected;
+  #list = pagedList({
+    load: async () => toTheMinute(await requestPage("threads")),
+    build: (thread) => this.#link(thread),
+    whenEmpty: () => "No threads yet.",
+    follows: ["threads"],
+    className: "thread-links",
+  });
   root = element(
     "nav",
     { class: "threads", "aria-label": "Threads" },
@@ -20,69 +32,44 @@ export class ThreadList {
         icon("plus"),
       ),
     ),
-    this.#list,
+    this.#list.root,
   );
-  /** @type {Map<string, Thread>} */
-  #known = new Map();
-  /** @type {Map<string, string>} */
-  #activities = new Map();
-  /** @type {string | undefined} */
-  #selected;
-  #latestRefresh = 0;
-
-  async refresh() {
-    const refresh = ++this.#latestRefresh;
-    /** @type {Thread[]} */
-    const threads = await request("threads");
-    if (refresh !== this.#latestRefresh) return;
-    this.#known = new Map(threads.map((thread) => [thread.id, thread]));
-    const focused = this.#links().find((link) => link === document.activeElement)?.hash;
-    const rows = threads.map(({ id, updated }) => {
-      const title = element("span", "clipped", this.titleOf(id));
-      const attributes = { href: `#/chat/${id}`, "data-thread": id };
-      return element("li", "", element("a", attributes, title, time(updated)));
-    });
-    this.#list.replaceChildren(fragment(rows));
-    this.#updateLinks();
-    this.#links()
-      .find((link) => link.hash === focused)
-      ?.focus();
-  }
-
-  /** @param {string | undefined} id */
-  titleOf(id) {
-    return this.#known.get(id ?? "")?.title || "New thread";
-  }
-
-  /** @param {string | undefined} id */
-  folderOf(id) {
-    return this.#known.get(id ?? "")?.folder;
-  }
 
   /** @param {string | undefined} id */
   select(id) {
     this.#selected = id;
-    this.#updateLinks();
+    for (const link of this.#list.root.querySelectorAll("a")) this.#mark(link);
   }
 
-  /** @param {string} id @param {string} activity */
-  setActivity(id, activity) {
-    if (this.#activities.get(id) === activity) return;
-    this.#activities.set(id, activity);
-    this.#updateLinks();
+  /** @param {Thread} thread */
+  #link({ id, title, updated, activity }) {
+    const label = MARKS[activity];
+    const link = element(
+      "a",
+      { href: `#/chat/${id}`, "data-thread": id, "data-activity": activity },
+      label &&
+        element("span", { class: "activity", role: "img", "aria-label": label, title: label }),
+      element("span", "clipped", title || "New thread"),
+      time(updated),
+    );
+    this.#mark(link);
+    return link;
   }
 
-  #links() {
-    return [...this.#list.querySelectorAll("a")];
+  /** @param {HTMLAnchorElement} link */
+  #mark(link) {
+    link.ariaCurrent = link.dataset.thread === this.#selected ? "true" : null;
   }
+}
 
-  #updateLinks() {
-    for (const link of this.#links()) {
-      const id = link.dataset.thread ?? "";
-      const activity = this.#activities.get(id) ?? "idle";
-      link.ariaCurrent = id === this.#selected ? "true" : null;
-      link.dataset.activity = activity;
-      link.title = activity === "waiting" ? "It waits for your answer" : "";
-    }
-  }
+/**
+ * A running thread is written several times a second, and a link that is replaced loses its click.
+ * @param {ListPage<Thread>} page
+ * @returns {ListPage<Thread>}
+ */
+function toTheMinute({ items, next }) {
+  return {
+    items: items.map((thread) => ({ ...thread, updated: `${thread.updated.slice(0, 16)}Z` })),
+    next: next && (async () => toTheMinute(await next())),
+  };
 }

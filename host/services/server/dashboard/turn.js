@@ -1,20 +1,23 @@
-// How a turn looks, whether it is running or stored.
+// How a turn looks.
 
-/** @import { ToolCall, Model } from "./types.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Model, Payloads, ToolCall } from "./types.js" */
 
 import { CallRow } from "./call.js";
-import { element, icon } from "./dom.js";
+import { element, fragment, icon } from "./dom.js";
+import { pictureRow } from "./pictures.js";
 import { Reply } from "./reply.js";
 import { Timeline } from "./timeline.js";
-import { undoButton } from "./undo.js";
 import { disclosure, time } from "./widgets.js";
 
 export class Turn {
   timeline = new Timeline();
-  footer = element("div", "turn-footer");
+  #footer = element("div", "turn-footer");
+  #progress = element("span");
+  #undoSlot = element("span", "undo");
   #message = element("div", "message");
   #body = element("div", "turn-body");
-  root = element("article", "turn", this.#message, this.#body, this.timeline.root, this.footer);
+  root = element("article", "turn", this.#message, this.#body, this.timeline.root, this.#footer);
   /** @type {Map<string, CallRow>} */
   calls = new Map();
   /**
@@ -25,22 +28,53 @@ export class Turn {
   /** @type {HTMLElement | undefined} */
   #reasoning;
   #speaker = "";
+  /**
+   * The turn's entry in the history.
+   * @type {number | null}
+   */
+  undo = null;
+  /**
+   * The worker that makes each call, for those that a worker makes.
+   * @type {Map<string, string>}
+   */
+  #workers = new Map();
 
-  /** @param {string} text @param {string} timestamp */
-  setMessage(text, timestamp) {
-    const byline = element("div", "byline", element("strong", "", "You"), time(timestamp));
-    this.#message.replaceChildren(byline, element("p", { dir: "auto" }, text));
+  get hasMessage() {
+    return this.#message.hasChildNodes();
   }
 
-  /** @param {string} agent @param {Model} model A stored turn does not say where it ran. */
-  setSpeaker(agent, { model, remote }) {
-    if (this.#speaker === `${agent} ${model}`) return;
-    this.#speaker = `${agent} ${model}`;
-    const locationBadge = remote
-      ? element("span", "badge warning", icon("remote"), `Text goes to ${remote}`)
-      : remote === null && element("span", "badge good", icon("local"), "Stays on this machine");
-    const names = [element("strong", "", agent), element("span", "", model)];
-    this.add(element("div", "byline", ...names, locationBadge));
+  /** @param {Payloads["workspace.message_received"]} message @param {string} timestamp */
+  setMessage({ text, images = [], speaker, background }, timestamp) {
+    const spoken = speaker && `${speaker.name ?? "Someone"}, aloud`;
+    const sender = background ? "A plugin" : (spoken ?? "You");
+    this.#message.replaceChildren(
+      fragment([
+        ...messageParts(sender, text, timestamp),
+        pictureRow(images, "An attached picture"),
+      ]),
+    );
+  }
+
+  /** @param {string} text @param {string} timestamp */
+  addSteering(text, timestamp) {
+    this.add(element("div", "message", ...messageParts("You", text, timestamp)));
+  }
+
+  /** @param {string} agent @param {Model} model */
+  setSpeaker(agent, model) {
+    if (this.#speaker === `${agent} ${model.model}`) return;
+    this.#speaker = `${agent} ${model.model}`;
+    this.add(byline(agent, model));
+  }
+
+  /** @param {string} call The call that delegated. @param {string} agent @param {Model} model */
+  setWorker(call, agent, model) {
+    this.calls.get(call)?.root.append(byline(agent, model));
+  }
+
+  /** @param {string[]} calls @param {string} worker */
+  expectCalls(calls, worker) {
+    for (const id of calls) this.#workers.set(id, worker);
   }
 
   /** @param {HTMLElement} block */
@@ -93,6 +127,8 @@ export class Turn {
     if (known) return known;
     const row = new CallRow(call, isSimulated);
     this.calls.set(call.id, row);
+    const worker = this.#workers.get(call.id);
+    if (worker) row.addRemark(`by ${worker}`);
     // Some models send blank text between calls.
     if (!this.#reasoning && !this.reply?.text.trim()) this.discardText();
     const groups = this.#body.querySelectorAll(":scope > :not(.question)");
@@ -102,10 +138,43 @@ export class Turn {
     return row;
   }
 
-  /** @param {number} id @param {string} thread */
-  offerUndo(id, thread) {
-    // The history also lists a turn that only acted outside, where there is nothing to take back.
-    const hasChanges = [...this.calls.values()].some((row) => row.hasChanges);
-    if (hasChanges) this.footer.prepend(undoButton(id, thread));
+  /** @param {string} text */
+  setProgress(text) {
+    if (!this.#progress.parentNode) this.#footer.append(icon("running"), this.#progress);
+    this.#progress.textContent = text;
   }
+
+  /** @param {number | null} undo @param {Child[]} facts */
+  setFooter(undo, ...facts) {
+    this.undo = undo;
+    this.#footer.replaceChildren(fragment([this.#undoSlot, ...facts]));
+  }
+
+  /** @param {HTMLElement | undefined} control */
+  setUndoControl(control) {
+    if (this.#undoSlot.textContent === (control?.textContent ?? "")) return;
+    const hadFocus = this.#undoSlot.contains(document.activeElement);
+    this.#undoSlot.replaceChildren(fragment([control]));
+    if (hadFocus) control?.focus();
+  }
+}
+
+/** @param {string} sender @param {string} text @param {string} timestamp */
+function messageParts(sender, text, timestamp) {
+  const heading = element("div", "byline", element("strong", "", sender), time(timestamp));
+  return [heading, element("p", { dir: "auto" }, text)];
+}
+
+/** @param {string} agent @param {Model} model A turn with no stored events lacks `remote`. */
+function byline(agent, { model, remote }) {
+  const location = remote
+    ? element("span", "badge warning", icon("remote"), `Text goes to ${remote}`)
+    : remote === null && element("span", "badge good", icon("local"), "Stays on this machine");
+  return element(
+    "div",
+    "byline",
+    element("strong", "", agent),
+    element("span", "", model),
+    location,
+  );
 }

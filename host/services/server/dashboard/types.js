@@ -2,16 +2,18 @@
 
 /** @typedef {{code: string, message: string}} Failure */
 /** @typedef {{version: string, workspace: string, folder: string}} ServerStatus */
-/** @typedef {{id: string, title: string, folder: string, updated: string}} Thread */
+/** @typedef {"idle" | "running" | "waiting"} Activity */
+/** @typedef {{id: string, title: string, folder: string, updated: string, activity: Activity}} Thread */
+/** @typedef {{id: string, text: string, error?: Failure}} UnsentMessage */
+/** @typedef {{text: string, images: string[]}} WithdrawnMessage */
 /** @typedef {{name: string, status: string}} Agent */
 /** @typedef {{model: string, remote?: string | null}} Model */
-/** @typedef {{input_tokens: number, output_tokens: number}} Usage */
+/** @typedef {{input_tokens: number, cached_tokens: number, output_tokens: number}} Usage */
 /** @typedef {{id: string, tool: string, arguments: unknown}} ToolCall */
 /**
- * @typedef {{content?: Content[], data?: {success?: unknown}, changes?: FileChange[],
- *   error?: Failure}} CallOutcome
+ * @typedef {{text: string, content: Content[], data?: {success?: unknown}, changes: FileChange[],
+ *   error?: Failure, skipped?: boolean}} ToolResult
  */
-/** @typedef {CallOutcome & {ok: boolean, text: string}} ToolResult */
 /** @typedef {"once" | "thread" | "always" | "deny"} Decision */
 /** @typedef {{tool: string, arguments: unknown, why?: string}} PlanStep */
 /** @typedef {{ok: true, text: string} | {ok: false, error: Failure}} StepResult */
@@ -26,7 +28,7 @@
 
 /**
  * @typedef {{path: string, kind: "created" | "modified" | "deleted", diff?: string,
- *   timer?: boolean, plugin_file?: boolean, moved_from?: string,
+ *   diff_cut?: boolean, timer?: boolean, plugin_file?: boolean, moved_from?: string,
  *   part_of_move?: boolean}} FileChange
  */
 
@@ -52,7 +54,7 @@
  */
 
 /**
- * @typedef {"activity" | "goals" | "history" | "inbox" | "memory" | "notes" | "plugins"
+ * @typedef {"activity" | "agents" | "goals" | "history" | "inbox" | "memory" | "notes" | "plugins"
  *   | "threads"} Resource
  */
 
@@ -69,49 +71,42 @@
  */
 
 /**
- * @typedef {{role: "user", text: string}
- *   | {role: "assistant", agent: string, model: string, parts: MessagePart[]}
- *   | {role: "tool", id: string, content?: Content[], error?: Failure}} Message
+ * @typedef {{type: "tool", tool: string}
+ *   | {type: "command", plugin: string, prefix: string}
+ *   | {type: "read", plugin: string, path: string}} Allowance
  */
 
 /**
- * @typedef {{type: "text", text: string}
- *   | {type: "reasoning", text: string}
- *   | {type: "call"} & ToolCall} MessagePart
+ * @typedef {Thread & {agents: string[], review: boolean, allowed: Allowance[],
+ *   unsent: UnsentMessage[]}} ThreadState
+ */
+
+/** @typedef {{question: string, decision: Decision, reason?: string}} QuestionAnswer */
+
+/**
+ * @typedef {object} QuestionOutcome
+ * @property {Decision} [decision] There is none if the turn ended first.
+ * @property {string} [reason]
+ * @property {string} label The decision and the wait, for a person.
+ * @property {number} now
  */
 
 /**
- * @typedef {{time: string} & ({type: "thread"}
- *   | {type: "turn", dry_run?: string}
- *   | {type: "message"} & Message
- *   | {type: "note", text: string}
- *   | {type: "handoff", from: string, to: string}
- *   | {type: "worker", agent: string, message: Message}
- *   | {type: "compaction"})} ThreadLine
- */
-
-/**
- * @typedef {object} LoggedCall
- * @property {string} id
- * @property {string} started
- * @property {string} ended
- * @property {FileChange[]} changes These have no diffs.
- * @property {number | null} [undo]
- */
-
-/**
- * @typedef {{ok: true, undo: number | null, text: string, usage: Usage}
- *   | {ok: false, undo: number | null, error: Failure}} TurnEnd
+ * @typedef {{ok?: boolean, undo: number | null, text?: string, usage?: Usage,
+ *   error?: Failure}} TurnEnd
  */
 
 /**
  * @typedef {{
- *   "workspace.message_received": {text: string},
+ *   "workspace.message_received": {text: string, images?: Content[], dry_run?: boolean,
+ *     background?: boolean, speaker?: {name: string | null}},
+ *   "agent.steering_taken": {text: string},
  *   "agent.turn_started": {agent: string, model: Model},
  *   "agent.speaker_changed": {agent: string, model: Model},
  *   "agent.model_changed": {agent: string, model: Model},
  *   "agent.handoff_requested": {from: string, to: string},
- *   "agent.worker_started": {call: string, agent: string},
+ *   "agent.worker_started": {call: string, agent: string, model: Model},
+ *   "agent.worker_calls": {agent: string, calls: string[]},
  *   "model.text": {text: string},
  *   "model.reasoning": {text: string},
  *   "model.text_withdrawn": undefined,
@@ -124,19 +119,23 @@
  *   "tool.finished": {call: ToolCall, result: ToolResult},
  *   "tool.failed": {call: ToolCall, result: ToolResult},
  *   "tool.approval_requested": ApprovalRequest,
- *   "question.answered": {question: string, decision: Decision},
+ *   "question.answered": QuestionAnswer,
+ *   "goal.started": unknown,
  *   "goal.planned": {steps: PlanStep[]},
  *   "goal.simulating": unknown,
+ *   "goal.proposed": {changes: FileChange[], unsimulated: number | null},
  *   "goal.executing": unknown,
  *   "goal.plan_rejected": {reason: string},
  *   "goal.judged": Verdict,
  *   "system.notice": {text: string},
+ *   "thread.note": {text: string},
+ *   "thread.compacted": unknown,
  *   "turn.ended": TurnEnd,
  * }} Payloads
  */
 
 /**
- * @typedef {{thread: string, turn: string, cursor: unknown, id: string, time: string}
+ * @typedef {{thread: string, turn: string, cursor: unknown, id: string, time: string, stored?: boolean}
  *   & {[Topic in keyof Payloads]: {topic: Topic, payload: Payloads[Topic]}}[keyof Payloads]
  * } TurnEvent
  */
@@ -157,6 +156,7 @@
  * @typedef {object} Plan
  * @property {PlanStep[]} steps
  * @property {StepResult[]} results
+ * @property {boolean} [running]
  * @property {string} [rejected]
  * @property {Verdict} [verdict]
  */
@@ -169,6 +169,7 @@
  * @property {string} text
  * @property {string} agent
  * @property {string} thread
+ * @property {Activity} activity
  * @property {Plan[]} plans
  * @property {boolean} [dry_run]
  * @property {Failure} [error]

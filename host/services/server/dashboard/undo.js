@@ -1,4 +1,4 @@
-/** @import { UndoResult } from "./types.js" */
+/** @import { HistoryEntry, UndoResult } from "./types.js" */
 
 import { ApiError, request } from "./api.js";
 import { diffs } from "./diff.js";
@@ -8,23 +8,25 @@ import { toast } from "./notices.js";
 import { visible } from "./visible.js";
 import { button, callout, openDialog } from "./widgets.js";
 
-/** @param {number} id @param {string} thread */
-export function undoButton(id, thread) {
-  const undo = async () => {
-    if (!(await offerUndo(id, thread))) return;
-    const done = element("span", { class: "badge", tabindex: "-1" }, "Undone");
-    node.replaceWith(done);
-    done.focus();
-  };
-  const node = button("small", undo, icon("undo"), "Undo");
-  return node;
+const ALREADY_UNDONE = "That has been undone already.";
+
+/**
+ * Returns what a turn's footer says of its entry in the history.
+ * @param {HistoryEntry | undefined} entry
+ * @param {string} thread
+ */
+export function undoControl(entry, thread) {
+  if (!entry) return element("span", "", "Too old to undo");
+  if (entry.undone) return element("span", { class: "badge", tabindex: "-1" }, "Undone");
+  // The history also lists a turn that only acted outside, where there is nothing to take back.
+  if (!entry.changes.length) return undefined;
+  return button("small", () => offerUndo(entry.id, thread), icon("undo"), "Undo");
 }
 
 /**
- * Shows what an undo would do, and does it if the person agrees. Returns whether it was done.
+ * Shows what an undo would do, and does it if the person agrees.
  * @param {number} id
  * @param {string} [thread] The thread whose agent is told of the undo.
- * @returns {Promise<boolean>}
  */
 export async function offerUndo(id, thread) {
   let shown = await preview(id);
@@ -32,22 +34,26 @@ export async function offerUndo(id, thread) {
   const problem = element("div", { role: "alert" });
   const draw = () => {
     body.replaceChildren(previewDetails(shown));
-    confirm.textContent = shown.overwritten.length ? "Overwrite and undo" : "Undo";
+    const verb = shown.lost.length ? "undo the rest" : "undo";
+    confirm.textContent = shown.overwritten.length ? `Overwrite and ${verb}` : `U${verb.slice(1)}`;
     confirm.className = shown.overwritten.length ? "danger" : "primary";
   };
   const confirm = button("", async () => {
     try {
       // Force covers only the edits in the preview.
-      const force = shown.overwritten.length > 0;
-      const approval = { force, shown: shown.shown, yes: shown.oversized };
+      const force = shown.overwritten.length > 0 || shown.lost.length > 0;
+      const approval = { force, shown: shown.shown ?? "", yes: shown.oversized };
       /** @type {UndoResult} */
       const { changes, lost, rescued } = await request("undo", { id, thread, ...approval });
-      dialog.close("undone");
+      dialog.close();
       const copies = rescued ? [`The overwritten files were copied to ${rescued}`] : [];
       const report = [`Undid ${pluralize(changes.length, "change")}.`, ...lost, ...copies];
       toast(report.join("\n"), lost.length ? "accent" : "good");
     } catch (error) {
-      if (!isConflict(error)) return problem.replaceChildren(callout(errorMessage(error)));
+      const code = error instanceof ApiError ? error.code : "";
+      if (code === "already-undone") return alreadyUndone();
+      if (!["conflict", "incomplete-undo"].includes(code))
+        return problem.replaceChildren(callout(errorMessage(error)));
       // A file was edited while the dialog was open.
       shown = await preview(id);
       draw();
@@ -55,27 +61,25 @@ export async function offerUndo(id, thread) {
       cancel.focus();
     }
   });
+  const alreadyUndone = () => {
+    dialog.close();
+    toast(ALREADY_UNDONE, "good");
+  };
   const cancel = button({ autofocus: true }, () => dialog.close(), "Cancel");
   draw();
   const actions = element("div", "actions", cancel, confirm);
   const dialog = openDialog("Undo these changes?", body, problem, actions);
-  await new Promise((resolve) => dialog.addEventListener("close", resolve));
-  return dialog.returnValue === "undone";
 }
 
-/** @param {unknown} error */
-function isConflict(error) {
-  return error instanceof ApiError && error.code === "conflict";
-}
-
-/** @param {number} id @returns {Promise<UndoResult>} */
-async function preview(id) {
-  try {
-    return await request("undo", { id, dry_run: true });
-  } catch (error) {
-    if (!isConflict(error)) throw error;
-    return await request("undo", { id, dry_run: true, force: true });
-  }
+/**
+ * It is forced, so that it shows what would be overwritten or lost and does not fail.
+ * @param {number} id
+ * @returns {Promise<UndoResult>}
+ */
+function preview(id) {
+  return request("undo", { id, dry_run: true, force: true }).catch((error) => {
+    throw error.code === "already-undone" ? new Error(ALREADY_UNDONE, { cause: error }) : error;
+  });
 }
 
 /** @param {UndoResult} undone */
@@ -83,7 +87,7 @@ function previewDetails({ entry, changes, lost, merged, overwritten, oversized }
   const warnings = [
     ...overwritten.map((path) => `This would overwrite a later edit to ${path}`),
     ...(oversized ? ["This replaces more than the journal keeps, so it may be final."] : []),
-    ...lost,
+    ...lost.map((problem) => `This ${problem}`),
     ...entry.external.map((call) => `This cannot be taken back: ${call}`),
   ];
   return fragment([

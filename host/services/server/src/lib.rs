@@ -4,6 +4,7 @@
 //! events and questions that come back, and decide nothing about a call.
 
 mod mcp;
+mod replay;
 mod thread_sessions;
 mod web;
 mod wire;
@@ -11,13 +12,13 @@ mod wire;
 use agentos_bus::Bus;
 use agentos_home::Home;
 use agentos_protocol::{
-    Failure, Request,
+    Failure, Request, ThreadId,
+    thread_actions::ThreadRef,
     tool::{ApprovalPolicy, CallOptions},
     workspace::Location,
 };
 pub use mcp::{ToolFilter, serve_stdio};
 pub use web::{WebServer, token};
-pub use wire::notification as public_event;
 
 /// The bus, the home and the location in which every client's work is done.
 #[derive(Clone)]
@@ -35,6 +36,10 @@ pub struct ServerContext {
 impl ServerContext {
     async fn request<R: Request>(&self, request: R) -> Result<R::Reply, Failure> {
         self.bus.context().request(request).await
+    }
+
+    fn thread(&self, thread: ThreadId) -> ThreadRef {
+        ThreadRef { workspace: self.location.workspace.clone(), thread }
     }
 
     fn options(&self, yes: bool, can_ask: bool) -> CallOptions {

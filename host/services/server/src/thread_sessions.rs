@@ -1,39 +1,34 @@
 //! The threads that clients are using. Each runs its turns in order, and keeps their events.
 
 mod event_buffer;
+mod follower;
+mod message;
+mod queue;
 mod turn;
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use agentos_bus::Context;
-use agentos_protocol::{
-    Code, Event, Failure, Id, Notification, ThreadId,
-    model::ModelEvent,
-    tool::{ApprovalDecision, ToolEvent},
-};
+use agentos_protocol::{Code, Failure, ThreadId};
 pub(crate) use event_buffer::{EventBuffer, ReplayStart};
+use follower::FollowerHandle;
+pub(crate) use message::MessageRequest;
 use parking_lot::Mutex;
-use serde_json::json;
+pub(crate) use queue::Activity;
+use queue::TurnQueue;
 use tokio::{
     sync::{Notify, watch},
     time::Instant,
 };
 use tokio_util::sync::CancellationToken;
-use turn::QueuedMessage;
-pub(crate) use turn::{MessageRequest, TurnHandle};
 
-use crate::{ServerContext, wire};
+use crate::{ServerContext, web::ChangedResources};
 
-const MAX_QUEUED_MESSAGES: usize = 1000;
 /// An unused session is kept long enough for a laptop's lid or a change of network.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(crate) struct ThreadSessions {
     server: ServerContext,
+    changed: Arc<ChangedResources>,
     /// Each thread's session, with the time at which it was last seen in use.
     open: Mutex<HashMap<ThreadId, (Arc<ThreadSession>, Instant)>>,
     closed: CancellationToken,
@@ -41,7 +36,9 @@ pub(crate) struct ThreadSessions {
 
 pub(crate) struct ThreadSession {
     server: ServerContext,
+    changed: Arc<ChangedResources>,
     thread: ThreadId,
+    follower: FollowerHandle,
     closed: CancellationToken,
     pub(crate) buffer: watch::Sender<EventBuffer>,
     turns: Mutex<TurnQueue>,
@@ -49,36 +46,52 @@ pub(crate) struct ThreadSession {
     idle: Notify,
 }
 
-#[derive(Default)]
-struct TurnQueue {
-    queued: VecDeque<QueuedMessage>,
-    running: Option<Context>,
-    questions: HashMap<Id, Arc<Event>>,
-}
-
 fn stopping() -> Failure {
     Failure::new(Code::UNAVAILABLE, "the server is stopping, so the message was not taken")
 }
 
 impl ThreadSessions {
-    pub(crate) fn new(server: ServerContext) -> Self {
-        Self { server, open: Mutex::default(), closed: CancellationToken::new() }
+    pub(crate) fn new(server: ServerContext, changed: Arc<ChangedResources>) -> Self {
+        Self { server, changed, open: Mutex::default(), closed: CancellationToken::new() }
     }
 
     pub(crate) fn get(&self, thread: &ThreadId) -> Arc<ThreadSession> {
-        let new = || ThreadSession {
-            server: self.server.clone(),
-            thread: thread.clone(),
-            closed: self.closed.clone(),
-            buffer: watch::Sender::new(EventBuffer::new(thread.clone())),
-            turns: Mutex::default(),
-            idle: Notify::new(),
+        let new = || {
+            let buffer = watch::Sender::new(EventBuffer::new(thread.clone()));
+            let target = self.server.thread(thread.clone());
+            ThreadSession {
+                server: self.server.clone(),
+                changed: self.changed.clone(),
+                thread: thread.clone(),
+                follower: FollowerHandle::spawn(self.server.clone(), target, buffer.clone()),
+                closed: self.closed.clone(),
+                buffer,
+                turns: Mutex::default(),
+                idle: Notify::new(),
+            }
         };
         let mut open = self.open.lock();
         let (session, used) =
             open.entry(thread.clone()).or_insert_with(|| (new().into(), Instant::now()));
         *used = Instant::now();
         session.clone()
+    }
+
+    /// Returns a thread's session if it has one, and does not count that as a use.
+    pub(crate) fn find(&self, thread: &ThreadId) -> Option<Arc<ThreadSession>> {
+        self.open.lock().get(thread).map(|(session, _)| session.clone())
+    }
+
+    pub(crate) fn activity(&self, thread: &ThreadId) -> Activity {
+        self.find(thread).map_or(Activity::Idle, |session| session.activity())
+    }
+
+    /// Has a thread's file read again, or with `None` every open thread's.
+    pub(crate) fn file_changed(&self, thread: Option<&ThreadId>) {
+        match thread {
+            Some(thread) => self.find(thread).iter().for_each(|it| it.follower.file_changed()),
+            None => self.open.lock().values().for_each(|(it, _)| it.follower.file_changed()),
+        }
     }
 
     pub(crate) fn evict_idle(&self) {
@@ -96,7 +109,7 @@ impl ThreadSessions {
         let sessions: Vec<_> =
             self.open.lock().values().map(|(session, _)| session.clone()).collect();
         for session in sessions {
-            while session.turns.lock().running.is_some() {
+            while session.activity() != Activity::Idle {
                 session.idle.notified().await;
             }
         }
@@ -104,57 +117,8 @@ impl ThreadSessions {
 }
 
 impl ThreadSession {
-    /// Queues a message, which has its position in the thread's order when this returns.
-    pub(crate) fn send(
-        self: &Arc<Self>,
-        message: MessageRequest,
-        can_ask: bool,
-    ) -> Result<TurnHandle, Failure> {
-        if message.text.trim().is_empty() {
-            return Err(wire::invalid("the message has no text"));
-        }
-        let (queued, handle) = QueuedMessage::new(message, can_ask);
-        let mut turns = self.turns.lock();
-        if turns.queued.len() >= MAX_QUEUED_MESSAGES {
-            let problem = format!("{MAX_QUEUED_MESSAGES} messages are waiting, which is the limit");
-            return Err(Failure::new(Code::LIMIT, problem));
-        }
-        turns.queued.push_back(queued);
-        if turns.running.is_none() {
-            self.start_next(&mut turns);
-        }
-        Ok(handle)
-    }
-
-    pub(crate) fn cancel(&self) {
-        self.turns.lock().running.iter().for_each(Context::cancel);
-    }
-
-    pub(crate) fn answer(&self, question: Id, decision: ApprovalDecision) -> Result<(), Failure> {
-        let mut turns = self.turns.lock();
-        let Some(asked) = turns.questions.remove(&question) else {
-            return Err(Failure::new(Code::NOT_FOUND, format!("question {question} is not open"))
-                .hint("It was answered, or its turn has ended."));
-        };
-        let answer: Notification = match &asked.body {
-            Notification::Tool(_) => ToolEvent::answered(decision).into(),
-            _ => ModelEvent::Answered { yes: Some(decision != ApprovalDecision::Deny) }.into(),
-        };
-        let payload = json!({"question": question, "decision": decision});
-        self.buffer
-            .send_modify(|buffer| buffer.push_synthetic(asked.scope, "question.answered", payload));
-        self.server.bus.answer(&asked, answer);
-        Ok(())
-    }
-
-    fn start_next(self: &Arc<Self>, turns: &mut TurnQueue) {
-        turns.running = None;
-        let Some(queued) = turns.queued.pop_front() else { return self.idle.notify_one() };
-        let this = self.clone();
-        let context = turns.running.insert(self.server.bus.context()).clone();
-        tokio::spawn(async move {
-            this.run(queued, &context).await;
-            this.start_next(&mut this.turns.lock());
-        });
+    /// Returns where a new reader begins. A message that is sent after this call comes after that.
+    pub(crate) fn start(&self) -> impl Future<Output = Result<ReplayStart, Failure>> + use<> {
+        self.follower.when_caught_up(|buffer| buffer.start())
     }
 }

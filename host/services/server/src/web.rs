@@ -1,12 +1,14 @@
 //! The HTTP server behind `agentos serve`.
 
 mod api;
-mod call_timings;
 mod dashboard;
+mod goals;
 mod guard;
+mod history;
 mod home_watch;
 mod paging;
 mod sockets;
+mod threads;
 mod token;
 
 use std::{
@@ -21,8 +23,8 @@ use agentos_protocol::{Code, Failure};
 use axum::{
     Router, extract::DefaultBodyLimit, middleware, routing::any_service, serve::ListenerExt,
 };
-pub(crate) use home_watch::ChangedResources;
 use home_watch::HomeWatch;
+pub(crate) use home_watch::{ChangedResources, Resource};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
@@ -48,7 +50,7 @@ const FLUSH_DELAY: Duration = Duration::from_millis(100);
 /// What the routes and the sockets share.
 struct WebState {
     server: ServerContext,
-    sessions: ThreadSessions,
+    sessions: Arc<ThreadSessions>,
     changed: Arc<ChangedResources>,
     token: String,
 }
@@ -73,8 +75,8 @@ impl WebServer {
         })?;
         let token = token(&server.home)?;
         let changed = Arc::<ChangedResources>::default();
-        let home_watch = HomeWatch::new(&server, changed.clone());
-        let sessions = ThreadSessions::new(server.clone());
+        let sessions = Arc::new(ThreadSessions::new(server.clone(), changed.clone()));
+        let home_watch = HomeWatch::new(&server, changed.clone(), sessions.clone());
         let mcp = McpServer::new(server.clone(), filter);
         let state = Arc::new(WebState { server, sessions, changed, token });
 

@@ -13,11 +13,13 @@ mod search;
 mod service;
 mod thread_actions;
 mod thread_queue;
+mod thread_reading;
 mod thread_store;
 mod threads;
 mod ticket_lock;
 mod transcript;
 mod turn;
+mod turn_recorder;
 mod workspaces;
 
 use agentos_bus::blocking;

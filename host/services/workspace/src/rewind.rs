@@ -95,8 +95,10 @@ fn copy(
     context: &Context,
 ) -> Result<ThreadFile, Failure> {
     let threads = repository.threads(&source.workspace);
-    let title = threads.thread(source.thread.clone()).summary()?.title;
+    let original = threads.thread(source.thread.clone());
+    let title = original.summary()?.title;
     let thread = threads.new_thread();
+    thread.set_review(original.is_reviewed())?;
     let lines = with_header_key(lines, "title", &format!("{title} ({remark})"))?;
     thread.write_new(&with_header_key(lines, "source", source.thread.as_str())?)?;
     let workspace = source.workspace.clone();

@@ -6,7 +6,8 @@ use agentos_bus::{Bus, Context, Service, Tasks};
 use agentos_home::Home;
 use agentos_protocol::{
     Failure, Request,
-    thread_actions::{OutlineThread, SearchThreads},
+    thread_actions::{OutlineThread, ReadThreadSettings, SearchThreads, SetReview, ThreadSettings},
+    thread_reading::{IsThreadAtRest, ReadAppended, ReadTurns},
     workspace::{
         AwaitBackgroundTurns, CreateThread, CreateWorkspace, LatestThread, ListThreads,
         ListWorkspaces, ReadThread, ResolveLocation, SwitchWorkspace, WorkspaceEvent,
@@ -14,8 +15,8 @@ use agentos_protocol::{
 };
 
 use crate::{
-    background_turns::BackgroundTurns, blocking, outline, rewind, search, thread_actions, turn,
-    workspaces::WorkspaceRepository,
+    background_turns::BackgroundTurns, blocking, outline, rewind, routing::Assignment, search,
+    thread_actions, thread_reading, turn, workspaces::WorkspaceRepository,
 };
 
 /// The service that keeps workspaces and threads, and hands each message to its agents.
@@ -28,7 +29,7 @@ impl Workspaces {
     /// Creates the service. From now on it misses no plugin's request for an agent, though it has
     /// yet to start.
     pub fn new(bus: &Bus, home: &Home) -> Self {
-        let repository = Arc::new(WorkspaceRepository::new(home.workspaces()));
+        let repository = Arc::new(WorkspaceRepository::new(home));
         Self { repository, background_turns: BackgroundTurns::new(bus, home).into() }
     }
 
@@ -78,11 +79,28 @@ impl Service for Workspaces {
             repository.threads(&workspace).find(thread)?.read()
         });
         self.serve_from_files(tasks, |repository, OutlineThread(target), _| {
-            let thread = repository.threads(&target.workspace).find(target.thread)?;
+            let thread = repository.find(target)?;
             Ok(outline::of(thread.summary()?, &thread.read()?))
         });
         self.serve_from_files(tasks, |repository, SearchThreads { workspace, terms }, context| {
             search::find(&repository.threads(&workspace), &terms, &context)
+        });
+        self.serve_from_files(tasks, |repository, ReadTurns { target, before, limit }, _| {
+            thread_reading::turns(&repository.find(target)?, before, limit)
+        });
+        self.serve_from_files(tasks, |repository, ReadAppended(target, since), _| {
+            thread_reading::appended(&repository.find(target)?, since)
+        });
+        self.serve_from_files(tasks, |repository, IsThreadAtRest(target, since), _| {
+            thread_reading::is_at_rest(&repository.find(target)?, since)
+        });
+        self.serve_from_files(tasks, |repository, ReadThreadSettings(target), _| {
+            let thread = repository.find(target)?;
+            let agents = Assignment::after(&thread.read_recent()?).recipients();
+            Ok(ThreadSettings { thread: thread.summary()?, agents, review: thread.is_reviewed() })
+        });
+        self.serve_from_files(tasks, |repository, SetReview(target, review), _| {
+            repository.find(target)?.set_review(review)
         });
         tasks.serve(&self.repository, thread_actions::rename);
         tasks.serve(&self.repository, thread_actions::delete);

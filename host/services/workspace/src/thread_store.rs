@@ -20,7 +20,7 @@ pub struct ThreadStore(WorkspaceRepository);
 impl ThreadStore {
     /// Creates the service, and opens nothing yet.
     pub fn new(home: &Home) -> Self {
-        Self(WorkspaceRepository::new(home.workspaces()))
+        Self(WorkspaceRepository::new(home))
     }
 
     fn append(

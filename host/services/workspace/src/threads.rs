@@ -1,4 +1,4 @@
-//! `threads/ID.jsonl`, and the queue beside each.
+//! `threads/ID.jsonl`, and the queue and the review marker beside each.
 
 use std::{
     cmp::Reverse,
@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use agentos_home::Home;
 use agentos_protocol::{
     Code, Failure, ThreadId, WorkspaceName,
     thread::{ThreadEntry, ThreadLine},
@@ -18,15 +19,18 @@ use agentos_storage::{
 };
 use jiff::Timestamp;
 
-use crate::{ticket_lock::Ticket, transcript};
+use crate::{
+    ticket_lock::{self, Ticket},
+    transcript,
+};
 
 /// The first message is among these, and a listing reads no further.
 const MAX_SUMMARY_LINES: usize = 8;
 
 /// The threads of one workspace.
 pub(crate) struct ThreadRepository {
+    home: Home,
     workspace: WorkspaceName,
-    root: PathBuf,
 }
 
 #[derive(Clone)]
@@ -34,6 +38,7 @@ pub(crate) struct ThreadFile {
     pub(crate) id: ThreadId,
     file: PathBuf,
     queue: PathBuf,
+    review_marker: PathBuf,
 }
 
 /// A line with its bytes, which may have keys that only a later release knows.
@@ -61,8 +66,8 @@ pub(crate) fn with_header_key(
 }
 
 impl ThreadRepository {
-    pub(crate) fn new(workspace: WorkspaceName, root: PathBuf) -> Self {
-        Self { workspace, root }
+    pub(crate) fn new(home: Home, workspace: WorkspaceName) -> Self {
+        Self { home, workspace }
     }
 
     /// Returns a new thread that has no file until something is appended.
@@ -96,7 +101,7 @@ impl ThreadRepository {
     }
 
     pub(crate) fn list(&self) -> Result<Vec<ThreadInfo>, Failure> {
-        let paths = files::entries(&self.root.join("threads"))?;
+        let paths = files::entries(&self.home.threads(&self.workspace))?;
         let ids = paths
             .iter()
             .filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok());
@@ -116,8 +121,13 @@ impl ThreadRepository {
 
     /// Returns the thread with this id, whether or not it has a file yet.
     pub(crate) fn thread(&self, id: ThreadId) -> ThreadFile {
-        let file = self.root.join(format!("threads/{id}.jsonl"));
-        ThreadFile { queue: self.root.join(format!("locks/{id}")), file, id }
+        let Self { home, workspace } = self;
+        ThreadFile {
+            file: home.threads(workspace).join(format!("{id}.jsonl")),
+            queue: home.workspaces().join(format!("{workspace}/locks/{id}")),
+            review_marker: home.review_marker(workspace, &id),
+            id,
+        }
     }
 }
 
@@ -138,6 +148,34 @@ impl ThreadFile {
         let lines: Vec<_> = entries.into_iter().map(|entry| ThreadLine { time, entry }).collect();
         jsonl::append(&self.file, &lines)?;
         if is_new { files::sync_parent(&self.file) } else { Ok(()) }
+    }
+
+    /// Appends lines that have their own times. They survive a power cut only if `is_synced`.
+    pub(crate) fn append_lines(
+        &self,
+        lines: &[ThreadLine],
+        is_synced: bool,
+    ) -> Result<(), Failure> {
+        match is_synced {
+            true => jsonl::append(&self.file, lines),
+            false => jsonl::append_unsynced(&self.file, lines).map(drop),
+        }
+    }
+
+    pub(crate) fn reader(&self) -> Result<jsonl::Reader, Failure> {
+        let deleted = || Failure::new(Code::NOT_FOUND, format!("thread {} was deleted", self.id));
+        jsonl::Reader::open(&self.file)?.ok_or_else(deleted)
+    }
+
+    pub(crate) fn is_reviewed(&self) -> bool {
+        self.review_marker.exists()
+    }
+
+    pub(crate) fn set_review(&self, review: bool) -> Result<(), Failure> {
+        match review {
+            true => files::write(&self.review_marker, &[]),
+            false => files::remove(&self.review_marker),
+        }
     }
 
     pub(crate) fn exists(&self) -> bool {
@@ -175,7 +213,7 @@ impl ThreadFile {
     }
 
     pub(crate) fn delete(&self) -> Result<(), Failure> {
-        files::remove(&self.file)
+        files::remove(&self.file).and_then(|()| self.set_review(false))
     }
 
     fn parse(&self, lines: Vec<Vec<u8>>) -> Result<Vec<StoredLine>, Failure> {
@@ -188,6 +226,10 @@ impl ThreadFile {
 
     pub(crate) fn join_queue(&self) -> Result<Ticket, Failure> {
         Ticket::take(&self.queue)
+    }
+
+    pub(crate) fn is_held(&self) -> Result<bool, Failure> {
+        ticket_lock::is_held(&self.queue)
     }
 
     /// Describes the thread for a list. It passes over damaged lines, so that one bad file cannot

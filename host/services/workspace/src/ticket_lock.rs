@@ -30,15 +30,26 @@ impl Ticket {
 
     pub(crate) fn is_first(&self) -> Result<bool, Failure> {
         let _guard = Lock::acquire(&self.folder.join(GUARD_FILE))?;
-        for earlier in numbers(&self.folder)?.filter(|number| *number < self.number) {
-            let path = self.folder.join(earlier.to_string());
-            if Lock::try_acquire(&path)?.is_none() {
-                return Ok(false);
-            }
-            files::remove(&path)?;
-        }
-        Ok(true)
+        Ok(!is_any_held(&self.folder, self.number)?)
     }
+}
+
+/// Returns whether any living process has a ticket.
+pub(crate) fn is_held(folder: &Path) -> Result<bool, Failure> {
+    let _guard = Lock::acquire(&folder.join(GUARD_FILE))?;
+    is_any_held(folder, u64::MAX)
+}
+
+/// Clears away the dead tickets that it meets. Its caller must hold the guard.
+fn is_any_held(folder: &Path, below: u64) -> Result<bool, Failure> {
+    for number in numbers(folder)?.filter(|number| *number < below) {
+        let path = folder.join(number.to_string());
+        if Lock::try_acquire(&path)?.is_none() {
+            return Ok(true);
+        }
+        files::remove(&path)?;
+    }
+    Ok(false)
 }
 
 impl Drop for Ticket {

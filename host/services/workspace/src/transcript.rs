@@ -91,6 +91,7 @@ pub(crate) fn resume(
             | ThreadEntry::Handoff { .. }
             | ThreadEntry::Changed(_)
             | ThreadEntry::Usage(_)
+            | ThreadEntry::Event(_)
             | ThreadEntry::Unknown => {}
         }
     }
@@ -235,7 +236,9 @@ pub(crate) mod tests {
 {"time":"2026-01-02T03:04:14Z","type":"warning","text":"[Answer now.]"}
 {"time":"2026-01-02T03:04:14Z","type":"changed","entry":7,"folder":"/notes"}
 {"time":"2026-01-02T03:04:15Z","type":"usage","input_tokens":9,"cached_tokens":0,"output_tokens":2,"context_tokens":11}
-{"time":"2026-01-02T03:04:16Z","type":"usage","input_tokens":5,"cached_tokens":0,"output_tokens":1,"plugin":"knowledge"}"#;
+{"time":"2026-01-02T03:04:16Z","type":"usage","input_tokens":5,"cached_tokens":0,"output_tokens":1,"plugin":"knowledge"}
+{"time":"2026-01-02T03:04:17Z","type":"turn","id":"00000000000000bb","agent":"boss"}
+{"time":"2026-01-02T03:04:17Z","type":"event","id":"00000000000000cc","topic":"model.text","payload":{"text":"Hi"}}"#;
 
     fn parse(text: &str) -> Vec<ThreadLine> {
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()

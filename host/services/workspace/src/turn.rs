@@ -1,18 +1,17 @@
 //! Hands a message to its agents, and holds its thread until they are done.
 
-use std::{path::PathBuf, pin::pin, sync::Arc};
+use std::sync::Arc;
 
 use agentos_bus::Context;
 use agentos_protocol::{
-    Failure, Notification,
-    agent::{AgentChoice, AgentEvent, AgentInfo, ResolveAgent, RunTurn, TurnMode},
+    Failure,
+    agent::{AgentChoice, AgentInfo, Answer, ResolveAgent, RunTurn, TurnMode},
     agent_files::ListAgents,
     goal::ReadGoal,
     message::Message,
     policy::AgentPolicy,
     speaker::is_restricted,
-    thread::{ChangeRef, ThreadEntry},
-    tool::ToolEvent,
+    thread::ThreadEntry,
     workspace::{
         AddNote, AssignThread, FindRecipient, MessageTarget, SendMessage, TurnResult,
         WorkspaceEvent,
@@ -25,6 +24,7 @@ use crate::{
     thread_queue::QueuedWriter,
     threads::ThreadFile,
     transcript,
+    turn_recorder::TurnRecorder,
     workspaces::WorkspaceRepository,
 };
 
@@ -81,12 +81,20 @@ pub(crate) fn send_message(
     let is_stored = !request.settings.is_ephemeral;
     let queued = is_stored.then(|| QueuedWriter::join(&repository, workspace, thread.clone()));
     async move {
-        let Some(queued) = queued.transpose()? else {
-            let unstored = repository.threads(&request.target.workspace).new_thread();
-            return run(&unstored, request, &context).await;
-        };
-        queued.wait(&context).await?;
-        run(&queued.thread, request, &context).await
+        let queued = queued.transpose()?;
+        let stored = queued.as_ref().map(|queued| queued.thread.clone());
+        let recorder = TurnRecorder::new(&context, stored.clone(), request.options.folder.clone());
+        let thread =
+            stored.unwrap_or_else(|| repository.threads(&request.target.workspace).new_thread());
+        if let Some(queued) = &queued {
+            queued.wait(&context).await?;
+        }
+        let outcome = recorder.record(run(&thread, request, &context)).await?;
+        if let Err(failure) = &outcome {
+            let reason = failure.message.clone();
+            context.publish(WorkspaceEvent::TurnFailed { thread: thread.id.clone(), reason });
+        }
+        Ok(TurnResult { thread: thread.id, outcome })
     }
 }
 
@@ -95,7 +103,7 @@ async fn run(
     thread: &ThreadFile,
     request: SendMessage,
     context: &Context,
-) -> Result<TurnResult, Failure> {
+) -> Result<Answer, Failure> {
     let SendMessage {
         target: MessageTarget { workspace, choice, .. },
         text,
@@ -128,26 +136,15 @@ async fn run(
         transcript::resume(lines, message.clone(), dry_run);
     let agents = named_agents.unwrap_or_else(|| assignment.recipients());
     let agent = agents.first().cloned().unwrap_or_default();
-    let turn = ThreadEntry::Turn { agent, model: model.clone(), dry_run };
+    let turn =
+        ThreadEntry::Turn { id: Some(context.scope()), agent, model: model.clone(), dry_run };
     let repairs = repairs.into_iter().map(ThreadEntry::Message);
     let opening = header.into_iter().chain(repairs).chain(assigned);
     let opening = opening.chain([turn, ThreadEntry::Message(message)]).collect();
 
-    let id = thread.id.clone();
-    let is_ephemeral = settings.is_ephemeral;
-    let folder = options.folder.clone();
-    let scope = context.scope();
-    let mut received = context.bus().subscribe(move |event| {
-        event.scope == scope
-            && match event.body {
-                Notification::Workspace(WorkspaceEvent::MessageReceived { .. }) => true,
-                Notification::Agent(AgentEvent::TurnStarted { .. }) => is_ephemeral,
-                _ => false,
-            }
-    });
     let turn = RunTurn {
         workspace,
-        thread: id.clone(),
+        thread: thread.id.clone(),
         opening,
         agents,
         model,
@@ -158,65 +155,5 @@ async fn run(
         options,
         settings,
     };
-    let outcome = match is_ephemeral {
-        true => context.request(turn).await,
-        false => recording_change(thread, folder, context, context.request(turn)).await,
-    };
-    let begun = received.try_next().is_some();
-    match outcome {
-        Err(failure) if !begun => Err(failure),
-        outcome => {
-            if let Err(failure) = &outcome {
-                let thread = id.clone();
-                let reason = failure.message.clone();
-                context.publish(WorkspaceEvent::TurnFailed { thread, reason });
-            }
-            Ok(TurnResult { thread: id, outcome })
-        }
-    }
-}
-
-/// Runs a turn, and stores its entry in the undo history as soon as it has one. So even a turn that
-/// crashes can be rewound.
-async fn recording_change<T>(
-    thread: &ThreadFile,
-    folder: PathBuf,
-    context: &Context,
-    turn: impl Future<Output = T>,
-) -> T {
-    let scope = context.scope();
-    let mut commits = context.bus().subscribe(move |event| {
-        event.scope == scope
-            && matches!(event.body, Notification::Tool(ToolEvent::Committed { .. }))
-    });
-    let mut turn = pin!(turn);
-    let commit = tokio::select! {
-        biased;
-        commit = commits.next() => commit,
-        outcome = &mut turn => match commits.try_next() {
-            None => return outcome,
-            Some(commit) => {
-                record_change(thread, &commit.body, folder, context).await;
-                return outcome;
-            }
-        },
-    };
-    drop(commits);
-    record_change(thread, &commit.body, folder, context).await;
-    turn.await
-}
-
-async fn record_change(
-    thread: &ThreadFile,
-    commit: &Notification,
-    folder: PathBuf,
-    context: &Context,
-) {
-    let &Notification::Tool(ToolEvent::Committed { entry }) = commit else { return };
-    let thread = thread.clone();
-    let changed = ThreadEntry::Changed(ChangeRef { entry, folder });
-    if let Err(failure) = blocking(move || thread.append(vec![changed])).await {
-        let problem = format!("a rewind will not take this back, but `agentos undo {entry}` will");
-        context.notify(Failure::failed(problem).hint(failure).message);
-    }
+    context.request(turn).await
 }

@@ -5,9 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::yaml;
+use agentos_home::{Home, yaml};
 use agentos_protocol::{
     Code, Failure, WorkspaceName,
+    thread_actions::ThreadRef,
     workspace::{Location, WorkspaceInfo},
 };
 use agentos_storage::{
@@ -17,7 +18,7 @@ use agentos_storage::{
 use agentos_text as text;
 use serde::{Deserialize, Serialize};
 
-use crate::threads::ThreadRepository;
+use crate::threads::{ThreadFile, ThreadRepository};
 
 const DEFAULT: &str = "default";
 /// No workspace can have these names, since they hold a dot.
@@ -31,16 +32,21 @@ struct Metadata {
 }
 
 pub(crate) struct WorkspaceRepository {
+    home: Home,
     root: PathBuf,
 }
 
 impl WorkspaceRepository {
-    pub(crate) fn new(root: PathBuf) -> Self {
-        Self { root }
+    pub(crate) fn new(home: &Home) -> Self {
+        Self { home: home.clone(), root: home.workspaces() }
     }
 
     pub(crate) fn threads(&self, workspace: &WorkspaceName) -> ThreadRepository {
-        ThreadRepository::new(workspace.clone(), self.root.join(workspace.as_str()))
+        ThreadRepository::new(self.home.clone(), workspace.clone())
+    }
+
+    pub(crate) fn find(&self, target: ThreadRef) -> Result<ThreadFile, Failure> {
+        self.threads(&target.workspace).find(target.thread)
     }
 
     pub(crate) fn create(

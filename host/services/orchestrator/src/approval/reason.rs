@@ -157,7 +157,7 @@ pub(crate) fn before_committing(
         _ if real && let Some(reason) = outlives_the_call(request, job, transaction) => {
             return Some(reason);
         }
-        _ if request.options.interactive => ApprovalReason::Interactive,
+        _ if request.reviews_changes() => ApprovalReason::Interactive,
         _ if real && is_wide() && transaction.paths().any(|path| !path.starts_with(home)) => {
             ApprovalReason::WideFolder
         }

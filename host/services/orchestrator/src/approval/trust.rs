@@ -1,11 +1,11 @@
 //! What this process remembers of whom to trust, which decides whether to ask.
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
-    path::{Path, PathBuf},
+    collections::{HashMap, VecDeque},
+    path::Path,
 };
 
-use agentos_protocol::{Id, PluginName, ThreadId, ToolName, tool::ToolCall};
+use agentos_protocol::{Id, PluginName, ThreadId, allowance::Allowance, tool::ToolCall};
 use parking_lot::Mutex;
 
 use crate::request::RequestContext;
@@ -13,68 +13,60 @@ use crate::request::RequestContext;
 /// Far more turns than ever start while one is running.
 const MAX_UNTRUSTED_SCOPES: usize = 16_384;
 
-type PluginInThread = (Option<ThreadId>, PluginName);
-
 #[derive(Default)]
 pub(crate) struct Trust {
-    /// The tools that go ahead unasked until the process ends. A server runs for weeks, so an
-    /// answer in one thread does not count in the next.
-    approved_tools: Mutex<HashSet<(Option<ThreadId>, ToolName)>>,
-    /// The first words of the commands that a plugin may run outside in one thread.
-    approved_commands: Mutex<HashMap<PluginInThread, Vec<String>>>,
-    /// The paths outside the working folder that a plugin may read in one thread.
-    approved_reads: Mutex<HashMap<PluginInThread, Vec<PathBuf>>>,
+    /// What goes ahead unasked until the process ends. A server runs for weeks, so an answer in one
+    /// thread does not count in the next.
+    allowances: Mutex<HashMap<Option<ThreadId>, Vec<Allowance>>>,
     /// The turns that have read a web page or an MCP result, newest first.
     untrusted_scopes: Mutex<VecDeque<Id>>,
 }
 
 impl Trust {
-    pub(super) fn approve(&self, request: &RequestContext, call: &ToolCall) {
-        self.approved_tools.lock().insert((request.caller.thread.clone(), call.tool.clone()));
+    pub(super) fn allow(&self, request: &RequestContext, allowance: Allowance) {
+        let mut allowances = self.allowances.lock();
+        let held = allowances.entry(request.caller.thread.clone()).or_default();
+        if !held.contains(&allowance) {
+            held.push(allowance);
+        }
+    }
+
+    pub(crate) fn allowances(&self, thread: &Option<ThreadId>) -> Vec<Allowance> {
+        self.allowances.lock().get(thread).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn revoke(&self, thread: ThreadId, allowance: &Allowance) {
+        if let Some(held) = self.allowances.lock().get_mut(&Some(thread)) {
+            held.retain(|it| it != allowance);
+        }
     }
 
     pub(super) fn is_approved(&self, request: &RequestContext, call: &ToolCall) -> bool {
-        self.approved_tools.lock().contains(&(request.caller.thread.clone(), call.tool.clone()))
-    }
-
-    pub(super) fn approve_command(
-        &self,
-        request: &RequestContext,
-        plugin: PluginName,
-        prefix: String,
-    ) {
-        self.approved_commands
-            .lock()
-            .entry((request.caller.thread.clone(), plugin))
-            .or_default()
-            .push(prefix);
+        let wanted = Allowance::Tool { tool: call.tool.clone() };
+        self.allowances(&request.caller.thread).contains(&wanted)
     }
 
     pub(crate) fn approved_commands(
         &self,
         request: &RequestContext,
-        plugin: &PluginName,
+        runner: &PluginName,
     ) -> Vec<String> {
-        let key = (request.caller.thread.clone(), plugin.clone());
-        self.approved_commands.lock().get(&key).cloned().unwrap_or_default()
-    }
-
-    pub(super) fn approve_read(&self, request: &RequestContext, plugin: PluginName, path: PathBuf) {
-        let key = (request.caller.thread.clone(), plugin);
-        self.approved_reads.lock().entry(key).or_default().push(path);
+        let prefix = |allowance| match allowance {
+            Allowance::Command { plugin, prefix } if plugin == *runner => Some(prefix),
+            _ => None,
+        };
+        self.allowances(&request.caller.thread).into_iter().filter_map(prefix).collect()
     }
 
     pub(super) fn may_read(
         &self,
         request: &RequestContext,
-        plugin: PluginName,
-        path: &Path,
+        reader: &PluginName,
+        file: &Path,
     ) -> bool {
-        let key = (request.caller.thread.clone(), plugin);
-        self.approved_reads
-            .lock()
-            .get(&key)
-            .is_some_and(|all| all.iter().any(|it| path.starts_with(it)))
+        self.allowances(&request.caller.thread).iter().any(|allowance| {
+            matches!(allowance, Allowance::Read { plugin, path } if plugin == reader && file.starts_with(path))
+        })
     }
 
     /// Notes that an agent's turn has been given a web page or an MCP result.

@@ -2,54 +2,50 @@
 
 use std::{pin::pin, sync::Arc};
 
-use agentos_bus::Context;
+use agentos_bus::{Context, blocking};
 use agentos_protocol::{
-    AgentName, Event, Failure, Id, Notification,
-    agent::{AgentChoice, TurnMode},
+    Event, Failure, Id, Notification,
+    goal::GoalEvent,
     model::ModelEvent,
-    tool::{CallOptions, ToolEvent},
-    workspace::{MessageTarget, SendMessage, WorkspaceEvent},
+    tool::ToolEvent,
+    turn_event::{TURN_ENDED, TurnEnd, TurnEvent},
+    workspace::{SendMessage, WorkspaceEvent},
 };
-use serde::Deserialize;
-use serde_json::{Value, json};
+use jiff::Timestamp;
 use tokio::sync::oneshot;
 
-use super::{EventBuffer, ThreadSession, stopping};
-use crate::wire;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct MessageRequest {
-    pub(super) text: String,
-    agent: Option<AgentName>,
-    model: Option<String>,
-    #[serde(default)]
-    plan: bool,
-    #[serde(default)]
-    interactive: bool,
-    #[serde(default)]
-    yes: bool,
-}
+use super::{EventBuffer, MessageRequest, ThreadSession, stopping};
+use crate::{
+    replay::{TimedEvent, add_images},
+    web::Resource,
+};
 
 pub(super) struct QueuedMessage {
-    message: MessageRequest,
+    pub(super) id: Id,
+    pub(super) message: Arc<MessageRequest>,
     can_ask: bool,
     stored: oneshot::Sender<Result<Id, Failure>>,
-    ended: oneshot::Sender<Value>,
+    ended: oneshot::Sender<TurnEnd>,
 }
 
 /// A handle for waiting on a queued message's turn. Dropping it does not stop the turn.
 pub(crate) struct TurnHandle {
     stored: oneshot::Receiver<Result<Id, Failure>>,
-    ended: oneshot::Receiver<Value>,
+    ended: oneshot::Receiver<TurnEnd>,
 }
 
 impl QueuedMessage {
     pub(super) fn new(message: MessageRequest, can_ask: bool) -> (Self, TurnHandle) {
         let (stored_sender, stored) = oneshot::channel();
         let (ended_sender, ended) = oneshot::channel();
-        let queued = Self { message, can_ask, stored: stored_sender, ended: ended_sender };
+        let id = message.id.unwrap_or_else(Id::random);
+        let message = message.into();
+        let queued = Self { id, message, can_ask, stored: stored_sender, ended: ended_sender };
         (queued, TurnHandle { stored, ended })
+    }
+
+    pub(super) fn refuse(self, failure: Failure) {
+        self.stored.send(Err(failure)).ok();
     }
 }
 
@@ -59,7 +55,7 @@ impl TurnHandle {
         (&mut self.stored).await.map_err(|_| stopping())?
     }
 
-    pub(crate) async fn ended(mut self) -> Result<Value, Failure> {
+    pub(crate) async fn ended(mut self) -> Result<TurnEnd, Failure> {
         self.stored().await?;
         self.ended.await.map_err(|_| Failure::cancelled())
     }
@@ -70,31 +66,72 @@ impl ThreadSession {
         if self.closed.is_cancelled() {
             return;
         }
-        let QueuedMessage { message, can_ask, stored, ended } = queued;
-        let MessageRequest { text, agent, model, plan, interactive, yes } = message;
-        let workspace = self.server.location.workspace.clone();
-        let thread = Some(self.thread.clone());
-        let request = SendMessage {
-            attachments: Vec::new(),
-            settings: Default::default(),
-            target: MessageTarget { workspace, thread, choice: AgentChoice { agent, model } },
-            text,
-            mode: if plan { TurnMode::Plan } else { TurnMode::Converse },
-            options: CallOptions { interactive, ..self.server.options(yes, can_ask) },
-        };
-        self.buffer.send_modify(EventBuffer::begin_turn);
+        let QueuedMessage { id, message, can_ask, stored, ended } = queued;
+        let turn = context.scope();
         // Sending on these fails only when the client has left.
         let mut stored = Some(stored);
-        let mut undo = None;
-        let mut take = |event: Arc<Event>| {
-            self.record(&event);
-            match event.body {
-                Notification::Tool(ToolEvent::Committed { entry }) => undo = Some(entry),
-                Notification::Workspace(WorkspaceEvent::MessageReceived { .. }) => {
-                    stored.take().map(|stored| stored.send(Ok(context.scope())));
+        let on_stored = || drop(stored.take().map(|stored| stored.send(Ok(turn))));
+        let outcome = match self.prepare(message.clone(), can_ask, turn).await {
+            Ok(request) => self.follow(request, context, on_stored).await,
+            Err(failure) => Err(failure),
+        };
+        self.turns.lock().questions.clear();
+        if let Err(failure) = &outcome {
+            self.buffer.send_modify(|buffer| {
+                // A message that was refused outright concerns only its sender.
+                if buffer.forget_turn(turn) {
+                    let end = TurnEnd { undo: None, outcome: Err(failure.clone()) };
+                    let event = TurnEvent::new(TURN_ENDED, end);
+                    buffer.push(&TimedEvent { turn, time: Timestamp::now(), event, stored: false });
                 }
+            });
+            self.keep_refused(id, message, failure);
+        }
+        // Only once the file has been read can a new reader find this turn there.
+        self.follower.when_caught_up(|_| ()).await.ok();
+        self.buffer.send_modify(EventBuffer::end_turn);
+        match outcome {
+            Ok(end) => drop(ended.send(end)),
+            Err(failure) => drop(stored.map(|stored| stored.send(Err(failure)))),
+        }
+    }
+
+    async fn prepare(
+        &self,
+        message: Arc<MessageRequest>,
+        can_ask: bool,
+        turn: Id,
+    ) -> Result<SendMessage, Failure> {
+        let server = self.server.clone();
+        let thread = self.thread.clone();
+        let request = blocking(move || message.to_request(&server, thread, can_ask)).await?;
+        self.follower.when_caught_up(move |buffer| buffer.begin_turn(turn)).await?;
+        Ok(request)
+    }
+
+    /// Sends the request, and passes on its events. It fails only if the turn never began.
+    async fn follow(
+        &self,
+        request: SendMessage,
+        context: &Context,
+        mut on_stored: impl FnMut(),
+    ) -> Result<TurnEnd, Failure> {
+        let attachments = request.attachments.clone();
+        let mut end = None;
+        let mut take = |event: Arc<Event>| {
+            self.note_question(&event);
+            let Some(mut public) = TurnEvent::of(&event) else { return };
+            match &event.body {
+                Notification::Workspace(WorkspaceEvent::MessageReceived { .. }) => {
+                    add_images(&mut public.payload, &attachments);
+                    on_stored();
+                }
+                Notification::Workspace(WorkspaceEvent::TurnEnded(it)) => end = Some(it.clone()),
                 _ => {}
             }
+            let Event { scope: turn, time, .. } = *event;
+            let timed = TimedEvent { turn, time, event: public, stored: false };
+            self.buffer.send_modify(|buffer| buffer.push(&timed));
         };
         let mut events = context.subscribe();
         let mut reply = pin!(context.request(request));
@@ -105,37 +142,20 @@ impl ThreadSession {
                     context.cancel();
                 }
                 event = events.next() => take(event),
-                reply = &mut reply => break reply.and_then(|turn| turn.outcome),
+                reply = &mut reply => break reply,
             }
         };
         std::iter::from_fn(|| events.try_next()).for_each(take);
-        self.turns.lock().questions.clear();
-
-        let payload = match &outcome {
-            Ok(it) => {
-                json!({"ok": true, "undo": undo, "agent": it.agent, "text": it.text, "usage": it.usage})
-            }
-            Err(failure) => json!({"ok": false, "undo": undo, "error": failure}),
-        };
-        self.buffer.send_modify(|buffer| {
-            // A message that was refused outright concerns only its sender.
-            if buffer.start().position < buffer.end() {
-                buffer.push_synthetic(context.scope(), "turn.ended", payload.clone());
-            }
-            buffer.end_turn();
-        });
-        stored.map(|stored| stored.send(outcome.map(|_| context.scope())));
-        ended.send(payload).ok();
+        outcome.and_then(|_| end.ok_or_else(|| Failure::failed("the turn gave no outcome")))
     }
 
-    fn record(&self, event: &Arc<Event>) {
+    fn note_question(&self, event: &Arc<Event>) {
         if let Notification::Tool(ToolEvent::ApprovalRequested(_))
+        | Notification::Goal(GoalEvent::Proposed { .. })
         | Notification::Model(ModelEvent::Question { .. }) = event.body
         {
             self.turns.lock().questions.insert(event.id, event.clone());
-        }
-        if let Some(json) = wire::notification(&event.body) {
-            self.buffer.send_modify(|buffer| buffer.push(event.scope, event.id, event.time, json));
+            self.changed.add(Resource::Threads);
         }
     }
 }

@@ -5,20 +5,17 @@ use std::{collections::HashMap, num::NonZeroUsize, sync::Arc};
 use agentos_bus::blocking;
 use agentos_home::inbox;
 use agentos_protocol::{
-    CallId, Failure, Id, Request, ThreadId, ToolName,
+    CallId, Failure, Id, Request, ToolName,
     agent_files::ListAgents,
-    goal::ListGoals,
-    history::{EndDryRun, ListHistory, Undo},
+    history::EndDryRun,
     memory::QueryMemory,
     plugin::ListPlugins,
-    thread::ThreadLine,
     tool::{CallOptions, Caller, ListTools, QueueCall, ToolCall},
-    workspace::{AddNote, CreateThread, ListThreads, ReadThread},
 };
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::{Path, Query, State},
+    extract::{Query, State},
     http::{Method, StatusCode, Uri},
     response::{IntoResponse, Response},
     routing::{MethodRouter, get, post},
@@ -26,11 +23,7 @@ use axum::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{
-    WebState, call_timings,
-    guard::ApiError,
-    paging::{Paging, time_cursor},
-};
+use super::{WebState, goals, guard::ApiError, history, paging::Paging, threads};
 use crate::{ServerContext, wire};
 
 const DEFAULT_MEMORY_RUNS: Option<NonZeroUsize> = NonZeroUsize::new(50);
@@ -43,15 +36,11 @@ pub(super) fn routes() -> Router<Arc<WebState>> {
         .route("/api/status", get(status))
         .route("/api/tools", listing(|_| ListTools::default()))
         .route("/api/calls", post(call))
-        .route("/api/threads", get(threads).post(create_thread))
-        .route("/api/threads/{id}", get(thread))
-        .route("/api/threads/{id}/messages", post(send))
-        .route("/api/threads/{id}/calls", get(calls))
-        .route("/api/history", get(history))
-        .route("/api/undo", post(undo))
+        .merge(threads::routes())
+        .merge(history::routes())
+        .merge(goals::routes())
         .route("/api/plugins", listing(|_| ListPlugins))
         .route("/api/agents", listing(|_| ListAgents(None)))
-        .route("/api/goals", get(goals))
         .route("/api/memory", get(memory))
         .route("/api/inbox", get(inbox))
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
@@ -78,30 +67,6 @@ fn listing<R: Request>(
 pub(super) fn parse<T: DeserializeOwned>(body: &Bytes) -> Result<T, Failure> {
     let json = if body.is_empty() { Ok(Value::Null) } else { agentos_text::json::parse(body) };
     wire::parse(json.map_err(|error| wire::not_json(&error))?)
-}
-
-impl WebState {
-    pub(super) async fn create_thread(&self, request: Value) -> Result<Value, Failure> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Fields {
-            title: Option<String>,
-        }
-
-        let Fields { title } = wire::parse(request)?;
-        let location = self.server.location.clone();
-        Ok(json!(self.server.request(CreateThread { location, title }).await?))
-    }
-
-    pub(super) async fn lines(&self, thread: ThreadId) -> Result<Vec<ThreadLine>, Failure> {
-        self.server
-            .request(ReadThread { workspace: self.server.location.workspace.clone(), thread })
-            .await
-    }
-}
-
-fn parse_thread_id(Path(id): Path<String>) -> Result<ThreadId, Failure> {
-    Ok(id.parse()?)
 }
 
 async fn status(State(state): StateExtractor) -> Reply {
@@ -138,71 +103,6 @@ async fn call(State(state): StateExtractor, body: Bytes) -> Reply {
         result
     });
     reply(running.await.map_err(Failure::failed)??)
-}
-
-async fn create_thread(State(state): StateExtractor, body: Bytes) -> Reply {
-    reply(state.create_thread(parse(&body)?).await?)
-}
-
-async fn thread(State(state): StateExtractor, id: Path<String>) -> Reply {
-    reply(state.lines(parse_thread_id(id)?).await?)
-}
-
-async fn send(State(state): StateExtractor, id: Path<String>, body: Bytes) -> Reply {
-    let handle = state.sessions.get(&parse_thread_id(id)?).send(parse(&body)?, false)?;
-    reply(handle.ended().await?)
-}
-
-async fn calls(State(state): StateExtractor, id: Path<String>) -> Reply {
-    let lines = state.lines(parse_thread_id(id)?).await?;
-    reply(blocking(move || call_timings::read(&state.server.home, &lines)).await?)
-}
-
-async fn undo(State(state): StateExtractor, body: Bytes) -> Reply {
-    #[derive(Default, Deserialize)]
-    #[serde(default, deny_unknown_fields)]
-    struct Fields {
-        id: Option<u64>,
-        force: bool,
-        shown: Option<String>,
-        dry_run: bool,
-        yes: bool,
-        thread: Option<ThreadId>,
-    }
-
-    let Fields { id, force, shown, dry_run, yes, thread } = parse(&body)?;
-    let server = state.server.clone();
-    let location = &state.server.location;
-    if let Some(thread) = &thread {
-        state.lines(thread.clone()).await?;
-    }
-    let CallOptions { folder, approvals, .. } = server.options(yes, false);
-    let undone = server.request(Undo { folder, id, force, shown, dry_run, approvals }).await?;
-    if let Some(thread) = thread.filter(|_| !dry_run) {
-        let note = AddNote { workspace: location.workspace.clone(), thread, text: undone.note() };
-        // It waits for any turn that is running, which the reply must not.
-        tokio::spawn(async move { server.request(note).await });
-    }
-    reply(undone)
-}
-
-async fn threads(State(state): StateExtractor, paging: Paging) -> Reply {
-    let workspace = state.server.location.workspace.clone();
-    let threads = state.server.request(ListThreads { workspace }).await?;
-    Ok(paging.slice(threads, |it| time_cursor(it.updated, &it.id)))
-}
-
-async fn goals(State(state): StateExtractor, paging: Paging) -> Reply {
-    let workspace = state.server.location.workspace.clone();
-    let goals = state.server.request(ListGoals { workspace }).await?;
-    Ok(paging.slice(goals, |it| time_cursor(it.updated, &it.id)))
-}
-
-async fn history(State(state): StateExtractor, paging: Paging) -> Reply {
-    let folder = state.server.location.folder.clone();
-    paging.after_number()?;
-    paging
-        .slice_in_order(state.server.request(ListHistory { folder }).await?, |it| it.id.to_string())
 }
 
 async fn memory(

@@ -38,6 +38,9 @@ impl From<Failure> for ApiError {
             (Code::KEY_REFUSED, StatusCode::FORBIDDEN),
             (Code::NOT_FOUND, StatusCode::NOT_FOUND),
             (Code::CONFLICT, StatusCode::CONFLICT),
+            (Code::ALREADY_UNDONE, StatusCode::CONFLICT),
+            (Code::INCOMPLETE_UNDO, StatusCode::CONFLICT),
+            (Code::WITHDRAWN, StatusCode::CONFLICT),
             (Code::LIMIT, StatusCode::PAYLOAD_TOO_LARGE),
             (Code::UNAVAILABLE, StatusCode::SERVICE_UNAVAILABLE),
         ];

@@ -11,7 +11,7 @@ use serde_json::json;
 use socketioxide::SocketIo;
 use tokio::sync::Notify;
 
-use crate::ServerContext;
+use crate::{ServerContext, thread_sessions::ThreadSessions};
 
 /// A turn writes many times a second, and each announcement makes every tab read a list.
 const MIN_INTERVAL: Duration = Duration::from_millis(150);
@@ -21,6 +21,7 @@ const MIN_INTERVAL: Duration = Duration::from_millis(150);
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Resource {
     Activity,
+    Agents,
     Goals,
     History,
     Inbox,
@@ -48,14 +49,20 @@ pub(super) struct HomeWatch {
     watcher: Mutex<Option<RecommendedWatcher>>,
     folders: Vec<(Resource, PathBuf, RecursiveMode)>,
     changed: Arc<ChangedResources>,
+    sessions: Arc<ThreadSessions>,
 }
 
 impl HomeWatch {
-    pub(super) fn new(server: &ServerContext, changed: Arc<ChangedResources>) -> Self {
+    pub(super) fn new(
+        server: &ServerContext,
+        changed: Arc<ChangedResources>,
+        sessions: Arc<ThreadSessions>,
+    ) -> Self {
         use RecursiveMode::{NonRecursive, Recursive};
         let home = &server.home;
         let folders = vec![
             (Resource::Activity, home.audit(), NonRecursive),
+            (Resource::Agents, home.agents(), NonRecursive),
             (Resource::Goals, home.goals(), NonRecursive),
             (Resource::History, home.undo(), NonRecursive),
             (Resource::Inbox, home.inbox(), NonRecursive),
@@ -63,7 +70,7 @@ impl HomeWatch {
             (Resource::Notes, home.knowledge(), Recursive),
             (Resource::Threads, home.threads(&server.location.workspace), NonRecursive),
         ];
-        Self { watcher: Mutex::default(), folders, changed }
+        Self { watcher: Mutex::default(), folders, changed, sessions }
     }
 
     /// Watches each folder. Call it now and then, since a watch ends when its folder is deleted.
@@ -87,15 +94,24 @@ impl HomeWatch {
     fn new_watcher(&self) -> notify::Result<RecommendedWatcher> {
         let folders = self.folders.clone();
         let changed = self.changed.clone();
+        let sessions = self.sessions.clone();
         notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             let event = event.unwrap_or_default();
             if event.kind.is_access() {
                 return;
             }
             // An error or an overflow names no path, and may have hidden any change.
-            for (resource, folder, _) in &folders {
-                if event.paths.is_empty() || event.paths.iter().any(|it| it.starts_with(folder)) {
-                    changed.add(*resource);
+            if event.paths.is_empty() {
+                folders.iter().for_each(|(resource, ..)| changed.add(*resource));
+                sessions.file_changed(None);
+            }
+            for path in &event.paths {
+                let found = folders.iter().find(|(_, folder, _)| path.starts_with(folder));
+                let Some((resource, ..)) = found else { continue };
+                changed.add(*resource);
+                let name = path.file_stem().and_then(|name| name.to_str()?.parse().ok());
+                if let (Resource::Threads, Some(thread)) = (resource, name) {
+                    sessions.file_changed(Some(&thread));
                 }
             }
         })

@@ -46,6 +46,10 @@ pub(super) fn time_cursor(time: Timestamp, id: impl std::fmt::Display) -> String
 }
 
 impl Paging {
+    pub(super) fn limit(&self) -> usize {
+        self.limit.map_or(usize::MAX, NonZeroUsize::get)
+    }
+
     /// Returns `after` for a list whose cursors are numbers.
     pub(super) fn after_number(&self) -> Result<Option<u64>, Failure> {
         let wrong =
@@ -81,7 +85,7 @@ impl Paging {
     }
 
     fn cut<T: Serialize>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> String) -> Response {
-        let rest = items.split_off(self.limit.map_or(items.len(), |it| items.len().min(it.get())));
+        let rest = items.split_off(items.len().min(self.limit()));
         let next = items.last().filter(|_| !rest.is_empty()).map(cursor);
         self.reply(items, next)
     }

@@ -3,11 +3,11 @@
 mod backpressure;
 mod payload;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, num::NonZeroUsize, sync::Arc, time::Duration};
 
 use agentos_bus::Bus;
 use agentos_protocol::{
-    Code, Failure, Id, Notification, SystemEvent, ThreadId, tool::ApprovalDecision,
+    Code, Failure, GoalId, Id, Notification, SystemEvent, ThreadId, thread_reading::ReadTurns,
 };
 use backpressure::{Ack, emit};
 use futures_util::{
@@ -32,6 +32,7 @@ use super::{
     token,
 };
 use crate::{
+    replay,
     thread_sessions::{ReplayStart, ThreadSession},
     wire,
 };
@@ -48,13 +49,26 @@ const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(120);
 #[serde(deny_unknown_fields)]
 struct JoinRequest {
     after: Option<String>,
+    /// How many stored turns to give as events, in place of all the lines.
+    turns: Option<NonZeroUsize>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct AnswerRequest {
-    question: Id,
-    decision: ApprovalDecision,
+struct WithdrawRequest {
+    id: Id,
+}
+
+#[derive(Deserialize)]
+struct CancelRequest {
+    #[serde(default)]
+    all: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ResumeRequest {
+    goal: GoalId,
 }
 
 /// A reply's payload, and for a join the stream of events that follows it.
@@ -114,16 +128,17 @@ impl Client {
         mut data: Value,
     ) -> Result<BoxFuture<'static, Reply>, Failure> {
         let state = self.state.clone();
+        let mut payload = json!({});
         match name {
             "create" => {
                 return Ok(async move { Ok((state.create_thread(data).await?, None)) }.boxed());
             }
             "join" => {
                 let thread = take_thread(&mut data)?;
-                let JoinRequest { after } = wire::parse(data)?;
+                let request = wire::parse(data)?;
                 let left = CancellationToken::new();
                 self.joined.lock().insert(thread.clone(), left.clone().drop_guard());
-                return Ok(join(state, socket, thread, after, left).boxed());
+                return Ok(join(state, socket, thread, request, left).boxed());
             }
             "send" => {
                 let session = state.sessions.get(&take_thread(&mut data)?);
@@ -133,18 +148,33 @@ impl Client {
                 );
             }
             "leave" => drop(self.joined.lock().remove(&take_thread(&mut data)?)),
-            "cancel" => state.sessions.get(&take_thread(&mut data)?).cancel(),
-            "answer" => {
+            "withdraw" => {
                 let session = state.sessions.get(&take_thread(&mut data)?);
-                let AnswerRequest { question, decision } = wire::parse(data)?;
-                session.answer(question, decision)?;
+                payload = session.withdraw(wire::parse::<WithdrawRequest>(data)?.id)?;
+            }
+            "cancel" => {
+                let session = state.sessions.get(&take_thread(&mut data)?);
+                let CancelRequest { all } = wire::parse(data)?;
+                let withdrawn = session.cancel(all);
+                if all {
+                    payload["withdrawn"] = withdrawn.into();
+                }
+            }
+            "answer" => state.sessions.get(&take_thread(&mut data)?).answer(wire::parse(data)?)?,
+            "resume" => {
+                let ResumeRequest { goal } = wire::parse(data)?;
+                let resumed =
+                    async move { Ok((json!({"thread": state.resume_goal(goal).await?}), None)) };
+                return Ok(resumed.boxed());
             }
             _ => {
                 return Err(Failure::new(Code::NOT_FOUND, format!("there is no request {name:?}"))
-                    .hint("There are: create, join, leave, send, answer, cancel"));
+                    .hint(
+                        "There are: create, join, leave, send, withdraw, answer, cancel, resume",
+                    ));
             }
         }
-        Ok(ready(Ok((json!({}), None))).boxed())
+        Ok(ready(Ok((payload, None))).boxed())
     }
 }
 
@@ -160,21 +190,27 @@ fn join(
     state: Arc<WebState>,
     socket: SocketRef,
     thread: ThreadId,
-    after: Option<String>,
+    JoinRequest { after, turns }: JoinRequest,
     left: CancellationToken,
 ) -> impl Future<Output = Reply> {
     let session = state.sessions.get(&thread);
-    let buffer = session.buffer.borrow();
-    let resumed = after.and_then(|it| buffer.position(&it));
-    let ReplayStart { position, time } = buffer.start();
-    let position = resumed.unwrap_or(position);
-    let mut payload = json!({"cursor": buffer.cursor(position)});
-    drop(buffer);
+    let start = session.start();
     async move {
+        let ReplayStart { position, mark } = start.await?;
+        let resumed = after.and_then(|it| session.buffer.borrow().position(&it));
+        let position = resumed.unwrap_or(position);
+        let mut payload = json!({"cursor": session.buffer.borrow().cursor(position)});
         if resumed.is_none() {
-            let mut lines = state.lines(thread.clone()).await?;
-            lines.retain(|line| line.time < time);
-            payload["lines"] = json!(lines);
+            let target = state.server.thread(thread.clone());
+            let limit = turns.map_or(usize::MAX, NonZeroUsize::get);
+            let request = ReadTurns { target, before: Some(mark.offset), limit };
+            let slice = state.server.request(request).await?;
+            if turns.is_some() {
+                payload["earlier"] = json!(slice.earlier.map(|it| it.to_string()));
+                payload["events"] = json!(replay::events_of(slice.lines, mark.is_running));
+            } else {
+                payload["lines"] = json!(slice.lines);
+            }
         }
         let stream = left.run_until_cancelled_owned(stream(session, socket, thread, position));
         Ok((payload, Some(stream.map(drop).boxed())))

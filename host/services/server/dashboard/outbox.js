@@ -1,0 +1,74 @@
+// Messages on their way. The server keeps each thread's queue, and one that does not get through
+// goes back to the draft of its own thread.
+
+/** @import { Draft } from "./drafts.js" */
+/** @import { Socket } from "./socket.js" */
+/** @import { ThreadState, UnsentMessage, WithdrawnMessage } from "./types.js" */
+
+import { ApiError, request } from "./api.js";
+import { element } from "./dom.js";
+import { restoreToDraft, updateDraft } from "./drafts.js";
+import { errorMessage } from "./format.js";
+import { button } from "./widgets.js";
+
+/** @param {Socket} socket @param {string} thread @param {Draft} draft */
+export async function sendDraft(socket, thread, draft) {
+  const { text, images, agent, plan } = draft;
+  const id = crypto.randomUUID().replaceAll("-", "").slice(-16);
+  try {
+    await socket.request("send", {
+      thread,
+      id,
+      text,
+      images,
+      agent: agent || undefined,
+      confirm_plan: plan,
+    });
+  } catch (error) {
+    const code = error instanceof ApiError ? error.code : undefined;
+    // Whoever withdrew it has its text.
+    if (code === "withdrawn") return;
+    if (code === "disconnected" && (await isKeptAfterReconnect(socket, thread, id))) return;
+    returnDraft(thread, draft, error);
+    // The server may have kept a copy, in case this tab had gone.
+    await socket.request("withdraw", { thread, id }).catch(() => {});
+  }
+}
+
+/** @param {string} thread @param {Draft} draft @param {unknown} error */
+export function returnDraft(thread, draft, error) {
+  updateDraft(thread, { agent: draft.agent, plan: draft.plan, error: errorMessage(error) });
+  restoreToDraft(thread, [draft]);
+}
+
+/**
+ * Stops the running turn, and takes back every message behind it.
+ * @param {Socket} socket
+ * @param {string} thread
+ */
+export async function stopThread(socket, thread) {
+  /** @type {{withdrawn: WithdrawnMessage[]}} */
+  const { withdrawn } = await socket.request("cancel", { thread, all: true });
+  restoreToDraft(thread, withdrawn);
+}
+
+/** @param {Socket} socket @param {string} thread @param {UnsentMessage} message */
+export function unsentRow(socket, thread, { id, text, error }) {
+  const withdraw = async () =>
+    restoreToDraft(thread, [await socket.request("withdraw", { thread, id })]);
+  return element(
+    "div",
+    "unsent",
+    element("p", "note clipped", `${error ? "Not sent" : "Queued"}: ${text}`),
+    button("small", withdraw, "Withdraw"),
+    error && element("p", "callout bad", error.message),
+  );
+}
+
+/** @param {Socket} socket @param {string} thread @param {string} id */
+async function isKeptAfterReconnect(socket, thread, id) {
+  await new Promise((resolve) => socket.addEventListener("connect", resolve, { once: true }));
+  /** @type {ThreadState | undefined} */
+  const state = await request(`threads/${thread}/state`).catch(() => {});
+  return state?.unsent.some((message) => message.id === id);
+}

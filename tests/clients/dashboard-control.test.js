@@ -44,7 +44,7 @@ test("a plan waits with its simulated diff, and is revised and then approved", a
   assert.match(prompts[1], /Keep the file/);
   assert.equal(world.read("notes.txt"), BEFORE);
   await button("Approve").click();
-  await shown("The goal is reached.");
+  await shown("The goal is reached.", page.getByRole("main"));
   assert.equal(world.read("notes.txt"), AFTER);
   assert.deepEqual(await page.locator("[aria-label=Plan] .badge").allTextContents(), [
     "Revised",
@@ -86,7 +86,7 @@ test("Plans starts, resumes and cancels goals, and a step that waits has not fai
   assert.equal(world.read("notes.txt"), BEFORE);
   await button("Resume", mending).click();
   await button("Approve").click();
-  await shown("The goal is reached.");
+  await shown("The goal is reached.", page.getByRole("main"));
   assert.equal(world.read("notes.txt"), AFTER);
 
   const clearing = await plan("Clear up");

@@ -79,6 +79,7 @@ test("a turn from the command line streams into an open thread, with its diff", 
   await running;
   await tab.button("Undo").waitFor();
   assert.equal(await tab.conversation.locator("del").textContent(), BEFORE.trim());
+  await tab.conversation.getByRole("group", { name: "Timeline" }).getByText("1 call").waitFor();
   await assertShows(late, await tab.conversation.innerHTML());
 
   await tab.world.run("thread", "rename", tab.thread(), "Renamed");
@@ -199,10 +200,8 @@ test("a thread that was stored without events shows its messages and calls", asy
 
 test("pictures are attached, reach the model, and are shown after a reload", async (t) => {
   const requests = [];
-  const answer = (request) => {
-    requests.push(request);
-    return modelCalling({ tool: "files_read", arguments: { path: "shot.png" } })(request);
-  };
+  const steps = [[{ tool: "files_read", arguments: { path: "shot.png" } }], ["A logo."]];
+  const answer = (request) => requests.push(request) && steps.shift();
   const tab = await openDashboard(t, { answer });
   const buffer = await tab.page.screenshot({ clip: { x: 0, y: 0, width: 90, height: 40 } });
   tab.world.write("shot.png", buffer);

@@ -100,7 +100,8 @@ async function signIn(page, server) {
   const button = (name, within = page) => within.getByRole("button", { name, exact: true });
   const box = page.getByRole("textbox", { name: "Message" });
   const conversation = page.getByRole("region", { name: "Conversation" });
-  await shown("Connected");
+  // On a phone it is behind the menu.
+  await page.getByText("Connected", { exact: true }).waitFor({ state: "attached" });
   return {
     page,
     shown,

@@ -202,3 +202,30 @@ fn diff_marks_a_last_line_that_ends_in_a_carriage_return_and_decodes_old_encodin
     assert!(changes[0].diff.ends_with("@@\n-café\n+tea\n"), "{}", changes[0].diff);
     assert_eq!(changes[1].diff.matches("\r\n\\ No newline at end of file\n").count(), 2);
 }
+
+#[test]
+fn pages_of_the_history_add_up_to_it_however_turns_and_undos_interleave() {
+    let fixture = Fixture::with(&[], 1 << 30, agentos_test_trees::quick_folder());
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut entries = Vec::new();
+    for number in 0..150 {
+        match (random.u8(..6), random.choice(entries.clone())) {
+            (0, Some(id)) => entries.extend(fixture.undo(Some(id), true).ok().and_then(|it| it.id)),
+            (kind, entry) => {
+                let info = CommitInfo { entry: entry.filter(|_| kind < 3), ..fixture.info() };
+                entries.push(write(&fixture, &format!("{number}"), "text", info));
+            }
+        }
+    }
+    let Fixture { journal, folder, .. } = &fixture;
+    let whole = journal.history(folder).unwrap();
+    for limit in [1, 7, whole.len(), usize::MAX] {
+        let page = |after| journal.history_page(folder, after, limit).unwrap();
+        let pages = std::iter::successors(Some(page(None)), |last| Some(page(Some(last.next?))));
+        assert!(pages.flat_map(|page| page.entries).eq(whole.clone()), "pages of {limit}");
+    }
+    for entry in &whole {
+        let found = journal.history_entries(folder, &[entry.id, 9999]).unwrap();
+        assert_eq!(found, std::slice::from_ref(entry));
+    }
+}

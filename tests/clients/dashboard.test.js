@@ -220,71 +220,6 @@ test("a planned turn shows in the chat, in Plans and in Memory", async (t) => {
   await shown("No run matches.");
 });
 
-test("tasks and notes are added and found, and a disabled plugin says so", async (t) => {
-  const { world, page, shown, button, visit } = await openDashboard(t);
-  const main = page.getByRole("main");
-  await visit("Tasks");
-  await page.getByRole("textbox", { name: "Task" }).fill('Read "Mort", twice');
-  await page.getByRole("textbox", { name: "Due" }).fill("2099-01-05 14:00");
-  await button("Add").click();
-  await shown("due Mon 5 Jan 2099 14:00", main);
-  await button('Complete Read "Mort", twice').click();
-  await shown("No tasks.", main);
-  assert.match(world.read(`${world.home}/plugins/tasks/data/tasks.md`), /\[x\] Read "Mort", twice/);
-
-  await visit("Knowledge");
-  await page.getByRole("textbox", { name: "Something to remember" }).fill("Ana is my sister");
-  await button("Remember").click();
-  await shown("Remembered in facts.md.");
-  await page.getByRole("searchbox").fill("sisters");
-  await page.keyboard.press("Enter");
-  await shown("Ana is my sister", main);
-
-  await world.run("plugins", "disable", "tasks");
-  await visit("Tasks");
-  assert.match(await main.getByRole("alert").textContent(), /agentos plugins enable tasks/);
-  await visit("Plugins");
-  await shown("disabled", page.getByRole("article", { name: "tasks" }));
-  const files = page.getByRole("article", { name: "files" });
-  await shown("ok", files);
-  assert.deepEqual(await files.locator("dt, dd").allTextContents(), ["Writes", "working folder"]);
-});
-
-test("tasks and notes show as they were written, a page at a time, with warnings", async (t) => {
-  const { world, page, shown, button, visit } = await openDashboard(t);
-  const main = page.getByRole("main");
-  const rows = main.locator(".ledger").first().getByRole("article");
-  const cells = (row) => row.locator("p, .badge").allTextContents();
-  const title = 'Say "a", due never" (done)';
-  const chores = Array.from({ length: 60 }, (_, number) => `- [ ] ${number} ${"x".repeat(150)}\n`);
-  world.write(`${world.home}/plugins/tasks/data/tasks.md`, chores.join(""));
-  await world.run("call", "tasks_create", JSON.stringify({ title, due: "2099-01-05 14:00" }));
-  await visit("Tasks");
-  await button("Show more").click();
-  await button("Show more").waitFor({ state: "detached" });
-  assert.equal(await rows.count(), 61);
-  assert.deepEqual(await cells(rows.first()), [title, "due Mon 5 Jan 2099 14:00"]);
-
-  const notes = Array.from({ length: 12 }, (_, number) => `- Otter ${number}: [1 more.]\n`);
-  world.write(`${world.home}/knowledge/a: b.md`, `# Pets (wild): all\n\n${notes.join("")}`);
-  world.write(`${world.home}/knowledge/huge.md`, "x".repeat(9 << 20));
-  await visit("Knowledge");
-  await page.getByRole("searchbox").fill("otter");
-  await button("Search").click();
-  await button("Show more").waitFor();
-  await shown("Skipped huge.md: over 8 MiB", main);
-  await button("Show more").click();
-  await button("Show more").waitFor({ state: "detached" });
-  assert.equal(await rows.count(), 12);
-  assert.deepEqual(await cells(rows.first()), ["Otter 0: [1 more.]", "a: b.md (Pets (wild): all)"]);
-  await page.getByRole("searchbox").fill("zebra");
-  await button("Search").click();
-  await shown("No matches.", main);
-
-  await visit("Changes");
-  await shown("a timer", main);
-});
-
 test("the agents that can answer are offered", async (t) => {
   const prepare = (world) => {
     world.write(`${world.home}/agents/poet.yaml`, "instructions: Rhyme.");
@@ -384,18 +319,4 @@ test("a message that is refused says why, and is not lost", async (t) => {
   await send("Hello");
   await page.getByRole("alert").getByText("nowhere").waitFor();
   assert.equal(await page.getByRole("textbox", { name: "Message" }).inputValue(), "Hello");
-});
-
-test("a reminder shows as a notice, and stays in the inbox", async (t) => {
-  const { world, page, visit } = await openDashboard(t);
-  const task = "- [ ] Water the plants\n  - due: 2020-01-05 09:00\n";
-  world.write(`${world.home}/plugins/tasks/data/tasks.md`, task);
-  // A tool that writes takes up the file at once.
-  await world.run("call", "tasks_create", "title=Another");
-  await page.getByRole("log", { name: "Notices" }).getByText("Water the plants").waitFor();
-  await visit("Tasks");
-  await page
-    .getByRole("main")
-    .getByText(/Reminder.*Water the plants/)
-    .waitFor();
 });

@@ -7,7 +7,7 @@ use crate::{
     journal, markdown,
     note_file::NoteFile,
     passages::MAX_ENTRY_BYTES,
-    selection::select,
+    selection::Selector,
     similarity::{TermSet, normalized},
     text,
     tokenizer::Tokenizer,
@@ -138,9 +138,13 @@ fn remove_copies(file: &mut NoteFile, wanted: &str) -> Result {
     if copies.is_empty() { Ok(()) } else { file.save() }
 }
 
-pub(crate) fn update(wanted: &str, text: &str, tokenizer: &mut Tokenizer) -> Result<UpdatedEntry> {
+pub(crate) fn update(
+    wanted: &Selector,
+    text: &str,
+    tokenizer: &mut Tokenizer,
+) -> Result<UpdatedEntry> {
     let text = validate_entry(text)?;
-    let (mut file, copies) = select(wanted, tokenizer)?;
+    let (mut file, copies) = wanted.select(tokenizer)?;
     let old = copies.first().map(|entry| file.text(entry).to_owned()).unwrap_or_default();
     let is_known = normalized(text) != normalized(&old)
         && file.entries().iter().any(|entry| {
@@ -155,8 +159,8 @@ pub(crate) fn update(wanted: &str, text: &str, tokenizer: &mut Tokenizer) -> Res
     Ok(UpdatedEntry { path: file.name, text: text.to_owned(), previous: old })
 }
 
-pub(crate) fn forget(wanted: &str, tokenizer: &mut Tokenizer) -> Result<ForgottenEntry> {
-    let (mut file, copies) = select(wanted, tokenizer)?;
+pub(crate) fn forget(wanted: &Selector, tokenizer: &mut Tokenizer) -> Result<ForgottenEntry> {
+    let (mut file, copies) = wanted.select(tokenizer)?;
     let old = copies.first().map(|entry| file.text(entry).to_owned()).unwrap_or_default();
     copies.iter().rev().for_each(|entry| file.remove(entry));
     save(&file, "forgotten", &old)?;

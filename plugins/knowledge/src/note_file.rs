@@ -90,9 +90,15 @@ impl NoteFile {
         let ending = text::line_ending(&self.source);
         let is_one_block =
             || matches!(&markdown::blocks(text)[..], [it] if it.range == (0..text.len()));
+        // An entry is listed with its indentation, which must not grow with each edit.
+        let is_indented = |width: usize| {
+            let mut rest = text::lines(text).skip(1).filter(|line| !line.trim().is_empty());
+            rest.all(|line| line.starts_with('\t') || line.starts_with(&" ".repeat(width)))
+        };
         let new = match self.source[entry.range.start..entry.body].chars().count() {
             0 if is_one_block() => indented(text, 0, ending),
             0 => format!("- {}", indented(text, 2, ending)),
+            bullet if is_indented(bullet) => indented(text, 0, ending),
             bullet => indented(text, bullet, ending),
         };
         self.source.replace_range(entry.body..entry.range.end, &new);

@@ -16,8 +16,45 @@ use crate::{
 const MAX_LISTED_CANDIDATES: usize = 8;
 const MAX_CANDIDATE_TOKENS: usize = 80;
 
-/// Returns the entry's file, and the entry with any exact copies of it there.
-pub(crate) fn select(wanted: &str, tokenizer: &mut Tokenizer) -> Result<(NoteFile, Vec<Block>)> {
+/// How a call names an entry.
+pub(crate) enum Selector {
+    Words(String),
+    /// An entry just as it was listed. Words could match it after an edit, or match another.
+    Exact(Citation),
+}
+
+impl Selector {
+    pub(crate) fn new(entry: String, path: Option<String>, heading: Option<String>) -> Self {
+        match path.filter(|path| !path.is_empty()) {
+            Some(path) => Self::Exact(Citation::new(&path, &heading.unwrap_or_default(), &entry)),
+            None => Self::Words(entry),
+        }
+    }
+
+    /// Returns the entry's file, and the entry with any exact copies of it there.
+    pub(crate) fn select(&self, tokenizer: &mut Tokenizer) -> Result<(NoteFile, Vec<Block>)> {
+        match self {
+            Self::Words(words) => by_words(words, tokenizer),
+            Self::Exact(citation) => by_citation(citation),
+        }
+    }
+}
+
+fn by_citation(wanted: &Citation) -> Result<(NoteFile, Vec<Block>)> {
+    if FileTree::walk(&paths::knowledge())?.notes.iter().any(|note| note.name == wanted.path) {
+        let file = NoteFile::open(&wanted.path)?;
+        let mut copies = file.entries();
+        copies.retain(|entry| file.citation(entry) == *wanted);
+        if !copies.is_empty() {
+            return Ok((file, copies));
+        }
+    }
+    Err(Error::new(format!("{} has no entry with just that text and heading", wanted.path))
+        .hint("It may have been edited or removed. Nothing was changed, so look at it again.")
+        .with_code("conflict"))
+}
+
+fn by_words(wanted: &str, tokenizer: &mut Tokenizer) -> Result<(NoteFile, Vec<Block>)> {
     let notes = FileTree::walk(&paths::knowledge())?.notes;
     let mut files: Vec<_> =
         notes.iter().map(|it| NoteFile::open(&it.name)).collect::<Result<_>>()?;

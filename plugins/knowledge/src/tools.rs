@@ -11,6 +11,7 @@ use crate::{
     passages::Granularity,
     paths, recent,
     search::{Search, SearchResults},
+    selection::Selector,
     settings::Settings,
     tokenizer::Tokenizer,
     turn_context::{self, TurnContext},
@@ -61,9 +62,12 @@ pub(crate) fn update(
     entry: String,
     /// The whole new entry.
     text: String,
+    /// Its file. `entry` and `heading` must then be exact.
+    path: Option<String>,
+    heading: Option<String>,
 ) -> Result<Output<UpdatedEntry>> {
     let mut tokenizer = tokenizer()?;
-    let updated = memory::update(&entry, &text, &mut tokenizer)?;
+    let updated = memory::update(&Selector::new(entry, path, heading), &text, &mut tokenizer)?;
     [&updated.previous, &text].into_iter().for_each(|text| recent::record(text, &mut tokenizer));
     let report =
         format!("Updated in {}. It was: {}", updated.path, hanging_indent(&updated.previous));
@@ -75,9 +79,12 @@ pub(crate) fn update(
 pub(crate) fn forget(
     /// Words from the entry.
     entry: String,
+    /// Its file. `entry` and `heading` must then be exact.
+    path: Option<String>,
+    heading: Option<String>,
 ) -> Result<Output<ForgottenEntry>> {
     let mut tokenizer = tokenizer()?;
-    let forgotten = memory::forget(&entry, &mut tokenizer)?;
+    let forgotten = memory::forget(&Selector::new(entry, path, heading), &mut tokenizer)?;
     recent::record(&forgotten.text, &mut tokenizer);
     let report = format!("Removed from {}: {}", forgotten.path, hanging_indent(&forgotten.text));
     Ok(Output::new(report, forgotten))

@@ -18,6 +18,7 @@ pub(crate) struct TaskChange<'a> {
     pub(crate) due: &'a str,
     pub(crate) repeat: &'a str,
     pub(crate) agent: &'a str,
+    pub(crate) reopen: bool,
     /// The origin of the call that asks for the change.
     pub(crate) origin: Option<&'a str>,
 }
@@ -59,6 +60,7 @@ impl TaskChange<'_> {
             task.title = title;
         }
         self.schedule(&mut task, now)?;
+        task.is_done &= !self.reopen;
         match (FieldUpdate::parse(self.agent), &old.agent) {
             (FieldUpdate::Set(name), _) => {
                 task.agent = Some(agent_name(name)?);
@@ -74,8 +76,9 @@ impl TaskChange<'_> {
             {
                 let message =
                     format!("task {} starts {agent}, so this change needs approval", old.id);
-                return Err(invalid_argument(message)
-                    .hint(format!("Call again with agent={agent} as well.")));
+                return Err(Error::new(message)
+                    .hint(format!("Call again with agent={agent} as well."))
+                    .with_code("agent-required"));
             }
             (FieldUpdate::Keep, _) => {}
         }

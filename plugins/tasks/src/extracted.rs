@@ -94,8 +94,15 @@ fn draft(item: &ExtractedTask, turn: &TurnContext) -> Option<AddedTask> {
     let agent =
         agent_name(&agent).ok().filter(is_named).filter(|it| !is_pronoun(it)).unwrap_or_default();
     let attempt = |due, repeat| {
-        TaskChange { title: &item.title, due, repeat, agent: &agent, origin: turn.origin }
-            .create(&turn.time)
+        TaskChange {
+            title: &item.title,
+            due,
+            repeat,
+            agent: &agent,
+            reopen: false,
+            origin: turn.origin,
+        }
+        .create(&turn.time)
     };
     let cause = match attempt(&due, &repeat) {
         Ok(task) => return Some(AddedTask { task, note: None }),

@@ -11,6 +11,7 @@ mod extracted;
 mod file;
 mod handlers;
 mod listing;
+mod preconditions;
 mod reminder_log;
 mod reminders;
 mod service;

@@ -32,8 +32,6 @@ pub(crate) struct TaskList {
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<NextOffset>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    warnings: Vec<String>,
 }
 
 #[data]
@@ -62,8 +60,8 @@ pub(crate) fn page(
         (agent.is_empty() || task.agent.as_ref() == Some(&agent))
             && query.split_whitespace().all(|word| fold(&task.title).contains(word))
     };
-    let theirs = || file.tasks().filter(is_wanted);
-    let mut chosen: Vec<_> = theirs().filter(|task| matches_filter(task, when, now)).collect();
+    let mut chosen: Vec<_> =
+        file.tasks().filter(is_wanted).filter(|task| matches_filter(task, when, now)).collect();
     chosen.sort_by_key(|task| {
         (task.is_done, task.due.is_none(), task.due.as_ref().map(ZonedDateTime::timestamp), task.id)
     });
@@ -89,15 +87,6 @@ pub(crate) fn page(
             count => format!("No tasks at offset {offset}: there are {count}."),
         });
     }
-    let earlier =
-        theirs().filter(|task| task.is_overdue(now) && !matches_filter(task, when, now)).count();
-    let mut warnings = Vec::new();
-    if when == Some(TaskFilter::Today) && earlier > 0 {
-        warnings.push(format!(
-            "Overdue from earlier days: {earlier}. To see them, list the overdue ones."
-        ));
-    }
-    lines.extend_from_slice(&warnings);
     // A model has no other way to tell which of the dates are near.
     if chosen.iter().any(|task| task.due.is_some()) {
         lines.push(format!("It is now {}.", time::format_for_display(now, now)));
@@ -108,7 +97,6 @@ pub(crate) fn page(
         now: time::format_rfc3339(now),
         truncated: next.is_some(),
         next,
-        warnings,
     };
     Output::new(lines.join("\n"), data)
 }
@@ -123,9 +111,8 @@ fn matches_filter(task: &Task, when: Option<TaskFilter>, now: &ZonedDateTime) ->
         None => true,
         Some(TaskFilter::Overdue) => task.is_overdue(now),
         Some(TaskFilter::Upcoming) => task.due.as_ref().is_some_and(|due| due > now),
-        // A task that repeats moves on when it is reminded of, but it is still today's until done.
         Some(TaskFilter::Today) => {
-            task.due.iter().chain(task.repeat.as_ref().and(task.reminded.as_ref())).any(is_today)
+            task.is_overdue(now) || task.due.iter().chain(task.occurrence(now)).any(is_today)
         }
     }
 }

@@ -45,7 +45,7 @@ fn remind(task: &mut Task, now: &ZonedDateTime, started: Timestamp) -> Option<Re
     let is_late = now.duration_since(&due)
         > if due.timestamp() < started { LATE_AFTER_DOWNTIME } else { LATE_WHILE_RUNNING };
     let late = if is_late {
-        format!(" (late, was due {})", time::format_for_display(&due, now))
+        format!(" (late, was due {})", time::format_with_zone(&due, now))
     } else {
         String::new()
     };

@@ -1,5 +1,7 @@
 //! One task, and how it is shown.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use agentos_sdk::{Value, data, json};
 use jiff::ZonedDateTime;
 
@@ -34,6 +36,12 @@ pub(crate) struct TaskData {
     repeat: Option<String>,
     /// `due` and `repeat` in words.
     schedule: Option<String>,
+    /// The time zone of `due` and `repeat`.
+    zone: Option<String>,
+    /// The due time that completing the task would settle, in RFC 3339.
+    occurrence: Option<String>,
+    /// Changes whenever the task does.
+    revision: String,
 }
 
 #[data]
@@ -54,7 +62,26 @@ impl Task {
             due: self.due.as_ref().map(time::format_rfc3339),
             repeat: self.repeat.as_ref().map(Repeat::to_string),
             schedule: self.schedule(now),
+            zone: self.due.as_ref().map(|due| time::zone_name(due.time_zone())),
+            occurrence: self.occurrence(now).map(time::format_rfc3339),
+            revision: self.revision(),
         }
+    }
+
+    /// A task that repeats moves on when it is reminded of, but that occurrence is still to be
+    /// done, until the next one falls due.
+    pub(crate) fn occurrence(&self, now: &ZonedDateTime) -> Option<&ZonedDateTime> {
+        let due = self.due.as_ref().filter(|_| !self.is_done)?;
+        Some(self.reminded.as_ref().filter(|_| self.repeat.is_some() && due > now).unwrap_or(due))
+    }
+
+    /// It is derived and not stored, so that an edit by hand changes it too.
+    pub(crate) fn revision(&self) -> String {
+        let due = self.due.as_ref().map(time::format_rfc3339);
+        let repeat = self.repeat.as_ref().map(Repeat::to_string);
+        let mut hasher = DefaultHasher::new();
+        (&self.title, self.is_done, due, repeat, &self.agent).hash(&mut hasher);
+        format!("{:016x}", hasher.finish())
     }
 
     pub(crate) fn status(&self, now: &ZonedDateTime) -> TaskStatus {
@@ -129,7 +156,7 @@ impl Task {
         let agent = self.agent.as_ref().filter(|_| self.origin.is_none())?;
         Some(format!(
             "{agent} cannot start, since it has no folder to work in. In that folder, run: \
-            agentos call tasks_update id={} agent={agent}",
+            agentos tasks edit {} --agent {agent}",
             self.id
         ))
     }

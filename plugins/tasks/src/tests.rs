@@ -5,6 +5,7 @@ mod editing;
 mod extracting;
 mod fuzzing;
 mod reminding;
+mod stale_calls;
 
 use jiff::ZonedDateTime;
 

@@ -34,6 +34,12 @@ pub(crate) fn format_rfc3339(time: &ZonedDateTime) -> String {
     time.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
 }
 
+/// Formats a time for a notice, which may be read anywhere: in the user's zone, and naming it.
+pub(crate) fn format_with_zone(time: &ZonedDateTime, now: &ZonedDateTime) -> String {
+    let local = time.timestamp().to_zoned_datetime(now.time_zone().clone());
+    format!("{} {}", format_for_display(&local, now), zone_name(now.time_zone()))
+}
+
 /// Formats a time for results. The weekday lets a reader see that a date was misunderstood.
 pub(crate) fn format_for_display(time: &ZonedDateTime, now: &ZonedDateTime) -> String {
     let text = time.strftime("%a %-d %b %Y %H:%M");

@@ -6,6 +6,7 @@ use crate::{
     by_title,
     change::{self, TaskChange},
     listing::{self, Selection, TaskFilter, TaskList},
+    preconditions::{check_occurrence, check_revision},
     store::Store,
     task::{Task, TaskData},
     time::{self, invalid_argument},
@@ -36,8 +37,9 @@ pub(crate) fn create(
 ) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
     let [due, repeat, agent] = [&due, &repeat, &agent].map(trimmed);
-    let task = TaskChange { title: &title, due, repeat, agent, origin: store.origin() }
-        .create(&store.now)?;
+    let task =
+        TaskChange { title: &title, due, repeat, agent, reopen: false, origin: store.origin() }
+            .create(&store.now)?;
     let task = store.file.add(task, None)?;
     events::publish("plugin.task_created", task.created_payload())?;
     save_and_report(&store, "Created", &task, warnings(&store, &task))
@@ -67,16 +69,22 @@ pub(crate) fn update(
     due: Option<String>,
     repeat: Option<String>,
     #[confirm] agent: Option<String>,
+    /// Mark it as not done.
+    reopen: Option<bool>,
+    /// From its data. Fails if it has changed since.
+    revision: Option<String>,
 ) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
     let [title, due, repeat, agent] = [&title, &due, &repeat, &agent].map(trimmed);
     let old = store.file.task(id)?.clone();
-    if [title, due, repeat, agent].iter().all(|text| text.is_empty()) {
+    check_revision(&old, trimmed(&revision))?;
+    let reopen = reopen.unwrap_or(false);
+    if !reopen && [title, due, repeat, agent].iter().all(|text| text.is_empty()) {
         return Err(invalid_argument("there is nothing to change")
-            .hint("Give title, due, repeat or agent."));
+            .hint("Give title, due, repeat, agent or reopen."));
     }
-    let task =
-        TaskChange { title, due, repeat, agent, origin: store.origin() }.apply(&old, &store.now)?;
+    let task = TaskChange { title, due, repeat, agent, reopen, origin: store.origin() }
+        .apply(&old, &store.now)?;
     store.file.task(id)?.clone_from(&task);
     let is_rescheduled = !due.is_empty() || !repeat.is_empty() || !agent.is_empty();
     let warnings = if is_rescheduled { warnings(&store, &task) } else { Vec::new() };
@@ -89,6 +97,8 @@ pub(crate) fn complete(
     id: Option<u32>,
     /// Words of its title, in place of the id.
     title: Option<String>,
+    /// From its data, if known.
+    occurrence: Option<String>,
 ) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
     let id = match (id, title) {
@@ -97,19 +107,27 @@ pub(crate) fn complete(
         (None, None) => return Err(invalid_argument("give the task's `id` or its `title`")),
     };
     let task = store.file.task(id)?;
+    check_occurrence(task, trimmed(&occurrence), &store.now)?;
     change::complete(task, &store.now)?;
     let task = task.clone();
     if task.is_done {
         return save_and_report(&store, "Completed", &task, Vec::new());
     }
-    let warning = "To end it, use tasks_delete.".to_owned();
-    save_and_report(&store, "Done for this time. Next is", &task, vec![warning])
+    let mut output = save_and_report(&store, "Done for this time. Next is", &task, Vec::new())?;
+    // Not a warning, since those are shown to people too.
+    output.text.push_str("\nTo end it, use tasks_delete.");
+    Ok(output)
 }
 
 /// Delete a task and its reminders.
 #[tool(category = "destructive")]
-pub(crate) fn delete(id: u32) -> Result<Output<TaskResult>> {
+pub(crate) fn delete(
+    id: u32,
+    /// From its data. Fails if it has changed since.
+    revision: Option<String>,
+) -> Result<Output<TaskResult>> {
     let mut store = Store::open()?;
+    check_revision(store.file.task(id)?, trimmed(&revision))?;
     let task = store.file.remove(id)?;
     save_and_report(&store, "Deleted", &task, Vec::new())
 }
@@ -163,7 +181,7 @@ fn warnings(store: &Store, task: &Task) -> Vec<String> {
             }
         }
         None if task.agent.is_some() && task.due.is_none() => {
-            warnings.push("It has no due time, so its agent starts only on tasks_run.".to_owned());
+            warnings.push("It has no due time, so its agent does not start by itself.".to_owned());
         }
         None => {}
     }

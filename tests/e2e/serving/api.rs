@@ -187,6 +187,46 @@ fn reminder_fires_and_sigterm_stops_a_busy_server_cleanly() {
 }
 
 #[test]
+fn inbox_is_paged_and_an_item_is_dismissed_only_as_it_was_shown() {
+    let world = World::new();
+    let item = |number: u8| {
+        let time = format!("2026-01-0{number}T09:00:00Z");
+        let id = format!("{number:016x}");
+        json!({"id": id, "time": time, "source": "tasks", "text": "Tea", "thread": null})
+    };
+    for number in 1..=3 {
+        let path = world.home.join(format!("inbox/{number:016x}.json"));
+        world.write(path, item(number).to_string());
+    }
+    let listed = |number, seen: bool| {
+        let mut listed = item(number);
+        listed["seen"] = seen.into();
+        listed
+    };
+    let server = Served::start(&world);
+    let shown = |id, time| json!({"id": item(id)["id"], "time": item(time)["time"]});
+    let items = json!({"items": [shown(2, 2), shown(3, 1)]});
+    assert_eq!(server.post("inbox/dismiss", items.clone()), json!({"dismissed": 1}));
+    assert_eq!(server.post("inbox/dismiss", items), json!({"dismissed": 0}));
+
+    assert_eq!(server.get("inbox"), json!([item(1), item(2), item(3)]));
+    assert_eq!(server.get("inbox?seen=false"), json!([listed(3, false), listed(1, false)]));
+    assert_eq!(server.get("inbox?limit=2"), json!([listed(3, false), listed(2, true)]));
+    let (_, head, _) = server.raw("GET /api/inbox?limit=2", &server.headers, "");
+    let next = head.split_once("</api/").unwrap().1.split_once('>').unwrap().0;
+    assert_eq!(server.get(next), json!([listed(1, false)]));
+
+    for (route, body, cause) in [
+        ("GET /api/inbox?seen=maybe", "", "`seen` must be true or false"),
+        ("POST /api/inbox/dismiss", r#"{"items": [{"id": "1"}]}"#, "missing field `time`"),
+    ] {
+        let (status, _, reply) = server.raw(route, &server.headers, body);
+        assert_eq!(status, 400);
+        assert_contains(&reply, cause);
+    }
+}
+
+#[test]
 fn service_and_link_are_printed_and_a_weak_token_is_refused() {
     let world = World::new();
     let unit = world.run(&["serve", "--print-service", "systemd", "--port", "9000"]).ok().stdout;

@@ -68,11 +68,12 @@ export function isWrongToken(error) {
  * @template Data
  * @param {string} tool
  * @param {object} args
+ * @param {{yes?: boolean}} [options]
  * @returns {Promise<{text: string, data: Data}>}
  */
-export async function callTool(tool, args) {
+export async function callTool(tool, args, options) {
   /** @type {ToolResult & {data: Data}} */
-  const result = await request("calls", { tool, arguments: args });
+  const result = await request("calls", { tool, arguments: args, ...options });
   if (result.error) throw new ApiError(result.error);
   return result;
 }

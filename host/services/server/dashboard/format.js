@@ -20,15 +20,61 @@ export function formatDuration(length) {
   return `${Math.floor(length / 60_000)} min ${Math.floor(length / 1000) % 60} s`;
 }
 
-/** @param {string} timestamp */
+/**
+ * Every time is shown in the server's zone, whatever the browser's is. That is the zone in which
+ * "tomorrow 2pm" and "today" are read, and in which reminders and agents speak.
+ */
+let timeZone = "UTC";
+let formats = timeFormats();
+
+function timeFormats() {
+  /** @param {Intl.DateTimeFormatOptions} options */
+  const format = (options) => new Intl.DateTimeFormat([], { timeZone, ...options });
+  /** @type {Intl.DateTimeFormatOptions} */
+  const brief = {
+    month: "short",
+    day: "numeric",
+    hour: "numeric",
+    minute: "2-digit",
+    timeZoneName: "short",
+  };
+  return {
+    year: format({ year: "numeric" }),
+    thisYear: format(brief),
+    otherYear: format({ ...brief, year: "numeric" }),
+    full: format({ dateStyle: "full", timeStyle: "full" }),
+  };
+}
+
+/** @param {import("./personal-types.js").TimeZone} zone */
+export function setTimeZone({ name, offset }) {
+  try {
+    timeZone = name ?? offset;
+    formats = timeFormats();
+  } catch {
+    // The browser's list of zones may be older than the server's.
+    timeZone = offset;
+    formats = timeFormats();
+  }
+}
+
+export function timeZoneName() {
+  return timeZone;
+}
+
+/**
+ * Has the date even for today, since a tab may stay open past midnight.
+ * @param {string} timestamp
+ */
 export function formatTime(timestamp) {
   const date = new Date(timestamp);
-  const now = new Date();
-  if (date.toDateString() === now.toDateString()) {
-    return date.toLocaleTimeString([], { timeStyle: "short" });
-  }
-  const year = date.getFullYear() === now.getFullYear() ? undefined : "numeric";
-  return date.toLocaleDateString([], { year, month: "short", day: "numeric" });
+  const isThisYear = formats.year.format(date) === formats.year.format();
+  return (isThisYear ? formats.thisYear : formats.otherYear).format(date);
+}
+
+/** @param {string} timestamp */
+export function formatFullTime(timestamp) {
+  return formats.full.format(new Date(timestamp));
 }
 
 /** @param {unknown} error */

@@ -1,5 +1,6 @@
 import { isWrongToken, request } from "./api.js";
-import { errorMessage } from "./format.js";
+import { ignoreDoubleClicks } from "./double-clicks.js";
+import { errorMessage, setTimeZone } from "./format.js";
 import { liveRegions } from "./notices.js";
 import { startShell } from "./shell.js";
 import { askForToken } from "./sign-in.js";
@@ -11,6 +12,7 @@ import { forgetToken, storedToken, takeTokenFromAddress } from "./token.js";
 async function start(token) {
   /** @type {import("./types.js").ServerStatus} */
   const status = await request("status");
+  setTimeZone(await request("time-zone"));
   const socket = new Socket(token);
   // The token may have been changed while the server was down.
   socket.on("refused", () =>
@@ -20,6 +22,7 @@ async function start(token) {
 }
 
 applyTheme();
+ignoreDoubleClicks();
 document.body.append(...liveRegions);
 takeTokenFromAddress();
 // Pasting a link into an open tab loads nothing by itself.

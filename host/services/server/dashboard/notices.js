@@ -4,14 +4,22 @@ import { element, icon } from "./dom.js";
 const CONFIRMATION_MILLISECONDS = 6000;
 const MAX_TOASTS = 4;
 
-const toasts = element("div", { class: "toasts", role: "log", "aria-label": "Notices" });
+/** Holds the notices that the server keeps until they are dismissed. */
+export const lastingNotices = element("div", { class: "lasting", tabindex: "-1" });
+const toasts = element("div");
+const log = element(
+  "div",
+  { class: "toasts", role: "log", "aria-label": "Notices" },
+  lastingNotices,
+  toasts,
+);
 const announcer = element("div", { class: "spoken", role: "status" });
 
 /** A live region is heard only if it was in the page before its text. */
-export const liveRegions = [toasts, announcer];
+export const liveRegions = [log, announcer];
 
 /**
- * Only good news goes away by itself, since a reminder or an error may come while nobody looks.
+ * Only good news goes away by itself, since a warning or an error may come while nobody looks.
  * @param {string} text
  * @param {"good" | "bad" | "accent"} tone
  */
@@ -23,6 +31,7 @@ export function toast(text, tone) {
   if (tone === "good") setTimeout(() => node.remove(), CONFIRMATION_MILLISECONDS);
   toasts.append(node);
   if (toasts.children.length > MAX_TOASTS) toasts.firstElementChild?.remove();
+  node.scrollIntoView({ block: "nearest" });
 }
 
 /**

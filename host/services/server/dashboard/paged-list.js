@@ -94,7 +94,7 @@ export function pagedList({ load, build, whenEmpty, follows, className = "stack"
  * @param {HTMLElement} parent
  * @param {HTMLElement[]} children
  */
-function reconcile(parent, children) {
+export function reconcile(parent, children) {
   const wanted = new Set(/** @type {Element[]} */ (children));
   for (const child of [...parent.children].filter((it) => !wanted.has(it))) {
     if (child.contains(document.activeElement)) parent.focus({ preventScroll: true });

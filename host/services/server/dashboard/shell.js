@@ -7,9 +7,9 @@ import { changesPage } from "./changes-page.js";
 import { Chat } from "./chat.js";
 import { element, icon } from "./dom.js";
 import { refreshFollowers } from "./followers.js";
+import { startNotices } from "./inbox-notices.js";
 import { knowledgePage } from "./knowledge-page.js";
 import { memoryPage } from "./memory-page.js";
-import { toast } from "./notices.js";
 import { plansPage } from "./plans-page.js";
 import { pluginsPage } from "./plugins-page.js";
 import { listenForShortcuts, showShortcuts } from "./shortcuts.js";
@@ -67,7 +67,7 @@ export function startShell(status, socket) {
     // A link to the view that is open changes no address, but must still close the menu.
     if (target instanceof Element && target.closest("a")) menu.ariaExpanded = "false";
   });
-  socket.on("notice", ({ text }) => toast(text, "accent"));
+  startNotices(socket);
   socket.on("changed", ({ resources }) => refreshFollowers(resources));
   socket.on("connect", () => refreshFollowers());
   listenForShortcuts(links);

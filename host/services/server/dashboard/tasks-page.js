@@ -1,11 +1,20 @@
-/** @import { InboxItem, Task } from "./types.js" */
+/** @import { Task } from "./personal-types.js" */
 
-import { callTool, callToolPage, requestPage } from "./api.js";
+import { callToolPage } from "./api.js";
 import { element, icon } from "./dom.js";
-import { toast } from "./notices.js";
-import { page, threadLink } from "./page.js";
+import { inboxList } from "./inbox.js";
+import { page } from "./page.js";
 import { pagedList } from "./paged-list.js";
-import { badge, button, field, form, options, time } from "./widgets.js";
+import { rowActions } from "./row-actions.js";
+import {
+  addTask,
+  completeTask,
+  deleteTask,
+  editTask,
+  reopenTask,
+  taskFields,
+} from "./task-actions.js";
+import { badge, button, form, options, time } from "./widgets.js";
 
 export function tasksPage() {
   const filters = options(["open", "today", "overdue", "upcoming", "done", "all"]);
@@ -14,71 +23,69 @@ export function tasksPage() {
     load: () => callToolPage("tasks_list", filter.value === "open" ? {} : { when: filter.value }),
     build: taskRow,
     whenEmpty: () => "No tasks.",
-    follows: ["history", "plugins"],
-    className: "ledger",
+    // A task that falls due changes, and only its reminder tells of that.
+    follows: ["history", "inbox", "plugins"],
+    className: "ledger tasks",
   });
   filter.addEventListener("change", tasks.restart);
-  const inbox = pagedList({
-    load: () => requestPage("inbox"),
-    build: inboxRow,
-    whenEmpty: () => "Reminders and agents’ results will be here.",
-    follows: ["inbox"],
-    className: "ledger",
-  });
-  return page(
+  const view = page(
     "Tasks",
     "To-dos, reminders and the inbox",
-    taskForm(tasks.refresh),
+    taskForm(),
     element("div", "section-heading", element("h2", "", "Tasks"), filter),
     tasks,
     element("div", "section-heading", element("h2", "", "Inbox")),
-    inbox,
+    inboxList(),
   );
+  view.root.classList.add("personal");
+  return view;
 }
 
-/** @param {() => unknown} refresh */
-function taskForm(refresh) {
-  const title = element("input", { required: true, placeholder: "Call the dentist" });
-  const due = element("input", { placeholder: "tomorrow 2pm" });
-  const repeat = element("input", { placeholder: "every weekday at 9" });
+function taskForm() {
+  const { inputs, nodes } = taskFields();
+  const { title, due, repeat } = inputs;
   const add = async () => {
-    const args = { title: title.value, due: due.value, repeat: repeat.value };
-    toast((await callTool("tasks_create", args)).text, "good");
+    await addTask({ title: title.value, due: due.value, repeat: repeat.value });
     node.reset();
     title.focus();
-    await refresh();
   };
-  const fields = [field("Task", title), field("Due", due), field("Repeat", repeat)];
-  const node = form("card fields", add, ...fields, element("button", "primary", "Add"));
+  const node = form("card fields", add, ...nodes, element("button", "primary", "Add"));
   return node;
 }
 
 /** @param {Task} task */
-function taskRow({ id, title, status, agent, schedule }) {
-  const complete = async () => {
-    toast((await callTool("tasks_complete", { id })).text, "good");
-  };
-  const tick =
-    status === "done"
-      ? element("span", "tick done", icon("check"))
-      : button({ class: "tick", "aria-label": `Complete ${title}` }, complete, icon("check"));
+function taskRow(task) {
+  const { title, status, agent } = task;
+  const isDone = status === "done";
+  const label = `${isDone ? "Reopen" : "Complete"} ${title}`;
+  const toggle = button(
+    { class: "quiet square", "aria-label": label, title: isDone ? "Reopen" : "Complete" },
+    () => (isDone ? reopenTask(task) : completeTask(task)),
+    element("span", isDone ? "tick done" : "tick", icon("check")),
+  );
+  const details = element(
+    "div",
+    "details",
+    ...schedule(task),
+    agent && badge(agent, "accent"),
+    status !== "open" && badge(status, isDone ? "good" : "bad"),
+  );
   return element(
     "article",
     "",
-    tick,
-    element("div", "grown", element("p", "", title), schedule && element("p", "caption", schedule)),
-    agent && badge(agent, "accent"),
-    status !== "open" && badge(status, status === "done" ? "good" : "bad"),
+    toggle,
+    element("div", "grown", element("p", "", title), details),
+    rowActions(title, { edit: () => editTask(task), remove: () => deleteTask(task) }),
   );
 }
 
-/** @param {InboxItem} item */
-function inboxRow({ time: timestamp, source, text, thread }) {
-  const caption = element("p", "caption", source, thread && " · ", thread && threadLink(thread));
-  return element(
-    "article",
-    "",
-    element("div", "grown", element("p", "", text), caption),
-    time(timestamp),
-  );
+/** @param {Task} task */
+function schedule({ due, occurrence, repeat, zone }) {
+  if (!due) return [];
+  const current = occurrence ?? due;
+  return [
+    element("p", "caption", "Due ", time(current)),
+    current !== due && element("p", "caption", "Next ", time(due)),
+    repeat && element("p", "caption", `Repeats ${repeat} (${zone})`),
+  ];
 }

@@ -16,8 +16,6 @@
 /** @typedef {{tool: string, arguments: unknown, why?: string}} PlanStep */
 /** @typedef {{ok: true, text: string} | {ok: false, error: Failure}} StepResult */
 /** @typedef {{met: boolean, text: string}} Verdict */
-/** @typedef {{time: string, source: string, text: string, thread: string | null}} InboxItem */
-/** @typedef {{path: string, heading: string | null, text: string}} Citation */
 
 /**
  * @typedef {{call: ToolCall, reason: string, changes: FileChange[],
@@ -28,11 +26,6 @@
  * @typedef {{path: string, kind: "created" | "modified" | "deleted", diff?: string,
  *   timer?: boolean, plugin_file?: boolean, moved_from?: string,
  *   part_of_move?: boolean}} FileChange
- */
-
-/**
- * @typedef {{id: number, title: string, status: "open" | "overdue" | "done", agent: string | null,
- *   schedule: string | null}} Task
  */
 
 /**

@@ -1,7 +1,7 @@
 /** @import { Attributes, Child } from "./dom.js" */
 
 import { element, icon } from "./dom.js";
-import { errorMessage, formatTime } from "./format.js";
+import { errorMessage, formatFullTime, formatTime } from "./format.js";
 import { toast } from "./notices.js";
 
 /**
@@ -80,7 +80,7 @@ export function empty(text) {
 
 /** @param {string} timestamp */
 export function time(timestamp) {
-  const title = new Date(timestamp).toLocaleString();
+  const title = formatFullTime(timestamp);
   return element("time", { datetime: timestamp, title }, formatTime(timestamp));
 }
 

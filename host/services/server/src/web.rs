@@ -5,8 +5,10 @@ mod call_timings;
 mod dashboard;
 mod guard;
 mod home_watch;
+mod inbox;
 mod paging;
 mod sockets;
+mod time_zone;
 mod token;
 
 use std::{

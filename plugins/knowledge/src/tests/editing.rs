@@ -8,11 +8,11 @@ fn remember(text: &str) -> String {
 }
 
 fn update(entry: &str, text: &str) -> Result<String> {
-    tools::update(entry.into(), text.into())
+    tools::update(entry.into(), text.into(), None, None)
 }
 
 fn forget(entry: &str) -> Result<String> {
-    tools::forget(entry.into())
+    tools::forget(entry.into(), None, None)
 }
 
 #[test]
@@ -192,4 +192,25 @@ fn whatever_the_file_holds_an_entry_can_be_added_found_and_forgotten() {
         let mut before = source.chars().filter(|it| !"\r\n".contains(*it));
         assert!(before.all(|letter| kept.any(|it| it == letter)), "{source:?} became {after:?}");
     }
+}
+
+#[test]
+fn entry_that_is_named_with_its_file_must_be_exact() {
+    let notes = "# Ana\n- Likes tea a lot\n# Bob\n- Likes tea\n  with milk\n";
+    write("a.md", notes);
+    let edit = |entry: &str, path: &str, heading: &str| {
+        let text = "Likes tea\n  with lemon".into();
+        tools::update(entry.into(), text, Some(path.into()), Some(heading.into()))
+    };
+    for (entry, path, heading) in [
+        ("Likes tea", "a.md", "Ana"),
+        ("likes tea a lot.", "a.md", "Ana"),
+        ("Likes tea a lot", "a.md", "Bob"),
+        ("Likes tea a lot", "b.md", "Ana"),
+    ] {
+        assert_eq!(edit(entry, path, heading).unwrap_err().code(), "conflict");
+    }
+    assert_eq!(read("a.md"), notes);
+    edit("Likes tea\n  with milk", "a.md", "Bob").unwrap();
+    assert_eq!(read("a.md"), notes.replace("milk", "lemon"));
 }

@@ -33,7 +33,7 @@ fn reminder_that_fell_due_while_nothing_ran_fires_once_and_is_marked_late() {
     assert_eq!(texts(&mut file, &london("2026-06-11T13:59:59")), [""; 0]);
     assert_eq!(
         texts(&mut file, &start),
-        ["Reminder (late, was due Thu 11 Jun 2026 14:00): \"Tea\" (task 1)"]
+        ["Reminder (late, was due Thu 11 Jun 2026 14:00 Europe/London): \"Tea\" (task 1)"]
     );
     let mut file = read(&text(&file));
     assert_eq!((texts(&mut file, &start), earliest(&file)), (vec![], None));
@@ -144,7 +144,7 @@ fn agent_starts_only_with_an_origin() {
         Some(json!({"agent": "clerk", "text": "Sums", "title": "Sums", "origin": "abc"}))
     );
     assert_eq!(fired[1].request, None);
-    assert!(fired[1].text.ends_with("agentos call tasks_update id=2 agent=clerk"));
+    assert!(fired[1].text.ends_with("agentos tasks edit 2 --agent clerk"));
 }
 
 #[test]
@@ -198,13 +198,13 @@ fn lists_choose_by_time_and_agent() {
         TaskFilter::Done,
         TaskFilter::All,
     ];
-    assert_eq!(choices.map(|when| ids(Some(when), "")), ["3", "4", "32", "5", "43215"]);
+    assert_eq!(choices.map(|when| ids(Some(when), "")), ["43", "4", "32", "5", "43215"]);
     assert_eq!([ids(None, ""), ids(None, "Clerk")], ["4321", "2"]);
     assert_eq!(
         page(&file, Selection { when: Some(TaskFilter::Today), ..Selection::default() }, 0, &now())
             .text,
-        "id 3: \"Soon\", due Wed 10 Jun 2026 16:00\n\
-        Overdue from earlier days: 1. To see them, list the overdue ones.\nIt is now Wed 10 Jun 2026 10:30."
+        "id 4: \"Missed\", due Tue 9 Jun 2026 09:00 (overdue)\n\
+        id 3: \"Soon\", due Wed 10 Jun 2026 16:00\nIt is now Wed 10 Jun 2026 10:30."
     );
 }
 
@@ -244,6 +244,7 @@ fn list_data_has_each_field_and_the_whole_title() {
     let file = read(&format!(
         "- [ ] {title}\n  due: 2026-06-10 09:00\n  repeat: daily\n  agent: clerk\n- [x] Over\n"
     ));
+    let revisions = Vec::from_iter(file.tasks().map(Task::revision));
     let expected = json!({
         "items": [
             {
@@ -254,6 +255,9 @@ fn list_data_has_each_field_and_the_whole_title() {
                 "due": "2026-06-10T09:00:00+01:00",
                 "repeat": "every day at 09:00",
                 "schedule": "due Wed 10 Jun 2026 09:00, repeats every day at 09:00",
+                "zone": "Europe/London",
+                "occurrence": "2026-06-10T09:00:00+01:00",
+                "revision": revisions[0],
             },
             {
                 "id": 2,
@@ -263,6 +267,9 @@ fn list_data_has_each_field_and_the_whole_title() {
                 "due": null,
                 "repeat": null,
                 "schedule": null,
+                "zone": null,
+                "occurrence": null,
+                "revision": revisions[1],
             },
         ],
         "total": 2,

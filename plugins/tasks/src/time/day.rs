@@ -129,7 +129,7 @@ fn numeric(word: &str, numbers: &[i16], earliest: Date) -> Result<Option<Date>> 
         (Some(first), Some(second)) if first != second => {
             let [first, second] = [first, second].map(|it| format_month_day(it.month(), it.day()));
             Err(invalid_argument(format!("does {word} mean {first} or {second}?"))
-                .hint("Ask if you do not know, and give the month by its name."))
+                .hint("Find out which is meant, and give the month by its name."))
         }
         (first, second) => Ok(first.or(second)),
     }

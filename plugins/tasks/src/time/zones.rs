@@ -75,7 +75,7 @@ impl ZoneName {
         }
         zone(regions).map_err(|_| {
             invalid_argument(format!("does {} mean {regions}?", word.to_uppercase()))
-                .hint("Ask if you do not know, and give the zone by that name.")
+                .hint("Find out which is meant, and give the zone by that name.")
         })
     }
 }

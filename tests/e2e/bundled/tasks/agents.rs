@@ -34,7 +34,7 @@ fn agent_starts_when_due_in_the_folder_where_it_was_assigned() {
 fn agent_that_was_written_in_by_hand_waits_to_be_assigned() {
     let world = World::with_script([Reply::text("All added up.")]);
     write_by_hand(&world, "- [ ] Sums\n  - due: 2020-01-01\n  - agent: assistant\n");
-    let advice = "agentos call tasks_update id=1 agent=assistant";
+    let advice = "agentos tasks edit 1 --agent assistant";
     let mut chat = world.idle_chat();
     chat.wait_for(advice);
     chat.finish().ok();

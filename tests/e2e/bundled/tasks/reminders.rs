@@ -6,7 +6,7 @@ use super::{call, file, timers, write_by_hand};
 use crate::support::{World, assert_contains};
 
 const MISSED: &str = "# Mine\n- [ ] Tea\n  - due: 2020-01-01 09:00\n";
-const LATE: &str = "tasks: Reminder (late, was due Wed 1 Jan 2020 09:00): \"Tea\"";
+const LATE: &str = "tasks: Reminder (late, was due Wed 1 Jan 2020 09:00 UTC): \"Tea\"";
 
 #[test]
 fn reminder_that_fell_due_while_nothing_ran_fires_once_and_listing_changes_nothing() {

@@ -3,7 +3,6 @@
 use std::{collections::HashMap, num::NonZeroUsize, sync::Arc};
 
 use agentos_bus::blocking;
-use agentos_home::inbox;
 use agentos_protocol::{
     CallId, Failure, Id, Request, ThreadId, ToolName,
     agent_files::ListAgents,
@@ -53,7 +52,8 @@ pub(super) fn routes() -> Router<Arc<WebState>> {
         .route("/api/agents", listing(|_| ListAgents(None)))
         .route("/api/goals", get(goals))
         .route("/api/memory", get(memory))
-        .route("/api/inbox", get(inbox))
+        .merge(super::inbox::routes())
+        .route("/api/time-zone", get(super::time_zone::get))
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
             let problem = wire::invalid(format!("{} does not take {method}", uri.path()));
             ApiError(StatusCode::METHOD_NOT_ALLOWED, problem)
@@ -215,9 +215,4 @@ async fn memory(
     let runs = state.server.request(QueryMemory { workspace, text, limit: usize::MAX }).await?;
     paging.limit = paging.limit.or(DEFAULT_MEMORY_RUNS);
     paging.slice_in_order(runs, |it| it.id.to_string())
-}
-
-async fn inbox(State(state): StateExtractor) -> Reply {
-    // `agentos inbox` names the items that are damaged.
-    reply(blocking(move || inbox::list(&state.server.home, true, drop)).await?)
 }

@@ -22,7 +22,7 @@ test("a reminder is announced once, in every tab, and stays in the inbox", async
   const text = 'Reminder: "Water the plants" (task 1)';
   for (const it of [page, tab]) {
     await listed(it, "inbox", [text]);
-    await shown("overdue", it);
+    await shown("overdue", it.locator(".tasks"));
     assert.deepEqual(await notices(it).locator("p").allTextContents(), [text]);
   }
   await notices(tab).getByRole("button", { name: "Dismiss Reminder" }).click();
@@ -58,9 +58,10 @@ test("a reminder that fell due while the server was down stays until it is dismi
 });
 
 test("a notice that the inbox does not keep still shows", async (t) => {
-  const { world, page } = await openView(t, "Chat");
-  world.write(`${world.home}/plugins/tasks/data/tasks.md`, "- [ ] Tea\n  - due: whenever\n");
-  await notices(page).getByText("tasks.md, line 2").first().waitFor();
+  const { world, page } = await openView(t, "Tasks");
+  await page.getByRole("main").getByText("No tasks.").waitFor();
+  await world.run("plugins", "disable", "tasks");
+  await notices(page).getByText("tasks was disabled").waitFor();
 });
 
 test("the inbox comes a page at a time, keeps its place, and is dismissed one by one or all at once", async (t) => {

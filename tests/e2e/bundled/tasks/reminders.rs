@@ -6,7 +6,8 @@ use super::{call, file, timers, write_by_hand};
 use crate::support::{World, assert_contains};
 
 const MISSED: &str = "# Mine\n- [ ] Tea\n  - due: 2020-01-01 09:00\n";
-const LATE: &str = "tasks: Reminder (late, was due Wed 1 Jan 2020 09:00 UTC): \"Tea\"";
+/// The name of this machine's zone follows.
+const LATE: &str = "tasks: Reminder (late, was due Wed 1 Jan 2020 09:00 ";
 
 #[test]
 fn reminder_that_fell_due_while_nothing_ran_fires_once_and_listing_changes_nothing() {
@@ -18,7 +19,8 @@ fn reminder_that_fell_due_while_nothing_ran_fires_once_and_listing_changes_nothi
 
     let mut chat = world.idle_chat();
     chat.wait_for("\"Pills\"");
-    assert_contains(&chat.finish().ok().stderr, LATE);
+    let said = chat.finish().ok().stderr;
+    assert!(said.lines().any(|line| line.contains(LATE) && line.contains("\"Tea\"")), "{said}");
 
     let mut chat = world.idle_chat();
     let created = call(&world, "create", json!({"title": "Last", "due": "in 1 second"}));

@@ -6,9 +6,11 @@ mod goals;
 mod guard;
 mod history;
 mod home_watch;
+mod inbox;
 mod paging;
 mod sockets;
 mod threads;
+mod time_zone;
 mod token;
 
 use std::{

@@ -75,7 +75,7 @@ impl Context {
 
     /// Tells the person something that is no result and no failure.
     pub fn notify(&self, text: impl Into<String>) {
-        self.publish(SystemEvent::Notice { text: text.into() });
+        self.publish(SystemEvent::Notice { text: text.into(), in_inbox: false });
     }
 
     /// Drops `work` where it stands, and fails, if this is cancelled first.

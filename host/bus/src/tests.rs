@@ -72,7 +72,7 @@ async fn next_delay(events: &mut Subscription) -> u64 {
 }
 
 fn notice(text: impl ToString) -> Notification {
-    SystemEvent::Notice { text: text.to_string() }.into()
+    SystemEvent::Notice { text: text.to_string(), in_inbox: false }.into()
 }
 
 #[tokio::test(start_paused = true)]

@@ -155,7 +155,7 @@ impl App {
     /// `select!`.
     pub(crate) async fn notice(&mut self) -> String {
         loop {
-            if let Notification::System(SystemEvent::Notice { text }) =
+            if let Notification::System(SystemEvent::Notice { text, .. }) =
                 &self.events.next().await.body
             {
                 return text.clone();

@@ -81,6 +81,9 @@ pub enum SystemEvent {
     Notice {
         /// The notice, ready to show. It may have several lines.
         text: String,
+        /// The inbox has an item that says the same.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        in_inbox: bool,
     },
     /// A service has failed, and will be started again.
     #[serde(rename = "system.service_restarting")]

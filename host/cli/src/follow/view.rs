@@ -143,7 +143,7 @@ impl EventView {
             }
             Notification::Model(event) => self.model(event),
             Notification::Tool(event) => self.tool(event),
-            Notification::System(SystemEvent::Notice { text }) => {
+            Notification::System(SystemEvent::Notice { text, .. }) => {
                 self.flush();
                 output::notice(text);
             }

@@ -2,21 +2,23 @@
 
 use agentos_bus::{Bus, EventLogReader};
 use agentos_protocol::{
-    Failure,
+    Failure, SystemEvent,
     plugin::{NOTICE_TOPIC, PluginEvent},
 };
 use serde::Deserialize;
 
 use crate::timers::POLL_INTERVAL;
 
-/// Returns the line that an event asks to show, if it is a notice. It always names the plugin.
-pub(crate) fn render(event: &PluginEvent) -> Option<String> {
+/// Returns the notice that an event asks to show, if any. It always names the plugin.
+pub(crate) fn render(event: &PluginEvent) -> Option<SystemEvent> {
     let text = event.payload["text"]
         .as_str()
         .or(event.payload.as_str())
         .filter(|_| event.topic == NOTICE_TOPIC)?;
     let undo = event.payload["undo"].as_u64().map(|id| format!(" (agentos undo {id})"));
-    Some(format!("{}: {}{}", event.source, text.replace('\n', "\n  "), undo.unwrap_or_default()))
+    let text =
+        format!("{}: {}{}", event.source, text.replace('\n', "\n  "), undo.unwrap_or_default());
+    Some(SystemEvent::Notice { text, in_inbox: event.payload["keep"] == true })
 }
 
 /// Shows the notices that other processes on the home publish, since any of them may fire a reminder.
@@ -34,8 +36,8 @@ pub(crate) async fn show_other_processes(mut log: EventLogReader, bus: Bus) -> R
             .read::<LoggedEvent>()?
             .into_iter()
             .filter(|line| line.process != std::process::id());
-        for text in foreign.filter_map(|line| render(&line.event)) {
-            bus.context().notify(text);
+        for notice in foreign.filter_map(|line| render(&line.event)) {
+            bus.context().publish(notice);
         }
     }
 }

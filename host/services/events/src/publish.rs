@@ -12,7 +12,7 @@ use agentos_home::{
     inbox::{self, InboxItem},
 };
 use agentos_protocol::{
-    AgentName, Failure, PluginName,
+    AgentName, Failure, PluginName, SystemEvent,
     history::FindHistoryEntry,
     plugin::{AGENT_TOPIC, AgentRequest, NOTICE_TOPIC, PluginEvent},
     tool::ToolEvent,
@@ -69,7 +69,9 @@ fn publish(
         _ => None,
     };
     let published = PluginEvent { topic: event.topic, source, payload: event.payload };
-    notices::render(&published).into_iter().for_each(|notice| dispatcher.notify(notice));
+    notices::render(&published)
+        .into_iter()
+        .for_each(|notice| dispatcher.bus.context().publish(notice));
     dispatcher.bus.context().publish(published);
     files::remove(&path)?;
     if let Some(Err(failure)) = alert.map(|item| inbox::alert(&dispatcher.home, &item)) {
@@ -96,7 +98,8 @@ fn request_agent(
     match request {
         Ok(request) => dispatcher.bus.context().publish(ToolEvent::AgentRequested(request)),
         Err(_) => {
-            dispatcher.notify(format!("{source}: {}", item.text));
+            let text = format!("{source}: {}", item.text);
+            dispatcher.bus.context().publish(SystemEvent::Notice { text, in_inbox: true });
             return Ok(Some(item));
         }
     }

@@ -135,7 +135,7 @@ impl Fixture {
     fn notices(&mut self) -> Vec<String> {
         let events = iter::from_fn(|| self.events.try_next());
         let notices = events.filter_map(|event| match &event.body {
-            Notification::System(SystemEvent::Notice { text }) => Some(text.clone()),
+            Notification::System(SystemEvent::Notice { text, .. }) => Some(text.clone()),
             _ => None,
         });
         notices.collect()

@@ -46,7 +46,7 @@ function timeFormats() {
   };
 }
 
-/** @param {import("./personal-types.js").TimeZone} zone */
+/** @param {import("./types.js").TimeZone} zone */
 export function setTimeZone({ name, offset }) {
   try {
     timeZone = name ?? offset;

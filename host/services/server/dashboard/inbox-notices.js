@@ -23,8 +23,6 @@ export function startNotices(socket) {
    * @type {Map<string, HTMLElement>}
    */
   let nodes = new Map();
-  /** The server also sends each item as a notice, which must not show a second time. */
-  const announced = new Set();
   const restLink = element("a", { href: "#/tasks" });
   const dismissAll = button("small", () => dismiss(unseen), "Dismiss all");
   const rest = element("div", "toast accent", element("p", "", restLink), dismissAll);
@@ -32,7 +30,6 @@ export function startNotices(socket) {
   const refresh = coalesced(async () => {
     // While the server is away, what was announced stays. The reconnect reads it again.
     unseen = await request("inbox?seen=false").catch(() => unseen);
-    for (const { source, text } of unseen) announced.add(words(`${source}: ${text}`));
     const known = nodes;
     nodes = new Map();
     for (const item of unseen.slice(0, MAX_SHOWN_ITEMS)) {
@@ -45,18 +42,10 @@ export function startNotices(socket) {
     reconcile(lastingNotices, [...nodes.values(), ...(hidden ? [rest] : [])]);
   });
   follow(lastingNotices, ["inbox"], refresh);
-  socket.on("notice", async ({ text }) => {
-    await refresh();
-    if (!announced.has(words(text))) toast(text, "accent");
-  });
+  socket.on("notice", ({ text, in_inbox }) => in_inbox || toast(text, "accent"));
 }
 
 /** @param {InboxItem} item */
 function itemNotice(item) {
   return element("div", "toast accent", element("p", "", item.text), dismissButton(item));
-}
-
-/** A notice indents its lines, and an item does not. @param {string} text */
-function words(text) {
-  return text.trim().split(/\s+/).join(" ");
 }

@@ -12,7 +12,7 @@ import { forgetToken, storedToken, takeTokenFromAddress } from "./token.js";
 async function start(token) {
   /** @type {import("./types.js").ServerStatus} */
   const status = await request("status");
-  setTimeZone(await request("time-zone"));
+  setTimeZone(status.time_zone);
   const socket = new Socket(token);
   // The token may have been changed while the server was down.
   socket.on("refused", () =>

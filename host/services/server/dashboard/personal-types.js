@@ -13,6 +13,5 @@
 
 /** @typedef {{path: string, heading: string | null, text: string}} Note */
 /** @typedef {{path: string, added: boolean, similar: Note[]}} RememberedNote */
-/** @typedef {{name: string | null, offset: string}} TimeZone */
 
 export {};

@@ -92,8 +92,5 @@ function actions(...children) {
 function card(label, choices, ...children) {
   const attributes = { class: "question", role: "group", tabindex: "-1", "aria-label": label };
   const heading = choices ? "Needs your answer" : "Needs an answer where the turn was started";
-  const node = element("div", attributes, element("p", "eyebrow", heading), ...children, choices);
-  // The second half of a double click could land on the next question, which nobody has read.
-  node.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
-  return node;
+  return element("div", attributes, element("p", "eyebrow", heading), ...children, choices);
 }

@@ -1,7 +1,8 @@
 // The server's JSON, as far as the dashboard reads it. Only the type checker loads this file.
 
 /** @typedef {{code: string, message: string}} Failure */
-/** @typedef {{version: string, workspace: string, folder: string}} ServerStatus */
+/** @typedef {{name: string | null, offset: string}} TimeZone */
+/** @typedef {{version: string, workspace: string, folder: string, time_zone: TimeZone}} ServerStatus */
 /** @typedef {"idle" | "running" | "waiting"} Activity */
 /** @typedef {{id: string, title: string, folder: string, updated: string, activity: Activity}} Thread */
 /** @typedef {{id: string, text: string, error?: Failure}} UnsentMessage */

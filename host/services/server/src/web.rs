@@ -10,7 +10,6 @@ mod inbox;
 mod paging;
 mod sockets;
 mod threads;
-mod time_zone;
 mod token;
 
 use std::{

@@ -9,7 +9,7 @@ use agentos_home::{
     inbox::{self, InboxItem},
 };
 use agentos_protocol::{
-    Event, Failure, Id, Notification, ThreadId,
+    Event, Failure, Id, Notification, SystemEvent, ThreadId,
     agent::{AgentChoice, TurnMode},
     plugin::AgentRequest,
     tool::{CallOptions, ToolEvent},
@@ -115,7 +115,7 @@ impl BackgroundTurns {
         let context = context.clone();
         blocking(move || {
             inbox::replace(&home, &item)?;
-            context.notify(notice);
+            context.publish(SystemEvent::Notice { text: notice, in_inbox: true });
             inbox::alert(&home, &item)
         })
         .await

@@ -98,7 +98,7 @@ impl StoredEvents {
             Some(Notification::Model(ModelEvent::Retrying { reason, .. })) => {
                 Stdout.println(YELLOW, &format!("trying again: {reason}"));
             }
-            Some(Notification::System(SystemEvent::Notice { text })) => {
+            Some(Notification::System(SystemEvent::Notice { text, .. })) => {
                 Stdout.println(YELLOW, &format!("notice: {text}"));
             }
             Some(Notification::Goal(GoalEvent::Proposed { changes, .. })) => {

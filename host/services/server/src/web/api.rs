@@ -42,7 +42,6 @@ pub(super) fn routes() -> Router<Arc<WebState>> {
         .route("/api/agents", listing(|_| ListAgents(None)))
         .route("/api/memory", get(memory))
         .merge(super::inbox::routes())
-        .route("/api/time-zone", get(super::time_zone::get))
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
             let problem = wire::invalid(format!("{} does not take {method}", uri.path()));
             ApiError(StatusCode::METHOD_NOT_ALLOWED, problem)
@@ -73,7 +72,11 @@ async fn status(State(state): StateExtractor) -> Reply {
     let version = env!("CARGO_PKG_VERSION");
     let location = &state.server.location;
     let folder = location.folder.to_string_lossy();
-    reply(json!({"version": version, "workspace": location.workspace, "folder": folder}))
+    let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
+    let offset = now.strftime("%:z").to_string();
+    let zone = json!({"name": now.time_zone().iana_name(), "offset": offset});
+    let workspace = &location.workspace;
+    reply(json!({"version": version, "workspace": workspace, "folder": folder, "time_zone": zone}))
 }
 
 async fn call(State(state): StateExtractor, body: Bytes) -> Reply {

@@ -238,9 +238,11 @@ pub(super) fn broadcast_notices(
         bus.subscribe(|it| it.cause.is_none() && matches!(it.body, Notification::System(_)));
     async move {
         loop {
-            if let Notification::System(SystemEvent::Notice { text }) = &notices.next().await.body {
+            if let Notification::System(SystemEvent::Notice { text, in_inbox }) =
+                &notices.next().await.body
+            {
                 // It fails for the clients that are not keeping up, and reaches the others.
-                sockets.emit("notice", &json!({"text": text})).await.ok();
+                sockets.emit("notice", &json!({"text": text, "in_inbox": in_inbox})).await.ok();
             }
         }
     }

@@ -67,6 +67,7 @@ fn is_logged(notification: &Notification) -> bool {
         ) | Notification::Agent(AgentEvent::EntriesStored { .. } | AgentEvent::SteeringSent { .. })
             | Notification::Voice(VoiceEvent::Sound { .. })
             | Notification::Queue(QueueEvent::Queued { .. })
+            | Notification::System(SystemEvent::PluginsChanged {})
     )
 }
 

@@ -100,6 +100,9 @@ pub enum SystemEvent {
         /// The problem, or `None` when the service is up.
         problem: Option<String>,
     },
+    /// Something in the plugins' files may have changed, and has been loaded. It is never logged.
+    #[serde(rename = "system.plugins_changed")]
+    PluginsChanged {},
     /// The first event of a process. It has no arguments, which may be private.
     #[serde(rename = "cli.command_executed")]
     CommandStarted {

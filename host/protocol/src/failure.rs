@@ -23,6 +23,8 @@ impl Code {
     pub const INVALID_ARGUMENTS: Self = Self::fixed("invalid-arguments");
     /// A tool's data, or an answer, does not match its schema.
     pub const INVALID_OUTPUT: Self = Self::fixed("invalid-output");
+    /// A plugin cannot work with its settings.
+    pub const INVALID_SETTINGS: Self = Self::fixed("invalid-settings");
     /// A model's provider needs a key, and none is set.
     pub const KEY_MISSING: Self = Self::fixed("key-missing");
     /// A model's provider did not accept its key.

@@ -63,6 +63,25 @@ impl HostRule {
         methods && ports && (self.hosts.cover(&other.hosts) || other.hosts.cover(&self.hosts))
     }
 
+    /// Returns the rule for just the requests that fall under both, if any do.
+    pub fn intersection(&self, other: &Self) -> Option<Self> {
+        if !self.overlaps(other) {
+            return None;
+        }
+        let mut methods = if self.methods.is_empty() { other } else { self }.methods.clone();
+        methods.retain(|method| other.methods.is_empty() || other.methods.contains(method));
+        let hosts = if self.hosts.cover(&other.hosts) { other } else { self }.hosts.clone();
+        Some(Self { methods, hosts, port: self.port.or(other.port) })
+    }
+
+    /// Returns the part of the rule that a call can use without the effect `external`.
+    pub fn reading_only(&self) -> Option<Self> {
+        let method = ["GET", "HEAD"]
+            .into_iter()
+            .find(|method| self.methods.is_empty() || self.methods.iter().any(|it| it == method))?;
+        Some(Self { methods: vec![method.into()], ..self.clone() })
+    }
+
     fn allows_use(&self, method: &str, url: &Url) -> bool {
         let listed = |method: &str| self.methods.iter().any(|listed| listed == method);
         (self.methods.is_empty() || listed(method) || (method == "HEAD" && listed("GET")))

@@ -18,6 +18,7 @@ pub mod model;
 mod names;
 mod outcome;
 pub mod plugin;
+pub mod plugin_management;
 pub mod policy;
 pub mod secret;
 pub mod speaker;

@@ -30,6 +30,10 @@ pub struct Manifest {
     /// The events that `on-event` takes. Each needs a grant.
     #[serde(default)]
     pub subscriptions: Vec<Subscription>,
+    /// The JSON Schema of the plugin's settings. While they do not match it, the plugin is shown as
+    /// failing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Value>,
 }
 
 /// Events that the plugin wants passed to `on-event`.

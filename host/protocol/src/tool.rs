@@ -420,6 +420,9 @@ pub enum ToolEvent {
         id: CallId,
         /// The tool that was running.
         tool: ToolName,
+        /// The agent that made the call, if one did.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        agent: Option<AgentName>,
         /// The log level: `debug`, `info`, `warn` or `error`.
         level: String,
         /// The line, with secrets masked.

@@ -10,7 +10,9 @@ use std::{
     time::Duration,
 };
 
-use agentos_protocol::{Failure, manifest::Manifest, tool::text_of};
+use agentos_protocol::{
+    Failure, manifest::Manifest, plugin_management::MAX_PLUGIN_BYTES, tool::text_of,
+};
 use agentos_sandbox::{CallContext, Digest, GuestExport, NoCapabilities, Program, World};
 use agentos_storage::files::{self, FileStamp, PathContext};
 use agentos_text as text;
@@ -18,8 +20,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Registry, manifest, plugin_folder::PluginFolder};
 
-/// Several times a bundled interpreter.
-pub(crate) const MAX_PLUGIN_BYTES: u64 = 128 << 20;
 /// `describe` only returns a constant, but an interpreter may have to start first.
 const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
 

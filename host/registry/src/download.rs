@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use agentos_protocol::Failure;
+use agentos_protocol::{Failure, plugin_management::MAX_PLUGIN_BYTES};
 use reqwest::redirect::Policy;
 use url::Url;
 
-use crate::builds::{MAX_PLUGIN_BYTES, too_large};
+use crate::builds::too_large;
 
 const MAX_REDIRECTS: usize = 10;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);

@@ -113,6 +113,39 @@ impl Grants {
         self.asking &= !less.asking;
     }
 
+    /// Returns each grant by itself.
+    pub(crate) fn split(&self) -> Vec<Self> {
+        fn each<T: Clone>(list: &[T], with: impl Fn(Vec<T>) -> Grants) -> Vec<Grants> {
+            list.iter().map(|item| with(vec![item.clone()])).collect()
+        }
+        let none = Self::default;
+        let in_folder = |(folder, prefixes): (&PathBuf, &Vec<String>)| {
+            each(prefixes, |it| Self {
+                commands_by_folder: [(folder.clone(), it)].into(),
+                ..none()
+            })
+        };
+        let mut all = [
+            each(&self.read, |read| Self { read, ..none() }),
+            each(&self.write, |write| Self { write, ..none() }),
+            each(&self.net, |net| Self { net, ..none() }),
+            each(&self.publish, |publish| Self { publish, ..none() }),
+            each(&self.subscribe, |subscribe| Self { subscribe, ..none() }),
+            each(&self.commands, |commands| Self { commands, ..none() }),
+            self.commands_by_folder.iter().flat_map(in_folder).collect(),
+            each(&self.approved, |approved| Self { approved, ..none() }),
+            vec![
+                Self { timers: self.timers, ..none() },
+                Self { models: self.models, ..none() },
+                Self { knowledge: self.knowledge, ..none() },
+                Self { asking: self.asking, ..none() },
+            ],
+        ]
+        .concat();
+        all.retain(|grant| !grant.is_empty());
+        all
+    }
+
     /// Returns each grant as the flag that gives it.
     pub fn flags(&self) -> Vec<String> {
         fn each<T>(flag: &str, list: &[T], text: impl Fn(&T) -> String) -> Vec<String> {

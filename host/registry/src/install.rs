@@ -11,6 +11,7 @@ use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
 use agentos_sandbox::Digest;
 use agentos_storage::files::{self, FileStamp};
 use agentos_text as text;
+use serde_json::Value;
 use tokio::runtime::Handle;
 use url::Url;
 
@@ -20,6 +21,7 @@ use crate::{
     download::download,
     manifest,
     plugin_folder::{PluginFolder, name_from_file},
+    status::describe,
 };
 
 /// A request to install a plugin, with its options.
@@ -35,6 +37,9 @@ pub struct Installation {
     pub manifest: Option<PathBuf>,
     /// Lets the plugin replace one that has the name.
     pub replace: bool,
+    /// The person vouches that it is a new version of the plugin that it replaces, so it inherits as
+    /// if it had the same source.
+    pub update: bool,
     /// Sets [`PluginConfig::read_only`]. `false` does not clear it.
     pub read_only: bool,
     /// Grants to add to any that the plugin keeps from the same source.
@@ -63,6 +68,7 @@ struct InstallOptions {
     fresh: PluginConfig,
     grants: Grants,
     replace: bool,
+    update: bool,
     read_only: bool,
 }
 
@@ -79,9 +85,10 @@ impl InstallOptions {
             .hint("Add --replace to replace it, or --name to keep both."));
         }
         let is_drop_in = wasm.as_ref().is_some_and(|wasm| *wasm != folder.installed());
+        let is_update = self.update && wasm.is_some();
         let own = PluginConfig::read(&folder.config())
             .ok()
-            .filter(|old| old.source == self.fresh.source && !is_drop_in);
+            .filter(|old| (is_update || old.source == self.fresh.source) && !is_drop_in);
         let same_source = own.is_some();
         let mut config = match own {
             Some(own) if wasm.is_some() && !own.removed => own,
@@ -90,6 +97,7 @@ impl InstallOptions {
                 ..self.fresh.clone()
             },
         };
+        config.source.clone_from(&self.fresh.source);
         config.read_only |= self.read_only;
         config.grants.add(&self.grants);
         Ok((config, same_source))
@@ -107,6 +115,14 @@ impl Candidate {
     pub fn digest(&self) -> Digest {
         self.build.digest
     }
+
+    /// Returns the plugin's entry in `plugins list --json` as it would be, with `displaces`.
+    pub fn to_json(&self) -> Value {
+        let mut json =
+            describe(&self.name, &self.manifest, &self.config, self.digest(), self.build.world);
+        json["displaces"] = self.displaces.into();
+        json
+    }
 }
 
 struct FetchedPlugin {
@@ -116,14 +132,29 @@ struct FetchedPlugin {
     file_name: PathBuf,
 }
 
+fn cannot_install(request: &Installation, failure: &Failure) -> Failure {
+    Failure::new(failure.code.clone(), format!("cannot install {}: {failure}", request.source))
+}
+
 impl Registry {
     /// Fetches and checks a plugin, and changes nothing in the home.
     pub fn examine(&self, request: &Installation) -> Result<Candidate, Failure> {
         let examined =
             self.fetch(&request.source).and_then(|fetched| self.check_candidate(request, fetched));
-        examined.map_err(|it| {
-            Failure::new(it.code, format!("cannot install {}: {}", request.source, it.message))
-        })
+        examined.map_err(|failure| cannot_install(request, &failure))
+    }
+
+    /// Works like [`Self::examine`], for a file that a client sent. The request's `source` is the
+    /// file's name, which proves nothing, so only the very same bytes count as the same source.
+    pub fn examine_upload(
+        &self,
+        request: &Installation,
+        bytes: Vec<u8>,
+    ) -> Result<Candidate, Failure> {
+        let source = Some(format!("upload:{}", Digest::of(&bytes)));
+        let config = PluginConfig { source, ..PluginConfig::default() };
+        let fetched = FetchedPlugin { bytes, config, file_name: request.source.clone().into() };
+        self.check_candidate(request, fetched).map_err(|failure| cannot_install(request, &failure))
     }
 
     fn fetch(&self, source: &str) -> Result<FetchedPlugin, Failure> {
@@ -197,6 +228,7 @@ impl Registry {
             fresh,
             grants,
             replace: request.replace,
+            update: request.update,
             read_only: request.read_only,
         };
         let (config, same_source) = options.config(&folder)?;

@@ -17,11 +17,15 @@ mod install;
 mod load;
 mod manage;
 mod manifest;
+mod permission_summary;
 mod plugin;
 mod plugin_folder;
 mod remove;
 mod requested_permissions;
+mod rollback;
 mod secrets;
+mod settings;
+mod status;
 mod watch;
 
 use std::{
@@ -40,11 +44,11 @@ pub use config::PluginConfig;
 pub use converters::BundledConverter;
 pub use grants::{Grants, quote};
 pub use install::{Candidate, Installation};
-pub use manage::PluginStatus;
 pub use plugin::{Plugin, granted_folders};
 pub use requested_permissions::{
     RequestedPermission, requested_permissions, unrequested_grants, warnings,
 };
+pub use status::PluginStatus;
 pub use watch::Watcher;
 
 /// A home's plugins, each loaded when it is first wanted.

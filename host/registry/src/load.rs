@@ -263,7 +263,7 @@ fn cannot_load(path: &Path, problem: &Failure) -> Failure {
     Failure::new(Code::UNAVAILABLE, format!("cannot load {}: {problem}", path.display()))
 }
 
-fn effective_manifest(
+pub(crate) fn effective_manifest(
     build: &Build,
     folder: &PluginFolder,
     config: &PluginConfig,

@@ -3,60 +3,12 @@
 use std::{fs::File, sync::Arc, time::SystemTime};
 
 use agentos_home::yaml;
-use agentos_protocol::{Code, Failure, PluginName, ToolName};
-use agentos_storage::files::{self, PathContext};
-use serde_json::{Value, json};
+use agentos_protocol::{Code, Failure, PluginName};
+use agentos_storage::files::PathContext;
 
-use crate::{Grants, Plugin, PluginConfig, Registry, builds::read_plugin};
-
-/// A plugin's state, which can include both a version in use and a problem.
-pub struct PluginStatus {
-    /// The plugin's name, which is known even when nothing of it can be loaded.
-    pub name: PluginName,
-    /// The version in use, if there is one.
-    pub plugin: Option<Arc<Plugin>>,
-    /// The fault in the plugin's files.
-    pub problem: Option<Failure>,
-}
-
-impl PluginStatus {
-    /// Returns the plugin's entry in `plugins list --json`.
-    pub fn to_json(&self) -> Value {
-        let Self { name, plugin, problem } = self;
-        let problem = problem.as_ref().map(|problem| &problem.message);
-        let Some(plugin) = plugin else {
-            return json!({"name": name, "enabled": false, "problem": problem});
-        };
-        let manifest = &plugin.manifest;
-        let config = &plugin.config;
-        let tools: Vec<_> =
-            manifest.tools.iter().map(|tool| ToolName::join(name, &tool.name)).collect();
-        json!({
-            "name": name,
-            "version": manifest.version,
-            "kind": plugin.world,
-            "enabled": config.enabled,
-            "source": config.source,
-            "sha256": plugin.digest,
-            "tools": tools,
-            "grants": config.grants,
-            "manifest": manifest,
-            "problem": problem,
-        })
-    }
-}
+use crate::{Grants, Plugin, PluginConfig, Registry};
 
 impl Registry {
-    /// Returns a plugin's status, after loading it if its files have changed. Any failure becomes
-    /// the `problem`.
-    pub fn status(&self, name: &PluginName) -> PluginStatus {
-        let (plugin, problem) = match self.refresh(name, false) {
-            Ok((plugin, problem)) => (Some(plugin), problem),
-            Err(problem) => (None, Some(problem)),
-        };
-        PluginStatus { name: name.clone(), plugin, problem }
-    }
-
     /// Enables or disables a plugin. Disabling works even if its config cannot be read.
     pub fn set_enabled(&self, name: &PluginName, enabled: bool) -> Result<(), Failure> {
         self.edit(name, !enabled, |config| {
@@ -101,25 +53,6 @@ impl Registry {
             .path_context("reload", &wasm)?;
         let (plugin, problem) = self.refresh(name, false)?;
         problem.map_or(Ok(plugin), Err)
-    }
-
-    /// Goes back to the build before this one, or from a bad file to the last good one.
-    pub fn roll_back(&self, name: &PluginName) -> Result<Arc<Plugin>, Failure> {
-        let (_, problem) = self.refresh(name, false)?;
-        let folder = self.folder(name);
-        let lock = folder.lock()?;
-        let wasm = folder.required_wasm()?;
-        let build =
-            if problem.is_some() { folder.current_build() } else { folder.previous_build() };
-        if !build.exists() {
-            return Err(Failure::new(
-                Code::NOT_FOUND,
-                format!("{name} has no earlier build to go back to"),
-            ));
-        }
-        files::write(&wasm, &read_plugin(&build)?)?;
-        drop(lock);
-        self.reload(name)
     }
 
     /// Changes a plugin's config under its lock. With `stops_it`, a config that cannot be read is

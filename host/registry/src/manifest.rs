@@ -30,8 +30,11 @@ fn invalid(problem: String) -> Failure {
     Failure::failed(format!("its manifest is invalid: {problem}"))
 }
 
-/// Checks the tools' schemas, which is slow enough to do only once for each build.
+/// Checks the schemas, which is slow enough to do only once for each build.
 pub(crate) fn check_schemas(manifest: &Manifest) -> Result<(), Failure> {
+    if let Some(Err(error)) = manifest.settings.as_ref().map(jsonschema::validator_for) {
+        return Err(invalid(format!("`settings` is not a JSON Schema: {error}")));
+    }
     for tool in &manifest.tools {
         let schemas =
             [("parameters", "are", Some(&tool.parameters)), ("output", "is", tool.output.as_ref())];
@@ -156,6 +159,7 @@ pub(crate) fn for_program(
         },
         tools: Vec::new(),
         subscriptions: Vec::new(),
+        settings: None,
     });
     // It has no `on-event`.
     manifest.subscriptions.clear();

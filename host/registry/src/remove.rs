@@ -93,6 +93,7 @@ impl Registry {
     fn delete_state(&self, folder: &PluginFolder) -> Result<(), Failure> {
         folder.indexed().inspect(|build| self.evict_compiled(build.digest));
         remove_tree(&folder.builds())?;
+        files::remove(&folder.settings_failure())?;
         remove_tree(&self.cache_of(&folder.name))?;
         remove_tree(&self.home.call_origins(&folder.name))?;
         remove_tree(&self.home.pending_events().join(folder.name.as_str()))?;

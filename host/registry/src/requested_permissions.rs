@@ -43,7 +43,7 @@ fn topics_overlap(granted: &[String], asked: &str) -> bool {
 }
 
 /// A tool that gives context is sent every message, so it counts as a subscription to them.
-fn topics(manifest: &Manifest) -> Vec<String> {
+pub(crate) fn topics(manifest: &Manifest) -> Vec<String> {
     let mut topics: Vec<_> = manifest.subscriptions.iter().map(|it| it.topic.clone()).collect();
     let messages = CONVERSATION_TOPICS[0].to_owned();
     if manifest.tools.iter().any(|tool| tool.context) && !topics.contains(&messages) {
@@ -151,7 +151,7 @@ pub fn unrequested_grants(manifest: &Manifest, grants: &Grants) -> Grants {
     rest
 }
 
-fn prefixes_overlap(left: &str, right: &str) -> bool {
+pub(crate) fn prefixes_overlap(left: &str, right: &str) -> bool {
     let mut pairs = left.split_whitespace().zip(right.split_whitespace());
     left == "*" || right == "*" || pairs.all(|(left, right)| left == right)
 }

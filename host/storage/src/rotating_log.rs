@@ -3,6 +3,8 @@
 //! A file is never written once it is full, so a follower that has read a full file to its end has
 //! missed nothing in it. Lines survive a crash of the process, but are not synced.
 
+mod search;
+
 use std::{
     fs::{self, File},
     io::{self, Read, Seek, SeekFrom, Write},
@@ -12,6 +14,7 @@ use std::{
 
 use agentos_os::files::{FileExt, OpenOptionsExt};
 use agentos_protocol::Failure;
+pub use search::{LogPosition, search_backwards};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::files::{self, PathContext};

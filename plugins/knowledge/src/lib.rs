@@ -43,6 +43,7 @@ agentos_sdk::plugin! {
         tools::context,
     ],
     handlers: [extract::after_turn, journal::at_midnight],
+    settings: settings::Settings,
     knowledge: true,
     cache: true,
     data: true,

@@ -1,10 +1,9 @@
 //! The `settings` of the plugin's config.yaml.
 
-use agentos_sdk::{Result, context};
+use agentos_sdk::{Result, context, data};
 use rust_stemmers::Algorithm;
-use serde::Deserialize;
 
-#[derive(Deserialize)]
+#[data]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
     pub(crate) extract: bool,
@@ -37,7 +36,8 @@ impl Settings {
 }
 
 /// The language of words in the Latin script. Any other script tells which stemmer it needs.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[data]
+#[derive(Clone, Copy, Debug)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Language {
     Danish,

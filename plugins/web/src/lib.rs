@@ -8,6 +8,7 @@ mod search;
 
 agentos_sdk::plugin! {
     tools: [fetch::fetch, request::request, search::search],
+    settings: search::Settings,
     net: ["*"],
     secrets: [{
         name: "BRAVE_API_KEY",

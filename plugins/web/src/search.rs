@@ -10,6 +10,8 @@ use url::Url;
 use crate::{fetch::require_success, html, request};
 
 const BRAVE_ORIGIN: &str = "https://api.search.brave.com";
+/// Has the host show the plugin as failing, until a search works or the settings change.
+const INVALID_SETTINGS: &str = "invalid-settings";
 const MAX_RESULTS: usize = 8;
 const MAX_SNIPPET_BYTES: usize = 400;
 const SETUP_HINT: &str = "\
@@ -20,9 +22,11 @@ The user can choose one under `settings` in plugins/web/config.yaml in the Agent
 #[data]
 #[derive(Default)]
 #[serde(deny_unknown_fields)]
-struct Settings {
+pub(crate) struct Settings {
+    #[schemars(regex(pattern = r"^\s*(https?://\S+|[^\s/.~:][^\s/:]*(:\d+)?(/\S*)?|\[\S+)\s*$"))]
     searxng: Option<String>,
-    /// A plugin cannot tell whether a secret is set, so Brave has to be chosen here too.
+    // A plugin cannot tell whether a secret is set, so Brave has to be chosen here too.
+    #[schemars(extend("type" = ["boolean", "string", "null"], "pattern" = "^https?://"))]
     brave: Option<Value>,
 }
 
@@ -59,10 +63,12 @@ pub(crate) fn search(query: String) -> Result<Output<SearchResults>> {
 
 fn searxng(server: &str, query: &str) -> Result<Output<SearchResults>> {
     let url = endpoint(server, "/search")?;
-    let response = send_query(&url, query, ("format", "json"))?;
+    let response = send_query(&url, query, ("format", "json"))
+        .map_err(|error| if error.code() == "failed" { blame_address(error) } else { error })?;
     if response.status == 403 {
         return Err(Error::new(format!("{url} refuses to answer in JSON"))
-            .hint("Add `json` to search.formats in that SearXNG's settings.yml."));
+            .hint("Add `json` to search.formats in that SearXNG's settings.yml.")
+            .with_code(INVALID_SETTINGS));
     }
     let answer = answer(&response, &url)?;
     let results = answer["results"].as_array().ok_or_else(|| unexpected(&url))?;
@@ -93,8 +99,7 @@ fn brave(server: &str, query: &str) -> Result<Output<SearchResults>> {
 
 /// `server` may end with `path` already.
 fn endpoint(server: &str, path: &str) -> Result<Url> {
-    let mut url = request::parse_url(server)
-        .map_err(|error| error.hint("It is under `settings` in plugins/web/config.yaml."))?;
+    let mut url = request::parse_url(server).map_err(blame_address)?;
     let folder = url.path().trim_end_matches('/').trim_end_matches(path).to_owned();
     url.set_path(&(folder + path));
     Ok(url)
@@ -106,13 +111,20 @@ fn send_query(url: &Url, query: &str, (name, value): (&str, &str)) -> Result<Res
 }
 
 fn answer(response: &Response, url: &Url) -> Result<Value> {
-    require_success(response, url)?;
+    let is_wrong_address = matches!(response.status, 404 | 405);
+    require_success(response, url)
+        .map_err(|error| if is_wrong_address { blame_address(error) } else { error })?;
     response.json().ok().filter(Value::is_object).ok_or_else(|| unexpected(url))
 }
 
 fn unexpected(url: &Url) -> Error {
-    Error::new(format!("{url} did not answer with search results"))
+    blame_address(Error::new(format!("{url} did not answer with search results")))
+}
+
+fn blame_address(error: Error) -> Error {
+    error
         .hint("Check the address under `settings` in plugins/web/config.yaml.")
+        .with_code(INVALID_SETTINGS)
 }
 
 fn text(value: &Value) -> String {

@@ -35,10 +35,13 @@ pub fn current() -> Value {
 }
 
 /// Returns the `settings` of the plugin's `config.yaml`, as a type marked [`#[data]`](crate::data).
+///
+/// An error has the code `invalid-settings`, by which the host knows that the plugin is failing.
 pub fn settings<T: DeserializeOwned>() -> Result<T> {
     T::deserialize(&current()["settings"]).map_err(|error| {
         Error::new(format!("the plugin's settings are wrong: {error}"))
             .hint("They are under `settings` in its config.yaml.")
+            .with_code("invalid-settings")
     })
 }
 

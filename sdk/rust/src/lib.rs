@@ -55,6 +55,7 @@ pub use agentos_sdk_macros::on;
 /// | `tools: [a, module::b]` | The functions marked [`#[tool]`](tool) |
 /// | `handlers: [a, module::b]` | The functions marked [`#[on]`](on). The first that matches runs |
 /// | `service: Type` | Makes it a [`Service`] with this state |
+/// | `settings: Type` | The [`#[data]`](data) type of its [settings](context::settings), so that the host can tell the user of a wrong one |
 /// | `name`, `version`, `description` | Text. The default is the package's, from `Cargo.toml` |
 /// | `files: read` or `files: write` | Asks for more than the tools' path arguments imply |
 /// | `data: true` | Asks for `/.agentos/data`, a private folder that lasts between calls |
@@ -106,7 +107,7 @@ pub mod __private {
         plugin::{Access, IsTool, Parameter, Plugin, Tool},
         return_type::{NotResult, ReturnType, WithSchema, WithoutSchema, placeholder},
         return_value::{Content, PlainReturnValue, ReturnValue},
-        schema::schema_of,
+        schema::{schema_of, settings_schema},
         service::{IsService, with_state},
     };
 }

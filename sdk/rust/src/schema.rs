@@ -46,6 +46,14 @@ pub(crate) fn output_schema<T: JsonSchema>() -> Value {
     finish(schema, generator, simplify)
 }
 
+#[doc(hidden)]
+pub fn settings_schema<T: JsonSchema>() -> Value {
+    let mut generator = settings().into_generator();
+    let mut schema = generator.subschema_for::<T>();
+    schema.ensure_object();
+    finish(schema, generator, simplify)
+}
+
 fn settings() -> SchemaSettings {
     SchemaSettings::draft2020_12().with(|all| all.inline_subschemas = true)
 }

@@ -14,15 +14,15 @@ use crate::support::{Running, World, assert_contains, eventually, fixture, with_
 
 const SERVE: &[&str] = &["serve", "--port", "0", "--json"];
 
-struct Served {
+pub(super) struct Served {
     process: Running,
     address: String,
     /// The headers of a request that is in order.
-    headers: String,
+    pub(super) headers: String,
 }
 
 impl Served {
-    fn start(world: &World) -> Self {
+    pub(super) fn start(world: &World) -> Self {
         Self::of(world, world.spawn(SERVE))
     }
 
@@ -35,11 +35,17 @@ impl Served {
     }
 
     /// The status, the headers and the body. With HTTP/1.0, that is not chunked.
-    fn raw(&self, route: &str, headers: &str, body: &str) -> (u16, String, String) {
+    pub(super) fn raw(
+        &self,
+        route: &str,
+        headers: &str,
+        body: impl AsRef<[u8]>,
+    ) -> (u16, String, String) {
+        let body = body.as_ref();
         let mut stream = TcpStream::connect(&self.address).unwrap();
         let mut reply = String::new();
         let head = format!("{route} HTTP/1.0\r\n{headers}content-length: {}", body.len());
-        stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
+        stream.write_all(&[head.as_bytes(), b"\r\n\r\n", body].concat()).unwrap();
         stream.read_to_string(&mut reply).unwrap();
         let (head, body) = reply.split_once("\r\n\r\n").unwrap();
         (head[9..12].parse().unwrap(), head.to_owned(), body.to_owned())
@@ -53,12 +59,12 @@ impl Served {
     }
 
     #[track_caller]
-    fn get(&self, path: &str) -> Value {
+    pub(super) fn get(&self, path: &str) -> Value {
         self.json(&format!("GET /api/{path}"), "")
     }
 
     #[track_caller]
-    fn post(&self, path: &str, body: Value) -> Value {
+    pub(super) fn post(&self, path: &str, body: Value) -> Value {
         self.json(&format!("POST /api/{path}"), &body.to_string())
     }
 }

@@ -92,7 +92,7 @@ fn manage(registry: &Registry, command: PluginsCommand, json: bool) -> CommandRe
             return Ok(exit_code(failures.count() == 0));
         }
         PluginsCommand::Rollback { name } => {
-            let plugin = registry.roll_back(&name)?;
+            let plugin = registry.roll_back(&name, None)?;
             done(
                 &name,
                 format!("Rolled back to {}", show::title(&name, &plugin.manifest, plugin.digest)),

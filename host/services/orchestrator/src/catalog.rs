@@ -1,4 +1,4 @@
-//! What tools and plugins there are, and which handler a call goes to.
+//! What tools there are, and which handler a call goes to.
 
 use std::sync::Arc;
 
@@ -10,13 +10,9 @@ use agentos_protocol::{
 };
 use agentos_registry::Plugin;
 use agentos_text as text;
-use serde_json::{Value, json};
 
 use crate::{
-    Orchestrator,
-    handler::PreparedCall,
-    mcp_tool::McpCall,
-    plugin_tool::{Plugins, Preparer},
+    Orchestrator, handler::PreparedCall, mcp_tool::McpCall, plugin_tool::Preparer,
     request::RequestContext,
 };
 
@@ -69,23 +65,6 @@ pub(crate) async fn check_servers(
 ) -> Result<Vec<(String, Result<usize, Failure>)>, Failure> {
     let plugins = names(&orchestrator.plugins.enabled().await?);
     context.until_cancelled(orchestrator.mcp.check_servers(&plugins)).await
-}
-
-pub(crate) fn list_plugins(plugins: &Plugins) -> Result<Vec<Value>, Failure> {
-    let describe = |name: &PluginName| {
-        let mut plugin = plugins.registry.status(name).to_json();
-        if plugin["problem"].is_null() && plugin["enabled"] == true {
-            plugin["problem"] = json!(plugins.health.problem(name));
-        }
-        plugin["health"] = json!(match () {
-            () if !plugin["problem"].is_null() => "failing",
-            () if plugin["enabled"] == false => "disabled",
-            () => "ok",
-        });
-        plugin["reloads"] = json!(plugins.reloads.times(name));
-        plugin
-    };
-    Ok(plugins.registry.names()?.iter().map(describe).collect())
 }
 
 fn names(plugins: &[Arc<Plugin>]) -> Vec<PluginName> {

@@ -20,6 +20,7 @@ mod mcp_tool;
 mod output_schema;
 mod pipeline;
 mod plugin_health;
+mod plugin_management;
 mod plugin_reload;
 mod plugin_tool;
 mod queue;

@@ -1,4 +1,5 @@
-//! Keeps plugins' services up in a long-running process: starts them, checks them and restarts them.
+//! Finds out whether plugins work: from their calls, and in a long-running process by starting,
+//! checking and restarting their services.
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
@@ -18,7 +19,11 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use crate::{Orchestrator, plugin_tool::Plugins, request::RequestContext};
+use crate::{
+    Orchestrator,
+    plugin_tool::{PluginCall, Plugins},
+    request::RequestContext,
+};
 
 const HEALTH_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -29,6 +34,17 @@ pub(crate) struct Health(Mutex<HashMap<PluginName, Option<String>>>);
 impl Health {
     pub(crate) fn problem(&self, plugin: &PluginName) -> Option<String> {
         self.0.lock().get(plugin).cloned().flatten()
+    }
+}
+
+/// Tells the registry how a call ended, since that may show its plugin's settings to be wrong.
+pub(crate) fn record_call(request: &RequestContext, job: &PluginCall, failure: Option<&Failure>) {
+    let mut failure = failure.cloned();
+    failure.iter_mut().for_each(|failure| request.mask.text(&mut failure.message));
+    let outcome = failure.as_ref().map_or(Ok(()), Err);
+    let registry = &request.orchestrator.plugins.registry;
+    if let Err(unrecorded) = registry.record_outcome(&job.plugin, &job.call.tool, outcome) {
+        request.orchestrator.notify(unrecorded);
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use agentos_bus::Tasks;
-use agentos_protocol::{Failure, PluginName, tool::ToolEvent};
+use agentos_protocol::{Failure, PluginName, SystemEvent, tool::ToolEvent};
 use agentos_registry::{Plugin, Watcher};
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -47,6 +47,7 @@ pub(crate) async fn watch(
         loop {
             watcher.next().await?;
             publish_changes(&orchestrator).await?;
+            orchestrator.bus.context().publish(SystemEvent::PluginsChanged {});
             reloaded.notify_one();
         }
     });

@@ -10,7 +10,6 @@ use agentos_overlay::Journal;
 use agentos_protocol::{
     Failure,
     history::{DryRunChanges, EndDryRun, FindHistoryEntry, ForkDryRun, ListUnfinished},
-    plugin::ListPlugins,
     tool::{CheckConfinement, ReadAgentsMd},
 };
 use agentos_registry::Registry;
@@ -25,7 +24,7 @@ use crate::{
     commit::Committer,
     context_tools,
     dry_runs::{self, DryRuns},
-    event_handlers, plugin_health, plugin_reload,
+    event_handlers, plugin_health, plugin_management, plugin_reload,
     plugin_tool::Plugins,
     queue::{self, CallQueue},
     shared_completions::SharedCompletions,
@@ -117,9 +116,9 @@ impl Service for Orchestrator {
         tasks.serve(&self, catalog::list_tools);
         tasks.serve(&self, catalog::check_servers);
         tasks.serve(&self, |this, CheckConfinement { folder }, _| check_confinement(this, folder));
-        tasks.serve(&self, |this, ListPlugins, _| {
-            blocking(move || catalog::list_plugins(&this.plugins))
-        });
+        tasks.serve(&self, plugin_management::list);
+        tasks.serve(&self, plugin_management::install);
+        tasks.serve(&self, plugin_management::change);
 
         tasks.serve(&self, |this, request: DryRunChanges, _| {
             blocking(move || dry_runs::changes(&this, &request))

@@ -50,7 +50,7 @@ async function send(path, body) {
   const response = await fetch(path, {
     method: body ? "POST" : "GET",
     headers: { authorization, "content-type": "application/json" },
-    body: body && JSON.stringify(body),
+    body: body instanceof Blob ? body : body && JSON.stringify(body),
   }).catch((cause) => {
     throw new Error("The server cannot be reached. Is “agentos serve” running?", { cause });
   });

@@ -1,31 +1,24 @@
-/** @import { Plugin, Tool } from "./types.js" */
+/** @import { Plugin, PluginBuild } from "./plugin-types.js" */
 
+import { activityAddress } from "./activity-page.js";
 import { requestPage } from "./api.js";
-import { element } from "./dom.js";
+import { element, fragment, icon } from "./dom.js";
 import { pluralize } from "./format.js";
 import { cardHeading, page } from "./page.js";
 import { pagedList } from "./paged-list.js";
+import { buildName, inForce, notInForce, toolList } from "./plugin-details.js";
+import {
+  offerDisable,
+  offerEnable,
+  offerGrant,
+  offerRevoke,
+  offerRollback,
+} from "./plugin-dialogs.js";
+import { offerInstall } from "./plugin-install.js";
 import { visible, visibleLine } from "./visible.js";
-import { badge, disclosure, time } from "./widgets.js";
+import { badge, button, disclosure, time } from "./widgets.js";
 
 const HEALTH_TONES = { ok: "good", disabled: "", failing: "bad" };
-/** @type {Record<string, string>} */
-const EFFECT_TONES = { write: "accent", external: "warning" };
-
-/** @type {Record<string, string>} */
-const GRANTS = {
-  read: "Reads",
-  write: "Writes",
-  net: "Reaches",
-  commands: "Runs",
-  publish: "Publishes",
-  subscribe: "Receives",
-  approved: "Starts unasked",
-  timers: "set timers",
-  models: "ask models",
-  knowledge: "use your notes",
-  asking: "ask you about each host or command that it is not granted",
-};
 
 export function pluginsPage() {
   const plugins = pagedList({
@@ -33,14 +26,17 @@ export function pluginsPage() {
     build: pluginCard,
     whenEmpty: () => "No plugin is installed.",
     follows: ["plugins"],
-    className: "stack tiles",
+    className: "stack tiles plugins",
   });
-  return page("Plugins", "Change them with the agentos plugins command", plugins);
+  const install = button("primary", offerInstall, icon("plus"), "Install a plugin");
+  const actions = element("div", "actions plugins", install);
+  return page("Plugins", "What each can do, and whether it works", actions, plugins);
 }
 
 /** @param {Plugin} plugin */
-function pluginCard({ name, version, health, problem, reloads, source, grants, manifest }) {
-  const tools = manifest?.tools.map((tool) => toolItem(name, tool)) ?? [];
+function pluginCard(plugin) {
+  const { name, health, problem, reloads } = plugin;
+  const build = plugin.manifest && plugin;
   const times = reloads
     .toSorted()
     .toReversed()
@@ -48,50 +44,46 @@ function pluginCard({ name, version, health, problem, reloads, source, grants, m
   return element(
     "article",
     { class: "card", "aria-label": name },
-    cardHeading(name, badge(health, HEALTH_TONES[health])),
-    manifest && element("p", "muted", visibleLine(manifest.description)),
+    cardHeading(name, build?.read_only && badge("read-only"), badge(health, HEALTH_TONES[health])),
+    build && element("p", "muted", visibleLine(build.manifest.description)),
     problem && element("p", "callout bad", visible(problem)),
-    grants && grantList(grants),
-    tools.length > 0 &&
-      disclosure(pluralize(tools.length, "tool"), element("ul", "stack", ...tools)),
+    build && permissions(build),
+    build && toolList(build),
     times.length > 0 &&
       disclosure(pluralize(times.length, "reload"), element("ul", "rows", ...times)),
     element(
       "div",
       "card-footer",
-      version && element("span", "", visibleLine(version)),
-      source && element("span", "", visibleLine(source)),
-      !times.length && element("span", "", "no reloads"),
+      build && element("span", "", visibleLine(buildName(build))),
+      build?.source &&
+        element("span", { class: "clipped", title: build.source }, visibleLine(build.source)),
+    ),
+    element(
+      "div",
+      "actions",
+      ...changeButtons(plugin),
+      element("a", { class: "button", href: activityAddress({ tool: name }) }, "Its activity"),
     ),
   );
 }
 
-/** @param {NonNullable<Plugin["grants"]>} grants */
-function grantList(grants) {
-  const row = (/** @type {string} */ label, /** @type {(Node | string)[]} */ values) => [
-    element("dt", "", label),
-    element("dd", "", ...values),
-  ];
-  const chip = (/** @type {string} */ value) =>
-    element("code", "chip", value === "." ? "working folder" : visibleLine(value));
-  const entries = Object.entries(grants);
-  const rows = entries.flatMap(([name, values]) =>
-    Array.isArray(values) ? row(GRANTS[name] ?? name, values.map(chip)) : [],
-  );
-  const permissions = entries.flatMap(([name, value]) =>
-    value === true ? (GRANTS[name] ?? name) : [],
-  );
-  if (permissions.length) rows.push(...row("May", [permissions.join(", ")]));
-  return element("dl", "grants", ...(rows.length ? rows : row("Granted", ["nothing"])));
+/** @param {PluginBuild} build */
+function permissions(build) {
+  if (build.enabled) return fragment([inForce("In force", build), notInForce(build)]);
+  return disclosure("Nothing is in force", inForce("When enabled", build));
 }
 
-/** @param {string} plugin @param {Tool} tool */
-function toolItem(plugin, { name, description, effect }) {
-  return element(
-    "li",
-    "",
-    element("code", "tool", `${plugin}_${name} `),
-    badge(effect, EFFECT_TONES[effect]),
-    element("p", "muted", visibleLine(description)),
-  );
+/** @param {Plugin} plugin */
+function changeButtons(plugin) {
+  const disable = button("", () => offerDisable(plugin), "Disable");
+  if (!plugin.manifest) return [disable];
+  const { in_force, unused, not_granted, optional } = plugin.permissions;
+  const { files, net, commands } = plugin.manifest.capabilities;
+  const canGrant = files || [net, commands, not_granted, optional].some((list) => list.length);
+  return [
+    canGrant && button("", () => offerGrant(plugin), "Grant"),
+    in_force.length + unused.length > 0 && button("", () => offerRevoke(plugin), "Revoke"),
+    plugin.enabled ? disable : button("", () => offerEnable(plugin), "Enable"),
+    plugin.can_roll_back && button("", () => offerRollback(plugin), "Roll back"),
+  ];
 }

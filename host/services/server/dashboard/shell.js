@@ -3,6 +3,7 @@
 /** @import { Socket } from "./socket.js" */
 /** @import { ServerStatus } from "./types.js" */
 
+import { activityPage } from "./activity-page.js";
 import { changesPage } from "./changes-page.js";
 import { Chat } from "./chat.js";
 import { element, icon } from "./dom.js";
@@ -24,6 +25,7 @@ const PAGES = new Map([
   ["knowledge", knowledgePage],
   ["memory", memoryPage],
   ["plugins", pluginsPage],
+  ["activity", activityPage],
 ]);
 
 /** @param {ServerStatus} status @param {Socket} socket */

@@ -5,7 +5,7 @@ import { button, openDialog } from "./widgets.js";
 const SHORTCUTS = {
   Enter: "Send the message. With Shift, start a new line",
   Esc: "Leave a text field, or close a dialog",
-  "1 – 7": "Go to a view",
+  "1 – 8": "Go to a view",
   n: "Start a thread",
   "/": "Go to the view’s text field",
   a: "Go to the question that waits for an answer",

@@ -187,18 +187,4 @@
  * @property {string} [reflection]
  */
 
-/**
- * @typedef {object} Plugin A plugin that never loaded has none of the optional properties.
- * @property {string} name
- * @property {"ok" | "disabled" | "failing"} health
- * @property {string | null} problem
- * @property {string[]} reloads
- * @property {string} [version]
- * @property {string | null} [source]
- * @property {Record<string, string[] | boolean>} [grants]
- * @property {{description: string, tools: Tool[]}} [manifest]
- */
-
-/** @typedef {{name: string, description: string, effect: string}} Tool */
-
 export {};

@@ -1,11 +1,14 @@
 //! The HTTP server behind `agentos serve`.
 
+mod activity;
 mod api;
 mod call_timings;
+mod catalog;
 mod dashboard;
 mod guard;
 mod home_watch;
 mod paging;
+mod plugins;
 mod sockets;
 mod token;
 

@@ -14,13 +14,14 @@ use crate::{
 };
 
 const KEYS: &str = "tools, handlers, service, name, version, description, files, data, net, \
-                    secrets, publish, models, commands, cache, knowledge";
+                    secrets, publish, models, commands, cache, knowledge, settings";
 
 #[derive(Default)]
 struct PluginOptions {
     tools: Vec<Path>,
     handlers: Vec<Path>,
     service: Option<Path>,
+    settings: Option<Path>,
     name: Option<LitStr>,
     version: Option<LitStr>,
     description: Option<LitStr>,
@@ -43,6 +44,7 @@ impl Parse for PluginOptions {
                 "tools" => plugin.tools = list(input, Path::parse)?,
                 "handlers" => plugin.handlers = list(input, Path::parse)?,
                 "service" => plugin.service = Some(input.parse()?),
+                "settings" => plugin.settings = Some(input.parse()?),
                 "name" => plugin.name = Some(input.parse()?),
                 "version" => plugin.version = Some(input.parse()?),
                 "description" => plugin.description = Some(input.parse()?),
@@ -73,6 +75,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     let (keys, values): (Vec<_>, Vec<_>) = plugin.capabilities.into_iter().unzip();
     let events = events(&plugin.handlers);
     let service = plugin.service.map(service);
+    let settings = plugin.settings.iter();
     let tools = &plugin.tools;
     let distinct_names = tools.iter().enumerate().map(|(index, tool)| {
         quote_spanned! {tool.span()=>
@@ -95,6 +98,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
                 tools: &[#(<#tools as ::agentos_sdk::__private::IsTool>::TOOL),*],
                 extend_manifest: |_manifest| {
                     #(_manifest["capabilities"][#keys] = ::agentos_sdk::json!(#values);)*
+                    #(_manifest["settings"] = ::agentos_sdk::__private::settings_schema::<#settings>();)*
                 },
                 events: #events,
             };

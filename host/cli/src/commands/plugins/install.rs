@@ -21,8 +21,16 @@ pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
     // The bare name is always ours. A file of that name is `./python`.
     let is_python = source == PYTHON_PLUGIN;
     let source = if is_python { built_python(app).await? } else { source };
-    let request =
-        Installation { source, sha256, name, manifest, replace, read_only, grants: grants.into() };
+    let request = Installation {
+        source,
+        sha256,
+        name,
+        manifest,
+        replace,
+        update: false,
+        read_only,
+        grants: grants.into(),
+    };
     let registry = app.registry()?;
     output::status("checking and compiling");
     let mut candidate = block_in_place(|| registry.examine(&request))?;

@@ -23,22 +23,24 @@ pub(super) fn list(registry: &Registry, json: bool) -> Result<(), Failure> {
     if json {
         return all.iter().try_for_each(|status| output::json(&status.to_json()));
     }
-    let rows = all.iter().map(|PluginStatus { name, plugin, problem }| {
-        let Some(plugin) = plugin else {
-            return [name.to_string(), String::new(), "broken".into(), String::new()];
-        };
-        let state = match problem {
-            _ if !plugin.config.enabled => "disabled".into(),
-            Some(_) => "last good build".into(),
-            None => text::count(plugin.manifest.tools.len(), "tool"),
-        };
-        [
-            name.to_string(),
-            plugin.manifest.version.clone(),
-            state,
-            plugin.manifest.description.clone(),
-        ]
-    });
+    let rows =
+        all.iter().map(|PluginStatus { name, plugin, problem, settings_problem, .. }| {
+            let Some(plugin) = plugin else {
+                return [name.to_string(), String::new(), "broken".into(), String::new()];
+            };
+            let state = match problem {
+                _ if !plugin.config.enabled => "disabled".into(),
+                Some(_) => "last good build".into(),
+                None if settings_problem.is_some() => "wrong settings".into(),
+                None => text::count(plugin.manifest.tools.len(), "tool"),
+            };
+            [
+                name.to_string(),
+                plugin.manifest.version.clone(),
+                state,
+                plugin.manifest.description.clone(),
+            ]
+        });
     Stdout.write(&text::table(rows, Stdout.width()));
     Ok(())
 }
@@ -56,6 +58,12 @@ pub(super) fn inspect(registry: &Registry, name: &PluginName, json: bool) -> Res
         &format!("Source: {}", config.source.as_deref().unwrap_or("the plugins folder")),
     );
     Stdout.println(PLAIN, &format!("SHA-256: {}", plugin.digest));
+    if config.read_only {
+        Stdout.println(PLAIN, "It is read-only, whatever it is granted.");
+    }
+    if let Some(problem) = registry.status(name).settings_problem {
+        Stdout.println(YELLOW, &problem.message);
+    }
     if !config.enabled {
         Stdout
             .println(YELLOW, &format!("It is disabled. To use it: agentos plugins enable {name}"));

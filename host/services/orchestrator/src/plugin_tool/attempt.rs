@@ -89,6 +89,7 @@ pub(super) fn run(
     }
     let outbox = capabilities.take_outbox();
     let (mut result, transaction) = outcome::interpret(request, job, outcome);
+    crate::plugin_health::record_call(request, job, result.as_ref().err());
     result.iter_mut().for_each(|output| output.skipped = capabilities.grants.has_left_out());
     let (output, transaction) = match (result, transaction) {
         (Ok(output), Some(_)) if job.effect() == Effect::Read && claim.is_none() => {

@@ -11,7 +11,7 @@ use agentos_event_queue::{CallOrigin, Outbox};
 use agentos_network::{Fetcher, Secrets};
 use agentos_overlay::Overlay;
 use agentos_protocol::{
-    CallId, Code, Failure, ToolName,
+    AgentName, CallId, Code, Failure, ToolName,
     plugin::AGENT_TOPIC,
     secret::Mask,
     tool::{Caller, ToolEvent},
@@ -113,7 +113,15 @@ fn context(plugin: &Plugin, caller: &Caller, folders: Vec<Value>) -> Value {
     })
 }
 
-fn log(context: &Context, mask: &Mask, id: &CallId, tool: &ToolName, level: &str, message: &str) {
+fn log(
+    context: &Context,
+    mask: &Mask,
+    id: &CallId,
+    tool: &ToolName,
+    agent: Option<&AgentName>,
+    level: &str,
+    message: &str,
+) {
     let level =
         ["debug", "warn", "error"].into_iter().find(|known| *known == level).unwrap_or("info");
     let mut message = message.to_owned();
@@ -121,6 +129,7 @@ fn log(context: &Context, mask: &Mask, id: &CallId, tool: &ToolName, level: &str
     context.publish(ToolEvent::Log {
         id: id.clone(),
         tool: tool.clone(),
+        agent: agent.cloned(),
         level: level.into(),
         message,
     });
@@ -154,6 +163,7 @@ impl Host for Capabilities {
             &self.request.mask,
             &self.job.call.id,
             &self.job.call.tool,
+            self.request.caller.agent.as_ref(),
             level,
             message,
         );

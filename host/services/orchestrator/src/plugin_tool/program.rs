@@ -1,7 +1,6 @@
 //! What a plain WASI program starts with.
 
 use agentos_protocol::{Code, Failure, manifest::Tool};
-use agentos_registry::Plugin;
 use agentos_sandbox::{ProgramInput, SCRATCH_IN_GUEST};
 use serde_json::Value;
 
@@ -14,7 +13,7 @@ pub(super) fn input(
     arguments: &Value,
     json: String,
 ) -> Result<ProgramInput, Failure> {
-    let mut environment = environment(&job.plugin)?;
+    let mut environment = job.plugin.environment()?;
     if !job.mounts.has_tmp && environment.iter().all(|(name, _)| name != "TMPDIR") {
         environment.push(("TMPDIR".into(), SCRATCH_IN_GUEST.into()));
     }
@@ -49,33 +48,5 @@ pub(super) fn names_tmp(arguments: &Value) -> bool {
         Value::Array(words) => words.iter().any(names_tmp),
         Value::Object(named) => named.values().any(names_tmp),
         _ => false,
-    }
-}
-
-fn environment(plugin: &Plugin) -> Result<Vec<(String, String)>, Failure> {
-    let invalid = |problem: String| {
-        Failure::failed(format!("{problem} in {}'s config.yaml", plugin.name)).hint(
-            "Give each variable as NAME: \"value\", as in settings: {env: {VERSION: \"1.10\"}}",
-        )
-    };
-    let variable = |(name, value): (&String, &Value)| {
-        let value = match value {
-            Value::String(text) => Some(text.clone()),
-            // YAML has made 1.1 of 1.10 by now.
-            Value::Number(number) if number.is_f64() => None,
-            Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
-            Value::Null => Some(String::new()),
-            Value::Array(_) | Value::Object(_) => None,
-        };
-        let is_name = !name.is_empty() && !name.contains(['=', '\0']);
-        let value = value.filter(|value| is_name && !value.contains('\0'));
-        value.map(|value| (name.clone(), value)).ok_or_else(|| {
-            invalid(format!("settings.env has the invalid environment variable {name:?}"))
-        })
-    };
-    match plugin.config.settings.get("env") {
-        None | Some(Value::Null) => Ok(Vec::new()),
-        Some(Value::Object(variables)) => variables.iter().map(variable).collect(),
-        Some(_) => Err(invalid("settings.env is not a map".into())),
     }
 }

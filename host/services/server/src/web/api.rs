@@ -5,14 +5,12 @@ use std::{collections::HashMap, num::NonZeroUsize, sync::Arc};
 use agentos_bus::blocking;
 use agentos_home::inbox;
 use agentos_protocol::{
-    CallId, Failure, Id, Request, ThreadId, ToolName,
-    agent_files::ListAgents,
+    CallId, Failure, Id, ThreadId, ToolName,
     goal::ListGoals,
     history::{EndDryRun, ListHistory, Undo},
     memory::QueryMemory,
-    plugin::ListPlugins,
     thread::ThreadLine,
-    tool::{CallOptions, Caller, ListTools, QueueCall, ToolCall},
+    tool::{CallOptions, Caller, QueueCall, ToolCall},
     workspace::{AddNote, CreateThread, ListThreads, ReadThread},
 };
 use axum::{
@@ -21,7 +19,7 @@ use axum::{
     extract::{Path, Query, State},
     http::{Method, StatusCode, Uri},
     response::{IntoResponse, Response},
-    routing::{MethodRouter, get, post},
+    routing::{get, post},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -31,7 +29,7 @@ use super::{
     guard::ApiError,
     paging::{Paging, time_cursor},
 };
-use crate::{ServerContext, wire};
+use crate::wire;
 
 const DEFAULT_MEMORY_RUNS: Option<NonZeroUsize> = NonZeroUsize::new(50);
 
@@ -41,7 +39,7 @@ pub(super) type Reply = Result<Response, ApiError>;
 pub(super) fn routes() -> Router<Arc<WebState>> {
     Router::new()
         .route("/api/status", get(status))
-        .route("/api/tools", listing(|_| ListTools::default()))
+        .route("/api/tools", get(super::catalog::tools))
         .route("/api/calls", post(call))
         .route("/api/threads", get(threads).post(create_thread))
         .route("/api/threads/{id}", get(thread))
@@ -49,8 +47,9 @@ pub(super) fn routes() -> Router<Arc<WebState>> {
         .route("/api/threads/{id}/calls", get(calls))
         .route("/api/history", get(history))
         .route("/api/undo", post(undo))
-        .route("/api/plugins", listing(|_| ListPlugins))
-        .route("/api/agents", listing(|_| ListAgents(None)))
+        .merge(super::plugins::routes())
+        .route("/api/activity", get(super::activity::list))
+        .route("/api/agents", get(super::catalog::agents))
         .route("/api/goals", get(goals))
         .route("/api/memory", get(memory))
         .route("/api/inbox", get(inbox))
@@ -62,15 +61,6 @@ pub(super) fn routes() -> Router<Arc<WebState>> {
 
 pub(super) fn reply(value: impl serde::Serialize) -> Reply {
     Ok(Json(serde_json::to_value(value).map_err(Failure::failed)?).into_response())
-}
-
-/// Returns a route that only passes on the reply to a request.
-fn listing<R: Request>(
-    request: impl Fn(&ServerContext) -> R + Clone + Send + Sync + 'static,
-) -> MethodRouter<Arc<WebState>> {
-    get(move |State(state): StateExtractor| async move {
-        reply(state.server.request(request(&state.server)).await?)
-    })
 }
 
 /// Parses a body as JSON whatever its content type, so that `curl -d` works. No page can send a

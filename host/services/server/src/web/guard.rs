@@ -17,7 +17,7 @@ use futures_util::StreamExt;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{WebState, token};
+use super::{WebState, plugins, token};
 use crate::wire;
 
 pub(super) const MAX_BODY_BYTES: usize = 8 << 20;
@@ -81,8 +81,12 @@ async fn authorize(state: &WebState, request: Request) -> Result<Request, ApiErr
     }
     token::check(&state.token, bearer(request.headers()), "`Authorization: Bearer TOKEN`.")
         .map_err(|failure| ApiError(StatusCode::UNAUTHORIZED, failure))?;
+    // Its body is no JSON, and has a limit of its own.
+    if request.uri().path() == plugins::UPLOAD_PATH {
+        return Ok(request);
+    }
     let (head, body) = request.into_parts();
-    let body = read(body).await?;
+    let body = read(body, MAX_BODY_BYTES).await?;
     json::check_values("the body", &body)?;
     if !body.is_empty() && !head.uri.path().starts_with("/mcp") {
         serde_json::from_slice::<IgnoredAny>(&body).map_err(|error| wire::not_json(&error))?;
@@ -114,7 +118,7 @@ fn check_host_and_origin(headers: &HeaderMap) -> Result<(), Failure> {
     }
 }
 
-async fn read(body: Body) -> Result<Vec<u8>, Failure> {
+pub(super) async fn read(body: Body, limit: usize) -> Result<Vec<u8>, Failure> {
     let mut pieces = body.into_data_stream();
     let mut bytes = Vec::new();
     let mut size = 0;
@@ -123,16 +127,20 @@ async fn read(body: Body) -> Result<Vec<u8>, Failure> {
     {
         let piece = piece.map_err(|error| wire::invalid(format!("the body broke off: {error}")))?;
         size += piece.len();
-        if size <= MAX_BODY_BYTES {
+        if size <= limit {
             bytes.extend(piece);
         }
     }
-    check_size("the body", size).map(|()| bytes)
+    check_limit("the body", size, limit).map(|()| bytes)
 }
 
 pub(super) fn check_size(what: &str, size: usize) -> Result<(), Failure> {
-    if size > MAX_BODY_BYTES {
-        let limit = text::size(MAX_BODY_BYTES as u64);
+    check_limit(what, size, MAX_BODY_BYTES)
+}
+
+fn check_limit(what: &str, size: usize, limit: usize) -> Result<(), Failure> {
+    if size > limit {
+        let limit = text::size(limit as u64);
         return Err(Failure::new(Code::LIMIT, format!("{what} is over the limit of {limit}")));
     }
     Ok(())

@@ -56,6 +56,7 @@ impl HomeWatch {
         let home = &server.home;
         let folders = vec![
             (Resource::Activity, home.audit(), NonRecursive),
+            (Resource::Activity, home.events(), NonRecursive),
             (Resource::Goals, home.goals(), NonRecursive),
             (Resource::History, home.undo(), NonRecursive),
             (Resource::Inbox, home.inbox(), NonRecursive),
@@ -112,7 +113,9 @@ impl HomeWatch {
             matches!(
                 event.body,
                 Notification::Tool(ToolEvent::ListChanged { .. })
-                    | Notification::System(SystemEvent::Health { .. })
+                    | Notification::System(
+                        SystemEvent::Health { .. } | SystemEvent::PluginsChanged {}
+                    )
             )
         });
         async move {

@@ -64,6 +64,17 @@ impl Paging {
         self.cut(items, cursor)
     }
 
+    /// Replies with a page of a whole list, in the order of its items' names.
+    pub(super) fn slice_by_name<T: Serialize>(
+        &self,
+        mut items: Vec<T>,
+        name: impl Fn(&T) -> String,
+    ) -> Response {
+        items.retain(|item| self.after.as_ref().is_none_or(|after| name(item) > *after));
+        items.sort_by_cached_key(&name);
+        self.cut(items, name)
+    }
+
     /// Replies with a page of a whole list whose order no cursor can express, such as a ranking.
     pub(super) fn slice_in_order<T: Serialize>(
         &self,

@@ -38,6 +38,7 @@ impl Host for Lifecycle {
             &self.mask,
             &CallId::random(),
             &ToolName::new(self.plugin.name.as_str()),
+            None,
             level,
             message,
         );

@@ -198,7 +198,7 @@ test("a download that changes after its review is not installed", async (t) => {
 test("activity is live, shows text as text, and keeps its filter and its place", async (t) => {
   const line = (number) => {
     const time = new Date(1e12 + number).toISOString();
-    const agent = number === 3 ? "researcher" : "assistant";
+    const agent = number === 19_003 ? "researcher" : "assistant";
     const record = { time, call: `c${number}`, tool: "old_tool", decision: "finished", agent };
     return `${JSON.stringify({ ...record, arguments: { text: "x".repeat(100) } })}\n`;
   };

@@ -100,6 +100,8 @@ impl Plugin {
                 format!("{} has the wrong form", error.instance())
             }
             ValidationErrorKind::Enum { options } => {
+                let options = options.as_array().into_iter().flatten().map(Value::to_string);
+                let options = options.collect::<Vec<_>>().join(", ");
                 format!("{} is not one of {options}", error.instance())
             }
             _ => error.to_string(),

@@ -70,12 +70,15 @@ impl Registry {
             Ok((plugin, problem)) => (Some(plugin), problem),
             Err(problem) => (None, Some(problem)),
         };
+        let folder = self.folder(name);
         let enabled = plugin.as_ref().filter(|plugin| plugin.config.enabled);
         PluginStatus {
             name: name.clone(),
             settings_problem: enabled.and_then(|plugin| self.settings_problem(plugin)),
             can_roll_back: plugin.is_some()
-                && self.folder(name).rollback_target(problem.is_some()).exists(),
+                && folder.rollback_target(problem.is_some()).exists()
+                // No build mends a broken config.
+                && (problem.is_none() || PluginConfig::read(&folder.config()).is_ok()),
             plugin,
             problem,
         }

@@ -247,7 +247,7 @@ fn request_past_a_limit_is_refused_before_it_is_parsed() {
 
     for route in ["POST /api/calls", "POST /mcp"] {
         for (bytes, problem) in oversized {
-            let (status, _, body) = server.raw(route, &server.headers, &zeros(bytes));
+            let (status, _, body) = server.raw(route, &server.headers, zeros(bytes));
             assert_eq!(status, 413);
             assert_contains(&body, problem);
         }

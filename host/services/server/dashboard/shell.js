@@ -3,6 +3,7 @@
 /** @import { Socket } from "./socket.js" */
 /** @import { ServerStatus } from "./types.js" */
 
+import { activityPage } from "./activity-page.js";
 import { changesPage } from "./changes-page.js";
 import { Chat } from "./chat.js";
 import { element, icon } from "./dom.js";
@@ -24,6 +25,7 @@ const PAGES = new Map([
   ["knowledge", knowledgePage],
   ["memory", memoryPage],
   ["plugins", pluginsPage],
+  ["activity", activityPage],
 ]);
 
 /** @param {ServerStatus} status @param {Socket} socket */
@@ -47,14 +49,15 @@ export function startShell(status, socket) {
   document.body.prepend(element("div", "shell", skip, sidebar, main));
 
   /**
-   * A view that is opened again is as it was left.
-   * @type {Map<string, import("./page.js").Page | undefined>}
+   * A view is as it was left, if it is opened again at the address where it was left.
+   * @type {Map<string, {page?: import("./page.js").Page, address: string}>}
    */
-  const opened = new Map();
+  const visited = new Map();
   const route = () => {
     const [, name = "", thread = ""] = location.hash.split("/");
-    const page = opened.get(name) ?? PAGES.get(name)?.(socket);
-    opened.set(name, page);
+    const last = visited.get(name);
+    const page = last?.address === location.hash ? last.page : PAGES.get(name)?.(socket);
+    visited.set(name, { page, address: location.hash });
     main.replaceChildren(page?.root ?? chat.root);
     menu.ariaExpanded = "false";
     for (const link of links) {
@@ -68,7 +71,13 @@ export function startShell(status, socket) {
     chat.open(thread);
     refreshFollowers();
   };
-  addEventListener("hashchange", route);
+  addEventListener("hashchange", ({ oldURL }) => {
+    // A view may have changed its address since it was opened, as a filter does.
+    const left = oldURL && new URL(oldURL).hash;
+    const view = visited.get(left.split("/")[1] ?? "");
+    if (view) view.address = left;
+    route();
+  });
   sidebar.addEventListener("click", ({ target }) => {
     // A link to the view that is open changes no address, but must still close the menu.
     if (target instanceof Element && target.closest("a")) menu.ariaExpanded = "false";

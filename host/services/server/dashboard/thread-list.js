@@ -48,7 +48,7 @@ export class ThreadList {
       "a",
       { href: `#/chat/${id}`, "data-thread": id, "data-activity": activity },
       label &&
-        element("span", { class: "activity", role: "img", "aria-label": label, title: label }),
+        element("span", { class: "thread-mark", role: "img", "aria-label": label, title: label }),
       element("span", "clipped", title || "New thread"),
       time(updated),
     );

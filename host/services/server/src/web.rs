@@ -1,6 +1,8 @@
 //! The HTTP server behind `agentos serve`.
 
+mod activity;
 mod api;
+mod catalog;
 mod dashboard;
 mod goals;
 mod guard;
@@ -8,6 +10,7 @@ mod history;
 mod home_watch;
 mod inbox;
 mod paging;
+mod plugins;
 mod sockets;
 mod threads;
 mod token;

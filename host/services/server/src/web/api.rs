@@ -2,14 +2,11 @@
 
 use std::{collections::HashMap, num::NonZeroUsize, sync::Arc};
 
-use agentos_bus::blocking;
 use agentos_protocol::{
-    CallId, Failure, Id, Request, ToolName,
-    agent_files::ListAgents,
+    CallId, Failure, Id, ToolName,
     history::EndDryRun,
     memory::QueryMemory,
-    plugin::ListPlugins,
-    tool::{CallOptions, Caller, ListTools, QueueCall, ToolCall},
+    tool::{CallOptions, Caller, QueueCall, ToolCall},
 };
 use axum::{
     Json, Router,
@@ -17,13 +14,16 @@ use axum::{
     extract::{Query, State},
     http::{Method, StatusCode, Uri},
     response::{IntoResponse, Response},
-    routing::{MethodRouter, get, post},
+    routing::{get, post},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{WebState, goals, guard::ApiError, history, paging::Paging, threads};
-use crate::{ServerContext, wire};
+use super::{
+    WebState, activity, catalog, goals, guard::ApiError, history, inbox, paging::Paging, plugins,
+    threads,
+};
+use crate::wire;
 
 const DEFAULT_MEMORY_RUNS: Option<NonZeroUsize> = NonZeroUsize::new(50);
 
@@ -33,15 +33,16 @@ pub(super) type Reply = Result<Response, ApiError>;
 pub(super) fn routes() -> Router<Arc<WebState>> {
     Router::new()
         .route("/api/status", get(status))
-        .route("/api/tools", listing(|_| ListTools::default()))
+        .route("/api/tools", get(catalog::tools))
         .route("/api/calls", post(call))
         .merge(threads::routes())
         .merge(history::routes())
         .merge(goals::routes())
-        .route("/api/plugins", listing(|_| ListPlugins))
-        .route("/api/agents", listing(|_| ListAgents(None)))
+        .merge(plugins::routes())
+        .route("/api/activity", get(activity::list))
+        .route("/api/agents", get(catalog::agents))
         .route("/api/memory", get(memory))
-        .merge(super::inbox::routes())
+        .merge(inbox::routes())
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
             let problem = wire::invalid(format!("{} does not take {method}", uri.path()));
             ApiError(StatusCode::METHOD_NOT_ALLOWED, problem)
@@ -50,15 +51,6 @@ pub(super) fn routes() -> Router<Arc<WebState>> {
 
 pub(super) fn reply(value: impl serde::Serialize) -> Reply {
     Ok(Json(serde_json::to_value(value).map_err(Failure::failed)?).into_response())
-}
-
-/// Returns a route that only passes on the reply to a request.
-fn listing<R: Request>(
-    request: impl Fn(&ServerContext) -> R + Clone + Send + Sync + 'static,
-) -> MethodRouter<Arc<WebState>> {
-    get(move |State(state): StateExtractor| async move {
-        reply(state.server.request(request(&state.server)).await?)
-    })
 }
 
 /// Parses a body as JSON whatever its content type, so that `curl -d` works. No page can send a

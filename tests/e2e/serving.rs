@@ -4,3 +4,4 @@ mod api;
 mod client;
 mod mcp;
 mod plugins;
+mod threads;

@@ -6,7 +6,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use agentos_protocol::{
     Event, Failure, Notification, SystemEvent, agent::AgentEvent, event_queue::QueueEvent,
-    model::ModelEvent, secret::Mask, tool::ToolEvent, voice::VoiceEvent,
+    model::ModelEvent, secret::Mask, tool::ToolEvent, voice::VoiceEvent, workspace::WorkspaceEvent,
 };
 use agentos_storage::rotating_log::RotatingLog;
 use agentos_text::json;
@@ -68,6 +68,7 @@ fn is_logged(notification: &Notification) -> bool {
             | Notification::Voice(VoiceEvent::Sound { .. })
             | Notification::Queue(QueueEvent::Queued { .. })
             | Notification::System(SystemEvent::PluginsChanged {})
+            | Notification::Workspace(WorkspaceEvent::TurnEnded(_))
     )
 }
 

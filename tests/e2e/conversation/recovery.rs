@@ -17,7 +17,8 @@ fn torn_last_line_is_dropped_and_the_thread_goes_on() {
     let request = &world.model.requests()[1];
     assert_contains(&request.texts("user").concat(), "First");
     assert_eq!(request.texts("assistant"), [""; 0]);
-    assert_eq!(world.run(&["thread", "show", "--json"]).ok().json().len(), 9);
+    let lines = world.run(&["thread", "show", "--json"]).ok().json();
+    assert_eq!(lines.iter().filter(|line| line["type"] != "event").count(), 9);
 }
 
 #[test]
@@ -46,7 +47,8 @@ fn ctrl_c_at_a_question_leaves_every_call_with_a_result() {
         running.wait_for("error: cancelled");
         running.finish().exits(1);
         assert!(!world.exists("a.txt"));
-        assert_eq!(world.read(world.thread_file()).matches(r#""code":"cancelled""#).count(), 2);
+        let lines = world.run(&["thread", "show", "--json"]).ok().json();
+        assert_eq!(lines.iter().filter(|line| line["error"]["code"] == "cancelled").count(), 2);
         world.run(&["run", "Well?", "--continue"]).ok();
     }
 }

@@ -255,6 +255,7 @@ fn service_and_link_are_printed_and_a_weak_token_is_refused() {
 #[test]
 fn request_past_a_limit_is_refused_before_it_is_parsed() {
     const PING: &str = "2";
+    const CHANGED: &str = r#"42["changed""#;
     let world = World::new();
     drop(Served::start(&world));
     let server = Served::of(&world, Running::start(world.capped(SERVE)));
@@ -269,7 +270,7 @@ fn request_past_a_limit_is_refused_before_it_is_parsed() {
     let exchange = |socket: &str, packet: &str| {
         server.raw(&format!("POST {socket}"), &anyone, packet);
         std::iter::repeat_with(|| server.raw(&format!("GET {socket}"), &anyone, "").2)
-            .find(|reply| reply != PING)
+            .find(|reply| reply.split('\x1e').any(|it| it != PING && !it.starts_with(CHANGED)))
             .unwrap()
     };
     assert_contains(

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    io::ErrorKind,
     path::Path,
 };
 
@@ -11,7 +10,7 @@ use agentos_protocol::{
     change::FileChange,
     history::{HistoryEntry, HistoryPage},
 };
-use agentos_storage::files::PathContext;
+use agentos_storage::files::{self, PathContext};
 
 use super::{
     Journal,
@@ -148,8 +147,7 @@ impl Journal {
             groups.retain(|it| it.first().folder == folder && it.latest_commit() < end);
             let has_more = groups.len() > limit;
             groups.truncate(limit);
-            let is_whole = has_more && groups.iter().all(|it| it.first().entry >= first);
-            if is_whole || first <= index.oldest {
+            if has_more || first <= index.oldest {
                 let next = groups.last().filter(|_| has_more).map(RecordGroup::latest_commit);
                 let entries = groups.iter().map(|entry| entry.summary(folder)).collect();
                 return Ok(HistoryPage { entries, next });
@@ -170,42 +168,56 @@ impl Journal {
         Ok(wanted.map(|entry| entry.summary(folder)).collect())
     }
 
-    /// Works like [`Self::entries`], from one commit on. Only later commits bear on an entry, so
-    /// each that starts there or later is whole.
-    fn entries_from(&self, first: u64, index: &JournalIndex) -> Result<Vec<RecordGroup>, Failure> {
-        match index.next.saturating_sub(first) <= MAX_TRIED_IDS {
-            true => self.group(first.max(index.oldest)..index.next),
-            false => self.group(store::ids(&self.folder)?.into_iter().filter(|id| *id >= first)),
+    /// Works like [`Self::entries`], for at least those with a commit from `first` on. It reads back
+    /// to the start of each, and no further, since only later commits bear on an entry.
+    fn entries_from(
+        &self,
+        mut first: u64,
+        index: &JournalIndex,
+    ) -> Result<Vec<RecordGroup>, Failure> {
+        let mut records = Vec::new();
+        let mut end = index.next;
+        while first.max(index.oldest) < end {
+            let ids = first.max(index.oldest)..end;
+            end = ids.start;
+            let mut earlier = match ids.end - ids.start <= MAX_TRIED_IDS {
+                true => self.records(ids)?,
+                false => self
+                    .records(store::ids(&self.folder)?.into_iter().filter(|it| ids.contains(it)))?,
+            };
+            first = earlier.iter().map(|record| record.entry).fold(first, u64::min);
+            earlier.append(&mut records);
+            records = earlier;
         }
+        Ok(group(records))
     }
 
     /// Returns every entry, the one with the latest commit first.
     pub(super) fn entries(&self) -> Result<Vec<RecordGroup>, Failure> {
-        self.group(store::ids(&self.folder)?)
+        self.records(store::ids(&self.folder)?).map(group)
     }
 
-    fn group(&self, ids: impl IntoIterator<Item = u64>) -> Result<Vec<RecordGroup>, Failure> {
-        let mut grouping = RecordGrouper::default();
-        for id in ids {
+    /// Reads the records with these ids, but for those that have been dropped.
+    fn records(&self, ids: impl IntoIterator<Item = u64>) -> Result<Vec<Record>, Failure> {
+        let read = |id| {
             let path = store::path(&self.folder, id);
-            match Record::read(&path) {
-                // It has been dropped.
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                read => {
-                    let damaged = |failure: Failure| failure.hint("Delete it to go on without it.");
-                    let record = read.path_context("read", &path).map_err(damaged)?;
-                    grouping.add(record);
-                }
-            }
-        }
-        let mut taken_back = HashSet::new();
-        let newest_first = grouping.entries.into_iter().rev().map(|(id, records)| {
-            let entry = RecordGroup { records, undone: taken_back.contains(&id) };
-            taken_back.extend(entry.first().undoes.filter(|_| !entry.undone));
-            entry
-        });
-        let mut entries: Vec<_> = newest_first.collect();
-        entries.sort_by_key(|entry| std::cmp::Reverse(entry.latest_commit()));
-        Ok(entries)
+            let record = files::if_present(Record::read(&path)).path_context("read", &path);
+            record.map_err(|failure| failure.hint("Delete it to go on without it.")).transpose()
+        };
+        ids.into_iter().filter_map(read).collect()
     }
+}
+
+fn group(records: Vec<Record>) -> Vec<RecordGroup> {
+    let mut grouping = RecordGrouper::default();
+    records.into_iter().for_each(|record| grouping.add(record));
+    let mut taken_back = HashSet::new();
+    let newest_first = grouping.entries.into_iter().rev().map(|(id, records)| {
+        let entry = RecordGroup { records, undone: taken_back.contains(&id) };
+        taken_back.extend(entry.first().undoes.filter(|_| !entry.undone));
+        entry
+    });
+    let mut entries: Vec<_> = newest_first.collect();
+    entries.sort_by_key(|entry| std::cmp::Reverse(entry.latest_commit()));
+    entries
 }

@@ -42,7 +42,10 @@ struct StoredCall {
     tool: ToolName,
 }
 
+#[derive(Default)]
 pub(super) struct StoredEvents {
+    /// The last line that named an agent and its model, which is not repeated.
+    announced: String,
     results: HashMap<CallId, StoredResult>,
     /// The time of each question, and the changes that it was about.
     questions: HashMap<Id, (Timestamp, Vec<FileChange>)>,
@@ -54,12 +57,12 @@ fn parse<T: DeserializeOwned>(json: &Value) -> Option<T> {
 }
 
 impl StoredEvents {
-    pub(super) fn of(turn: &[ThreadLine]) -> Self {
+    pub(super) fn begin_turn(&mut self, turn: &[ThreadLine]) {
         let results = turn.iter().filter_map(|line| match &line.entry {
             ThreadEntry::Event(event) => parse::<StoredResult>(event.payload.get("result")?),
             _ => None,
         });
-        Self { results: results.map(|it| (it.id.clone(), it)).collect(), questions: HashMap::new() }
+        self.results = results.map(|it| (it.id.clone(), it)).collect();
     }
 
     /// Returns a result's preview, and under it the call's diff.
@@ -93,7 +96,12 @@ impl StoredEvents {
                 | AgentEvent::SpeakerChanged { agent, model }
                 | AgentEvent::ModelChanged { agent, model }
                 | AgentEvent::WorkerStarted { agent, model, .. },
-            )) => Stdout.println(DIM, &models::agent_line(&agent, &model)),
+            )) => {
+                let line = models::agent_line(&agent, &model);
+                if std::mem::replace(&mut self.announced, line) != self.announced {
+                    Stdout.println(DIM, &self.announced);
+                }
+            }
             Some(Notification::Model(ModelEvent::Question { text })) => ask(&text, Vec::new()),
             Some(Notification::Model(ModelEvent::Retrying { reason, .. })) => {
                 Stdout.println(YELLOW, &format!("trying again: {reason}"));

@@ -16,10 +16,11 @@ use crate::{
 const MAX_RESULT_CHARS: usize = 200;
 
 pub(super) fn print(mut lines: Vec<ThreadLine>) {
+    let mut events = StoredEvents::default();
     for turn in lines.chunk_by_mut(|_, next| !matches!(next.entry, ThreadEntry::Turn { .. })) {
         // Events are stored a moment late. The turn's start and its message stay first.
         turn.get_mut(2..).unwrap_or_default().sort_by_key(|line| line.time);
-        let mut events = StoredEvents::of(turn);
+        events.begin_turn(turn);
         turn.iter().for_each(|line| print_line(line, &mut events));
     }
 }

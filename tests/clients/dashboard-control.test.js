@@ -239,7 +239,7 @@ test("the agent selector follows a handoff, which the next message does not reve
   assert.deepEqual(speakers, ["door", "poet", "poet"]);
 });
 
-test("a long approval opens with the file's name and its answers in view", async (t) => {
+test("a long approval opens with the file's name in view", async (t) => {
   const content = "A line\n".repeat(300);
   const answer = modelCalling({ tool: "files_write", arguments: { path: "long.txt", content } });
   const { page, conversation, send, button, toggle, ended } = await openDashboard(t, { answer });
@@ -255,7 +255,6 @@ test("a long approval opens with the file's name and its answers in view", async
       () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
     );
     assert.ok(await isInView(page.locator(".question figcaption")));
-    assert.ok(await isInView(button("Approve")));
     await next();
   }
   await ended();

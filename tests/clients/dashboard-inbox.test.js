@@ -10,6 +10,7 @@ import {
   PHONE,
   slowDoubleClick,
 } from "./personal-support.js";
+import { eventually } from "./support.js";
 
 const items = (newest, oldest) =>
   Array.from({ length: newest - oldest + 1 }, (_, index) => `Item ${newest - index}`);
@@ -74,7 +75,7 @@ test("the inbox comes a page at a time, keeps its place, and is dismissed one by
   await slowDoubleClick(page, button("Dismiss Item 60", notices(page)), () =>
     shown("56 more in the inbox"),
   );
-  assert.equal(await button("Dismiss Item 60").count(), 0);
+  await eventually(async () => (await button("Dismiss Item 60").count()) === 0);
   assert.ok(world.exists(`${world.home}/inbox/${"3b".padStart(16, "0")}.json`));
   await listed(page, "inbox", items(60, 1));
   await button("Dismiss all").click();

@@ -37,8 +37,7 @@ async function prepare(size) {
   return { url, token, id, size };
 }
 
-async function timeOf(page, { url, token }, address, selector) {
-  await page.goto(`${url}/#token=${token}`);
+async function timeOf(page, { url }, address, selector) {
   await page.goto("about:blank");
   await page.goto(`${url}/${address}`, { waitUntil: "commit" });
   const isDrawn = (wanted) => document.querySelector(wanted) && performance.now();
@@ -51,6 +50,10 @@ try {
   for (const size of SIZES) servers.push(await prepare(size));
   const page = await browser.newPage();
   page.setDefaultTimeout(TIMEOUT_MILLISECONDS);
+  for (const { url, token } of servers) {
+    await page.goto(`${url}/#token=${token}`);
+    await page.getByText("Connected", { exact: true }).waitFor();
+  }
   const times = { thread: [[], []], history: [[], []] };
   for (let round = 0; round < ROUNDS; round++) {
     for (const [index, server] of servers.entries()) {

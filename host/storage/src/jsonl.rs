@@ -216,6 +216,8 @@ mod tests {
             });
             while !appender.is_finished() {
                 rewrite(&path, Ok).unwrap();
+                // The lock is not fair, and the appender could go minutes without it.
+                std::thread::sleep(std::time::Duration::from_millis(1));
             }
         });
         assert_eq!(read::<u32>(&path).unwrap(), Vec::from_iter(0..2000));

@@ -1,6 +1,7 @@
 /** @import { ActivityRecord, Plugin } from "./plugin-types.js" */
 
 import { request, requestPage } from "./api.js";
+import { argumentSummary } from "./arguments.js";
 import { element, fragment } from "./dom.js";
 import { formatFullTime } from "./format.js";
 import { page, threadLink } from "./page.js";
@@ -120,6 +121,7 @@ function recordRow(record) {
         ? badge(`log: ${level}`, LEVEL_TONES[level])
         : badge(decision, DECISION_TONES[decision]),
       element("code", "", visibleLine(tool)),
+      kind === "audit" && element("code", "muted clipped", argumentSummary(record.arguments)),
       agent && element("span", "muted", visibleLine(agent)),
       record.dry_run && badge("dry run"),
       time(record.time),

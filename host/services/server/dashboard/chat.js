@@ -45,7 +45,7 @@ export class Chat {
       send: (thread, draft) => this.#send(thread, draft),
       stop: () => stopThread(this.#socket, this.#thread),
     },
-    ...this.#permissions.controls,
+    this.#permissions.reviewSwitch,
   );
 
   /** @param {Socket} socket @param {ServerStatus} status */
@@ -54,7 +54,7 @@ export class Chat {
     this.#folder = folder;
     const name = element("span", "clipped", folder.split("/").at(-1) || folder);
     const folderLabel = element("span", { class: "place", title: folder }, icon("folder"), name);
-    const bar = element("div", "bar", this.#heading, folderLabel);
+    const bar = element("div", "bar", this.#heading, this.#permissions.allowedButton, folderLabel);
     const dock = [this.#folderWarning, this.#unsent, this.#composer.root];
     this.root = element(
       "div",

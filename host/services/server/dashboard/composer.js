@@ -27,8 +27,8 @@ export class Composer {
   #images = [];
   agent = new AgentSelector((agent) => updateDraft(this.#thread, { agent }));
 
-  /** @param {ComposerActions} actions @param {HTMLElement[]} threadControls */
-  constructor({ send, stop }, ...threadControls) {
+  /** @param {ComposerActions} actions @param {HTMLElement} reviewSwitch */
+  constructor({ send, stop }, reviewSwitch) {
     this.#stop = button("", stop, icon("stop"), "Stop");
     const chooser = element("input", {
       type: "file",
@@ -42,7 +42,7 @@ export class Composer {
       "composer-controls",
       this.agent.root,
       element("label", "switch", this.#plan, "Plan first"),
-      ...threadControls,
+      reviewSwitch,
       element("div", "actions", chooser, attach, this.#stop, this.#send),
     );
     const box = form("composer", () => this.#submit(send), this.#pictures, this.#text, controls);

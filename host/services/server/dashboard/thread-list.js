@@ -49,8 +49,7 @@ export class ThreadList {
       { href: `#/chat/${id}`, "data-thread": id, "data-activity": activity },
       label &&
         element("span", { class: "thread-mark", role: "img", "aria-label": label, title: label }),
-      element("span", "clipped", title || "New thread"),
-      time(updated),
+      element("div", "", element("p", "clipped", title || "New thread"), time(updated)),
     );
     this.#mark(link);
     return link;

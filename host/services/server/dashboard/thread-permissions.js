@@ -21,8 +21,8 @@ export function reviewsNewThreads() {
 export class ThreadPermissions {
   #thread = NEW_THREAD;
   #review = element("input", { type: "checkbox", role: "switch" });
-  #allowed = button("quiet small", () => showAllowances(this.#thread));
-  controls = [element("label", "switch", this.#review, "Review changes"), this.#allowed];
+  reviewSwitch = element("label", "switch", this.#review, "Review changes");
+  allowedButton = button("quiet small", () => showAllowances(this.#thread));
   /** Settles once the server has the switch as it is shown. A message must wait for that. */
   saved = Promise.resolve();
   #unsavedCount = 0;
@@ -40,8 +40,8 @@ export class ThreadPermissions {
     if (!this.#unsavedCount) {
       this.#review.checked = thread === NEW_THREAD ? reviewsNewThreads() : Boolean(state?.review);
     }
-    this.#allowed.hidden = !state;
-    this.#allowed.textContent = `Always allowed: ${state?.allowed.length ?? 0}`;
+    this.allowedButton.hidden = !state;
+    this.allowedButton.textContent = `Always allowed: ${state?.allowed.length ?? 0}`;
   }
 
   /** @param {() => unknown} refresh */

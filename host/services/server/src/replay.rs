@@ -180,7 +180,10 @@ impl Replay {
             if event.payload["result"].is_object() {
                 let is_whole = call.result.is_some() || event.payload["result"]["ok"] == false;
                 call.end = Some((time, event));
-                return is_whole.then(|| self.end_call(index)).unwrap_or_default();
+                if is_whole {
+                    self.end_call(index);
+                }
+                return;
             }
         }
         self.emit(time, with_result_text(event));

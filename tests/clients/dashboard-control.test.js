@@ -1,4 +1,4 @@
-// What a person can decide in the dashboard: plans, reviews, the queue and undo.
+// What a person can decide in the dashboard: plans, reviews and undo.
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
@@ -8,12 +8,11 @@ import {
   BEFORE,
   EDIT,
   editing,
-  gate,
   modelCalling,
   modelPlanning,
   openDashboard,
 } from "./dashboard-support.js";
-import { eventually, lastUserMessage } from "./support.js";
+import { eventually } from "./support.js";
 
 const DELETE = { tool: "files_delete", arguments: { path: "notes.txt" } };
 
@@ -151,59 +150,6 @@ test("a thread that waits for an answer is marked after a reload in another view
   await mark.waitFor({ state: "detached" });
 });
 
-test("queues and drafts stay with their thread, and Stop stops everything", async (t) => {
-  const asked = [];
-  const answer = (request) => asked.push(lastUserMessage(request)) && gate();
-  const { page, box, send, button, shown, visit, ended } = await openDashboard(t, { answer });
-  await send("First");
-  await button("Stop").waitFor();
-  for (const text of ["Second", "Third", "Fourth"]) await send(text);
-  await shown("Queued: Fourth");
-  await box.fill("A draft");
-  await visit("New thread");
-  assert.deepEqual([await page.getByText("Queued:").count(), await box.inputValue()], [0, ""]);
-  await page.getByRole("link", { name: "First" }).click();
-  await page.reload();
-  await shown("Queued: Second");
-  assert.equal(await box.inputValue(), "A draft");
-
-  await button("Withdraw").nth(1).click();
-  await eventually(async () => (await box.inputValue()) === "Third\nA draft");
-  await button("Stop").click();
-  await ended();
-  await button("Stop").waitFor({ state: "hidden" });
-  assert.equal(await box.inputValue(), "Second\nFourth\nThird\nA draft");
-  assert.deepEqual([asked, await page.getByText("Queued:").count()], [["First"], 0]);
-});
-
-test("a queued message that is refused goes back to its own thread, even after a reload", async (t) => {
-  let released = gate();
-  const answer = () => released.then(() => ["Done."]);
-  const { page, box, send, button, shown, visit } = await openDashboard(t, { answer });
-  await send("First");
-  await button("Stop").waitFor();
-  await send("@nobody Second");
-  await shown("Queued: @nobody Second");
-  await visit("New thread");
-  released.open();
-  await page.getByRole("img", { name: "Running" }).waitFor({ state: "detached" });
-  assert.equal(await box.inputValue(), "");
-  await page.getByRole("link", { name: "First" }).click();
-  await page.getByRole("alert").getByText("nobody").waitFor();
-  assert.equal(await box.inputValue(), "@nobody Second");
-
-  released = gate();
-  await send("Third");
-  await button("Stop").waitFor();
-  await send("@nobody Fourth");
-  await shown("Queued: @nobody Fourth");
-  await page.reload();
-  released.open();
-  await shown("Not sent: @nobody Fourth");
-  await button("Withdraw").click();
-  await eventually(async () => (await box.inputValue()) === "@nobody Fourth");
-});
-
 test("typing after a click on Approve or a switch goes to the message", async (t) => {
   const { page, box, send, button, toggle, ended, thread } = await openDashboard(t, editing);
   await toggle("Review changes").check();
@@ -295,4 +241,38 @@ test("an undo that cannot restore everything says what, and undoes the rest", as
   await dialog.getByRole("button", { name: /ndo the rest/ }).click();
   await shown("Undone");
   assert.deepEqual([world.read("notes.txt"), world.read("elsewhere.txt")], [BEFORE, "Kept\n"]);
+});
+
+test("a step of an approved plan asks again if it would remove more than was shown", async (t) => {
+  const answer = modelPlanning([{ tool: "shell_run", arguments: { command: "rm -f *.txt" } }]);
+  const { world, page, send, button, toggle, ended } = await openDashboard(t, {
+    ...editing,
+    answer,
+  });
+  await toggle("Plan first").check();
+  await send("Clear up");
+  await button("Drop").waitFor();
+  world.write("thesis.txt", "Years of work\n");
+  await button("Approve").click();
+  await page.getByText("would change thesis.txt in a way that").waitFor();
+  await button("Deny").click();
+  await ended();
+  assert.deepEqual(
+    [world.read("thesis.txt"), world.read("notes.txt")],
+    ["Years of work\n", BEFORE],
+  );
+});
+
+test("a step of an approved plan does not overwrite a line that was saved meanwhile", async (t) => {
+  const answer = modelPlanning([
+    { tool: "files_write", arguments: { path: "notes.txt", content: "New\n" } },
+  ]);
+  const { world, page, send, button, toggle } = await openDashboard(t, { ...editing, answer });
+  await toggle("Plan first").check();
+  await send("Rewrite");
+  await button("Drop").waitFor();
+  world.write("notes.txt", `${BEFORE}Mine\n`);
+  await button("Approve").click();
+  await page.getByRole("group", { name: "Approval for files_write" }).getByText("Mine").waitFor();
+  assert.equal(world.read("notes.txt"), `${BEFORE}Mine\n`);
 });

@@ -119,3 +119,25 @@ test("on a phone, a note's controls are large enough to tap", async (t) => {
   await button("Edit Tea").click();
   await assertTappable(dialog);
 });
+
+test("a note that has copies is edited and deleted alone", async (t) => {
+  const facts = withFacts(
+    "Took the pill",
+    "Tuesday",
+    "Took the pill",
+    "Wednesday",
+    "Took the pill",
+  );
+  const { world, page, dialog, button, shown } = await openView(t, "Knowledge", facts);
+  await button("Edit Took the pill").last().click();
+  await dialog.getByRole("textbox").fill("Forgot it");
+  await button("Save").click();
+  await shown("Forgot it", page.getByRole("main"));
+  await button("Delete Took the pill").last().click();
+  await button("Delete", dialog).click();
+  await listed(page, "notes", ["Took the pill", "Tuesday", "Wednesday", "Forgot it"]);
+  assert.equal(
+    world.read(file(world)),
+    "# Facts\n\n- Took the pill\n- Tuesday\n- Wednesday\n- Forgot it\n",
+  );
+});

@@ -221,3 +221,20 @@ test("pictures are attached, reach the model, and are shown after a reload", asy
     .evaluateAll((all) => Promise.all(all.map((it) => it.decode().then(() => it.naturalWidth))));
   assert.deepEqual(widths, [90, 90]);
 });
+
+test("what a stopped command had printed stays, also after a reload", async (t) => {
+  const answer = modelCalling({
+    tool: "shell_run",
+    arguments: { command: "echo $((6 * 7)); sleep 100" },
+  });
+  const tab = await openDashboard(t, { answer });
+  const output = tab.conversation.locator(".output");
+  await tab.send("Run it");
+  await output.getByText("42").waitFor();
+  await tab.button("Stop").click();
+  await tab.ended();
+  assert.match(await output.textContent(), /^42\n/);
+  await tab.page.reload();
+  await tab.ended();
+  assert.match(await output.textContent(), /^42\n/);
+});

@@ -1,5 +1,7 @@
 //! What a call did to a file.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 /// What became of one file, folder or link.
@@ -48,6 +50,20 @@ pub fn describe(changes: &[FileChange]) -> String {
 }
 
 impl FileChange {
+    /// Returns whether this takes away a user's file, or a line of one, that `preview` does not.
+    /// What is added may differ from run to run, as a date or a model's answer does.
+    pub fn removes_more_than(&self, preview: &[Self]) -> bool {
+        if self.kind == ChangeKind::Created || self.timer || self.plugin_file {
+            return false;
+        }
+        let shown = preview.iter().find(|it| it.path == self.path && it.kind == self.kind);
+        shown.is_none_or(|shown| !self.removed_lines().is_subset(&shown.removed_lines()))
+    }
+
+    fn removed_lines(&self) -> HashSet<&str> {
+        self.diff.lines().filter(|line| line.starts_with('-')).collect()
+    }
+
     /// Returns what happened to which file, such as `created notes.txt` or `moved a → b`.
     pub fn headline(&self) -> String {
         let verb = match self.kind {

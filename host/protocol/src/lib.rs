@@ -30,6 +30,7 @@ pub mod thread_store;
 pub mod tool;
 pub mod turn_event;
 pub mod turn_settings;
+pub mod unsent;
 pub mod voice;
 pub mod workspace;
 

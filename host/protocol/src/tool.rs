@@ -99,6 +99,9 @@ pub struct CallOptions {
     /// What the person has allowed in advance.
     #[serde(default)]
     pub allowed: Allowances,
+    /// What the person was shown that the calls would change. Removing anything else needs approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previewed: Option<Vec<FileChange>>,
 }
 
 /// What the person allows for one run, on top of the plugins' grants. A plugin gains only what it
@@ -137,6 +140,7 @@ impl CallOptions {
             attached: None,
             always_confined: false,
             allowed: Allowances::default(),
+            previewed: None,
         }
     }
 }

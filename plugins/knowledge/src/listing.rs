@@ -2,7 +2,10 @@
 
 use agentos_sdk::Result;
 
-use crate::{memory::EntryKind, note_file::NoteFile, paths, search::SearchResults, walk::FileTree};
+use crate::{
+    citation::Citation, markdown::Block, memory::EntryKind, note_file::NoteFile, paths,
+    search::SearchResults, walk::FileTree,
+};
 
 /// The journal comes last, since it is the longest and says the least.
 pub(crate) fn page(kind: Option<EntryKind>, offset: usize, limit: usize) -> Result<SearchResults> {
@@ -23,8 +26,16 @@ pub(crate) fn page(kind: Option<EntryKind>, offset: usize, limit: usize) -> Resu
                 continue;
             }
         };
-        for entry in file.entries() {
-            results.citations.extend(wanted.contains(&count).then(|| file.citation(&entry)));
+        let entries = file.entries();
+        for entry in &entries {
+            if wanted.contains(&count) {
+                let is_copy = |it: &&Block| {
+                    it.heading == entry.heading && file.text(it).trim() == file.text(entry).trim()
+                };
+                // Only its line tells an entry from its copies.
+                let line = entries.iter().filter(is_copy).nth(1).map(|_| file.line(entry));
+                results.citations.push(Citation { line, ..file.citation(entry) });
+            }
             count += 1;
         }
     }

@@ -55,6 +55,11 @@ impl NoteFile {
         Citation::new(&self.name, &entry.heading, self.text(entry))
     }
 
+    /// Returns the number, from 1, of an entry's first line.
+    pub(crate) fn line(&self, entry: &Block) -> usize {
+        text::lines(&self.source[..entry.range.start]).count() + 1
+    }
+
     /// Adds an entry at the end of `section`. With none, it goes under the file's title.
     pub(crate) fn add(&mut self, title: &str, section: Option<&str>, text: &str) {
         let ending = text::line_ending(&self.source);

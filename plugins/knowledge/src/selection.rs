@@ -24,14 +24,22 @@ pub(crate) enum Selector {
 }
 
 impl Selector {
-    pub(crate) fn new(entry: String, path: Option<String>, heading: Option<String>) -> Self {
+    pub(crate) fn new(
+        entry: String,
+        path: Option<String>,
+        heading: Option<String>,
+        line: Option<usize>,
+    ) -> Self {
         match path.filter(|path| !path.is_empty()) {
-            Some(path) => Self::Exact(Citation::new(&path, &heading.unwrap_or_default(), &entry)),
+            Some(path) => Self::Exact(Citation {
+                line,
+                ..Citation::new(&path, &heading.unwrap_or_default(), &entry)
+            }),
             None => Self::Words(entry),
         }
     }
 
-    /// Returns the entry's file, and the entry with any exact copies of it there.
+    /// Returns the entry's file, and the entry. Words also select any exact copies of it there.
     pub(crate) fn select(&self, tokenizer: &mut Tokenizer) -> Result<(NoteFile, Vec<Block>)> {
         match self {
             Self::Words(words) => by_words(words, tokenizer),
@@ -44,9 +52,19 @@ fn by_citation(wanted: &Citation) -> Result<(NoteFile, Vec<Block>)> {
     if FileTree::walk(&paths::knowledge())?.notes.iter().any(|note| note.name == wanted.path) {
         let file = NoteFile::open(&wanted.path)?;
         let mut copies = file.entries();
-        copies.retain(|entry| file.citation(entry) == *wanted);
-        if !copies.is_empty() {
-            return Ok((file, copies));
+        copies.retain(|entry| {
+            Citation { line: wanted.line, ..file.citation(entry) } == *wanted
+                && wanted.line.is_none_or(|line| line == file.line(entry))
+        });
+        match copies.len() {
+            0 => {}
+            1 => return Ok((file, copies)),
+            count => {
+                let problem =
+                    format!("{} has that entry {count} times, so none was changed", wanted.path);
+                let hint = "Give the `line` that knowledge_list shows for it.";
+                return Err(Error::new(problem).hint(hint).with_code("ambiguous"));
+            }
         }
     }
     Err(Error::new(format!("{} has no entry with just that text and heading", wanted.path))

@@ -32,8 +32,8 @@ mod tools {
 
     text_tools! {
         remember(text: String, kind: Option<EntryKind>);
-        update(entry: String, text: String, path: Option<String>, heading: Option<String>);
-        forget(entry: String, path: Option<String>, heading: Option<String>);
+        update(entry: String, text: String, path: Option<String>, heading: Option<String>, line: Option<usize>);
+        forget(entry: String, path: Option<String>, heading: Option<String>, line: Option<usize>);
         search(query: String, offset: Option<usize>);
         documents(query: String, path: Option<PathBuf>, offset: Option<usize>);
         list(kind: Option<EntryKind>, offset: Option<usize>, limit: Option<usize>);

@@ -65,9 +65,11 @@ pub(crate) fn update(
     /// Its file. `entry` and `heading` must then be exact.
     path: Option<String>,
     heading: Option<String>,
+    line: Option<usize>,
 ) -> Result<Output<UpdatedEntry>> {
     let mut tokenizer = tokenizer()?;
-    let updated = memory::update(&Selector::new(entry, path, heading), &text, &mut tokenizer)?;
+    let updated =
+        memory::update(&Selector::new(entry, path, heading, line), &text, &mut tokenizer)?;
     [&updated.previous, &text].into_iter().for_each(|text| recent::record(text, &mut tokenizer));
     let report =
         format!("Updated in {}. It was: {}", updated.path, hanging_indent(&updated.previous));
@@ -82,9 +84,10 @@ pub(crate) fn forget(
     /// Its file. `entry` and `heading` must then be exact.
     path: Option<String>,
     heading: Option<String>,
+    line: Option<usize>,
 ) -> Result<Output<ForgottenEntry>> {
     let mut tokenizer = tokenizer()?;
-    let forgotten = memory::forget(&Selector::new(entry, path, heading), &mut tokenizer)?;
+    let forgotten = memory::forget(&Selector::new(entry, path, heading, line), &mut tokenizer)?;
     recent::record(&forgotten.text, &mut tokenizer);
     let report = format!("Removed from {}: {}", forgotten.path, hanging_indent(&forgotten.text));
     Ok(Output::new(report, forgotten))

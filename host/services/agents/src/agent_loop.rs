@@ -17,6 +17,7 @@ use std::sync::Arc;
 use agentos_protocol::{
     AgentName, CallId, Code, Failure,
     agent::AgentEvent,
+    change::FileChange,
     memory::CallSummary,
     message::{Message, Part, calls_in, text_in},
     model::{Completion, ModelEvent},
@@ -58,6 +59,8 @@ pub(crate) struct AgentLoop {
     has_gathered_context: bool,
     /// The calls that have really been made.
     pub(crate) calls: Vec<CallSummary>,
+    /// What the simulation of the plan's current step changed, if the person is asked about plans.
+    pub(crate) previewed: Option<Vec<FileChange>>,
     /// The size of the conversation after the last step.
     pub(crate) context_tokens: Option<u64>,
 }
@@ -80,6 +83,7 @@ impl AgentLoop {
             compaction_failed: false,
             has_gathered_context: false,
             calls: Vec::new(),
+            previewed: None,
             context_tokens: None,
         }
     }

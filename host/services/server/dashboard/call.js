@@ -75,11 +75,10 @@ export class CallRow {
     for (const wait of this.waits) wait.to ??= now;
     this.addRemark(label);
     if (this.state === "waiting") this.#setState("running");
-    if (changes.length > 0 && (decision ?? "deny") === "deny") {
-      this.root.append(
-        disclosure("The change that was not made", diffs(changes, INITIAL_DIFF_LINES)),
-      );
-    }
+    // An approved change shows with its result.
+    if (!changes.length || (decision ?? "deny") !== "deny") return;
+    const title = decision ? "The change that was not made" : "The change that was asked about";
+    this.root.append(disclosure(title, diffs(changes, INITIAL_DIFF_LINES)));
   }
 
   /** @param {string} text */
@@ -107,7 +106,8 @@ export class CallRow {
     this.#content = content;
     // A command's exit status, or a response's, is a failure that its tool reports as data.
     const hasFailed = error !== undefined || data?.success === false;
-    this.#output.replaceChildren(hasFailed ? visible(text.slice(0, MAX_OUTPUT_CHARACTERS)) : "");
+    const failure = (error ? this.#outputText : "") + text.slice(0, MAX_OUTPUT_CHARACTERS);
+    this.#output.replaceChildren(hasFailed ? visible(failure) : "");
     this.#setState(
       error?.code === "cancelled" || skipped ? "unfinished" : hasFailed ? "failed" : "done",
     );

@@ -6,7 +6,7 @@ import { AgentSelector } from "./agent-selector.js";
 import { element, icon } from "./dom.js";
 import { draftChanges, draftOf, NEW_THREAD, updateDraft } from "./drafts.js";
 import { errorMessage } from "./format.js";
-import { picture, readPicture } from "./pictures.js";
+import { fitInOneMessage, picture, readPicture } from "./pictures.js";
 import { button, callout, form, iconButton } from "./widgets.js";
 
 /**
@@ -126,15 +126,21 @@ export class Composer {
   /** @param {File[]} files */
   async #attach(files) {
     const thread = this.#thread;
-    const results = await Promise.allSettled(files.map(readPicture));
-    const images = results.flatMap((it) => (it.status === "fulfilled" ? it.value : []));
-    const errors = results.flatMap((it) =>
-      it.status === "rejected" ? errorMessage(it.reason) : [],
-    );
-    updateDraft(thread, {
-      images: [...draftOf(thread).images, ...images],
-      error: errors.join("\n"),
-    });
+    const errors = [];
+    for (const file of files) {
+      try {
+        const image = await readPicture(file);
+        const images = [...draftOf(thread).images, image];
+        if (fitInOneMessage(images)) updateDraft(thread, { images });
+        else
+          errors.push(
+            `${file.name} does not fit with the other pictures. Send it with the next message.`,
+          );
+      } catch (error) {
+        errors.push(errorMessage(error));
+      }
+    }
+    updateDraft(thread, { error: errors.join("\n") });
     this.focus();
   }
 

@@ -43,12 +43,16 @@ export function updateDraft(thread, change) {
 }
 
 /**
- * Puts messages that were not sent back, before whatever has been written since.
+ * Puts messages that were not sent back, after whatever is there.
  * @param {string} thread
- * @param {{text: string, images: string[]}[]} messages
+ * @param {import("./types.js").WithdrawnMessage[]} messages
  */
 export function restoreToDraft(thread, messages) {
-  const all = [...messages, draftOf(thread)];
-  const text = all.flatMap((it) => it.text || []).join("\n");
-  updateDraft(thread, { text, images: all.flatMap((it) => it.images) });
+  const all = [draftOf(thread), ...messages];
+  updateDraft(thread, {
+    text: all.flatMap((it) => it.text || []).join("\n"),
+    images: all.flatMap((it) => it.images),
+    agent: all.findLast((it) => it.agent)?.agent ?? "",
+    plan: all.some((it) => it.plan),
+  });
 }

@@ -39,7 +39,7 @@ export function startNotices(socket) {
     const hidden = unseen.length - nodes.size;
     const label = `${hidden} more in the inbox`;
     if (restLink.textContent !== label) restLink.textContent = label;
-    reconcile(lastingNotices, [...nodes.values(), ...(hidden ? [rest] : [])]);
+    reconcile(lastingNotices, [...(hidden ? [rest] : []), ...nodes.values()]);
   });
   follow(lastingNotices, ["inbox"], refresh);
   socket.on("notice", ({ text, in_inbox }) => in_inbox || toast(text, "accent"));

@@ -70,8 +70,9 @@ function rememberForm() {
 
 /** @param {Note} note */
 function noteRow(note) {
-  const { path, heading, text } = note;
-  const source = element("p", "caption", heading ? `${path} (${heading})` : path);
+  const { path, heading, text, line } = note;
+  const place = line ? `${path}, line ${line}` : path;
+  const source = element("p", "caption", heading ? `${place} (${heading})` : place);
   return element(
     "article",
     "",
@@ -102,6 +103,6 @@ function deleteNote(note) {
  * Returns the arguments that name a note as it was shown, and that fail once it has changed.
  * @param {Note} note
  */
-function exactly({ path, heading, text }) {
-  return { entry: text, path, heading: heading ?? "" };
+function exactly({ path, heading, text, line }) {
+  return { entry: text, path, heading: heading ?? "", line };
 }

@@ -25,19 +25,20 @@ export async function sendDraft(socket, thread, draft) {
       confirm_plan: plan,
     });
   } catch (error) {
-    const code = error instanceof ApiError ? error.code : undefined;
     // Whoever withdrew it has its text.
-    if (code === "withdrawn") return;
-    if (code === "disconnected" && (await isKeptAfterReconnect(socket, thread, id))) return;
-    returnDraft(thread, draft, error);
-    // The server may have kept a copy, in case this tab had gone.
-    await socket.request("withdraw", { thread, id }).catch(() => {});
+    if (error instanceof ApiError && error.code === "withdrawn") return;
+    // The server keeps a copy, in case this tab has gone. If it is stopping, that copy stays.
+    const isKept = await socket.request("withdraw", { thread, id }).then(
+      () => false,
+      () => !socket.isConnected && isKeptAfterReconnect(socket, thread, id),
+    );
+    if (!isKept) returnDraft(thread, draft, error);
   }
 }
 
 /** @param {string} thread @param {Draft} draft @param {unknown} error */
 export function returnDraft(thread, draft, error) {
-  updateDraft(thread, { agent: draft.agent, plan: draft.plan, error: errorMessage(error) });
+  updateDraft(thread, { error: errorMessage(error) });
   restoreToDraft(thread, [draft]);
 }
 
@@ -54,8 +55,11 @@ export async function stopThread(socket, thread) {
 
 /** @param {Socket} socket @param {string} thread @param {UnsentMessage} message */
 export function unsentRow(socket, thread, { id, text, error }) {
-  const withdraw = async () =>
-    restoreToDraft(thread, [await socket.request("withdraw", { thread, id })]);
+  const withdraw = async () => {
+    /** @type {{withdrawn: WithdrawnMessage[]}} */
+    const { withdrawn } = await socket.request("withdraw", { thread, id });
+    restoreToDraft(thread, withdrawn);
+  };
   return element(
     "div",
     "unsent",

@@ -21,6 +21,11 @@ export async function change(noun, tool, args, options) {
     const { data } = await callTool(tool, args, options);
     return data;
   } catch (cause) {
+    if (cause instanceof ApiError && cause.code === "ambiguous") {
+      throw new Error(`That ${noun} has copies. Clear the search, and choose one by its line.`, {
+        cause,
+      });
+    }
     if (!(cause instanceof ApiError && STALE_CODES.includes(cause.code))) throw cause;
     const problem = `That ${noun} was changed or deleted elsewhere, so nothing was done.`;
     throw new Error(`${problem} The list now shows how it stands.`, { cause });

@@ -11,7 +11,7 @@
  *   seen: boolean}} InboxItem
  */
 
-/** @typedef {{path: string, heading: string | null, text: string}} Note */
+/** @typedef {{path: string, heading: string | null, text: string, line?: number}} Note */
 /** @typedef {{path: string, added: boolean, similar: Note[]}} RememberedNote */
 
 export {};

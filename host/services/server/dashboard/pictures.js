@@ -8,6 +8,9 @@ import { element } from "./dom.js";
 const MAX_SIDE_PIXELS = 2000;
 const MAX_UNSCALED_BYTES = 1 << 20;
 const JPEG_QUALITY = 0.88;
+/** A request may have 8 MiB, and its text needs some. */
+const MAX_TOTAL_CHARACTERS = 7 << 20;
+const MAX_PICTURES = 20;
 /** No SVG, which can hold scripts and links. */
 const SHOWN_TYPE = /^image\/(png|jpeg|gif|webp)$/;
 
@@ -42,6 +45,12 @@ export async function readPicture(file) {
     reader.readAsDataURL(blob);
   });
   return String(reader.result).split(",")[1] ?? "";
+}
+
+/** Returns whether pictures in base64 can go in one message. @param {string[]} images */
+export function fitInOneMessage(images) {
+  const total = images.reduce((sum, image) => sum + image.length, 0);
+  return images.length <= MAX_PICTURES && total <= MAX_TOTAL_CHARACTERS;
 }
 
 /** @param {ImageBitmap} bitmap */

@@ -23,7 +23,7 @@ const LABELS = {
   "confined-command": "Runs confined",
   publish: "Publishes",
   subscribe: "Receives",
-  approved: "Starts unasked",
+  approved: "Tools that need no approval",
 };
 
 /** @type {Record<string, string>} */

@@ -52,23 +52,23 @@ export function proposalCard({ changes, unsimulated }, answer) {
   return card(
     "Approval for the plan",
     answer && planActions(answer),
-    element("p", "", `The plan ${effect}${limit}. None of it has run.`),
+    element("p", "", `The plan ${effect}${limit}. Nothing has been changed yet.`),
     count > 0 && diffs(changes),
   );
 }
 
 /** @param {NonNullable<AnswerHandler>} answer */
 function planActions(answer) {
-  const wish = element("input", { required: true, pattern: ".*\\S.*" });
+  const request = element("input", { required: true, pattern: ".*\\S.*" });
   const revision = form(
     { class: "fields", hidden: true },
-    () => answer("deny", wish.value),
-    field("What should be different?", wish),
+    () => answer("deny", request.value),
+    field("What should be different?", request),
     element("button", "", "Plan again"),
   );
   const revise = () => {
     revision.hidden = false;
-    wish.focus();
+    request.focus();
   };
   return actions(
     button("primary", () => answer("once"), "Approve"),

@@ -16,7 +16,12 @@ import { field } from "./widgets.js";
 /** @param {{title?: string, due?: string, repeat?: string}} [values] */
 export function taskFields({ title = "", due = "", repeat = "" } = {}) {
   const inputs = {
-    title: element("input", { required: true, placeholder: "Call the dentist", value: title }),
+    title: element("input", {
+      required: true,
+      pattern: ".*\\S.*",
+      placeholder: "Call the dentist",
+      value: title,
+    }),
     due: element("input", { placeholder: "tomorrow 2pm", value: due }),
     repeat: element("input", { placeholder: "every weekday at 9", value: repeat }),
   };

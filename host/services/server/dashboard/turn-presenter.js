@@ -182,7 +182,7 @@ export class TurnPresenter {
     }
     question.card.remove();
     const wait = formatDuration(now - question.asked);
-    const label = answer ? `${VERBS[answer.decision]} after ${wait}` : `unanswered for ${wait}`;
+    const label = answer ? `${VERBS[answer.decision]} after ${wait}` : "not answered";
     question.settle({ ...answer, label, now });
   }
 

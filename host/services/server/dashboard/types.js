@@ -6,7 +6,7 @@
 /** @typedef {"idle" | "running" | "waiting"} Activity */
 /** @typedef {{id: string, title: string, folder: string, updated: string, activity: Activity}} Thread */
 /** @typedef {{id: string, text: string, error?: Failure}} UnsentMessage */
-/** @typedef {{text: string, images: string[]}} WithdrawnMessage */
+/** @typedef {{text: string, images: string[], agent?: string, plan: boolean}} WithdrawnMessage */
 /** @typedef {{name: string, status: string}} Agent */
 /** @typedef {{model: string, remote?: string | null}} Model */
 /** @typedef {{input_tokens: number, cached_tokens: number, output_tokens: number}} Usage */

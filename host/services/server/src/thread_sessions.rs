@@ -8,7 +8,7 @@ mod turn;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use agentos_protocol::{Code, Failure, ThreadId};
+use agentos_protocol::{Code, Failure, ThreadId, thread_actions::ThreadRef};
 pub(crate) use event_buffer::{EventBuffer, ReplayStart};
 use follower::FollowerHandle;
 pub(crate) use message::MessageRequest;
@@ -47,7 +47,7 @@ pub(crate) struct ThreadSession {
 }
 
 fn stopping() -> Failure {
-    Failure::new(Code::UNAVAILABLE, "the server is stopping, so the message was not taken")
+    Failure::new(Code::UNAVAILABLE, "the server was stopped before this message's turn")
 }
 
 impl ThreadSessions {
@@ -78,7 +78,7 @@ impl ThreadSessions {
     }
 
     /// Returns a thread's session if it has one, and does not count that as a use.
-    pub(crate) fn find(&self, thread: &ThreadId) -> Option<Arc<ThreadSession>> {
+    fn find(&self, thread: &ThreadId) -> Option<Arc<ThreadSession>> {
         self.open.lock().get(thread).map(|(session, _)| session.clone())
     }
 
@@ -117,6 +117,10 @@ impl ThreadSessions {
 }
 
 impl ThreadSession {
+    fn target(&self) -> ThreadRef {
+        self.server.thread(self.thread.clone())
+    }
+
     /// Returns where a new reader begins. A message that is sent after this call comes after that.
     pub(crate) fn start(&self) -> impl Future<Output = Result<ReplayStart, Failure>> + use<> {
         self.follower.when_caught_up(|buffer| buffer.start())

@@ -20,6 +20,7 @@ mod ticket_lock;
 mod transcript;
 mod turn;
 mod turn_recorder;
+mod unsent;
 mod workspaces;
 
 use agentos_bus::blocking;

@@ -8,15 +8,17 @@ use agentos_protocol::{
     Failure, Request,
     thread_actions::{OutlineThread, ReadThreadSettings, SearchThreads, SetReview, ThreadSettings},
     thread_reading::{IsThreadAtRest, ReadAppended, ReadTurns},
+    unsent::{KeepUnsent, ListUnsent, TakeUnsent},
     workspace::{
         AwaitBackgroundTurns, CreateThread, CreateWorkspace, LatestThread, ListThreads,
         ListWorkspaces, ReadThread, ResolveLocation, SwitchWorkspace, WorkspaceEvent,
     },
 };
+use agentos_storage::jsonl;
 
 use crate::{
     background_turns::BackgroundTurns, blocking, outline, rewind, routing::Assignment, search,
-    thread_actions, thread_reading, turn, workspaces::WorkspaceRepository,
+    thread_actions, thread_reading, turn, unsent, workspaces::WorkspaceRepository,
 };
 
 /// The service that keeps workspaces and threads, and hands each message to its agents.
@@ -101,6 +103,15 @@ impl Service for Workspaces {
         });
         self.serve_from_files(tasks, |repository, SetReview(target, review), _| {
             repository.find(target)?.set_review(review)
+        });
+        self.serve_from_files(tasks, |repository, KeepUnsent(target, message), _| {
+            jsonl::append(&repository.find(target)?.unsent, &[message])
+        });
+        self.serve_from_files(tasks, |repository, ListUnsent(target), _| {
+            jsonl::read(&repository.find(target)?.unsent)
+        });
+        self.serve_from_files(tasks, |repository, TakeUnsent(target, id), _| {
+            unsent::take(&repository.find(target)?.unsent, id)
         });
         tasks.serve(&self.repository, thread_actions::rename);
         tasks.serve(&self.repository, thread_actions::delete);

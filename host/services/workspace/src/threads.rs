@@ -1,4 +1,4 @@
-//! `threads/ID.jsonl`, and the queue and the review marker beside each.
+//! `threads/ID.jsonl`, and the files beside each.
 
 use std::{
     cmp::Reverse,
@@ -39,6 +39,7 @@ pub(crate) struct ThreadFile {
     file: PathBuf,
     queue: PathBuf,
     review_marker: PathBuf,
+    pub(crate) unsent: PathBuf,
 }
 
 /// A line with its bytes, which may have keys that only a later release knows.
@@ -125,6 +126,7 @@ impl ThreadRepository {
         ThreadFile {
             file: home.threads(workspace).join(format!("{id}.jsonl")),
             queue: home.workspaces().join(format!("{workspace}/locks/{id}")),
+            unsent: home.threads(workspace).join(format!("{id}.unsent")),
             review_marker: home.review_marker(workspace, &id),
             id,
         }
@@ -213,7 +215,9 @@ impl ThreadFile {
     }
 
     pub(crate) fn delete(&self) -> Result<(), Failure> {
-        files::remove(&self.file).and_then(|()| self.set_review(false))
+        [&self.unsent, &self.file, &self.review_marker]
+            .into_iter()
+            .try_for_each(|it| files::remove(it))
     }
 
     fn parse(&self, lines: Vec<Vec<u8>>) -> Result<Vec<StoredLine>, Failure> {

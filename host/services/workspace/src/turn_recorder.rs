@@ -16,7 +16,7 @@ use agentos_protocol::{
     turn_event::{TurnAnswer, TurnEnd, TurnEvent},
     workspace::WorkspaceEvent,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 
 use crate::{blocking, threads::ThreadFile};
@@ -26,6 +26,8 @@ use crate::{blocking, threads::ThreadFile};
 const WRITE_DELAY: Duration = Duration::from_millis(400);
 /// The limit on one event's diffs. Each turn reads the thread back to its last summary.
 const MAX_DIFF_BYTES: usize = 256 << 10;
+/// More than the dashboard shows of a command's output.
+const MAX_OUTPUT_BYTES: usize = 16 << 10;
 
 pub(crate) struct TurnRecorder {
     context: Context,
@@ -38,6 +40,8 @@ pub(crate) struct TurnRecorder {
     undo: Option<u64>,
     /// The arguments of each call that is in a message.
     stored_calls: HashMap<CallId, Value>,
+    /// The end of what each running command has printed.
+    outputs: HashMap<CallId, String>,
     pending: Vec<ThreadLine>,
     due: Option<Instant>,
     has_failed: bool,
@@ -54,6 +58,7 @@ impl TurnRecorder {
             has_begun: false,
             undo: None,
             stored_calls: HashMap::new(),
+            outputs: HashMap::new(),
             pending: Vec::new(),
             due: None,
             has_failed: false,
@@ -116,7 +121,21 @@ impl TurnRecorder {
             }
             // A later event takes the place of each of these.
             Notification::Model(ModelEvent::Progress { .. })
-            | Notification::Tool(ToolEvent::Progress { .. } | ToolEvent::Output { .. }) => return,
+            | Notification::Tool(ToolEvent::Progress { .. }) => return,
+            Notification::Tool(ToolEvent::Output { id, text }) => {
+                return self.note_output(id, text);
+            }
+            Notification::Tool(ToolEvent::Finished { call, .. }) => {
+                _ = self.outputs.remove(&call.id)
+            }
+            // A call that fails gives no result, so what it printed is all that there is.
+            Notification::Tool(ToolEvent::Failed { call, .. })
+                if let Some(text) = self.outputs.remove(&call.id) =>
+            {
+                let output = TurnEvent::new("tool.output", json!({"id": call.id, "text": text}));
+                self.pending
+                    .push(ThreadLine { time: event.time, entry: ThreadEntry::Event(output) });
+            }
             _ => {}
         }
         let Some(mut public) = self.thread.as_ref().and_then(|_| TurnEvent::of(event)) else {
@@ -134,6 +153,13 @@ impl TurnRecorder {
         }
         self.leave_out_repeats(&event.body, &mut public.payload);
         self.pending.push(ThreadLine { time: event.time, entry: ThreadEntry::Event(public) });
+    }
+
+    fn note_output(&mut self, call: &CallId, text: &str) {
+        let output = self.outputs.entry(call.clone()).or_default();
+        output.push_str(text);
+        output.extend((!text.ends_with('\n')).then_some('\n'));
+        output.drain(..output.ceil_char_boundary(output.len().saturating_sub(MAX_OUTPUT_BYTES)));
     }
 
     fn note_calls(&mut self, entry: &ThreadEntry) {
@@ -218,8 +244,6 @@ fn cut_diffs(object: &mut Value) {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

@@ -8,11 +8,11 @@ fn remember(text: &str) -> String {
 }
 
 fn update(entry: &str, text: &str) -> Result<String> {
-    tools::update(entry.into(), text.into(), None, None)
+    tools::update(entry.into(), text.into(), None, None, None)
 }
 
 fn forget(entry: &str) -> Result<String> {
-    tools::forget(entry.into(), None, None)
+    tools::forget(entry.into(), None, None, None)
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn entry_that_is_named_with_its_file_must_be_exact() {
     write("a.md", notes);
     let edit = |entry: &str, path: &str, heading: &str| {
         let text = "Likes tea\n  with lemon".into();
-        tools::update(entry.into(), text, Some(path.into()), Some(heading.into()))
+        tools::update(entry.into(), text, Some(path.into()), Some(heading.into()), None)
     };
     for (entry, path, heading) in [
         ("Likes tea", "a.md", "Ana"),

@@ -14,7 +14,7 @@ use agentos_protocol::{
     agent::{AgentEvent, WorkerReply},
     manifest::Effect,
     message::{Message, Part, calls_in},
-    tool::{RunBatch, ToolCall, ToolEvent, ToolOutput, ToolResult},
+    tool::{CallOptions, RunBatch, ToolCall, ToolEvent, ToolOutput, ToolResult},
 };
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
@@ -71,7 +71,8 @@ impl AgentLoop {
         tools: &ToolSet,
     ) -> Result<Vec<ToolResult>, Failure> {
         let context = &self.turn.context;
-        let options = self.turn.options.clone();
+        let options =
+            CallOptions { previewed: self.previewed.clone(), ..self.turn.options.clone() };
         let is_mutating = |call: &&ToolCall| tools.effect(&call.tool) != Some(Effect::Read);
         let mutating: HashSet<_> = calls.iter().filter(is_mutating).map(|call| &call.id).collect();
         let mut events = context.subscribe();

@@ -1,5 +1,7 @@
 //! Runs what is left of a plan: first on an overlay that is thrown away, and then for real.
 
+use std::collections::HashMap;
+
 use agentos_protocol::{
     CallId, Code, Failure, Id, Notification,
     change::FileChange,
@@ -16,6 +18,9 @@ use crate::{
     budget::Reservation,
     goal_store::GoalEntry,
 };
+
+/// What each simulated step changed, by its number.
+type Previews = HashMap<usize, Vec<FileChange>>;
 
 enum Simulation {
     /// No step failed. The number is that of a step beyond which nothing could be tried.
@@ -38,7 +43,9 @@ impl Planner<'_> {
         if let Some(from) = self.turn().options.dry_run {
             context.request(ForkDryRun { from, to: overlay }).await?;
         }
-        let simulation = self.simulate(&steps, &mut simulated, &tools, overlay).await;
+        let mut previews = Previews::new();
+        let simulation =
+            self.simulate(&steps, &mut simulated, &mut previews, &tools, overlay).await;
         let options = &self.turn().options;
         let must_confirm = self.turn().settings.confirms_plan && options.dry_run.is_none();
         let staged = DryRunChanges { dry_run: overlay, folder: options.folder.clone() };
@@ -50,7 +57,8 @@ impl Planner<'_> {
                     return Ok(false);
                 }
                 context.publish(GoalEvent::Executing { unsimulated });
-                self.execute(&steps, results, &tools).await.map(|()| true)
+                previews.retain(|_, _| must_confirm);
+                self.execute(&steps, results, previews, &tools).await.map(|()| true)
             }
             Simulation::Failed(number, failure) => {
                 self.simulated = simulated;
@@ -86,6 +94,7 @@ impl Planner<'_> {
         &self,
         steps: &[Step],
         results: &mut Vec<StepOutput>,
+        previews: &mut Previews,
         tools: &ToolSet,
         overlay: Id,
     ) -> Result<Simulation, Failure> {
@@ -112,6 +121,7 @@ impl Planner<'_> {
                     if results.iter().any(|it| it.outcome.as_ref().is_ok_and(|it| it.skipped)) {
                         return Ok(Simulation::Passed(Some(number)));
                     }
+                    previews.extend(results.first().map(|it| (number, it.changes.clone())));
                     only_output(results)
                 }
             };
@@ -129,16 +139,20 @@ impl Planner<'_> {
         &mut self,
         steps: &[Step],
         mut results: Vec<StepOutput>,
+        mut previews: Previews,
         tools: &ToolSet,
     ) -> Result<(), Failure> {
-        for step in steps.iter().skip(results.len()) {
+        for (step, number) in steps.iter().zip(1..).skip(results.len()) {
             self.turn().check_cancelled()?;
             self.agent_loop.agent.budget.reserve(Reservation::default())?;
             self.locked.record(GoalEntry::Step).await?;
             let outcome = match call_for(step, &results) {
                 Ok(call) => {
                     let parts = vec![Part::Call { call, malformed: None, signature: None }];
-                    only_output(self.agent_loop.run_tool_step(parts, tools).await?)
+                    self.agent_loop.previewed = previews.remove(&number);
+                    let results = self.agent_loop.run_tool_step(parts, tools).await;
+                    self.agent_loop.previewed = None;
+                    only_output(results?)
                 }
                 Err(failure) => Err(failure),
             };

@@ -31,6 +31,8 @@ pub(crate) enum ApprovalReason {
     /// A command in a dry run would reach this host.
     HostInDryRun(HostRule),
     OutsideRead(OutsideRead),
+    /// The call removes more from this file than its simulation did.
+    BeyondPreview(String),
     TooLarge,
     WideFolder,
     Interactive,
@@ -50,6 +52,7 @@ impl ApprovalReason {
             Self::OutputMarker(file) => format!("would add {file}, after which commands' changes to that folder show in no diff, and no name in it is hidden from them"),
             Self::HostInDryRun(rule) => format!("would reach {rule} for real, although this is a dry run"),
             Self::OutsideRead(read) => format!("would read {}, which is outside the working folder", read.path.display()),
+            Self::BeyondPreview(file) => format!("would change {file} in a way that the plan's simulation did not show"),
             Self::TooLarge => "would replace too much to be undone (see limits.undo_mib)".into(),
             Self::WideFolder => "would change files while the working folder is ~ or /".into(),
             Self::Interactive => "would change files".into(),
@@ -97,6 +100,7 @@ impl ApprovalReason {
             | Self::AutorunFile(_)
             | Self::OutputMarker(_)
             | Self::HostInDryRun(_)
+            | Self::BeyondPreview(_)
             | Self::UntrustedNote
             | Self::TooLarge => return None,
         };
@@ -156,6 +160,11 @@ pub(crate) fn before_committing(
         _ if real && too_large => return Some(ApprovalReason::TooLarge),
         _ if real && let Some(reason) = outlives_the_call(request, job, transaction) => {
             return Some(reason);
+        }
+        _ if let Some(preview) = &request.options.previewed
+            && let Some(change) = changes.iter().find(|it| it.removes_more_than(preview)) =>
+        {
+            return Some(ApprovalReason::BeyondPreview(change.path.clone()));
         }
         _ if request.reviews_changes() => ApprovalReason::Interactive,
         _ if real && is_wide() && transaction.paths().any(|path| !path.starts_with(home)) => {

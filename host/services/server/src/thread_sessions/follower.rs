@@ -98,6 +98,7 @@ impl Follower {
         let outcome = self.read_last_turn().await;
         if outcome.is_err() {
             self.replay = Replay::default();
+            self.buffer.send_modify(|buffer| buffer.add_stored(Vec::new(), FileMark::default()));
         }
         if was_following {
             self.buffer.send_modify(EventBuffer::reset);

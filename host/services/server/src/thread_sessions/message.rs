@@ -6,6 +6,7 @@ use agentos_protocol::{
     goal::Goal,
     tool::{CallOptions, Content},
     turn_settings::TurnSettings,
+    unsent::UnsentMessage,
     workspace::{MessageTarget, SendMessage},
 };
 use serde::Deserialize;
@@ -18,14 +19,14 @@ const MAX_IMAGES: usize = 20;
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct MessageRequest {
-    pub(super) text: String,
+    text: String,
     /// The sender's own name for the message, by which it knows it in the queue.
     pub(super) id: Option<Id>,
     agent: Option<AgentName>,
     model: Option<String>,
     /// Each image's bytes, in base64.
     #[serde(default)]
-    pub(super) images: Vec<String>,
+    images: Vec<String>,
     #[serde(default)]
     plan: bool,
     #[serde(default)]
@@ -48,6 +49,17 @@ impl MessageRequest {
             interactive: goal.spec.interactive,
             goal: Some(goal.id.clone()),
             ..Self::default()
+        }
+    }
+
+    pub(super) fn to_unsent(&self, id: Id) -> UnsentMessage {
+        UnsentMessage {
+            id,
+            text: self.text.clone(),
+            images: self.images.clone(),
+            agent: self.agent.clone(),
+            plan: self.plan || self.confirm_plan,
+            error: None,
         }
     }
 

@@ -12,9 +12,9 @@ use agentos_protocol::{
     model::ModelEvent,
     tool::{ApprovalDecision, ToolEvent},
     turn_event::QuestionAnswer,
+    unsent::{ListUnsent, TakeUnsent, UnsentMessage},
 };
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::{
     MessageRequest, ThreadSession,
@@ -23,15 +23,14 @@ use super::{
 use crate::web::Resource;
 
 const MAX_QUEUED_MESSAGES: usize = 1000;
-/// A person deals with each, and a program that never does must not fill the memory.
-const MAX_REFUSED_MESSAGES: usize = 20;
 
 #[derive(Default)]
 pub(super) struct TurnQueue {
     queued: VecDeque<QueuedMessage>,
-    /// Messages that were refused, whose sender may have left while they waited.
-    refused: VecDeque<(Id, Arc<MessageRequest>, Failure)>,
+    /// The scope of the turn that is running, or of the one that will be next.
     running: Option<Context>,
+    /// A message has been taken for `running`. Until then, another process has the thread.
+    has_message: bool,
     pub(super) questions: HashMap<Id, Arc<Event>>,
 }
 
@@ -69,51 +68,49 @@ impl ThreadSession {
 
     pub(crate) fn activity(&self) -> Activity {
         match &*self.turns.lock() {
-            TurnQueue { running: None, .. } => Activity::Idle,
+            TurnQueue { has_message: false, queued, .. } if queued.is_empty() => Activity::Idle,
             TurnQueue { questions, .. } if questions.is_empty() => Activity::Running,
             _ => Activity::Waiting,
         }
     }
 
-    /// Describes the messages that were refused, and then those that wait.
-    pub(crate) fn unsent(&self) -> Vec<Value> {
-        let turns = self.turns.lock();
-        let refused = turns.refused.iter().map(
-            |(id, message, failure)| json!({"id": id, "text": message.text, "error": failure}),
-        );
-        let queued = turns.queued.iter().map(|it| json!({"id": it.id, "text": it.message.text}));
-        refused.chain(queued).collect()
+    /// Returns the messages that were refused, and then those that wait.
+    pub(crate) async fn unsent(&self) -> Result<Vec<UnsentMessage>, Failure> {
+        let mut unsent = self.server.request(ListUnsent(self.target())).await?;
+        unsent.extend(self.turns.lock().queued.iter().map(|it| it.message.to_unsent(it.id)));
+        Ok(unsent)
     }
 
     /// Stops the running turn. With `all`, it withdraws the waiting messages and returns them.
-    pub(crate) fn cancel(&self, all: bool) -> Vec<Value> {
+    pub(crate) fn cancel(&self, all: bool) -> Vec<UnsentMessage> {
         let mut turns = self.turns.lock();
-        turns.running.iter().for_each(Context::cancel);
+        if turns.has_message || !(all || turns.queued.is_empty()) {
+            turns.running.iter().for_each(Context::cancel);
+        }
         let withdrawn = if all { std::mem::take(&mut turns.queued) } else { VecDeque::new() };
         self.changed.add(Resource::Threads);
         withdrawn.into_iter().map(take_back).collect()
     }
 
-    /// Takes a message out of the queue, and returns it.
-    pub(crate) fn withdraw(&self, id: Id) -> Result<Value, Failure> {
-        let TurnQueue { queued, refused, .. } = &mut *self.turns.lock();
+    /// Takes a message from among the unsent ones. One that waits has left the queue when this returns.
+    pub(crate) fn withdraw(
+        self: Arc<Self>,
+        id: Id,
+    ) -> impl Future<Output = Result<UnsentMessage, Failure>> {
+        let waiting = {
+            let queued = &mut self.turns.lock().queued;
+            queued.iter().position(|it| it.id == id).and_then(|index| queued.remove(index))
+        };
         self.changed.add(Resource::Threads);
-        let waiting = queued.iter().position(|it| it.id == id).and_then(|it| queued.remove(it));
-        let failed = refused.iter().position(|it| it.0 == id).and_then(|it| refused.remove(it));
-        waiting.map(take_back).or(failed.map(|(_, message, _)| contents(&message))).ok_or_else(
-            || {
+        async move {
+            let message = match waiting {
+                Some(queued) => Some(take_back(queued)),
+                None => self.server.request(TakeUnsent(self.target(), id)).await?,
+            };
+            message.ok_or_else(|| {
                 Failure::new(Code::NOT_FOUND, "that message is no longer waiting")
                     .hint("Its turn has begun, or it was withdrawn.")
-            },
-        )
-    }
-
-    /// Keeps a refused message until it is withdrawn, if its sender gave it an id to find it by.
-    pub(super) fn keep_refused(&self, id: Id, message: Arc<MessageRequest>, failure: &Failure) {
-        if message.id.is_some() {
-            let refused = &mut self.turns.lock().refused;
-            refused.push_back((id, message, failure.clone()));
-            refused.drain(..refused.len().saturating_sub(MAX_REFUSED_MESSAGES));
+            })
         }
     }
 
@@ -137,23 +134,40 @@ impl ThreadSession {
 
     fn start_next(self: &Arc<Self>, turns: &mut TurnQueue) {
         turns.running = None;
+        turns.has_message = false;
         self.changed.add(Resource::Threads);
-        let Some(queued) = turns.queued.pop_front() else { return self.idle.notify_one() };
+        if turns.queued.is_empty() {
+            return self.idle.notify_one();
+        }
         let this = self.clone();
         let context = turns.running.insert(self.server.bus.context()).clone();
         tokio::spawn(async move {
-            this.run(queued, &context).await;
+            if let Some(queued) = this.next_message(&context).await {
+                this.run(queued, &context).await;
+            }
             this.start_next(&mut this.turns.lock());
         });
     }
+
+    /// Leaves the first message in the queue, where it is seen and can be withdrawn, for as long as
+    /// another process runs a turn in the thread.
+    async fn next_message(&self, context: &Context) -> Option<QueuedMessage> {
+        let is_free = async {
+            // A thread that cannot be read fails the turn, which says why.
+            if self.start().await.is_ok() {
+                self.buffer.subscribe().wait_for(|it| !it.start().mark.is_running).await.ok();
+            }
+        };
+        context.until_cancelled(self.closed.run_until_cancelled(is_free)).await.ok();
+        let mut turns = self.turns.lock();
+        let next = turns.queued.pop_front();
+        turns.has_message = next.is_some();
+        next
+    }
 }
 
-fn take_back(queued: QueuedMessage) -> Value {
-    let contents = contents(&queued.message);
+fn take_back(queued: QueuedMessage) -> UnsentMessage {
+    let message = queued.message.to_unsent(queued.id);
     queued.refuse(Failure::new(Code::WITHDRAWN, "the message was withdrawn before its turn"));
-    contents
-}
-
-fn contents(message: &MessageRequest) -> Value {
-    json!({"text": message.text, "images": message.images})
+    message
 }

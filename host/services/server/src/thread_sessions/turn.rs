@@ -9,6 +9,7 @@ use agentos_protocol::{
     model::ModelEvent,
     tool::ToolEvent,
     turn_event::{TURN_ENDED, TurnEnd, TurnEvent},
+    unsent::{KeepUnsent, UnsentMessage},
     workspace::{SendMessage, WorkspaceEvent},
 };
 use jiff::Timestamp;
@@ -63,9 +64,6 @@ impl TurnHandle {
 
 impl ThreadSession {
     pub(super) async fn run(&self, queued: QueuedMessage, context: &Context) {
-        if self.closed.is_cancelled() {
-            return;
-        }
         let QueuedMessage { id, message, can_ask, stored, ended } = queued;
         let turn = context.scope();
         // Sending on these fails only when the client has left.
@@ -85,7 +83,11 @@ impl ThreadSession {
                     buffer.push(&TimedEvent { turn, time: Timestamp::now(), event, stored: false });
                 }
             });
-            self.keep_refused(id, message, failure);
+            // Its sender may have left while it waited, and can find it again only by its own id.
+            if message.id.is_some() {
+                let kept = UnsentMessage { error: Some(failure.clone()), ..message.to_unsent(id) };
+                self.server.request(KeepUnsent(self.target(), kept)).await.ok();
+            }
         }
         // Only once the file has been read can a new reader find this turn there.
         self.follower.when_caught_up(|_| ()).await.ok();
@@ -102,6 +104,9 @@ impl ThreadSession {
         can_ask: bool,
         turn: Id,
     ) -> Result<SendMessage, Failure> {
+        if self.closed.is_cancelled() {
+            return Err(stopping());
+        }
         let server = self.server.clone();
         let thread = self.thread.clone();
         let request = blocking(move || message.to_request(&server, thread, can_ask)).await?;
@@ -139,6 +144,7 @@ impl ThreadSession {
             tokio::select! {
                 biased;
                 () = self.closed.cancelled(), if !context.cancellation().is_cancelled() => {
+                    context.notify("the server was shut down");
                     context.cancel();
                 }
                 event = events.next() => take(event),

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     api::{Reply, StateExtractor},
-    paging::Paging,
+    paging::{Paging, wrong_cursor},
 };
 use crate::wire;
 
@@ -102,7 +102,7 @@ fn parse_cursor(cursor: &str) -> Result<[LogPosition; 2], Failure> {
     let positions = cursor.split_once('-').map(|(audit, log)| (audit.parse(), log.parse()));
     match positions {
         Some((Ok(audit), Ok(log))) => Ok([audit, log]),
-        _ => Err(wire::invalid("`after` must come from the `Link` header of an earlier page")),
+        _ => Err(wrong_cursor()),
     }
 }
 

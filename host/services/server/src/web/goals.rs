@@ -29,7 +29,7 @@ async fn list(State(state): StateExtractor, paging: Paging) -> Reply {
     let goals = state.server.request(ListGoals { workspace }).await?.into_iter();
     let goals = goals
         .map(|item| WithActivity { activity: state.sessions.activity(&item.spec.thread), item });
-    Ok(paging.slice(goals.collect(), |it| time_cursor(it.item.updated, &it.item.id)))
+    paging.slice(goals.collect(), |it| time_cursor(it.item.updated, &it.item.id))
 }
 
 async fn cancel(State(state): StateExtractor, Path(id): Path<String>) -> Reply {

@@ -49,7 +49,7 @@ async fn list(State(state): StateExtractor, uri: Uri, paging: Paging) -> Reply {
         return reply(blocking(move || read(&state.server.home, true)).await?);
     }
     let items = blocking(move || select(&state.server.home, seen)).await?;
-    Ok(paging.slice(items, |it| time_cursor(it.item.time, it.item.id)))
+    paging.slice(items, |it| time_cursor(it.item.time, it.item.id))
 }
 
 fn select(home: &Home, seen: Option<bool>) -> Result<Vec<ListedItem>, Failure> {

@@ -45,6 +45,10 @@ pub(super) fn time_cursor(time: Timestamp, id: impl std::fmt::Display) -> String
     format!("{:020}-{id}", time.as_nanosecond())
 }
 
+pub(super) fn wrong_cursor() -> Failure {
+    wire::invalid("`after` must come from the `Link` header of an earlier page")
+}
+
 impl Paging {
     pub(super) fn limit(&self) -> usize {
         self.limit.map_or(usize::MAX, NonZeroUsize::get)
@@ -52,20 +56,24 @@ impl Paging {
 
     /// Returns `after` for a list whose cursors are numbers.
     pub(super) fn after_number(&self) -> Result<Option<u64>, Failure> {
-        let wrong =
-            |_| wire::invalid("`after` must come from the `Link` header of an earlier page");
-        self.after.as_deref().map(str::parse).transpose().map_err(wrong)
+        self.after.as_deref().map(str::parse).transpose().map_err(|_| wrong_cursor())
     }
 
-    /// Replies with a page of a whole list, greatest cursor first.
+    /// Replies with a page of a whole list that has [`time_cursor`]s, newest first.
     pub(super) fn slice<T: Serialize>(
         &self,
         mut items: Vec<T>,
         cursor: impl Fn(&T) -> String,
-    ) -> Response {
-        items.retain(|item| self.after.as_ref().is_none_or(|after| cursor(item) < *after));
+    ) -> Result<Response, ApiError> {
+        if let Some(after) = &self.after {
+            after
+                .split_once('-')
+                .and_then(|(time, _)| time.parse::<i128>().ok())
+                .ok_or_else(wrong_cursor)?;
+            items.retain(|item| cursor(item) < *after);
+        }
         items.sort_by_cached_key(|item| std::cmp::Reverse(cursor(item)));
-        self.cut(items, cursor)
+        Ok(self.cut(items, cursor))
     }
 
     /// Replies with a page of a whole list, in the order of its items' names.

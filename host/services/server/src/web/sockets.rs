@@ -150,14 +150,18 @@ impl Client {
             "leave" => drop(self.joined.lock().remove(&take_thread(&mut data)?)),
             "withdraw" => {
                 let session = state.sessions.get(&take_thread(&mut data)?);
-                payload = session.withdraw(wire::parse::<WithdrawRequest>(data)?.id)?;
+                let withdrawn = session.withdraw(wire::parse::<WithdrawRequest>(data)?.id);
+                // Not at the top, where its own `error` would pass for a refusal.
+                return Ok(
+                    async move { Ok((json!({"withdrawn": [withdrawn.await?]}), None)) }.boxed()
+                );
             }
             "cancel" => {
                 let session = state.sessions.get(&take_thread(&mut data)?);
                 let CancelRequest { all } = wire::parse(data)?;
                 let withdrawn = session.cancel(all);
                 if all {
-                    payload["withdrawn"] = withdrawn.into();
+                    payload["withdrawn"] = json!(withdrawn);
                 }
             }
             "answer" => state.sessions.get(&take_thread(&mut data)?).answer(wire::parse(data)?)?,

@@ -103,7 +103,7 @@ async fn list(State(state): StateExtractor, paging: Paging) -> Reply {
     let threads = state.server.request(ListThreads { workspace }).await?.into_iter();
     let threads =
         threads.map(|item| WithActivity { activity: state.sessions.activity(&item.id), item });
-    Ok(paging.slice(threads.collect(), |it| time_cursor(it.item.updated, &it.item.id)))
+    paging.slice(threads.collect(), |it| time_cursor(it.item.updated, &it.item.id))
 }
 
 async fn create(State(state): StateExtractor, body: Bytes) -> Reply {
@@ -163,7 +163,9 @@ async fn read_state(State(state): StateExtractor, NamedThread(thread): NamedThre
     let target = state.server.thread(thread.clone());
     let mut payload = json!(state.server.request(ReadThreadSettings(target)).await?);
     payload["allowed"] = json!(state.server.request(ListAllowances(thread.clone())).await?);
-    payload["unsent"] = state.sessions.find(&thread).map_or(Vec::new(), |it| it.unsent()).into();
+    let mut unsent = state.sessions.get(&thread).unsent().await?;
+    unsent.iter_mut().for_each(|message| message.images.clear());
+    payload["unsent"] = json!(unsent);
     payload["activity"] = json!(state.sessions.activity(&thread));
     reply(payload)
 }

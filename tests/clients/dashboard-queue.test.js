@@ -59,7 +59,10 @@ test("a queued message that is refused goes back to its own thread, even after a
 });
 
 test("queued messages outlive a reload and a restart, with their agent and their plan", async (t) => {
-  const prepare = (world) => world.write(`${world.home}/agents/poet.yaml`, "instructions: Rhyme.");
+  const prepare = (world) => {
+    world.write(`${world.home}/agents/assistant.yaml`, "instructions: Help.");
+    world.write(`${world.home}/agents/poet.yaml`, "instructions: Rhyme.");
+  };
   const tab = await openDashboard(t, { answer: gate, prepare });
   const { page, box, send, button, shown, toggle } = tab;
   await send("First");

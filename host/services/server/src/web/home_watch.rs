@@ -83,7 +83,9 @@ impl HomeWatch {
         };
         let watched = watcher.watched_paths().map_err(cannot_watch)?;
         for (resource, folder, mode) in &self.folders {
-            if !watched.iter().any(|it| it.path == *folder) {
+            // The next command brings the starter agents back only if their folder is missing.
+            let is_wanted = *resource != Resource::Agents || folder.exists();
+            if is_wanted && !watched.iter().any(|it| it.path == *folder) {
                 files::create_folder(folder)?;
                 watcher.watch(folder, *mode).map_err(cannot_watch)?;
                 self.changed.add(*resource);

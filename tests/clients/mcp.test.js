@@ -130,9 +130,10 @@ for (const [version, sdk] of Object.entries(SDKS_BY_PROTOCOL)) {
       }
       const tasks = await call("tasks_list");
       assert.deepEqual(tasks.content, [{ type: "text", text: 'id 1: "Buy pears"' }]);
-      const unset = { agent: null, due: null, repeat: null, schedule: null };
+      const unset = { agent: null, due: null, repeat: null, schedule: null, zone: null };
+      const [{ revision }] = tasks.structuredContent.items;
       assert.deepEqual(tasks.structuredContent.items, [
-        { id: 1, title: "Buy pears", status: "open", ...unset },
+        { id: 1, title: "Buy pears", status: "open", occurrence: null, revision, ...unset },
       ]);
     });
 

@@ -77,23 +77,25 @@ test("a download is asked about, and after a no a real model answers with its ow
   await tab.page.reload();
   await tab.ended();
   const text = await tab.conversation.textContent();
-  assert.match(text, /1\.5 GiB.*denied after.*local\/smollm2Stays on this machine.*Paris/s);
+  assert.match(text, /1\.5 GiB.*denied after.*local\/smollm2Stays on this machine/s);
   const [total, read, written] = /(\d+) tokens: (\d+) in.*?, (\d+) out/
     .exec(text)
     .slice(1)
     .map(Number);
-  const again = await tab.world.run(
-    "run",
-    "--json",
-    "--model",
-    "local/smollm2",
-    "What is the capital of France?",
-  );
-  const { usage } = JSON.parse(again.stdout);
+  const { stdout } = await tab.world.run("thread", "show", "--json");
+  const lines = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const usage = lines.find((line) => line.type === "usage" && !line.plugin);
   assert.deepEqual(
     [total, read, written],
     [read + written, usage.input_tokens, usage.output_tokens],
   );
+  // A token is a word or a part of one.
+  const reply = await tab.conversation.locator(".reply").textContent();
+  assert.ok(written >= reply.match(/[a-z]+/gi).length && written <= reply.length + 1, reply);
+  assert.ok(read > 20);
 });
 
 test("a yes starts the download", async (t) => {

@@ -47,19 +47,25 @@ export function returnDraft(thread, draft, error) {
  * @param {Socket} socket
  * @param {string} thread
  */
-export async function stopThread(socket, thread) {
+export function stopThread(socket, thread) {
+  return takeBack(socket, "cancel", { thread, all: true });
+}
+
+/**
+ * Puts the messages that a request withdraws back in their thread's draft.
+ * @param {Socket} socket
+ * @param {"cancel" | "withdraw"} name
+ * @param {{thread: string, all?: boolean, id?: string}} fields
+ */
+async function takeBack(socket, name, fields) {
   /** @type {{withdrawn: WithdrawnMessage[]}} */
-  const { withdrawn } = await socket.request("cancel", { thread, all: true });
-  restoreToDraft(thread, withdrawn);
+  const { withdrawn } = await socket.request(name, fields);
+  restoreToDraft(fields.thread, withdrawn);
 }
 
 /** @param {Socket} socket @param {string} thread @param {UnsentMessage} message */
 export function unsentRow(socket, thread, { id, text, error }) {
-  const withdraw = async () => {
-    /** @type {{withdrawn: WithdrawnMessage[]}} */
-    const { withdrawn } = await socket.request("withdraw", { thread, id });
-    restoreToDraft(thread, withdrawn);
-  };
+  const withdraw = () => takeBack(socket, "withdraw", { thread, id });
   return element(
     "div",
     "unsent",

@@ -1,11 +1,11 @@
 /** @import { InboxItem } from "./personal-types.js" */
 
 import { request, requestPage } from "./api.js";
-import { element, icon } from "./dom.js";
+import { element } from "./dom.js";
 import { refreshFollowers } from "./followers.js";
 import { threadLink } from "./page.js";
 import { pagedList } from "./paged-list.js";
-import { badge, button, time } from "./widgets.js";
+import { badge, iconButton, time } from "./widgets.js";
 
 export function inboxList() {
   return pagedList({
@@ -26,8 +26,7 @@ export async function dismiss(items) {
 /** @param {InboxItem} item */
 export function dismissButton(item) {
   const label = `Dismiss ${item.text.split("\n", 1)[0]}`;
-  const attributes = { class: "quiet square", "aria-label": label, title: "Dismiss" };
-  return button(attributes, () => dismiss([item]), icon("cross"));
+  return iconButton("cross", label, () => dismiss([item]), "Dismiss");
 }
 
 /** @param {InboxItem} item */

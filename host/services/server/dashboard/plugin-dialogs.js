@@ -7,43 +7,25 @@
 import { request } from "./api.js";
 import { element } from "./dom.js";
 import { refreshFollowers } from "./followers.js";
-import { errorMessage } from "./format.js";
+import { openFormDialog } from "./form-dialog.js";
 import { pickToGrant, pickToRevoke } from "./grant-picker.js";
 import { buildName, inForce, notInForce, toolList, warningList } from "./plugin-details.js";
-import { visible, visibleLine } from "./visible.js";
-import { button, form, openDialog } from "./widgets.js";
+import { visibleLine } from "./visible.js";
 
 /**
  * Runs `action` if the person agrees. After a failure the dialog stays, with all that was entered.
  * @param {{title: string, verb: string, action: () => Promise<unknown>, progress?: string}} options
  * @param {Child[]} children
  */
-export function confirmDialog({ title, verb, action, progress = "" }, ...children) {
-  const problem = element("div", { role: "alert" });
-  const status = element("p", { class: "caption", role: "status" });
-  const confirm = async () => {
-    problem.replaceChildren();
-    status.textContent = progress;
-    try {
-      await action();
-      dialog.close();
-      refreshFollowers(["plugins"]);
-    } catch (error) {
-      problem.replaceChildren(element("p", "callout bad", visible(errorMessage(error))));
-    } finally {
-      status.textContent = "";
-    }
+export function confirmDialog({ action, ...options }, ...children) {
+  const submit = async () => {
+    await action();
+    refreshFollowers(["plugins"]);
   };
-  const cancel = button({ autofocus: true }, () => dialog.close(), "Cancel");
-  const content = form(
-    "plugin-dialog",
-    confirm,
+  return openFormDialog(
+    { ...options, submit, className: "plugin-dialog", focusesCancel: true },
     element("div", { class: "dialog-body", tabindex: "0" }, ...children),
-    problem,
-    element("div", "actions", status, cancel, element("button", "primary", verb)),
   );
-  const dialog = openDialog(title, content);
-  return dialog;
 }
 
 /** @param {PluginBuild} plugin */

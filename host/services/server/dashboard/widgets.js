@@ -38,8 +38,8 @@ export function button(attributes, action, ...children) {
 }
 
 /** @param {string} name @param {string} label @param {() => unknown} action */
-export function iconButton(name, label, action) {
-  return button({ class: "quiet square", "aria-label": label, title: label }, action, icon(name));
+export function iconButton(name, label, action, title = label) {
+  return button({ class: "quiet square", "aria-label": label, title }, action, icon(name));
 }
 
 /**

@@ -53,7 +53,11 @@ async fn list(State(state): StateExtractor, uri: Uri, paging: Paging) -> Reply {
 }
 
 fn select(home: &Home, seen: Option<bool>) -> Result<Vec<ListedItem>, Failure> {
-    let items = read(home, seen != Some(false))?;
+    if seen == Some(false) {
+        let unseen = read(home, false)?.into_iter();
+        return Ok(unseen.map(|item| ListedItem { item, seen: false }).collect());
+    }
+    let items = read(home, true)?;
     let unseen: HashSet<_> = read(home, false)?.into_iter().map(|item| item.id).collect();
     let listed =
         items.into_iter().map(|item| ListedItem { seen: !unseen.contains(&item.id), item });

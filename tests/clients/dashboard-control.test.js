@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
+import { follow } from "./browser.js";
 import {
   AFTER,
   BEFORE,
@@ -78,7 +79,7 @@ test("Plans starts, resumes and cancels goals, and a step that waits has not fai
   assert.doesNotMatch(await mending.textContent(), /fail|interrupted/);
   const { id } = JSON.parse((await world.run("goals", "list", "--json")).stdout);
   assert.doesNotMatch((await world.run("goals", "show", id)).stdout, /interrupted/);
-  await mending.getByRole("link").click();
+  await follow(mending.getByRole("link"));
   await button("Deny").click();
   await toggle("Review changes").uncheck();
   await visit("Plans");

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:http";
 import { test } from "node:test";
+import { follow } from "./browser.js";
 import { openDashboard } from "./dashboard-support.js";
 import { eventually } from "./support.js";
 
@@ -108,7 +109,7 @@ test("grant, revoke, disable and enable show the permissions first, and reach an
   const { world, server, page, card, dialog, button, shown, lists, confirm } = await openPlugins(t);
   const other = await page.context().newPage();
   await other.goto(new URL(`/#token=${server.token}`, server.url).href);
-  await other.getByRole("link", { name: "Plugins" }).click();
+  await follow(other.getByRole("link", { name: "Plugins" }));
   const mirror = other.getByRole("article", { name: "files" });
   const write = () => world.run("call", "files_write", "path=a.txt", "content=a");
 
@@ -216,7 +217,7 @@ test("activity is live, shows text as text, and keeps its filter and its place",
   });
   const rows = page.getByRole("main").getByRole("article");
   const hasRows = (count) => eventually(async () => (await rows.count()) === count);
-  await card("files").getByRole("link", { name: "Its activity" }).click();
+  await follow(card("files").getByRole("link", { name: "Its activity" }));
   await shown(markup);
   await assert.rejects(world.run("call", "files_read", "path=.env"));
   await shown("refused", rows.first());
@@ -273,7 +274,7 @@ test("on a phone every target can be tapped, and nothing scrolls sideways", asyn
     await button("Cancel", dialog).click();
     await dialog.waitFor({ state: "detached" });
   }
-  await card("files").getByRole("link", { name: "Its activity" }).click();
+  await follow(card("files").getByRole("link", { name: "Its activity" }));
   await main.getByText("Details").first().click();
   await check(main);
 });

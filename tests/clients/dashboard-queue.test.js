@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { follow } from "./browser.js";
 import { gate, openDashboard } from "./dashboard-support.js";
 import { eventually, lastUserMessage } from "./support.js";
 
@@ -16,7 +17,7 @@ test("queues and drafts stay with their thread, and Stop stops everything", asyn
   await box.fill("A draft");
   await visit("New thread");
   assert.deepEqual([await page.getByText("Queued:").count(), await box.inputValue()], [0, ""]);
-  await page.getByRole("link", { name: "First" }).click();
+  await follow(page.getByRole("link", { name: "First" }));
   await page.reload();
   await shown("Queued: Second");
   assert.equal(await box.inputValue(), "A draft");
@@ -42,7 +43,7 @@ test("a queued message that is refused goes back to its own thread, even after a
   released.open();
   await page.getByRole("img", { name: "Running" }).waitFor({ state: "detached" });
   assert.equal(await box.inputValue(), "");
-  await page.getByRole("link", { name: "First" }).click();
+  await follow(page.getByRole("link", { name: "First" }));
   await page.getByRole("alert").getByText("nobody").waitFor();
   assert.equal(await box.inputValue(), "@nobody Second");
 

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
+import { follow } from "./browser.js";
 import { BEFORE, EDIT, editing, gate, modelCalling, openDashboard } from "./dashboard-support.js";
 import { eventfulOptions, playEventfulThread } from "./eventful-thread.js";
 import { binary, eventually, lastUserMessage } from "./support.js";
@@ -187,7 +188,7 @@ test("a thread that was stored without events shows its messages and calls", asy
     { type: "note", text: "The user undid it." },
   ].map((line) => JSON.stringify({ time: "2026-01-02T03:04:05Z", ...line }));
   tab.world.write(`${tab.world.home}/workspaces/default/threads/old.jsonl`, lines.join("\r\n"));
-  await tab.page.getByRole("link", { name: "What is here?" }).click();
+  await follow(tab.page.getByRole("link", { name: "What is here?" }));
   await tab.shown("Looking.");
   await tab.shown("The user undid it.");
   const marks = await tab.conversation

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before } from "node:test";
-import { launchBrowser } from "./browser.js";
+import { follow, launchBrowser } from "./browser.js";
 import { createWorld, TIMEOUT_MILLISECONDS } from "./support.js";
 
 let browser;
@@ -110,7 +110,7 @@ async function signIn(page, server) {
     conversation,
     toggle: (name) => page.getByRole("switch", { name }),
     thread: () => new URL(page.url()).hash.split("/")[2],
-    visit: (name) => page.getByRole("link", { name, exact: true }).click(),
+    visit: (name) => follow(page.getByRole("link", { name, exact: true })),
     /** Waits until this many turns have ended. */
     ended: (count = 1) =>
       conversation

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
+import { follow } from "./browser.js";
 import {
   AFTER,
   BEFORE,
@@ -92,7 +93,7 @@ test("Always lasts for its thread, and one from another folder says so", async (
   await answered(1);
   assert.equal(await warning.isVisible(), false);
 
-  await page.getByRole("link", { name: "Far" }).click();
+  await follow(page.getByRole("link", { name: "Far" }));
   await warning.waitFor();
   await page.getByRole("switch", { name: "Review changes" }).check();
   await send("Write");

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as delay } from "node:timers/promises";
+import { follow } from "./browser.js";
 import { openDashboard } from "./dashboard-support.js";
 
 /** The page's processor time for all the draws of one reply, with room for a slow machine. */
@@ -119,7 +120,7 @@ test("hostile Markdown streams in without freezing the page, and loses no text",
   };
   for (const [reply, expected] of cases) {
     // A thread of its own, since all the replies together would not fit the model's window.
-    await page.getByRole("link", { name: "New thread", exact: true }).first().click();
+    await follow(page.getByRole("link", { name: "New thread", exact: true }).first());
     await conversation.getByText("What shall we work on?").waitFor();
     const before = await busySeconds();
     await send("Go");

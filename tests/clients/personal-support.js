@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
+import { follow } from "./browser.js";
 import { openDashboard } from "./dashboard-support.js";
 import { eventually } from "./support.js";
 
@@ -32,7 +33,7 @@ export async function openView(t, view, { prepare, ...options } = {}) {
       const tab = await page.context().newPage();
       if (isStale) await tab.routeWebSocket(/socket\.io/, () => {});
       await tab.goto(new URL(`/#token=${server.token}`, server.url).href);
-      await tab.getByRole("link", { name: view, exact: true }).click();
+      await follow(tab.getByRole("link", { name: view, exact: true }));
       return tab;
     },
   };

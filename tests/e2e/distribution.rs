@@ -1,0 +1,1 @@
+//! Sharing plugins: registries, signatures, updates and the project file.

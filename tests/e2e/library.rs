@@ -1,0 +1,1 @@
+//! The runtime as a library, and plugins that an agent builds.

@@ -45,7 +45,7 @@ format: 1
 # Commands that refuse to run.
 # disabled_commands: [serve, plugins install]
 
-# max_parallel: 5
+# max_parallel: 8
 
 # limits:
 #   call_seconds: 30

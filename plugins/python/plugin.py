@@ -1,7 +1,7 @@
 """A Python REPL whose file writes are transactions. See docs/reference/tools/python.md.
 
-An exception is a result, not a failure. The host drops a service after a failed call that wrote
-files, and the variables would go with it.
+An exception is a result, not a failure, and the plugin rolls its changes back itself. The host
+drops a service after a failed call that wrote files, and the variables would go with it.
 """
 
 from agentos import Output, Plugin, context
@@ -11,7 +11,7 @@ from agentos_repl.session import RunResult, Session
 MAX_SESSIONS = 8
 NEW_SESSION = "[New Python session: no earlier variables or imports.]"
 
-plugin = Plugin(files="write")
+plugin = Plugin(files="write", calls=["*"])
 
 
 @plugin.service
@@ -23,7 +23,7 @@ class Interpreter:
 
     @plugin.tool
     def run(self, code: str) -> Output[RunResult]:
-        """Run Python code. Gives what it prints and the last expression's value. Variables persist between calls. Standard library and files only: no pip, network or subprocess."""  # noqa: E501
+        """Run Python code. Gives what it prints and the last expression's value. Variables persist between calls. Standard library and files only: no pip, network or subprocess. Call your other tools in it, to loop over them in one step: `tools.files_grep(pattern="x")` has `.text` and `.data`, and `tools.available()` gives their schemas. After an exception no file is changed."""  # noqa: E501
         thread = context.current()["thread"]
         known = self._sessions.pop(thread, None)
         session = self._sessions[thread] = known or Session()

@@ -23,7 +23,14 @@ fn sandbox(wasm: &[u8]) -> impl Fn() -> String {
         Permissions::new(rules, PathSet { read: vec![folder.clone()], write: Vec::new() }, false);
     rights.set_scratch(SCRATCH.into());
     let [data, cache, knowledge] = ["data", "cache", "knowledge"].map(|name| folder.join(name));
-    let mounts = Mounts { has_tmp: false, folder: folder.clone(), data, cache, knowledge };
+    let mounts = Mounts {
+        has_tmp: false,
+        host_paths: Vec::new(),
+        folder: folder.clone(),
+        data,
+        cache,
+        knowledge,
+    };
     move || {
         let overlay = Overlay::new(rights.clone(), Quota::new(1 << 20, folder.clone()));
         let call = CallContext {

@@ -11,7 +11,7 @@ use crate::{
     instance, medians, scratch, timed,
 };
 
-fn agentos(folder: &Path, arguments: &[&str]) {
+pub(crate) fn agentos(folder: &Path, arguments: &[&str]) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_agentos"));
     command.current_dir(folder).args(arguments);
     command.env("AGENTOS_HOME", folder.join("home")).env("AGENTOS_CACHE", shared_cache());

@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod code_mode;
 mod commands;
 mod dashboard;
 mod documents;
@@ -114,6 +115,7 @@ fn main() -> ExitCode {
         ("documents", || report(documents::measure())),
         ("notes", || report(notes::measure())),
         ("scheduler", || report(scheduler::measure())),
+        ("script", || report(code_mode::measure())),
         ("thread", || report(thread::measure())),
         ("dashboard", || report(dashboard::measure())),
         ("reload", || report(reload::measure())),

@@ -5,6 +5,7 @@ mod files;
 mod goals;
 mod grants;
 mod memory;
+mod plan_overlap;
 mod planner;
 mod routing;
 mod shell;

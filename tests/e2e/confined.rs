@@ -3,6 +3,7 @@
 
 mod build_output;
 mod chat;
+mod code_mode;
 mod differential;
 mod exec;
 mod files;

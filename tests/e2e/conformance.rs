@@ -37,6 +37,7 @@ in_each_language!(
     timers_fire_unless_cancelled,
     models_answer_once_granted,
     commands_run_once_granted,
+    other_tools_are_called_once_granted,
     command_is_streamed_only_on_request,
     service_keeps_its_state_until_a_write_is_discarded,
     service_hears_that_a_chat_started_it,

@@ -11,6 +11,8 @@ mod architecture;
 mod bundled;
 mod capabilities;
 mod chat;
+mod code_mode;
+mod components;
 mod configuration;
 #[cfg(target_os = "linux")]
 mod confined;
@@ -27,6 +29,7 @@ mod models;
 mod operations;
 mod plugins;
 mod real_models;
+mod recordings;
 mod released;
 mod sandbox;
 mod scripts;

@@ -68,3 +68,15 @@ fn damaged_thread_is_named_and_hides_no_other() {
     assert_contains(&world.run(&["thread", "list"]).ok().stdout, "Whole");
     world.run(&["thread", "show", "broken"]).fails("broken.jsonl, line 1");
 }
+
+#[test]
+fn switching_workspace_is_published() {
+    let world = World::new();
+    world.run(&["workspace", "create", "site"]).ok();
+    world.run(&["workspace", "switch", "absent"]).fails("there is no workspace");
+    world.run(&["workspace", "switch", "site"]).ok();
+    let mut events = world.log_lines("events");
+    events.retain(|event| event["topic"] == "cli.workspace_switched");
+    let names: Vec<_> = events.iter().map(|event| &event["payload"]["workspace"]).collect();
+    assert_eq!(names, ["site"]);
+}

@@ -15,7 +15,7 @@ pub(crate) use agents::{AgentCommand, GoalsCommand, MemoryCommand, Shell};
 use clap::{Args, Parser, Subcommand};
 pub(crate) use disabled_commands::{check_enabled, command_path};
 pub(crate) use personal::{NotesCommand, TaskFields, TasksCommand};
-pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand};
+pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand, TestFlags};
 pub(crate) use run::{OneRunFlags, RunArguments};
 pub(crate) use serving::{McpFlags, ServeFlags, ServiceManager, ToolFilterFlags};
 pub(crate) use voice::{VoiceCommand, VoiceFlags};
@@ -69,6 +69,9 @@ pub(crate) enum Command {
         help: bool,
         /// One JSON object, or key=value pairs
         arguments: Vec<String>,
+        /// Save what the call sees and gives, for `plugins test`
+        #[arg(long, value_name = "FILE")]
+        record: Option<PathBuf>,
         #[command(flatten)]
         flags: CallFlags,
     },

@@ -15,6 +15,7 @@ mod models;
 mod monitor;
 mod notes;
 mod plugins;
+mod recordings;
 mod run;
 mod secrets;
 mod serve;
@@ -54,8 +55,8 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
         Command::Call { tool, help: true, .. } => {
             tool_help::print(app, &tool.unwrap_or_default()).await
         }
-        Command::Call { tool, arguments, flags, .. } => {
-            calls::call(app, tool.unwrap_or_default(), &arguments, flags).await
+        Command::Call { tool, arguments, record, flags, .. } => {
+            calls::call(app, tool.unwrap_or_default(), &arguments, record, flags).await
         }
         Command::Batch { file, explain, flags } => calls::batch(app, &file, explain, flags).await,
         Command::Exec { command, allow_net, flags } => {

@@ -72,7 +72,7 @@ fn is_listed(patterns: &str, name: &str) -> bool {
 }
 
 /// Returns whether a variable or a setting of this name is likely to hold a secret.
-pub(crate) fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_uppercase();
     let is_secret_word = |part: &str| {
         let singular = part.strip_suffix('S').unwrap_or(part);

@@ -9,12 +9,18 @@ mod embedded;
 mod language;
 mod project;
 mod python_plugin;
+mod recordings;
 mod sources;
 mod template;
 mod toolchain;
+mod wit_docs;
 
 pub use develop::{Development, Report};
 pub use language::Language;
 pub use project::Project;
 pub use python_plugin::{PYTHON_PLUGIN, build_python_plugin};
+pub use recordings::{
+    Mismatch, check_replaceable, find_recordings, read_recording, write_recording,
+};
 pub use toolchain::missing_compiler;
+pub use wit_docs::add_doc_comments;

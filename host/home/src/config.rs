@@ -8,7 +8,10 @@ mod voice;
 use std::{
     collections::BTreeMap,
     num::NonZero,
+    ops::RangeInclusive,
     path::{Path, PathBuf},
+    sync::LazyLock,
+    thread,
 };
 
 use agentos_protocol::{Failure, limits::Limits};
@@ -24,6 +27,9 @@ pub use voice::Voice;
 
 /// The version of every file format in the home.
 const FORMAT_VERSION: u32 = 1;
+/// Calls often wait for a server or a disk, so a small machine runs more than it has cores. Each slot
+/// reserves address space at every start, so a large one runs fewer.
+const DEFAULT_PARALLEL: RangeInclusive<usize> = 5..=64;
 
 /// The home's settings, every one of which may be left out.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -92,7 +98,11 @@ pub struct FileRules {
 impl Config {
     /// Returns how many calls one process runs at once, and how many workers one agent does.
     pub fn max_parallel(&self) -> usize {
-        self.max_parallel.map_or(5, |count| count.get().into())
+        static FOR_THIS_MACHINE: LazyLock<usize> = LazyLock::new(|| {
+            let cores = thread::available_parallelism().map_or(1, NonZero::get);
+            cores.clamp(*DEFAULT_PARALLEL.start(), *DEFAULT_PARALLEL.end())
+        });
+        self.max_parallel.map_or_else(|| *FOR_THIS_MACHINE, |count| count.get().into())
     }
 
     pub(crate) fn load(path: &Path) -> Result<Self, Failure> {

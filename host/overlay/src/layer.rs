@@ -1,4 +1,5 @@
-//! Staged entries above a dry run's, above the disk. It checks no permissions and follows no links.
+//! Staged entries above an outer call's or a dry run's, above the disk. It checks no permissions and
+//! follows no links.
 //!
 //! A folder leaves only once it is empty, with each former entry staged as absent. So a lookup
 //! never needs to consult a path's ancestors, and a new folder needs no mark to hide an old one.
@@ -7,6 +8,7 @@ use std::{
     collections::BTreeMap,
     fs::File,
     io::{self, Read},
+    mem,
     ops::Bound,
     path::{Path, PathBuf},
     sync::{
@@ -23,6 +25,7 @@ use crate::{
     disk::{DirListing, Disk, Kind, Stat, now},
     extended_metadata::ExtendedSource,
     git::GitIndex,
+    nesting::OuterLayer,
     read_set::ReadSet,
 };
 
@@ -147,6 +150,8 @@ pub(crate) type NodeTree<T> = BTreeMap<PathBuf, Option<T>>;
 pub(crate) struct Layer {
     pub(crate) staged: NodeTree<SharedNode>,
     pub(crate) dry_run: Option<Arc<RwLock<NodeTree<Node>>>>,
+    /// For an inner call, this stands for all that is below.
+    pub(crate) outer: Option<OuterLayer>,
     pub(crate) disk: Disk,
     /// Kept only by a layer that may be committed.
     pub(crate) read_set: Option<ReadSet>,
@@ -174,6 +179,9 @@ impl Layer {
 
     /// Returns what is at `path` without this layer.
     pub(crate) fn lower_node(&mut self, path: &Path) -> io::Result<Option<Node>> {
+        if let Some(outer) = self.outer_at(path) {
+            return outer.with(|layer| layer.node(path));
+        }
         if let Some(node) = self.dry_run.as_ref().and_then(|tree| tree.read().get(path).cloned()) {
             return Ok(node);
         }
@@ -194,11 +202,41 @@ impl Layer {
         self.untracked(|layer| layer.list(folder))
     }
 
-    fn untracked<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn untracked<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         let read_set = self.read_set.take();
+        let was_tracked = self.outer.as_mut().is_some_and(|outer| mem::take(&mut outer.is_tracked));
         let found = read(self);
         self.read_set = read_set;
+        self.outer.iter_mut().for_each(|outer| outer.is_tracked = was_tracked);
         found
+    }
+
+    fn outer_at(&self, path: &Path) -> Option<&OuterLayer> {
+        self.outer.as_ref().filter(|outer| outer.covers(path))
+    }
+
+    pub(crate) fn is_in_dry_run(&self) -> bool {
+        self.dry_run.is_some()
+            || self.outer.as_ref().is_some_and(|outer| outer.with(|it| it.is_in_dry_run()))
+    }
+
+    /// Returns whether this call or an outer one has staged `path`.
+    pub(crate) fn has_staged(&self, path: &Path) -> bool {
+        self.staged.contains_key(path)
+            || self.outer.as_ref().is_some_and(|outer| outer.with(|it| it.has_staged(path)))
+    }
+
+    /// Returns all that lies above the disk.
+    pub(crate) fn flattened(&self) -> NodeTree<Node> {
+        let mut entries = match (&self.outer, &self.dry_run) {
+            (Some(outer), _) => outer.with(|layer| layer.flattened()),
+            (None, dry_run) => dry_run.as_ref().map(|it| it.read().clone()).unwrap_or_default(),
+        };
+        let own = self.staged.iter();
+        entries.extend(
+            own.map(|(path, node)| (path.clone(), node.as_ref().map(|it| it.lock().clone()))),
+        );
+        entries
     }
 
     pub(crate) fn set(&mut self, path: &Path, node: Option<Node>) {
@@ -206,6 +244,9 @@ impl Layer {
     }
 
     pub(crate) fn open(&mut self, source: &Path) -> io::Result<File> {
+        if let Some(outer) = self.outer_at(source) {
+            return outer.with(|layer| layer.open(source));
+        }
         if let Some(read_set) = &mut self.read_set {
             read_set.record_content(source, &mut self.disk)?;
         }
@@ -213,7 +254,10 @@ impl Layer {
     }
 
     pub(crate) fn list(&mut self, folder: &Path) -> io::Result<DirListing> {
-        let mut listing = self.disk.list(folder)?;
+        let mut listing = match self.outer_at(folder) {
+            Some(outer) => outer.with(|layer| layer.list(folder))?,
+            None => self.disk.list(folder)?,
+        };
         if let Some(read_set) = &mut self.read_set {
             read_set.record_listing(folder, &listing);
         }

@@ -49,7 +49,10 @@ pub struct Locator {
 impl Locator {
     /// Creates a locator that sees the disk, and what `dry_run` has staged.
     pub fn new(dry_run: Option<&DryRun>) -> Self {
-        let layer = Layer { dry_run: dry_run.map(DryRun::tree), ..Layer::default() };
+        Self::on(Layer { dry_run: dry_run.map(DryRun::tree), ..Layer::default() })
+    }
+
+    pub(crate) fn on(layer: Layer) -> Self {
         Self { layer, links: Vec::new(), missing: Vec::new(), unusual_names: HashMap::new() }
     }
 

@@ -24,6 +24,7 @@ use crate::{
     dry_run::DryRun,
     error::{Error, Refusal, Result},
     layer::{Layer, Node, NodeBody},
+    observer::{Observer, Seen},
     open_file::OpenFile,
     permissions::{AccessMode, Permissions},
     resolve::{PathAt, check_length},
@@ -63,10 +64,12 @@ pub struct Overlay {
     /// A command's changes, which are staged only if the call goes on to use its files.
     pub(crate) pending: Vec<Change>,
     pub(crate) command_files: CommandFiles,
-    staged_by_commands: HashSet<PathBuf>,
+    /// What a command or an inner call changed, under permissions of its own.
+    pub(crate) checked_elsewhere: HashSet<PathBuf>,
     /// The last name whose folder was resolved, and the result, until anything is moved or removed.
-    last_folder: Option<(PathBuf, String, PathBuf)>,
+    pub(crate) last_folder: Option<(PathBuf, String, PathBuf)>,
     hidden_entries: u64,
+    observer: Option<Observer>,
 }
 
 impl Overlay {
@@ -88,7 +91,7 @@ impl Overlay {
         Self { command_files, ..Self::on(layer, permissions, dry_run.quota()) }
     }
 
-    fn on(mut layer: Layer, permissions: Permissions, quota: Quota) -> Self {
+    pub(crate) fn on(mut layer: Layer, permissions: Permissions, quota: Quota) -> Self {
         if let Some(scratch) = &permissions.scratch {
             layer.set(scratch, Some(Node::new(NodeBody::Folder, None)));
         }
@@ -101,10 +104,20 @@ impl Overlay {
             quota,
             pending: Vec::new(),
             command_files: CommandFiles::default(),
-            staged_by_commands: HashSet::new(),
+            checked_elsewhere: HashSet::new(),
             last_folder: None,
             hidden_entries: 0,
+            observer: None,
         }
+    }
+
+    /// Has `observer` told of each entry that the call sees from now on.
+    pub fn observe(&mut self, observer: Observer) {
+        self.observer = Some(observer);
+    }
+
+    fn note_seen(&self, path: &Path, seen: Seen) {
+        self.observer.iter().for_each(|observer| observer.note(path, seen));
     }
 
     /// Returns what the call and its commands may touch.
@@ -131,8 +144,12 @@ impl Overlay {
         self.check_access(folder, AccessMode::Read)?;
         let mut visible = Vec::new();
         for (name, kind) in self.layer.list(folder)? {
-            match self.check_access(&folder.join(&name), AccessMode::Stat) {
-                Ok(()) => visible.push((name, kind)),
+            let path = folder.join(&name);
+            match self.check_access(&path, AccessMode::Stat) {
+                Ok(()) => {
+                    self.note_seen(&path, Seen::Metadata);
+                    visible.push((name, kind));
+                }
                 Err(Error::Refused { refusal: Refusal::Hidden(_) | Refusal::Reserved, .. }) => {
                     self.hidden_entries += 1;
                 }
@@ -190,6 +207,7 @@ impl Overlay {
     }
 
     fn open_file(&mut self, path: &Path, node: Node, changes: bool) -> Result<OpenFile> {
+        self.note_seen(path, Seen::Contents);
         let original = node.source().map(|source| self.layer.open(source)).transpose()?;
         if let Some(source) = node.source().filter(|_| changes) {
             self.layer.disk.check_writable(source)?;
@@ -337,6 +355,7 @@ impl Overlay {
 
     fn reserve_change(&mut self, path: &Path) -> Result<()> {
         self.check_folder_of(path)?;
+        self.note_seen(path, Seen::Contents);
         if !self.layer.staged.contains_key(path) {
             self.quota.reserve(ENTRY_BYTES + path.as_os_str().len() as u64)?;
         }

@@ -170,6 +170,11 @@ impl Permissions {
         &self.grant
     }
 
+    /// Returns the paths that the call is held to, if its tool declares any.
+    pub fn arguments(&self) -> Option<&PathSet> {
+        self.arguments.as_ref()
+    }
+
     /// Checks an access to `path`, which must be real. A failure names the first rule that stands
     /// in the way.
     pub fn check(&mut self, path: &Path, need: AccessMode) -> Result<()> {

@@ -56,8 +56,8 @@ impl FileChange {
         if self.kind == ChangeKind::Created || self.timer || self.plugin_file {
             return false;
         }
-        let shown = preview.iter().find(|it| it.path == self.path && it.kind == self.kind);
-        shown.is_none_or(|shown| !self.removed_lines().is_subset(&shown.removed_lines()))
+        let mut shown = preview.iter().filter(|it| it.path == self.path && it.kind == self.kind);
+        !shown.any(|shown| self.removed_lines().is_subset(&shown.removed_lines()))
     }
 
     fn removed_lines(&self) -> HashSet<&str> {

@@ -104,6 +104,9 @@ pub struct Plan {
     /// The step after those with a result is under way, or waits for approval.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub running: bool,
+    /// How many of the last `results` only stand in for steps that have begun and not ended.
+    #[serde(skip)]
+    pub under_way: usize,
     /// The verdict, or `None` until the plan's results have been judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,

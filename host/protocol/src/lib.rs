@@ -21,6 +21,7 @@ mod outcome;
 pub mod plugin;
 pub mod plugin_management;
 pub mod policy;
+pub mod recording;
 pub mod secret;
 pub mod speaker;
 pub mod thread;

@@ -1,12 +1,15 @@
 //! What a plugin says about itself. `wit/manifest.schema.json` is generated from these types.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::PluginName;
+
+/// The limit on a tool's name, without its plugin's.
+pub const MAX_TOOL_NAME_BYTES: usize = 64;
 
 /// What a plugin's `describe` returns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +37,41 @@ pub struct Manifest {
     /// failing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings: Option<Value>,
+    /// The component's exports that are not offered as tools. The host fills it in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub left_out: Vec<LeftOutExport>,
+}
+
+impl Manifest {
+    /// Returns a manifest that has nothing but its name.
+    pub fn named(name: PluginName) -> Self {
+        Self {
+            name,
+            version: String::new(),
+            description: String::new(),
+            capabilities: Capabilities::default(),
+            tools: Vec::new(),
+            subscriptions: Vec::new(),
+            settings: None,
+            left_out: Vec::new(),
+        }
+    }
+}
+
+/// An export that is not offered as a tool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOutExport {
+    /// The function's name, after its interface's and a `#` if it has one.
+    pub name: String,
+    /// Why it is left out, as a phrase.
+    pub reason: String,
+}
+
+impl fmt::Display for LeftOutExport {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.name, self.reason)
+    }
 }
 
 /// Events that the plugin wants passed to `on-event`.
@@ -73,6 +111,9 @@ pub struct Capabilities {
     pub models: bool,
     /// The first words of native commands, such as `git status`. `*` leaves the choice to the user.
     pub commands: Vec<String>,
+    /// The other tools that the plugin calls: whole names, plugins' names, or patterns with `*`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<String>,
 }
 
 /// A key that the host adds to requests. The plugin never sees it.
@@ -161,6 +202,27 @@ pub struct Tool {
     /// stands for an omitted one.
     #[serde(default)]
     pub read_when: BTreeMap<String, Vec<Value>>,
+}
+
+impl Tool {
+    /// Returns a tool that has nothing but its name.
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            description: String::new(),
+            parameters: no_parameters(),
+            output: None,
+            effect: Effect::default(),
+            on_demand: false,
+            category: Category::default(),
+            confirm: false,
+            confirm_when: Vec::new(),
+            context: false,
+            paths: BTreeMap::new(),
+            globs: BTreeMap::new(),
+            read_when: BTreeMap::new(),
+        }
+    }
 }
 
 fn no_parameters() -> Value {

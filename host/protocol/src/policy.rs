@@ -43,8 +43,7 @@ impl AgentPolicy {
 
     /// Returns whether `tools` and `except` allow the tool. The grants are not looked at.
     pub fn allows(&self, tool: &ToolName) -> bool {
-        let plugin = tool.as_str().split('_').next();
-        let covers = |it: &String| plugin == Some(it) || wildcard_matches(it, tool.as_str());
+        let covers = |entry: &String| names_tool(entry, tool.as_str());
         self.tools.as_ref().is_none_or(|entries| entries.iter().any(covers))
             && !self.except.iter().any(covers)
     }
@@ -59,6 +58,11 @@ impl AgentPolicy {
         };
         self.tools.as_ref().map_or(self.grants.is_none(), |entries| entries.iter().any(admits))
     }
+}
+
+/// Returns whether `entry` is the tool's name, its plugin's, or a pattern that matches it.
+pub fn names_tool(entry: &str, tool: &str) -> bool {
+    tool.split('_').next() == Some(entry) || wildcard_matches(entry, tool)
 }
 
 /// Returns whether `text` matches a pattern in which `*` stands for any text, and all else for

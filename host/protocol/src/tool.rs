@@ -102,6 +102,9 @@ pub struct CallOptions {
     /// What the person was shown that the calls would change. Removing anything else needs approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub previewed: Option<Vec<FileChange>>,
+    /// No call of a batch takes effect unless all those before it have succeeded. They still overlap.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stops_at_failure: bool,
 }
 
 /// What the person allows for one run, on top of the plugins' grants. A plugin gains only what it
@@ -141,6 +144,7 @@ impl CallOptions {
             always_confined: false,
             allowed: Allowances::default(),
             previewed: None,
+            stops_at_failure: false,
         }
     }
 }

@@ -266,6 +266,12 @@ pub enum WorkspaceEvent {
         /// The new thread's id.
         thread: ThreadId,
     },
+    /// The current workspace has been changed.
+    #[serde(rename = "cli.workspace_switched")]
+    Switched {
+        /// The workspace that is now the current one.
+        workspace: WorkspaceName,
+    },
     /// A turn has begun, and the thread store has stored this message.
     #[serde(rename = "workspace.message_received")]
     MessageReceived {

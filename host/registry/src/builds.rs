@@ -123,7 +123,11 @@ impl Registry {
     pub(crate) fn validate(&self, bytes: &[u8]) -> Result<(Build, Program), Failure> {
         let digest = Digest::of(bytes);
         let program = self.sandbox()?.compile(bytes, digest)?;
-        let manifest = (program.world() != World::Program).then(|| describe(&program)).transpose();
+        let manifest = match program.world() {
+            World::Program => Ok(None),
+            World::Component => derive_manifest(&program, bytes).map(Some),
+            World::Function | World::Service => describe(&program).map(Some),
+        };
         let manifest = manifest.inspect_err(|_| self.evict_compiled(digest))?;
         Ok((
             Build {
@@ -168,6 +172,11 @@ impl Registry {
             sandbox.evict_compiled(digest);
         }
     }
+}
+
+/// A component has no name of its own, so the one that it is installed under replaces this.
+fn derive_manifest(program: &Program, bytes: &[u8]) -> Result<Manifest, Failure> {
+    manifest::check_derived(program.derive_manifest("component".parse()?, bytes)?)
 }
 
 fn describe(program: &Program) -> Result<Manifest, Failure> {

@@ -22,6 +22,9 @@ pub struct PluginConfig {
     /// Every tool and handler has the effect `read`, whatever the manifest says.
     #[serde(skip_serializing_if = "is_default")]
     pub read_only: bool,
+    /// The only tools that are offered, by their names without the plugin's, or by patterns with `*`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exports: Option<Vec<String>>,
     /// A call's timeout, in place of the home's `limits.call_seconds`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call_seconds: Option<NonZero<u32>>,
@@ -42,6 +45,7 @@ impl Default for PluginConfig {
             enabled: true,
             source: None,
             read_only: false,
+            exports: None,
             call_seconds: None,
             removed: false,
             grants: Grants::default(),

@@ -44,6 +44,10 @@ pub struct Grants {
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
     pub commands_by_folder: BTreeMap<PathBuf, Vec<String>>,
+    /// The other tools that the plugin may call: whole names, plugins' names, or patterns with `*`.
+    #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "agentos_home::yaml::or_empty")]
+    pub calls: Vec<String>,
     /// The plugin may set timers, and be run when they fire.
     #[serde(skip_serializing_if = "is_default")]
     pub timers: bool,
@@ -86,6 +90,7 @@ impl Grants {
         for (folder, prefixes) in &more.commands_by_folder {
             add(self.commands_by_folder.entry(folder.clone()).or_default(), prefixes);
         }
+        add(&mut self.calls, &more.calls);
         add(&mut self.approved, &more.approved);
         self.timers |= more.timers;
         self.models |= more.models;
@@ -106,6 +111,7 @@ impl Grants {
             prefixes.retain(|prefix| !revoked.contains(&prefix));
         }
         self.commands_by_folder.retain(|_, prefixes| !prefixes.is_empty());
+        self.calls.retain(|tool| !less.calls.contains(tool));
         self.approved.retain(|tool| !less.approved.contains(tool));
         self.timers &= !less.timers;
         self.models &= !less.models;
@@ -133,6 +139,7 @@ impl Grants {
             each(&self.subscribe, |subscribe| Self { subscribe, ..none() }),
             each(&self.commands, |commands| Self { commands, ..none() }),
             self.commands_by_folder.iter().flat_map(in_folder).collect(),
+            each(&self.calls, |calls| Self { calls, ..none() }),
             each(&self.approved, |approved| Self { approved, ..none() }),
             vec![
                 Self { timers: self.timers, ..none() },
@@ -166,6 +173,7 @@ impl Grants {
             each("subscribe", &self.subscribe, String::clone),
             each("command", &self.commands, String::clone),
             self.commands_by_folder.iter().flat_map(in_folder).collect(),
+            each("call", &self.calls, String::clone),
             switch("timers", self.timers),
             switch("models", self.models),
             switch("knowledge", self.knowledge),

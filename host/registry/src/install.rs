@@ -8,7 +8,7 @@ use std::{
 
 use agentos_home::yaml;
 use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
-use agentos_sandbox::Digest;
+use agentos_sandbox::{Digest, World};
 use agentos_storage::files::{self, FileStamp};
 use agentos_text as text;
 use serde_json::Value;
@@ -35,6 +35,8 @@ pub struct Installation {
     pub name: Option<PluginName>,
     /// The manifest file of a plain program.
     pub manifest: Option<PathBuf>,
+    /// Sets [`PluginConfig::exports`], unless it is empty.
+    pub exports: Vec<String>,
     /// Lets the plugin replace one that has the name.
     pub replace: bool,
     /// The person vouches that it is a new version of the plugin that it replaces, so it inherits as
@@ -67,6 +69,7 @@ struct InstallOptions {
     /// The config for a name that is new, or was another source's.
     fresh: PluginConfig,
     grants: Grants,
+    exports: Vec<String>,
     replace: bool,
     update: bool,
     read_only: bool,
@@ -99,6 +102,7 @@ impl InstallOptions {
         };
         config.source.clone_from(&self.fresh.source);
         config.read_only |= self.read_only;
+        config.exports = Some(self.exports.clone()).filter(|it| !it.is_empty()).or(config.exports);
         config.grants.add(&self.grants);
         Ok((config, same_source))
     }
@@ -210,13 +214,14 @@ impl Registry {
         let (build, _) = self.validate(&bytes)?;
         let mut own_manifest = request.manifest.as_deref().map(text::read).transpose()?;
         if own_manifest.is_some() && build.manifest.is_some() {
-            return Err(Failure::failed("it has a manifest of its own")
+            return Err(Failure::failed("it describes its own tools")
                 .hint("--manifest is for plain WASI programs."));
         }
         let given = own_manifest.as_deref().map(manifest::parse).transpose()?;
         given.iter().try_for_each(manifest::check_schemas)?;
         let mut own = build.manifest.clone().or(given);
-        let name = request.name.clone().or_else(|| own.as_ref().map(|it| it.name.clone()));
+        let named = own.as_ref().filter(|_| build.world != World::Component);
+        let name = request.name.clone().or_else(|| named.map(|it| it.name.clone()));
         let unnamed = || {
             Failure::failed("its file name cannot be a plugin's name").hint("Give one with --name.")
         };
@@ -227,6 +232,7 @@ impl Registry {
         let options = InstallOptions {
             fresh,
             grants,
+            exports: request.exports.clone(),
             replace: request.replace,
             update: request.update,
             read_only: request.read_only,
@@ -237,9 +243,11 @@ impl Registry {
             own = Some(manifest::parse(own_manifest.insert(text::read(&folder.manifest())?))?);
         }
         let manifest = match own {
+            Some(own) if build.world == World::Component => Manifest { name: name.clone(), ..own },
             Some(own) if build.manifest.is_some() => own,
             own => manifest::for_program(own, &name, build.imports_http),
         };
+        manifest::check_exports(&manifest, &request.exports)?;
         let manifest = manifest::effective(manifest, &config);
         let displaces = !same_source && (folder.wasm()?.is_some() || folder.path.exists());
         Ok(Candidate { name, manifest, config, displaces, bytes, build, own_manifest, options })

@@ -21,6 +21,7 @@ mod permission_summary;
 mod plugin;
 mod plugin_folder;
 mod remove;
+mod replay;
 mod requested_permissions;
 mod rollback;
 mod secrets;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
-use agentos_sandbox::Program;
+use agentos_sandbox::{Program, World};
 use agentos_storage::files::FileStamp;
 use agentos_text as text;
 
@@ -269,6 +269,9 @@ pub(crate) fn effective_manifest(
     config: &PluginConfig,
 ) -> Result<Manifest, Failure> {
     let manifest = match &build.manifest {
+        Some(manifest) if build.world == World::Component => {
+            Manifest { name: folder.name.clone(), ..manifest.clone() }
+        }
         Some(manifest) => manifest.clone(),
         None => {
             let read = |path: PathBuf| {

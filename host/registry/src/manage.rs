@@ -57,7 +57,7 @@ impl Registry {
 
     /// Changes a plugin's config under its lock. With `stops_it`, a config that cannot be read is
     /// replaced instead of being in the way.
-    fn edit(
+    pub(crate) fn edit(
         &self,
         name: &PluginName,
         stops_it: bool,

@@ -5,8 +5,12 @@ use std::collections::HashSet;
 use agentos_protocol::{
     Failure, PluginName,
     host_rule::HostRule,
-    manifest::{Access, Capabilities, Category, Effect, Manifest, Placement, Secret, Tool},
+    manifest::{
+        Access, Capabilities, Effect, LeftOutExport, MAX_TOOL_NAME_BYTES, Manifest, Placement,
+        Secret, Tool,
+    },
     plugin::{CONVERSATION_TOPICS, STARTED_TOPIC, TIMER_TOPIC},
+    policy::wildcard_matches,
 };
 use serde_json::{Value, json};
 
@@ -24,6 +28,22 @@ pub(crate) fn parse(json: &str) -> Result<Manifest, Failure> {
         _ => Err("it is over 1 MiB".into()),
     };
     manifest.and_then(|manifest| check(&manifest).map(|()| manifest)).map_err(invalid)
+}
+
+/// Checks a manifest that the host has derived, as one that a plugin gives is checked.
+pub(crate) fn check_derived(manifest: Manifest) -> Result<Manifest, Failure> {
+    parse(&serde_json::to_string(&manifest).map_err(Failure::failed)?)
+}
+
+/// Fails if one of the chosen exports names no tool of the manifest.
+pub(crate) fn check_exports(manifest: &Manifest, chosen: &[String]) -> Result<(), Failure> {
+    let names = || manifest.tools.iter().map(|tool| tool.name.as_str());
+    let unknown = chosen.iter().find(|it| !names().any(|name| wildcard_matches(it, name)));
+    unknown.map_or(Ok(()), |unknown| {
+        let known = names().collect::<Vec<_>>().join(", ");
+        Err(Failure::failed(format!("it has no export {unknown} that can be a tool"))
+            .hint(format!("It has: {known}")))
+    })
 }
 
 fn invalid(problem: String) -> Failure {
@@ -55,7 +75,7 @@ fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<(), String> 
 }
 
 fn is_word(name: &str) -> bool {
-    (1..=64).contains(&name.len())
+    (1..=MAX_TOOL_NAME_BYTES).contains(&name.len())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
@@ -92,10 +112,10 @@ fn check(manifest: &Manifest) -> Result<(), String> {
             require(declared, || format!("`{name}` has no parameter `{argument}`"))?;
         }
     }
-    let Capabilities { net, secrets, publish, commands, .. } = &manifest.capabilities;
+    let Capabilities { net, secrets, publish, commands, calls, .. } = &manifest.capabilities;
     let topics = manifest.subscriptions.iter().map(|subscription| &subscription.topic);
     // These go into the commands that we suggest.
-    for text in topics.chain(publish).chain(commands) {
+    for text in topics.chain(publish).chain(commands).chain(calls) {
         require(text.len() <= 200 && !text.contains(char::is_control), || {
             format!("{text:?} is not one short line")
         })?;
@@ -149,36 +169,19 @@ pub(crate) fn for_program(
     imports_http: bool,
 ) -> Manifest {
     let mut manifest = own.unwrap_or_else(|| Manifest {
-        name: name.clone(),
-        version: String::new(),
         description: "A WASI program".into(),
         capabilities: Capabilities {
             files: Some(Access::Write),
             net: Vec::from_iter(imports_http.then(|| "*".into())),
             ..Capabilities::default()
         },
-        tools: Vec::new(),
-        subscriptions: Vec::new(),
-        settings: None,
+        ..Manifest::named(name.clone())
     });
     // It has no `on-event`.
     manifest.subscriptions.clear();
     if manifest.tools.is_empty() {
-        manifest.tools.push(Tool {
-            name: "run".into(),
-            description: format!("Run the program {name} and return its output."),
-            parameters: program_parameters(),
-            output: None,
-            effect: Effect::Write,
-            category: Category::General,
-            confirm: false,
-            confirm_when: Vec::new(),
-            context: false,
-            on_demand: false,
-            paths: Default::default(),
-            globs: Default::default(),
-            read_when: Default::default(),
-        });
+        let description = format!("Run the program {name} and return its output.");
+        manifest.tools.push(Tool { description, ..Tool::named("run") });
     }
     for tool in &mut manifest.tools {
         if tool.parameters["properties"].as_object().is_none_or(|properties| properties.is_empty())
@@ -190,6 +193,14 @@ pub(crate) fn for_program(
 }
 
 pub(crate) fn effective(mut manifest: Manifest, config: &PluginConfig) -> Manifest {
+    if let Some(chosen) = &config.exports {
+        let is_chosen = |tool: &Tool| chosen.iter().any(|it| wildcard_matches(it, &tool.name));
+        let others = manifest.tools.extract_if(.., |tool| !is_chosen(tool));
+        let reason = || "it is not among the chosen `exports`".into();
+        manifest
+            .left_out
+            .extend(others.map(|it| LeftOutExport { name: it.name, reason: reason() }));
+    }
     if config.read_only {
         let asked = &mut manifest.capabilities;
         asked.files = asked.files.map(|_| Access::Read);

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::{
     Grants,
-    requested_permissions::{prefixes_overlap, requested_permissions, topics},
+    requested_permissions::{narrower_tools, prefixes_overlap, requested_permissions, topics},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -22,6 +22,7 @@ enum PermissionKind {
     Net,
     Command,
     ConfinedCommand,
+    Call,
     Publish,
     Subscribe,
     Approved,
@@ -140,6 +141,8 @@ impl<'a> ManifestLimits<'a> {
         if grants.asking {
             allow(ConfinedCommand, asked.commands.clone());
         }
+        let calls = pairs(&asked.calls, &grants.calls);
+        allow(Call, calls.filter_map(|(a, b)| narrower_tools(a, b)).map(String::from).collect());
         if writes {
             allow(Publish, shared_topics(&asked.publish, &grants.publish));
         }

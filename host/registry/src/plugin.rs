@@ -7,10 +7,10 @@ use std::{
 
 use agentos_overlay::{PathSet, granted_path};
 use agentos_protocol::{
-    Failure, PluginName,
+    Failure, PluginName, ToolName,
     manifest::{Access, Effect, Manifest, Tool},
     plugin::{CONVERSATION_TOPICS, TIMER_TOPIC},
-    policy::wildcard_matches,
+    policy::{names_tool, wildcard_matches},
 };
 use agentos_sandbox::{Digest, Program, World};
 use agentos_storage::files::FileStamp;
@@ -107,7 +107,9 @@ impl Plugin {
 
     /// Returns the effect with which a call to `tool` starts, unless its arguments lower that.
     pub fn effect_of(&self, tool: &Tool) -> Effect {
-        let is_deferred = tool.on_demand && self.config.grants.approved.contains(&tool.name);
+        // No author has said which of a component's functions act outside, and most never do.
+        let is_deferred = tool.on_demand
+            && (self.world == World::Component || self.config.grants.approved.contains(&tool.name));
         if is_deferred { tool.effect.min(Effect::Write) } else { tool.effect }
     }
 
@@ -129,6 +131,17 @@ impl Plugin {
     pub fn publishes(&self, topic: &str) -> [bool; 2] {
         [&self.manifest.capabilities.publish, &self.config.grants.publish]
             .map(|patterns| patterns.iter().any(|pattern| wildcard_matches(pattern, topic)))
+    }
+
+    /// Returns whether the plugin asks to call some tools, and is granted some.
+    pub fn calls_tools(&self) -> bool {
+        !self.manifest.capabilities.calls.is_empty() && !self.config.grants.calls.is_empty()
+    }
+
+    /// Returns whether the manifest asks to call this tool, and whether that is granted.
+    pub fn calls(&self, tool: &ToolName) -> [bool; 2] {
+        [&self.manifest.capabilities.calls, &self.config.grants.calls]
+            .map(|entries| entries.iter().any(|entry| names_tool(entry, tool.as_str())))
     }
 
     /// Returns whether the plugin is to be given events of this topic.

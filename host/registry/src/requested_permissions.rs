@@ -4,7 +4,7 @@ use agentos_protocol::{
     host_rule::HostRule,
     manifest::{Access, Manifest},
     plugin::{AGENT_TOPIC, CONVERSATION_TOPICS, TIMER_TOPIC},
-    policy::wildcard_matches,
+    policy::{names_tool, wildcard_matches},
 };
 
 use crate::Grants;
@@ -88,6 +88,14 @@ pub fn requested_permissions(manifest: &Manifest, grants: &Grants) -> Vec<Reques
             }),
         });
     }
+    for tools in &asked.calls {
+        let words = match tools.as_str() {
+            "*" => "call your other tools, which have their own grants".into(),
+            _ => format!("call {tools}, which has its own grants"),
+        };
+        let granted = grants.calls.iter().any(|granted| narrower_tools(granted, tools).is_some());
+        requests.push(request(words, granted, |grant| grant.calls.push(tools.clone())));
+    }
     for topic in topics(manifest).iter().filter(|topic| *topic != TIMER_TOPIC) {
         let words = match CONVERSATION_TOPICS.contains(&topic.as_str()) {
             true => format!("read your conversations ({topic})"),
@@ -141,6 +149,7 @@ pub fn unrequested_grants(manifest: &Manifest, grants: &Grants) -> Grants {
     rest.subscribe.retain(|granted| !topics_overlap(&topics, granted));
     rest.commands
         .retain(|granted| !asked.commands.iter().any(|prefix| prefixes_overlap(granted, prefix)));
+    rest.calls.retain(|granted| asked.calls.iter().all(|it| narrower_tools(granted, it).is_none()));
     rest.approved.retain(|name| {
         !manifest.tools.iter().any(|tool| tool.name == *name) && !topics_overlap(&topics, name)
     });
@@ -149,6 +158,15 @@ pub fn unrequested_grants(manifest: &Manifest, grants: &Grants) -> Grants {
     rest.knowledge &= !asked.knowledge;
     rest.asking &= asked.net.is_empty() && asked.commands.is_empty();
     rest
+}
+
+/// Returns the one of two entries for tools that the other covers.
+pub(crate) fn narrower_tools<'a>(left: &'a str, right: &'a str) -> Option<&'a str> {
+    let covers = |wide: &str, narrow: &str| {
+        names_tool(wide, narrow)
+            || (!narrow.contains('_') && names_tool(wide, &format!("{narrow}_")))
+    };
+    covers(left, right).then_some(right).or(covers(right, left).then_some(left))
 }
 
 pub(crate) fn prefixes_overlap(left: &str, right: &str) -> bool {
@@ -162,7 +180,7 @@ pub fn warnings(manifest: &Manifest) -> Vec<String> {
     let reads_conversations =
         topics(manifest).iter().any(|topic| CONVERSATION_TOPICS.contains(&topic.as_str()));
     let private = [
-        (asked.files.is_some() || asked.knowledge, "your files"),
+        (asked.files.is_some() || asked.knowledge || !asked.calls.is_empty(), "your files"),
         (reads_conversations, "your conversations"),
     ];
     let private: Vec<_> =

@@ -74,8 +74,10 @@ impl Registry {
             let fix = format!("Correct it in {}", folder.config().display());
             return Some(Failure::new(Code::INVALID_SETTINGS, mismatch).hint(fix));
         }
-        if plugin.world == World::Program {
-            return plugin.environment().err();
+        match plugin.world {
+            World::Program => return plugin.environment().err(),
+            World::Component => return plugin.config_values().err(),
+            World::Function | World::Service => {}
         }
         let failed = folder.failed_call().filter(|it| it.fingerprint == plugin.fingerprint())?;
         let FailedCall { tool, message, .. } = failed;
@@ -109,7 +111,7 @@ impl Plugin {
         Some(format!("settings{key} is wrong: {cause}"))
     }
 
-    /// Returns the environment variables of a plain program, which are its setting `env`.
+    /// Returns the environment variables of a program or a component, which are its setting `env`.
     pub fn environment(&self) -> Result<Vec<(String, String)>, Failure> {
         let invalid = |problem: String| {
             Failure::failed(format!("{problem} in {}'s config.yaml", self.name)).hint(
@@ -117,16 +119,8 @@ impl Plugin {
             )
         };
         let variable = |(name, value): (&String, &Value)| {
-            let value = match value {
-                Value::String(text) => Some(text.clone()),
-                // YAML has made 1.1 of 1.10 by now.
-                Value::Number(number) if number.is_f64() => None,
-                Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
-                Value::Null => Some(String::new()),
-                Value::Array(_) | Value::Object(_) => None,
-            };
             let is_name = !name.is_empty() && !name.contains(['=', '\0']);
-            let value = value.filter(|value| is_name && !value.contains('\0'));
+            let value = as_written(value).filter(|value| is_name && !value.contains('\0'));
             value.map(|value| (name.clone(), value)).ok_or_else(|| {
                 invalid(format!("settings.env has the invalid environment variable {name:?}"))
             })
@@ -136,5 +130,41 @@ impl Plugin {
             Some(Value::Object(variables)) => variables.iter().map(variable).collect(),
             Some(_) => Err(invalid("settings.env is not a map".into())),
         }
+    }
+
+    /// Returns what `wasi:config` gives: the settings, and then the environment variables.
+    pub fn config_values(&self) -> Result<Vec<(String, String)>, Failure> {
+        let settings = &self.config.settings;
+        let entry = |(name, value): (&String, &Value)| {
+            let nested = (value.is_array() || value.is_object()).then(|| value.to_string());
+            let text = nested.or_else(|| as_written(value)).ok_or_else(|| {
+                Failure::failed(format!(
+                    "settings.{name} in {}'s config.yaml is not text",
+                    self.name
+                ))
+                .hint("Put it in quotes, or 1.10 would be read as 1.1.")
+            })?;
+            Ok((name.clone(), text))
+        };
+        let variables = self.environment()?.into_iter();
+        let variables = variables.filter(|(name, _)| !settings.contains_key(name));
+        settings
+            .iter()
+            .filter(|(name, _)| *name != "env")
+            .map(entry)
+            .chain(variables.map(Ok))
+            .collect()
+    }
+}
+
+/// Returns a plain value as the user wrote it, if that can be known.
+fn as_written(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        // YAML has made 1.1 of 1.10 by now.
+        Value::Number(number) if number.is_f64() => None,
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Null => Some(String::new()),
+        Value::Array(_) | Value::Object(_) => None,
     }
 }

@@ -1,6 +1,8 @@
 //! Wires the services together. This is the one place that names them all, and the library that
 //! a program embeds to run AgentOS: start a [`Runtime`], and send requests on its bus.
 
+mod replay;
+
 use std::{sync::Arc, time::Duration};
 
 use agentos_agents::Agents;

@@ -1,13 +1,17 @@
 //! What goes into a call, and what comes out.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use agentos_overlay::Overlay;
 use agentos_protocol::{Failure, tool::Content};
 use bytes::Bytes;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Converter, Mounts, Program};
+use crate::{Converter, Deadline, Mounts, Program};
 
 /// The guest export that a call runs.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +24,15 @@ pub enum GuestExport<'a> {
         name: &'a str,
         /// A JSON object, as text.
         arguments: &'a str,
+    },
+    /// Calls a function of a component that has typed exports.
+    Typed {
+        /// The tool's name, without the plugin's.
+        name: &'a str,
+        /// An object that matches the tool's schema.
+        arguments: &'a Value,
+        /// The component's environment.
+        input: &'a ProgramInput,
     },
     /// Hands `on-event` this JSON.
     Event(&'a str),
@@ -111,6 +124,16 @@ pub trait Host: Send + Sync {
         "{}".into()
     }
 
+    /// Returns the names and values that `wasi:config` gives.
+    fn config(&self) -> Result<Vec<(String, String)>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// Reads the wall clock.
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
     /// Logs a guest's message. The level is the guest's own word, and may be any.
     fn log(&self, _level: &str, _message: &str) {}
 
@@ -158,6 +181,26 @@ pub trait Host: Send + Sync {
     async fn job(&self, _request: &str, _files: &mut Overlay) -> Result<String, Failure> {
         Err(not_granted("run commands"))
     }
+
+    /// Calls another tool on top of `_files`, which gains its changes. The arguments and the reply
+    /// are JSON.
+    async fn call_tool(
+        &self,
+        _name: &str,
+        _arguments: &str,
+        _files: &mut Overlay,
+        _deadline: &Deadline,
+    ) -> Result<String, Failure> {
+        Err(not_granted("call tools"))
+    }
+
+    /// Returns the tools that [`Self::call_tool`] can call, as JSON.
+    async fn available_tools(&self) -> Result<String, Failure> {
+        Err(not_granted("call tools"))
+    }
+
+    /// Drops all that the call has staged apart from its files.
+    fn roll_back(&self) {}
 
     /// Returns a document converter's code, which may have to be compiled first.
     async fn converter(&self, _converter: Converter) -> Result<Program, Failure> {

@@ -1,12 +1,15 @@
 //! Everything that a guest can import, linked interface by interface so that the stock file system
 //! is never among it.
 
+pub(crate) mod clock;
+mod config;
 mod documents;
 pub(crate) mod filesystem;
 pub(crate) mod http;
 pub(crate) mod output;
 pub(crate) mod plugin;
 pub(crate) mod preview1;
+mod tools;
 
 use wasmtime::{Engine, Result, component::Linker};
 use wasmtime_wasi::{
@@ -23,6 +26,7 @@ pub(crate) fn link(engine: &Engine) -> Result<Linker<InstanceState>> {
     // Streams, polling, clocks, secure randomness and the three standard streams.
     wasmtime_wasi::p2::add_to_linker_proxy_interfaces_async(&mut linker)?;
     link_rest_of_libc(&mut linker)?;
+    config::link(&mut linker)?;
     filesystem::link(&mut linker)?;
     http::link(&mut linker)?;
     plugin::link(&mut linker)?;

@@ -7,7 +7,7 @@
 use std::{iter, sync::Arc, time::Duration};
 
 use agentos_protocol::{Code, Failure, limits::Limits};
-use tokio::sync::Semaphore;
+use tokio::{runtime::Handle, sync::Semaphore};
 use tokio_util::sync::CancellationToken;
 use wasmtime_wasi::I32Exit;
 
@@ -74,7 +74,8 @@ pub(crate) async fn run(
         // The output goes to the caller's memory, not to a model.
         let limits = program.0.limits;
         let limits = Limits { output_kib: limits.memory_mib.saturating_mul(1024), ..limits };
-        outcome(Instance::with_limits(&program, limits).execute(GuestExport::Run(&input), call))
+        let mut instance = Instance::with_limits(&program, limits);
+        outcome(Handle::current().block_on(instance.execute(GuestExport::Run(&input), call, None)))
     };
     tokio::task::spawn_blocking(convert).await.map_err(Failure::failed)?
 }

@@ -44,8 +44,10 @@ impl Sandbox {
     pub fn new(cache: &Path, limits: Limits, parallel: usize) -> Result<Self, Failure> {
         let broken = |error| Failure::failed(format!("cannot start the sandbox: {error:#}"));
         agentos_os::files::allow_more_open();
+        // Each may be waiting for a tool that it has called.
+        let calls = parallel as u32 * 2;
         let mut pooled = config(None);
-        pooled.allocation_strategy(pool(parallel as u32 + SPARE_INSTANCES + MAX_CONVERSIONS));
+        pooled.allocation_strategy(pool(calls + SPARE_INSTANCES + MAX_CONVERSIONS));
         // The pool reserves much address space, which `ulimit -v` or a small machine may refuse.
         let small = Some(limits.memory_mib);
         let (engine, memory_mib) = Engine::new(&pooled)

@@ -8,6 +8,7 @@ use agentos_protocol::{
     tool::{Content, MAX_IMAGE_BYTES},
 };
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 use wasmtime::{
     Store,
     component::{self, ComponentExportIndex, ComponentNamedList, Lift, Lower},
@@ -23,6 +24,7 @@ use crate::{
     outcome::{GuestResult, append_host_output, attribute_failure, classify_trap},
     program::{LinkedCode, LinkedComponent, LinkedProgram},
     state::{CallState, InstanceState, SharedCallState},
+    typed,
 };
 
 /// A program's store and instance, which are made by its first call, and again after a call that
@@ -54,10 +56,15 @@ impl Instance {
         Self { program: program.0.clone(), call_state, live: None }
     }
 
-    pub(crate) fn execute(&mut self, export: GuestExport<'_>, call: CallContext) -> Execution {
+    pub(crate) async fn execute(
+        &mut self,
+        export: GuestExport<'_>,
+        call: CallContext,
+        outer: Option<&Deadline>,
+    ) -> Execution {
         let CallContext { files, host, cancellation, time } = call;
         let limits = self.program.limits;
-        let deadline = Deadline::start(time, cancellation);
+        let deadline = Deadline::start(time, cancellation, outer);
         let number = {
             let mut call_state = self.call_state.lock();
             call_state.files = files;
@@ -66,7 +73,10 @@ impl Instance {
             call_state.number
         };
         let no_input = ProgramInput::default();
-        let input = if let GuestExport::Run(input) = export { input } else { &no_input };
+        let input = match export {
+            GuestExport::Run(input) | GuestExport::Typed { input, .. } => input,
+            _ => &no_input,
+        };
         let ticking = self.program.ticker.run();
         let (ended, out_of_memory) = match &self.program.code {
             LinkedCode::Component(component) => {
@@ -81,7 +91,7 @@ impl Instance {
                 };
                 deadline.interrupt(&mut store);
                 let ended =
-                    deadline.block_on(call_export(component, &mut store, &mut instance, export));
+                    deadline.run(call_export(component, &mut store, &mut instance, export)).await;
                 let out_of_memory = store.data_mut().memory.take_refusal();
                 self.live = instance.filter(|_| ended.is_ok()).map(|instance| (store, instance));
                 (ended, out_of_memory)
@@ -91,7 +101,8 @@ impl Instance {
                 let mut store = Store::new(linked.module().engine(), state);
                 store.limiter(|state| &mut state.memory);
                 deadline.interrupt(&mut store);
-                let ended = deadline.block_on(async { Err(module::run(linked, &mut store).await) });
+                let ended =
+                    deadline.run(async { Err(module::run(linked, &mut store).await) }).await;
                 (ended, store.data_mut().memory.take_refusal())
             }
         };
@@ -104,7 +115,23 @@ impl Instance {
 
     /// Blocks until the call ends. It must be inside a Tokio runtime, but not on one of its workers.
     pub fn call(&mut self, export: GuestExport<'_>, call: CallContext) -> CallOutcome {
-        let Execution { ended, out_of_memory, mut call_state } = self.execute(export, call);
+        let execution = Handle::current().block_on(self.execute(export, call, None));
+        self.outcome(export, execution)
+    }
+
+    /// Runs a call that another guest has made, on that guest's thread and within its time.
+    pub async fn call_within(
+        &mut self,
+        outer: &Deadline,
+        export: GuestExport<'_>,
+        call: CallContext,
+    ) -> CallOutcome {
+        let execution = self.execute(export, call, Some(outer)).await;
+        self.outcome(export, execution)
+    }
+
+    fn outcome(&self, export: GuestExport<'_>, execution: Execution) -> CallOutcome {
+        let Execution { ended, out_of_memory, mut call_state } = execution;
         let returned = ended.is_ok();
         let result = match ended {
             Ok(result) => result,
@@ -151,8 +178,11 @@ async fn call_export(
         }
         GuestExport::Tool { name, arguments } => {
             let (result,): (Result<Vec<types::Content>, types::Failure>,) =
-                guest.call(Some(program.main), (name, arguments)).await?;
+                guest.call(program.main, (name, arguments)).await?;
             result.map_err(from_guest).and_then(|pieces| guest.receive(pieces))
+        }
+        GuestExport::Typed { name, arguments, .. } => {
+            typed::call(&program.functions, guest.store, instance, name, arguments).await?
         }
         GuestExport::Event(event) => {
             nothing(guest.call(program.handler("on-event"), (event,)).await?)
@@ -163,7 +193,7 @@ async fn call_export(
             guest.call(program.lifecycle("stop"), ()).await.map(|()| Ok(Vec::new()))?
         }
         GuestExport::Run(_) => {
-            let (result,): (Result<(), ()>,) = guest.call(Some(program.main), ()).await?;
+            let (result,): (Result<(), ()>,) = guest.call(program.main, ()).await?;
             return Err(I32Exit(result.is_err().into()).into());
         }
     })

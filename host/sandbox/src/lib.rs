@@ -20,6 +20,7 @@ mod mounts;
 mod outcome;
 mod program;
 mod state;
+mod typed;
 
 pub use call::{
     CallContext, CallOutcome, CommandOutput, FailureCause, FileSystem, GuestExport, Host,
@@ -28,6 +29,7 @@ pub use call::{
 pub use compile_cache::{Digest, distrusted_cache};
 pub use compiler::enable_compiler_process;
 pub use converter::Converter;
+pub use deadline::Deadline;
 pub use engine::Sandbox;
 pub use instance::Instance;
 pub use mounts::{Mounts, SCRATCH, SCRATCH_IN_GUEST};

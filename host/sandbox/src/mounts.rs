@@ -51,9 +51,14 @@ pub struct Mounts {
     pub knowledge: PathBuf,
     /// `/tmp` is the scratch folder, and not a folder in the working one.
     pub has_tmp: bool,
+    /// The places that the guest can also name as the host does, with the folders on the way there.
+    pub host_paths: Vec<PathBuf>,
 }
 
 impl Mounts {
+    /// The working folder is last, since it may hold the others.
+    const OWN: [Mount; 4] = [Mount::Data, Mount::Cache, Mount::Knowledge, Mount::Folder];
+
     pub(crate) fn real_path(&self, mount: Mount) -> &Path {
         match mount {
             Mount::Folder => &self.folder,
@@ -74,10 +79,17 @@ impl Mounts {
             Some(rest) if self.has_tmp && mount == Mount::Folder => {
                 (Mount::Scratch, if rest.is_empty() { "." } else { rest })
             }
+            _ if mount == Mount::Folder && self.is_host_path(name) => (Mount::Host, name),
             _ => (mount, name),
         };
         let root = self.real_path(mount);
         PathAt { root, folder: root, name }
+    }
+
+    fn is_host_path(&self, name: &str) -> bool {
+        let mut places = self.host_paths.iter().filter_map(|path| path.strip_prefix("/").ok());
+        places.any(|place| Path::new(name).starts_with(place) || place.starts_with(name))
+            && !name.is_empty()
     }
 
     /// Returns the place that a whole guest path means, as libc would choose it.
@@ -100,6 +112,25 @@ impl Mounts {
                 Path::new(Mount::Host.guest_path()).join(real.strip_prefix("/").unwrap_or(real))
             }
         }
+    }
+
+    /// Returns a name for an entry that is the same on every machine: relative in the working folder,
+    /// and the guest's in its data, its cache and the notes. Nothing else has one.
+    pub fn own_name(&self, real: &Path) -> Option<String> {
+        Self::OWN.into_iter().find_map(|mount| {
+            let inside = real.strip_prefix(self.real_path(mount)).ok()?.to_str()?;
+            let prefix = if mount == Mount::Folder { "" } else { mount.guest_path() };
+            (!inside.is_empty()).then(|| Path::new(prefix).join(inside).display().to_string())
+        })
+    }
+
+    /// Returns the mount's real root and the rest of the path, for a name from [`Self::own_name`].
+    pub fn own_path<'a>(&'a self, name: &'a str) -> (&'a Path, &'a Path) {
+        let inside =
+            |mount: Mount| Some((mount, Path::new(name).strip_prefix(mount.guest_path()).ok()?));
+        let found = Self::OWN.into_iter().filter(|mount| *mount != Mount::Folder).find_map(inside);
+        let (mount, rest) = found.unwrap_or((Mount::Folder, Path::new(name)));
+        (self.real_path(mount), rest)
     }
 
     /// Returns the host's name for a path that a guest printed and someone passed back.

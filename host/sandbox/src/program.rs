@@ -17,13 +17,14 @@ use crate::{
     epoch_ticker::EpochTicker,
     module::START,
     state::InstanceState,
+    typed::{self, ExportedFunction},
 };
 
 const HANDLER: &str = "agentos:plugin/handler@1.0.0";
 const LIFECYCLE: &str = "agentos:plugin/lifecycle@1.0.0";
 const RUN: &str = "wasi:cli/run@0.2.0";
-const HOW_TO_BUILD: &str = "A plugin is a component that exports agentos:plugin/handler@1.0.0, \
-                            or a WASI program with a main function.";
+const HOW_TO_BUILD: &str =
+    "A plugin is a component that exports functions, or a WASI program with a main function.";
 
 /// The sort of guest that a file is, as its exports tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +36,8 @@ pub enum World {
     Service,
     /// A plain WASI program.
     Program,
+    /// Any other component. Its exported functions are its tools.
+    Component,
 }
 
 /// Compiled and linked code. Its clones share it.
@@ -56,7 +59,9 @@ pub(crate) enum LinkedCode {
 pub(crate) struct LinkedComponent {
     pub(crate) instance_pre: InstancePre<InstanceState>,
     /// The function that most instances are made for, looked up once.
-    pub(crate) main: ComponentExportIndex,
+    pub(crate) main: Option<ComponentExportIndex>,
+    /// The exports of a component that has no such function.
+    pub(crate) functions: Vec<ExportedFunction>,
 }
 
 pub(crate) enum Compiled {
@@ -73,13 +78,17 @@ impl Program {
     /// Returns whether the program's code could make a request at all, granted or not.
     pub fn imports_http(&self) -> bool {
         let LinkedCode::Component(linked) = &self.0.code else { return false };
-        let component = linked.instance_pre.component();
-        let kind = component.component_type();
-        kind.imports(component.engine()).any(|(name, _)| name.starts_with("wasi:http/"))
+        linked.imports("wasi:http/")
     }
 }
 
 impl LinkedComponent {
+    pub(crate) fn imports(&self, prefix: &str) -> bool {
+        let component = self.instance_pre.component();
+        let kind = component.component_type();
+        kind.imports(component.engine()).any(|(name, _)| name.starts_with(prefix))
+    }
+
     pub(crate) fn handler(&self, function: &str) -> Option<ComponentExportIndex> {
         export(self.instance_pre.component(), HANDLER, function)
     }
@@ -149,27 +158,29 @@ impl Sandbox {
     }
 
     fn link_component(&self, component: &Component) -> Result<(World, LinkedCode), Failure> {
-        let (world, main) = match export(component, HANDLER, "call-tool") {
-            Some(main) if export(component, LIFECYCLE, "start").is_some() => (World::Service, main),
-            Some(main) => (World::Function, main),
-            None => (
-                World::Program,
-                export(component, RUN, "run").ok_or_else(|| self.wrong_world(component))?,
-            ),
-        };
+        let (world, main) =
+            match (export(component, HANDLER, "call-tool"), export(component, RUN, "run")) {
+                (main @ Some(_), _) if export(component, LIFECYCLE, "start").is_some() => {
+                    (World::Service, main)
+                }
+                (main @ Some(_), _) => (World::Function, main),
+                (None, main @ Some(_)) => (World::Program, main),
+                (None, None) => (World::Component, None),
+            };
+        let functions =
+            if main.is_none() { typed::exported_functions(component) } else { Vec::new() };
+        if main.is_none() && functions.is_empty() {
+            return Err(
+                Failure::failed("it is a component that exports no function").hint(HOW_TO_BUILD)
+            );
+        }
         let instance_pre = self.linker.instantiate_pre(component).map_err(|error| {
-            Failure::failed(format!("it needs something that AgentOS does not provide: {error:#}"))
-                .hint("Plugins can import WASI 0.2 and agentos:plugin@1.0.0.")
+            let lacking = typed::foreign_imports(component);
+            let cause = if lacking.is_empty() { format!("{error:#}") } else { lacking.join(", ") };
+            Failure::failed(format!("it needs something that AgentOS does not provide: {cause}"))
+                .hint("Plugins can import WASI 0.2, with wasi:http and wasi:config, and agentos:plugin@1.0.0.")
         })?;
-        Ok((world, LinkedCode::Component(LinkedComponent { instance_pre, main })))
-    }
-
-    fn wrong_world(&self, component: &Component) -> Failure {
-        let kind = component.component_type();
-        let exports: Vec<_> = kind.exports(&self.engine).map(|(name, _)| name).take(5).collect();
-        let exports = if exports.is_empty() { "nothing".into() } else { exports.join(", ") };
-        Failure::failed(format!("it is a component of another world, which exports {exports}"))
-            .hint(HOW_TO_BUILD)
+        Ok((world, LinkedCode::Component(LinkedComponent { instance_pre, main, functions })))
     }
 }
 

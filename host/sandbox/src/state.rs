@@ -10,7 +10,7 @@ use wasmtime_wasi_http::WasiHttpCtx;
 
 use crate::{
     FileSystem, Host, NoCapabilities, ProgramInput,
-    capabilities::{http::HttpHooks, output::OutputPipe},
+    capabilities::{clock::WallClock, http::HttpHooks, output::OutputPipe},
     deadline::Deadline,
     limits::{self, MemoryLimiter},
 };
@@ -36,6 +36,7 @@ impl InstanceState {
             .stdin(MemoryInputPipe::new(input.stdin.clone()))
             .stdout(pipe(Stream::Stdout))
             .stderr(pipe(Stream::Stderr))
+            .wall_clock(WallClock(call_state.clone()))
             .max_random_size(1 << 20)
             .allow_tcp(false)
             .allow_udp(false)

@@ -14,12 +14,13 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Annotated
 
-from agentos import Output
+from agentos import Error, Output, transaction
 from agentos_repl import tracebacks
 from agentos_repl.capture import Capture
 from agentos_repl.files import OpenFiles
+from agentos_repl.tool_access import Tools
 
-STATE_KEPT = "[Variables are kept, and so are any file changes made before the error.]"
+ROLLED_BACK = "[Variables are kept. None of this call's file changes are.]"
 
 # These outlive a session, as the modules that hold on to them do.
 _capture = Capture()
@@ -32,7 +33,7 @@ class RunResult:
     success: Annotated[bool, "False if the code raised an exception."]
     stdout: Annotated[str, "What the code printed, to standard error too."]
     value: Annotated[str | None, "The repr of the last expression, unless that is None."]
-    error: Annotated[str | None, "The traceback. Variables and file changes are kept."]
+    error: Annotated[str | None, "The traceback. Variables are kept, and file changes are not."]
     truncated: Annotated[bool, "True if the middle of the output or traceback is left out."]
     new_session: Annotated[bool, "True if there were no earlier variables or imports."]
 
@@ -42,18 +43,23 @@ class Session:
         # A real module, since `pickle` and `dataclasses` look a class's module up by name.
         self._module = ModuleType("__main__")
         vars(self._module).update(__builtins__=builtins, exit=sys.exit, quit=sys.exit)
+        vars(self._module).update(tools=Tools(_files.flush), ToolError=Error)
         self._calls = 0
 
     def run(self, code: str) -> Output[RunResult]:
         """Runs code. The text is what it printed, then its last value or its traceback."""
         self._calls += 1
         reports = []
+        is_aborted = False
         with self._user_environment():
             for step in (functools.partial(self._execute, code), _files.flush):
                 try:
                     step()
                 except BaseException as error:
+                    is_aborted |= not _is_clean_exit(error)
                     reports.append(tracebacks.report(error, self._calls))
+        if is_aborted:
+            transaction.roll_back()
         captured = _capture.take()
         result = RunResult(
             success=not reports,
@@ -63,7 +69,7 @@ class Session:
             truncated=captured.truncated or any(report.truncated for report in reports),
             new_session=self._calls == 1,
         )
-        parts = [captured.text.removesuffix("\n"), result.error, STATE_KEPT if reports else None]
+        parts = [captured.text.removesuffix("\n"), result.error, ROLLED_BACK if is_aborted else None]
         return Output("\n".join(filter(None, parts)) or "[No output.]", result)
 
     def _execute(self, code: str) -> None:
@@ -104,3 +110,8 @@ class Session:
         finally:
             sys.stdin, sys.stdout, sys.stderr = streams
             sys.modules["__main__"] = main_module
+
+
+def _is_clean_exit(error: BaseException) -> bool:
+    """A script that ends with `sys.exit(main())` has done its work."""
+    return isinstance(error, SystemExit) and error.code in (None, 0)

@@ -8,7 +8,7 @@ import pytest
 
 from agentos._dispatch import Dispatcher
 from agentos.testing import Host
-from agentos_repl.session import STATE_KEPT, RunResult
+from agentos_repl.session import ROLLED_BACK, RunResult
 from plugin import MAX_SESSIONS, NEW_SESSION, Interpreter, plugin
 
 
@@ -24,9 +24,20 @@ def run(interpreter):
     return lambda code: interpreter.run(code).text
 
 
-def test_plugin_asks_only_to_write_files():
+def test_plugin_asks_only_to_write_files_and_call_tools():
     asked = Dispatcher(plugin).manifest()["capabilities"]
-    assert {name: value for name, value in asked.items() if value} == {"files": "write"}
+    wanted = {name: value for name, value in asked.items() if value}
+    assert wanted == {"files": "write", "calls": ["*"]}
+
+
+def test_tools_are_called_by_attribute_or_by_name(run):
+    with Host() as host:
+        host.queue_tool_result("one", {"n": 1})
+        host.queue_tool_result("two")
+        assert run("tools.a_b(path='x').data['n'], tools.call('c_d-e', {'from': 2}).text") == (
+            "(1, 'two')"
+        )
+    assert host.calls == [("a_b", {"path": "x"}), ("c_d-e", {"from": 2})]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +78,7 @@ def test_data_has_the_output_and_the_value_apart(interpreter: Interpreter) -> No
 
 def test_data_of_an_exception_has_the_traceback_of_the_text(interpreter: Interpreter) -> None:
     result = interpreter.run("print('a')\n1 / 0")
-    error = result.text.removeprefix("a\n").removesuffix(f"\n{STATE_KEPT}")
+    error = result.text.removeprefix("a\n").removesuffix(f"\n{ROLLED_BACK}")
     assert error.endswith("ZeroDivisionError: division by zero")
     assert result.data == replace(
         EMPTY_RESULT, success=False, stdout="a\n", error=error, new_session=True
@@ -126,7 +137,7 @@ def test_variables_and_the_last_value_persist(run):
 def test_exception_is_a_result_and_keeps_the_variables(run, code, shown):
     run("x = 1")
     result = run(code)
-    assert shown in result and result.endswith(STATE_KEPT)
+    assert shown in result and result.endswith(ROLLED_BACK)
     assert run("x") == "1"
 
 

@@ -11,5 +11,6 @@ export { Media, Output } from "./output.js";
 export { on, plugin, tool } from "./plugin.js";
 export { service } from "./service.js";
 export * as timers from "./timers.js";
+export * as tools from "./tools.js";
 
 /** @typedef {import("./types.js").PluginEvent} PluginEvent */

@@ -9,7 +9,7 @@ import { outputSchemaOf, schemaOf } from "./argument.js";
  */
 export function manifestOf(definition, defaults) {
   const { name, version, description } = { ...defaults, ...definition };
-  const { data, cache, knowledge, net, secrets, publish, models, commands } = definition;
+  const { data, cache, knowledge, net, secrets, publish, models, commands, calls } = definition;
   const tools = Object.entries(definition.tools ?? {}).map(([key, it]) =>
     toolManifest(key, it.options),
   );
@@ -18,7 +18,7 @@ export function manifestOf(definition, defaults) {
   const files = accesses.includes("write") ? "write" : accesses.find(Boolean);
   const timers = subscriptions.some(({ topic }) => topic === "timer");
   const folders = { files, data, cache, knowledge };
-  const capabilities = { ...folders, net, secrets, publish, timers, models, commands };
+  const capabilities = { ...folders, net, secrets, publish, timers, models, commands, calls };
   return { name, version, description, capabilities, tools, subscriptions };
 }
 

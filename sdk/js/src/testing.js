@@ -14,7 +14,7 @@ const MODEL = "test/model";
  * @param {{ settings?: Record<string, unknown>, context?: Partial<Context> }} [options]
  */
 export function standIn({ settings = {}, context = {} } = {}) {
-  const { answers, published, timers, logs, commands } = resetHost({ settings, ...context });
+  const { answers, published, timers, logs, commands, calls } = resetHost({ settings, ...context });
   removePrivateFolders();
   /** @type {Request[]} */
   const requests = [];
@@ -25,6 +25,7 @@ export function standIn({ settings = {}, context = {} } = {}) {
   return {
     requests,
     commands,
+    calls,
     published,
     timers,
     logs,
@@ -46,6 +47,10 @@ export function standIn({ settings = {}, context = {} } = {}) {
     /** @param {number[][]} vectors */
     queueEmbeddings(vectors) {
       answers.embeddings.push({ vectors, model: MODEL });
+    },
+    /** @param {string} text @param {unknown} [data] */
+    queueToolResult(text, data = null) {
+      answers.toolResults.push({ text, data, skipped: false });
     },
     /** @param {number} status */
     queueOutput(status, stdout = "", stderr = "") {

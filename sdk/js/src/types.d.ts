@@ -114,6 +114,8 @@ export interface Plugin<State = undefined> {
   publish?: string[];
   models?: boolean;
   commands?: string[];
+  /** Other tools to call: whole names, plugins' names, or patterns with `*`. */
+  calls?: string[];
 }
 
 export interface Service<State> extends Plugin<NoInfer<State>> {

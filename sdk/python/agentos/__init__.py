@@ -1,6 +1,6 @@
 """Write AgentOS plugins in Python. See docs/reference/sdk/python.md."""
 
-from agentos import commands, context, events, files, http, models, timers
+from agentos import commands, context, events, files, http, models, timers, tools, transaction
 from agentos._arguments import ReadPath, WritePath
 from agentos._errors import Error
 from agentos._plugin import Plugin, Secret
@@ -23,4 +23,6 @@ __all__ = [
     "http",
     "models",
     "timers",
+    "tools",
+    "transaction",
 ]

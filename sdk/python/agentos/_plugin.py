@@ -55,6 +55,7 @@ class Plugin:
         publish: Sequence[str] = (),
         models: bool = False,
         commands: Sequence[str] = (),
+        calls: Sequence[str] = (),
     ) -> None:
         _check_choice("files", files, (None, "read", "write"))
         self._capabilities: dict[str, Any] = {
@@ -68,6 +69,8 @@ class Plugin:
             "models": models,
             "commands": _require_list("commands", commands),
         }
+        if calls:
+            self._capabilities["calls"] = _require_list("calls", calls)
         self._tools: dict[str, Tool] = {}
         self._handlers: list[Handler] = []
         self._service: type | None = None

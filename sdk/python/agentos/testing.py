@@ -34,6 +34,7 @@ class Host:
     ) -> None:
         """Makes a host. `context` replaces keys of `context.current()`."""
         self.commands: list[dict[str, Any]] = []
+        self.calls: list[tuple[str, Any]] = []
         self.requests: list[Request] = []
         self.published: list[tuple[str, Any]] = []
         self.timers: dict[str, datetime] = {}
@@ -68,6 +69,11 @@ class Host:
     def queue_output(self, status: int, stdout: bytes = b"", stderr: bytes = b"") -> None:
         """Answers one `commands.run`."""
         self._connection.answers["output"].append(Output(status, stdout, stderr))
+
+    def queue_tool_result(self, text: str, data: object = None) -> None:
+        """Answers one `tools.call`."""
+        result = {"text": text, "data": data, "skipped": False}
+        self._connection.answers["tool_result"].append(result)
 
 
 class _FakeConnection:
@@ -109,6 +115,18 @@ class _FakeConnection:
         self._record.commands.append(json.loads(request))
         output: Output = self._take_answer("output")
         return output
+
+    def call_tool(self, name: str, arguments: str) -> str:
+        self._record.calls.append((name, json.loads(arguments)))
+        return to_json(self._take_answer("tool_result"))
+
+    def available_tools(self) -> str:
+        return "[]"
+
+    def roll_back(self) -> None:
+        """A test's files are real, and stay as they are."""
+        self._record.published.clear()
+        self._record.timers.clear()
 
     def fetch(self, request: Request) -> Response:
         self._record.requests.append(request)

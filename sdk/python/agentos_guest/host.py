@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from componentize_py_types import Err
-from wit_world.imports import commands, context, events, files, models, timers
+from wit_world.imports import commands, context, events, files, models, timers, tools, transaction
 
 from agentos import Error
 from agentos.commands import Output
@@ -50,6 +50,15 @@ class RealHost:
     def run(self, request: str, stdin: bytes) -> Output:
         output = _call_import(commands.run, request, stdin)
         return Output(output.status, output.stdout, output.stderr)
+
+    def call_tool(self, name: str, arguments: str) -> str:
+        return str(_call_import(tools.call, name, arguments))
+
+    def available_tools(self) -> str:
+        return str(_call_import(tools.available))
+
+    def roll_back(self) -> None:
+        transaction.roll_back()
 
     def fetch(self, request: Request) -> Response:
         return wasi_http.fetch(request)

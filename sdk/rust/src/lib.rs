@@ -39,6 +39,7 @@ pub mod shell;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 pub mod timers;
+pub mod tools;
 
 /// Derives `Serialize`, `Deserialize` and `JsonSchema`, so `#[serde(...)]` attributes apply.
 pub use agentos_sdk_macros::data;
@@ -64,6 +65,7 @@ pub use agentos_sdk_macros::on;
 /// | `publish: ["plugin.done"]` | Asks for topics, for [`events`] |
 /// | `models: true` | Asks for [`models`] |
 /// | `commands: ["git status"]` | Asks for [`commands`] that start with these words |
+/// | `calls: ["files_read"]` | Asks for other [`tools`], by name, by plugin or by a pattern with `*` |
 pub use agentos_sdk_macros::plugin;
 /// Doc comments describe the tool and its arguments, and an `Option` argument is optional. Mark
 /// each path `#[path(read)]` or `#[path(write)]`: a call can then touch only those.

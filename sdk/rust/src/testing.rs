@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, time::SystemTime};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     Output, Result, arguments::Arguments, commands, host::MOCK_HOST, http::Response,
@@ -68,4 +68,10 @@ pub fn queue_embeddings(vectors: Vec<Vec<f32>>) {
 pub fn queue_output(status: i32, stdout: impl Into<Vec<u8>>) {
     let output = commands::Output { status, stdout: stdout.into(), stderr: Vec::new() };
     MOCK_HOST.with_borrow_mut(|host| host.outputs.push_back(output));
+}
+
+/// Answers one [`tools::call`](crate::tools::call).
+pub fn queue_tool_result(text: impl Into<String>, data: Value) {
+    let result = json!({"text": text.into(), "data": data, "skipped": false});
+    MOCK_HOST.with_borrow_mut(|host| host.tool_results.push_back(result));
 }

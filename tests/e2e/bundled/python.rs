@@ -69,17 +69,53 @@ fn installing_again_builds_nothing_and_keeps_the_users_grants() {
 
 #[test]
 #[ignore = "builds with a real toolchain: make test-full"]
-fn exception_keeps_the_variables_and_the_writes() {
+fn exception_keeps_the_variables_and_drops_the_writes() {
     let world = installed();
-    let failing = "import json\nx = 41\nf = open('a', 'w')\nf.write('kept')\njson.loads('')";
+    let failing = "import json\nx = 41\nf = open('a', 'w')\nf.write('lost')\njson.loads('')";
     let results = run(&world, &[failing, "exit(1)", "input()", "1 +", "import ssl", "x + 1"]);
     let kinds = ["JSONDecodeError", "SystemExit", "EOFError", "SyntaxError", "ModuleNotFoundError"];
     for (result, kind) in results.iter().zip(kinds) {
         assert_contains(result.text(), kind);
-        assert_contains(result.text(), "[Variables are kept, and so are any file changes");
+        assert_contains(
+            result.text(),
+            "[Variables are kept. None of this call's file changes are.]",
+        );
         assert_eq!(result.text().matches("File \"").count(), 1, "{}", result.text());
     }
-    assert_eq!((results[5].text(), &*world.read("a")), ("42", "kept"));
+    assert_eq!((results[5].text(), world.exists("a")), ("42", false));
+    run(&world, &["open('a', 'w').write('kept')\nexit(0)"]);
+    assert_eq!(world.read("a"), "kept");
+}
+
+#[test]
+#[ignore = "builds with a real toolchain: make test-full"]
+fn script_loops_over_tools_as_one_call_within_its_agents_limits() {
+    let world = installed();
+    (0..200).for_each(|number| world.write(format!("{number}.txt"), format!("n={number}\n")));
+    let before = world.snapshot();
+    let script = "log = open('log', 'w')\n\
+                  for n in range(200):\n  \
+                    if int(tools.files_read(path=f'{n}.txt').data['text'][2:]) % 4 == 0:\n    \
+                      tools.files_edit(path=f'{n}.txt', old='n=', new='m=')\n    \
+                      log.write('.')\n\
+                  len(tools.files_read(path='log').data['text'])";
+    let throwing = format!("{script}\ntools.files_delete(path='0.txt')");
+    world.define_agent("clerk", "instructions: Work.\ntools: [python, files_read, files_edit]");
+    let turn = |code: &str| {
+        world
+            .model
+            .extend([Reply::call("python_run", json!({"code": code})), Reply::text("Done.")]);
+        world.run(&["run", "@clerk Go"]).ok();
+        world.model.requests().pop().unwrap().results().concat()
+    };
+    assert_contains(&turn(&throwing), "clerk may not use files_delete");
+    assert_eq!(world.snapshot(), before);
+
+    assert_eq!(turn(script), "[New Python session: no earlier variables or imports.]\n50");
+    assert_eq!([world.read("4.txt"), world.read("5.txt")], ["m=4\n", "n=5\n"]);
+    assert_eq!(world.run(&["history", "--json"]).ok().json().len(), 1);
+    world.run(&["undo"]).ok();
+    assert_eq!(world.snapshot(), before);
 }
 
 #[test]

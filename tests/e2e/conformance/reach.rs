@@ -124,3 +124,16 @@ pub(super) fn command_is_streamed_only_on_request(language: &str) {
     };
     assert_eq!([false, true].map(is_shown), [false, true]);
 }
+
+pub(super) fn other_tools_are_called_once_granted(language: &str) {
+    let world = installed(language, &[]);
+    world.write("a.txt", "thé");
+    let relay = |path| call(&world, "relay", json!({"name": "files_read", "path": path}));
+    relay("a.txt").fails("denied", "--allow-call files_read");
+    world.grant("conformance", &["--allow-call", "files_read"]);
+    let direct = world.call_tool("files_read", json!({"path": "a.txt"}));
+    let expected =
+        json!({"text": direct.text(), "data": direct.0["data"], "available": ["files_read"]});
+    assert_eq!(data(&relay("a.txt")), expected);
+    relay("absent").fails("not-found", "absent");
+}

@@ -67,6 +67,16 @@ pub(crate) enum PluginsCommand {
         #[command(flatten)]
         grants: GrantFlags,
     },
+    /// Replay the calls in DIR/recordings against a project's build, and compare what they give
+    Test(TestFlags),
+    /// Put a WIT package's doc comments in a component, where they become its tools' descriptions
+    Document {
+        /// The component, which is rewritten
+        #[arg(value_name = "FILE")]
+        component: PathBuf,
+        /// A .wit file, or the folder of a package
+        wit: PathBuf,
+    },
     /// Hand a plugin one event, and run its handler
     Emit {
         name: PluginName,
@@ -91,6 +101,9 @@ pub(crate) struct InstallFlags {
     /// The manifest of a plain WASI program
     #[arg(long, value_name = "FILE")]
     pub(crate) manifest: Option<PathBuf>,
+    /// Offer only this export as a tool. It may be repeated, or be a pattern with *
+    #[arg(long = "export", value_name = "NAME")]
+    pub(crate) exports: Vec<String>,
     /// Replace the plugin that has its name
     #[arg(long)]
     pub(crate) replace: bool,
@@ -99,6 +112,18 @@ pub(crate) struct InstallFlags {
     pub(crate) read_only: bool,
     #[command(flatten)]
     pub(crate) grants: GrantFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct TestFlags {
+    #[arg(value_name = "DIR", default_value = ".")]
+    pub(crate) project: PathBuf,
+    /// Test this .wasm file or installed plugin, and build nothing
+    #[arg(long, value_name = "FILE|NAME")]
+    pub(crate) plugin: Option<String>,
+    /// Accept the new results, and store them in the recordings
+    #[arg(long)]
+    pub(crate) update: bool,
 }
 
 #[derive(Args)]
@@ -122,6 +147,9 @@ pub(crate) struct GrantFlags {
     /// Run native commands that start with these words
     #[arg(long = "allow-command", value_name = "WORDS")]
     commands: Vec<String>,
+    /// Call this other tool, all of this plugin's, or those that match a pattern with *
+    #[arg(long = "allow-call", value_name = "TOOL")]
+    calls: Vec<String>,
     /// Set timers
     #[arg(long = "allow-timers")]
     timers: bool,
@@ -148,6 +176,7 @@ impl From<GrantFlags> for Grants {
             publish,
             subscribe,
             commands,
+            calls,
             timers,
             models,
             knowledge,
@@ -162,6 +191,7 @@ impl From<GrantFlags> for Grants {
             publish,
             subscribe,
             commands,
+            calls,
             timers,
             models,
             knowledge,

@@ -2,11 +2,16 @@
 
 mod parse;
 
-use std::{path::Path, time::Instant};
+use std::{
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
+use agentos_devkit::check_replaceable;
 use agentos_protocol::{
     CallId, Failure, ToolName,
     history::DryRunChanges,
+    recording::RecordCall,
     tool::{Caller, ListTools, RunBatch, ToolCall, ToolResult},
 };
 use agentos_runtime::ServiceLevel;
@@ -14,7 +19,7 @@ use agentos_text as text;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{CommandResult, exit_code, print_dry_run};
+use super::{CommandResult, exit_code, print_dry_run, recordings};
 use crate::{
     app::App,
     arguments::CallFlags,
@@ -28,8 +33,8 @@ use crate::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-enum CallMode {
-    Call,
+enum CallMode<'a> {
+    Call { record: Option<&'a Path> },
     Batch { explain: bool, from_stdin: bool },
 }
 
@@ -37,11 +42,13 @@ pub(super) async fn call(
     app: &mut App,
     tool: String,
     arguments: &[String],
+    record: Option<PathBuf>,
     flags: CallFlags,
 ) -> CommandResult {
     let arguments = parse::arguments(arguments)?;
     let call = ToolCall { id: CallId::random(), tool: ToolName::new(tool), arguments };
-    run(app, vec![call], flags, CallMode::Call).await
+    record.as_deref().map(check_replaceable).transpose()?;
+    run(app, vec![call], flags, CallMode::Call { record: record.as_deref() }).await
 }
 
 pub(super) async fn batch(
@@ -63,7 +70,7 @@ async fn run(
     app: &mut App,
     calls: Vec<ToolCall>,
     flags: CallFlags,
-    mode: CallMode,
+    mode: CallMode<'_>,
 ) -> CommandResult {
     app.start(ServiceLevel::Tools).await?;
     let location = app.location().await?;
@@ -82,21 +89,30 @@ async fn run(
 
     let mut view = EventView::default().hiding_diffs(json || flags.dry_run);
     let started = Instant::now();
-    let results =
-        app.follow(RunBatch { calls, caller: Caller::default(), options }, &mut view).await?;
+    let mut recorded = None;
+    let results = match (mode, &calls[..]) {
+        (CallMode::Call { record: Some(file) }, [call]) => {
+            let request = RecordCall { call: call.clone(), options };
+            let (result, recording) = app.follow(request, &mut view).await?;
+            recorded = Some((file, recording));
+            vec![result]
+        }
+        _ => app.follow(RunBatch { calls, caller: Caller::default(), options }, &mut view).await?,
+    };
+    let is_single = matches!(mode, CallMode::Call { .. });
     let wall_time = started.elapsed();
 
     for (index, result) in results.iter().enumerate() {
         match &result.outcome {
             _ if json => output::json(&JsonLine::new(result, flags.dry_run))?,
             Ok(output) => Stdout.write_verbatim(&output.text()),
-            Err(failure) if mode == CallMode::Call => output::error(failure),
+            Err(failure) if is_single => output::error(failure),
             Err(failure) => {
                 let message = format!("call {} ({}): {failure}", index + 1, result.tool);
                 output::error(&Failure::failed(message));
             }
         }
-        if mode != CallMode::Call || Stdout.is_terminal() {
+        if !is_single || Stdout.is_terminal() {
             output::end_line();
         }
     }
@@ -105,6 +121,9 @@ async fn run(
     }
     if let Some(calls) = explained {
         Stderr.println(PLAIN, &explain::schedule(&view.phases, &calls, &results, wall_time));
+    }
+    if let Some((file, recording)) = recorded {
+        recordings::save(app, file, recording).await?;
     }
     Ok(exit_code(results.iter().all(|result| result.outcome.is_ok())))
 }

@@ -97,7 +97,7 @@ fn print(Goal { id, status, updated, spec, plans, error }: &Goal) {
     }
 }
 
-fn print_plan(Plan { steps, rejected, results, running, verdict }: &Plan) {
+fn print_plan(Plan { steps, rejected, results, running, verdict, .. }: &Plan) {
     for (index, Step { tool, arguments, .. }) in steps.iter().enumerate() {
         let step = Stdout.paint(PLAIN, &format!("{}. {tool} {arguments}", index + 1));
         match results.get(index).map(|result| &result.outcome) {

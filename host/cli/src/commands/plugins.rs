@@ -32,6 +32,8 @@ pub(super) async fn run(app: &mut App, command: PluginsCommand) -> CommandResult
         PluginsCommand::Dev { project, replace, grants } => {
             develop::dev(app, &project, grants.into(), replace).await
         }
+        PluginsCommand::Test(flags) => super::recordings::test(app, flags).await,
+        PluginsCommand::Document { component, wit } => develop::document(&component, &wit, json),
         PluginsCommand::Emit { name, topic, payload } => {
             app.start(ServiceLevel::Tools).await?;
             let location = app.location().await?;
@@ -118,6 +120,8 @@ fn manage(registry: &Registry, command: PluginsCommand, json: bool) -> CommandRe
         | PluginsCommand::New { .. }
         | PluginsCommand::Build { .. }
         | PluginsCommand::Dev { .. }
+        | PluginsCommand::Test(_)
+        | PluginsCommand::Document { .. }
         | PluginsCommand::Emit { .. } => Ok(()),
     }
     .map(|()| ExitCode::SUCCESS)

@@ -19,7 +19,9 @@ use crate::{
 };
 
 pub(super) async fn run(app: &mut App, command: WorkspaceCommand) -> CommandResult {
-    app.start(ServiceLevel::Workspace).await?;
+    // Other processes learn of a switch from the event log.
+    let is_switch = matches!(command, WorkspaceCommand::Switch { .. });
+    app.start(if is_switch { ServiceLevel::Models } else { ServiceLevel::Workspace }).await?;
     let (verb, workspace) = match command {
         WorkspaceCommand::Create { name, pinned } => {
             ("Created", app.request(CreateWorkspace { name, folder: pinned }).await?)

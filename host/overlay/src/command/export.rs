@@ -94,14 +94,9 @@ impl Overlay {
         })
     }
 
-    /// Returns what the dry run and this call have staged, less what the call may not see.
+    /// Returns what has been staged, less what the call may not see.
     fn staged_entries(&mut self) -> NodeTree<Node> {
-        let mut entries =
-            self.layer.dry_run.as_ref().map(|it| it.read().clone()).unwrap_or_default();
-        let own = self.layer.staged.iter();
-        entries.extend(
-            own.map(|(path, node)| (path.clone(), node.as_ref().map(|it| it.lock().clone()))),
-        );
+        let mut entries = self.layer.flattened();
         let roots = &self.command_files.output_roots;
         entries.retain(|path, node| {
             let judged = crate::build_output::root_of(path, roots).unwrap_or(path);

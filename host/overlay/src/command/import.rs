@@ -70,7 +70,7 @@ impl Overlay {
             }
         }
         if scan.copies_without_original.len() > scan.vacated_names
-            && scan.overlay.layer.dry_run.is_none()
+            && !scan.overlay.layer.is_in_dry_run()
         {
             return Err(ImportError::Conflict(scan.copies_without_original.swap_remove(0)));
         }
@@ -79,8 +79,9 @@ impl Overlay {
             return Ok(overwritten_output);
         }
         let is_inside = |path: &PathBuf| layers.folders.iter().any(|it| is_within(path, &it.path));
-        let builds_on_staged =
-            self.layer.dry_run.is_some() || self.layer.staged.keys().any(is_inside);
+        let builds_on_staged = self.layer.dry_run.is_some()
+            || self.layer.outer.is_some()
+            || self.layer.staged.keys().any(is_inside);
         self.stage_pending();
         self.pending = changes;
         if builds_on_staged {
@@ -298,8 +299,8 @@ impl LayerScan<'_> {
 
     /// Returns whether an entry on the disk has changed since the command started.
     fn is_newer(&self, path: &Path, before: &Node) -> bool {
-        self.overlay.layer.dry_run.is_none()
-            && !self.overlay.layer.staged.contains_key(path)
+        !self.overlay.layer.is_in_dry_run()
+            && !self.overlay.layer.has_staged(path)
             && before.stat.changed > self.layers.started
     }
 

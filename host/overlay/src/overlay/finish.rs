@@ -27,9 +27,8 @@ impl Overlay {
         self.layer.staged.retain(|path, _| !self.permissions.is_scratch(path));
         self.check_new_links()?;
         let mut changes = self.layer.take_changes()?;
-        // What a command changed has been checked by the rules for commands.
         for Change { path, before, after, .. } in
-            changes.iter().filter(|change| !self.staged_by_commands.contains(&change.path))
+            changes.iter().filter(|change| !self.checked_elsewhere.contains(&change.path))
         {
             let new_folder =
                 before.is_none() && after.as_ref().is_some_and(|it| it.stat.kind == Kind::Folder);
@@ -49,7 +48,8 @@ impl Overlay {
             changes.into_iter().partition(|it| !command_files.layers.is_empty() && is_output(it));
         output.retain(|change| change.kinds() != [Some(Kind::Folder); 2]);
         let mut moves = Vec::new();
-        if let Some(layer) = command_files.layers.first().filter(|_| self.layer.dry_run.is_none()) {
+        let lands = self.layer.dry_run.is_none() && self.layer.outer.is_none();
+        if let Some(layer) = command_files.layers.first().filter(|_| lands) {
             self.gather_output(&mut output, &layer.path().join("gathered"))?;
             moves = landing::plan(&mut changes, &output, &command_files.output_roots);
         }
@@ -59,6 +59,15 @@ impl Overlay {
             command_files,
             ..Transaction::new(changes, &mut self.layer)
         })
+    }
+
+    /// Drops all that the call would commit. What it has read stays in its read set.
+    pub fn roll_back(&mut self) {
+        self.layer.staged.retain(|path, _| self.permissions.is_scratch(path));
+        self.pending.clear();
+        self.command_files.layers.clear();
+        self.checked_elsewhere.clear();
+        self.last_folder = None;
     }
 
     /// Returns the names in the scratch folder, which go when the call ends.
@@ -79,7 +88,7 @@ impl Overlay {
             }
             self.last_folder = None;
             self.layer.set(&path, after);
-            self.staged_by_commands.insert(path);
+            self.checked_elsewhere.insert(path);
         }
     }
 

@@ -9,6 +9,7 @@ use crate::{
     disk::Kind,
     error::{Error, Refusal, Result},
     layer::Node,
+    observer::Seen,
     permissions::AccessMode,
     resolve::{self, Lookup, MAX_PATH_BYTES, PathAt, ResolvedPath},
 };
@@ -98,6 +99,7 @@ impl Overlay {
 impl Lookup for Overlay {
     fn lookup(&mut self, path: &Path) -> Result<Option<Node>> {
         self.check_access(path, AccessMode::Stat)?;
+        self.note_seen(path, Seen::Metadata);
         Ok(self.layer.node(path)?)
     }
 }

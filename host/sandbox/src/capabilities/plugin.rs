@@ -24,6 +24,7 @@ pub(super) mod bindings {
             "agentos:plugin/documents": async | trappable,
             "agentos:plugin/models": async | trappable,
             "agentos:plugin/commands": async | trappable,
+            "agentos:plugin/tools": async | trappable,
             default: trappable,
         },
     });
@@ -45,16 +46,17 @@ pub(super) fn link(linker: &mut Linker<InstanceState>) -> Result<()> {
 
 impl InstanceState {
     /// Lends the call's overlay to `work`. If that is cut short, so is the call, and all it staged goes.
-    async fn with_overlay<T>(
+    pub(super) async fn with_overlay<T>(
         &mut self,
         work: impl AsyncFnOnce(&mut Overlay) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let files = self.call_state.lock().files.take();
-        let mut files = files.ok_or_else(|| Failure::denied("this call may not run commands"))?;
+        let mut files =
+            files.ok_or_else(|| Failure::denied("this call has no files to work on"))?;
         let outcome = work(&mut files.overlay).await;
         let mut call_state = self.call_state.lock();
         call_state.files = Some(files);
-        // An earlier refusal of a file is not why a command fails.
+        // An earlier refusal of a file is not why a command or a tool fails.
         call_state.last_error = None;
         outcome
     }

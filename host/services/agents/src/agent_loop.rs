@@ -17,12 +17,11 @@ use std::sync::Arc;
 use agentos_protocol::{
     AgentName, CallId, Code, Failure,
     agent::AgentEvent,
-    change::FileChange,
     memory::CallSummary,
     message::{Message, Part, calls_in, text_in},
     model::{Completion, ModelEvent},
     thread::ThreadEntry,
-    tool::ToolResult,
+    tool::{CallOptions, ToolResult},
 };
 pub(crate) use answer_schema::AnswerSchema;
 pub(crate) use builtin_tools::{BuiltinTool, ToolSet, tool_info};
@@ -59,8 +58,8 @@ pub(crate) struct AgentLoop {
     has_gathered_context: bool,
     /// The calls that have really been made.
     pub(crate) calls: Vec<CallSummary>,
-    /// What the simulation of the plan's current step changed, if the person is asked about plans.
-    pub(crate) previewed: Option<Vec<FileChange>>,
+    /// While a plan's steps run, their options in place of the turn's.
+    pub(crate) plan_options: Option<CallOptions>,
     /// The size of the conversation after the last step.
     pub(crate) context_tokens: Option<u64>,
 }
@@ -83,7 +82,7 @@ impl AgentLoop {
             compaction_failed: false,
             has_gathered_context: false,
             calls: Vec::new(),
-            previewed: None,
+            plan_options: None,
             context_tokens: None,
         }
     }

@@ -45,11 +45,15 @@ pub(crate) enum GoalEntry {
     Rejected {
         reason: String,
     },
-    /// The plan's next step is about to run.
-    Step,
+    /// The plan's next step is about to run, with this many more beside it.
+    Step {
+        #[serde(default)]
+        more: usize,
+    },
     Result(StepOutput),
     Error(Failure),
-    /// The step was not allowed, so it is the next one again.
+    /// The step was not allowed, so it is the next one again. After this or an error, the steps that
+    /// began beside it have not run.
     Refused,
     Verdict(Verdict),
     #[serde(other)]
@@ -105,7 +109,7 @@ impl GoalStore {
         }
         let Some(_lock) = Lock::try_acquire(&self.lock_file(&goal.id))? else {
             // What stands for a running step's result holds only if its process dies.
-            goal.plans.iter_mut().filter(|it| it.running).for_each(|it| drop(it.results.pop()));
+            goal.plans.iter_mut().filter(|it| it.running).for_each(|it| _ = drop_stand_ins(it));
             return Ok(goal);
         };
         // It may have ended properly in the meantime.
@@ -204,7 +208,7 @@ impl LockedGoal {
 fn apply(goal: &mut Goal, GoalLine { time, entry }: GoalLine) {
     goal.updated = time;
     if let Some(plan) = goal.plans.last_mut() {
-        plan.running = matches!(entry, GoalEntry::Step);
+        plan.running = false;
     }
     match (entry, goal.plans.last_mut()) {
         // Its process goes on writing until it has noticed, and may even finish first.
@@ -216,18 +220,34 @@ fn apply(goal: &mut Goal, GoalLine { time, entry }: GoalLine) {
         }
         (GoalEntry::Plan { steps }, _) => goal.plans.push(Plan { steps, ..Plan::default() }),
         (GoalEntry::Rejected { reason }, Some(plan)) => plan.rejected = Some(reason),
-        (GoalEntry::Step, Some(plan)) => {
-            plan.results.push(StepResult { outcome: Err(Failure::interrupted("step")) });
+        (GoalEntry::Step { more }, Some(plan)) => begin_steps(plan, more + 1),
+        (GoalEntry::Result(output), Some(plan)) => {
+            let others = drop_stand_ins(plan).saturating_sub(1);
+            plan.results.push(StepResult { outcome: Ok(output) });
+            begin_steps(plan, others);
         }
-        (GoalEntry::Result(output), Some(plan)) => end_step(plan, Ok(output)),
-        (GoalEntry::Error(failure), Some(plan)) => end_step(plan, Err(failure)),
-        (GoalEntry::Refused, Some(plan)) => drop(plan.results.pop()),
+        (GoalEntry::Error(failure), Some(plan)) => {
+            drop_stand_ins(plan);
+            plan.results.push(StepResult { outcome: Err(failure) });
+        }
+        (GoalEntry::Refused, Some(plan)) => _ = drop_stand_ins(plan),
         (GoalEntry::Verdict(verdict), Some(plan)) => plan.verdict = Some(verdict),
         _ => {}
     }
 }
 
-fn end_step(plan: &mut Plan, outcome: Result<StepOutput, Failure>) {
-    plan.results.pop();
-    plan.results.push(StepResult { outcome });
+/// Each gets the result that holds if no other is ever written.
+fn begin_steps(plan: &mut Plan, count: usize) {
+    let count = count.min(plan.steps.len().saturating_sub(plan.results.len()));
+    let stand_in = StepResult { outcome: Err(Failure::interrupted("step")) };
+    plan.results.extend(std::iter::repeat_n(stand_in, count));
+    plan.under_way = count;
+    plan.running = count > 0;
+}
+
+/// Returns how many steps were under way.
+fn drop_stand_ins(plan: &mut Plan) -> usize {
+    let count = std::mem::take(&mut plan.under_way);
+    plan.results.truncate(plan.results.len() - count);
+    count
 }

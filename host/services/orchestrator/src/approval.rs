@@ -21,7 +21,8 @@ use crate::{
     request::RequestContext,
 };
 
-/// Fails unless the call may go ahead. Its caller must hold no slot and no lock while it waits.
+/// Fails unless the call may go ahead. Its caller must hold no slot and no lock while it waits. An
+/// inner call waits in the outer one's slot, since that may have done what cannot be done twice.
 pub(crate) async fn obtain(
     request: &RequestContext,
     call: &ToolCall,
@@ -32,7 +33,13 @@ pub(crate) async fn obtain(
         _ if is_allowed_for_run(request, call, &reason) => Ok("by --allow-tool"),
         ApprovalPolicy::Approve => Ok("by --yes"),
         ApprovalPolicy::Refuse => Err(nobody_to_ask(call, &reason)),
-        ApprovalPolicy::Ask => ask(request, call, &reason, changes).await,
+        ApprovalPolicy::Ask => {
+            let asking = ask(request, call, &reason, changes);
+            match &request.outer {
+                Some(outer) => outer.deadline.paused(asking).await,
+                None => asking.await,
+            }
+        }
     };
     match &outcome {
         Ok(how) => audit::write(

@@ -43,6 +43,9 @@ struct AuditRecord<'a> {
     time: Timestamp,
     call: &'a CallId,
     tool: &'a ToolName,
+    /// The tool that made the call, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    within: Option<&'a ToolName>,
     decision: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     check: Option<Check>,
@@ -88,6 +91,7 @@ pub(crate) fn write(
         time: Timestamp::now(),
         call: &call.id,
         tool: &call.tool,
+        within: request.outer.as_ref().map(|outer| &outer.job.call.tool),
         decision,
         check,
         reason,

@@ -3,7 +3,7 @@
 //! Footprints hold only while folders and links stay put. So a batch is cut into phases at each
 //! call that may move one, or that acts outside, and each phase is prepared after the one before.
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use agentos_bus::{Context, blocking};
 use agentos_protocol::{
@@ -12,7 +12,7 @@ use agentos_protocol::{
         CallDependency, MAX_BATCH_CALLS, RunBatch, ToolCall, ToolEvent, ToolResult, batch_too_large,
     },
 };
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 
 use crate::{
     Orchestrator, catalog,
@@ -21,6 +21,7 @@ use crate::{
     plugin_tool::Preparer,
     request::RequestContext,
     schedule::{self, Plan},
+    sequence::{Position, Sequence},
 };
 
 /// A prepared call takes several kilobytes until its phase ends.
@@ -34,12 +35,18 @@ pub(crate) async fn run(
     if calls.len() > MAX_BATCH_CALLS {
         return Err(batch_too_large(calls.len()));
     }
-    let calls: Arc<[ToolCall]> = calls.into();
     let _dry_run_lock = match options.dry_run {
         Some(id) => Some(orchestrator.dry_runs.get(id).lock.lock_owned().await),
         None => None,
     };
-    let request = RequestContext::new(orchestrator, context, caller, options)?;
+    run_calls(&RequestContext::new(orchestrator, context, caller, options)?, calls.into()).await
+}
+
+pub(crate) async fn run_calls(
+    request: &Arc<RequestContext>,
+    calls: Arc<[ToolCall]>,
+) -> Result<Vec<ToolResult>, Failure> {
+    let sequence = request.options.stops_at_failure.then(Sequence::default);
     let mut results = Vec::with_capacity(calls.len());
     while results.len() < calls.len() {
         let first = results.len();
@@ -47,9 +54,26 @@ pub(crate) async fn run(
         let calls = calls.clone();
         let (phase, plan) = blocking(move || Ok(next_phase(&preparing, &calls[first..]))).await?;
         request.context.publish(describe(first, &phase, &plan, &request.options.folder));
-        results.extend(run_phase(&request, &phase, &plan).await);
+        let position = |call| sequence.as_ref().map(|sequence| sequence.at(first + call));
+        let run = |call: usize| run_call(request, &phase[call], position(call));
+        results.extend(run_phase(&plan, run).await);
     }
     Ok(results)
+}
+
+async fn run_call(
+    request: &Arc<RequestContext>,
+    prepared: &PreparedCall,
+    position: Option<Position<'_>>,
+) -> ToolResult {
+    if let Some(Err(failure)) = position.map(Position::check) {
+        let ToolCall { id, tool, .. } = prepared.call.clone();
+        let elapsed = Duration::ZERO;
+        return ToolResult { id, tool, outcome: Err(failure), changes: Vec::new(), elapsed };
+    }
+    let result = pipeline::run(request, prepared, position).await;
+    position.into_iter().for_each(|position| position.end(&result));
+    result
 }
 
 /// Prepares one call that must run alone, or all the calls before the next such one.
@@ -74,15 +98,15 @@ fn next_phase(request: &RequestContext, calls: &[ToolCall]) -> (Vec<PreparedCall
     (phase, plan)
 }
 
-async fn run_phase(
-    request: &Arc<RequestContext>,
-    phase: &[PreparedCall],
+async fn run_phase<Running: Future<Output = ToolResult>>(
     plan: &Plan,
+    run: impl Fn(usize) -> Running,
 ) -> Vec<ToolResult> {
+    let count = plan.waits.len();
     let mut blocked_by: Vec<usize> = plan.waits.iter().map(Vec::len).collect();
     let mut unfinished: Vec<usize> = plan.groups.iter().map(Vec::len).collect();
     let mut waiters = vec![Vec::new(); plan.groups.len()];
-    let mut groups_of = vec![Vec::new(); phase.len()];
+    let mut groups_of = vec![Vec::new(); count];
     for (call, waits) in plan.waits.iter().enumerate() {
         waits.iter().for_each(|(group, _)| waiters[*group].push(call));
     }
@@ -90,10 +114,10 @@ async fn run_phase(
         members.iter().for_each(|call| groups_of[*call].push(group));
     }
 
-    let start = |call: usize| async move { (call, pipeline::run(request, &phase[call]).await) };
+    let start = |call: usize| run(call).map(move |result| (call, result));
     let mut running: FuturesUnordered<_> =
-        (0..phase.len()).filter(|call| blocked_by[*call] == 0).map(start).collect();
-    let mut results = Vec::with_capacity(phase.len());
+        (0..count).filter(|call| blocked_by[*call] == 0).map(start).collect();
+    let mut results = Vec::with_capacity(count);
     while let Some((call, result)) = running.next().await {
         results.push((call, result));
         for group in &groups_of[call] {

@@ -33,6 +33,11 @@ pub(crate) trait ToolHandler: Send + Sync {
     /// Returns what the person must be asked before the call runs.
     fn approval_reasons(&self, request: &RequestContext) -> Vec<ApprovalReason>;
 
+    /// Returns whether [`Self::attempt`] heeds [`Attempt::defers_commit`], and changes nothing first.
+    fn can_defer_commit(&self) -> bool {
+        false
+    }
+
     /// Waits for room to run.
     async fn acquire_permit(&self, request: &RequestContext) -> Result<Permit, Failure>;
 
@@ -100,6 +105,8 @@ pub(crate) struct Attempt {
     pub(crate) permit: Permit,
     /// Holds the commit lock while it runs, so that no other call can win a conflict.
     pub(crate) hold_lock: bool,
+    /// An earlier call may yet fail, so this one ends with [`Step::Staged`] in place of a commit.
+    pub(crate) defers_commit: bool,
     /// The changes that the person has approved.
     pub(crate) approved: Option<Fingerprint>,
     /// What the person has let this call reach, beyond its grants.
@@ -109,6 +116,8 @@ pub(crate) struct Attempt {
 /// How an attempt ended.
 pub(crate) enum Step {
     Done(Completed),
+    /// The call succeeded, and its changes wait for the calls before it.
+    Staged(Commit),
     /// The call succeeded, and its changes wait for approval.
     NeedsApproval(Box<PendingCommit>),
     /// The call stopped at something that the person can allow, and has not acted outside.
@@ -141,6 +150,8 @@ pub(crate) struct PendingCommit {
     pub(crate) reason: ApprovalReason,
     pub(crate) changes: Vec<FileChange>,
     pub(crate) fingerprint: Fingerprint,
-    /// Blocks while it commits.
-    pub(crate) commit: Box<dyn FnOnce() -> Result<Step, Failure> + Send>,
+    pub(crate) commit: Commit,
 }
+
+/// Blocks while it commits.
+pub(crate) type Commit = Box<dyn FnOnce() -> Result<Step, Failure> + Send>;

@@ -16,10 +16,12 @@ use serde_json::Value;
 use crate::{
     approval::{self, ApprovalReason},
     audit::{self, Check, Verdict},
+    grant_checks::PermissionRequest,
     handler::{
-        Attempt, Completed, PendingCommit, Permit, PreparedCall, Refusal, Step, ToolHandler,
+        Attempt, Commit, Completed, PendingCommit, Permit, PreparedCall, Refusal, Step, ToolHandler,
     },
     request::RequestContext,
+    sequence::Position,
 };
 
 /// After this many conflicts a call holds the commit lock while it runs, so no other call can win.
@@ -27,11 +29,16 @@ const CONFLICTS_BEFORE_LOCKING: u32 = 3;
 /// Other programs do not take that lock.
 const MAX_CONFLICTS: u32 = 6;
 
-/// Runs a call, and publishes its start and its end.
+/// Runs a call, and publishes its start and its end. With a `position`, it takes effect only if
+/// the calls before it succeed.
 #[tracing::instrument(name = "tool_call", skip_all, fields(tool = prepared.call.tool.as_str(), error))]
-pub(crate) async fn run(request: &Arc<RequestContext>, prepared: &PreparedCall) -> ToolResult {
+pub(crate) async fn run(
+    request: &Arc<RequestContext>,
+    prepared: &PreparedCall,
+    position: Option<Position<'_>>,
+) -> ToolResult {
     let PreparedCall { call, handler } = prepared;
-    let mut execution = Execution::new(request, call, true);
+    let mut execution = Execution { position, ..Execution::new(request, call, true) };
     let outcome = match handler {
         Ok(handler) => execution.run(handler).await,
         Err(refusal) => Err(execution.refuse(refusal.clone())),
@@ -113,11 +120,12 @@ struct Execution<'a> {
     elapsed: Duration,
     /// Kept until the end is published, so that events never show more calls than there are slots.
     permit: Option<Permit>,
+    position: Option<Position<'a>>,
 }
 
 impl<'a> Execution<'a> {
     fn new(request: &'a Arc<RequestContext>, call: &'a ToolCall, publish_start: bool) -> Self {
-        Self { request, call, publish_start, elapsed: Duration::ZERO, permit: None }
+        Self { request, call, publish_start, elapsed: Duration::ZERO, permit: None, position: None }
     }
 
     fn refuse(&self, Refusal { check, failure }: Refusal) -> Failure {
@@ -133,7 +141,11 @@ impl<'a> Execution<'a> {
             audit::note(request, call, Verdict::Skipped);
             return Ok(Completed::skipped(call));
         }
-        for reason in handler.approval_reasons(request) {
+        let reasons = handler.approval_reasons(request);
+        if !reasons.is_empty() || !handler.can_defer_commit() {
+            self.wait_for_earlier_calls().await?;
+        }
+        for reason in reasons {
             approval::obtain(request, call, reason, Vec::new()).await?;
         }
         // A call that may act is on record before it does. A read needs only its outcome.
@@ -160,31 +172,36 @@ impl<'a> Execution<'a> {
         let mut approved = None;
         let mut permitted = Vec::new();
         let mut conflicts = 0;
+        let mark = request.tape.as_ref().map(|tape| (tape, tape.mark()));
         loop {
+            mark.iter().for_each(|(tape, mark)| tape.rewind(*mark));
             let attempt = Attempt {
                 permit: self.acquire_permit(handler).await?,
                 hold_lock: conflicts >= CONFLICTS_BEFORE_LOCKING,
+                defers_commit: self.position.is_some_and(|it| !it.is_next()),
                 approved: approved.clone(),
                 permitted: permitted.clone(),
             };
             let mut step = self.timed(handler.clone().attempt(request.clone(), attempt)).await?;
+            if let Step::Staged(commit) = step {
+                self.wait_for_earlier_calls().await?;
+                step = self.commit(handler, commit).await?;
+            }
             if let Step::NeedsApproval(pending) = step {
                 let PendingCommit { reason, changes, fingerprint, commit } = *pending;
                 self.permit = None;
                 approval::obtain(request, call, reason, changes).await?;
                 approved = Some(fingerprint);
-                let permit = self.acquire_permit(handler).await?;
-                let committing = blocking(move || {
-                    let _permit = permit;
-                    commit()
-                });
-                step = self.timed(committing).await?;
+                step = self.commit(handler, commit).await?;
             }
             match step {
                 Step::Done(completed) => return Ok(completed),
                 Step::NeedsPermission(permission) => {
-                    self.permit = None;
-                    let reason = ApprovalReason::Permission(permission.clone());
+                    self.wait_for_earlier_calls().await?;
+                    let reason = match permission.clone() {
+                        PermissionRequest::External => ApprovalReason::External,
+                        permission => ApprovalReason::Permission(permission),
+                    };
                     approval::obtain(request, call, reason, Vec::new()).await?;
                     permitted.push(permission);
                 }
@@ -196,9 +213,31 @@ impl<'a> Execution<'a> {
                         "That happened {MAX_CONFLICTS} times. Try again once it is quiet."
                     )));
                 }
-                Step::Conflict(_) | Step::NeedsApproval(_) => conflicts += 1,
+                Step::Conflict(_) | Step::Staged(_) | Step::NeedsApproval(_) => conflicts += 1,
             }
         }
+    }
+
+    /// Gives up the call's slot, which an earlier call may need.
+    async fn wait_for_earlier_calls(&mut self) -> Result<(), Failure> {
+        self.permit = None;
+        match self.position {
+            Some(position) => position.wait().await,
+            None => Ok(()),
+        }
+    }
+
+    async fn commit(
+        &mut self,
+        handler: &Arc<dyn ToolHandler>,
+        commit: Commit,
+    ) -> Result<Step, Failure> {
+        let permit = self.acquire_permit(handler).await?;
+        let committing = blocking(move || {
+            let _permit = permit;
+            commit()
+        });
+        self.timed(committing).await
     }
 
     async fn acquire_permit(&mut self, handler: &Arc<dyn ToolHandler>) -> Result<Permit, Failure> {

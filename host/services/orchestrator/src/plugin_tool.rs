@@ -2,11 +2,13 @@
 
 mod attempt;
 mod capabilities;
+mod inner_attempt;
 mod instances;
 pub(crate) mod mounts;
 mod outcome;
 mod prepare;
 mod program;
+mod staging;
 mod storage_limits;
 
 use std::{
@@ -26,7 +28,8 @@ use agentos_protocol::{Failure, host_rule::HostRule, manifest::Effect, tool::Too
 use agentos_registry::{Plugin, Registry};
 use agentos_sandbox::{GuestExport, Mounts, ProgramInput};
 pub(crate) use capabilities::{check_topic, invalid, parse};
-pub(crate) use prepare::Preparer;
+pub(crate) use inner_attempt::InnerWork;
+pub(crate) use prepare::{MountedPlugins, Preparer};
 
 use self::instances::Instances;
 use crate::{
@@ -86,6 +89,7 @@ impl Plugins {
 /// What the guest is given.
 pub(crate) enum GuestInput {
     Tool { name: String, arguments: String },
+    Typed { name: String, arguments: serde_json::Value, input: ProgramInput },
     Program(ProgramInput),
     Event { json: String, pending: Option<Box<PendingEvent>> },
 }
@@ -122,6 +126,12 @@ impl PluginCall {
         if self.is_external_on_demand { Effect::External } else { self.effect() }
     }
 
+    /// Returns whether the person must be asked when the call first comes to act outside.
+    pub(crate) fn asks_before_acting(&self) -> bool {
+        let approved = &self.plugin.config.grants.approved;
+        self.is_external_on_demand && approved.iter().all(|tool| tool != self.short_name())
+    }
+
     /// Returns the hosts that the person has allowed for this run, if the plugin could have asked.
     pub(crate) fn allowed_hosts<'a>(&self, request: &'a RequestContext) -> &'a [HostRule] {
         let applies = self.plugin.config.grants.asking || request.options.attached.is_some();
@@ -133,7 +143,7 @@ impl PluginCall {
     }
 
     /// Returns whether the call can start again after a conflict.
-    fn can_rerun(&self, request: &RequestContext) -> bool {
+    pub(crate) fn can_rerun(&self, request: &RequestContext) -> bool {
         !self.is_unrepeatable.load(Ordering::Relaxed) && request.options.attached.is_none()
     }
 
@@ -163,6 +173,9 @@ impl PluginCall {
     fn action(&self) -> GuestExport<'_> {
         match &self.input {
             GuestInput::Tool { name, arguments } => GuestExport::Tool { name, arguments },
+            GuestInput::Typed { name, arguments, input } => {
+                GuestExport::Typed { name, arguments, input }
+            }
             GuestInput::Program(input) => GuestExport::Run(input),
             GuestInput::Event { json, .. } => GuestExport::Event(json),
         }
@@ -188,8 +201,15 @@ impl ToolHandler for PluginCall {
         reads.chain(approval::before_running(request, self)).collect()
     }
 
-    /// Takes a slot, and for a service first its one instance.
+    fn can_defer_commit(&self) -> bool {
+        self.max_effect() != Effect::External
+    }
+
+    /// Takes a slot, and for a service first its one instance. An inner call needs neither.
     async fn acquire_permit(&self, request: &RequestContext) -> Result<Permit, Failure> {
+        if request.outer.is_some() {
+            return Ok(Arc::new(()));
+        }
         let Plugins { instances, slots, .. } = &request.orchestrator.plugins;
         let instance = instances.lock(&self.plugin, request.options.dry_run).await?;
         Ok(Arc::new((instance, slots.acquire(request.options.background).await)))
@@ -200,6 +220,9 @@ impl ToolHandler for PluginCall {
         request: Arc<RequestContext>,
         attempt: Attempt,
     ) -> Result<Step, Failure> {
-        blocking(move || attempt::run(&request, &self, attempt)).await
+        match &request.outer {
+            Some(outer) => inner_attempt::run(&request, outer, &self, attempt).await,
+            None => blocking(move || attempt::run(&request, &self, attempt)).await,
+        }
     }
 }

@@ -93,6 +93,6 @@ pub(crate) fn run(
         drop(placed);
         // A call that is cancelled here goes on only to say so.
         request.context.cancellation().run_until_cancelled(wait_for(earlier)).await;
-        Ok(pipeline::run(&request, &prepared).await)
+        Ok(pipeline::run(&request, &prepared, None).await)
     })
 }

@@ -6,14 +6,16 @@ use agentos_bus::Context;
 use agentos_overlay::DryRun;
 use agentos_protocol::{
     Failure,
+    policy::AgentPolicy,
     secret::{Mask, StoredSecret},
     tool::{CallOptions, CallRefusal, Caller, ToolCall, ToolEvent},
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::Orchestrator;
+use crate::{Orchestrator, inner_calls::OuterCall, recording::Tape};
 
 /// One batch, single call or event: who it is for, and how its calls are to run.
+#[derive(Clone)]
 pub(crate) struct RequestContext {
     pub(crate) orchestrator: Arc<Orchestrator>,
     pub(crate) context: Context,
@@ -23,11 +25,15 @@ pub(crate) struct RequestContext {
     pub(crate) secrets: Vec<StoredSecret>,
     pub(crate) mask: Mask,
     /// One question at a time, so that "always" spares the person the ones behind it.
-    pub(crate) approval_lock: tokio::sync::Mutex<()>,
+    pub(crate) approval_lock: Arc<tokio::sync::Mutex<()>>,
     /// Cancelled once later queued calls need not wait: at a question, or at the end.
     pub(crate) queue_released: CancellationToken,
     /// A call has asked for embeddings, and there is no model for them.
-    pub(crate) lacks_embeddings: AtomicBool,
+    pub(crate) lacks_embeddings: Arc<AtomicBool>,
+    /// The running call that makes these, if a plugin does.
+    pub(crate) outer: Option<Arc<OuterCall>>,
+    /// Set if the call is being recorded or replayed.
+    pub(crate) tape: Option<Arc<Tape>>,
 }
 
 impl RequestContext {
@@ -46,10 +52,28 @@ impl RequestContext {
             caller,
             options,
             secrets,
-            approval_lock: Default::default(),
+            approval_lock: Arc::default(),
             queue_released: CancellationToken::new(),
-            lacks_embeddings: AtomicBool::default(),
+            lacks_embeddings: Arc::default(),
+            outer: None,
+            tape: None,
         }))
+    }
+
+    /// Returns the request for the calls that `outer` makes. An agent that one of them starts, now or
+    /// on a timer, gets no tool that the outer plugin may not call.
+    pub(crate) fn within(&self, outer: Arc<OuterCall>) -> Arc<Self> {
+        let plugin = &outer.job.plugin;
+        let mut inner = self.clone();
+        for entries in [&plugin.manifest.capabilities.calls, &plugin.config.grants.calls] {
+            inner.caller.limits.extend(
+                (entries != &["*"]).then(|| AgentPolicy {
+                    tools: Some(entries.clone()),
+                    ..AgentPolicy::default()
+                }),
+            );
+        }
+        Arc::new(Self { outer: Some(outer), ..inner })
     }
 
     /// Returns whether every change to files needs approval. A thread's setting is read each time,

@@ -28,6 +28,7 @@ use crate::{
     event_handlers, plugin_health, plugin_management, plugin_reload,
     plugin_tool::Plugins,
     queue::{self, CallQueue},
+    recording,
     shared_completions::SharedCompletions,
     undo,
 };
@@ -107,6 +108,8 @@ impl Service for Orchestrator {
         }
         tasks.serve(&self, batch::run);
         tasks.serve(&self, queue::run);
+        tasks.serve(&self, recording::record);
+        tasks.serve(&self, recording::replay);
         tasks.serve(&self, context_tools::gather);
         tasks.serve(&self, event_handlers::emit);
         tasks.serve(&self, event_handlers::deliver);

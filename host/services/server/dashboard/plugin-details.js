@@ -21,6 +21,7 @@ const LABELS = {
   net: "Reaches",
   command: "Runs outside",
   "confined-command": "Runs confined",
+  call: "Calls the tools",
   publish: "Publishes",
   subscribe: "Receives",
   approved: "Tools that need no approval",

@@ -57,8 +57,10 @@ impl Service for Workspaces {
             repository.create(name, folder)
         });
         self.serve_from_files(tasks, |repository, ListWorkspaces, _| repository.list());
-        self.serve_from_files(tasks, |repository, SwitchWorkspace { name }, _| {
-            repository.switch(name)
+        self.serve_from_files(tasks, |repository, SwitchWorkspace { name }, context| {
+            let switched = repository.switch(name)?;
+            context.publish(WorkspaceEvent::Switched { workspace: switched.name.clone() });
+            Ok(switched)
         });
         self.serve_from_files(tasks, |repository, ResolveLocation { folder, named }, _| {
             repository.locate(&folder, named)

@@ -29,6 +29,11 @@ declare module "agentos:plugin/commands@1.0.0" {
   function run(request: string, stdin: Uint8Array): CommandOutput;
 }
 
+declare module "agentos:plugin/tools@1.0.0" {
+  function call(name: string, given: string): string;
+  function available(): string;
+}
+
 declare module "wasi:filesystem/preopens@0.2.12" {
   interface Stat {
     type: string;

@@ -8,6 +8,7 @@ import { Failure } from "../failure.js";
 const newHostState = (context) => ({
   context,
   commands: /** @type {Record<string, unknown>[]} */ ([]),
+  calls: /** @type {{ name: string, arguments: unknown }[]} */ ([]),
   published: /** @type {{ topic: string, payload: unknown }[]} */ ([]),
   timers: /** @type {Map<string, Date>} */ (new Map()),
   logs: /** @type {{ level: string, message: string }[]} */ ([]),
@@ -15,6 +16,7 @@ const newHostState = (context) => ({
     responses: /** @type {Response[]} */ ([]),
     completions: /** @type {object[]} */ ([]),
     embeddings: /** @type {object[]} */ ([]),
+    toolResults: /** @type {object[]} */ ([]),
     outputs: /** @type {CommandOutput[]} */ ([]),
   },
 });
@@ -80,3 +82,11 @@ export function run(request) {
   host.commands.push(JSON.parse(request));
   return takeAnswer(host.answers.outputs, "queueOutput");
 }
+
+/** @type {(name: string, given: string) => string} */
+export function callTool(name, given) {
+  host.calls.push({ name, arguments: JSON.parse(given) });
+  return JSON.stringify(takeAnswer(host.answers.toolResults, "queueToolResult"));
+}
+
+export const availableTools = () => "[]";

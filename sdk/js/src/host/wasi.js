@@ -6,6 +6,7 @@ import * as events from "agentos:plugin/events@1.0.0";
 import * as files from "agentos:plugin/files@1.0.0";
 import * as models from "agentos:plugin/models@1.0.0";
 import * as timers from "agentos:plugin/timers@1.0.0";
+import * as tools from "agentos:plugin/tools@1.0.0";
 import { Failure } from "../failure.js";
 
 export { current, log, progress } from "agentos:plugin/context@1.0.0";
@@ -33,3 +34,5 @@ export const cancel = throwingFailures(timers.cancel);
 export const complete = throwingFailures(models.complete);
 export const embed = throwingFailures(models.embed);
 export const run = throwingFailures(commands.run);
+export const callTool = throwingFailures(tools.call);
+export const availableTools = throwingFailures(tools.available);

@@ -16,7 +16,9 @@ pub(crate) fn parse(key: &str, input: ParseStream) -> Result<Option<TokenStream>
         "models" | "cache" | "knowledge" => {
             return input.parse::<LitBool>().map(|flag| Some(quote!(#flag)));
         }
-        "net" | "commands" => list(input, |item| item.parse().map(|text: LitStr| quote!(#text)))?,
+        "net" | "commands" | "calls" => {
+            list(input, |item| item.parse().map(|text: LitStr| quote!(#text)))?
+        }
         "publish" => list(input, topic)?,
         "secrets" => list(input, secret)?,
         _ => return Ok(None),

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const KEYS: &str = "tools, handlers, service, name, version, description, files, data, net, \
-                    secrets, publish, models, commands, cache, knowledge, settings";
+                    secrets, publish, models, commands, calls, cache, knowledge, settings";
 
 #[derive(Default)]
 struct PluginOptions {

@@ -24,6 +24,7 @@ pub(crate) struct MockHost {
     pub(crate) completions: VecDeque<String>,
     pub(crate) embeddings: VecDeque<Vec<Vec<f32>>>,
     pub(crate) outputs: VecDeque<Output>,
+    pub(crate) tool_results: VecDeque<Value>,
 }
 
 thread_local! {
@@ -119,6 +120,14 @@ pub(crate) fn shell(request: &str) -> Result<String> {
 
 pub(crate) fn job(request: &str) -> Result<String> {
     shell(request)
+}
+
+pub(crate) fn call_tool(name: &str, _arguments: &str) -> Result<String> {
+    Ok(take_queued("tool_result", name, |host| &mut host.tool_results)?.to_string())
+}
+
+pub(crate) fn available_tools() -> Result<String> {
+    Ok("[]".into())
 }
 
 pub(crate) fn fetch(RequestParts { method, target, .. }: &RequestParts) -> Result<Response> {

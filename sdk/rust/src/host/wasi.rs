@@ -5,7 +5,7 @@ use crate::{
     Error, Result,
     commands::Output,
     component::bindings::agentos::plugin::{
-        commands, documents, events, files, models, timers, types::Failure,
+        commands, documents, events, files, models, timers, tools, types::Failure,
     },
     documents::Operation,
 };
@@ -71,4 +71,12 @@ pub(crate) fn shell(request: &str) -> Result<String> {
 
 pub(crate) fn job(request: &str) -> Result<String> {
     commands::job(request).map_err(error)
+}
+
+pub(crate) fn call_tool(name: &str, arguments: &str) -> Result<String> {
+    tools::call(name, arguments).map_err(error)
+}
+
+pub(crate) fn available_tools() -> Result<String> {
+    tools::available().map_err(error)
 }

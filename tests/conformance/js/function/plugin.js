@@ -12,6 +12,7 @@ import {
   plugin,
   timers,
   tool,
+  tools,
 } from "#agentos";
 
 const text = arg.string();
@@ -181,6 +182,15 @@ const run = tool(
   },
 );
 
+const relay = tool(
+  { description: "Call another tool.", arguments: { name: text, path: text } },
+  ({ name, path }) => {
+    const result = tools.call(name, { path });
+    const available = tools.available().map((it) => it.name);
+    return { text: result.text, data: result.data, available };
+  },
+);
+
 /** @param {import("#agentos").PluginEvent} event */
 function recordEvent({ topic, source, payload }) {
   if (payload?.fail) throw new Failure("told to fail");
@@ -212,6 +222,7 @@ export default plugin({
     complete,
     embed,
     run,
+    relay,
   },
   handlers: [on("plugin.ping", recordEvent), on("timer", recordEvent)],
   data: true,
@@ -222,4 +233,5 @@ export default plugin({
   publish: ["plugin.announced"],
   models: true,
   commands: ["sh -c"],
+  calls: ["files"],
 });

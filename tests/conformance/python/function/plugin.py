@@ -21,6 +21,7 @@ from agentos import (
     http,
     models,
     timers,
+    tools,
 )
 
 plugin = Plugin(
@@ -32,6 +33,7 @@ plugin = Plugin(
     publish=["plugin.announced"],
     models=True,
     commands=["sh -c"],
+    calls=["files"],
 )
 
 
@@ -232,3 +234,11 @@ def run(argv: list[str], stdin: str = "", stream: bool = False) -> dict[str, Any
         "stdout": output.stdout.decode(),
         "stderr": output.stderr.decode(),
     }
+
+
+@plugin.tool
+def relay(name: str, path: str) -> dict[str, Any]:
+    """Call another tool."""
+    result = tools.call(name, path=path)
+    names = [tool.name for tool in tools.available()]
+    return {"text": result.text, "data": result.data, "available": names}

@@ -1,8 +1,8 @@
-//! `agentos plugins new`, `build` and `dev`.
+//! `agentos plugins new`, `build`, `document` and `dev`.
 
 use std::{path::Path, process::ExitCode};
 
-use agentos_devkit::{Development, Language, Project, Report};
+use agentos_devkit::{Development, Language, Project, Report, add_doc_comments};
 use agentos_protocol::{Failure, PluginName};
 use agentos_registry::{Grants, Installation, Plugin};
 use serde_json::{Value, json};
@@ -50,6 +50,16 @@ pub(super) async fn build(app: &App, folder: &Path) -> CommandResult {
         output::json(&json!({"file": file.to_string_lossy()}))?;
     } else {
         Stdout.println(PLAIN, &format!("Built {}", file.display()));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(super) fn document(component: &Path, wit: &Path, json: bool) -> CommandResult {
+    add_doc_comments(component, wit)?;
+    if json {
+        output::json(&json!({"file": component.to_string_lossy()}))?;
+    } else {
+        Stdout.println(PLAIN, &format!("Added the doc comments to {}", component.display()));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -17,7 +17,8 @@ use crate::{
 };
 
 pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
-    let InstallFlags { source, sha256, name, manifest, replace, read_only, grants } = flags;
+    let InstallFlags { source, sha256, name, manifest, exports, replace, read_only, grants } =
+        flags;
     // The bare name is always ours. A file of that name is `./python`.
     let is_python = source == PYTHON_PLUGIN;
     let source = if is_python { built_python(app).await? } else { source };
@@ -26,6 +27,7 @@ pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
         sha256,
         name,
         manifest,
+        exports,
         replace,
         update: false,
         read_only,
@@ -37,7 +39,11 @@ pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
     let name = candidate.name.clone();
     // As with `files`, replacing it does not bring back a grant that the user has revoked.
     if is_python && (candidate.displaces || !registry.names()?.contains(&name)) {
-        candidate.grant(&Grants { write: vec![".".into()], ..Grants::default() });
+        candidate.grant(&Grants {
+            write: vec![".".into()],
+            calls: vec!["*".into()],
+            ..Grants::default()
+        });
     }
     show::describe(
         Stderr,

@@ -111,6 +111,13 @@ pub(super) fn describe(
     });
     stream.println(PLAIN, if manifest.tools.is_empty() { "It has no tools." } else { "Tools:" });
     stream.write(&text::table(tools, stream.width()));
+    if !manifest.left_out.is_empty() {
+        stream.println(PLAIN, "Left out:");
+    }
+    for export in &manifest.left_out {
+        stream
+            .println(PLAIN, &format!("  {}", text::one_line(&export.to_string(), MAX_TEXT_CHARS)));
+    }
     let permissions = requested_permissions(manifest, grants);
     stream.println(
         PLAIN,

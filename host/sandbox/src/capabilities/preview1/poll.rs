@@ -1,13 +1,16 @@
 //! Clocks, and waiting for them. Files and standard streams are always ready.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use wasmtime_wasi::p1::types::{
     Clockid, Errno, Event, EventFdReadwrite, Eventrwflags, Eventtype, Fd, Subclockflags,
     Subscription, SubscriptionU, Timestamp,
 };
 
+use wasmtime_wasi::HostWallClock;
+
 use super::{ModuleState, Result, descriptors::Descriptor, translate};
+use crate::capabilities::clock::WallClock;
 
 /// Go and libc treat a reading of zero as a clock that is broken.
 const MONOTONIC_START: Duration = Duration::from_secs(1);
@@ -15,7 +18,7 @@ const MONOTONIC_START: Duration = Duration::from_secs(1);
 impl ModuleState {
     pub(super) fn now(&self, clock: Clockid) -> Result<Timestamp> {
         let time = match clock {
-            Clockid::Realtime => SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default(),
+            Clockid::Realtime => WallClock(self.call_state.clone()).now(),
             // A guest has one thread, which is seldom idle.
             Clockid::Monotonic | Clockid::ProcessCputimeId | Clockid::ThreadCputimeId => {
                 MONOTONIC_START + self.process.started.elapsed()

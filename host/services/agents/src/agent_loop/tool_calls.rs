@@ -14,7 +14,7 @@ use agentos_protocol::{
     agent::{AgentEvent, WorkerReply},
     manifest::Effect,
     message::{Message, Part, calls_in},
-    tool::{CallOptions, RunBatch, ToolCall, ToolEvent, ToolOutput, ToolResult},
+    tool::{RunBatch, ToolCall, ToolEvent, ToolOutput, ToolResult},
 };
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
@@ -71,8 +71,7 @@ impl AgentLoop {
         tools: &ToolSet,
     ) -> Result<Vec<ToolResult>, Failure> {
         let context = &self.turn.context;
-        let options =
-            CallOptions { previewed: self.previewed.clone(), ..self.turn.options.clone() };
+        let options = self.plan_options.as_ref().unwrap_or(&self.turn.options).clone();
         let is_mutating = |call: &&ToolCall| tools.effect(&call.tool) != Some(Effect::Read);
         let mutating: HashSet<_> = calls.iter().filter(is_mutating).map(|call| &call.id).collect();
         let mut events = context.subscribe();

@@ -1,6 +1,6 @@
 //! Runs what is left of a plan: first on an overlay that is thrown away, and then for real.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use agentos_protocol::{
     CallId, Code, Failure, Id, Notification,
@@ -8,7 +8,7 @@ use agentos_protocol::{
     goal::{GoalEvent, Plan, Step, StepOutput},
     history::{DryRunChanges, EndDryRun, ForkDryRun},
     message::Part,
-    tool::{CallOptions, RunBatch, ToolCall, ToolOutput, ToolResult},
+    tool::{CallOptions, RunBatch, ToolCall, ToolEvent, ToolOutput, ToolResult},
 };
 use serde_json::Value;
 
@@ -99,42 +99,53 @@ impl Planner<'_> {
         overlay: Id,
     ) -> Result<Simulation, Failure> {
         let turn = self.turn();
-        let options =
-            CallOptions { dry_run: Some(overlay), interactive: false, ..turn.options.clone() };
-        for (step, number) in steps.iter().zip(1..).skip(results.len()) {
+        let options = CallOptions {
+            dry_run: Some(overlay),
+            interactive: false,
+            stops_at_failure: true,
+            ..turn.options.clone()
+        };
+        while results.len() < steps.len() {
             self.agent_loop.agent.budget.reserve(Reservation::default())?;
-            let call = match call_for(step, results) {
-                Ok(call) => call,
-                Err(failure) => return Ok(Simulation::Failed(number, failure)),
+            let calls = match next_calls(steps, results, tools) {
+                Ok(calls) => calls,
+                Err(failure) => return Ok(Simulation::Failed(results.len() + 1, failure)),
             };
-            let outcome = match tools.builtin(&step.tool) {
-                Some(BuiltinTool::Memory) => {
-                    self.agent_loop.query_memory(&call).await.and_then(step_output)
-                }
-                Some(_) => return Ok(Simulation::Passed(Some(number))),
+            let outcomes = match tools.builtin(&calls[0].tool) {
+                Some(BuiltinTool::Memory) => vec![self.agent_loop.query_memory(&calls[0]).await],
+                Some(_) => return Ok(Simulation::Passed(Some(results.len() + 1))),
                 None => {
                     let caller = self.agent_loop.agent.caller(turn);
-                    let options = options.clone();
-                    let batch = RunBatch { calls: vec![call], caller, options };
-                    let results = turn.context.request(batch).await?;
-                    // It was checked and skipped, and later steps may need what it would have done.
-                    if results.iter().any(|it| it.outcome.as_ref().is_ok_and(|it| it.skipped)) {
-                        return Ok(Simulation::Passed(Some(number)));
-                    }
-                    previews.extend(results.first().map(|it| (number, it.changes.clone())));
-                    only_output(results)
+                    let batch = RunBatch { calls, caller, options: options.clone() };
+                    let ended = turn.context.request(batch).await?;
+                    let numbered = ended.into_iter().zip(results.len() + 1..);
+                    let outcomes = numbered.map(|(ToolResult { outcome, changes, .. }, number)| {
+                        if outcome.as_ref().is_ok_and(|output| !output.skipped) {
+                            previews.insert(number, changes);
+                        }
+                        outcome
+                    });
+                    outcomes.collect()
                 }
             };
             turn.check_cancelled()?;
-            match outcome {
-                Err(failure) => return Ok(Simulation::Failed(number, failure)),
-                Ok(output) => results.push(output),
+            for outcome in outcomes {
+                let number = results.len() + 1;
+                // It was checked and skipped, and later steps may need what it would have done.
+                if outcome.as_ref().is_ok_and(|output| output.skipped) {
+                    previews.retain(|step, _| *step < number);
+                    return Ok(Simulation::Passed(Some(number)));
+                }
+                match outcome.and_then(step_output) {
+                    Err(failure) => return Ok(Simulation::Failed(number, failure)),
+                    Ok(output) => results.push(output),
+                }
             }
         }
         Ok(Simulation::Passed(None))
     }
 
-    /// Runs one step at a time, so that none runs after one that it relied on has failed.
+    /// Steps that need nothing from each other overlap, and none takes effect after one that failed.
     async fn execute(
         &mut self,
         steps: &[Step],
@@ -142,25 +153,24 @@ impl Planner<'_> {
         mut previews: Previews,
         tools: &ToolSet,
     ) -> Result<(), Failure> {
-        for (step, number) in steps.iter().zip(1..).skip(results.len()) {
+        while results.len() < steps.len() {
             self.turn().check_cancelled()?;
             self.agent_loop.agent.budget.reserve(Reservation::default())?;
-            self.locked.record(GoalEntry::Step).await?;
-            let outcome = match call_for(step, &results) {
-                Ok(call) => {
-                    let parts = vec![Part::Call { call, malformed: None, signature: None }];
-                    self.agent_loop.previewed = previews.remove(&number);
-                    let results = self.agent_loop.run_tool_step(parts, tools).await;
-                    self.agent_loop.previewed = None;
-                    only_output(results?)
+            let first = results.len() + 1;
+            let outcome = match next_calls(steps, &results, tools) {
+                Ok(mut calls) => {
+                    // Steps that were shown are held to that, and the others cannot be.
+                    let is_shown = |number: &usize| previews.contains_key(number);
+                    let alike = (first..).take_while(|it| is_shown(it) == is_shown(&first));
+                    calls.truncate(alike.take(calls.len()).count());
+                    let shown = (first..).take(calls.len()).map(|it| previews.remove(&it));
+                    let previewed = shown.collect::<Option<Vec<_>>>().map(|it| it.concat());
+                    self.run_steps(calls, previewed, &mut results, tools).await?
                 }
                 Err(failure) => Err(failure),
             };
             match outcome {
-                Ok(output) => {
-                    self.locked.record(GoalEntry::Result(output.clone())).await?;
-                    results.push(output);
-                }
+                Ok(()) => {}
                 // Another plan would only be a way round the refusal.
                 Err(failure) if failure.code == Code::DENIED => {
                     return self.locked.record(GoalEntry::Refused).await.and(Err(failure));
@@ -170,17 +180,79 @@ impl Planner<'_> {
         }
         Ok(())
     }
+
+    /// Runs steps together, and stores each result as soon as those before it are known, so that a
+    /// crash loses few. The inner error is the first step's that failed.
+    async fn run_steps(
+        &mut self,
+        calls: Vec<ToolCall>,
+        previewed: Option<Vec<FileChange>>,
+        results: &mut Vec<StepOutput>,
+        tools: &ToolSet,
+    ) -> Result<Result<(), Failure>, Failure> {
+        self.locked.record(GoalEntry::Step { more: calls.len() - 1 }).await?;
+        let options = self.turn().options.clone();
+        let mut events = self.turn().context.subscribe();
+        let Self { agent_loop, locked, .. } = self;
+        agent_loop.plan_options =
+            Some(CallOptions { previewed, stops_at_failure: true, ..options });
+        let mut unstored: VecDeque<_> = calls.iter().map(|call| call.id.clone()).collect();
+        let parts =
+            calls.into_iter().map(|call| Part::Call { call, malformed: None, signature: None });
+        let mut running = Box::pin(agent_loop.run_tool_step(parts.collect(), tools));
+        let mut ended = HashMap::new();
+        let mut is_running = true;
+        let mut outcome = Ok(());
+        while is_running {
+            let more = tokio::select! {
+                biased;
+                all = &mut running => {
+                    is_running = false;
+                    all?
+                }
+                event = events.next() => match &event.body {
+                    Notification::Tool(ToolEvent::Finished { result, .. }) => vec![result.clone()],
+                    _ => continue,
+                },
+            };
+            ended.extend(more.into_iter().map(|result| (result.id, result.outcome)));
+            while outcome.is_ok()
+                && let Some(next) = unstored.front().and_then(|id| ended.remove(id))
+            {
+                unstored.pop_front();
+                match next.and_then(step_output) {
+                    Ok(output) => {
+                        locked.record(GoalEntry::Result(output.clone())).await?;
+                        results.push(output);
+                    }
+                    Err(failure) => outcome = Err(failure),
+                }
+            }
+        }
+        drop(running);
+        agent_loop.plan_options = None;
+        Ok(outcome)
+    }
+}
+
+/// Returns the calls of the next step, and of those after it that need no result which is yet to
+/// come. A built-in tool runs alone, since nothing could hold its effect back.
+fn next_calls(
+    steps: &[Step],
+    results: &[StepOutput],
+    tools: &ToolSet,
+) -> Result<Vec<ToolCall>, Failure> {
+    let rest = &steps[results.len()..];
+    let count = rest.iter().take_while(|step| tools.builtin(&step.tool).is_none()).count().max(1);
+    let mut calls = rest[..count].iter().map(|step| call_for(step, results));
+    let first = calls.next().transpose()?;
+    Ok(first.into_iter().chain(calls.map_while(Result::ok)).collect())
 }
 
 fn call_for(step: &Step, results: &[StepOutput]) -> Result<ToolCall, Failure> {
     let arguments = references::fill_in(&step.arguments, results)
         .map_err(|problem| Failure::new(Code::INVALID_ARGUMENTS, problem))?;
     Ok(ToolCall { id: CallId::random(), tool: step.tool.clone(), arguments })
-}
-
-fn only_output(mut results: Vec<ToolResult>) -> Result<StepOutput, Failure> {
-    let result = results.pop().ok_or_else(|| Failure::failed("no result came"))?;
-    result.outcome.and_then(step_output)
 }
 
 /// A command or a request that failed is a result for a model to read, and the end of a plan.

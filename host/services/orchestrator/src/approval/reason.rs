@@ -43,7 +43,7 @@ impl ApprovalReason {
     /// Returns a phrase that follows the tool's name.
     pub(super) fn describe(&self) -> String {
         match self {
-            Self::External => "acts outside the sandbox, which cannot be undone".into(),
+            Self::External => PermissionRequest::External.describe(),
             Self::McpServer(name) => format!("runs in the MCP server {name}, and cannot be undone"),
             Self::Confirm => "asks to be confirmed each time".into(),
             Self::InstructionFile(file) => format!("would change {file}, which steers later runs"),

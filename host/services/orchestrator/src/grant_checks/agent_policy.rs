@@ -31,12 +31,24 @@ pub(crate) fn check_tool(request: &RequestContext, tool: &ToolName) -> Result<()
 
 pub(crate) fn narrow(request: &RequestContext, grant: PathSet) -> PathSet {
     let agents = request.caller.limits.iter().filter_map(|limit| limit.grants.as_ref());
-    agents.fold(grant, |grant, agent| grant.meet(&folders(request, agent)))
+    let grant = agents.fold(grant, |grant, agent| grant.meet(&folders(request, agent)));
+    outer_arguments(request).fold(grant, |grant, (_, paths)| grant.meet(paths))
+}
+
+/// A tool that is held to the paths in its arguments holds the tools that it calls to them too.
+fn outer_arguments(request: &RequestContext) -> impl Iterator<Item = (&ToolName, &PathSet)> {
+    let jobs = request.outer.iter().flat_map(|outer| outer.jobs());
+    jobs.filter_map(|job| Some((&job.call.tool, job.rights.arguments()?)))
 }
 
 pub(crate) fn why_not_path(request: &RequestContext, path: &Path, writes: bool) -> Option<String> {
     let (key, need) =
         if writes { ("write", AccessMode::Write) } else { ("read", AccessMode::Read) };
+    if let Some((tool, _)) = outer_arguments(request).find(|(_, paths)| !paths.allows(path, need)) {
+        return Some(format!(
+            "It was called by {tool}, which is held to the paths in its arguments."
+        ));
+    }
     why_not(request, key, |grants| {
         let only_read = grants.read.iter().filter(|path| !writes && !grants.write.contains(path));
         let held = only_read.chain(&grants.write);

@@ -60,6 +60,9 @@ impl Permissions for GrantChecker {
                 if granted { failure } else { failure.hint(format!("It is granted: {held}")) }
             },
         )?;
+        if needs == Effect::External {
+            self.check_approved()?;
+        }
         if self.job.effect().max(needs) == Effect::External {
             self.job.record_external(&self.request, "")?;
         }

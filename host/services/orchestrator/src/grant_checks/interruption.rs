@@ -35,7 +35,8 @@ impl GrantChecker {
         needs: Effect,
         permission: PermissionRequest,
     ) -> Result<(), Failure> {
-        let may_ask = self.job.plugin.config.grants.asking
+        let may_ask = (self.job.plugin.config.grants.asking
+            || permission == PermissionRequest::External)
             && self.permitted.len() < MAX_PERMISSION_REQUESTS
             && self.job.max_effect() >= needs;
         let mut state = self.state.lock();
@@ -48,6 +49,16 @@ impl GrantChecker {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Fails unless the call may go on to act outside.
+    pub(super) fn check_approved(&self) -> Result<(), Failure> {
+        let permission = PermissionRequest::External;
+        if !self.job.asks_before_acting() || self.permitted.contains(&permission) {
+            return Ok(());
+        }
+        self.request_permission(Effect::External, permission)?;
+        Err(self.deny("act outside the sandbox", "It has done too much to start again.".into()))
     }
 
     /// Fails in a dry run, which then skips the whole call.

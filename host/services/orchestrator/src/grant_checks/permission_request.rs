@@ -15,6 +15,8 @@ const GROUPS: &str = "-m compose exec issue pr release repo run s3 tool";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum PermissionRequest {
+    /// The call's first act outside, for a tool that was not approved before it ran.
+    External,
     Host(HostRule),
     Command(Vec<String>),
     /// A command that a model chose, in this working folder.
@@ -28,6 +30,7 @@ impl PermissionRequest {
     /// Returns a phrase that follows the tool's name.
     pub(crate) fn describe(&self) -> String {
         match self {
+            Self::External => "acts outside the sandbox, which cannot be undone".into(),
             Self::Host(rule) => format!("would reach {rule}, which it is not granted"),
             Self::Command(words) | Self::ShellCommand { argv: words, .. } => {
                 let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
@@ -39,6 +42,7 @@ impl PermissionRequest {
     /// Returns the grant that covers this, if one can be written.
     pub(crate) fn grant(&self) -> Option<Grants> {
         Some(match self {
+            Self::External => return None,
             Self::Host(rule) => Grants { net: vec![rule.clone()], ..Grants::default() },
             Self::Command(_) => Grants { commands: vec![self.prefix()?], ..Grants::default() },
             Self::ShellCommand { folder, .. } => Grants {
@@ -52,7 +56,7 @@ impl PermissionRequest {
     /// written as a prefix, or that as one would cover all.
     pub(crate) fn prefix(&self) -> Option<String> {
         let words = match self {
-            Self::Host(_) => return None,
+            Self::External | Self::Host(_) => return None,
             Self::Command(argv) => argv,
             Self::ShellCommand { argv, .. } => {
                 &argv[..subcommand_length(argv).unwrap_or(argv.len())]

@@ -1,20 +1,22 @@
 //! One run of a call in the sandbox, and committing what it staged. All of it blocks.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
-use agentos_event_queue::{Outbox, Sender, StagedEvents};
-use agentos_overlay::{Attachment, CommitInfo, JournalGuard, Role, Transaction};
+use agentos_event_queue::Outbox;
+use agentos_overlay::{Attachment, Fingerprint, JournalGuard, Transaction};
 use agentos_protocol::{
-    Code, Failure,
-    event_queue::QueueEvent,
-    manifest::Effect,
-    tool::{Content, ToolOutput},
+    Code, Failure, event_queue::QueueEvent, manifest::Effect, tool::ToolOutput,
 };
-use agentos_sandbox::CallContext;
+use agentos_sandbox::{CallContext, CallOutcome};
 use agentos_storage::files::PathContext;
 
 use super::{
-    PluginCall, capabilities::Capabilities, instances::Lease, mounts, outcome, storage_limits,
+    PluginCall,
+    capabilities::Capabilities,
+    instances::Lease,
+    mounts, outcome,
+    staging::{self, StagedCall},
+    storage_limits,
 };
 use crate::{
     approval,
@@ -25,16 +27,13 @@ use crate::{
     request::RequestContext,
 };
 
-/// An edit of thousands of files must not fill a model's window with one warning.
-const MAX_WARNINGS: usize = 10;
-
-/// A call that succeeded and has changed nothing yet.
-struct StagedCall {
-    completed: Completed,
-    transaction: Transaction,
-    lease: Lease,
-    events: StagedEvents,
-    origin: CommitInfo,
+/// What a guest's run has left. None of it has landed.
+pub(super) struct Ended {
+    pub(super) result: Result<ToolOutput, Failure>,
+    pub(super) transaction: Option<Transaction>,
+    pub(super) outbox: Outbox,
+    /// The plugins that it called and that changed something, each with its events and timers.
+    pub(super) inner: Vec<(Arc<PluginCall>, Outbox)>,
 }
 
 pub(super) fn run(
@@ -42,16 +41,13 @@ pub(super) fn run(
     job: &Arc<PluginCall>,
     attempt: Attempt,
 ) -> Result<Step, Failure> {
-    let Attempt { permit: _permit, hold_lock, approved, permitted } = attempt;
+    let Attempt { permit: _permit, hold_lock, defers_commit, approved, permitted } = attempt;
     let orchestrator = &request.orchestrator;
-    // It may have waited a long time since it was checked.
-    orchestrator.plugins.registry.check_still_granted(&job.plugin)?;
-    // One that can ask may yet be refused, so it goes on record when it first reaches out.
-    if job.effect() == Effect::External && !job.plugin.config.grants.asking {
-        job.record_external(request, "")?;
-    }
-    // A command can run for an hour, and would hold up every commit.
-    let hold_lock = hold_lock && job.plugin.manifest.capabilities.commands.is_empty();
+    begin(request, job)?;
+    // A command can run for an hour, and another tool can wait for a person. Either would hold up
+    // every commit.
+    let asked = &job.plugin.manifest.capabilities;
+    let hold_lock = hold_lock && asked.commands.is_empty() && !job.plugin.calls_tools();
     let lock = hold_lock.then(|| commit::lock(request)).transpose()?;
     let mut claim = None;
     if let Some(pending) = job.pending_event() {
@@ -63,34 +59,14 @@ pub(super) fn run(
 
     let mut lease = orchestrator.plugins.instances.lease(request, &job.plugin)?;
     let capabilities = Arc::new(Capabilities::new(request, job, permitted));
-    let call = CallContext {
-        files: Some(mounts::files(request, job.rights.clone(), &job.mounts)),
-        host: capabilities.clone(),
-        cancellation: request.context.cancellation().clone(),
-        time: outcome::timeout(request, &job.plugin),
-    };
-    let mut outcome = lease.call(job.action(), call);
-    match capabilities.grants.take_interruption() {
-        Some(Interruption::Permission(permission)) => return Ok(Step::NeedsPermission(permission)),
-        Some(Interruption::Skipped) => {
-            audit::note(request, &job.call, Verdict::Skipped);
-            return Ok(Step::Done(Completed::skipped(&job.call)));
-        }
-        Some(Interruption::Conflict(failure)) if job.can_rerun(request) => {
-            return Ok(Step::Conflict(failure));
-        }
-        Some(Interruption::Conflict(_)) | None => {}
-    }
+    let outcome = lease.call(job.action(), call_context(request, job, &capabilities));
     let returned = outcome.returned;
-    if let Some(files) = outcome.files.as_mut().filter(|_| returned && request.dry_run.is_none())
-        && let Err(failure) = storage_limits::save_cache(request, job, &mut files.overlay)
-    {
-        orchestrator.notify(failure);
-    }
-    let outbox = capabilities.take_outbox();
-    let (mut result, transaction) = outcome::interpret(request, job, outcome);
-    crate::plugin_health::record_call(request, job, result.as_ref().err());
-    result.iter_mut().for_each(|output| output.skipped = capabilities.grants.has_left_out());
+    request.tape.iter().for_each(|tape| tape.capture_files(job));
+    let Ended { result, transaction, outbox, inner } =
+        match end(request, job, &capabilities, outcome) {
+            Ok(ended) => ended,
+            Err(interrupted) => return Ok(*interrupted),
+        };
     let (output, transaction) = match (result, transaction) {
         (Ok(output), Some(_)) if job.effect() == Effect::Read && claim.is_none() => {
             lease.keep(false);
@@ -101,7 +77,7 @@ pub(super) fn run(
             let failure = result.err().unwrap_or_else(Failure::cancelled);
             let Some(transaction) = transaction.filter(|_| returned) else { return Err(failure) };
             // A service's memory may now be ahead of its files.
-            let discarded = !transaction.is_empty() || !outbox.is_empty();
+            let discarded = !transaction.is_empty() || !outbox.is_empty() || !inner.is_empty();
             return fail(
                 request,
                 job,
@@ -113,7 +89,80 @@ pub(super) fn run(
         }
     };
 
-    let staged = stage(request, job, output, transaction, lease, outbox, claim)?;
+    let senders = [(job.clone(), outbox)].into_iter().chain(inner).collect();
+    let staged = staging::stage(request, job, output, transaction, lease, senders, claim)?;
+    if defers_commit {
+        let request = request.clone();
+        let job = job.clone();
+        return Ok(Step::Staged(Box::new(move || land(&request, &job, staged, approved, None))));
+    }
+    land(request, job, staged, approved, lock)
+}
+
+pub(super) fn begin(request: &RequestContext, job: &PluginCall) -> Result<(), Failure> {
+    // It may have waited a long time since it was checked.
+    request.orchestrator.plugins.registry.check_still_granted(&job.plugin)?;
+    // One that can ask may yet be refused, so it goes on record when it first reaches out.
+    if job.effect() == Effect::External && !job.plugin.config.grants.asking {
+        job.record_external(request, "")?;
+    }
+    Ok(())
+}
+
+pub(super) fn call_context(
+    request: &RequestContext,
+    job: &PluginCall,
+    capabilities: &Arc<Capabilities>,
+) -> CallContext {
+    CallContext {
+        files: Some(mounts::files(request, job.rights.clone(), &job.mounts)),
+        host: capabilities.clone(),
+        cancellation: request.context.cancellation().clone(),
+        time: outcome::timeout(request, &job.plugin),
+    }
+}
+
+/// The error is what comes next, for a run that does not count.
+pub(super) fn end(
+    request: &RequestContext,
+    job: &PluginCall,
+    capabilities: &Capabilities,
+    mut outcome: CallOutcome,
+) -> Result<Ended, Box<Step>> {
+    match capabilities.grants.take_interruption() {
+        Some(Interruption::Permission(permission)) => {
+            return Err(Step::NeedsPermission(permission).into());
+        }
+        Some(Interruption::Skipped) => {
+            audit::note(request, &job.call, Verdict::Skipped);
+            return Err(Step::Done(Completed::skipped(&job.call)).into());
+        }
+        Some(Interruption::Conflict(failure)) if job.can_rerun(request) => {
+            return Err(Step::Conflict(failure).into());
+        }
+        Some(Interruption::Conflict(_)) | None => {}
+    }
+    let saves_cache = outcome.returned && request.dry_run.is_none();
+    if let Some(files) = outcome.files.as_mut().filter(|_| saves_cache)
+        && let Err(failure) = storage_limits::save_cache(request, job, &mut files.overlay)
+    {
+        request.orchestrator.notify(failure);
+    }
+    let (mut result, transaction) = outcome::interpret(request, job, outcome);
+    crate::plugin_health::record_call(request, job, result.as_ref().err());
+    result.iter_mut().for_each(|output| output.skipped = capabilities.grants.has_left_out());
+    let outbox = capabilities.take_outbox();
+    Ok(Ended { result, transaction, outbox, inner: capabilities.inner_work.take() })
+}
+
+/// Commits, unless the changes need an approval that they do not have yet.
+fn land(
+    request: &Arc<RequestContext>,
+    job: &Arc<PluginCall>,
+    staged: StagedCall,
+    approved: Option<Fingerprint>,
+    lock: Option<JournalGuard<'_>>,
+) -> Result<Step, Failure> {
     let StagedCall { completed: Completed { changes, .. }, transaction, origin, .. } = &staged;
     if let Some(reason) =
         approval::before_committing(request, job, transaction, changes, origin.forget_old)
@@ -133,92 +182,6 @@ pub(super) fn run(
         }
     }
     commit_staged(request, job, staged, lock)
-}
-
-/// Completes a transaction with the call's events and timers, and describes it.
-fn stage(
-    request: &RequestContext,
-    job: &PluginCall,
-    mut output: ToolOutput,
-    mut transaction: Transaction,
-    lease: Lease,
-    outbox: Outbox,
-    claim: Option<Attachment>,
-) -> Result<StagedCall, Failure> {
-    let folder = &job.mounts.folder;
-    lease.guard(&mut transaction);
-    storage_limits::check_data(request, job, &transaction)?;
-    transaction.assign_roles(|path| role_of(job, path));
-    let warnings = transaction.warnings(folder);
-    output
-        .content
-        .extend((!warnings.is_empty()).then(|| Content::Text { text: summarise(warnings) }));
-    let events = stage_events(request, job, outbox, claim, &mut transaction)?;
-    let mut changes = transaction.describe(folder);
-    commit::redact(
-        &request.orchestrator,
-        &mut changes,
-        folder,
-        &request.mask,
-        request.dry_run.is_some(),
-    );
-    let origin = CommitInfo {
-        forget_old: !commit::can_undo(request, &transaction),
-        ..commit::origin(request, &job.call)
-    };
-    Ok(StagedCall { completed: Completed { output, changes }, transaction, lease, events, origin })
-}
-
-/// `claim` has staged the removal of the event that the call handled.
-fn stage_events(
-    request: &RequestContext,
-    job: &PluginCall,
-    outbox: Outbox,
-    claim: Option<Attachment>,
-    transaction: &mut Transaction,
-) -> Result<StagedEvents, Failure> {
-    if request.dry_run.is_some() || (outbox.is_empty() && claim.is_none()) {
-        return Ok(StagedEvents::default());
-    }
-    // Undoing the plugin's note that it has rung would make it ring, or start its agent, again.
-    if job.pending_event().is_some_and(|it| it.event.is_timer()) && !outbox.events.is_empty() {
-        transaction.make_final(job.data());
-    }
-    let orchestrator = &request.orchestrator;
-    let plugins = if outbox.events.is_empty() {
-        Vec::new()
-    } else {
-        orchestrator.plugins.registry.enabled()?
-    };
-    let sender = Sender {
-        plugin: &job.plugin.name,
-        folder: &job.mounts.folder,
-        caller: &request.caller,
-        scope: request.context.scope(),
-        handled: job.pending_event(),
-        subscribers: &|topic| {
-            plugins.iter().filter(|it| it.receives(topic)).map(|it| it.name.clone()).collect()
-        },
-    };
-    let attachment =
-        claim.unwrap_or_else(|| Attachment::new(commit::staging_quota(&orchestrator.home)));
-    orchestrator.plugins.events.stage(&sender, outbox, attachment, transaction)
-}
-
-fn role_of(job: &PluginCall, path: &Path) -> Role {
-    match () {
-        () if path.starts_with(job.data()) => Role::Data,
-        () if path.starts_with(&job.mounts.knowledge) => Role::Note,
-        () => Role::File,
-    }
-}
-
-fn summarise(mut warnings: Vec<String>) -> String {
-    if let Some(more @ 1..) = warnings.len().checked_sub(MAX_WARNINGS) {
-        warnings.truncate(MAX_WARNINGS);
-        warnings.push(format!("The same goes for {more} more."));
-    }
-    warnings.join("\n")
 }
 
 /// A failure counts only if it did not come from reading files that another call was changing.
@@ -251,7 +214,7 @@ fn commit_staged(
     staged: StagedCall,
     lock: Option<JournalGuard<'_>>,
 ) -> Result<Step, Failure> {
-    let StagedCall { completed, transaction, lease, events, origin } = staged;
+    let StagedCall { completed, transaction, lease, events, origin, plugins } = staged;
     let orchestrator = &request.orchestrator;
     if let Some(dry_run) = &request.dry_run {
         dry_run.absorb(transaction);
@@ -262,7 +225,7 @@ fn commit_staged(
     if request.context.cancellation().is_cancelled() {
         return Err(Failure::cancelled());
     }
-    orchestrator.plugins.registry.check_still_granted(&job.plugin)?;
+    plugins.iter().try_for_each(|it| orchestrator.plugins.registry.check_still_granted(it))?;
     match commit::commit(request, &transaction, &lock, origin) {
         Err(conflict) if conflict.code == Code::CONFLICT => {
             return match job.can_rerun(request) || job.effect() == Effect::External {

@@ -4,7 +4,10 @@ mod lifecycle;
 mod models;
 mod time_zone;
 
-use std::sync::{Arc, atomic::AtomicU64};
+use std::{
+    sync::{Arc, atomic::AtomicU64},
+    time::SystemTime,
+};
 
 use agentos_bus::{Context, blocking};
 use agentos_event_queue::{CallOrigin, Outbox};
@@ -13,20 +16,22 @@ use agentos_overlay::Overlay;
 use agentos_protocol::{
     AgentName, CallId, Code, Failure, ToolName,
     plugin::AGENT_TOPIC,
+    recording::ExchangeKind,
     secret::Mask,
     tool::{Caller, ToolEvent},
 };
 use agentos_registry::Plugin;
-use agentos_sandbox::{CommandOutput, Converter, Host, Program};
+use agentos_sandbox::{CommandOutput, Converter, Deadline, Host, Program};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::PluginCall;
+use super::{InnerWork, PluginCall};
 use crate::{
     commands::CommandRunner,
     grant_checks::{GrantChecker, PermissionRequest},
+    inner_calls::{self, InnerCalls},
     request::RequestContext,
 };
 
@@ -44,6 +49,8 @@ pub(crate) struct Capabilities {
     outbox: Mutex<Outbox>,
     /// Counts the call's HTTP responses.
     received_bytes: AtomicU64,
+    inner_calls: tokio::sync::Mutex<Option<InnerCalls>>,
+    pub(super) inner_work: Arc<InnerWork>,
 }
 
 impl Capabilities {
@@ -58,6 +65,8 @@ impl Capabilities {
             grants: GrantChecker::new(request, job, permitted),
             outbox: Mutex::default(),
             received_bytes: AtomicU64::default(),
+            inner_calls: Default::default(),
+            inner_work: Arc::default(),
         }
     }
 
@@ -67,6 +76,41 @@ impl Capabilities {
 
     fn commands(&self) -> CommandRunner<'_> {
         CommandRunner { request: &self.request, call: &self.job, grants: &self.grants }
+    }
+
+    /// Gets a reply from `live`, unless the call is being replayed. It is JSON, as the request is.
+    async fn taped(
+        &self,
+        kind: ExchangeKind,
+        request: &str,
+        live: impl Future<Output = Result<String, Failure>>,
+    ) -> Result<String, Failure> {
+        let Some(tape) = &self.request.tape else { return live.await };
+        let live = async { parse::<Value>("reply", &live.await?) };
+        Ok(tape.exchange(kind, parse("request", request)?, live).await?.to_string())
+    }
+
+    async fn fetch_live(
+        &self,
+        outgoing: http::Request<Bytes>,
+    ) -> Result<http::Response<Bytes>, Failure> {
+        let RequestContext { orchestrator, secrets, mask, .. } = &*self.request;
+        let plugin = &self.job.plugin;
+        let fetcher = Fetcher {
+            clients: &orchestrator.plugins.http_clients,
+            permissions: &self.grants,
+            secrets: Secrets {
+                plugin: &plugin.name,
+                declared: &plugin.manifest.capabilities.secrets,
+                stored: secrets,
+            },
+            mask,
+            received_bytes: &self.received_bytes,
+            max_received_bytes: u64::from(orchestrator.home.config().limits.http_mib) << 20,
+        };
+        let response = fetcher.fetch(outgoing).await?;
+        orchestrator.trust.note_untrusted_input(&self.request);
+        Ok(response)
     }
 
     fn add_to_outbox(&self, add: impl FnOnce(&mut Outbox)) -> Result<(), Failure> {
@@ -154,7 +198,16 @@ impl Host for Capabilities {
             let id = origin.save(&orchestrator.home.call_origins(&plugin.name));
             context["origin"] = id.map_err(|failure| orchestrator.notify(failure)).ok().into();
         }
+        self.request.tape.iter().for_each(|tape| tape.surroundings(&mut context));
         context.to_string()
+    }
+
+    fn config(&self) -> Result<Vec<(String, String)>, Failure> {
+        self.job.plugin.config_values()
+    }
+
+    fn now(&self) -> SystemTime {
+        self.request.tape.as_ref().map_or_else(SystemTime::now, |tape| tape.now())
     }
 
     fn log(&self, level: &str, message: &str) {
@@ -196,6 +249,10 @@ impl Host for Capabilities {
         }
         self.grants.check_publish(topic)?;
         let mut payload = parse("payload", payload)?;
+        // A handler, or an agent that the event starts, would reach the real world.
+        if self.request.tape.as_ref().is_some_and(|tape| tape.is_replay()) {
+            return Ok(());
+        }
         self.request.mask.json(&mut payload);
         self.add_to_outbox(|outbox| outbox.events.push((topic.into(), payload)))
     }
@@ -217,11 +274,11 @@ impl Host for Capabilities {
     }
 
     async fn complete(&self, request: &str) -> Result<String, Failure> {
-        models::complete(self, request).await
+        self.taped(ExchangeKind::Completion, request, models::complete(self, request)).await
     }
 
     async fn embed(&self, request: &str) -> Result<String, Failure> {
-        models::embed(self, request).await
+        self.taped(ExchangeKind::Embedding, request, models::embed(self, request)).await
     }
 
     async fn run(
@@ -230,37 +287,68 @@ impl Host for Capabilities {
         stdin: Vec<u8>,
         files: &mut Overlay,
     ) -> Result<CommandOutput, Failure> {
-        self.commands().run(request, stdin, files).await
+        match &self.request.tape {
+            Some(tape) => {
+                let request_json = parse("request", request)?;
+                let commands = self.commands();
+                tape.command(request_json, &stdin, commands.run(request, stdin.clone(), files))
+                    .await
+            }
+            None => self.commands().run(request, stdin, files).await,
+        }
     }
 
     async fn shell(&self, request: &str, files: &mut Overlay) -> Result<String, Failure> {
-        self.commands().shell(request, files).await
+        self.taped(ExchangeKind::Shell, request, self.commands().shell(request, files)).await
     }
 
     async fn job(&self, request: &str, files: &mut Overlay) -> Result<String, Failure> {
-        self.commands().job(request, files).await
+        self.taped(ExchangeKind::Job, request, self.commands().job(request, files)).await
     }
 
     async fn fetch(
         &self,
         outgoing: http::Request<Bytes>,
     ) -> Result<http::Response<Bytes>, Failure> {
-        let RequestContext { orchestrator, secrets, mask, .. } = &*self.request;
-        let plugin = &self.job.plugin;
-        let fetcher = Fetcher {
-            clients: &orchestrator.plugins.http_clients,
-            permissions: &self.grants,
-            secrets: Secrets {
-                plugin: &plugin.name,
-                declared: &plugin.manifest.capabilities.secrets,
-                stored: secrets,
-            },
-            mask,
-            received_bytes: &self.received_bytes,
-            max_received_bytes: u64::from(orchestrator.home.config().limits.http_mib) << 20,
-        };
-        let response = fetcher.fetch(outgoing).await?;
-        orchestrator.trust.note_untrusted_input(&self.request);
-        Ok(response)
+        match &self.request.tape {
+            Some(tape) => tape.http(outgoing, |outgoing| self.fetch_live(outgoing)).await,
+            None => self.fetch_live(outgoing).await,
+        }
+    }
+
+    async fn call_tool(
+        &self,
+        name: &str,
+        arguments: &str,
+        files: &mut Overlay,
+        deadline: &Deadline,
+    ) -> Result<String, Failure> {
+        let Self { request, job, inner_work, .. } = self;
+        if name.len() > MAX_NAME_BYTES {
+            return Err(invalid(format!("a tool's name is up to {MAX_NAME_BYTES} bytes")));
+        }
+        let mut calls = self.inner_calls.lock().await;
+        let calls =
+            calls.get_or_insert_with(|| InnerCalls::new(request, job, inner_work, files, deadline));
+        let outcome = calls.call(ToolName::new(name), parse("arguments", arguments)?, files).await;
+        if !job.can_rerun(request) {
+            self.grants.note_external_effect();
+        }
+        let output = outcome?;
+        if output.skipped {
+            self.grants.note_left_out();
+        }
+        Ok(json!({"text": output.text(), "data": output.data, "skipped": output.skipped})
+            .to_string())
+    }
+
+    async fn available_tools(&self) -> Result<String, Failure> {
+        let tools = inner_calls::available(&self.request, &self.job).await?;
+        serde_json::to_string(&tools).map_err(Failure::failed)
+    }
+
+    fn roll_back(&self) {
+        self.take_outbox();
+        self.inner_work.take();
     }
 }

@@ -8,12 +8,14 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use agentos_overlay::{FolderSnapshot, PathSet, Permissions, Transaction};
 use agentos_protocol::{Code, Failure, Id, PluginName, manifest::Effect};
 use agentos_registry::{Plugin, World};
-use agentos_sandbox::{CallContext, CallOutcome, FileSystem, GuestExport, Instance, Mounts};
+use agentos_sandbox::{
+    CallContext, CallOutcome, Deadline, FileSystem, GuestExport, Instance, Mounts,
+};
 use agentos_storage::files::PathContext;
 use parking_lot::Mutex;
 use tokio::{sync::OwnedMutexGuard, time::Instant};
 
-use super::{capabilities::Lifecycle, mounts, outcome};
+use super::{PluginCall, capabilities::Lifecycle, mounts, outcome};
 use crate::{commit, request::RequestContext};
 
 const INITIAL_BACKOFF: Duration = Duration::from_millis(50);
@@ -178,6 +180,31 @@ impl ServiceSlot {
     }
 }
 
+/// Starts an instance of a service for inner calls, on the outer call's files.
+pub(super) async fn start_within(
+    request: &RequestContext,
+    outer: &Deadline,
+    PluginCall { plugin, mounts, .. }: &PluginCall,
+) -> Result<Instance, Failure> {
+    let rights = mounts::rights(request, plugin, mounts, PathSet::default(), Effect::Read);
+    let call = CallContext {
+        files: Some(mounts::files(request, rights, mounts)),
+        host: Arc::new(Lifecycle::new(request, plugin)),
+        cancellation: request.context.cancellation().clone(),
+        time: outcome::timeout(request, plugin),
+    };
+    let mut instance = plugin.program()?.instance();
+    check_started(plugin, instance.call_within(outer, GuestExport::Start, call).await)?;
+    Ok(instance)
+}
+
+fn check_started(plugin: &Plugin, started: CallOutcome) -> Result<(), Failure> {
+    started.result.map(drop).map_err(|failure| Failure {
+        message: format!("{} did not start: {failure}", plugin.name),
+        ..failure
+    })
+}
+
 impl RunningService {
     fn start(request: &RequestContext, plugin: &Arc<Plugin>) -> Result<Self, Failure> {
         let mounts = mounts::prepare(request, plugin)?;
@@ -191,11 +218,8 @@ impl RunningService {
             mounts,
             is_new: true,
         };
-        let started = running.instance.call(GuestExport::Start, running.call_in(request)).result;
-        started.map_err(|failure| Failure {
-            message: format!("{} did not start: {failure}", plugin.name),
-            ..failure
-        })?;
+        let started = running.instance.call(GuestExport::Start, running.call_in(request));
+        check_started(plugin, started)?;
         Ok(running)
     }
 

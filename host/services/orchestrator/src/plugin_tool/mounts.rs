@@ -27,8 +27,12 @@ pub(crate) fn prepare(request: &RequestContext, plugin: &Plugin) -> Result<Mount
         folder: request.options.folder.clone(),
         data: ready(asked.data, plugin.data.clone())?,
         cache: ready(asked.cache, orchestrator.plugins.registry.cache_of(&plugin.name))?,
-        knowledge: ready(has_knowledge(plugin), orchestrator.home.knowledge())?,
+        knowledge: ready(
+            has_knowledge(plugin) || plugin.calls_tools(),
+            orchestrator.home.knowledge(),
+        )?,
         has_tmp: false,
+        host_paths: Vec::new(),
     })
 }
 
@@ -51,11 +55,13 @@ pub(crate) fn rights(
     rights
 }
 
-/// Returns a new overlay for one call, above the dry run's files if there is one.
+/// Returns a new overlay for one call, above the outer call's files or the dry run's if it has any.
 pub(crate) fn files(request: &RequestContext, rights: Permissions, mounts: &Mounts) -> FileSystem {
-    let overlay = match &request.dry_run {
-        Some(dry_run) => Overlay::above(dry_run, rights),
-        None => Overlay::new(rights, commit::staging_quota(&request.orchestrator.home)),
+    let mut overlay = match (&request.outer, &request.dry_run) {
+        (Some(outer), _) => outer.files.overlay(rights),
+        (None, Some(dry_run)) => Overlay::above(dry_run, rights),
+        (None, None) => Overlay::new(rights, commit::staging_quota(&request.orchestrator.home)),
     };
+    request.tape.iter().for_each(|tape| tape.observe(&mut overlay));
     FileSystem { overlay, mounts: mounts.clone() }
 }

@@ -1,6 +1,6 @@
 //! The checks before a call: its schema, the agent's tool list, and its grants, in that order.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use agentos_event_queue::{PendingEvent, QueuedEvent};
 use agentos_overlay::{Locator, PathSet};
@@ -10,7 +10,7 @@ use agentos_protocol::{
     tool::{MAX_ARGUMENT_BYTES, ToolCall, arguments_too_large},
 };
 use agentos_registry::{Plugin, World};
-use agentos_sandbox::Mounts;
+use agentos_sandbox::{Mounts, ProgramInput};
 use serde_json::Value;
 
 use super::{GuestInput, PluginCall, mounts, program};
@@ -34,16 +34,33 @@ struct MountedPlugin {
     mounts: Mounts,
 }
 
+/// The plugins that a [`Preparer`] has loaded, or failed to.
+#[derive(Default)]
+pub(crate) struct MountedPlugins(HashMap<PluginName, Result<MountedPlugin, Failure>>);
+
 /// Prepares calls between which no folder or link moves.
 pub(crate) struct Preparer<'a> {
     request: &'a RequestContext,
     locator: Locator,
-    plugins: HashMap<PluginName, Result<MountedPlugin, Failure>>,
+    plugins: MountedPlugins,
 }
 
 impl<'a> Preparer<'a> {
     pub(crate) fn new(request: &'a RequestContext) -> Self {
-        Self { request, locator: Locator::new(request.dry_run.as_deref()), plugins: HashMap::new() }
+        Self::resume(request, MountedPlugins::default())
+    }
+
+    /// Looks at the files afresh, and keeps an earlier preparer's plugins.
+    pub(crate) fn resume(request: &'a RequestContext, plugins: MountedPlugins) -> Self {
+        let locator = match &request.outer {
+            Some(outer) => outer.files.locator(),
+            None => Locator::new(request.dry_run.as_deref()),
+        };
+        Self { request, locator, plugins }
+    }
+
+    pub(crate) fn into_plugins(self) -> MountedPlugins {
+        self.plugins
     }
 
     pub(crate) fn call(&mut self, call: &ToolCall) -> Result<PluginCall, Refusal> {
@@ -106,12 +123,33 @@ impl<'a> Preparer<'a> {
         if json.len() > MAX_ARGUMENT_BYTES {
             return Err(arguments_too_large());
         }
-        if job.plugin.world != World::Program {
-            return Ok(GuestInput::Tool { name: tool.name.clone(), arguments: json });
+        let name = tool.name.clone();
+        match job.plugin.world {
+            World::Function | World::Service => {
+                return Ok(GuestInput::Tool { name, arguments: json });
+            }
+            World::Component => {
+                job.mounts.host_paths = self.host_paths(job);
+                let environment = job.plugin.environment()?;
+                let input = ProgramInput { environment, ..ProgramInput::default() };
+                return Ok(GuestInput::Typed { name, arguments: arguments.clone(), input });
+            }
+            World::Program => {}
         }
         job.mounts.has_tmp = !program::names_tmp(arguments)
             && self.locator.kind_of(&job.mounts.folder.join("tmp")).is_none();
         program::input(job, tool, arguments, json).map(GuestInput::Program)
+    }
+
+    /// No schema says which of a component's arguments are paths, so it gets them as the host spells
+    /// them. Its libc drops the first slash, and an entry of that name in the working folder wins.
+    fn host_paths(&mut self, job: &PluginCall) -> Vec<PathBuf> {
+        let folder = &job.mounts.folder;
+        let is_distinct = |path: &&PathBuf| {
+            let first = path.components().nth(1);
+            first.is_some_and(|first| self.locator.kind_of(&folder.join(first)).is_none())
+        };
+        job.rights.grant().paths().chain([folder]).filter(is_distinct).cloned().collect()
     }
 
     fn find(&mut self, name: &ToolName) -> Result<(MountedPlugin, usize), Failure> {
@@ -133,7 +171,7 @@ impl<'a> Preparer<'a> {
             let grant = agent_policy::narrow(self.request, grant);
             Ok(MountedPlugin { grant, plugin, mounts })
         };
-        self.plugins.entry(name.clone()).or_insert_with(mount).clone()
+        self.plugins.0.entry(name.clone()).or_insert_with(mount).clone()
     }
 
     fn unknown(&self, name: &ToolName) -> Failure {
@@ -206,6 +244,8 @@ fn finish_footprint(mut job: PluginCall) -> PluginCall {
         *exclusive = Some(ACTS_OUTSIDE);
     } else if job.is_external_on_demand {
         *exclusive = Some(MAY_ACT_OUTSIDE);
+    } else if job.plugin.calls_tools() {
+        *exclusive = Some("it may call other tools");
     }
     job
 }

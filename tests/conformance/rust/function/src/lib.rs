@@ -12,7 +12,7 @@ use agentos_sdk::{
     context::{self, Level},
     data, events, http, json,
     models::{self, Prompt},
-    on, timers, tool,
+    on, timers, tool, tools,
 };
 
 /// Say the text back.
@@ -241,10 +241,18 @@ fn run(argv: Vec<String>, stdin: Option<String>, stream: Option<bool>) -> Result
     Ok(json!({"status": output.status, "stdout": stdout, "stderr": stderr}))
 }
 
+/// Call another tool.
+#[tool]
+fn relay(name: String, path: String) -> Result<Value> {
+    let result = tools::call(&name, json!({"path": path}))?;
+    let names: Vec<_> = tools::available()?.into_iter().map(|tool| tool.name).collect();
+    Ok(json!({"text": result.text, "data": result.data, "available": names}))
+}
+
 agentos_sdk::plugin! {
     tools: [
         echo, order, picture, note, fail, crash, load, save, stray, scribble, stash, jot, recall,
-        get, post, announce, remind, forget, settings, complete, embed, run, summary,
+        get, post, announce, remind, forget, settings, complete, embed, run, summary, relay,
     ],
     handlers: [on_ping, on_timer],
     data: true,
@@ -255,4 +263,5 @@ agentos_sdk::plugin! {
     publish: ["plugin.announced"],
     models: true,
     commands: ["sh -c"],
+    calls: ["files"],
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use agentos_bus::Context;
-use agentos_protocol::{CallId, ToolName, secret::Mask, tool::Caller};
+use agentos_protocol::{CallId, Failure, ToolName, secret::Mask, tool::Caller};
 use agentos_registry::Plugin;
 use agentos_sandbox::Host;
 
@@ -30,6 +30,10 @@ impl Lifecycle {
 impl Host for Lifecycle {
     fn context(&self) -> String {
         context(&self.plugin, &Caller::default(), Vec::new()).to_string()
+    }
+
+    fn config(&self) -> Result<Vec<(String, String)>, Failure> {
+        self.plugin.config_values()
     }
 
     fn log(&self, level: &str, message: &str) {

@@ -79,7 +79,7 @@ fn each_side_sees_the_others_changes_and_a_failed_inner_call_leaves_none() {
     let results = results(&run(&world, steps));
     assert_eq!((&results[2], &results[3]["code"]), (&json!("mine"), &json!("failed")));
     assert_contains(&results[4].to_string(), "\"b\"");
-    assert_eq!(world.snapshot(), World::with_files(&["folder/b=mine"]).snapshot());
+    assert_eq!(world.snapshot(), World::with_files(&["folder/", "folder/b=mine"]).snapshot());
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn inner_call_has_no_right_that_the_agent_lacks() {
     ] {
         assert_contains(result, refusal);
     }
-    assert_eq!(world.snapshot(), World::with_files(&["in/a=new", ".env=KEY=1"]).snapshot());
+    assert_eq!(world.snapshot(), World::with_files(&["in/", "in/a=new", ".env=KEY=1"]).snapshot());
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn export_that_cannot_be_mapped_or_was_not_chosen_is_left_out_by_name() {
 
     install(&["--export", "laod"]).fails("it has no export laod");
     install(&["--export", "echo", "--export", "*-next"]).ok();
-    let chosen = json!(["typed_echo", "typed_shapes-next", "typed_counters-next"]);
+    let chosen = json!(["typed_counters-next", "typed_echo", "typed_shapes-next"]);
     assert_eq!(inspect(&world)["tools"], chosen);
     world.call_tool("typed_load", json!({"path": "a"})).fails("not-found", "no tool is called");
     install(&[]).ok();
@@ -148,7 +148,7 @@ fn settings_give_config_and_the_only_environment_variables() {
 
 #[test]
 fn files_need_a_grant_go_by_the_hosts_paths_too_and_land_only_without_an_err() {
-    let world = World::with_files(&["a.txt=here", "../other/b.txt=there"]);
+    let world = World::with_files(&["a.txt=here", "../other/", "../other/b.txt=there"]);
     world.install("typed", &[]);
     let load = |path: &Path| world.call_tool("typed_load", json!({"path": path}));
     let save = |path: &Path, fail| {

@@ -23,7 +23,7 @@ fn test_elsewhere(recording: &Value, plugin: &str, flags: &[&str]) -> (World, Ou
 
 /// Records a call that uses files, a server, a model, another tool and the clock.
 fn eventful(web: &Web) -> (World, Value) {
-    let world = World::with_files(&["in.txt=key: open-sesame\n", "unread.txt=private", ".env=A=1"]);
+    let world = World::with_files(&["in.txt=key: open-sesame\n", "sub/", "sub/unread.txt=private", "sub/.env.local=A=1"]);
     world.install("script", &[]);
     let grants = json!({"write": ["."], "net": [web.host], "models": true, "calls": ["files"]});
     let config = json!({"grants": grants, "settings": {"api_key": "setting-1234"}});
@@ -32,7 +32,7 @@ fn eventful(web: &Web) -> (World, Value) {
     world.model.extend([Reply::text("No.")]);
     let steps = json!([
         {"read": "in.txt"}, {"get": web.url("/a")}, {"complete": "Is it spam?"}, "now",
-        {"call": ["files_list", {"path": "."}]}, {"write": ["out.txt", "done\n"]},
+        {"call": ["files_list", {"path": "sub"}]}, {"write": ["out.txt", "done\n"]},
     ]);
     record(&world, "script_run", json!({"steps": steps})).ok();
     let recording = world.read(FILE).parse().unwrap();
@@ -46,7 +46,7 @@ fn replay_passes_with_no_file_server_or_model_and_the_recording_has_no_secret() 
     assert_eq!(world.read("out.txt"), "done\n");
     assert_contains(&web.requests()[0], "key=setting-1234");
     for private in
-        ["open-sesame", "setting-1234", "private", ".env", world.folder.to_str().unwrap()]
+        ["open-sesame", "setting-1234", "private", ".env.local", world.folder.to_str().unwrap()]
     {
         assert!(!recording.to_string().contains(private), "{private} is in {recording:#}");
     }
@@ -112,7 +112,7 @@ fn services_data_a_failure_and_a_post_replay_against_the_installed_plugin() {
 
 #[test]
 fn recording_that_cannot_replay_says_so_and_no_other_file_is_replaced() {
-    let world = World::with_files(&["../other/a=far", "notes.json=mine"]);
+    let world = World::with_files(&["../other/", "../other/a=far", "notes.json=mine"]);
     let other = world.folder.with_file_name("other");
     world.install("typed", &["--allow-read", other.to_str().unwrap()]);
     record(&world, "typed_load", json!({"path": other.join("a")})).fails("its replay differs");

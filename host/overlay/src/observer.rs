@@ -11,13 +11,15 @@ use parking_lot::Mutex;
 /// How much of an entry a call has seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Seen {
+    /// A listing counted it among the entries that are hidden.
+    Hidden,
     /// Its name and metadata, or that nothing is there.
     Metadata,
     /// It was opened, changed or removed.
     Contents,
 }
 
-/// Collects from every overlay that it is given to. It holds only what those may see.
+/// Collects from every overlay that it is given to.
 #[derive(Clone, Default)]
 pub struct Observer(Arc<Mutex<BTreeMap<PathBuf, Seen>>>);
 

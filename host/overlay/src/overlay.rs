@@ -151,6 +151,7 @@ impl Overlay {
                     visible.push((name, kind));
                 }
                 Err(Error::Refused { refusal: Refusal::Hidden(_) | Refusal::Reserved, .. }) => {
+                    self.note_seen(&path, Seen::Hidden);
                     self.hidden_entries += 1;
                 }
                 Err(_) => {}

@@ -84,7 +84,10 @@ pub fn sync_parent(path: &Path) -> Result<(), Failure> {
 }
 
 pub(crate) fn parent(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
+    match path.parent() {
+        Some(folder) if folder.as_os_str().is_empty() => Path::new("."),
+        folder => folder.unwrap_or(path),
+    }
 }
 
 /// Differs once a file has been changed or replaced, without reading it.

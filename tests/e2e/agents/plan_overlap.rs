@@ -10,6 +10,7 @@ use crate::support::{Web, World, assert_contains};
 fn planned(web: &Web, steps: &[(&str, Value)]) -> World {
     let world = World::with_reach(&["--allow-net", &web.host, "--allow-tool", "fetch"]);
     world.install("gated", &["--allow-write", ".", "--allow-net", &web.host]);
+    world.define_agent("assistant", "instructions: Work.\ntools: [gated, reach_fetch]");
     let post = ("reach_fetch", json!({"url": web.url("/"), "method": "POST"}));
     world.model.extend([plan(&[&[post], steps].concat())]);
     world

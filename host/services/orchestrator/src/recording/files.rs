@@ -26,6 +26,13 @@ pub(super) fn capture(
     let mut entries = BTreeMap::new();
     let mut bytes = 0;
     for (path, seen) in observer.entries() {
+        if seen == Seen::Hidden {
+            // A replay must count it too, and needs nothing of it but a name that is hidden.
+            let name = mounts.own_name(&path.with_file_name(format!(".env-hidden-{}", entries.len())));
+            let stand_in = RecordedEntry::UnreadFile { size: 0, modified: Default::default() };
+            entries.extend(name.map(|name| (name, stand_in)));
+            continue;
+        }
         let Ok(metadata) = path.symlink_metadata() else { continue };
         let is_read = seen == Seen::Contents && metadata.is_file();
         let Some(name) = mounts.own_name(&path) else { continue };

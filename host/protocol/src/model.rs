@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Request,
     message::{Message, Part},
-    tool::{ApprovalPolicy, ToolInfo},
+    tool::{ApprovalPolicy, ToolCall, ToolInfo},
 };
 
 /// Returns whether a model's name, without its provider, means that it has only the Realtime API.
@@ -119,6 +119,21 @@ pub struct Completion {
     pub usage: Usage,
     /// The model ran into its length limit.
     pub truncated: bool,
+}
+
+impl Completion {
+    /// Creates a reply that is only text, and so ends the turn.
+    pub fn text(text: impl Into<String>) -> Self {
+        let parts = vec![Part::Text { text: text.into() }];
+        Self { parts, usage: Usage::default(), truncated: false }
+    }
+
+    /// Creates a reply that makes these calls.
+    pub fn calls(calls: impl IntoIterator<Item = ToolCall>) -> Self {
+        let part = |call| Part::Call { call, malformed: None, signature: None };
+        let parts = calls.into_iter().map(part).collect();
+        Self { parts, usage: Usage::default(), truncated: false }
+    }
 }
 
 /// Tokens as the provider counted them, or 0 where it reported none.

@@ -29,6 +29,13 @@ pub struct ToolCall {
     pub arguments: Value,
 }
 
+impl ToolCall {
+    /// Creates a call with a new id.
+    pub fn new(tool: impl Into<String>, arguments: Value) -> Self {
+        Self { id: CallId::random(), tool: ToolName::new(tool), arguments }
+    }
+}
+
 /// The limit on a call's arguments, as JSON.
 pub const MAX_ARGUMENT_BYTES: usize = 64 << 20;
 /// The limit on the calls in a [`RunBatch`].

@@ -13,6 +13,7 @@ mod error;
 mod history;
 #[cfg_attr(not(feature = "engine"), path = "no_engine.rs")]
 mod local;
+mod model;
 mod ollama;
 mod openai;
 mod provider;
@@ -30,5 +31,6 @@ mod thinking;
 mod tools;
 mod transport;
 
+pub use model::Model;
 pub use provider::key_variables;
 pub use service::Models;

@@ -20,6 +20,7 @@ use crate::{
     embeddings::MAX_TEXTS,
     error::EMBEDDING_MODEL_HINT,
     local::LocalModels,
+    model::{CustomModel, Model},
     ollama,
     provider::{Environment, LOCAL, split_model_name},
     realtime::{Realtime, RealtimeModel},
@@ -33,7 +34,10 @@ pub struct Models {
     pub(crate) local: LocalModels,
     pub(crate) remote: RemoteModels,
     pub(crate) realtime: Realtime,
-    default_model: DefaultModelSelector,
+    /// The embedding program's choice, which comes before the config's.
+    given: Option<Model>,
+    /// Looks for a model when none is named, unless that is turned off.
+    default_model: Option<DefaultModelSelector>,
     embedding_model: EmbeddingModelSelector,
     /// The tools with a schema beyond mending, each of which is reported once.
     left_out: Mutex<HashSet<ToolName>>,
@@ -60,10 +64,27 @@ impl Models {
             local: LocalModels::new(home, &environment),
             remote: RemoteModels::new(home, environment),
             realtime: Realtime::default(),
-            default_model: DefaultModelSelector::new(home),
+            given: None,
+            default_model: Some(DefaultModelSelector::new(home)),
             embedding_model: EmbeddingModelSelector::new(home),
             left_out: Mutex::default(),
         }
+    }
+
+    /// Sets the model for requests that name none.
+    #[must_use]
+    pub fn with_model(self, given: Option<Model>) -> Self {
+        Self { given, ..self }
+    }
+
+    /// Makes a request fail if no model is named, where it would look for one or download one.
+    #[must_use]
+    pub fn without_discovery(self) -> Self {
+        Self { default_model: None, ..self }
+    }
+
+    fn custom(&self, name: &str) -> Option<&CustomModel> {
+        self.given.as_ref().filter(|given| given.name == name)?.custom.as_ref()
     }
 
     async fn resolve(
@@ -71,9 +92,17 @@ impl Models {
         ResolveModel { model, approvals }: ResolveModel,
         context: &Context,
     ) -> Result<ModelInfo, Failure> {
+        let model = model.or_else(|| Some(self.given.as_ref()?.name.clone()));
         let Some(model) = model.or_else(|| self.home.config().model.clone()) else {
-            return self.default_model.choose(&self.local, &self.remote, approvals, context).await;
+            let selector = self.default_model.as_ref().ok_or_else(|| {
+                Failure::new(Code::NOT_FOUND, "the runtime has no model")
+                    .hint("Give its builder one, as in .model(\"ollama/qwen3\").")
+            })?;
+            return selector.choose(&self.local, &self.remote, approvals, context).await;
         };
+        if let Some(custom) = self.custom(&model) {
+            return Ok(custom.info());
+        }
         match split_model_name(&model)? {
             (LOCAL, name) => self.local.resolve(name, approvals, context).await,
             (provider, name) => self.remote.resolve(provider, name).await,
@@ -95,6 +124,9 @@ impl Models {
         request.messages.iter_mut().for_each(|message| tools::rename_arguments(message, &known));
         let request = self.prepare(request, context).await?;
         let mut completion = match split_model_name(&request.model.model)? {
+            _ if let Some(custom) = self.custom(&request.model.model) => {
+                custom.complete(request.clone(), context).await?
+            }
             (LOCAL, name) => {
                 context.until_cancelled(self.local.complete(name, &request, context)).await??
             }

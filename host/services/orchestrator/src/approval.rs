@@ -12,7 +12,9 @@ use agentos_protocol::{
     policy::AgentPolicy,
     tool::{ApprovalDecision, ApprovalPolicy, ApprovalRequest, ToolCall, ToolEvent},
 };
-pub(crate) use reason::{ApprovalReason, before_committing, before_running};
+pub(crate) use reason::{
+    ApprovalReason, CommitSubject, before_committing, before_running, for_changes,
+};
 pub(crate) use trust::Trust;
 
 use crate::{
@@ -30,8 +32,13 @@ pub(crate) async fn obtain(
 ) -> Result<(), Failure> {
     let outcome = match request.options.approvals {
         _ if is_allowed_for_run(request, call, &reason) => Ok("by --allow-tool"),
+        ApprovalPolicy::Approve | ApprovalPolicy::Refuse
+            if matches!(reason, ApprovalReason::Proposal(_)) =>
+        {
+            Err(needs_a_person(call))
+        }
         ApprovalPolicy::Approve => Ok("by --yes"),
-        ApprovalPolicy::Refuse => Err(nobody_to_ask(call, &reason)),
+        ApprovalPolicy::Refuse => Err(nobody_to_ask(request, call, &reason)),
         ApprovalPolicy::Ask => ask(request, call, &reason, changes).await,
     };
     match &outcome {
@@ -52,16 +59,21 @@ pub(crate) async fn obtain(
 }
 
 fn is_allowed_for_run(request: &RequestContext, call: &ToolCall, reason: &ApprovalReason) -> bool {
-    use ApprovalReason::{Confirm, External, McpServer};
+    use ApprovalReason::{Confirm, External, HostConfirm, HostExternal, McpServer};
     let tools = Some(request.options.allowed.tools.clone());
-    matches!(reason, External | Confirm | McpServer(_))
+    matches!(reason, External | Confirm | HostExternal | HostConfirm | McpServer(_))
         && AgentPolicy { tools, ..AgentPolicy::default() }.allows(&call.tool)
 }
 
-fn nobody_to_ask(call: &ToolCall, reason: &ApprovalReason) -> Failure {
+fn needs_a_person(call: &ToolCall) -> Failure {
+    Failure::denied(format!("{} always asks a person, and nobody is being asked", call.tool))
+        .hint("No approval in advance covers it, not even --yes. Run it where you can answer.")
+}
+
+fn nobody_to_ask(request: &RequestContext, call: &ToolCall, reason: &ApprovalReason) -> Failure {
     let failure =
         Failure::denied(format!("{} {}, and there is nobody to ask", call.tool, reason.describe()))
-            .hint("To approve without being asked: --yes");
+            .hint(request.orchestrator.approval_hint);
     match (reason.grant(&call.tool), reason) {
         (Some((plugin, _)), _) if let Some(prefix) = reason.thread_prefix() => {
             failure.hint(denials::how_to_allow(&plugin, |it| it.commands.push(prefix)))

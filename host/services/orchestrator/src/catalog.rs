@@ -12,8 +12,8 @@ use agentos_registry::Plugin;
 use agentos_text as text;
 
 use crate::{
-    Orchestrator, handler::PreparedCall, mcp_tool::McpCall, plugin_tool::Preparer,
-    request::RequestContext,
+    Orchestrator, handler::PreparedCall, host_tool::HostCall, mcp_tool::McpCall,
+    plugin_tool::Preparer, request::RequestContext,
 };
 
 /// Finds a call's handler. It may load a plugin, and so block.
@@ -22,7 +22,11 @@ pub(crate) fn resolve(
     preparer: &mut Preparer<'_>,
     call: ToolCall,
 ) -> PreparedCall {
-    let Orchestrator { mcp, plugins, .. } = &*request.orchestrator;
+    let Orchestrator { mcp, plugins, host_tools, .. } = &*request.orchestrator;
+    if let Some(tool) = host_tools.get(&call.tool) {
+        let prepared = HostCall::prepare(request, tool.clone(), call.clone());
+        return PreparedCall { call, handler: prepared.map(|it| Arc::new(it) as _) };
+    }
     let is_plugin =
         |name: &PluginName| plugins.registry.get(name).is_ok_and(|it| it.config.enabled);
     let server = call.tool.split().and_then(|(prefix, _)| mcp.server(&prefix));
@@ -53,6 +57,8 @@ pub(crate) async fn list_tools(
     let from_servers = orchestrator.mcp.list_tools(&caller, &plugin_names, is_only_list);
     let mut tools = context.until_cancelled(from_servers).await?;
     tools.extend(plugins.iter().flat_map(|plugin| tools_of(plugin, &caller)));
+    tools.retain(|tool| orchestrator.host_tools.get(&tool.name).is_none());
+    tools.extend(orchestrator.host_tools.offered_to(&caller).cloned());
     tools.retain(|tool| caller.may_use(&tool.name));
     tools.sort_by(|left, right| left.name.cmp(&right.name));
     Ok(tools)

@@ -1,7 +1,7 @@
 //! The call pipeline: check, approve, schedule, run, commit and audit.
 //!
-//! `catalog` resolves a call to a `ToolHandler`, which is a `plugin_tool` or an `mcp_tool`. It waits
-//! its turn in a `batch` or the `queue`, and `pipeline` takes it to its result.
+//! `catalog` resolves a call to a `ToolHandler`, which is a `plugin_tool`, an `mcp_tool` or a
+//! `host_tool`. It waits its turn in a `batch` or the `queue`, and `pipeline` takes it to its result.
 
 mod agents_md;
 mod approval;
@@ -16,6 +16,7 @@ mod dry_runs;
 mod event_handlers;
 mod grant_checks;
 mod handler;
+mod host_tool;
 mod mcp_tool;
 mod output_schema;
 mod pipeline;
@@ -31,4 +32,5 @@ mod shared_completions;
 mod slots;
 mod undo;
 
+pub use host_tool::{Files, HostProposal, HostTool, HostToolBody, HostTools};
 pub use service::{Orchestrator, RunMode};

@@ -48,7 +48,7 @@ pub(crate) struct Plugins {
     pub(crate) instances: Instances,
     pub(crate) reloads: Reloads,
     pub(crate) health: Health,
-    slots: Arc<Slots>,
+    pub(crate) slots: Arc<Slots>,
     http_clients: PinnedClients,
 }
 

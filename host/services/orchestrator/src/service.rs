@@ -25,7 +25,9 @@ use crate::{
     commit::Committer,
     context_tools,
     dry_runs::{self, DryRuns},
-    event_handlers, plugin_health, plugin_management, plugin_reload,
+    event_handlers,
+    host_tool::HostTools,
+    plugin_health, plugin_management, plugin_reload,
     plugin_tool::Plugins,
     queue::{self, CallQueue},
     shared_completions::SharedCompletions,
@@ -49,6 +51,9 @@ pub struct Orchestrator {
     pub(crate) home: Home,
     pub(crate) plugins: Plugins,
     pub(crate) mcp: McpClient,
+    pub(crate) host_tools: HostTools,
+    /// Tells whoever had nobody to ask how to approve a call.
+    pub(crate) approval_hint: &'static str,
     pub(crate) trust: Trust,
     pub(crate) queue: CallQueue,
     pub(crate) committer: Committer,
@@ -68,6 +73,7 @@ impl Orchestrator {
         journal: Arc<Journal>,
         events: Arc<EventQueue>,
         mode: RunMode,
+        approval_hint: &'static str,
     ) -> Result<Self, Failure> {
         let plugins = Plugins::new(home, registry, events)?;
         let confiner =
@@ -77,6 +83,8 @@ impl Orchestrator {
             home: home.clone(),
             plugins,
             mcp: McpClient::new(bus, &confiner),
+            host_tools: HostTools::default(),
+            approval_hint,
             sessions: Sessions::default(),
             completions: SharedCompletions::default(),
             trust: Trust::default(),
@@ -86,6 +94,12 @@ impl Orchestrator {
             audit: RotatingLog::new(home.audit()),
             mode,
         })
+    }
+
+    /// Offers the embedding program's own tools, each in place of any other of its name.
+    #[must_use]
+    pub fn with_host_tools(self, host_tools: HostTools) -> Self {
+        Self { host_tools, ..self }
     }
 
     /// Tells the person something that belongs to no one request.

@@ -1,10 +1,10 @@
 //! When a person must be asked, and how the question is put.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use agentos_overlay::Transaction;
 use agentos_protocol::{
-    PluginName, ToolName, change::FileChange, host_rule::HostRule, manifest::Effect,
+    PluginName, ToolName, change::FileChange, host_rule::HostRule, manifest::Effect, tool::ToolCall,
 };
 use agentos_registry::Grants;
 
@@ -21,6 +21,12 @@ pub(crate) enum ApprovalReason {
     /// The tool belongs to this MCP server.
     McpServer(String),
     Confirm,
+    /// Like `External`, for a host tool, which has no grants to keep an answer in.
+    HostExternal,
+    /// Like `Confirm`, for a host tool.
+    HostConfirm,
+    /// A host tool would do this. Only a person's answer to this very question allows it.
+    Proposal(String),
     InstructionFile(String),
     /// The call changes this file, which makes code run later.
     AutorunFile(String),
@@ -46,6 +52,9 @@ impl ApprovalReason {
             Self::External => "acts outside the sandbox, which cannot be undone".into(),
             Self::McpServer(name) => format!("runs in the MCP server {name}, and cannot be undone"),
             Self::Confirm => "asks to be confirmed each time".into(),
+            Self::HostExternal => Self::External.describe(),
+            Self::HostConfirm => Self::Confirm.describe(),
+            Self::Proposal(summary) => summary.clone(),
             Self::InstructionFile(file) => format!("would change {file}, which steers later runs"),
             Self::AutorunFile(file) => format!("would change {file}, which can make code run later without being started"),
             Self::UntrustedNote => "would change your notes, which steer later threads, in a turn that has read a web page or an MCP result".into(),
@@ -81,6 +90,9 @@ impl ApprovalReason {
         let meaning = match self {
             Self::External | Self::Confirm => "run this tool unasked from now on",
             Self::McpServer(_) => "run this tool unasked here, until agentos exits",
+            Self::HostExternal | Self::HostConfirm => {
+                "run this tool unasked here, until the program exits"
+            }
             Self::WideFolder | Self::Interactive => {
                 "accept this tool's changes here, until agentos exits"
             }
@@ -102,6 +114,7 @@ impl ApprovalReason {
             | Self::HostInDryRun(_)
             | Self::BeyondPreview(_)
             | Self::UntrustedNote
+            | Self::Proposal(_)
             | Self::TooLarge => return None,
         };
         Some(meaning.into())
@@ -141,6 +154,17 @@ fn approves(grants: &Grants, job: &PluginCall) -> bool {
     grants.approved.iter().any(|tool| tool == job.short_name())
 }
 
+/// The call whose changes are judged.
+pub(crate) struct CommitSubject<'a> {
+    pub(crate) call: &'a ToolCall,
+    pub(crate) folder: &'a Path,
+    /// The paths that it was scheduled to write.
+    pub(crate) writes: &'a [PathBuf],
+    /// Its plugin's data folder.
+    pub(crate) data: Option<&'a Path>,
+    pub(crate) knowledge: &'a Path,
+}
+
 pub(crate) fn before_committing(
     request: &RequestContext,
     job: &PluginCall,
@@ -148,17 +172,34 @@ pub(crate) fn before_committing(
     changes: &[FileChange],
     too_large: bool,
 ) -> Option<ApprovalReason> {
-    let folder = &job.mounts.folder;
+    let subject = CommitSubject {
+        call: &job.call,
+        folder: &job.mounts.folder,
+        writes: &job.footprint.paths.write,
+        data: Some(job.data()),
+        knowledge: &job.mounts.knowledge,
+    };
+    for_changes(request, &subject, transaction, changes, too_large)
+}
+
+pub(crate) fn for_changes(
+    request: &RequestContext,
+    subject: &CommitSubject<'_>,
+    transaction: &Transaction,
+    changes: &[FileChange],
+    too_large: bool,
+) -> Option<ApprovalReason> {
+    let folder = subject.folder;
     let real = request.dry_run.is_none();
     let is_wide = || {
         let user_home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        folder.parent().is_none() || user_home.as_ref() == Some(folder)
+        folder.parent().is_none() || user_home.as_deref() == Some(folder)
     };
     let home = request.orchestrator.home.root();
     let reason = match () {
         _ if changes.is_empty() => return None,
         _ if real && too_large => return Some(ApprovalReason::TooLarge),
-        _ if real && let Some(reason) = outlives_the_call(request, job, transaction) => {
+        _ if real && let Some(reason) = outlives_the_call(request, subject, transaction) => {
             return Some(reason);
         }
         _ if let Some(preview) = &request.options.previewed
@@ -172,23 +213,23 @@ pub(crate) fn before_committing(
         }
         _ => return None,
     };
-    (!request.orchestrator.trust.is_approved(request, &job.call)).then_some(reason)
+    (!request.orchestrator.trust.is_approved(request, subject.call)).then_some(reason)
 }
 
 fn outlives_the_call(
     request: &RequestContext,
-    job: &PluginCall,
+    subject: &CommitSubject<'_>,
     transaction: &Transaction,
 ) -> Option<ApprovalReason> {
     let shown =
-        |file: &Path| file.strip_prefix(&job.mounts.folder).unwrap_or(file).display().to_string();
-    let changes_notes = || transaction.paths().any(|path| path.starts_with(&job.mounts.knowledge));
-    let steers = sensitive_files::instruction_file(job, transaction)
+        |file: &Path| file.strip_prefix(subject.folder).unwrap_or(file).display().to_string();
+    let changes_notes = || transaction.paths().any(|path| path.starts_with(subject.knowledge));
+    let steers = sensitive_files::instruction_file(subject, transaction)
         .map(shown)
         .map(ApprovalReason::InstructionFile);
     steers
         .or_else(|| {
-            sensitive_files::autorun_file(job, transaction)
+            sensitive_files::autorun_file(subject, transaction)
                 .map(shown)
                 .map(ApprovalReason::AutorunFile)
         })

@@ -8,7 +8,7 @@ use std::{
 
 use agentos_overlay::{Locator, NamePatterns, Transaction, fold};
 
-use crate::plugin_tool::PluginCall;
+use super::CommitSubject;
 
 /// Later runs take their instructions from these, in whatever folder they are.
 const INSTRUCTIONS: &[&str] = &["AGENTS.md", "procedures.md"];
@@ -48,37 +48,42 @@ static AUTORUN_PATTERNS: LazyLock<NamePatterns> = LazyLock::new(|| NamePatterns:
 
 /// Returns a changed file that has instructions, or that a link of such a name leads to.
 pub(crate) fn instruction_file<'a>(
-    job: &PluginCall,
+    subject: &CommitSubject<'_>,
     transaction: &'a Transaction,
 ) -> Option<&'a Path> {
-    let folder = &job.mounts.folder;
+    let folder = subject.folder;
     let is_named = |path: &&Path| INSTRUCTION_PATTERNS.cover(path);
     transaction.paths().find(is_named).or_else(|| {
         let above = transaction.paths().flat_map(|path| path.ancestors().skip(1));
         let folders: HashSet<_> =
-            above.filter(|above| above.starts_with(folder)).chain([folder.as_path()]).collect();
+            above.filter(|above| above.starts_with(folder)).chain([folder]).collect();
         let names =
             folders.into_iter().flat_map(|it| INSTRUCTIONS.iter().map(|name| it.join(name)));
-        let links = names.chain(
-            job.footprint.paths.write.iter().filter(|path| is_named(&path.as_path())).cloned(),
-        );
+        let links =
+            names.chain(subject.writes.iter().filter(|path| is_named(&path.as_path())).cloned());
         behind(links.filter(|name| name.is_symlink()), transaction)
     })
 }
 
 /// Returns a changed file that makes code run later, by its own name or by that of a link to it.
-pub(crate) fn autorun_file<'a>(job: &PluginCall, transaction: &'a Transaction) -> Option<&'a Path> {
-    let folder = &job.mounts.folder;
+pub(crate) fn autorun_file<'a>(
+    subject: &CommitSubject<'_>,
+    transaction: &'a Transaction,
+) -> Option<&'a Path> {
+    let folder = subject.folder;
     // A plugin's data starts nothing, whatever it is called.
     let mut paths = transaction
         .paths()
-        .filter(|path| !path.starts_with(job.data()) && !path.starts_with(&job.mounts.knowledge))
+        .filter(|path| {
+            subject.data.is_none_or(|data| !path.starts_with(data))
+                && !path.starts_with(subject.knowledge)
+        })
         .peekable();
     paths.peek()?;
     let by_name = paths.find(|path| AUTORUN_PATTERNS.cover(path));
     by_name.or_else(|| transaction.repository_configuration()).or_else(|| {
         // Start-up files are often links into a repository of dotfiles.
-        let roots = [Some(folder.clone()), std::env::home_dir()];
+        let roots = [Some(folder.to_owned()), std::env::home_dir()];
         let names = roots.iter().flatten().flat_map(|root| {
             let is_there = move |name: &&&str| {
                 name.split('/').next().is_some_and(|it| root.join(it).symlink_metadata().is_ok())
@@ -89,8 +94,7 @@ pub(crate) fn autorun_file<'a>(job: &PluginCall, transaction: &'a Transaction) -
                 .filter(is_there)
                 .map(|name| root.join(name))
         });
-        let arguments =
-            job.footprint.paths.write.iter().filter(|path| AUTORUN_PATTERNS.cover(path));
+        let arguments = subject.writes.iter().filter(|path| AUTORUN_PATTERNS.cover(path));
         let hooks = hooks_folders(folder);
         // A link in the place of `.vscode` brings whatever it leads to under that name.
         let leads_there = |link: &&Path| {

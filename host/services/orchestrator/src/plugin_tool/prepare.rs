@@ -146,8 +146,10 @@ impl<'a> Preparer<'a> {
                 .map(|tool| ToolName::join(&plugin.name, &tool.name))
                 .collect()
         };
+        let RequestContext { orchestrator, caller, .. } = self.request;
+        let own = orchestrator.host_tools.offered_to(caller).map(|tool| tool.name.clone());
         let known: Vec<_> =
-            plugins.iter().flat_map(named).filter(|it| self.request.caller.may_use(it)).collect();
+            plugins.iter().flat_map(named).chain(own).filter(|it| caller.may_use(it)).collect();
         no_such_tool(name, &known)
     }
 

@@ -9,7 +9,7 @@ mod dashboard;
 mod documents;
 mod engine;
 mod grep;
-#[path = "../../host/cli/build/guests.rs"]
+#[path = "../../host/runtime/build/guests.rs"]
 mod guests;
 #[path = "../e2e/support/hosted.rs"]
 mod hosted;

@@ -57,7 +57,7 @@ fn only_the_runtime_names_a_service_but_for_the_server() {
     let expected = ["agents", "events", "models", "orchestrator", "server", "voice", "workspace"]
         .map(|name| (name, vec![if name == "server" { "agentos" } else { "runtime" }]));
     assert_eq!(users, expected);
-    assert_eq!(dependents("runtime"), ["agentos"]);
+    assert_eq!(dependents("runtime"), ["agentos", "devkit"]);
 }
 
 #[test]

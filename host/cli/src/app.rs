@@ -13,17 +13,16 @@ use agentos_os::process::SignalKind;
 use agentos_protocol::{
     Failure, Id, Notification, Request, SystemEvent,
     event_queue::DrainEvents,
-    tool::{ApprovalPolicy, CallOptions},
+    tool::{ApprovalPolicy, CallOptions, ToolCall, ToolResult},
     workspace::{AwaitBackgroundTurns, Location, ResolveLocation},
 };
 use agentos_registry::Registry;
-use agentos_runtime::{Runtime, ServiceLevel};
+use agentos_runtime::{Runtime, ServiceLevel, Session};
 use agentos_server::ServerContext;
 use agentos_storage::files::PathContext;
 
 use crate::{
     arguments::{CallFlags, Globals, check_enabled},
-    bundled,
     follow::{self, EventView},
     input::LineReader,
     output,
@@ -33,8 +32,6 @@ use crate::{
 pub(crate) struct App {
     pub(crate) globals: Globals,
     pub(crate) home: Home,
-    /// The words that name the command.
-    command: String,
     /// The command stops cleanly on SIGTERM, so the process must not exit at once.
     handles_signals: bool,
     pub(crate) runtime: Runtime,
@@ -54,13 +51,19 @@ impl App {
         if let Some(folder) = &globals.folder {
             env::set_current_dir(folder).path_context("work in", folder)?;
         }
-        let runtime = Runtime::new(home.clone(), bundled::BUNDLE).on_progress(output::progress);
+        let runtime = Runtime::builder()
+            .opened_home(home.clone())
+            .bundled_plugins()
+            .tools(agentos_devkit::agent_tools(&home, |words| check_enabled(words, &home).is_ok()))
+            .name(command)
+            .approval_hint("To approve without being asked: --yes")
+            .on_progress(output::progress)
+            .build()?;
         Ok(Self {
             globals,
             home,
-            command,
             handles_signals: false,
-            events: runtime.bus().subscribe(|_| true),
+            events: runtime.events(),
             runtime,
             answers: None,
             runs_plugins: false,
@@ -71,7 +74,7 @@ impl App {
         if level >= ServiceLevel::Tools {
             self.exit_on_signals()?;
         }
-        self.runtime.start(level, &self.command).await?;
+        self.runtime.start(level).await?;
         self.runs_plugins = level >= ServiceLevel::Tools;
         Ok(())
     }
@@ -188,7 +191,40 @@ impl App {
         request: R,
         view: &mut EventView,
     ) -> Result<R::Reply, Failure> {
-        follow::request(request, context, &mut self.events, self.answers.as_ref(), view).await
+        let session = self.runtime.in_scope(context);
+        self.follow_work(context, session.request(request), view).await
+    }
+
+    /// Runs calls as one batch in the scope of `context`, with their events shown by `view`.
+    pub(crate) async fn batch(
+        &mut self,
+        context: &Context,
+        calls: Vec<ToolCall>,
+        options: CallOptions,
+        view: &mut EventView,
+    ) -> Result<Vec<ToolResult>, Failure> {
+        let session = self.runtime.in_scope(context).with_options(options);
+        self.follow_work(context, session.batch(calls), view).await
+    }
+
+    /// Does `work` in a scope of its own, and shows only its notices and changes.
+    pub(crate) async fn in_session<T>(
+        &mut self,
+        options: CallOptions,
+        work: impl AsyncFnOnce(&Session) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let context = self.scope();
+        let session = self.runtime.in_scope(&context).with_options(options);
+        self.follow_work(&context, work(&session), &mut EventView::default()).await
+    }
+
+    async fn follow_work<T>(
+        &mut self,
+        context: &Context,
+        work: impl Future<Output = Result<T, Failure>>,
+        view: &mut EventView,
+    ) -> Result<T, Failure> {
+        follow::work(work, context, &mut self.events, self.answers.as_ref(), view).await
     }
 
     /// Returns the current workspace and the working folder.

@@ -8,7 +8,7 @@ use std::{
 
 use agentos_protocol::{
     CallId, Code, Failure, ToolName,
-    tool::{CallOptions, Caller, Content, MAX_IMAGE_BYTES, RunBatch, ToolCall},
+    tool::{CallOptions, Content, MAX_IMAGE_BYTES, ToolCall},
 };
 use agentos_storage::files::PathContext;
 use serde_json::json;
@@ -34,8 +34,8 @@ pub(crate) async fn read_with_tools(
         }),
         arguments: json!({"path": path.to_string_lossy()}),
     };
-    let calls = paths.iter().map(call).collect();
-    let results = app.request(RunBatch { calls, caller: Caller::default(), options }).await?;
+    let calls: Vec<_> = paths.iter().map(call).collect();
+    let results = app.in_session(options, async |session| session.batch(calls).await).await?;
     let mut attachments = Vec::new();
     for (path, result) in paths.iter().zip(results) {
         let output = result.outcome.map_err(|why| {

@@ -12,7 +12,7 @@ use std::{pin::pin, process};
 
 use agentos_bus::{Context, Subscription};
 use agentos_os::process::{Signal, SignalKind, signal};
-use agentos_protocol::{Event, Failure, Notification, Request};
+use agentos_protocol::{Event, Failure, Notification};
 pub(crate) use approval::confirm;
 use approval::{Answers, Question};
 pub(crate) use report::TurnReport;
@@ -25,18 +25,18 @@ use crate::{
     output::{self, Stream},
 };
 
-pub(crate) async fn request<R: Request>(
-    request: R,
+pub(crate) async fn work<T>(
+    work: impl Future<Output = Result<T, Failure>>,
     context: &Context,
     events: &mut Subscription,
     answers: Option<&LineReader>,
     view: &mut EventView,
-) -> Result<R::Reply, Failure> {
+) -> Result<T, Failure> {
     let mut interrupts = interrupts()?;
     let concerns_us = |event: &Event| {
         event.scope == context.scope() || matches!(event.body, Notification::System(_))
     };
-    let mut reply = pin!(context.request(request));
+    let mut reply = pin!(work);
     let mut keys = tokio::time::interval(keyboard::POLL_INTERVAL);
     keys.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let reply = loop {

@@ -3,7 +3,6 @@
 mod app;
 mod arguments;
 mod attachment;
-mod bundled;
 mod commands;
 mod follow;
 mod input;

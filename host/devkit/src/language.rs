@@ -34,6 +34,15 @@ impl Language {
         }
     }
 
+    /// Returns the file that has a new project's tool.
+    pub(crate) fn main_source(self) -> &'static str {
+        match self {
+            Self::Rust => "src/lib.rs",
+            Self::Python => "plugin.py",
+            Self::JavaScript => "plugin.js",
+        }
+    }
+
     pub(crate) fn source_extensions(self) -> &'static [&'static str] {
         match self {
             Self::Rust => &["rs", "toml"],

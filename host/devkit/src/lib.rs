@@ -4,6 +4,7 @@
 //! project's `.agentos/`, so a project always matches the host that builds it.
 
 mod activity;
+mod agent_tools;
 mod develop;
 mod embedded;
 mod language;
@@ -13,6 +14,7 @@ mod sources;
 mod template;
 mod toolchain;
 
+pub use agent_tools::agent_tools;
 pub use develop::{Development, Report};
 pub use language::Language;
 pub use project::Project;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use agentos_os::process::is_on_path;
-use agentos_protocol::{Code, Failure};
+use agentos_protocol::{Code, Failure, PluginName};
 use agentos_storage::files::{self, PathContext};
 use serde::Deserialize;
 use tokio::process::Command;
@@ -106,6 +106,28 @@ pub(crate) async fn compile(project: &Project, out: &Path, tools: &Path) -> Resu
     // Standard output is for results.
     compiler.stdout(io::stderr());
     run(compiler, project).await.map(drop)
+}
+
+/// Returns a shell command that builds the project in the folder `name` to `NAME/NAME.wasm`. It writes
+/// only where a confined command can.
+pub(crate) fn shell_command(name: &PluginName, language: Language) -> String {
+    let driver = match language {
+        Language::Python => "build.py",
+        Language::JavaScript => "build.mjs",
+        Language::Rust => {
+            let target = r#""${CARGO_TARGET_DIR:-target}""#;
+            let library = name.as_str().replace('-', "_");
+            return format!(
+                "cd {name} && cargo build --release --target {TARGET} --target-dir {target} && \
+                cp {target}/{TARGET}/release/{library}.wasm {name}.wasm"
+            );
+        }
+    };
+    let program = program(language);
+    let tools = format!(r#""${{XDG_CACHE_HOME:-$HOME/.cache}}/agentos-toolchains/{language}""#);
+    format!(
+        r#"cd {name} && mkdir -p {tools} && {program} .agentos/sdk/{language}/{driver} "$PWD" "$PWD/{name}.wasm" {tools}"#
+    )
 }
 
 /// Returns the compiler's standard output, if that is piped.

@@ -1,6 +1,6 @@
 //! The plugins in `tests/fixtures`, built once for all tests.
 
-#[path = "../../../host/cli/build/guests.rs"]
+#[path = "../../../host/runtime/build/guests.rs"]
 mod guests;
 
 use std::{

@@ -3,17 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use agentos_bus::Bus;
-use agentos_home::Home;
 use agentos_protocol::{
     CallId, Failure, Request, ToolName,
     tool::{CallOptions, Caller, RunBatch, ToolCall, ToolResult},
 };
-use agentos_registry::{Bundle, Bundled, BundledConverter};
 use agentos_runtime::ServiceLevel;
 use serde_json::Value;
 use tokio::runtime::Runtime;
-
-static BUNDLE: Bundle = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 
 pub(crate) fn shared_cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
@@ -38,8 +34,8 @@ pub(crate) struct Hosted {
 impl Hosted {
     pub(crate) fn start(home: &Path, cache: &Path, level: ServiceLevel) -> Self {
         let runtime = Runtime::new().unwrap();
-        let mut services = agentos_runtime::Runtime::new(Home::open(home, cache).unwrap(), BUNDLE);
-        runtime.block_on(services.start(level, "test")).unwrap();
+        let builder = agentos_runtime::Runtime::builder().home(home).cache(cache).level(level);
+        let services = runtime.block_on(builder.bundled_plugins().start()).unwrap();
         Self { bus: services.bus().clone(), runtime, _services: services }
     }
 

@@ -5,11 +5,10 @@ mod parse;
 use std::{path::Path, time::Instant};
 
 use agentos_protocol::{
-    CallId, Failure, ToolName,
-    history::DryRunChanges,
-    tool::{Caller, ListTools, RunBatch, ToolCall, ToolResult},
+    Failure, ToolName,
+    tool::{ListTools, ToolCall, ToolResult},
 };
-use agentos_runtime::ServiceLevel;
+use agentos_runtime::{ServiceLevel, Session};
 use agentos_text as text;
 use serde::Serialize;
 use serde_json::Value;
@@ -40,7 +39,7 @@ pub(super) async fn call(
     flags: CallFlags,
 ) -> CommandResult {
     let arguments = parse::arguments(arguments)?;
-    let call = ToolCall { id: CallId::random(), tool: ToolName::new(tool), arguments };
+    let call = ToolCall::new(tool, arguments);
     run(app, vec![call], flags, CallMode::Call).await
 }
 
@@ -73,7 +72,6 @@ async fn run(
         flags,
         matches!(mode, CallMode::Batch { from_stdin: true, .. }),
     );
-    let dry_run = options.dry_run;
     let explained = matches!(mode, CallMode::Batch { explain: true, .. }).then(|| calls.clone());
     if explained.is_some() {
         // Loading plugins is no part of the schedule, so it is done before the clock starts.
@@ -82,8 +80,7 @@ async fn run(
 
     let mut view = EventView::default().hiding_diffs(json || flags.dry_run);
     let started = Instant::now();
-    let results =
-        app.follow(RunBatch { calls, caller: Caller::default(), options }, &mut view).await?;
+    let results = app.batch(&app.scope(), calls, options.clone(), &mut view).await?;
     let wall_time = started.elapsed();
 
     for (index, result) in results.iter().enumerate() {
@@ -100,8 +97,8 @@ async fn run(
             output::end_line();
         }
     }
-    if let Some(dry_run) = dry_run.filter(|_| !json) {
-        print_dry_run(&app.request(DryRunChanges { dry_run, folder: location.folder }).await?);
+    if flags.dry_run && !json {
+        print_dry_run(&app.in_session(options, Session::changes).await?);
     }
     if let Some(calls) = explained {
         Stderr.println(PLAIN, &explain::schedule(&view.phases, &calls, &results, wall_time));

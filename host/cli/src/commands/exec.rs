@@ -4,12 +4,11 @@ use std::{io::IsTerminal, process::ExitCode};
 
 use agentos_protocol::{
     CallId, Code, Failure, ToolName,
-    history::DryRunChanges,
     host_rule::HostRule,
-    tool::{Allowances, AttachedStreams, CallOptions, Caller, RunBatch, ToolCall},
+    tool::{Allowances, AttachedStreams, CallOptions, ToolCall},
 };
 use agentos_registry::quote;
-use agentos_runtime::ServiceLevel;
+use agentos_runtime::{ServiceLevel, Session};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -48,7 +47,6 @@ pub(super) async fn run(
         allowed: Allowances { hosts, ..Allowances::default() },
         ..app.call_options(&location, flags, stdin_is_data)
     };
-    let dry_run = options.dry_run;
 
     let command = command_line(words);
     let call = ToolCall {
@@ -56,10 +54,9 @@ pub(super) async fn run(
         tool: ToolName::new("shell_run"),
         arguments: json!({"command": command}),
     };
-    let batch = RunBatch { calls: vec![call], caller: Caller::default(), options };
     let json = app.globals.json;
     let mut view = EventView::attached(relay).hiding_diffs(json || flags.dry_run);
-    let results = app.follow_in(&context, batch, &mut view).await;
+    let results = app.batch(&context, vec![call], options.clone(), &mut view).await;
     drop(view);
     let result = results?.pop().ok_or_else(|| Failure::failed("no result came"))?;
     if json {
@@ -77,8 +74,8 @@ pub(super) async fn run(
         serde_json::from_value(data).map_err(Failure::failed)?;
     let remarks = [stderr].into_iter().chain(warnings).filter(|it| !it.is_empty() && !json);
     remarks.for_each(|remark| output::notice(remark.trim_end()));
-    if let Some(dry_run) = dry_run.filter(|_| !json) {
-        print_dry_run(&app.request(DryRunChanges { dry_run, folder: location.folder }).await?);
+    if flags.dry_run && !json {
+        print_dry_run(&app.in_session(options, Session::changes).await?);
     }
     Ok(ExitCode::from(exit_code))
 }

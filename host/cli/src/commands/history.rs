@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use agentos_protocol::{
     Failure,
     change::{FileChange, listed},
-    history::{HistoryEntry, ListHistory, Undo, UndoResult},
+    history::{HistoryEntry, Undo, UndoResult},
+    tool::CallOptions,
 };
+use agentos_runtime::Session;
 
 use super::print_dry_run;
 use crate::{
@@ -24,7 +26,7 @@ const MAX_LIST_LINES: usize = 5;
 const MAX_LINE_CHARS: usize = 160;
 
 pub(super) async fn list(app: &mut App, folder: PathBuf) -> Result<(), Failure> {
-    let entries = app.request(ListHistory { folder: folder.clone() }).await?;
+    let entries = app.in_session(CallOptions::in_folder(folder.clone()), Session::history).await?;
     if app.globals.json {
         return entries.iter().try_for_each(output::json);
     }
@@ -60,7 +62,8 @@ pub(super) fn print_entry(stream: Stream, entry: &HistoryEntry) {
 
 pub(super) async fn undo(app: &mut App, request: Undo) -> Result<UndoResult, Failure> {
     let dry_run = request.dry_run;
-    let undone = app.request(request).await?;
+    let options = CallOptions::in_folder(request.folder.clone());
+    let undone = app.in_session(options, async |session| session.undo_with(request).await).await?;
     print_undone(app, &undone, dry_run).map(|()| undone)
 }
 

@@ -1,9 +1,6 @@
 //! Calls a bundled tool for its data, on behalf of a command that shows it to a person.
 
-use agentos_protocol::{
-    CallId, Failure, ToolName,
-    tool::{Caller, RunBatch, ToolCall},
-};
+use agentos_protocol::{CallId, Failure, ToolName, tool::ToolCall};
 use serde_json::Value;
 
 use crate::{
@@ -20,8 +17,8 @@ async fn call(app: &mut App, tool: &str, mut arguments: Value) -> Result<Value, 
     let location = app.location().await?;
     let options = app.call_options(&location, CallFlags::default(), false);
     let calls = vec![ToolCall { id: CallId::random(), tool: ToolName::new(tool), arguments }];
-    let batch = RunBatch { calls, caller: Caller::default(), options };
-    let result = app.follow(batch, &mut EventView::default().hiding_diffs(true)).await?.pop();
+    let mut view = EventView::default().hiding_diffs(true);
+    let result = app.batch(&app.scope(), calls, options, &mut view).await?.pop();
     let data = result.map(|result| result.outcome).transpose()?.and_then(|output| output.data);
     data.ok_or_else(|| Failure::failed(format!("{tool} gave no data")))
 }

@@ -45,8 +45,19 @@ const CORE_TOOLS: [&str; 17] = [
     "web_search",
 ];
 /// The sources of the tools that come with AgentOS. Their other tools are seldom needed.
-const BUNDLED_SOURCES: [&str; 10] =
-    ["agent", "calculator", "files", "git", "knowledge", "llm", "memory", "shell", "tasks", "web"];
+const BUNDLED_SOURCES: [&str; 11] = [
+    "agent",
+    "calculator",
+    "files",
+    "git",
+    "knowledge",
+    "llm",
+    "memory",
+    "plugins",
+    "shell",
+    "tasks",
+    "web",
+];
 /// The tools that the user has added are described if all of them fit in this, and what searches
 /// load is kept to the same size. So a request is at most about twice the default one.
 const MAX_EXTRA_BYTES: usize = 6000;

@@ -4,7 +4,7 @@ use agentos_protocol::{
     CallId, Failure, ToolName,
     thread::ChangeRef,
     thread_actions::RecordChange,
-    tool::{CallOptions, Caller, Content, RunBatch, ToolCall},
+    tool::{CallOptions, Content, ToolCall},
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -33,10 +33,10 @@ impl Chat<'_> {
             arguments: json!({"command": command}),
         };
         let options = CallOptions { always_confined: true, ..self.conversation.options.clone() };
-        let batch = RunBatch { calls: vec![call], caller: Caller::default(), options };
         let mut view = EventView::of_command();
         self.listen(&mut view);
-        let outcome = self.app.follow(batch, &mut view).await.and_then(|mut results| {
+        let results = self.app.batch(&self.app.scope(), vec![call], options, &mut view).await;
+        let outcome = results.and_then(|mut results| {
             let result = results.pop().ok_or_else(|| Failure::failed("no result came"))?;
             Ok((result.outcome?, result.changes))
         });

@@ -1,4 +1,4 @@
-//! The plugins and converters that the build script compiled into this binary.
+//! The plugins and converters that the build script compiled into this crate.
 
 use agentos_registry::{Bundle, Bundled, BundledConverter};
 

@@ -98,7 +98,7 @@ fn called(output: &Output) -> Called {
 }
 
 /// Gives a command the toolchains of whoever runs the tests.
-fn use_toolchains(command: &mut Command) {
+pub(crate) fn use_toolchains(command: &mut Command) {
     command.env("PATH", env::var_os("PATH").unwrap());
     for (name, default) in
         [("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo"), ("PYENV_ROOT", ".pyenv")]

@@ -95,6 +95,19 @@ fn each_utterance_of_a_file_is_a_turn_whose_reply_is_spoken_by_the_sentence() {
 }
 
 #[test]
+fn example_program_hears_answers_and_speaks() {
+    let server = MockSpeechServer::with_transcripts(&[QUESTION]);
+    let world = voice_world(vec![Reply::text("None.")], &server, SAVING_PLAYER, json!({}));
+    world.write("question.wav", to_wav(&utterance(), INPUT_SAMPLE_RATE));
+    let arguments = ["../home/config.yaml", "question.wav", "answer.wav"];
+    let printed = crate::library::examples::run_example(&world, "voice", &arguments);
+    assert_eq!(printed, format!("Heard: {QUESTION}\nAnswer: None.\n"));
+    assert_eq!(world.read("said.txt"), "None.\n");
+    let answer = decode(&world.folder.join("answer.wav"), INPUT_SAMPLE_RATE).unwrap().samples;
+    assert!(seconds(&answer) > 2.0);
+}
+
+#[test]
 fn its_own_voice_is_not_answered() {
     let server = MockSpeechServer::with_transcripts(&["Hello.", "An echo."]);
     let world =

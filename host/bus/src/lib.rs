@@ -12,7 +12,7 @@ mod supervisor;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{any::Any, sync::Arc};
 
 pub use blocking::{begin_blocking, blocking};
 pub use context::Context;
@@ -25,4 +25,13 @@ pub use supervisor::{Service, Supervisor, Tasks};
 pub struct Bus {
     inboxes: Arc<inbox::Inboxes>,
     subscribers: Arc<notifications::Subscribers>,
+    _held: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Bus {
+    /// Creates a bus that keeps `resource` until all the work on it has ended, even work that
+    /// outlives its service.
+    pub fn holding(resource: Arc<dyn Any + Send + Sync>) -> Self {
+        Self { _held: Some(resource), ..Self::default() }
+    }
 }

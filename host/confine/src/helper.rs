@@ -40,7 +40,7 @@ pub fn enable_helper_process() {
 
 pub(crate) fn command() -> io::Result<Command> {
     if !IS_ENABLED.load(Relaxed) {
-        return Err(io::Error::other("this program has not called `enable_helper_process`"));
+        return Err(io::Error::other("this program has not called `enable_helper_processes`"));
     }
     let mut command = current_exe_command()?;
     // A confined command can see that the helper is there, so it holds no secret.

@@ -183,7 +183,9 @@ impl Builder {
             None => env::current_dir().path_context("work in", ".".as_ref()),
         };
         let (home, scratch) = open_home(home, cache, config)?;
-        let bus = Bus::default();
+        let scratch = scratch.map(Arc::new);
+        // A call that is cancelled by the stop still writes its audit record afterwards.
+        let bus = scratch.clone().map_or_else(Bus::default, |scratch| Bus::holding(scratch));
         let session = Session::new(&bus, folder, on_approval);
         let supervisor = Supervisor::new(&bus);
         Ok(Runtime { home, bus, supervisor, session, setup, host_tools, scratch })

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use agentos_home::Home;
+use agentos_home::{Home, yaml};
 use agentos_protocol::{Code, Failure, PluginName};
 use agentos_registry::{Grants, Installation, Registry};
+use serde_json::{Map, Value};
 
 /// A component whose tools are called `NAME_TOOL`. It can touch nothing until it is granted that.
 #[derive(Clone)]
@@ -13,6 +14,7 @@ pub struct Component {
     source: Source,
     grants: Grants,
     hosts: Vec<String>,
+    settings: Map<String, Value>,
     replaces: bool,
 }
 
@@ -46,7 +48,13 @@ impl Component {
     }
 
     fn from_source(source: Source) -> Self {
-        Self { source, grants: Grants::default(), hosts: Vec::new(), replaces: false }
+        Self {
+            source,
+            grants: Grants::default(),
+            hosts: Vec::new(),
+            settings: Map::new(),
+            replaces: false,
+        }
     }
 
     /// Lets it read beneath a path. A relative one follows the working folder.
@@ -73,6 +81,12 @@ impl Component {
         self
     }
 
+    /// Sets one of its own settings, as `settings` in its `config.yaml` would.
+    pub fn setting(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.settings.insert(key.into(), value.into());
+        self
+    }
+
     /// In a lasting home, lets it replace a plugin of its name from another source, whose data is
     /// then set aside. Other bytes are another source.
     pub fn replace(self) -> Self {
@@ -80,9 +94,20 @@ impl Component {
     }
 
     /// Blocks while it compiles.
+    pub(crate) fn install(mut self, home: &Home, registry: &Registry) -> Result<(), Failure> {
+        let settings = std::mem::take(&mut self.settings);
+        let name = self.store(home, registry)?;
+        if settings.is_empty() {
+            return Ok(());
+        }
+        let mut config = registry.get(&name)?.config.clone();
+        config.settings.extend(settings);
+        yaml::write(&home.plugins().join(name.as_str()).join("config.yaml"), &config)
+    }
+
     #[cfg_attr(not(feature = "bundled"), expect(unused_variables))]
-    pub(crate) fn install(self, home: &Home, registry: &Registry) -> Result<(), Failure> {
-        let Self { source, mut grants, hosts, replaces } = self;
+    fn store(self, home: &Home, registry: &Registry) -> Result<PluginName, Failure> {
+        let Self { source, mut grants, hosts, replaces, settings: _ } = self;
         for host in hosts {
             let invalid = |error| Failure::new(Code::INVALID_ARGUMENTS, error);
             grants.net.push(host.parse().map_err(invalid)?);
@@ -104,9 +129,12 @@ impl Component {
                 registry.examine_upload(&named, bytes)?
             }
             #[cfg(feature = "bundled")]
-            Source::Bundled(name) => return install_bundled(home, registry, &name, grants),
+            Source::Bundled(name) => {
+                install_bundled(home, registry, &name, grants)?;
+                return Ok(name.parse()?);
+            }
         };
-        let name: &PluginName = &candidate.name;
+        let name = &candidate.name;
         let is_present = registry.names()?.contains(name);
         if is_present && candidate.displaces && !replaces {
             return Err(Failure::new(Code::CONFLICT, format!("another plugin is called {name}"))
@@ -118,7 +146,7 @@ impl Component {
             registry.revoke(name, None)?;
             registry.grant(name, grants)?;
         }
-        Ok(())
+        Ok(candidate.name)
     }
 }
 

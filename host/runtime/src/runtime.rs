@@ -49,7 +49,7 @@ pub struct Runtime {
     pub(crate) setup: Setup,
     pub(crate) host_tools: HostTools,
     /// Holds the home, unless the program named one.
-    pub(crate) scratch: Option<Scratch>,
+    pub(crate) scratch: Option<Arc<Scratch>>,
 }
 
 impl Runtime {
@@ -182,7 +182,7 @@ impl Runtime {
         let scratch = self.scratch.take();
         async move {
             supervisor.stop().await;
-            drop(scratch);
+            scratch.iter().for_each(|scratch| scratch.remove());
         }
     }
 }

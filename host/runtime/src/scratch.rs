@@ -25,12 +25,16 @@ impl Scratch {
     pub(crate) fn path(&self) -> &Path {
         &self.0
     }
+
+    pub(crate) fn remove(&self) {
+        // Commands' layers have folders with no permissions, which `TempDir` would leave behind.
+        // There is nobody left to tell of a failure.
+        agentos_overlay::remove_tree(&self.0).ok();
+    }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        // Commands' layers have folders with no permissions, which `TempDir` would leave behind.
-        // There is nobody left to tell of a failure.
-        agentos_overlay::remove_tree(&self.0).ok();
+        self.remove();
     }
 }

@@ -11,7 +11,7 @@ use std::{
 
 use agentos_runtime::{
     Agent, ApprovalDecision, Builder, Code, Complete, Completion, Failure, Message, Model,
-    Proposal, Runtime, Tool, ToolCall, json,
+    Notification, Proposal, Runtime, Tool, ToolCall, ToolEvent, json,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -243,6 +243,34 @@ async fn temporary_home_is_private_and_goes_when_the_runtime_stops_or_is_dropped
         assert!(!home.exists());
         assert_eq!(session.tools().await.unwrap_err().code, Code::UNAVAILABLE);
     }
+}
+
+#[test]
+fn call_that_outlives_the_runtime_changes_nothing_and_leaves_no_home() {
+    let world = World::new();
+    let (entered, has_entered) = tokio::sync::watch::channel(None);
+    let home = Arc::<std::sync::OnceLock<std::path::PathBuf>>::default();
+    let watched = home.clone();
+    let slow = Tool::write("slow", "", move |(), files| {
+        entered.send_replace(Some(()));
+        eventually(|| files.is_cancelled() && !watched.get().unwrap().exists());
+        Ok(files.write("late.txt", "")?)
+    });
+    // Dropping it waits for the closure.
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let runtime = builder(&world).tool(slow).start().await.unwrap();
+        home.set(runtime.home().root().into()).unwrap();
+        let session = agentos_runtime::Session::clone(&runtime);
+        let mut ended = runtime
+            .bus()
+            .subscribe(|event| matches!(event.body, Notification::Tool(ToolEvent::Failed { .. })));
+        let call = tokio::spawn(async move { session.call("slow", json!({})).await });
+        has_entered.clone().wait_for(Option::is_some).await.unwrap();
+        runtime.stop().await;
+        assert_eq!(call.await.unwrap().unwrap_err().code, Code::UNAVAILABLE);
+        ended.next().await;
+    });
+    assert!(!world.exists("late.txt") && !home.get().unwrap().exists());
 }
 
 #[tokio::test]

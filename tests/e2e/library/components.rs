@@ -34,8 +34,9 @@ async fn another_sources_plugin_is_replaced_only_on_request() {
     let other = Component::bytes("steady", with_marker(&fs::read(fixture("steady")).unwrap(), 1));
     let failure = start(&world, other.clone()).await.err().unwrap();
     assert_contains(&failure.message, "another plugin is called steady");
-    let runtime = start(&world, other.replace()).await.unwrap();
-    assert_contains(&runtime.call("steady_about", json!({})).await.unwrap().text(), "build-000001");
+    let runtime = start(&world, other.replace().setting("unit", "kg")).await.unwrap();
+    let about = runtime.call("steady_about", json!({})).await.unwrap();
+    assert_eq!(about.text(), r#"build-000001 {"unit":"kg"}"#);
 }
 
 #[tokio::test]

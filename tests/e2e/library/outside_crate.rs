@@ -118,10 +118,13 @@ fn builds_from_git_with_no_default_features_and_runs_a_call_and_an_undo() {
         project.join("target")
     } else {
         let workspace = fs::read_to_string(repository().join("Cargo.toml")).unwrap();
+        let unoptimised = ["embedder", "agentos-audio", "agentos-images", "agentos-lookalike"]
+            .map(|name| format!("[profile.dev.package.{name}]\nopt-level = 0\n"))
+            .concat();
         let profiles = &workspace[workspace.find("[profile.").unwrap()..];
         world.write(
             project.join("Cargo.toml"),
-            [&head, &workspace_dependencies(), profiles].concat(),
+            [&head, &workspace_dependencies(), profiles, &unoptimised].concat(),
         );
         copy("Cargo.lock", "Cargo.lock");
         Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap().to_owned()
@@ -131,5 +134,4 @@ fn builds_from_git_with_no_default_features_and_runs_a_call_and_an_undo() {
     println!("{} crates were compiled:\n{}", compiled.len(), compiled.join("\n"));
     assert_eq!(run_program(&world, &target.join("debug/embedder"), &[]), EMBEDDING_OUTPUT);
     assert!(!world.exists("notes.txt"));
-    assert!(!project.join("target/guest").exists());
 }

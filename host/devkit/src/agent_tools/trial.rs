@@ -3,7 +3,7 @@
 //! That runtime has a temporary home and folder, no secrets, no model and nobody to ask. So the
 //! plugin can reach nothing of the user's, and needs no approval.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use agentos_protocol::change;
 use agentos_runtime::{BoxError, Code, Component, Failure, Files, Runtime, Tool, Value, json};
@@ -16,6 +16,7 @@ use tokio::runtime::Handle;
 const NAME: &str = "trial";
 /// It has no underscore, so it is the name of no plugin's tool.
 const SEED_TOOL: &str = "seed";
+const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -36,12 +37,16 @@ pub(super) fn tool() -> Tool {
         empty folder, with no network and no other permission, and changes nothing.";
     let run = |arguments: Arguments, files: &mut Files| {
         let wasm = files.read(&arguments.file)?;
-        Handle::current().block_on(try_plugin(wasm, arguments))
+        Handle::current().block_on(try_plugin(wasm, arguments, files))
     };
     Tool::read("plugins_try", about, run).path("file")
 }
 
-async fn try_plugin(wasm: Vec<u8>, arguments: Arguments) -> Result<String, BoxError> {
+async fn try_plugin(
+    wasm: Vec<u8>,
+    arguments: Arguments,
+    outer: &Files,
+) -> Result<String, BoxError> {
     let Arguments { tool, arguments, files: samples, .. } = arguments;
     let folder = tempfile::tempdir()?;
     let seed = move |(): (), files: &mut Files| {
@@ -54,7 +59,15 @@ async fn try_plugin(wasm: Vec<u8>, arguments: Arguments) -> Result<String, BoxEr
         .approval_hint("Nothing can be approved in a trial.")
         .start()
         .await?;
-    let report = call(&runtime, &tool, arguments.into()).await;
+    let cancelled = async {
+        while !outer.is_cancelled() {
+            tokio::time::sleep(CANCEL_POLL_INTERVAL).await;
+        }
+    };
+    let report = tokio::select! {
+        report = call(&runtime, &tool, arguments.into()) => report,
+        () = cancelled => Err(Failure::cancelled()),
+    };
     runtime.stop().await;
     Ok(report?)
 }

@@ -4,6 +4,7 @@
 //! project's `.agentos/`, so a project always matches the host that builds it.
 
 mod activity;
+mod agent_tools;
 mod develop;
 mod embedded;
 mod language;
@@ -15,6 +16,7 @@ mod template;
 mod toolchain;
 mod wit_docs;
 
+pub use agent_tools::agent_tools;
 pub use develop::{Development, Report};
 pub use language::Language;
 pub use project::Project;

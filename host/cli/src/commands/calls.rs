@@ -9,12 +9,11 @@ use std::{
 
 use agentos_devkit::check_replaceable;
 use agentos_protocol::{
-    CallId, Failure, ToolName,
-    history::DryRunChanges,
+    Failure, ToolName,
     recording::RecordCall,
-    tool::{Caller, ListTools, RunBatch, ToolCall, ToolResult},
+    tool::{ListTools, ToolCall, ToolResult},
 };
-use agentos_runtime::ServiceLevel;
+use agentos_runtime::{ServiceLevel, Session};
 use agentos_text as text;
 use serde::Serialize;
 use serde_json::Value;
@@ -46,7 +45,7 @@ pub(super) async fn call(
     flags: CallFlags,
 ) -> CommandResult {
     let arguments = parse::arguments(arguments)?;
-    let call = ToolCall { id: CallId::random(), tool: ToolName::new(tool), arguments };
+    let call = ToolCall::new(tool, arguments);
     record.as_deref().map(check_replaceable).transpose()?;
     run(app, vec![call], flags, CallMode::Call { record: record.as_deref() }).await
 }
@@ -80,7 +79,6 @@ async fn run(
         flags,
         matches!(mode, CallMode::Batch { from_stdin: true, .. }),
     );
-    let dry_run = options.dry_run;
     let explained = matches!(mode, CallMode::Batch { explain: true, .. }).then(|| calls.clone());
     if explained.is_some() {
         // Loading plugins is no part of the schedule, so it is done before the clock starts.
@@ -92,12 +90,12 @@ async fn run(
     let mut recorded = None;
     let results = match (mode, &calls[..]) {
         (CallMode::Call { record: Some(file) }, [call]) => {
-            let request = RecordCall { call: call.clone(), options };
+            let request = RecordCall { call: call.clone(), options: options.clone() };
             let (result, recording) = app.follow(request, &mut view).await?;
             recorded = Some((file, recording));
             vec![result]
         }
-        _ => app.follow(RunBatch { calls, caller: Caller::default(), options }, &mut view).await?,
+        _ => app.batch(&app.scope(), calls, options.clone(), &mut view).await?,
     };
     let is_single = matches!(mode, CallMode::Call { .. });
     let wall_time = started.elapsed();
@@ -116,8 +114,8 @@ async fn run(
             output::end_line();
         }
     }
-    if let Some(dry_run) = dry_run.filter(|_| !json) {
-        print_dry_run(&app.request(DryRunChanges { dry_run, folder: location.folder }).await?);
+    if flags.dry_run && !json {
+        print_dry_run(&app.in_session(options, Session::changes).await?);
     }
     if let Some(calls) = explained {
         Stderr.println(PLAIN, &explain::schedule(&view.phases, &calls, &results, wall_time));

@@ -3,7 +3,7 @@
 use std::sync::{Arc, atomic::AtomicBool};
 
 use agentos_bus::Context;
-use agentos_overlay::DryRun;
+use agentos_overlay::{DryRun, Locator, Overlay, Permissions};
 use agentos_protocol::{
     Failure,
     policy::AgentPolicy,
@@ -12,7 +12,7 @@ use agentos_protocol::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Orchestrator, inner_calls::OuterCall, recording::Tape};
+use crate::{Orchestrator, commit, inner_calls::OuterCall, recording::Tape};
 
 /// One batch, single call or event: who it is for, and how its calls are to run.
 #[derive(Clone)]
@@ -74,6 +74,25 @@ impl RequestContext {
             );
         }
         Arc::new(Self { outer: Some(outer), ..inner })
+    }
+
+    /// Returns a new overlay for one call, above the outer call's files or the dry run's if it has any.
+    pub(crate) fn overlay(&self, rights: Permissions) -> Overlay {
+        let mut overlay = match (&self.outer, &self.dry_run) {
+            (Some(outer), _) => outer.files.overlay(rights),
+            (None, Some(dry_run)) => Overlay::above(dry_run, rights),
+            (None, None) => Overlay::new(rights, commit::staging_quota(&self.orchestrator.home)),
+        };
+        self.tape.iter().for_each(|tape| tape.observe(&mut overlay));
+        overlay
+    }
+
+    /// Returns a locator that sees the same files.
+    pub(crate) fn locator(&self) -> Locator {
+        match &self.outer {
+            Some(outer) => outer.files.locator(),
+            None => Locator::new(self.dry_run.as_deref()),
+        }
     }
 
     /// Returns whether every change to files needs approval. A thread's setting is read each time,

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use agentos_overlay::{Overlay, PathSet, Permissions};
+use agentos_overlay::{PathSet, Permissions};
 use agentos_protocol::{Failure, manifest::Effect};
 use agentos_registry::Plugin;
 use agentos_sandbox::{FileSystem, Mounts, SCRATCH};
 use agentos_storage::files::{self, PathContext};
 
-use crate::{commit, request::RequestContext};
+use crate::request::RequestContext;
 
 pub(crate) fn has_knowledge(plugin: &Plugin) -> bool {
     plugin.manifest.capabilities.knowledge && plugin.config.grants.knowledge
@@ -55,13 +55,7 @@ pub(crate) fn rights(
     rights
 }
 
-/// Returns a new overlay for one call, above the outer call's files or the dry run's if it has any.
+/// Returns the files of one call.
 pub(crate) fn files(request: &RequestContext, rights: Permissions, mounts: &Mounts) -> FileSystem {
-    let mut overlay = match (&request.outer, &request.dry_run) {
-        (Some(outer), _) => outer.files.overlay(rights),
-        (None, Some(dry_run)) => Overlay::above(dry_run, rights),
-        (None, None) => Overlay::new(rights, commit::staging_quota(&request.orchestrator.home)),
-    };
-    request.tape.iter().for_each(|tape| tape.observe(&mut overlay));
-    FileSystem { overlay, mounts: mounts.clone() }
+    FileSystem { overlay: request.overlay(rights), mounts: mounts.clone() }
 }

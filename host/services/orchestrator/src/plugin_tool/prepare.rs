@@ -52,11 +52,7 @@ impl<'a> Preparer<'a> {
 
     /// Looks at the files afresh, and keeps an earlier preparer's plugins.
     pub(crate) fn resume(request: &'a RequestContext, plugins: MountedPlugins) -> Self {
-        let locator = match &request.outer {
-            Some(outer) => outer.files.locator(),
-            None => Locator::new(request.dry_run.as_deref()),
-        };
-        Self { request, locator, plugins }
+        Self { request, locator: request.locator(), plugins }
     }
 
     pub(crate) fn into_plugins(self) -> MountedPlugins {
@@ -184,8 +180,10 @@ impl<'a> Preparer<'a> {
                 .map(|tool| ToolName::join(&plugin.name, &tool.name))
                 .collect()
         };
+        let RequestContext { orchestrator, caller, .. } = self.request;
+        let own = orchestrator.host_tools.offered_to(caller).map(|tool| tool.name.clone());
         let known: Vec<_> =
-            plugins.iter().flat_map(named).filter(|it| self.request.caller.may_use(it)).collect();
+            plugins.iter().flat_map(named).chain(own).filter(|it| caller.may_use(it)).collect();
         no_such_tool(name, &known)
     }
 

@@ -42,6 +42,8 @@ test-full: wasm-target
 	tests/peers/install.sh "$(PEERS)/tools" go-nocgo strace
 	tests/peers/install.sh "$(PEERS)/llama" 'llama.cpp=*=cpu*'
 	tests/peers/install.sh "$(PEERS)/shells" tmux zsh fish
+	tests/peers/install.sh "$(PEERS)/oci" oras cosign
+	tests/peers/debian.sh docker-registry
 	tests/peers/documents.sh "$(PEERS)/documents"
 	tests/peers/ollama.sh "$(PEERS)"
 	tests/peers/provider-sdks.sh "$(PEERS)/provider-sdks"

@@ -23,6 +23,7 @@ const NOT_RUN: [(&str, &[&str]); 5] = [
         "it needs another host or a real model",
         &[
             "https://",
+            "oci://",
             "models pull",
             "agentos voice",
             "--voice",
@@ -45,7 +46,7 @@ const NOT_RUN: [(&str, &[&str]); 5] = [
     ),
     (
         "it needs a program or a yes",
-        &["everything_echo", "shell_run", "git_diff", "--agent assistant", "inspect weather"],
+        &["everything_echo", "shell_run", "git_diff", "--agent assistant", "inspect weather", "project accept"],
     ),
 ];
 

@@ -4,6 +4,7 @@ mod agents;
 mod disabled_commands;
 mod personal;
 mod plugins;
+mod project;
 mod run;
 mod serving;
 mod voice;
@@ -16,6 +17,7 @@ use clap::{Args, Parser, Subcommand};
 pub(crate) use disabled_commands::{check_enabled, command_path};
 pub(crate) use personal::{NotesCommand, TaskFields, TasksCommand};
 pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand};
+pub(crate) use project::ProjectCommand;
 pub(crate) use run::{OneRunFlags, RunArguments};
 pub(crate) use serving::{McpFlags, ServeFlags, ServiceManager, ToolFilterFlags};
 pub(crate) use voice::{VoiceCommand, VoiceFlags};
@@ -136,6 +138,9 @@ pub(crate) enum Command {
     /// Install plugins, and decide what they may do
     #[command(subcommand)]
     Plugins(PluginsCommand),
+    /// Review and accept a repository's agentos.yaml
+    #[command(subcommand)]
+    Project(ProjectCommand),
     /// List, download and choose models
     #[command(subcommand)]
     Models(ModelsCommand),

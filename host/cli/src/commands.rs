@@ -15,6 +15,7 @@ mod models;
 mod monitor;
 mod notes;
 mod plugins;
+mod project;
 mod run;
 mod secrets;
 mod serve;
@@ -47,6 +48,7 @@ pub(crate) use tool_help::call_help;
 pub(crate) type CommandResult = Result<ExitCode, Failure>;
 
 pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
+    project::mention(&command, app);
     match command {
         Command::Chat { flags, voice } => chat::run(app, flags, voice).await,
         Command::Voice(command) => voice::run(app, command).await,
@@ -93,6 +95,7 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
             shell::suggest(app, prompt, shell, model).await
         }
         Command::Plugins(command) => plugins::run(app, command).await,
+        Command::Project(command) => project::run(app, command).await,
         Command::Models(command) => models::run(app, command).await,
         Command::Secrets(command) => tokio::task::block_in_place(|| secrets::run(app, command)),
         Command::Workspace(command) => workspace::run(app, command).await,

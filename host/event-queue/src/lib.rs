@@ -38,6 +38,7 @@ const TIMER_LOCK: &str = "resident.lock";
 
 /// A home's queues.
 pub struct EventQueue {
+    home: Home,
     root: PathBuf,
     timer_lock: PathBuf,
     fires_timers: AtomicBool,
@@ -48,6 +49,7 @@ impl EventQueue {
     /// Opens and creates nothing yet.
     pub fn new(home: &Home) -> Self {
         Self {
+            home: home.clone(),
             root: home.pending_events(),
             timer_lock: home.events().join(TIMER_LOCK),
             fires_timers: AtomicBool::new(false),
@@ -57,7 +59,7 @@ impl EventQueue {
 
     /// Returns the real path of a recipient's folder, which is created if need be.
     pub fn folder(&self, recipient: &Recipient) -> Result<PathBuf, Failure> {
-        let path = self.root.join(folder_name(recipient));
+        let path = self.root.join(self.folder_name(recipient));
         files::create_folder(&path)?;
         path.canonicalize().path_context("open", &path)
     }
@@ -66,7 +68,7 @@ impl EventQueue {
     pub fn folders(&self) -> Result<Vec<(Recipient, PathBuf)>, Failure> {
         let recipient = |path: &Path| match path.file_name()?.to_str()? {
             BUS_FOLDER => Some(Recipient::Bus),
-            name => name.parse().ok().map(Recipient::Plugin),
+            _ => self.home.plugin_of_folder(path).map(Recipient::Plugin),
         };
         let paths = files::entries(&self.root)?.into_iter();
         Ok(paths.filter_map(|path| Some((recipient(&path)?, path))).collect())
@@ -75,7 +77,7 @@ impl EventQueue {
     /// Waits to be the one process that delivers to this recipient. The lock only saves work and
     /// keeps order. It is the commit that makes an event land once.
     pub fn lock(&self, recipient: &Recipient) -> Result<Lock, Failure> {
-        Lock::acquire(&self.root.join(format!("{}.lock", folder_name(recipient))))
+        Lock::acquire(&self.root.join(format!("{}.lock", self.folder_name(recipient))))
     }
 
     /// Queues one of the host's own events, which belongs to no commit.
@@ -104,9 +106,16 @@ impl EventQueue {
         self.fires_timers.load(Ordering::Relaxed)
             || File::open(&self.timer_lock).is_ok_and(|file| is_marked(&file))
     }
+
+    fn folder_name(&self, recipient: &Recipient) -> String {
+        match recipient {
+            Recipient::Bus => BUS_FOLDER.into(),
+            Recipient::Plugin(name) => self.home.plugin_key(name),
+        }
+    }
 }
 
-fn folder_name(recipient: &Recipient) -> &str {
+fn recipient_name(recipient: &Recipient) -> &str {
     match recipient {
         Recipient::Bus => BUS_FOLDER,
         Recipient::Plugin(name) => name.as_str(),

@@ -8,7 +8,7 @@ use agentos_storage::files::{self, PathContext};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{EventQueue, PendingEvent, QueuedEvent, event::ChainBudget, folder_name};
+use crate::{EventQueue, PendingEvent, QueuedEvent, event::ChainBudget, recipient_name};
 
 /// A timer starts a new chain of events, so one that a handler sets waits at least this long.
 const MIN_HANDLER_TIMER_DELAY: Duration = Duration::from_secs(1);
@@ -131,7 +131,7 @@ fn fan_out(
         Some(chain) => for_plugins.iter_mut().for_each(|(_, event)| event.chain = chain),
         None => {
             staged.notice = for_plugins.first().map(|(recipient, QueuedEvent { topic, .. })| {
-                format!("a chain of events grew too long, and was stopped at {topic} from {source} to {}", folder_name(recipient))
+                format!("a chain of events grew too long, and was stopped at {topic} from {source} to {}", recipient_name(recipient))
             });
             for_plugins.clear();
         }

@@ -10,7 +10,10 @@ use agentos_protocol::{Failure, PluginName, ThreadId, WorkspaceName};
 use agentos_storage::files::{self, PathContext};
 use etcetera::BaseStrategy;
 
-use crate::config::Config;
+use crate::{
+    config::Config,
+    project::{self, Project},
+};
 
 const CONFIG_FILE: &str = "config.yaml";
 
@@ -27,6 +30,7 @@ pub struct Home {
     root: PathBuf,
     cache: PathBuf,
     config: Arc<Config>,
+    project: Option<Arc<Project>>,
 }
 
 impl Home {
@@ -65,7 +69,58 @@ impl Home {
         let config = Arc::new(config.map_or_else(|| Config::load(&root.join(CONFIG_FILE)), Ok)?);
         let cache = private_folder(cache)
             .map_err(|failure| failure.hint("Set AGENTOS_CACHE to a folder that you can write."))?;
-        Ok(Self { root, cache, config })
+        Ok(Self { root, cache, config, project: None })
+    }
+
+    /// Returns the home as it is seen from `folder`: with the accepted project that it is in, if any.
+    pub fn seen_from(self, folder: &Path) -> Result<Self, Failure> {
+        Ok(match project::enclosing(&self, folder)? {
+            Some(project) => self.with_project(project),
+            None => self,
+        })
+    }
+
+    /// Returns the home with a project's plugins, agents and servers in front of the user's own.
+    #[must_use]
+    pub fn with_project(mut self, project: Project) -> Self {
+        for (name, server) in &project.accepted.mcp_servers {
+            let mut server = server.clone();
+            let folder = server.cwd.take().unwrap_or_default();
+            server.cwd = Some(match folder.starts_with(['~', '$']) {
+                true => folder,
+                false => project.accepted.root.join(folder).display().to_string(),
+            });
+            Arc::make_mut(&mut self.config).mcp_servers.insert(name.clone(), server);
+        }
+        Self { project: Some(project.into()), ..self }
+    }
+
+    /// Returns the project that this process was started in. It may have changed since it was accepted.
+    pub fn project(&self) -> Option<&Project> {
+        self.project.as_deref()
+    }
+
+    /// Returns the project, if it brings this plugin.
+    pub fn project_of(&self, plugin: &PluginName) -> Option<&Project> {
+        self.project().filter(|project| project.accepted.plugins.contains(plugin))
+    }
+
+    /// Returns the name of a plugin's folders. A project's plugin has `@` and the project's id after
+    /// its name, so that it shares nothing with another of that name.
+    pub fn plugin_key(&self, plugin: &PluginName) -> String {
+        self.project_of(plugin)
+            .map_or_else(|| plugin.to_string(), |it| format!("{plugin}@{}", it.id))
+    }
+
+    /// Returns the plugin that a folder is named for, unless this process does not see that plugin.
+    pub fn plugin_of_folder(&self, folder: &Path) -> Option<PluginName> {
+        let key = folder.file_name()?.to_str()?;
+        key.split('@').next()?.parse().ok().filter(|name| self.plugin_key(name) == key)
+    }
+
+    /// Returns the folder with what the user has accepted of each project.
+    pub fn projects(&self) -> PathBuf {
+        self.root.join("projects")
     }
 
     /// Returns the config as it was when the home was opened. Later edits are not seen.
@@ -178,7 +233,7 @@ impl Home {
     /// Returns the folder that records each place that a plugin which starts agents was called
     /// from.
     pub fn call_origins(&self, plugin: &PluginName) -> PathBuf {
-        self.events().join("origins").join(plugin.as_str())
+        self.events().join("origins").join(self.plugin_key(plugin))
     }
 
     /// Returns the file that [`crate::secrets`] reads and writes.

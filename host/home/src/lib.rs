@@ -3,6 +3,7 @@
 pub mod config;
 pub mod inbox;
 mod layout;
+pub mod project;
 pub mod secrets;
 pub mod variables;
 pub mod yaml;

@@ -1,6 +1,7 @@
-//! The one private file that holds plugins' secrets and model providers' keys.
+//! The private file that holds plugins' secrets and model providers' keys. A project's plugins have
+//! one of their own, so that they get no secret of another plugin with the same name.
 
-use std::fs;
+use std::{fs, path::Path};
 
 use agentos_protocol::{
     Code, Failure, PluginName,
@@ -17,8 +18,21 @@ const MAX_SECRET_BYTES: usize = 16 << 10;
 
 /// Returns every stored secret, and none if there is no file. No failure quotes a value.
 pub fn read(home: &Home) -> Result<Vec<StoredSecret>, Failure> {
-    let path = home.secrets();
-    let Some(json) = files::if_present(fs::read(&path)).path_context("read", &path)? else {
+    let mut secrets = read_file(&home.secrets())?;
+    if let Some(project) = home.project() {
+        secrets.retain(|secret| !is_projects(home, secret));
+        secrets
+            .extend(read_file(&project.secrets())?.into_iter().filter(|it| is_projects(home, it)));
+    }
+    Ok(secrets)
+}
+
+fn is_projects(home: &Home, secret: &StoredSecret) -> bool {
+    secret.plugin.as_ref().is_some_and(|plugin| home.project_of(plugin).is_some())
+}
+
+fn read_file(path: &Path) -> Result<Vec<StoredSecret>, Failure> {
+    let Some(json) = files::if_present(fs::read(path)).path_context("read", path)? else {
         return Ok(Vec::new());
     };
     // The parser's own message could quote a value.
@@ -87,6 +101,20 @@ pub fn edit<T>(
     let _lock = Lock::acquire(&home.secrets().with_extension("lock"))?;
     let mut secrets = read(home)?;
     let outcome = change(&mut secrets)?;
-    files::write(&home.secrets(), &serde_json::to_vec_pretty(&secrets).map_err(Failure::failed)?)?;
+    let (projects, own) = secrets.into_iter().partition(|secret| is_projects(home, secret));
+    write_file(&home.secrets(), own, |secret| is_projects(home, secret))?;
+    if let Some(project) = home.project() {
+        write_file(&project.secrets(), projects, |secret| !is_projects(home, secret))?;
+    }
     Ok(outcome)
+}
+
+/// Writes `secrets`, and keeps those in the file that this process does not see.
+fn write_file(
+    path: &Path,
+    mut secrets: Vec<StoredSecret>,
+    is_unseen: impl Fn(&StoredSecret) -> bool,
+) -> Result<(), Failure> {
+    secrets.extend(read_file(path)?.into_iter().filter(is_unseen));
+    files::write(path, &serde_json::to_vec_pretty(&secrets).map_err(Failure::failed)?)
 }

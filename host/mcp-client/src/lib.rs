@@ -20,7 +20,7 @@ mod stdio;
 use std::{sync::Arc, time::Duration};
 
 use agentos_bus::Bus;
-use agentos_home::config::McpServer;
+use agentos_home::{Home, config::McpServer, project::Project};
 use agentos_protocol::{
     Failure, PluginName,
     tool::{Caller, ToolInfo},
@@ -47,6 +47,7 @@ impl McpClient {
         let is_own_child = std::env::var_os(STARTED_BY).is_some_and(|it| it == home.root());
         let is_on = |entry: &McpServer| !entry.disabled && entry.enabled != Some(false);
         let wanted = home.config().mcp_servers.iter().filter(|it| is_on(it.1) && !is_own_child);
+        let wanted = wanted.filter(|it| project_of(home, it.0).is_none_or(|it| it.check().is_ok()));
         let mut servers: Vec<Arc<Server>> = Vec::new();
         for (name, config) in wanted {
             let mut prefix = PluginName::made_from(name);
@@ -103,6 +104,11 @@ impl McpClient {
     pub async fn stop(&self) {
         join_all(self.0.iter().map(|server| server.stop())).await;
     }
+}
+
+/// Returns the project, if it brings this server.
+fn project_of<'a>(home: &'a Home, server: &str) -> Option<&'a Project> {
+    home.project().filter(|project| project.accepted.mcp_servers.contains_key(server))
 }
 
 fn name_is_taken(name: &PluginName) -> Failure {

@@ -74,6 +74,8 @@ impl Server {
 
     /// Connects, and stays until the connection fails.
     async fn run_connection(&self, process: &mut Option<Process>) -> Result<(), Failure> {
+        // An agent may have rewritten a project's script since the last start.
+        crate::project_of(&self.confiner.home, &self.name).map_or(Ok(()), |it| it.check_files())?;
         let target = config::target(&self.config, |name| std::env::var(name).ok())?;
         let opening = connection::open(target, self, process);
         let session =

@@ -112,6 +112,12 @@ impl Server {
         self.config.safe.iter().any(|safe| names.iter().any(|name| wildcard_matches(safe, name)))
     }
 
+    /// Fails for a project's server, unless the project is in force in this working folder.
+    pub fn check_folder(&self, folder: &std::path::Path) -> Result<(), Failure> {
+        crate::project_of(&self.confiner.home, &self.name)
+            .map_or(Ok(()), |it| it.check_folder(folder))
+    }
+
     /// Whether every agent behind a call may use some tool of this server.
     pub fn admits(&self, caller: &Caller) -> bool {
         caller.limits.iter().all(|limit| limit.admits_server(&self.prefix))

@@ -114,3 +114,17 @@ impl Request for RemoveAgent {
     type Reply = PathBuf;
     const TOPIC: &'static str = "agent.remove_requested";
 }
+
+/// Checks a definition, and stores nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckAgent {
+    /// What a failure calls the definition.
+    pub source: PathBuf,
+    /// The definition's YAML.
+    pub text: String,
+}
+
+impl Request for CheckAgent {
+    type Reply = ();
+    const TOPIC: &'static str = "agent.check_requested";
+}

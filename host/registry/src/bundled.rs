@@ -6,7 +6,7 @@ use agentos_protocol::Failure;
 use agentos_sandbox::{Digest, World};
 use agentos_storage::files::{self, PathContext};
 
-use crate::{BundledConverter, PluginConfig, Registry, builds::Build};
+use crate::{BundledConverter, PluginConfig, Registry, builds::Build, plugin_folder::PluginFolder};
 
 const SHELL: &str = "shell";
 /// Marks a home whose shell has been given the working folder, which the user may revoke again.
@@ -73,7 +73,9 @@ impl Registry {
             .iter()
             .filter(|it| seeded.get(it.name).is_none_or(|old| old != it.sha256))
         {
-            let folder = self.folder(&bundled.name.parse()?);
+            // The user's own, even where a project has taken the name.
+            let path_of_own = self.home.plugins().join(bundled.name);
+            let folder = PluginFolder { name: bundled.name.parse()?, path: path_of_own };
             let _lock = folder.lock()?;
             let mut seeded = read()?;
             let present = folder

@@ -8,7 +8,7 @@ use agentos_storage::files::PathContext;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Grants;
+use crate::{Grants, Signer};
 
 /// The user's say over one plugin. With no file, it is enabled and has no grants.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,9 +16,12 @@ use crate::Grants;
 pub struct PluginConfig {
     /// A disabled plugin stays installed, but offers no tools and gets no events.
     pub enabled: bool,
-    /// The file or URL that the plugin was installed from, or `bundled`. A dropped file has none.
+    /// The file, URL or repository that the plugin was installed from, or `bundled`. A dropped file has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// Whose signature every build must have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signer: Option<Signer>,
     /// Every tool and handler has the effect `read`, whatever the manifest says.
     #[serde(skip_serializing_if = "is_default")]
     pub read_only: bool,
@@ -41,6 +44,7 @@ impl Default for PluginConfig {
         Self {
             enabled: true,
             source: None,
+            signer: None,
             read_only: false,
             call_seconds: None,
             removed: false,

@@ -7,6 +7,7 @@ use std::{
 };
 
 use agentos_home::yaml;
+use agentos_oci::{Reference, SCHEME, Signer};
 use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
 use agentos_sandbox::Digest;
 use agentos_storage::files::{self, FileStamp};
@@ -16,21 +17,24 @@ use tokio::runtime::Handle;
 use url::Url;
 
 use crate::{
-    Grants, Plugin, PluginConfig, Registry,
+    Grants, Pin, Plugin, PluginConfig, Registry,
     builds::{Build, read_plugin},
     download::download,
-    manifest,
+    manifest, oci,
     plugin_folder::{PluginFolder, name_from_file},
     status::describe,
+    versioned_names::{differ_only_in_version, unversioned_file},
 };
 
 /// A request to install a plugin, with its options.
 #[derive(Clone, Debug, Default)]
 pub struct Installation {
-    /// A file, a URL, or the name of a bundled plugin.
+    /// A file, a URL, an `oci://` address, or the name of a bundled plugin.
     pub source: String,
     /// A file with any other digest is refused.
     pub sha256: Option<Digest>,
+    /// Whose signature this build and all later ones must have.
+    pub signer: Option<Signer>,
     /// The name to install under. `None` takes the manifest's, or else the file's.
     pub name: Option<PluginName>,
     /// The manifest file of a plain program.
@@ -56,9 +60,14 @@ pub struct Candidate {
     pub config: PluginConfig,
     /// The plugin takes the name of one from another source, and so inherits nothing.
     pub displaces: bool,
-    bytes: Vec<u8>,
+    /// The source of the plugin that it displaces, if the two differ only in a version. The person
+    /// may then vouch for it, with [`Registry::examine_as_update`].
+    pub earlier_source: Option<String>,
+    /// Where in a repository it came from.
+    pub pin: Option<Pin>,
+    pub(crate) bytes: Vec<u8>,
     build: Build,
-    own_manifest: Option<String>,
+    pub(crate) own_manifest: Option<String>,
     /// The source, flags and grants that this install brings by itself.
     options: InstallOptions,
 }
@@ -70,6 +79,8 @@ struct InstallOptions {
     replace: bool,
     update: bool,
     read_only: bool,
+    /// A project's file says all that the config has, so nothing of the old one is kept.
+    is_declared: bool,
 }
 
 impl InstallOptions {
@@ -82,7 +93,7 @@ impl InstallOptions {
                 Code::CONFLICT,
                 format!("a plugin is already called {}", folder.name),
             )
-            .hint("Add --replace to replace it, or --name to keep both."));
+            .hint("Add --replace to replace it, --update if it is a new version of it, or --name to keep both."));
         }
         let is_drop_in = wasm.as_ref().is_some_and(|wasm| *wasm != folder.installed());
         let is_update = self.update && wasm.is_some();
@@ -91,6 +102,7 @@ impl InstallOptions {
             .filter(|old| (is_update || old.source == self.fresh.source) && !is_drop_in);
         let same_source = own.is_some();
         let mut config = match own {
+            _ if self.is_declared => self.fresh.clone(),
             Some(own) if wasm.is_some() && !own.removed => own,
             own => PluginConfig {
                 settings: own.map(|own| own.settings).unwrap_or_default(),
@@ -111,6 +123,24 @@ impl Candidate {
         self.config.grants.add(more);
     }
 
+    /// Gives it exactly this config, but for its source and its signer.
+    pub(crate) fn declare(&mut self, config: &PluginConfig) {
+        self.options.fresh = PluginConfig { source: self.config.source.clone(), ..config.clone() };
+        self.options.is_declared = true;
+    }
+
+    /// Returns who signed it. Fails if the plugin that it would replace has another signer.
+    pub(crate) fn signer(&self, folder: &PluginFolder) -> Result<Option<Signer>, Failure> {
+        let signer = self.pin.as_ref().and_then(|pin| pin.signer.clone());
+        match folder.required_signer(self.config.source.as_deref())? {
+            Some(required) if signer.as_ref() != Some(&required) => Err(folder.needs_signer(
+                &required,
+                if signer.is_some() { "you named another signer" } else { "this build is not" },
+            )),
+            _ => Ok(signer),
+        }
+    }
+
     /// Returns the digest of the bytes that were fetched, which are the ones that get installed.
     pub fn digest(&self) -> Digest {
         self.build.digest
@@ -121,6 +151,8 @@ impl Candidate {
         let mut json =
             describe(&self.name, &self.manifest, &self.config, self.digest(), self.build.world);
         json["displaces"] = self.displaces.into();
+        json["tag"] = self.pin.as_ref().and_then(|pin| pin.tag.clone()).into();
+        json["digest"] = self.pin.as_ref().map(|pin| pin.digest.to_string()).into();
         json
     }
 }
@@ -130,6 +162,15 @@ struct FetchedPlugin {
     /// Holds the source.
     config: PluginConfig,
     file_name: PathBuf,
+    pin: Option<Pin>,
+}
+
+fn pull(reference: &Reference, signer: Option<&Signer>) -> Result<FetchedPlugin, Failure> {
+    let (bytes, pin) = oci::pull(reference, signer)?;
+    // Every tag of a repository is the same source.
+    let config = PluginConfig { source: Some(reference.repository()), ..PluginConfig::default() };
+    let file_name = format!("{}.wasm", reference.short_name()).into();
+    Ok(FetchedPlugin { bytes, config, file_name, pin: Some(pin) })
 }
 
 fn cannot_install(request: &Installation, failure: &Failure) -> Failure {
@@ -139,9 +180,58 @@ fn cannot_install(request: &Installation, failure: &Failure) -> Failure {
 impl Registry {
     /// Fetches and checks a plugin, and changes nothing in the home.
     pub fn examine(&self, request: &Installation) -> Result<Candidate, Failure> {
-        let examined =
-            self.fetch(&request.source).and_then(|fetched| self.check_candidate(request, fetched));
-        examined.map_err(|failure| cannot_install(request, &failure))
+        let candidate = self.examine_for_project(request)?;
+        self.check_not_declared(&candidate.name).map_err(|it| cannot_install(request, &it))?;
+        Ok(candidate)
+    }
+
+    /// Works like [`Self::examine`], for a name that a project may have taken.
+    pub(crate) fn examine_for_project(&self, request: &Installation) -> Result<Candidate, Failure> {
+        let examine = || {
+            let is_oci = request.source.starts_with(SCHEME);
+            let reference = is_oci.then(|| request.source.parse::<Reference>()).transpose()?;
+            let fetched = match &reference {
+                Some(reference) => pull(reference, request.signer.as_ref())?,
+                None if request.signer.is_some() => {
+                    return Err(Failure::new(
+                        Code::INVALID_ARGUMENTS,
+                        "only a build in a registry has a signature to verify",
+                    )
+                    .hint("Give an oci:// address, or check a file with --sha256."));
+                }
+                None => self.fetch(&request.source)?,
+            };
+            let mut candidate = self.check_candidate(request, fetched)?;
+            self.authenticate(&mut candidate, reference.as_ref()).map(|()| candidate)
+        };
+        examine().map_err(|failure| cannot_install(request, &failure))
+    }
+
+    /// Examines the same bytes again, now that the person vouches for them as a new version of the
+    /// plugin that they replace.
+    pub fn examine_as_update(
+        &self,
+        request: &Installation,
+        candidate: Candidate,
+    ) -> Result<Candidate, Failure> {
+        let Candidate { name, config, bytes, pin, options, .. } = candidate;
+        let request = Installation { name: Some(name), update: true, ..request.clone() };
+        let fetched =
+            FetchedPlugin { bytes, config: options.fresh, file_name: PathBuf::new(), pin };
+        let mut candidate = self.check_candidate(&request, fetched)?;
+        candidate.config.signer = config.signer;
+        Ok(candidate)
+    }
+
+    /// Checks that a file is a plugin, whatever is installed under its name.
+    pub fn check_file(&self, file: &Path) -> Result<Candidate, Failure> {
+        let request = Installation { replace: true, ..Installation::default() };
+        let bytes = read_plugin(file)?;
+        let config = PluginConfig::default();
+        self.check_candidate(
+            &request,
+            FetchedPlugin { bytes, config, file_name: file.into(), pin: None },
+        )
     }
 
     /// Works like [`Self::examine`], for a file that a client sent. The request's `source` is the
@@ -153,8 +243,13 @@ impl Registry {
     ) -> Result<Candidate, Failure> {
         let source = Some(format!("upload:{}", Digest::of(&bytes)));
         let config = PluginConfig { source, ..PluginConfig::default() };
-        let fetched = FetchedPlugin { bytes, config, file_name: request.source.clone().into() };
-        self.check_candidate(request, fetched).map_err(|failure| cannot_install(request, &failure))
+        let fetched =
+            FetchedPlugin { bytes, config, file_name: request.source.clone().into(), pin: None };
+        let examined = self.check_candidate(request, fetched).and_then(|mut candidate| {
+            self.check_not_declared(&candidate.name)?;
+            self.authenticate(&mut candidate, None).map(|()| candidate)
+        });
+        examined.map_err(|failure| cannot_install(request, &failure))
     }
 
     fn fetch(&self, source: &str) -> Result<FetchedPlugin, Failure> {
@@ -169,6 +264,7 @@ impl Registry {
                 bytes: bundled.wasm.into(),
                 config,
                 file_name: path.into(),
+                pin: None,
             });
         }
         if source.contains("://") {
@@ -182,15 +278,19 @@ impl Registry {
                 bytes,
                 file_name: url.path().into(),
                 config: from(url.into()),
+                pin: None,
             });
         }
         let real = fs::canonicalize(path).map_err(|error| {
-            Failure::failed(error).hint("Give a .wasm file or an https:// URL.")
+            Failure::failed(error).hint(
+                "Give a .wasm file or an https:// URL. A registry's address starts with oci://.",
+            )
         })?;
         Ok(FetchedPlugin {
             bytes: read_plugin(&real)?,
             config: from(real.display().to_string()),
             file_name: path.into(),
+            pin: None,
         })
     }
 
@@ -199,7 +299,7 @@ impl Registry {
         request: &Installation,
         fetched: FetchedPlugin,
     ) -> Result<Candidate, Failure> {
-        let FetchedPlugin { bytes, config: fresh, file_name } = fetched;
+        let FetchedPlugin { bytes, config: fresh, file_name, pin } = fetched;
         if let Some((expected, found)) =
             request.sha256.map(|it| (it, Digest::of(&bytes))).filter(|(a, b)| a != b)
         {
@@ -220,7 +320,7 @@ impl Registry {
         let unnamed = || {
             Failure::failed("its file name cannot be a plugin's name").hint("Give one with --name.")
         };
-        let name = name.or_else(|| name_from_file(&file_name)).ok_or_else(unnamed)?;
+        let name = name.or_else(|| self.name_for_file(&file_name)).ok_or_else(unnamed)?;
 
         let folder = self.folder(&name);
         let grants = request.grants.clone().normalized(&name)?;
@@ -230,6 +330,7 @@ impl Registry {
             replace: request.replace,
             update: request.update,
             read_only: request.read_only,
+            is_declared: false,
         };
         let (config, same_source) = options.config(&folder)?;
         // Without it, a program that was held to reading would be able to write.
@@ -242,7 +343,30 @@ impl Registry {
         };
         let manifest = manifest::effective(manifest, &config);
         let displaces = !same_source && (folder.wasm()?.is_some() || folder.path.exists());
-        Ok(Candidate { name, manifest, config, displaces, bytes, build, own_manifest, options })
+        let earlier =
+            PluginConfig::read(&folder.config()).ok().filter(|it| displaces && !it.removed);
+        let earlier_source = earlier.and_then(|it| it.source).filter(|earlier| {
+            config.source.as_ref().is_some_and(|source| differ_only_in_version(earlier, source))
+        });
+        Ok(Candidate {
+            name,
+            manifest,
+            config,
+            displaces,
+            earlier_source,
+            pin,
+            bytes,
+            build,
+            own_manifest,
+            options,
+        })
+    }
+
+    /// Leaves a version out of the name, unless a plugin is installed under the name that has it.
+    fn name_for_file(&self, file: &Path) -> Option<PluginName> {
+        let whole = name_from_file(file);
+        let installed = whole.clone().filter(|name| self.folder(name).path.exists());
+        installed.or_else(|| name_from_file(&unversioned_file(file))).or(whole)
     }
 
     /// Stores and loads a candidate. Of another source's plugin, it inherits neither grants nor
@@ -252,12 +376,14 @@ impl Registry {
         let folder = self.folder(name);
         let lock = folder.lock()?;
         // Again, since a grant may have been revoked while the person was looking at the candidate.
-        let (config, same_source) = options.config(&folder)?;
+        let (mut config, same_source) = options.config(&folder)?;
+        config.signer = candidate.signer(&folder)?;
         // In this order, a crash never leaves one source's code with another's grants.
         if !same_source {
             self.uninstall(&folder)?;
             self.archive_data(&folder)?;
         }
+        candidate.pin.iter().try_for_each(|pin| folder.record_pin(pin))?;
         yaml::write(&folder.config(), &config)?;
         match own_manifest {
             Some(json) => files::write(&folder.manifest(), json.as_bytes())?,

@@ -4,6 +4,7 @@
 //! runs on a grant that another has revoked, and the watcher only makes reloads happen sooner.
 //! Most functions block, and those that compile must run where a sandbox call may.
 
+mod build_changes;
 mod builds;
 mod bundled;
 mod change_notices;
@@ -17,15 +18,20 @@ mod install;
 mod load;
 mod manage;
 mod manifest;
+mod oci;
 mod permission_summary;
+mod pins;
 mod plugin;
 mod plugin_folder;
+mod project;
 mod remove;
 mod requested_permissions;
 mod rollback;
 mod secrets;
 mod settings;
 mod status;
+mod updates;
+mod versioned_names;
 mod watch;
 
 use std::{
@@ -33,22 +39,27 @@ use std::{
     sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
-use agentos_home::Home;
+use agentos_home::{Home, project::Project};
 use agentos_protocol::{Failure, PluginName};
 use agentos_sandbox::{Converter, Program, Sandbox};
 use parking_lot::Mutex;
 
+pub use agentos_oci::{Signer, SignerOptions};
 pub use agentos_sandbox::{Digest, World, distrusted_cache, enable_compiler_process};
+pub use build_changes::BuildChanges;
 pub use bundled::{Bundle, Bundled};
 pub use config::PluginConfig;
 pub use converters::BundledConverter;
 pub use grants::{Grants, quote};
 pub use install::{Candidate, Installation};
+pub use pins::Pin;
 pub use plugin::{Plugin, granted_folders};
+pub use project::{LockMode, ProjectPlugin, ProjectReview};
 pub use requested_permissions::{
     RequestedPermission, requested_permissions, unrequested_grants, warnings,
 };
 pub use status::PluginStatus;
+pub use updates::Update;
 pub use watch::Watcher;
 
 /// A home's plugins, each loaded when it is first wanted.
@@ -56,7 +67,7 @@ pub struct Registry {
     home: Home,
     bundle: Bundle,
     converters: Mutex<HashMap<Converter, Program>>,
-    report: Box<dyn Fn(String) + Send + Sync>,
+    report: Arc<dyn Fn(String) + Send + Sync>,
     /// Started only when something has to be compiled or run.
     sandbox: OnceLock<Result<Sandbox, Failure>>,
     loaded: Mutex<HashMap<PluginName, Arc<Mutex<load::LoadState>>>>,
@@ -75,7 +86,7 @@ impl Registry {
             home: home.clone(),
             bundle,
             converters: Mutex::default(),
-            report: Box::new(report),
+            report: Arc::new(report),
             sandbox: OnceLock::new(),
             loaded: Mutex::default(),
             watched: AtomicBool::new(false),
@@ -83,6 +94,20 @@ impl Registry {
         };
         registry.install_bundled()?;
         Ok(registry)
+    }
+
+    /// Returns the same home's plugins as they are seen from inside a project.
+    fn in_project(&self, project: Project) -> Self {
+        Self {
+            home: self.home.clone().with_project(project),
+            bundle: self.bundle,
+            converters: Mutex::default(),
+            report: self.report.clone(),
+            sandbox: OnceLock::new(),
+            loaded: Mutex::default(),
+            watched: AtomicBool::new(false),
+            progress: self.progress.clone(),
+        }
     }
 
     /// Sets the progress callback. `show` gets a line when a plugin starts to compile, and `None`

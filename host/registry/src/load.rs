@@ -61,6 +61,7 @@ impl Registry {
     /// Fails if the plugin has been removed, replaced, disabled or granted less since it was loaded.
     /// A new build or a wider grant is no reason to stop a call. It usually costs one `stat`.
     pub fn check_still_granted(&self, plugin: &Plugin) -> Result<(), Failure> {
+        let plugin = plugin.stored();
         let path = self.folder(&plugin.name).config();
         let stamp = FileStamp::of(&path)?;
         // A broken config leaves the old one in force.
@@ -95,6 +96,7 @@ impl Registry {
         name: &PluginName,
         to_run: bool,
     ) -> Result<(Arc<Plugin>, Option<Failure>), Failure> {
+        self.home.project_of(name).map_or(Ok(()), |project| project.check())?;
         let folder = self.folder(name);
         let Some(wasm) = folder.wasm()? else {
             if self.loaded.lock().remove(name).is_some() {
@@ -157,7 +159,7 @@ impl Registry {
             (None, Some(new)) => change_notice(old.as_deref(), new, self.watched.load(Relaxed)),
             (None, None) => None,
         };
-        notice.into_iter().for_each(&self.report);
+        notice.into_iter().for_each(&*self.report);
         // Keeping the same version keeps its service's instance too.
         let unchanged = |new: &Arc<Plugin>| {
             old.as_ref().is_some_and(|old| old.digest == new.digest && old.config == new.config)
@@ -201,6 +203,7 @@ impl Registry {
                 self.read_version(folder, wasm, &config, old.is_none(), to_run)?
             }
         };
+        folder.check_signed(&config, build.digest)?;
         let manifest = effective_manifest(&build, folder, &config)?;
         let mut plugin = Plugin::new(folder, build.digest, build.world, manifest, config);
         plugin.config_stamp = config_stamp;
@@ -230,7 +233,10 @@ impl Registry {
                 validated.map(|(build, program)| (build, Some(program)))
             }
         };
-        let validated = read_plugin(wasm).and_then(|bytes| Ok((examine(&bytes)?, bytes)));
+        let validated = read_plugin(wasm).and_then(|bytes| {
+            folder.check_signed(config, crate::Digest::of(&bytes))?;
+            Ok((examine(&bytes)?, bytes))
+        });
         let problem = match validated {
             Ok(((build, program), bytes)) => {
                 self.activate_build(folder, &bytes, &build, stamp)?;

@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
 };
 
 use agentos_overlay::{PathSet, granted_path};
@@ -38,7 +38,9 @@ pub struct Plugin {
     /// Set before [`crate::Registry::runnable`] hands the plugin out.
     pub(crate) program: OnceLock<Program>,
     /// One for each tool, in the manifest's order.
-    validators: Vec<Validators>,
+    validators: Arc<[Validators]>,
+    /// The version as it is stored, if this is that with a project's grants.
+    stored: Option<Arc<Self>>,
 }
 
 /// A tool's schemas, each compiled when it is first used.
@@ -75,7 +77,33 @@ impl Plugin {
             config_stamp: None,
             program: OnceLock::new(),
             validators,
+            stored: None,
         }
+    }
+
+    /// Returns this version with other grants, for the calls in one folder.
+    pub(crate) fn with_grants(self: Arc<Self>, grants: Grants) -> Self {
+        Self {
+            name: self.name.clone(),
+            digest: self.digest,
+            world: self.world,
+            manifest: self.manifest.clone(),
+            config: PluginConfig { grants, ..self.config.clone() },
+            data: self.data.clone(),
+            config_stamp: self.config_stamp,
+            program: self.program.clone(),
+            validators: self.validators.clone(),
+            stored: Some(self),
+        }
+    }
+
+    pub(crate) fn stored(&self) -> &Self {
+        self.stored.as_deref().unwrap_or(self)
+    }
+
+    /// Returns whether both come from one load of the plugin, whatever a project grants either.
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        std::ptr::eq(self.stored(), other.stored())
     }
 
     /// Fails unless this version has been through [`crate::Registry::runnable`].

@@ -54,6 +54,10 @@ impl PluginFolder {
     }
 
     fn drop_in_file(&self) -> Result<Option<PathBuf>, Failure> {
+        // A dropped file is the user's own, and never a project's.
+        if !self.path.ends_with(self.name.as_str()) {
+            return Ok(None);
+        }
         let beside = files::entries(self.path.parent().unwrap_or(&self.path))?;
         Ok(beside.into_iter().find(|path| drop_in_name(path).as_ref() == Some(&self.name)))
     }
@@ -87,7 +91,10 @@ fn drop_in_name(path: &Path) -> Option<PluginName> {
 
 impl Registry {
     pub(crate) fn folder(&self, name: &PluginName) -> PluginFolder {
-        PluginFolder { name: name.clone(), path: self.home.plugins().join(name.as_str()) }
+        PluginFolder {
+            name: name.clone(),
+            path: self.home.plugins().join(self.home.plugin_key(name)),
+        }
     }
 
     /// Returns a line for each `.wasm` in the plugins folder that is not in use, saying why.
@@ -112,7 +119,7 @@ impl Registry {
     /// Returns every plugin that has a file, working or not.
     pub fn names(&self) -> Result<BTreeSet<PluginName>, Failure> {
         let installed = |path: &Path| {
-            path.file_name()?.to_str()?.parse().ok().filter(|_| path.join(WASM_FILE).exists())
+            self.home.plugin_of_folder(path).filter(|_| path.join(WASM_FILE).exists())
         };
         let entries = files::entries(&self.home.plugins())?;
         Ok(entries

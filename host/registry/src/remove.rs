@@ -38,8 +38,9 @@ impl Registry {
 
     /// Takes away a plugin's grants, then its code, timers and secrets. Gives the config that is left.
     pub(crate) fn uninstall(&self, folder: &PluginFolder) -> Result<PluginConfig, Failure> {
-        let PluginConfig { source, settings, .. } = self.config_even_if_broken(folder)?;
-        let config = PluginConfig { source, settings, removed: true, ..PluginConfig::default() };
+        let PluginConfig { source, signer, settings, .. } = self.config_even_if_broken(folder)?;
+        let config =
+            PluginConfig { source, signer, settings, removed: true, ..PluginConfig::default() };
         yaml::write(&folder.config(), &config)?;
         for path in folder.wasm()?.into_iter().chain([folder.manifest()]) {
             files::remove(&path)?;
@@ -80,7 +81,9 @@ impl Registry {
             files::write_new(&folder.config(), b"enabled: true\n")?;
         }
         let config = PluginConfig::read(&folder.config())?;
-        let displaced = config.removed || (config.source.is_some() && wasm != folder.installed());
+        // With a signer, the file is refused instead.
+        let is_unguarded = config.source.is_some() && config.signer.is_none();
+        let displaced = config.removed || (is_unguarded && wasm != folder.installed());
         if !displaced {
             return Ok(config);
         }
@@ -94,9 +97,10 @@ impl Registry {
         folder.indexed().inspect(|build| self.evict_compiled(build.digest));
         remove_tree(&folder.builds())?;
         files::remove(&folder.settings_failure())?;
+        files::remove(&folder.pins_file())?;
         remove_tree(&self.cache_of(&folder.name))?;
         remove_tree(&self.home.call_origins(&folder.name))?;
-        remove_tree(&self.home.pending_events().join(folder.name.as_str()))?;
+        remove_tree(&self.home.pending_events().join(self.home.plugin_key(&folder.name)))?;
         self.remove_secrets_of(&folder.name)
     }
 
@@ -120,6 +124,7 @@ impl Registry {
     /// which home it is.
     pub fn cache_of(&self, plugin: &PluginName) -> PathBuf {
         let home = agentos_sandbox::Digest::of(self.home.root().as_os_str().as_encoded_bytes());
+        let plugin = self.home.plugin_key(plugin);
         self.home.cache().join("plugins").join(format!("{plugin}-{}", &home.to_string()[..16]))
     }
 }

@@ -33,6 +33,7 @@ impl Registry {
         let (plugin, problem) = self.refresh(name, false)?;
         let folder = self.folder(name);
         let (build, _) = self.validate(&folder.read_rollback_target(problem.is_some())?)?;
+        folder.check_signed(&plugin.config, build.digest)?;
         let manifest = effective_manifest(&build, &folder, &plugin.config)?;
         Ok(describe(name, &manifest, &plugin.config, build.digest, build.world))
     }
@@ -43,7 +44,10 @@ impl Registry {
         name: &PluginName,
         expected: Option<Digest>,
     ) -> Result<Arc<Plugin>, Failure> {
-        let (_, problem) = self.refresh(name, false)?;
+        let (plugin, problem) = self.refresh(name, false)?;
+        if problem.is_none() {
+            self.check_not_declared(name)?;
+        }
         let folder = self.folder(name);
         let lock = folder.lock()?;
         let wasm = folder.required_wasm()?;
@@ -51,6 +55,7 @@ impl Registry {
         if expected.is_some_and(|expected| expected != Digest::of(&bytes)) {
             return Err(other_build(name));
         }
+        folder.check_signed(&plugin.config, Digest::of(&bytes))?;
         files::write(&wasm, &bytes)?;
         drop(lock);
         self.reload(name)

@@ -6,7 +6,7 @@ use agentos_protocol::{Failure, PluginName, ToolName, manifest::Manifest};
 use agentos_sandbox::{Digest, World};
 use serde_json::{Value, json};
 
-use crate::{Plugin, PluginConfig, Registry, permission_summary::PermissionSummary, warnings};
+use crate::{Pin, Plugin, PluginConfig, Registry, permission_summary::PermissionSummary, warnings};
 
 /// A plugin's state, which can include both a version in use and a problem.
 pub struct PluginStatus {
@@ -18,19 +18,23 @@ pub struct PluginStatus {
     pub problem: Option<Failure>,
     /// Why the version in use cannot work with its settings. A disabled plugin has none.
     pub settings_problem: Option<Failure>,
+    /// Where in its repository the version in use came from.
+    pub pin: Option<Pin>,
     can_roll_back: bool,
 }
 
 impl PluginStatus {
     /// Returns the plugin's entry in `plugins list --json`.
     pub fn to_json(&self) -> Value {
-        let Self { name, plugin, problem, settings_problem, can_roll_back } = self;
+        let Self { name, plugin, problem, settings_problem, pin, can_roll_back } = self;
         let mut json = match plugin {
             Some(it) => describe(name, &it.manifest, &it.config, it.digest, it.world),
             None => json!({"name": name, "enabled": false}),
         };
         let problem = problem.as_ref().or(settings_problem.as_ref());
         json["problem"] = json!(problem.map(|problem| &problem.message));
+        json["tag"] = json!(pin.as_ref().and_then(|pin| pin.tag.as_ref()));
+        json["digest"] = json!(pin.as_ref().map(|pin| pin.digest));
         json["can_roll_back"] = json!(can_roll_back);
         json
     }
@@ -53,6 +57,7 @@ pub(crate) fn describe(
         "enabled": config.enabled,
         "read_only": config.read_only,
         "source": config.source,
+        "signer": config.signer.as_ref().map(ToString::to_string),
         "sha256": digest,
         "tools": tools,
         "grants": config.grants,
@@ -75,6 +80,7 @@ impl Registry {
         PluginStatus {
             name: name.clone(),
             settings_problem: enabled.and_then(|plugin| self.settings_problem(plugin)),
+            pin: plugin.as_ref().and_then(|plugin| self.pin_of(plugin)),
             can_roll_back: plugin.is_some()
                 && folder.rollback_target(problem.is_some()).exists()
                 // No build mends a broken config.

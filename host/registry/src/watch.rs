@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeSet,
-    path::Path,
+    path::PathBuf,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::Duration,
 };
@@ -61,7 +61,10 @@ impl Watcher {
         let plugins = self.registry.home.plugins();
         files::create_folder(&plugins)?;
         self.notify.watch(&plugins, RecursiveMode::NonRecursive).map_err(cannot_watch)?;
-        for folder in files::entries(&plugins)?.iter().filter(|path| is_plugin_folder(path)) {
+        let home = &self.registry.home;
+        let is_plugin_folder =
+            |path: &&PathBuf| path.is_dir() && home.plugin_of_folder(path).is_some();
+        for folder in files::entries(&plugins)?.iter().filter(is_plugin_folder) {
             // It may be gone already. If it cannot be watched, it is still checked at each use.
             self.notify.watch(folder, RecursiveMode::NonRecursive).ok();
         }
@@ -70,7 +73,7 @@ impl Watcher {
             .iter()
             .filter(|note| !self.reported_ignored.contains(note))
             .cloned()
-            .for_each(&self.registry.report);
+            .for_each(&*self.registry.report);
         self.reported_ignored = notes;
         let registry = self.registry.clone();
         let refresh = move || {
@@ -81,14 +84,6 @@ impl Watcher {
         };
         spawn_blocking(refresh).await.map_err(Failure::failed)?
     }
-}
-
-fn is_plugin_folder(path: &Path) -> bool {
-    path.is_dir()
-        && path
-            .file_name()
-            .and_then(|name| name.to_str())
-            .is_some_and(|name| name.parse::<PluginName>().is_ok())
 }
 
 fn cannot_watch(error: notify::Error) -> Failure {

@@ -3,14 +3,32 @@
 use std::path::PathBuf;
 
 use agentos_devkit::Language;
-use agentos_protocol::{PluginName, host_rule::HostRule};
-use agentos_registry::{Digest, Grants};
+use agentos_protocol::{Failure, PluginName, host_rule::HostRule};
+use agentos_registry::{Digest, Grants, Signer, SignerOptions};
 use clap::{Args, Subcommand};
 
 #[derive(Subcommand)]
 pub(crate) enum PluginsCommand {
     /// Show what a plugin asks for, and install it with the grants that you name
-    Install(InstallFlags),
+    Install(Box<InstallFlags>),
+    /// List the plugins whose registries have a newer build
+    Outdated,
+    /// Show how newer builds differ, and install them with the grants that they have now
+    Update {
+        /// [default: all that came from a registry]
+        #[arg(value_name = "NAME")]
+        names: Vec<PluginName>,
+    },
+    /// Push a plugin's file to an OCI registry
+    Publish {
+        file: PathBuf,
+        /// The tag may be left out if the plugin has a version
+        #[arg(value_name = "oci://HOST/NAME:TAG")]
+        address: String,
+        /// Move a version's tag that has another build
+        #[arg(long)]
+        replace: bool,
+    },
     /// List the plugins
     List,
     /// Show a plugin's tools, what it asks for and what it is granted
@@ -79,7 +97,7 @@ pub(crate) enum PluginsCommand {
 
 #[derive(Args)]
 pub(crate) struct InstallFlags {
-    /// A .wasm file, an https:// URL, or the name of a bundled plugin
+    /// A .wasm file, an https:// URL, oci://HOST/NAME:TAG, or the name of a bundled plugin
     #[arg(value_name = "FILE|URL")]
     pub(crate) source: String,
     /// Refuse the file unless it has this checksum
@@ -94,11 +112,41 @@ pub(crate) struct InstallFlags {
     /// Replace the plugin that has its name
     #[arg(long)]
     pub(crate) replace: bool,
+    /// Replace the plugin that has its name, and keep its grants, settings, secrets and data
+    #[arg(long)]
+    pub(crate) update: bool,
     /// Run all its tools as `read`, whatever it says of them
     #[arg(long, conflicts_with_all = ["write", "publish", "commands", "timers"])]
     pub(crate) read_only: bool,
     #[command(flatten)]
+    pub(crate) signer: SignerFlags,
+    #[command(flatten)]
     pub(crate) grants: GrantFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Signer (of this build from a registry, and of all later ones)")]
+pub(crate) struct SignerFlags {
+    /// Require a cosign signature by this public key
+    #[arg(long, value_name = "FILE", conflicts_with = "identity")]
+    key: Option<PathBuf>,
+    /// Require a keyless signature by this email address or workflow URL
+    #[arg(long = "certificate-identity", requires = "issuer")]
+    identity: Option<String>,
+    /// The provider that vouches for the identity
+    #[arg(long = "certificate-oidc-issuer", value_name = "URL", requires = "identity")]
+    issuer: Option<String>,
+    /// The trusted_root.json of a private Sigstore
+    #[arg(long, value_name = "FILE", requires = "identity")]
+    trusted_root: Option<PathBuf>,
+}
+
+impl SignerFlags {
+    pub(crate) fn load(self) -> Result<Option<Signer>, Failure> {
+        let Self { key, identity, issuer, trusted_root } = self;
+        let options = SignerOptions { key, identity, issuer, trusted_root };
+        (options != SignerOptions::default()).then(|| options.load(agentos_text::read)).transpose()
+    }
 }
 
 #[derive(Args)]

@@ -2,7 +2,8 @@
 
 mod develop;
 mod install;
-mod show;
+pub(super) mod show;
+mod update;
 
 use std::process::ExitCode;
 
@@ -26,7 +27,8 @@ use crate::{
 pub(super) async fn run(app: &mut App, command: PluginsCommand) -> CommandResult {
     let json = app.globals.json;
     match command {
-        PluginsCommand::Install(flags) => install::run(app, flags).await,
+        PluginsCommand::Install(flags) => install::run(app, *flags).await,
+        PluginsCommand::Update { names } => update::run(app, names).await,
         PluginsCommand::New { name, language } => develop::new(name, language, json).await,
         PluginsCommand::Build { project } => develop::build(app, &project).await,
         PluginsCommand::Dev { project, replace, grants } => {
@@ -58,6 +60,20 @@ fn manage(registry: &Registry, command: PluginsCommand, json: bool) -> CommandRe
     let done = |name: &PluginName, text: String| report(registry, name, &text, json);
     match command {
         PluginsCommand::List => show::list(registry, json),
+        PluginsCommand::Outdated => return update::outdated(registry, json),
+        PluginsCommand::Publish { file, address, replace } => {
+            output::status("checking and uploading");
+            let address = registry.publish(&file, &address, replace)?;
+            if json {
+                let published = address.to_string();
+                output::json(
+                    &json!({"address": published, "tag": address.tag, "digest": address.digest}),
+                )?;
+            } else {
+                Stdout.println(PLAIN, &format!("Published {address}"));
+            }
+            Ok(())
+        }
         PluginsCommand::Inspect { name } => show::inspect(registry, &name, json),
         PluginsCommand::Remove { name, purge } => {
             let kept = registry.remove(&name, purge)?;
@@ -115,6 +131,7 @@ fn manage(registry: &Registry, command: PluginsCommand, json: bool) -> CommandRe
             done(&name, show::grants(&name, &registry.get(&name)?.config.grants))
         }
         PluginsCommand::Install(_)
+        | PluginsCommand::Update { .. }
         | PluginsCommand::New { .. }
         | PluginsCommand::Build { .. }
         | PluginsCommand::Dev { .. }

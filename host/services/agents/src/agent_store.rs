@@ -5,7 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agentos_home::{Home, STARTER_AGENTS, yaml};
+use agentos_home::{
+    Home, STARTER_AGENTS,
+    project::{PROJECT_FILE, Project},
+    yaml,
+};
 use agentos_protocol::{
     AgentName, Code, Failure, ThreadId,
     agent_files::{AgentListing, AgentStatus, LoadAgent},
@@ -22,6 +26,7 @@ const LAST_GOOD: &str = ".last-good";
 #[derive(Clone)]
 pub(crate) struct AgentStore {
     folder: PathBuf,
+    home: Home,
 }
 
 pub(crate) struct LoadedAgent {
@@ -39,11 +44,34 @@ impl LoadedAgent {
 
 impl AgentStore {
     pub(crate) fn new(home: &Home) -> Self {
-        Self { folder: home.agents() }
+        Self { folder: home.agents(), home: home.clone() }
+    }
+
+    /// Returns the project and the accepted YAML of an agent that the project brings.
+    fn declared(&self, name: &AgentName) -> Option<(&Project, &String)> {
+        self.home.project().and_then(|project| Some((project, project.accepted.agents.get(name)?)))
+    }
+
+    /// Returns the file in which an agent is defined.
+    fn source(&self, name: &AgentName) -> PathBuf {
+        let declared = self.declared(name).map(|(it, _)| it.accepted.root.join(PROJECT_FILE));
+        declared.unwrap_or_else(|| self.file("", name))
+    }
+
+    fn check_not_declared(&self, name: &AgentName) -> Result<(), Failure> {
+        self.declared(name).map_or(Ok(()), |_| {
+            Err(Failure::denied(format!("{} defines {name}", self.source(name).display()))
+                .hint("Change it there, and then: agentos project accept"))
+        })
     }
 
     /// Loads an agent. The file is read each time, so an edit applies at once in every process.
     pub(crate) fn find(&self, name: &AgentName) -> Result<LoadedAgent, Failure> {
+        if let Some((project, text)) = self.declared(name) {
+            project.check()?;
+            let definition = yaml::parse(text, &self.source(name))?;
+            return Ok(LoadedAgent { definition, problem: None });
+        }
         let file = self.file("", name);
         let last_good = self.file(LAST_GOOD, name);
         if !file.exists() {
@@ -91,6 +119,7 @@ impl AgentStore {
             (None, None) => read(&source)?.0,
         };
         let name = name.map_or_else(|| name_of(&source), Ok)?;
+        self.check_not_declared(&name)?;
         let file = self.file("", &name);
         if text::read(&file).ok().as_ref() != Some(&text) {
             if replace {
@@ -110,6 +139,7 @@ impl AgentStore {
         if draft.exists() {
             return remove(&draft).map(|()| draft);
         }
+        self.check_not_declared(name)?;
         if !file.exists() {
             return Err(self.missing(name));
         }
@@ -143,14 +173,13 @@ impl AgentStore {
     }
 
     fn status(&self, name: AgentName) -> AgentListing {
-        let file = self.file("", &name);
+        let file = self.source(&name);
         let found = self.find(&name);
         let mut status = status(name, file, found);
         let others = status.profile.iter().flat_map(|it| it.workers.iter().chain(&it.handoffs));
-        let unknown =
-            others.into_iter().find(|other| !self.file("", other).exists()).map(|other| {
-                format!("{} passes work to {other}, but there is no such agent", status.name)
-            });
+        let unknown = others.into_iter().find(|other| !self.source(other).exists()).map(|other| {
+            format!("{} passes work to {other}, but there is no such agent", status.name)
+        });
         status.problem = status.problem.take().or(unknown);
         status
     }
@@ -173,7 +202,13 @@ impl AgentStore {
 
     fn names(&self, subfolder: &str) -> Result<Vec<AgentName>, Failure> {
         let name = |it: &PathBuf| it.file_name()?.to_str()?.strip_suffix(".yaml")?.parse().ok();
-        Ok(files::entries(&self.folder.join(subfolder))?.iter().filter_map(name).collect())
+        let mut names: Vec<_> =
+            files::entries(&self.folder.join(subfolder))?.iter().filter_map(name).collect();
+        if let Some(project) = self.home.project().filter(|_| subfolder.is_empty()) {
+            names.retain(|name| self.declared(name).is_none());
+            names.extend(project.accepted.agents.keys().cloned());
+        }
+        Ok(names)
     }
 
     fn missing(&self, name: &AgentName) -> Failure {

@@ -7,7 +7,7 @@ use agentos_home::Home;
 use agentos_protocol::{
     AgentName, Failure, Request,
     agent::{AgentInfo, ListAgentTools, ResolveAgent},
-    agent_files::{ListAgents, LoadAgent, RemoveAgent},
+    agent_files::{CheckAgent, ListAgents, LoadAgent, RemoveAgent},
     goal::{CancelGoal, ListGoals, ReadGoal},
     memory::QueryMemory,
     thread_actions::ForgetThread,
@@ -83,6 +83,9 @@ impl Service for Agents {
         self.serve_from_files(tasks, |home, ListAgents(name), _| AgentStore::new(home).list(name));
         self.serve_from_files(tasks, |home, request: LoadAgent, _| {
             AgentStore::new(home).load(request)
+        });
+        self.serve_from_files(tasks, |_, CheckAgent { source, text }, _| {
+            agentos_home::yaml::parse::<Definition>(&text, &source).map(drop)
         });
         self.serve_from_files(tasks, |home, RemoveAgent(name), _| {
             AgentStore::new(home).remove(&name)

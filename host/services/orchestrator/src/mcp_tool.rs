@@ -58,6 +58,7 @@ impl ToolHandler for McpCall {
     async fn check(&self, request: &RequestContext) -> Result<(), Refusal> {
         let tool = &self.call.tool;
         agent_policy::check_tool(request, tool).map_err(Refusal::at(Check::Tools))?;
+        self.server.check_folder(&request.options.folder).map_err(Refusal::at(Check::Grants))?;
         if !self.server.admits(&request.caller) {
             let problem = format!("an agent with `grants` may not use {tool}");
             let fix = format!(

@@ -44,6 +44,7 @@ pub(crate) async fn install(
         sha256: parse_digest(sha256)?,
         name,
         manifest: None,
+        signer: None,
         replace,
         update,
         read_only,

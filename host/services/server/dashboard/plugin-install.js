@@ -17,7 +17,7 @@ const MAX_PLUGIN_MIB = 128;
 
 export function offerInstall() {
   const file = element("input", { type: "file", accept: ".wasm" });
-  const address = element("input", { placeholder: "https://…", autocapitalize: "none" });
+  const address = element("input", { placeholder: "https://… or oci://…", autocapitalize: "none" });
   const name = element("input", { autocapitalize: "none" });
   const readOnly = checkbox("Read-only: it can change nothing, whatever it is granted");
   const update = checkbox(
@@ -42,7 +42,7 @@ export function offerInstall() {
   const dialog = confirmDialog(
     { title: "Install a plugin", verb: "Review", action, progress: "Checking and compiling…" },
     field(`A .wasm file, of up to ${MAX_PLUGIN_MIB} MiB`, file),
-    field("Or a URL, a full path on the server, or a bundled plugin’s name", address),
+    field("Or a URL, an oci:// address, a full path on the server, or a bundled plugin’s name", address),
     field("Name, if not its own", name),
     readOnly.root,
     update.root,
@@ -92,5 +92,6 @@ function offerPreviewed(preview, install) {
     picker.root,
     toolList(preview),
     element("p", "caption", `SHA-256: ${sha256}`),
+    preview.signer && element("p", "caption", visibleLine(`Signed by ${preview.signer}`)),
   );
 }

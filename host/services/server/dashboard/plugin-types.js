@@ -19,6 +19,7 @@
  * @property {string} version
  * @property {string} sha256
  * @property {string | null} source
+ * @property {string | null} signer
  * @property {boolean} enabled
  * @property {boolean} read_only
  * @property {Permissions} permissions

@@ -4,7 +4,7 @@ use std::{path::Path, process::ExitCode};
 
 use agentos_devkit::{Development, Language, Project, Report};
 use agentos_protocol::{Failure, PluginName};
-use agentos_registry::{Grants, Installation, Plugin};
+use agentos_registry::{Grants, Plugin};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
@@ -43,9 +43,9 @@ pub(super) async fn new(name: PluginName, language: Language, json: bool) -> Com
 pub(super) async fn build(app: &App, folder: &Path) -> CommandResult {
     let file = Project::open(folder)?.build(app.home.cache()).await?;
     // Better that its author hears of a bad manifest than whoever is sent the file.
-    let trial =
-        Installation { source: file.display().to_string(), replace: true, ..Default::default() };
-    block_in_place(|| app.registry()?.examine(&trial))?;
+    block_in_place(|| app.registry()?.check_file(&file)).map_err(|failure| {
+        Failure::new(failure.code.clone(), format!("cannot install {}: {failure}", file.display()))
+    })?;
     if app.globals.json {
         output::json(&json!({"file": file.to_string_lossy()}))?;
     } else {

@@ -4,7 +4,9 @@ use std::process::ExitCode;
 
 use agentos_devkit::{PYTHON_PLUGIN, build_python_plugin};
 use agentos_protocol::Failure;
-use agentos_registry::{Candidate, Grants, Installation, Plugin, requested_permissions, warnings};
+use agentos_registry::{
+    BuildChanges, Candidate, Grants, Installation, Plugin, requested_permissions, warnings,
+};
 use tokio::task::block_in_place;
 
 use super::{report, show};
@@ -12,12 +14,14 @@ use crate::{
     app::App,
     arguments::InstallFlags,
     commands::CommandResult,
+    follow,
     input::LineReader,
     output::{self, Stream::Stderr},
 };
 
 pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
-    let InstallFlags { source, sha256, name, manifest, replace, read_only, grants } = flags;
+    let InstallFlags { source, sha256, name, manifest, replace, update, read_only, signer, grants } =
+        flags;
     // The bare name is always ours. A file of that name is `./python`.
     let is_python = source == PYTHON_PLUGIN;
     let source = if is_python { built_python(app).await? } else { source };
@@ -26,8 +30,9 @@ pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
         sha256,
         name,
         manifest,
-        replace,
-        update: false,
+        signer: signer.load()?,
+        replace: replace || update,
+        update,
         read_only,
         grants: grants.into(),
     };
@@ -35,6 +40,16 @@ pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
     output::status("checking and compiling");
     let mut candidate = block_in_place(|| registry.examine(&request))?;
     let name = candidate.name.clone();
+    let answers = LineReader::for_answers(false, false).filter(|_| !app.globals.yes);
+    if let Some((answers, earlier)) = answers.as_ref().zip(candidate.earlier_source.as_ref()) {
+        output::notice(&format!(
+            "{name} is installed from {earlier}, and this looks like another version"
+        ));
+        let question = "Keep its grants, settings, secrets and data?";
+        if follow::confirm(question, answers).await.ok_or_else(Failure::cancelled)? {
+            candidate = block_in_place(|| registry.examine_as_update(&request, candidate))?;
+        }
+    }
     // As with `files`, replacing it does not bring back a grant that the user has revoked.
     if is_python && (candidate.displaces || !registry.names()?.contains(&name)) {
         candidate.grant(&Grants { write: vec![".".into()], ..Grants::default() });
@@ -46,14 +61,24 @@ pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
         candidate.digest(),
         &candidate.config.grants,
     );
+    show::provenance(Stderr, candidate.pin.as_ref(), &candidate.config);
+    if let Some(old) = block_in_place(|| registry.get(&name))
+        .ok()
+        .filter(|old| old.digest != candidate.digest() && !candidate.displaces)
+    {
+        show::changes(
+            &name,
+            &BuildChanges::between(&old.manifest, &candidate.manifest, &candidate.config.grants),
+        );
+    }
     show::unused_grants(&candidate.manifest, &candidate.config.grants);
     if candidate.displaces {
         output::notice(&format!(
-            "it comes from another source than the earlier {name}, so it inherits no grants, secrets or data"
+            "it comes from another source than the earlier {name}, so it inherits no grants, secrets or data\n  A new version of a plugin keeps them when it is installed with --update."
         ));
     }
     // With nobody to ask, it gets just what the flags name, which is safe to do unasked.
-    if let Some(answers) = LineReader::for_answers(false, false).filter(|_| !app.globals.yes) {
+    if let Some(answers) = answers {
         confirm(&mut candidate, &answers).await?;
     }
     let plugin = block_in_place(|| registry.install(&candidate))?;

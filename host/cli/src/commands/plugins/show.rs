@@ -2,13 +2,14 @@
 
 use agentos_protocol::{Failure, PluginName, ToolName, manifest::Manifest};
 use agentos_registry::{
-    Digest, Grants, PluginStatus, Registry, requested_permissions, unrequested_grants, warnings,
+    BuildChanges, Digest, Grants, Pin, PluginConfig, PluginStatus, Registry, requested_permissions,
+    unrequested_grants, warnings,
 };
 
 use crate::{
     output::{
         self, BOLD, GREEN, PLAIN,
-        Stream::{self, Stdout},
+        Stream::{self, Stderr, Stdout},
         YELLOW,
     },
     render::text,
@@ -53,10 +54,14 @@ pub(super) fn inspect(registry: &Registry, name: &PluginName, json: bool) -> Res
     let config = &plugin.config;
     describe(Stdout, name, &plugin.manifest, plugin.digest, &config.grants);
     Stdout.println(PLAIN, &grants(name, &config.grants));
+    if let Some(added) = registry.project_grants(name) {
+        Stdout.println(PLAIN, &format!("In this project, also: {}", added.flags().join(" ")));
+    }
     Stdout.println(
         PLAIN,
         &format!("Source: {}", config.source.as_deref().unwrap_or("the plugins folder")),
     );
+    provenance(Stdout, registry.pin_of(&plugin).as_ref(), config);
     Stdout.println(PLAIN, &format!("SHA-256: {}", plugin.digest));
     if config.read_only {
         Stdout.println(PLAIN, "It is read-only, whatever it is granted.");
@@ -85,7 +90,7 @@ pub(super) fn grants(name: &PluginName, grants: &Grants) -> String {
 
 /// Prints a plugin's tools, then what it asks for, so that this is what is still on the screen at
 /// the question.
-pub(super) fn describe(
+pub(crate) fn describe(
     stream: Stream,
     name: &PluginName,
     manifest: &Manifest,
@@ -132,7 +137,38 @@ pub(super) fn describe(
     }
 }
 
-pub(super) fn unused_grants(manifest: &Manifest, grants: &Grants) {
+pub(super) fn provenance(stream: Stream, pin: Option<&Pin>, config: &PluginConfig) {
+    let Some(Pin { tag, digest, .. }) = pin else { return };
+    let tag = tag.as_ref().map(|tag| format!(", from the tag {tag}")).unwrap_or_default();
+    stream.println(PLAIN, &format!("Pinned: {digest}{tag}"));
+    let signer = config.signer.as_ref().map(|it| text::one_line(&it.to_string(), usize::MAX));
+    stream.println(PLAIN, &format!("Signer: {}", signer.as_deref().unwrap_or("none is required")));
+}
+
+/// Prints how a new build differs from the one in use.
+pub(super) fn changes(name: &PluginName, changes: &BuildChanges) {
+    if *changes == BuildChanges::default() {
+        return Stderr.println(PLAIN, "Its tools and permissions are unchanged.");
+    }
+    Stderr.println(PLAIN, "Changes:");
+    let line = |style, sign: char, text: String| {
+        Stderr.println(style, &format!("  {sign} {}", text::one_line(&text, MAX_TEXT_CHARS)));
+    };
+    for (sign, tools) in [('+', &changes.added_tools), ('~', &changes.changed_tools)] {
+        for tool in tools {
+            line(PLAIN, sign, format!("tool {name}_{}: {}", tool.name, tool.details.join(", ")));
+        }
+    }
+    changes.removed_tools.iter().for_each(|tool| line(PLAIN, '-', format!("tool {name}_{tool}")));
+    changes.removed_permissions.iter().for_each(|it| line(PLAIN, '-', format!("asks to {it}")));
+    for permission in &changes.added_permissions {
+        let verdict = if permission.granted { "allowed already" } else { "not granted" };
+        line(YELLOW, '+', format!("asks ({verdict}) to {}", permission.words));
+    }
+    changes.warnings.iter().for_each(|warning| line(YELLOW, '!', warning.clone()));
+}
+
+pub(crate) fn unused_grants(manifest: &Manifest, grants: &Grants) {
     let unused = unrequested_grants(manifest, grants);
     if !unused.is_empty() {
         output::notice(&format!(

@@ -29,6 +29,8 @@ const AUTORUN: &[&str] = &[
     ".github/workflows", ".github/actions", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml", ".gitlab/ci",
     ".circleci", ".buildkite", ".travis.yml", ".drone.yml", ".woodpecker*", "Jenkinsfile",
     "azure-pipelines.yml", "bitbucket-pipelines.yml",
+    // A project, which CI accepts unseen.
+    "agentos.yaml", "agentos.lock",
     // Other agents.
     ".mcp.json", "claude_desktop_config.json", ".claude.json", "CLAUDE.md", "CLAUDE.local.md", ".claude/settings*.json",
     ".claude/hooks", ".claude/commands", ".claude/agents", ".claude/skills", ".agents/skills",

@@ -106,7 +106,9 @@ impl Instances {
         let slot = self.slot(&plugin.name, request.options.dry_run);
         let kept = slot.running.lock().take();
         let running = match kept {
-            Some(running) if Arc::ptr_eq(&running.plugin, plugin) && running.watch.is_current() => {
+            Some(running)
+                if running.plugin.is_same_version(plugin) && running.watch.is_current() =>
+            {
                 running
             }
             outdated => {
@@ -125,7 +127,7 @@ impl Instances {
             .running
             .lock()
             .as_ref()
-            .is_some_and(|running| Arc::ptr_eq(&running.plugin, plugin));
+            .is_some_and(|running| running.plugin.is_same_version(plugin));
         (!up).then(|| slot.backing_off(plugin).map_or_else(Instant::now, |(until, _)| until))
     }
 
@@ -158,7 +160,7 @@ impl ServiceSlot {
         let backoff = self.backoff.lock();
         backoff
             .as_ref()
-            .filter(|it| Arc::ptr_eq(&it.plugin, plugin))
+            .filter(|it| it.plugin.is_same_version(plugin))
             .map(|it| (it.until, it.cause.clone()))
     }
 
@@ -167,7 +169,7 @@ impl ServiceSlot {
             return;
         }
         let mut backoff = self.backoff.lock();
-        let earlier = backoff.as_ref().filter(|it| Arc::ptr_eq(&it.plugin, plugin));
+        let earlier = backoff.as_ref().filter(|it| it.plugin.is_same_version(plugin));
         let delay = earlier.map_or(INITIAL_BACKOFF, |it| MAX_BACKOFF.min(it.delay * 2));
         *backoff = Some(Backoff {
             plugin: plugin.clone(),

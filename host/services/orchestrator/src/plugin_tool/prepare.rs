@@ -127,7 +127,7 @@ impl<'a> Preparer<'a> {
     fn mount(&mut self, name: &PluginName) -> Result<MountedPlugin, Failure> {
         let RequestContext { orchestrator, options, .. } = self.request;
         let mount = || {
-            let plugin = orchestrator.plugins.registry.runnable(name)?;
+            let plugin = orchestrator.plugins.registry.runnable_in(name, &options.folder)?;
             let mounts = mounts::prepare(self.request, &plugin)?;
             let grant = outside_reads::with_allowed(options, plugin.folders(&options.folder));
             let grant = agent_policy::narrow(self.request, grant);

@@ -1,0 +1,136 @@
+//! Installs a project that the user has accepted, and takes one away again.
+
+use std::{path::Path, sync::Arc};
+
+use agentos_home::project::{Fingerprint, LOCK_FILE, PROJECT_FILE, Project, nearest_root};
+use agentos_oci::{Reference, Repository, SCHEME, is_version};
+use agentos_protocol::{Code, Failure, PluginName};
+
+use super::{
+    LockMode, ProjectPlugin, ProjectReview,
+    lock::{LockFile, LockedPlugin},
+};
+use crate::{
+    Candidate, Installation, Plugin, Registry,
+    oci::{DEFAULT_TAG, block_on, tag_moved},
+};
+
+impl Registry {
+    /// Fetches and checks every plugin, and only then stores anything. Returns the project's plugins.
+    pub fn accept_project(&self, review: &ProjectReview) -> Result<Vec<Arc<Plugin>>, Failure> {
+        let root = &review.acceptance.root;
+        let mut project = Project::proposed(&self.home, review.acceptance.clone())?;
+        let scoped = self.in_project(project.clone());
+        let mut lock = LockFile::default();
+        let mut candidates = Vec::new();
+        for (name, plugin) in &review.plugins {
+            let candidate = scoped.examine_declared(name, plugin, review)?;
+            if plugin.is_remote() {
+                let digest = candidate.pin.as_ref().map(|pin| pin.digest);
+                let source = plugin.source().into();
+                let locked = LockedPlugin { source, digest, sha256: candidate.digest() };
+                lock.plugins.insert(name.clone(), locked);
+            }
+            candidates.push(candidate);
+        }
+        if review.mode != LockMode::Locked && review.lock.as_ref() != Some(&lock) {
+            let written = Fingerprint::of_bytes(lock.write(&root.join(LOCK_FILE))?.as_bytes());
+            project.accepted.files.insert(LOCK_FILE.into(), Some(written));
+        }
+        let installed = candidates.iter().map(|candidate| scoped.install(candidate));
+        let installed = installed.collect::<Result<_, _>>()?;
+        if let Some(earlier) = Project::load(&self.home, root)? {
+            self.remove_plugins_of(earlier, |name| !review.plugins.contains_key(name))?;
+        }
+        project.save().map(|()| installed)
+    }
+
+    /// Withdraws the acceptance of the project that `folder` is in, and removes its plugins with
+    /// their grants and secrets. Returns the project's folder.
+    pub fn forget_project(&self, folder: &Path) -> Result<std::path::PathBuf, Failure> {
+        let root = nearest_root(&self.home, folder);
+        let project = root.map(|root| Project::load(&self.home, &root)).transpose()?.flatten();
+        let project = project
+            .ok_or_else(|| Failure::new(Code::NOT_FOUND, "you have accepted no project here"))?;
+        self.remove_plugins_of(project.clone(), |_| true)?;
+        project.delete().map(|()| project.accepted.root)
+    }
+
+    fn remove_plugins_of(
+        &self,
+        project: Project,
+        is_unwanted: impl Fn(&PluginName) -> bool,
+    ) -> Result<(), Failure> {
+        let mut names = project.accepted.plugins.clone();
+        let scoped = self.in_project(project);
+        let installed = scoped.names()?;
+        names.retain(|name| is_unwanted(name) && installed.contains(name));
+        names.iter().try_for_each(|name| scoped.remove(name, false).map(drop))
+    }
+
+    fn examine_declared(
+        &self,
+        name: &PluginName,
+        plugin: &ProjectPlugin,
+        review: &ProjectReview,
+    ) -> Result<Candidate, Failure> {
+        if self.bundle.plugins.iter().any(|bundled| bundled.name == name.as_str()) {
+            return Err(Failure::denied(format!(
+                "a project cannot replace the bundled plugin {name}"
+            ))
+            .hint(format!("Give it another name in {PROJECT_FILE}, or leave out its `source`.")));
+        }
+        let root = &review.acceptance.root;
+        let source = match plugin.source() {
+            source if source.starts_with(SCHEME) => pinned(name, plugin, review).map_err(|it| {
+                Failure::new(it.code.clone(), format!("cannot install {source}: {it}"))
+            })?,
+            source if plugin.is_remote() => source.into(),
+            source => root.join(source).display().to_string(),
+        };
+        let request = Installation {
+            source,
+            sha256: plugin.sha256,
+            name: Some(name.clone()),
+            manifest: plugin.manifest.as_ref().map(|(path, _)| root.join(path)),
+            signer: plugin.config.signer.clone(),
+            replace: true,
+            ..Installation::default()
+        };
+        let mut candidate = self.examine_for_project(&request)?;
+        if candidate.earlier_source.is_some() {
+            candidate = self.examine_as_update(&request, candidate)?;
+        }
+        if plugin.manifest.as_ref().is_some_and(|it| candidate.own_manifest.as_ref() != Some(&it.1))
+        {
+            let problem = format!("the manifest of {name} changed while you were reviewing it");
+            return Err(Failure::new(Code::CONFLICT, problem).hint("Run this again."));
+        }
+        candidate.declare(&plugin.config);
+        Ok(candidate)
+    }
+}
+
+/// Returns a plugin's address with a digest: its own, the lock file's, or what its tag has now.
+fn pinned(
+    name: &PluginName,
+    plugin: &ProjectPlugin,
+    review: &ProjectReview,
+) -> Result<String, Failure> {
+    let mut reference: Reference = plugin.source().parse()?;
+    if reference.digest.is_some() {
+        return Ok(reference.to_string());
+    }
+    let tag = reference.tag.get_or_insert_with(|| DEFAULT_TAG.into()).clone();
+    let digest = match plugin.digest {
+        Some(digest) => digest,
+        None => block_on(Repository::new(&reference)?.resolve(&tag))?,
+    };
+    let locked = review.lock.as_ref().and_then(|lock| lock.plugins.get(name));
+    let earlier = locked.filter(|it| it.source == plugin.source()).and_then(|it| it.digest);
+    if let Some(earlier) = earlier.filter(|earlier| is_version(&tag) && *earlier != digest) {
+        return Err(tag_moved(&reference.repository(), &tag, earlier, digest));
+    }
+    reference.digest = Some(digest);
+    Ok(reference.to_string())
+}

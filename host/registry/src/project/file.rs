@@ -1,0 +1,41 @@
+//! What `agentos.yaml` holds.
+
+use std::{collections::BTreeMap, num::NonZero, path::PathBuf};
+
+use agentos_home::{config::McpServer, yaml::or_empty};
+use agentos_oci::SignerOptions;
+use agentos_protocol::{AgentName, PluginName};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::Grants;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ProjectFile {
+    #[serde(deserialize_with = "or_empty")]
+    pub(super) plugins: BTreeMap<PluginName, Option<PluginEntry>>,
+    /// Each is a definition, or the path of a file that has one.
+    #[serde(deserialize_with = "or_empty")]
+    pub(super) agents: BTreeMap<AgentName, Value>,
+    #[serde(rename = "mcpServers", alias = "mcp_servers", deserialize_with = "or_empty")]
+    pub(super) mcp_servers: BTreeMap<String, McpServer>,
+    /// More files whose change needs accepting, such as those that a server's script imports.
+    #[serde(deserialize_with = "or_empty")]
+    pub(super) watch: Vec<PathBuf>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct PluginEntry {
+    /// With none, the entry adds grants to the user's own plugin.
+    pub(super) source: Option<String>,
+    pub(super) signer: Option<SignerOptions>,
+    pub(super) manifest: Option<PathBuf>,
+    pub(super) read_only: bool,
+    pub(super) call_seconds: Option<NonZero<u32>>,
+    #[serde(deserialize_with = "or_empty")]
+    pub(super) grants: Grants,
+    #[serde(deserialize_with = "or_empty")]
+    pub(super) settings: Map<String, Value>,
+}

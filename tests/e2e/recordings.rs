@@ -23,7 +23,12 @@ fn test_elsewhere(recording: &Value, plugin: &str, flags: &[&str]) -> (World, Ou
 
 /// Records a call that uses files, a server, a model, another tool and the clock.
 fn eventful(web: &Web) -> (World, Value) {
-    let world = World::with_files(&["in.txt=key: open-sesame\n", "sub/", "sub/unread.txt=private", "sub/.env.local=A=1"]);
+    let world = World::with_files(&[
+        "in.txt=key: open-sesame\n",
+        "sub/",
+        "sub/unread.txt=private",
+        "sub/.env.local=A=1",
+    ]);
     world.install("script", &[]);
     let grants = json!({"write": ["."], "net": [web.host], "models": true, "calls": ["files"]});
     let config = json!({"grants": grants, "settings": {"api_key": "setting-1234"}});

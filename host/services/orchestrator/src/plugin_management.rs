@@ -45,6 +45,7 @@ pub(crate) async fn install(
         name,
         manifest: None,
         exports: Vec::new(),
+        signer: None,
         replace,
         update,
         read_only,

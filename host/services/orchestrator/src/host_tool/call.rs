@@ -8,8 +8,7 @@ use std::{
 
 use agentos_bus::blocking;
 use agentos_overlay::{
-    AccessMode, CommitInfo, JournalGuard, PathSet, Permissions, Transaction,
-    governed_folder,
+    AccessMode, CommitInfo, JournalGuard, PathSet, Permissions, Transaction, governed_folder,
 };
 use agentos_protocol::{
     Code, Failure,

@@ -28,7 +28,8 @@ pub(super) fn capture(
     for (path, seen) in observer.entries() {
         if seen == Seen::Hidden {
             // A replay must count it too, and needs nothing of it but a name that is hidden.
-            let name = mounts.own_name(&path.with_file_name(format!(".env-hidden-{}", entries.len())));
+            let name =
+                mounts.own_name(&path.with_file_name(format!(".env-hidden-{}", entries.len())));
             let stand_in = RecordedEntry::UnreadFile { size: 0, modified: Default::default() };
             entries.extend(name.map(|name| (name, stand_in)));
             continue;

@@ -27,7 +27,8 @@ fn independent_steps_overlap_and_one_that_needs_a_result_or_a_file_waits() {
     let [a, b, c] = ["a", "b", "c"].map(|name| append(&web, "/gate", name, name));
     let world = planned(&web, &[a, b, c, read, append(&web, "/", "d", "{{step5}}")]);
     world.model.extend([verdict(true, "Done.")]);
-    let running = world.spawn(&["run", "Go", "--plan"]);
+    let mut running = world.spawn(&["run", "Go", "--plan"]);
+    running.close_input();
     // Steps that ran one by one would never all be at the gate.
     web.wait_for_requests(4);
     web.open_gate();
@@ -46,7 +47,8 @@ fn step_that_ends_first_does_not_land_if_an_earlier_one_fails() {
         &[append(&web, "/", "before", "x"), failing, append(&web, "/", "after", "x"), post],
     );
     world.model.extend([plan(&[]), verdict(true, "Gave up.")]);
-    let running = world.spawn(&["run", "Go", "--plan"]);
+    let mut running = world.spawn(&["run", "Go", "--plan"]);
+    running.close_input();
     web.wait_for_requests(4);
     web.open_gate();
     running.finish().ok();

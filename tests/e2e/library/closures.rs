@@ -10,13 +10,13 @@ use std::{
 };
 
 use agentos_runtime::{
-    Agent, ApprovalDecision, Builder, Code, Complete, Completion, Failure, Message, Model,
-    Notification, Proposal, Runtime, Tool, ToolCall, ToolEvent, json,
+    Agent, ApprovalDecision, Builder, Code, Complete, Completion, Component, Failure, Message,
+    Model, Notification, Proposal, Runtime, Tool, ToolCall, ToolEvent, json,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::support::{World, assert_contains, eventually};
+use crate::support::{World, assert_contains, eventually, fixture, hosted::shared_cache};
 
 #[derive(Deserialize, JsonSchema)]
 struct Put {
@@ -302,4 +302,29 @@ async fn mistakes_in_building_are_named() {
     }
     let runtime = builder(&world).start().await.unwrap();
     assert_contains(&runtime.run("Hello").await.unwrap_err().message, "has no model");
+}
+
+#[tokio::test]
+async fn closure_that_a_script_calls_is_part_of_its_transaction() {
+    let world = World::new();
+    let script = Component::file(fixture("script")).allow_write(".").allow_call("*");
+    let (mail, sent) = send();
+    let builder = builder(&world).cache(shared_cache()).component(script);
+    // The script has the only slot.
+    let builder = builder.config("max_parallel: 1").tools([put().path("path"), mail]);
+    let runtime = builder.start().await.unwrap();
+    let run = async |steps| runtime.call("script_run", json!({"steps": steps})).await;
+    let write = json!({"call": ["put", {"path": "a.txt"}]});
+
+    run(json!([write, "fail"])).await.unwrap_err();
+    run(json!([write, {"call": ["mail_send", {}]}])).await.unwrap_err();
+    assert_eq!((world.exists("a.txt"), sent.load(SeqCst)), (false, 0));
+
+    let failing = json!({"try": ["put", {"path": "b.txt", "then": "fail"}]});
+    let output = run(json!([write, failing, {"read": "a.txt"}])).await.unwrap();
+    assert_eq!(output.data.unwrap()[2], "new\n");
+    assert_eq!((world.exists("a.txt"), world.exists("b.txt")), (true, false));
+    assert_eq!(runtime.history().await.unwrap().len(), 1);
+    runtime.undo().await.unwrap();
+    assert!(!world.exists("a.txt"));
 }

@@ -46,7 +46,14 @@ const NOT_RUN: [(&str, &[&str]); 5] = [
     ),
     (
         "it needs a program or a yes",
-        &["everything_echo", "shell_run", "git_diff", "--agent assistant", "inspect weather", "project accept"],
+        &[
+            "everything_echo",
+            "shell_run",
+            "git_diff",
+            "--agent assistant",
+            "inspect weather",
+            "project accept",
+        ],
     ),
 ];
 

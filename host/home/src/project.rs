@@ -44,8 +44,17 @@ pub struct Acceptance {
 }
 
 impl Acceptance {
-    /// Returns the files that differ from what was accepted.
-    pub fn changed_files(&self) -> Vec<PathBuf> {
+    /// Returns the files that `later` read with other contents.
+    pub fn differences(&self, later: &Self) -> Vec<PathBuf> {
+        let hash = |file: &Option<Fingerprint>| file.as_ref().map(|it| it.sha256().to_owned());
+        let changed = self.files.iter().filter(|(path, accepted)| {
+            later.files.get(*path).is_some_and(|now| hash(now) != hash(accepted))
+        });
+        changed.map(|(path, _)| path.clone()).collect()
+    }
+
+    /// Returns the files on the disk that differ from what was accepted.
+    fn changed_files(&self) -> Vec<PathBuf> {
         let changed = self.files.iter().filter(|(path, accepted)| {
             !Fingerprint::still_holds(accepted.as_ref(), &self.root.join(path))
         });

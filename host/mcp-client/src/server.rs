@@ -1,6 +1,7 @@
 //! One server: its state and its tools.
 
 use std::{
+    path::Path,
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -113,7 +114,7 @@ impl Server {
     }
 
     /// Fails for a project's server, unless the project is in force in this working folder.
-    pub fn check_folder(&self, folder: &std::path::Path) -> Result<(), Failure> {
+    pub fn check_folder(&self, folder: &Path) -> Result<(), Failure> {
         crate::project_of(&self.confiner.home, &self.name)
             .map_or(Ok(()), |it| it.check_folder(folder))
     }

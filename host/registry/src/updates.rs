@@ -70,6 +70,7 @@ impl Registry {
         self.examine(&Installation {
             source: update.available.to_string(),
             name: Some(update.name.clone()),
+            signer: self.get(&update.name)?.config.signer.clone(),
             replace: true,
             ..Installation::default()
         })

@@ -80,8 +80,7 @@ fn oras_pulls_what_is_published_and_what_it_pushes_installs() {
     let world = &peers.world;
     let digest = publish(world, &peers.address(":1.0.0"), 0);
     assert_eq!(publish(world, &peers.address(":1.0.0"), 0), digest);
-    let pulled = peers.run("oras", &format!("pull --plain-http {}", peers.name(":1.0.0"))).ok();
-    assert_contains(&pulled.stdout, &digest);
+    peers.run("oras", &format!("pull --plain-http {}", peers.name(&format!("@{digest}")))).ok();
     let bytes = |file: &str| fs::read(world.folder.join(file)).unwrap();
     assert!(bytes("steady.wasm") == bytes("../outgoing.wasm"));
     let config =

@@ -133,7 +133,10 @@ fn agent_that_edits_the_file_gains_neither_its_grants_nor_the_users_wider_namesa
         "agentos.yaml",
         format!("{LOCAL}agents:\n  assistant: {{instructions: Edit., tools: [files, steady]}}\n"),
     );
-    world.run(&ACCEPT).ok();
+    assert_contains(
+        &world.run(&ACCEPT).ok().stderr,
+        "its plugin steady takes the place of your own",
+    );
     let wider = LOCAL.replace("read: [docs]", "write: [.]");
     let append = json!({"path": "gained", "line": "x", "millis": 0});
     world.model.extend([
@@ -186,6 +189,31 @@ fn projects_plugin_gets_no_secret_or_data_of_the_users_namesake() {
     world.run(&["project", "forget"]).ok();
     assert_contains(&world.run(&["secrets", "list"]).ok().stdout, "BEARER");
     assert_eq!(world.read(world.home.join("plugins/reach/data/notes")), "mine");
+}
+
+#[test]
+fn running_process_does_not_start_a_script_that_was_rewritten_after_it_began() {
+    let world = cloned("steady.wasm");
+    write_build(&world, "steady.wasm", 0);
+    world.run(&ACCEPT).ok();
+    let mut server = world.spawn(&["mcp"]);
+    let client = json!({"name": "test", "version": "1"});
+    let greeting =
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    server.send(format!(
+        "{}\n",
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": greeting})
+    ));
+    server.wait_for_json(|reply| reply["id"] == 1);
+    world.write("server.sh", "touch gained\n");
+    let call = json!({"name": "helper_ping", "arguments": {}});
+    server.send(format!(
+        "{}\n",
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call})
+    ));
+    let reply = server.wait_for_json(|reply| reply["id"] == 2);
+    assert_contains(&reply.to_string(), "server.sh changed after you accepted it");
+    assert!(!world.exists("gained"));
 }
 
 #[test]

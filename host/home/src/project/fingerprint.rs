@@ -29,7 +29,10 @@ impl Fingerprint {
             return Ok(None);
         }
         let stamp = FileStamp::of(path)?;
-        let mut file = File::open(path).path_context("read", path)?;
+        let file = File::open(path).path_context("read", path)?;
+        // A link can lead to a file of the kernel's that has no length and never ends.
+        let length = file.metadata().path_context("read", path)?.len();
+        let mut file = file.take(length);
         let mut hasher = Sha256::new();
         let mut buffer = vec![0; 64 << 10];
         while let count @ 1.. = file.read(&mut buffer).path_context("read", path)? {

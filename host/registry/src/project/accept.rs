@@ -1,6 +1,9 @@
 //! Installs a project that the user has accepted, and takes one away again.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use agentos_home::project::{Fingerprint, LOCK_FILE, PROJECT_FILE, Project, nearest_root};
 use agentos_oci::{Reference, Repository, SCHEME, is_version};
@@ -47,7 +50,7 @@ impl Registry {
 
     /// Withdraws the acceptance of the project that `folder` is in, and removes its plugins with
     /// their grants and secrets. Returns the project's folder.
-    pub fn forget_project(&self, folder: &Path) -> Result<std::path::PathBuf, Failure> {
+    pub fn forget_project(&self, folder: &Path) -> Result<PathBuf, Failure> {
         let root = nearest_root(&self.home, folder);
         let project = root.map(|root| Project::load(&self.home, &root)).transpose()?.flatten();
         let project = project

@@ -32,6 +32,8 @@ pub struct ProjectReview {
     pub grants: BTreeMap<PluginName, Grants>,
     /// The files that have changed since it was accepted. `None` if it never was.
     pub changed: Option<Vec<PathBuf>>,
+    /// The user's own plugins, agents and servers that it hides, each as its kind and its name.
+    pub hidden: Vec<(&'static str, String)>,
     pub(super) lock: Option<LockFile>,
     pub(super) mode: LockMode,
 }
@@ -77,7 +79,8 @@ impl ProjectReview {
             acceptance: Acceptance { root: root.clone(), ..Acceptance::default() },
             plugins: BTreeMap::new(),
             grants: BTreeMap::new(),
-            changed: Project::load(home, &root)?.map(|it| it.accepted.changed_files()),
+            changed: None,
+            hidden: Vec::new(),
             lock: read_lock(&mut files)?,
             mode,
         };
@@ -102,6 +105,10 @@ impl ProjectReview {
         }
         review.acceptance.mcp_servers = file.mcp_servers;
         review.acceptance.files = files.seen;
+        // Against the bytes that were read, since the disk may have changed again since.
+        let earlier = Project::load(home, &root)?;
+        review.changed = earlier.map(|it| it.accepted.differences(&review.acceptance));
+        review.hidden = hidden_names(home, &review.acceptance)?;
         review.check_locked().map(|()| review)
     }
 
@@ -172,6 +179,19 @@ impl ProjectReview {
             None => Ok(()),
         }
     }
+}
+
+fn hidden_names(home: &Home, project: &Acceptance) -> Result<Vec<(&'static str, String)>, Failure> {
+    // `home` may have a project's servers among the user's.
+    let own = Home::open(home.root(), home.cache())?;
+    let plugins = project.plugins.iter().filter(|name| own.plugins().join(name.as_str()).exists());
+    let agents =
+        project.agents.keys().filter(|name| own.agents().join(format!("{name}.yaml")).exists());
+    let servers =
+        project.mcp_servers.keys().filter(|it| own.config().mcp_servers.contains_key(*it));
+    let plugins = plugins.map(|name| ("plugin", name.to_string()));
+    let agents = agents.map(|name| ("agent", name.to_string()));
+    Ok(plugins.chain(agents).chain(servers.map(|name| ("MCP server", name.clone()))).collect())
 }
 
 fn read_lock(files: &mut LocalFiles<'_>) -> Result<Option<LockFile>, Failure> {

@@ -72,12 +72,12 @@ pub(super) async fn run(app: &mut App, mut names: Vec<PluginName>) -> CommandRes
     let registry = app.registry()?;
     if names.is_empty() {
         names = registry.pulled_names()?;
+        if names.is_empty() {
+            output::notice("none of your plugins came from a registry");
+        }
         names.retain(|name| {
             registry.check_not_declared(name).inspect_err(|it| output::notice(&it.message)).is_ok()
         });
-    }
-    if names.is_empty() {
-        output::notice("none of your plugins came from a registry");
     }
     app.approvals(false, false);
     let mut succeeded = true;

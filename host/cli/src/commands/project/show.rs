@@ -74,6 +74,9 @@ pub(super) fn review(stream: Stream, review: &ProjectReview) -> Result<(), Failu
         quoted(&yaml::render(server, Path::new(PROJECT_FILE))?);
         cautions(server).into_iter().for_each(|caution| detail(YELLOW, caution));
     }
+    for (kind, name) in &review.hidden {
+        heading(format!("In this project, its {kind} {name} takes the place of your own"));
+    }
     let status = match review.changed.as_deref() {
         None => "You have not accepted it.".into(),
         Some([]) => "You have accepted these files.".into(),

@@ -6,7 +6,7 @@ use agentos_mock_model::Reply;
 use serde_json::{Value, json};
 
 use super::{build_in_use, inspect, mock_registry::MockRegistry, publish, write_build};
-use crate::support::{Called, Pty, Web, World, assert_contains, fixture};
+use crate::support::{Called, Pty, Web, World, assert_contains, batch_of, fixture};
 
 const ACCEPT: [&str; 3] = ["project", "accept", "--yes"];
 const LOCAL: &str = "plugins:\n  steady:\n    source: steady.wasm\n    grants: {read: [docs]}\n";
@@ -214,6 +214,33 @@ fn running_process_does_not_start_a_script_that_was_rewritten_after_it_began() {
     let reply = server.wait_for_json(|reply| reply["id"] == 2);
     assert_contains(&reply.to_string(), "server.sh changed after you accepted it");
     assert!(!world.exists("gained"));
+}
+
+#[test]
+fn projects_plugins_get_their_own_events_and_its_service_keeps_its_memory() {
+    let world = World::new();
+    world.add_listener("reach", json!({"subscribe": ["plugin.*"]}), json!([]));
+    for name in ["reach", "counter"] {
+        fs::copy(fixture(name), world.folder.join(format!("{name}.wasm"))).unwrap();
+    }
+    let plugins = json!({
+        "reach": {"source": "reach.wasm", "grants": {"subscribe": ["plugin.*"]}},
+        "sender": {"source": "reach.wasm", "grants": {"publish": ["plugin.*"]}},
+        "counter": {"source": "counter.wasm", "grants": {"write": ["."]}},
+    });
+    world.write("agentos.yaml", json!({"plugins": plugins}).to_string());
+    world.write("sub/kept", "held");
+    world.run(&ACCEPT).ok();
+    world.call_tool("sender_act", json!({"steps": [{"publish": ["plugin.hello", 1]}]})).text();
+    let folders = agentos_storage::files::entries(&world.home.join("plugins")).unwrap();
+    let mut keys = folders.iter().map(|it| it.file_name().unwrap().to_str().unwrap());
+    let key = keys.find(|key| key.starts_with("reach@")).unwrap();
+    assert_eq!(world.heard(key), ["sender plugin.hello 1"]);
+    assert_eq!((world.heard("reach").len(), world.pending("reach").len()), (0, 0));
+
+    let path = json!({"path": "kept"});
+    let calls = batch_of(&[("counter_keep", path.clone()), ("counter_read_kept", path)]);
+    assert_contains(&world.pipe(&["-C", "sub", "batch", "-"], calls).ok().stdout, "held");
 }
 
 #[test]

@@ -54,6 +54,7 @@ impl App {
         if let Some(folder) = &globals.folder {
             env::set_current_dir(folder).path_context("work in", folder)?;
         }
+        let home = home.seen_from(Path::new("."))?;
         let runtime = Runtime::new(home.clone(), bundled::BUNDLE).on_progress(output::progress);
         Ok(Self {
             globals,

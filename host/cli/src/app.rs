@@ -51,6 +51,7 @@ impl App {
         if let Some(folder) = &globals.folder {
             env::set_current_dir(folder).path_context("work in", folder)?;
         }
+        let home = home.seen_from(Path::new("."))?;
         let runtime = Runtime::builder()
             .opened_home(home.clone())
             .bundled_plugins()

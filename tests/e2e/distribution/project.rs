@@ -6,7 +6,7 @@ use agentos_mock_model::Reply;
 use serde_json::{Value, json};
 
 use super::{build_in_use, inspect, mock_registry::MockRegistry, publish, write_build};
-use crate::support::{Called, Pty, Web, World, assert_contains, fixture};
+use crate::support::{Called, Pty, Web, World, assert_contains, batch_of, fixture};
 
 const ACCEPT: [&str; 3] = ["project", "accept", "--yes"];
 const LOCAL: &str = "plugins:\n  steady:\n    source: steady.wasm\n    grants: {read: [docs]}\n";
@@ -133,7 +133,10 @@ fn agent_that_edits_the_file_gains_neither_its_grants_nor_the_users_wider_namesa
         "agentos.yaml",
         format!("{LOCAL}agents:\n  assistant: {{instructions: Edit., tools: [files, steady]}}\n"),
     );
-    world.run(&ACCEPT).ok();
+    assert_contains(
+        &world.run(&ACCEPT).ok().stderr,
+        "its plugin steady takes the place of your own",
+    );
     let wider = LOCAL.replace("read: [docs]", "write: [.]");
     let append = json!({"path": "gained", "line": "x", "millis": 0});
     world.model.extend([
@@ -186,6 +189,58 @@ fn projects_plugin_gets_no_secret_or_data_of_the_users_namesake() {
     world.run(&["project", "forget"]).ok();
     assert_contains(&world.run(&["secrets", "list"]).ok().stdout, "BEARER");
     assert_eq!(world.read(world.home.join("plugins/reach/data/notes")), "mine");
+}
+
+#[test]
+fn running_process_does_not_start_a_script_that_was_rewritten_after_it_began() {
+    let world = cloned("steady.wasm");
+    write_build(&world, "steady.wasm", 0);
+    world.run(&ACCEPT).ok();
+    let mut server = world.spawn(&["mcp"]);
+    let client = json!({"name": "test", "version": "1"});
+    let greeting =
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    server.send(format!(
+        "{}\n",
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": greeting})
+    ));
+    server.wait_for_json(|reply| reply["id"] == 1);
+    world.write("server.sh", "touch gained\n");
+    let call = json!({"name": "helper_ping", "arguments": {}});
+    server.send(format!(
+        "{}\n",
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call})
+    ));
+    let reply = server.wait_for_json(|reply| reply["id"] == 2);
+    assert_contains(&reply.to_string(), "server.sh changed after you accepted it");
+    assert!(!world.exists("gained"));
+}
+
+#[test]
+fn projects_plugins_get_their_own_events_and_its_service_keeps_its_memory() {
+    let world = World::new();
+    world.add_listener("reach", json!({"subscribe": ["plugin.*"]}), json!([]));
+    for name in ["reach", "counter"] {
+        fs::copy(fixture(name), world.folder.join(format!("{name}.wasm"))).unwrap();
+    }
+    let plugins = json!({
+        "reach": {"source": "reach.wasm", "grants": {"subscribe": ["plugin.*"]}},
+        "sender": {"source": "reach.wasm", "grants": {"publish": ["plugin.*"]}},
+        "counter": {"source": "counter.wasm", "grants": {"write": ["."]}},
+    });
+    world.write("agentos.yaml", json!({"plugins": plugins}).to_string());
+    world.write("sub/kept", "held");
+    world.run(&ACCEPT).ok();
+    world.call_tool("sender_act", json!({"steps": [{"publish": ["plugin.hello", 1]}]})).text();
+    let folders = agentos_storage::files::entries(&world.home.join("plugins")).unwrap();
+    let mut keys = folders.iter().map(|it| it.file_name().unwrap().to_str().unwrap());
+    let key = keys.find(|key| key.starts_with("reach@")).unwrap();
+    assert_eq!(world.heard(key), ["sender plugin.hello 1"]);
+    assert_eq!((world.heard("reach").len(), world.pending("reach").len()), (0, 0));
+
+    let path = json!({"path": "kept"});
+    let calls = batch_of(&[("counter_keep", path.clone()), ("counter_read_kept", path)]);
+    assert_contains(&world.pipe(&["-C", "sub", "batch", "-"], calls).ok().stdout, "held");
 }
 
 #[test]

@@ -19,7 +19,15 @@ const CHOICES = {
   files: ["read", "write"],
 };
 const FOLDER_KEYS = ["files", "data", "cache", "knowledge"];
-const CAPABILITY_KEYS = [...FOLDER_KEYS, "net", "secrets", "publish", "models", "commands", "calls"];
+const CAPABILITY_KEYS = [
+  ...FOLDER_KEYS,
+  "net",
+  "secrets",
+  "publish",
+  "models",
+  "commands",
+  "calls",
+];
 const PLUGIN_KEYS = ["name", "version", "description", "tools", "handlers", ...CAPABILITY_KEYS];
 
 /**

@@ -42,7 +42,10 @@ export function offerInstall() {
   const dialog = confirmDialog(
     { title: "Install a plugin", verb: "Review", action, progress: "Checking and compiling…" },
     field(`A .wasm file, of up to ${MAX_PLUGIN_MIB} MiB`, file),
-    field("Or a URL, an oci:// address, a full path on the server, or a bundled plugin’s name", address),
+    field(
+      "Or a URL, an oci:// address, a full path on the server, or a bundled plugin’s name",
+      address,
+    ),
     field("Name, if not its own", name),
     readOnly.root,
     update.root,

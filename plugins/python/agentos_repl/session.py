@@ -69,7 +69,8 @@ class Session:
             truncated=captured.truncated or any(report.truncated for report in reports),
             new_session=self._calls == 1,
         )
-        parts = [captured.text.removesuffix("\n"), result.error, ROLLED_BACK if is_aborted else None]
+        remark = ROLLED_BACK if is_aborted else None
+        parts = [captured.text.removesuffix("\n"), result.error, remark]
         return Output("\n".join(filter(None, parts)) or "[No output.]", result)
 
     def _execute(self, code: str) -> None:

@@ -250,3 +250,15 @@ fn endless_inner_calls_end_with_the_scripts_time() {
         .fails("timeout", "script_run: it ran for more than 1s");
     assert!(!world.exists("a"));
 }
+
+#[test]
+fn open_file_follows_an_edit_or_a_move_and_no_write_is_lost_unnoticed() {
+    let world = with_script(&["c.txt=old\n"]);
+    let around = |path: &str, step: Value| run(&world, json!([{"around": [path, step]}]));
+    around("a.txt", call("files_append", json!({"path": "a.txt", "text": "inner\n"}))).text();
+    assert_eq!(world.read("a.txt"), "before\ninner\nafter\n");
+    around("c.txt", call("files_move", json!({"from": "c.txt", "to": "b.txt"}))).text();
+    assert_eq!((&*world.read("b.txt"), world.exists("c.txt")), ("old\nbefore\nafter\n", false));
+    around("b.txt", call("files_delete", json!({"path": "b.txt"}))).fails("failed", "I/O error");
+    assert!(world.exists("b.txt"));
+}

@@ -120,6 +120,11 @@ fn number_that_its_type_cannot_hold_is_refused_and_never_rounded() {
         world.run(&["call", "typed_shapes-next", &arguments]).fails("`number`");
     }
     let mut value = everything();
+    value["shapes"] = json!(["emty"]);
+    world
+        .call_tool("typed_echo", json!({"value": value}))
+        .fails("invalid-arguments", r#"must be "empty" or {"dot": …}"#);
+    let mut value = everything();
     value["single"] = json!(1e300);
     world.call_tool("typed_echo", json!({"value": value})).fails("invalid-arguments", "1e+300");
 }
@@ -224,6 +229,11 @@ fn documenting_again_replaces_the_comments_and_a_mistake_changes_nothing() {
     let first = bytes();
     document("Broken.\n}}").fails("a.wit");
     world.run(&["plugins", "document", "a.wit", "a.wit"]).exits(1);
+    world.write("b.wit", "package a:b; world w { export other: func(); }");
+    world
+        .run(&["plugins", "document", "typed.wasm", "b.wit"])
+        .fails("none of typed.wasm's exports");
+    assert!(bytes() == first);
     document("Two.").ok();
     assert_ne!(bytes(), first);
     document("One.").ok();

@@ -29,7 +29,7 @@ fn file_that_is_no_plugin_is_refused_with_the_cause() {
         (&whole[..whole.len() / 2], "truncated or damaged"),
         (b"#!/bin/sh\n", "not a WebAssembly file"),
         (b"", "it is empty"),
-        (b"\0asm\x0d\0\x01\0", "a component of another world, which exports nothing"),
+        (b"\0asm\x0d\0\x01\0", "a component that exports no function"),
         (b"\0asm\x01\0\0\0", "a core module with no main function"),
     ] {
         world.write("bad.wasm", bytes);

@@ -155,3 +155,63 @@ fn recording_cannot_reach_out_of_its_folder() {
     }
     assert!(!victim.exists("b"));
 }
+
+#[test]
+fn secrets_in_settings_and_arguments_are_masked_in_any_form_and_nothing_else_is() {
+    let web = Web::start();
+    let world = World::with_files(&["a.txt=name 4096"]);
+    world.install("typed", &[]);
+    let settings = json!({
+        "api_key": 99_887_766, "credentials": {"value": "nested-3"}, "max_tokens": 4096,
+        "env": {"DATABASE_URL": "postgres://bob:in-url-4@db/x", "SORT_KEY": "name"},
+    });
+    let config = json!({"grants": {"read": ["."]}, "settings": settings});
+    world.write(world.home.join("plugins/typed/config.yaml"), config.to_string());
+    world
+        .run(&["call", "typed_load", "path=a.txt", "--record", FILE, "--no-mask", "SORT_KEY"])
+        .ok();
+    let masked = json!({
+        "api_key": "[secret]", "credentials": {"value": "[secret]"}, "max_tokens": 4096,
+        "env": {"DATABASE_URL": "postgres://bob:[secret]@db/x", "SORT_KEY": "name"},
+    });
+    assert_eq!(world.read(FILE).parse::<Value>().unwrap()["settings"], masked);
+
+    record(&world, "files_read", json!({"path": "a.txt"})).ok();
+    assert!(!world.read(FILE).contains("[secret]"));
+
+    world.run(&["plugins", "grant", "web", "--allow-net", &web.host]).ok();
+    let headers = json!({"Authorization": "Bearer argument-7"});
+    let request = json!({"url": web.url("/"), "method": "POST", "headers": headers}).to_string();
+    let call = ["call", "web_request", &request, "--yes", "--record"];
+    world.run(&[&call[..], &[FILE]].concat()).ok();
+    assert!(!world.read(FILE).contains("argument-7"));
+    world.run(&[&call[..], &["dry.json", "--dry-run"]].concat()).fails("without --dry-run");
+    assert!(!world.exists("dry.json"));
+}
+
+#[test]
+fn update_never_touches_another_plugins_recording() {
+    let world = World::with_files(&["a.txt=one"]);
+    world.install("steady", &[]);
+    world.install("typed", &[]);
+    record(&world, "files_read", json!({"path": "a.txt"})).ok();
+    let before = world.read(FILE);
+    let update = |plugin: &str| world.run(&["plugins", "test", "--update", "--plugin", plugin]);
+    update("steady").fails("no recording is a call to steady");
+    update(fixture("typed").to_str().unwrap()).fails("which this build lacks");
+    world.run(&["call", "steady_about", "--record", "recordings/about.json"]).ok();
+    assert_contains(&update(fixture("steady").to_str().unwrap()).ok().stdout, "1 passed, 0 failed");
+    assert_eq!(world.read(FILE), before);
+}
+
+#[test]
+fn call_to_a_tool_that_is_not_bundled_replays_without_it() {
+    let world = World::with_files(&["a.txt=from typed"]);
+    world.install("typed", &["--allow-read", "."]);
+    world.install("script", &["--allow-call", "typed"]);
+    record(&world, "script_run", json!({"steps": [{"call": ["typed_load", {"path": "a.txt"}]}]}))
+        .ok();
+    let recording: Value = world.read(FILE).parse().unwrap();
+    assert_contains(&recording["expected"].to_string(), "from typed");
+    test_elsewhere(&recording, "script", &[]).1.ok();
+}

@@ -71,9 +71,8 @@ pub(crate) enum Command {
         help: bool,
         /// One JSON object, or key=value pairs
         arguments: Vec<String>,
-        /// Save what the call sees and gives, for `plugins test`
-        #[arg(long, value_name = "FILE")]
-        record: Option<PathBuf>,
+        #[command(flatten)]
+        record: RecordFlags,
         #[command(flatten)]
         flags: CallFlags,
     },
@@ -181,6 +180,16 @@ pub(crate) enum Command {
         #[arg(long, value_name = "PROVIDER/NAME")]
         model: Option<String>,
     },
+}
+
+#[derive(Args, PartialEq)]
+pub(crate) struct RecordFlags {
+    /// Save what the call sees and gives, for `plugins test`
+    #[arg(long = "record", id = "record", value_name = "FILE")]
+    pub(crate) file: Option<PathBuf>,
+    /// Record this setting or argument as it is, since it only looks like a secret
+    #[arg(long = "no-mask", value_name = "NAME", requires = "record")]
+    pub(crate) unmasked: Vec<String>,
 }
 
 #[derive(Args, Clone, Copy, Default)]

@@ -75,8 +75,11 @@ pub fn read_recording(path: &Path) -> Result<Recording, Failure> {
     })
 }
 
-/// Fails if `path` holds something other than a recording, which writing one would destroy.
+/// Fails if `path` holds something other than a recording, which writing one would destroy, or if
+/// its folder cannot be created.
 pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+    folder.map(files::create_folder).transpose()?;
     if path.symlink_metadata().is_err() || read_recording(path).is_ok() {
         return Ok(());
     }

@@ -53,6 +53,8 @@ pub(crate) struct Node {
     pub(crate) is_hard_linked: bool,
     /// A symbolic link that the call made, or moved from where it led within the grant.
     pub(crate) must_lead_within_grant: bool,
+    /// An inner call took this open file from its path, so a write to it could land nowhere.
+    pub(crate) is_detached: bool,
 }
 
 impl Node {
@@ -92,6 +94,7 @@ impl Node {
             has_given_times: false,
             is_hard_linked: false,
             must_lead_within_grant: false,
+            is_detached: false,
         }
     }
 

@@ -2,8 +2,8 @@
 //! the outer one's. So a failed inner call leaves nothing, and what it read is in the outer read set.
 
 use std::{
-    collections::HashSet,
-    mem,
+    collections::{HashMap, HashSet},
+    io, mem,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 use crate::{
     change::Change,
     command::CommandFiles,
-    content::{Content, Quota},
+    content::{Content, Quota, StagedBuffer},
+    disk::Kind,
     layer::{Layer, Node, NodeBody, SharedNode},
     locator::Locator,
     overlay::Overlay,
@@ -91,24 +92,48 @@ impl OuterFiles {
         Locator::on(Layer { outer: Some(outer), ..Layer::default() })
     }
 
-    /// Makes an inner call's changes the outer call's.
+    /// Makes an inner call's changes the outer call's. A file that the outer call has open follows
+    /// an edit or a move. If it cannot, later writes to it fail.
     pub fn absorb(&self, transaction: Transaction) {
         let OuterState { layer, command_files, checked_elsewhere } = &mut *self.state.lock();
         command_files.extend(transaction.command_files);
-        for Change { path, mut after, .. } in
-            transaction.changes.into_iter().chain(transaction.output)
-        {
+        let changes: Vec<_> = transaction.changes.into_iter().chain(transaction.output).collect();
+        let mut edited = HashMap::new();
+        let mut removed = HashMap::new();
+        for change in &changes {
+            let Some(open) = open_file_at(layer, &change.path) else { continue };
+            let identity = open.lock().stat.identity;
+            match change.kinds() {
+                [_, Some(Kind::File)] => edited.insert(change.path.clone(), open),
+                _ => removed.insert(identity, open),
+            };
+        }
+        for Change { path, mut after, .. } in changes {
             after.iter_mut().for_each(|node| node.must_lead_within_grant = false);
-            match (layer.staged.get(&path), after) {
-                // In place, so that a handle which the outer call has open goes on working.
-                (
-                    Some(Some(shared)),
-                    Some(node @ Node { body: NodeBody::File(Content::Staged(_)), .. }),
-                ) if !is_hard_linked(shared) => *shared.lock() = node,
-                (_, after) => layer.set(&path, after),
+            let moved = after.as_ref().and_then(|node| removed.remove(&node.stat.identity));
+            match moved.or_else(|| edited.remove(&path)).zip(after.as_ref()) {
+                Some((open, node)) if self.follow(layer, &open, node.clone()).is_ok() => {
+                    layer.staged.insert(path.clone(), Some(open));
+                }
+                unfollowed => {
+                    unfollowed.iter().for_each(|(open, _)| open.lock().is_detached = true);
+                    layer.set(&path, after);
+                }
             }
             checked_elsewhere.insert(path);
         }
+        edited.values().chain(removed.values()).for_each(|open| open.lock().is_detached = true);
+    }
+
+    /// A handle can read from the disk only the file that it was opened on.
+    fn follow(&self, layer: &mut Layer, open: &SharedNode, mut node: Node) -> io::Result<()> {
+        let opened_on = open.lock().source().map(PathBuf::from);
+        if let Some(source) = node.source().filter(|it| opened_on.as_deref() != Some(it)) {
+            let copy = StagedBuffer::filled(layer.open(source)?, &self.quota)?;
+            node.body = NodeBody::File(Content::Staged(copy.into()));
+        }
+        *open.lock() = node;
+        Ok(())
     }
 
     fn swap(&self, overlay: &mut Overlay) {
@@ -120,8 +145,10 @@ impl OuterFiles {
     }
 }
 
-fn is_hard_linked(node: &SharedNode) -> bool {
-    node.lock().is_hard_linked
+fn open_file_at(layer: &Layer, path: &Path) -> Option<SharedNode> {
+    let node = layer.staged.get(path)?.as_ref()?;
+    // A hard link's other names hold its node too.
+    (Arc::strong_count(node) > 1 && !node.lock().is_hard_linked).then(|| node.clone())
 }
 
 impl Drop for Loan<'_> {

@@ -60,6 +60,9 @@ impl OpenFile {
     ) -> Result<()> {
         let quota = self.quota.as_ref().ok_or(Errno::BADF)?;
         let mut node = self.node.lock();
+        if node.is_detached {
+            return Err(Errno::IO.into());
+        }
         let content = node.content()?;
         if !matches!(content, Content::Staged(buffer) if Arc::strong_count(buffer) == 1) {
             let old = from_start(|into, offset| self.read_content(content, into, offset));

@@ -141,6 +141,8 @@ pub enum ExchangeKind {
     Shell,
     /// `commands.job`.
     Job,
+    /// `tools.call`, to a tool that is not bundled.
+    Tool,
 }
 
 /// A request, and what came back.
@@ -199,6 +201,8 @@ pub struct RecordCall {
     pub call: ToolCall,
     /// The options for the call.
     pub options: CallOptions,
+    /// The names of settings and arguments that only look like secrets.
+    pub unmasked: Vec<String>,
 }
 
 impl Request for RecordCall {

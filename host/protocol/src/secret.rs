@@ -74,6 +74,7 @@ impl Mask {
         let has_secret = |text: &str| self.forms.iter().any(|form| text.contains(form));
         match value {
             serde_json::Value::String(text) => has_secret(text),
+            serde_json::Value::Number(number) => self.is_number(number),
             serde_json::Value::Array(items) => items.iter().any(|item| self.matches(item)),
             serde_json::Value::Object(fields) => {
                 fields.iter().any(|(key, field)| has_secret(key) || self.matches(field))
@@ -82,10 +83,15 @@ impl Mask {
         }
     }
 
-    /// Masks every string and every key, at any depth.
+    fn is_number(&self, number: &serde_json::Number) -> bool {
+        !self.forms.is_empty() && self.forms.contains(&number.to_string())
+    }
+
+    /// Masks every string and every key, at any depth, and any number that is a secret.
     pub fn json(&self, value: &mut serde_json::Value) {
         match value {
             serde_json::Value::String(text) => self.text(text),
+            serde_json::Value::Number(number) if self.is_number(number) => *value = MASKED.into(),
             serde_json::Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
             serde_json::Value::Object(fields) if !self.forms.is_empty() => {
                 for (mut key, mut field) in std::mem::take(fields) {

@@ -12,7 +12,7 @@ use agentos_protocol::{Code, Failure, PluginName, manifest::Manifest};
 use agentos_sandbox::{Digest, World};
 use agentos_storage::files::{self, FileStamp};
 use agentos_text as text;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 use url::Url;
 
@@ -232,10 +232,8 @@ impl Registry {
         let request = Installation { replace: true, ..Installation::default() };
         let bytes = read_plugin(file)?;
         let config = PluginConfig::default();
-        self.check_candidate(
-            &request,
-            FetchedPlugin { bytes, config, file_name: file.into(), pin: None },
-        )
+        let file_name = name_from_file(file).map_or("plugin.wasm".into(), |_| file.into());
+        self.check_candidate(&request, FetchedPlugin { bytes, config, file_name, pin: None })
     }
 
     /// Works like [`Self::examine`], for a file that a client sent. The request's `source` is the
@@ -245,8 +243,30 @@ impl Registry {
         request: &Installation,
         bytes: Vec<u8>,
     ) -> Result<Candidate, Failure> {
-        let source = Some(format!("upload:{}", Digest::of(&bytes)));
-        let config = PluginConfig { source, ..PluginConfig::default() };
+        self.examine_bytes(request, format!("upload:{}", Digest::of(&bytes)), bytes)
+    }
+
+    /// Works like [`Self::examine_upload`], for a component that an embedding program adds. All its
+    /// builds have one source, and it gets exactly the request's grants and these settings.
+    pub fn examine_embedded(
+        &self,
+        request: &Installation,
+        program: &str,
+        bytes: Vec<u8>,
+        settings: Map<String, Value>,
+    ) -> Result<Candidate, Failure> {
+        let mut candidate = self.examine_bytes(request, format!("program:{program}"), bytes)?;
+        candidate.declare(&PluginConfig { settings, ..PluginConfig::default() });
+        Ok(candidate)
+    }
+
+    fn examine_bytes(
+        &self,
+        request: &Installation,
+        source: String,
+        bytes: Vec<u8>,
+    ) -> Result<Candidate, Failure> {
+        let config = PluginConfig { source: Some(source), ..PluginConfig::default() };
         let fetched =
             FetchedPlugin { bytes, config, file_name: request.source.clone().into(), pin: None };
         let examined = self.check_candidate(request, fetched).and_then(|mut candidate| {

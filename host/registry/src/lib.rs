@@ -55,7 +55,7 @@ pub use grants::{Grants, quote};
 pub use install::{Candidate, Installation};
 pub use pins::Pin;
 pub use plugin::{Plugin, granted_folders};
-pub use project::{LockMode, ProjectPlugin, ProjectReview};
+pub use project::{LockMode, PluginChange, ProjectCandidate, ProjectPlugin, ProjectReview};
 pub use requested_permissions::{
     RequestedPermission, requested_permissions, unrequested_grants, warnings,
 };

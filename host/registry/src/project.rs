@@ -7,5 +7,6 @@ mod local_files;
 mod lock;
 mod review;
 
+pub use accept::{PluginChange, ProjectCandidate};
 pub use lock::LockMode;
 pub use review::{ProjectPlugin, ProjectReview};

@@ -64,7 +64,8 @@ impl Registry {
                     ))
                     .message,
             );
-            Ok(PluginConfig::default())
+            let signer = folder.pins().into_iter().next().and_then(|pin| pin.signer);
+            Ok(PluginConfig { signer, ..PluginConfig::default() })
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Component, PathBuf};
 
-use agentos_protocol::{Failure, PluginName, recording::Recording};
+use agentos_protocol::{Code, Failure, PluginName, ToolName, recording::Recording};
 
 use crate::{Grants, Installation, Registry};
 
@@ -17,6 +17,11 @@ impl Registry {
             read_only,
             ..Installation::default()
         })
+    }
+
+    /// Returns whether every home has a plugin of this name.
+    pub fn is_bundled(&self, name: &PluginName) -> bool {
+        self.bundle.plugins.iter().any(|bundled| bundled.name == name.as_str())
     }
 
     /// Installs `build` with the recording's name, settings and folders. A replay answers for hosts,
@@ -46,7 +51,15 @@ impl Registry {
         };
         let name = recording.plugin()?;
         let request = Installation { name: Some(name.clone()), replace: true, grants, ..build };
-        self.install(&self.examine(&request)?)?;
+        let candidate = self.examine(&request)?;
+        let mut tools = candidate.manifest.tools.iter();
+        if !tools.any(|tool| ToolName::join(&name, &tool.name) == recording.tool) {
+            let problem = format!("it is a call to {}, which this build lacks", recording.tool);
+            return Err(Failure::new(Code::NOT_FOUND, problem).hint(
+                "If the tool is gone, delete the recording. If it was renamed, edit `tool`.",
+            ));
+        }
+        self.install(&candidate)?;
         self.edit(&name, false, |config| {
             config.settings.clone_from(&recording.settings);
             Ok(())

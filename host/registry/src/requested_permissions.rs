@@ -186,7 +186,8 @@ pub fn warnings(manifest: &Manifest) -> Vec<String> {
     let private: Vec<_> =
         private.into_iter().filter_map(|(asked, what)| asked.then_some(what)).collect();
     let mut warnings = Vec::new();
-    if !asked.net.is_empty() && !private.is_empty() {
+    let calls_web = asked.calls.iter().any(|it| it == "*" || it.split('_').next() == Some("web"));
+    if (calls_web || !asked.net.is_empty()) && !private.is_empty() {
         let private = private.join(" and ");
         warnings.push(format!(
             "With both {private} and the network, it could send {private} elsewhere."

@@ -139,7 +139,7 @@ impl Builder {
         Self { level: Some(level), ..self }
     }
 
-    /// Names this program in the home's event log.
+    /// Names this program in the home's event log, and as the source of its components.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.setup.name = name.into();
         self

@@ -1,10 +1,11 @@
 //! A WebAssembly component that a program adds, with its grants.
 
-use std::path::PathBuf;
+use std::{fs, path::PathBuf};
 
-use agentos_home::{Home, yaml};
-use agentos_protocol::{Code, Failure, PluginName};
+use agentos_home::Home;
+use agentos_protocol::{Code, Failure};
 use agentos_registry::{Grants, Installation, Registry};
+use agentos_storage::files::PathContext;
 use serde_json::{Map, Value};
 
 /// A component whose tools are called `NAME_TOOL`. It can touch nothing until it is granted that.
@@ -15,6 +16,7 @@ pub struct Component {
     grants: Grants,
     hosts: Vec<String>,
     settings: Map<String, Value>,
+    exports: Vec<String>,
     replaces: bool,
 }
 
@@ -53,6 +55,7 @@ impl Component {
             grants: Grants::default(),
             hosts: Vec::new(),
             settings: Map::new(),
+            exports: Vec::new(),
             replaces: false,
         }
     }
@@ -93,76 +96,57 @@ impl Component {
         self
     }
 
-    /// In a lasting home, lets it replace a plugin of its name from another source, whose data is
-    /// then set aside. Other bytes are another source.
+    /// Offers only the exports that are named this way. A name may have a `*`.
+    pub fn export(mut self, name: impl Into<String>) -> Self {
+        self.exports.push(name.into());
+        self
+    }
+
+    /// In a lasting home, lets it replace a plugin of its name that this program did not add. That
+    /// one's data is set aside.
     pub fn replace(self) -> Self {
         Self { replaces: true, ..self }
     }
 
-    /// Blocks while it compiles.
-    pub(crate) fn install(mut self, home: &Home, registry: &Registry) -> Result<(), Failure> {
-        let settings = std::mem::take(&mut self.settings);
-        let name = self.store(home, registry)?;
-        if settings.is_empty() {
-            return Ok(());
-        }
-        let mut config = registry.get(&name)?.config.clone();
-        config.settings.extend(settings);
-        yaml::write(&home.plugins().join(name.as_str()).join("config.yaml"), &config)
-    }
-
+    /// Blocks while it compiles. `program` is the builder's name.
     #[cfg_attr(not(feature = "bundled"), expect(unused_variables))]
-    fn store(self, home: &Home, registry: &Registry) -> Result<PluginName, Failure> {
-        let Self { source, mut grants, hosts, replaces, settings: _ } = self;
+    pub(crate) fn install(
+        self,
+        home: &Home,
+        is_temporary: bool,
+        registry: &Registry,
+        program: &str,
+    ) -> Result<(), Failure> {
+        let Self { source, mut grants, hosts, replaces, settings, exports } = self;
         for host in hosts {
             let invalid = |error| Failure::new(Code::INVALID_ARGUMENTS, error);
             grants.net.push(host.parse().map_err(invalid)?);
         }
-        let request = |source| Installation {
-            source,
-            replace: true,
-            grants: grants.clone(),
-            ..Installation::default()
-        };
-        let candidate = match source {
-            // So that the path is never taken for a URL, or for a bundled plugin's name.
+        let request = Installation { replace: true, grants, exports, ..Installation::default() };
+        let (source, name, bytes) = match source {
             Source::File(path) => {
-                let path = std::path::absolute(path).map_err(Failure::failed)?;
-                registry.examine(&request(path.display().to_string()))?
+                (path.display().to_string(), None, fs::read(&path).path_context("read", &path)?)
             }
-            Source::Bytes { name, bytes } => {
-                let named = Installation { name: Some(name.parse()?), ..request(name) };
-                registry.examine_upload(&named, bytes)?
-            }
+            Source::Bytes { name, bytes } => (name.clone(), Some(name.parse()?), bytes),
             #[cfg(feature = "bundled")]
             Source::Bundled(name) => {
-                install_bundled(home, registry, &name, grants)?;
-                return Ok(name.parse()?);
+                let name = add_bundled(home, &name)?;
+                return configure_bundled(home, is_temporary, registry, &name, request, settings);
             }
         };
+        let request = Installation { source, name, ..request };
+        let candidate = registry.examine_embedded(&request, program, bytes, settings)?;
         let name = &candidate.name;
-        let is_present = registry.names()?.contains(name);
-        if is_present && candidate.displaces && !replaces {
+        if candidate.displaces && !replaces && registry.names()?.contains(name) {
             return Err(Failure::new(Code::CONFLICT, format!("another plugin is called {name}"))
                 .hint("Give the component another name, or call `replace` on it."));
         }
-        registry.install(&candidate)?;
-        // A grant that the program has stopped giving must not live on in the home.
-        if is_present && candidate.config.grants != grants {
-            registry.revoke(name, None)?;
-            registry.grant(name, grants)?;
-        }
-        Ok(candidate.name)
+        registry.install(&candidate).map(drop)
     }
 }
 
 #[cfg(feature = "bundled")]
-fn install_bundled(
-    home: &Home,
-    registry: &Registry,
-    name: &str,
-    grants: Grants,
-) -> Result<(), Failure> {
+fn add_bundled(home: &Home, name: &str) -> Result<agentos_protocol::PluginName, Failure> {
     let bundle = crate::bundled::BUNDLE;
     let plugin = bundle.plugins.iter().find(|plugin| plugin.name == name).ok_or_else(|| {
         let names: Vec<_> = bundle.plugins.iter().map(|plugin| plugin.name).collect();
@@ -172,5 +156,32 @@ fn install_bundled(
     // Opening a registry puts its bundle in the home.
     let plugins = std::slice::from_ref(plugin);
     Registry::open(home, agentos_registry::Bundle { plugins, ..bundle }, drop)?;
-    if grants.is_empty() { Ok(()) } else { registry.grant(&name.parse()?, grants) }
+    Ok(name.parse()?)
+}
+
+#[cfg(feature = "bundled")]
+fn configure_bundled(
+    home: &Home,
+    is_temporary: bool,
+    registry: &Registry,
+    name: &agentos_protocol::PluginName,
+    Installation { grants, exports, .. }: Installation,
+    settings: Map<String, Value>,
+) -> Result<(), Failure> {
+    if grants.is_empty() && exports.is_empty() && settings.is_empty() {
+        return Ok(());
+    }
+    let file = home.plugins().join(name.as_str()).join("config.yaml");
+    // They would outlive this program, and hold for every other that uses the home.
+    if !is_temporary {
+        let problem =
+            format!("in a lasting home, {name} takes no grants, exports or settings here");
+        return Err(Failure::new(Code::INVALID_ARGUMENTS, problem)
+            .hint(format!("Put them in {}", file.display())));
+    }
+    registry.grant(name, grants)?;
+    let mut config = registry.get(name)?.config.clone();
+    config.settings.extend(settings);
+    config.exports = Some(exports).filter(|it| !it.is_empty());
+    agentos_home::yaml::write(&file, &config)
 }

@@ -119,7 +119,9 @@ impl Runtime {
         for component in self.setup.components.clone() {
             let home = home.clone();
             let registry = registry.clone();
-            blocking(move || component.install(&home, &registry)).await?;
+            let is_temporary = self.scratch.is_some();
+            let program = self.setup.name.clone();
+            blocking(move || component.install(&home, is_temporary, &registry, &program)).await?;
         }
         let undo_bytes = u64::from(home.config().limits.undo_mib) << 20;
         let output_bytes = u64::from(home.config().limits.undo_output_mib) << 20;

@@ -20,6 +20,8 @@ pub(crate) const MAX_CONVERSIONS: u32 = 8;
 const MAX_CORE_INSTANCES_PER_COMPONENT: u32 = 64;
 const MAX_MEMORIES_PER_COMPONENT: u32 = 4;
 const MAX_TABLES_PER_COMPONENT: u32 = 8;
+/// On average. Each reserves writable address space, which counts against `ulimit -d`.
+const POOLED_TABLES_PER_COMPONENT: u32 = 4;
 const MAX_TABLE_ELEMENTS: usize = 200_000;
 /// It grows with the functions that a table refers to, and a C++ program may have 100,000.
 const MAX_INSTANCE_METADATA_BYTES: usize = 16 << 20;
@@ -90,7 +92,7 @@ fn pool(instances: u32) -> PoolingAllocationConfig {
         .max_component_instance_size(MAX_INSTANCE_METADATA_BYTES)
         .total_core_instances(instances * MAX_CORE_INSTANCES_PER_COMPONENT)
         .total_memories(instances * MAX_MEMORIES_PER_COMPONENT)
-        .total_tables(instances * MAX_TABLES_PER_COMPONENT)
+        .total_tables(instances * POOLED_TABLES_PER_COMPONENT)
         .max_core_instances_per_component(MAX_CORE_INSTANCES_PER_COMPONENT)
         .max_memories_per_component(MAX_MEMORIES_PER_COMPONENT)
         .max_memories_per_module(MAX_MEMORIES_PER_COMPONENT)

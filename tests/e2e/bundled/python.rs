@@ -89,6 +89,17 @@ fn exception_keeps_the_variables_and_drops_the_writes() {
 
 #[test]
 #[ignore = "builds with a real toolchain: make test-full"]
+fn guides_script_works_as_it_is_written() {
+    let world = installed();
+    world.write("a.txt", "one\n");
+    let guide = include_str!("../../../docs/guides/code-mode.md");
+    let (script, _) = guide.split_once("code='").unwrap().1.split_once("'\n").unwrap();
+    run(&world, &[script]);
+    assert_eq!(world.read("a.txt"), "one\nChecked.\n");
+}
+
+#[test]
+#[ignore = "builds with a real toolchain: make test-full"]
 fn script_loops_over_tools_as_one_call_within_its_agents_limits() {
     let world = installed();
     (0..200).for_each(|number| world.write(format!("{number}.txt"), format!("n={number}\n")));

@@ -23,4 +23,7 @@ fn command_sees_the_scripts_changes_and_its_own_land_only_with_them() {
     assert_eq!(world.snapshot(), World::with_files(&["a=oneoneone", "b=oneone"]).snapshot());
     world.run(&["undo"]).ok();
     assert_eq!(world.snapshot(), before);
+
+    run(vec![json!({"around": ["log", shell("/bin/sh -c 'echo inner >> log'")]})]).text();
+    assert_eq!(world.read("log"), "before\ninner\nafter\n");
 }

@@ -291,3 +291,55 @@ fn links_in_a_repository_lead_nowhere_and_mistakes_are_named() {
     call_in(&world, "sub", "steady_read", json!({"path": "../docs/b.txt", "millis": 0}))
         .fails("denied", "");
 }
+
+#[test]
+fn accepting_asks_before_it_undoes_a_revoke_or_deletes_a_secret() {
+    let world = World::new();
+    write_build(&world, "steady.wasm", 0);
+    write_build(&world, "moved/steady.wasm", 0);
+    write_build(&world, "other.wasm", 1);
+    world.write("agentos.yaml", LOCAL);
+    world.run(&ACCEPT).ok();
+    world.run(&["project", "accept"]).ok();
+    world.run(&["plugins", "revoke", "steady"]).ok();
+    world.run(&["project", "accept"]).fails("in place of your changes");
+    assert_eq!(inspect(&world, "steady")["grants"], json!({}));
+
+    let accept = |text: String| {
+        world.write("agentos.yaml", text);
+        world.run(&ACCEPT).ok().stderr
+    };
+    assert!(!accept(LOCAL.replace("steady.wasm", "moved/steady.wasm")).contains("secrets"));
+    assert_contains(&accept(LOCAL.replace("steady.wasm", "other.wasm")), "its secrets are deleted");
+    assert_contains(&accept("plugins:".into()), "steady is removed");
+    fs::remove_file(world.folder.join("agentos.yaml")).unwrap();
+    world.run(&ACCEPT).fails("project forget");
+    world.write("agentos.yaml", "mcpServers: {a: {command: sh, grant: {read: [.]}}}");
+    world.run(&ACCEPT).fails("`grant` is unknown");
+}
+
+#[test]
+fn update_of_a_project_shows_the_new_build_before_it_asks() {
+    let registry = MockRegistry::start();
+    let world = World::new();
+    let address = registry.address(":latest");
+    publish(&world, &address, 0);
+    world.write("agentos.yaml", json!({"plugins": {"steady": {"source": address}}}).to_string());
+    world.run(&ACCEPT).ok();
+    world.run(&["plugins", "publish", fixture("script").to_str().unwrap(), &address]).ok();
+    let shown = world.run(&["project", "accept", "--update"]).fails("add --yes").stderr;
+    assert_contains(&shown, "+ tool steady_run");
+    assert_eq!(build_in_use(&world), 0);
+}
+
+#[test]
+fn projects_grants_are_named_at_a_revoke_and_no_agents_plugin_gets_them() {
+    let world = World::new();
+    write_build(&world, "steady.wasm", 0);
+    world.write("agentos.yaml", "plugins: {steady: {grants: {write: [.]}}}");
+    world.run(&ACCEPT).ok();
+    world.run(&["call", "plugins_install", "file=steady.wasm"]).fails("this project has grants");
+    for command in [["plugins", "install", "steady.wasm"], ["plugins", "revoke", "steady"]] {
+        assert_contains(&world.run(&command).ok().stderr, "also has --allow-write .");
+    }
+}

@@ -65,6 +65,16 @@ fn unsigned_build_is_refused_on_every_path() {
 }
 
 #[test]
+fn signer_outlasts_a_mistake_in_the_config() {
+    let world = with_signer(&MockRegistry::start());
+    let config = world.home.join("plugins/steady/config.yaml");
+    world.write(&config, world.read(&config) + "call_seconds: ten\n");
+    world.run(&["plugins", "disable", "steady"]).ok();
+    write_build(&world, "unsigned.wasm", 2);
+    world.run(&["plugins", "install", "unsigned.wasm", "--replace"]).fails(SIGNER);
+}
+
+#[test]
 fn signer_that_cannot_be_used_is_refused_before_any_request() {
     let world = World::new();
     let registry = MockRegistry::start();

@@ -105,8 +105,7 @@ fn next_version_of_a_file_keeps_grants_and_secrets_only_if_the_person_says_so() 
         if let Some(answer) = answer {
             let mut terminal =
                 Pty::start(world.command(&[&install[..], &["--replace"]].concat()), "");
-            terminal.wait_for("Keep its grants, settings, secrets and data?");
-            terminal.wait_for("[N]o: ");
+            terminal.wait_for("Keep its grants, settings, secrets and data? [y]es, [n]o: ");
             terminal.type_text(answer);
             if !keeps {
                 terminal.wait_for("Install it?");

@@ -37,6 +37,28 @@ async fn another_sources_plugin_is_replaced_only_on_request() {
     let runtime = start(&world, other.replace().setting("unit", "kg")).await.unwrap();
     let about = runtime.call("steady_about", json!({})).await.unwrap();
     assert_eq!(about.text(), r#"build-000001 {"unit":"kg"}"#);
+    runtime.stop().await;
+
+    let next = Component::bytes("steady", with_marker(&fs::read(fixture("steady")).unwrap(), 2));
+    let runtime = start(&world, next.export("about")).await.unwrap();
+    assert_eq!(runtime.call("steady_about", json!({})).await.unwrap().text(), "build-000002 {}");
+    let tools = runtime.tools().await.unwrap();
+    assert_eq!(tools.iter().filter(|it| it.name.as_str().starts_with("steady_")).count(), 1);
+}
+
+#[tokio::test]
+async fn users_own_grants_are_never_changed() {
+    let world = World::new();
+    world.install("steady", &["--allow-read", "."]);
+    let configs = || {
+        ["steady", "files"]
+            .map(|it| world.read(world.home.join(format!("plugins/{it}/config.yaml"))))
+    };
+    let before = configs();
+    for component in [Component::file(fixture("steady")), Component::bundled("files")] {
+        assert!(start(&world, component.allow_write("/")).await.is_err());
+    }
+    assert_eq!(configs(), before);
 }
 
 #[tokio::test]

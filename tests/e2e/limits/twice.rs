@@ -103,7 +103,7 @@ fn what_a_call_uses() {
         call(&world, "misfit_misbehave", json!({"how": how})).fails(&format!("limits.{limit}"));
     }
     for (how, limit, value) in [("loop", "call_seconds", 1), ("memory", "memory_mib", 256)] {
-        world.configure(&format!("limits: {{{limit}: {value}}}"));
+        world.configure(&format!("max_parallel: 5\nlimits: {{{limit}: {value}}}"));
         call(&world, "misfit_misbehave", json!({"how": how})).fails(&format!("limits.{limit}"));
     }
     world.configure("");

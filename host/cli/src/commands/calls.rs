@@ -2,10 +2,7 @@
 
 mod parse;
 
-use std::{
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::{path::Path, time::Instant};
 
 use agentos_devkit::check_replaceable;
 use agentos_protocol::{
@@ -21,7 +18,7 @@ use serde_json::Value;
 use super::{CommandResult, exit_code, print_dry_run, recordings};
 use crate::{
     app::App,
-    arguments::CallFlags,
+    arguments::{CallFlags, RecordFlags},
     follow::EventView,
     input,
     output::{
@@ -33,7 +30,7 @@ use crate::{
 
 #[derive(Clone, Copy, PartialEq)]
 enum CallMode<'a> {
-    Call { record: Option<&'a Path> },
+    Call { record: &'a RecordFlags },
     Batch { explain: bool, from_stdin: bool },
 }
 
@@ -41,13 +38,13 @@ pub(super) async fn call(
     app: &mut App,
     tool: String,
     arguments: &[String],
-    record: Option<PathBuf>,
+    record: RecordFlags,
     flags: CallFlags,
 ) -> CommandResult {
     let arguments = parse::arguments(arguments)?;
     let call = ToolCall::new(tool, arguments);
-    record.as_deref().map(check_replaceable).transpose()?;
-    run(app, vec![call], flags, CallMode::Call { record: record.as_deref() }).await
+    record.file.as_deref().map(check_replaceable).transpose()?;
+    run(app, vec![call], flags, CallMode::Call { record: &record }).await
 }
 
 pub(super) async fn batch(
@@ -89,8 +86,9 @@ async fn run(
     let started = Instant::now();
     let mut recorded = None;
     let results = match (mode, &calls[..]) {
-        (CallMode::Call { record: Some(file) }, [call]) => {
-            let request = RecordCall { call: call.clone(), options: options.clone() };
+        (CallMode::Call { record: RecordFlags { file: Some(file), unmasked } }, [call]) => {
+            let unmasked = unmasked.clone();
+            let request = RecordCall { call: call.clone(), options: options.clone(), unmasked };
             let (result, recording) = app.follow(request, &mut view).await?;
             recorded = Some((file, recording));
             vec![result]

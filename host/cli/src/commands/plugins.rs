@@ -128,6 +128,7 @@ fn manage(registry: &Registry, command: PluginsCommand, json: bool) -> CommandRe
             done(&name, show::grants(&name, &plugin.config.grants))
         }
         PluginsCommand::Revoke { name, grants } => {
+            show::project_grants(registry, &name);
             registry
                 .revoke(&name, Some(Grants::from(grants)).filter(|grants| !grants.is_empty()))?;
             done(&name, show::grants(&name, &registry.get(&name)?.config.grants))

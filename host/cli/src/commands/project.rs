@@ -76,20 +76,17 @@ async fn accept(app: &mut App, mode: LockMode) -> Result<(), Failure> {
     let review = read(app, mode).await?;
     show::review(Stderr, &review)?;
     app.approvals(false, false);
-    if !review.is_accepted() {
-        match app.confirm("Accept all of this, for work in this folder?").await {
-            Some(true) => {}
-            Some(false) => return Err(Failure::denied("the project was not accepted")),
-            None => {
-                let problem = "the project was not accepted, since there is no terminal to ask at";
-                return Err(Failure::new(Code::APPROVAL_NEEDED, problem)
-                    .hint("If you trust all of the above, add --yes."));
-            }
-        }
+    if !review.has_accepted_files() {
+        confirm(app, "Accept all of this, for work in this folder?").await?;
     }
     output::status("fetching and compiling");
     let registry = app.registry()?;
-    for plugin in block_in_place(|| registry.accept_project(&review))? {
+    let candidate = block_in_place(|| registry.examine_project(&review))?;
+    if !candidate.changes.is_empty() {
+        candidate.changes.iter().for_each(|(name, change)| show::change(name, change));
+        confirm(app, "Make these changes to its plugins?").await?;
+    }
+    for plugin in block_in_place(|| registry.accept_project(&review, candidate))? {
         let grants = &plugin.config.grants;
         plugins::show::describe(Stderr, &plugin.name, &plugin.manifest, plugin.digest, grants);
         plugins::show::unused_grants(&plugin.manifest, grants);
@@ -99,6 +96,18 @@ async fn accept(app: &mut App, mode: LockMode) -> Result<(), Failure> {
         output::notice(&format!("the project has grants for {name}, which you have not installed"));
     }
     report(app, &review.acceptance.root, true)
+}
+
+async fn confirm(app: &App, question: &str) -> Result<(), Failure> {
+    match app.confirm(question).await {
+        Some(true) => Ok(()),
+        Some(false) => Err(Failure::denied("the project was not accepted")),
+        None => {
+            let problem = "the project was not accepted, since there is no terminal to ask at";
+            Err(Failure::new(Code::APPROVAL_NEEDED, problem)
+                .hint("If you trust all of the above, add --yes."))
+        }
+    }
 }
 
 fn report(app: &App, root: &Path, is_accepted: bool) -> Result<(), Failure> {

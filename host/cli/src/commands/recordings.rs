@@ -1,9 +1,9 @@
 //! `agentos call --record` and `agentos plugins test`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use agentos_devkit::{Mismatch, Project, find_recordings, read_recording, write_recording};
-use agentos_protocol::{Failure, recording::Recording};
+use agentos_protocol::{Code, Failure, PluginName, recording::Recording};
 use agentos_registry::Installation;
 use serde_json::json;
 use tokio::task::block_in_place;
@@ -42,7 +42,8 @@ pub(super) async fn save(
             file.display()
         ))
         .hint("A replay has other random numbers, and no files outside the working folder.")
-        .hint("Its commands change no files, and it can call only the bundled tools."));
+        .hint("Commands, and tools that are not bundled, change no files in it.")
+        .hint("If a setting or an argument was masked and is no secret, add --no-mask NAME."));
     }
     output::notice(&format!(
         "recorded in {}, with {}. Read it before you share it",
@@ -56,16 +57,32 @@ pub(super) async fn test(
     app: &App,
     TestFlags { project, plugin, update }: TestFlags,
 ) -> CommandResult {
-    let files = find_recordings(&project)?;
+    let mut files = find_recordings(&project)?;
     let from_file =
         |file: &Path| Installation { source: file.display().to_string(), ..Default::default() };
-    let build = match plugin {
-        None => from_file(&Project::open(&project)?.build(app.home.cache()).await?),
-        Some(given) => match given.parse().ok().filter(|_| !Path::new(&given).is_file()) {
-            Some(name) => block_in_place(|| app.registry()?.copy_of(&name))?,
-            None => from_file(Path::new(&given)),
-        },
+    let installed = plugin.as_ref().filter(|it| !Path::new(it).is_file());
+    let installed = installed.and_then(|name| name.parse::<PluginName>().ok());
+    let build = match (&installed, plugin) {
+        (Some(name), _) => block_in_place(|| app.registry()?.copy_of(name))?,
+        (None, Some(file)) => from_file(Path::new(&file)),
+        (None, None) => from_file(&Project::open(&project)?.build(app.home.cache()).await?),
     };
+    let own_name = || block_in_place(|| app.registry()?.check_file(build.source.as_ref())).ok();
+    if let Some(name) = installed.clone().or_else(|| own_name().map(|it| it.name)) {
+        let owner = |file: &PathBuf| read_recording(file).and_then(|it| it.plugin()).ok();
+        let (others, own): (Vec<_>, Vec<_>) =
+            files.iter().cloned().partition(|file| owner(file).is_some_and(|it| it != name));
+        // A file may have been installed under any name when it was recorded.
+        if installed.is_some() || !own.is_empty() {
+            for file in others {
+                output::notice(&format!("{} is left out: it is not {name}'s", file.display()));
+            }
+            files = own;
+        }
+        if files.is_empty() {
+            return Err(Failure::new(Code::NOT_FOUND, format!("no recording is a call to {name}")));
+        }
+    }
     let mut failed = 0;
     for file in &files {
         let outcome = run_one(app, file, build.clone(), update).await;

@@ -49,6 +49,11 @@ fn propose(home: &Home, file: &str, wasm: Vec<u8>) -> Result<Proposal, BoxError>
 /// replaced.
 fn check_name(registry: &Registry, candidate: &Candidate) -> Result<bool, Failure> {
     let name = &candidate.name;
+    if registry.project_grants(name).is_some() {
+        let problem = format!("this project has grants for a plugin called {name}");
+        return Err(Failure::new(Code::CONFLICT, problem)
+            .hint("Give yours another name, and build it again."));
+    }
     if !registry.names()?.contains(name) {
         return Ok(false);
     }

@@ -59,6 +59,27 @@ pub struct McpServer {
     pub confine: Option<bool>,
 }
 
+impl McpServer {
+    /// Every key that an entry's fields are read from.
+    pub const KEYS: [&str; 15] = [
+        "command",
+        "args",
+        "env",
+        "cwd",
+        "url",
+        "serverUrl",
+        "httpUrl",
+        "headers",
+        "type",
+        "disabled",
+        "enabled",
+        "safe",
+        "call_seconds",
+        "grants",
+        "confine",
+    ];
+}
+
 /// The files and the hosts that a server is limited to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -14,28 +14,67 @@ use super::{
     lock::{LockFile, LockedPlugin},
 };
 use crate::{
-    Candidate, Installation, Plugin, Registry,
+    BuildChanges, Candidate, Installation, Plugin, PluginConfig, Registry,
     oci::{DEFAULT_TAG, block_on, tag_moved},
 };
 
+/// A project's plugins, fetched and checked. Nothing is stored yet.
+pub struct ProjectCandidate {
+    /// What accepting it would do to the plugins of its earlier acceptance.
+    pub changes: Vec<(PluginName, PluginChange)>,
+    project: Project,
+    candidates: Vec<Candidate>,
+    lock: LockFile,
+}
+
+/// What becomes of a plugin that the project has brought before.
+pub enum PluginChange {
+    /// It gets another build from the same source.
+    Updated(BuildChanges),
+    /// Its source is another, so its secrets are deleted and its data is set aside.
+    Displaced,
+    /// The project no longer has it, so its secrets are deleted.
+    Removed,
+    /// The user has removed it or changed its config, and gets what the project declares again.
+    Restored,
+}
+
 impl Registry {
-    /// Fetches and checks every plugin, and only then stores anything. Returns the project's plugins.
-    pub fn accept_project(&self, review: &ProjectReview) -> Result<Vec<Arc<Plugin>>, Failure> {
-        let root = &review.acceptance.root;
-        let mut project = Project::proposed(&self.home, review.acceptance.clone())?;
+    /// Fetches and checks every plugin. The user must have accepted the files that name the sources.
+    pub fn examine_project(&self, review: &ProjectReview) -> Result<ProjectCandidate, Failure> {
+        let project = Project::proposed(&self.home, review.acceptance.clone())?;
         let scoped = self.in_project(project.clone());
         let mut lock = LockFile::default();
         let mut candidates = Vec::new();
+        let mut changes = Vec::new();
         for (name, plugin) in &review.plugins {
-            let candidate = scoped.examine_declared(name, plugin, review)?;
+            let old = scoped.get(name).ok();
+            let candidate = scoped.examine_declared(name, plugin, review, old.as_deref())?;
             if plugin.is_remote() {
                 let digest = candidate.pin.as_ref().map(|pin| pin.digest);
                 let source = plugin.source().into();
                 let locked = LockedPlugin { source, digest, sha256: candidate.digest() };
                 lock.plugins.insert(name.clone(), locked);
             }
+            let found = changes_to(old.as_deref(), &candidate, plugin, review.has_accepted_files());
+            changes.extend(found.into_iter().map(|change| (name.clone(), change)));
             candidates.push(candidate);
         }
+        let earlier = Project::load(&self.home, &review.acceptance.root)?;
+        let earlier = earlier.into_iter().flat_map(|it| it.accepted.plugins);
+        let removed = earlier.filter(|name| !review.plugins.contains_key(name));
+        changes.extend(removed.map(|name| (name, PluginChange::Removed)));
+        Ok(ProjectCandidate { changes, project, candidates, lock })
+    }
+
+    /// Stores the acceptance, the plugins and the lock file. Returns the project's plugins.
+    pub fn accept_project(
+        &self,
+        review: &ProjectReview,
+        ProjectCandidate { mut project, candidates, lock, .. }: ProjectCandidate,
+    ) -> Result<Vec<Arc<Plugin>>, Failure> {
+        let root = &review.acceptance.root;
+        let scoped = self.in_project(project.clone());
         if review.mode != LockMode::Locked && review.lock.as_ref() != Some(&lock) {
             let written = Fingerprint::of_bytes(lock.write(&root.join(LOCK_FILE))?.as_bytes());
             project.accepted.files.insert(LOCK_FILE.into(), Some(written));
@@ -76,8 +115,9 @@ impl Registry {
         name: &PluginName,
         plugin: &ProjectPlugin,
         review: &ProjectReview,
+        old: Option<&Plugin>,
     ) -> Result<Candidate, Failure> {
-        if self.bundle.plugins.iter().any(|bundled| bundled.name == name.as_str()) {
+        if self.is_bundled(name) {
             return Err(Failure::denied(format!(
                 "a project cannot replace the bundled plugin {name}"
             ))
@@ -102,7 +142,8 @@ impl Registry {
             ..Installation::default()
         };
         let mut candidate = self.examine_for_project(&request)?;
-        if candidate.earlier_source.is_some() {
+        let has_only_moved = old.is_some_and(|old| old.digest == candidate.digest());
+        if candidate.earlier_source.is_some() || (candidate.displaces && has_only_moved) {
             candidate = self.examine_as_update(&request, candidate)?;
         }
         if plugin.manifest.as_ref().is_some_and(|it| candidate.own_manifest.as_ref() != Some(&it.1))
@@ -113,6 +154,29 @@ impl Registry {
         candidate.declare(&plugin.config);
         Ok(candidate)
     }
+}
+
+fn changes_to(
+    old: Option<&Plugin>,
+    candidate: &Candidate,
+    declared: &ProjectPlugin,
+    has_accepted_files: bool,
+) -> Vec<PluginChange> {
+    let build = old.and_then(|old| match candidate.displaces {
+        true => Some(PluginChange::Displaced),
+        false if old.digest == candidate.digest() => None,
+        false => {
+            let grants = &declared.config.grants;
+            let changes = BuildChanges::between(&old.manifest, &candidate.manifest, grants);
+            Some(PluginChange::Updated(changes))
+        }
+    });
+    let is_as_declared = old.is_some_and(|old| {
+        let PluginConfig { source, signer, .. } = old.config.clone();
+        old.config == PluginConfig { source, signer, ..declared.config.clone() }
+    });
+    let config = (has_accepted_files && !is_as_declared).then_some(PluginChange::Restored);
+    build.into_iter().chain(config).collect()
 }
 
 /// Returns a plugin's address with a digest: its own, the lock file's, or what its tag has now.

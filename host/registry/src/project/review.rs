@@ -73,8 +73,13 @@ impl ProjectReview {
         })?;
         let mut files = LocalFiles { root: &root, seen: BTreeMap::new() };
         let path = Path::new(PROJECT_FILE);
-        let file =
-            yaml::parse::<Option<ProjectFile>>(&files.read(path)?, path)?.unwrap_or_default();
+        if !root.join(path).exists() {
+            let problem = format!("the project in {} has lost its {PROJECT_FILE}", root.display());
+            return Err(Failure::new(Code::NOT_FOUND, problem)
+                .hint("Restore the file, as by switching back to its branch.")
+                .hint("Or run `agentos project forget`, which deletes its plugins' secrets."));
+        }
+        let file = ProjectFile::parse(&files.read(path)?, path)?;
         let mut review = Self {
             acceptance: Acceptance { root: root.clone(), ..Acceptance::default() },
             plugins: BTreeMap::new(),
@@ -112,9 +117,9 @@ impl ProjectReview {
         review.check_locked().map(|()| review)
     }
 
-    /// Returns whether the user has accepted exactly this already.
-    pub fn is_accepted(&self) -> bool {
-        self.mode != LockMode::Update && self.changed.as_ref().is_some_and(Vec::is_empty)
+    /// Returns whether the user has accepted exactly these files already.
+    pub fn has_accepted_files(&self) -> bool {
+        self.changed.as_ref().is_some_and(Vec::is_empty)
     }
 
     fn add_plugin(
@@ -147,7 +152,8 @@ impl ProjectReview {
         let sha256 = if source.contains("://") {
             locked.map(|it| it.sha256)
         } else {
-            files.locate(source.as_ref())?;
+            let hint = "A registry's address starts with oci://.";
+            files.locate(source.as_ref()).map_err(|failure| failure.hint(hint))?;
             let noted = files.note(source.as_ref())?.map(|it| it.sha256().to_owned());
             Some(Digest::try_from(noted.unwrap_or_default()).map_err(Failure::failed)?)
         };

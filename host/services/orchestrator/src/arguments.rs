@@ -41,6 +41,13 @@ pub(crate) fn check(
                 });
                 unknown.collect::<Vec<_>>().join(", ")
             }
+            ValidationErrorKind::AnyOf { .. } | ValidationErrorKind::OneOfNotValid { .. }
+                if let Some(cases) =
+                    schema.pointer(error.schema_path().as_str()).and_then(cases)
+                    && !place.is_empty() =>
+            {
+                format!("`{place}` must be {cases}")
+            }
             // Masked, since a wrong value can be a whole file.
             _ if place.is_empty() => error.masked_with("the arguments").to_string(),
             _ => error.masked_with(format!("`{place}`")).to_string(),
@@ -53,6 +60,18 @@ pub(crate) fn check(
     let takes = if takes.is_empty() { "no arguments".into() } else { takes.join(", ") };
     Err(Failure::new(Code::INVALID_ARGUMENTS, format!("wrong arguments for {tool}: {problems}"))
         .hint(format!("It takes: {takes}")))
+}
+
+/// Lists the cases of a variant, in which each is a word or an object with one key.
+fn cases(alternatives: &Value) -> Option<String> {
+    let case = |schema: &Value| match (&schema["enum"], &schema["const"], &schema["required"]) {
+        (Value::Array(words), ..) => Some(words.iter().map(Value::to_string).collect()),
+        (_, word @ Value::String(_), _) => Some(vec![word.to_string()]),
+        (.., Value::Array(keys)) if keys.len() == 1 => Some(vec![format!("{{{}: …}}", keys[0])]),
+        _ => None,
+    };
+    let cases = alternatives.as_array()?.iter().map(case).collect::<Option<Vec<Vec<_>>>>()?;
+    Some(cases.concat().join(" or "))
 }
 
 fn is_required(schema: &Value, name: &str) -> bool {

@@ -10,10 +10,12 @@ use agentos_overlay::{OuterFiles, Overlay};
 use agentos_protocol::{
     Failure, ToolName,
     manifest::Effect,
-    tool::{ListTools, ToolCall, ToolInfo, ToolOutput},
+    recording::ExchangeKind,
+    tool::{ListTools, ToolCall, ToolInfo},
 };
 use agentos_sandbox::Deadline;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::{
     audit::{self, Check, Verdict},
@@ -41,6 +43,15 @@ impl OuterCall {
     pub(crate) fn jobs(&self) -> impl Iterator<Item = &PluginCall> {
         iter::successors(Some(self), |it| it.request.outer.as_deref()).map(|outer| &*outer.job)
     }
+}
+
+/// A result as the calling plugin gets it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct InnerResult {
+    text: String,
+    data: Option<Value>,
+    #[serde(default)]
+    pub(crate) skipped: bool,
 }
 
 /// Makes the inner calls of one attempt.
@@ -76,10 +87,27 @@ impl InnerCalls {
         tool: ToolName,
         arguments: Value,
         overlay: &mut Overlay,
-    ) -> Result<ToolOutput, Failure> {
-        let outer = self.outer.clone();
+    ) -> Result<InnerResult, Failure> {
+        let call = ToolCall { id: self.outer.job.call.id.clone(), tool, arguments };
         let request = self.request.clone();
-        let call = ToolCall { id: outer.job.call.id.clone(), tool, arguments };
+        let registry = &request.orchestrator.plugins.registry;
+        let is_bundled = || call.tool.split().is_some_and(|(name, _)| registry.is_bundled(&name));
+        // A replay has no other tools, so it gets their results as it does a server's replies.
+        let Some(tape) = request.tape.clone().filter(|_| !is_bundled()) else {
+            return self.run(request, call, overlay).await;
+        };
+        let asked = json!({"tool": call.tool, "arguments": call.arguments});
+        let untaped = Arc::new(RequestContext { tape: None, ..RequestContext::clone(&request) });
+        tape.exchange(ExchangeKind::Tool, asked, Box::pin(self.run(untaped, call, overlay))).await
+    }
+
+    async fn run(
+        &mut self,
+        request: Arc<RequestContext>,
+        call: ToolCall,
+        overlay: &mut Overlay,
+    ) -> Result<InnerResult, Failure> {
+        let outer = self.outer.clone();
         let refuse = |call: &ToolCall, check, failure: Failure| {
             audit::note(&request, call, Verdict::Refused(check, &failure));
             failure
@@ -95,7 +123,8 @@ impl InnerCalls {
         if effect == Effect::External && request.dry_run.is_none() {
             outer.job.forbid_rerun();
         }
-        Ok(pipeline::run_quietly(&request, &call, handler).await?.output)
+        let output = pipeline::run_quietly(&request, &call, handler).await?.output;
+        Ok(InnerResult { text: output.text(), data: output.data, skipped: output.skipped })
     }
 
     /// Loading a plugin may compile it, which is no work for a guest's stack or its clock.

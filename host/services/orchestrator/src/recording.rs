@@ -2,39 +2,61 @@
 
 mod files;
 mod restore;
+mod secrets;
 mod tape;
 
 use std::{path::Path, sync::Arc};
 
 use agentos_bus::{Context, blocking};
-use agentos_confine::environment::is_secret_name;
 use agentos_protocol::{
-    CallId, Failure,
+    CallId, Failure, ToolName,
     change::FileChange,
     recording::{RecordCall, RecordedChange, RecordedOutcome, Recording, ReplayCall, Replayed},
     secret::Mask,
     tool::{ApprovalPolicy, CallOptions, Caller, Content, ToolCall, ToolResult},
 };
-use agentos_registry::Digest;
+use agentos_registry::{Digest, Plugin};
 use agentos_sandbox::Mounts;
-use serde_json::Value;
 pub(crate) use tape::Tape;
 
 use crate::{Orchestrator, batch, plugin_tool::mounts, request::RequestContext};
 
 pub(crate) async fn record(
     orchestrator: Arc<Orchestrator>,
-    RecordCall { call, options }: RecordCall,
+    RecordCall { call, options, unmasked }: RecordCall,
     context: Context,
 ) -> Result<(ToolResult, Result<Recording, Failure>), Failure> {
     let request = RequestContext::new(orchestrator, context, Caller::default(), options)?;
-    let mut mask = request.mask.clone();
-    let plugins = request.orchestrator.plugins.enabled().await?;
-    plugins.iter().flat_map(|it| &it.config.settings).for_each(|it| add_secrets(&mut mask, it));
+    let mask = mask_for(&request, &call, unmasked).await?;
     let tape = Arc::new(Tape::for_recording(mask));
     let result = run(&request, &tape, call.clone()).await?;
     let recording = tape.recording(call, &result);
     Ok((result, recording))
+}
+
+/// Covers the stored secrets, the arguments, and the settings of each plugin that may run.
+async fn mask_for(
+    request: &RequestContext,
+    call: &ToolCall,
+    mut unmasked: Vec<String>,
+) -> Result<Mask, Failure> {
+    let mut mask = request.mask.clone();
+    let plugins = request.orchestrator.plugins.enabled().await?;
+    let owner = call.tool.split().and_then(|(name, _)| plugins.iter().find(|it| it.name == name));
+    let may_run = |plugin: &&Arc<Plugin>| {
+        let is_callable = |owner: &Plugin| {
+            let mut tools = plugin.manifest.tools.iter();
+            tools.any(|it| owner.calls(&ToolName::join(&plugin.name, &it.name)) == [true, true])
+        };
+        owner.is_some_and(|owner| owner.name == plugin.name || is_callable(owner))
+    };
+    for plugin in plugins.iter().filter(may_run) {
+        secrets::add(&mut mask, &plugin.config.settings, &unmasked);
+    }
+    // As arguments, these say what to look up.
+    unmasked.extend(["key".into(), "keys".into()]);
+    call.arguments.as_object().into_iter().for_each(|it| secrets::add(&mut mask, it, &unmasked));
+    Ok(mask)
 }
 
 pub(crate) async fn replay(
@@ -68,16 +90,6 @@ async fn run(
     let request = Arc::new(RequestContext { tape: Some(tape.clone()), ..request.clone() });
     let result = batch::run_calls(&request, [call].into()).await?.pop();
     result.ok_or_else(|| Failure::failed("no result came"))
-}
-
-/// A component has no secrets but its settings, so those whose names say so count too.
-fn add_secrets(mask: &mut Mask, (name, value): (&String, &Value)) {
-    match value {
-        Value::String(secret) if is_secret_name(name) => mask.add(secret),
-        Value::Object(settings) => settings.iter().for_each(|it| add_secrets(mask, it)),
-        Value::Array(items) => items.iter().for_each(|item| add_secrets(mask, (name, item))),
-        _ => {}
-    }
 }
 
 /// `mounts` is `None` for a call that was refused before it ran.

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use agentos_devkit::{PYTHON_PLUGIN, build_python_plugin};
-use agentos_protocol::Failure;
+use agentos_protocol::{Failure, PluginName};
 use agentos_registry::{
     BuildChanges, Candidate, Grants, Installation, Plugin, requested_permissions, warnings,
 };
@@ -14,7 +14,6 @@ use crate::{
     app::App,
     arguments::InstallFlags,
     commands::CommandResult,
-    follow,
     input::LineReader,
     output::{self, Stream::Stderr},
 };
@@ -56,8 +55,7 @@ pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
         output::notice(&format!(
             "{name} is installed from {earlier}, and this looks like another version"
         ));
-        let question = "Keep its grants, settings, secrets and data?";
-        if follow::confirm(question, answers).await.ok_or_else(Failure::cancelled)? {
+        if keeps_state(&name, answers).await? {
             candidate = block_in_place(|| registry.examine_as_update(&request, candidate))?;
         }
     }
@@ -87,6 +85,7 @@ pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
         );
     }
     show::unused_grants(&candidate.manifest, &candidate.config.grants);
+    show::project_grants(&registry, &name);
     if candidate.displaces {
         output::notice(&format!(
             "it comes from another source than the earlier {name}, so it inherits no grants, secrets or data\n  A new version of a plugin keeps them when it is installed with --update."
@@ -100,6 +99,16 @@ pub(super) async fn run(app: &App, flags: InstallFlags) -> CommandResult {
     report(&registry, &name, &format!("Installed {name}"), app.globals.json)?;
     missing_grants(&plugin);
     Ok(ExitCode::SUCCESS)
+}
+
+/// Neither answer is safe to assume, so anything else stops the install.
+async fn keeps_state(name: &PluginName, answers: &LineReader) -> Result<bool, Failure> {
+    let prompt = "Keep its grants, settings, secrets and data? [y]es, [n]o: ";
+    match answers.answer(prompt).await?.unwrap_or_default().trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(true),
+        "n" | "no" => Ok(false),
+        _ => Err(Failure::denied(format!("{name} stays as it is")).hint("Answer y or n.")),
+    }
 }
 
 async fn built_python(app: &App) -> Result<String, Failure> {

@@ -153,7 +153,7 @@ pub(super) fn provenance(stream: Stream, pin: Option<&Pin>, config: &PluginConfi
 }
 
 /// Prints how a new build differs from the one in use.
-pub(super) fn changes(name: &PluginName, changes: &BuildChanges) {
+pub(crate) fn changes(name: &PluginName, changes: &BuildChanges) {
     if *changes == BuildChanges::default() {
         return Stderr.println(PLAIN, "Its tools and permissions are unchanged.");
     }
@@ -181,6 +181,16 @@ pub(crate) fn unused_grants(manifest: &Manifest, grants: &Grants) {
         output::notice(&format!(
             "this has no effect, since its manifest does not ask for it: {}",
             unused.flags().join(" ")
+        ));
+    }
+}
+
+/// Says what the project in use adds, which no command here changes.
+pub(super) fn project_grants(registry: &Registry, name: &PluginName) {
+    if let Some(added) = registry.project_grants(name) {
+        output::notice(&format!(
+            "in this project, {name} also has {}\n  To withdraw that, take it out of agentos.yaml, or run: agentos project forget",
+            added.flags().join(" ")
         ));
     }
 }

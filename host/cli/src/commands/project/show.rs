@@ -4,11 +4,12 @@
 use std::{collections::BTreeSet, path::Path};
 
 use agentos_home::{config::McpServer, project::PROJECT_FILE, variables, yaml};
-use agentos_protocol::Failure;
-use agentos_registry::{Grants, ProjectPlugin, ProjectReview};
+use agentos_protocol::{Failure, PluginName};
+use agentos_registry::{Grants, PluginChange, ProjectPlugin, ProjectReview};
 use serde_json::{Map, Value, json};
 
 use crate::{
+    commands::plugins,
     output::{BOLD, PLAIN, Stream, YELLOW},
     render::text,
 };
@@ -22,7 +23,7 @@ pub(super) fn as_json(review: &ProjectReview) -> Value {
         review.plugins.iter().map(|(name, it)| (name.to_string(), plugin(it))).collect();
     json!({
         "root": review.acceptance.root.to_string_lossy(),
-        "accepted": review.is_accepted(),
+        "accepted": review.has_accepted_files(),
         "changed": review.changed.clone().unwrap_or_default(),
         "plugins": plugins,
         "grants": review.grants,
@@ -88,6 +89,23 @@ pub(super) fn review(stream: Stream, review: &ProjectReview) -> Result<(), Failu
     };
     heading(status);
     Ok(())
+}
+
+pub(super) fn change(name: &PluginName, change: &PluginChange) {
+    let words = match change {
+        PluginChange::Updated(_) => "gets another build",
+        PluginChange::Displaced => {
+            "has another source: its secrets are deleted, and its data is set aside"
+        }
+        PluginChange::Removed => "is removed, and its secrets are deleted",
+        PluginChange::Restored => {
+            "is installed, enabled and granted as the project declares, in place of your changes"
+        }
+    };
+    Stream::Stderr.println(BOLD, &format!("{name} {words}"));
+    if let PluginChange::Updated(changes) = change {
+        plugins::show::changes(name, changes);
+    }
 }
 
 fn cautions(server: &McpServer) -> Vec<String> {

@@ -96,11 +96,14 @@ fn missing_grant(job: &PluginCall, path: &Path, writes: bool) -> String {
     }
     let held = grant.paths().skip(if writes { grant.read.len() } else { 0 });
     let granted = format!(
-        "It is granted: {}",
+        "It is granted{}: {}",
+        if writes && !grant.read.is_empty() { " for changes" } else { "" },
         listed(held.map(|path| shown(path, folder).display().to_string()))
     );
     if path.ends_with("..") {
-        return granted;
+        return format!(
+            "{granted}\n  `..` cannot lead out of the working folder. Give the full path."
+        );
     }
     let wanted = if path.starts_with(folder) { ".".into() } else { path.into() };
     let fix = how_to_allow(&job.plugin.name, |grants| {

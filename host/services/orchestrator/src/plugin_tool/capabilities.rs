@@ -338,8 +338,7 @@ impl Host for Capabilities {
         if output.skipped {
             self.grants.note_left_out();
         }
-        Ok(json!({"text": output.text(), "data": output.data, "skipped": output.skipped})
-            .to_string())
+        serde_json::to_string(&output).map_err(Failure::failed)
     }
 
     async fn available_tools(&self) -> Result<String, Failure> {

@@ -192,11 +192,9 @@ impl Tape {
         if let Some(response) = received {
             return Ok(response);
         }
-        // The mask, or an edit, may have changed the body's length.
-        let headers = headers.into_iter().filter(|(name, _)| name != "content-length");
         let response = http::Response::builder().status(status);
         let response =
-            headers.fold(response, |response, (name, value)| response.header(name, value));
+            headers.into_iter().fold(response, |it, (name, value)| it.header(name, value));
         response.body(body.decode()?.into()).map_err(damaged)
     }
 
@@ -235,6 +233,10 @@ impl Tape {
         call: ToolCall,
         result: &ToolResult,
     ) -> Result<Recording, Failure> {
+        if result.outcome.as_ref().is_ok_and(|output| output.skipped) {
+            return Err(Failure::failed("a dry run skips what acts outside")
+                .hint("Record it without --dry-run."));
+        }
         let State { exchanges, clock, context, setting } = std::mem::take(&mut *self.state.lock());
         let Setting { mounts, grant, mut settings, files } = setting.ok_or_else(|| {
             Failure::failed("no plugin ran")

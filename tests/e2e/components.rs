@@ -123,7 +123,7 @@ fn number_that_its_type_cannot_hold_is_refused_and_never_rounded() {
     value["shapes"] = json!(["emty"]);
     world
         .call_tool("typed_echo", json!({"value": value}))
-        .fails("invalid-arguments", r#"must be "empty" or {"dot": …}"#);
+        .fails("invalid-arguments", r#"{"id": …} or "empty""#);
     let mut value = everything();
     value["single"] = json!(1e300);
     world.call_tool("typed_echo", json!({"value": value})).fails("invalid-arguments", "1e+300");

@@ -36,6 +36,9 @@ class OpenFiles:
 
     def flush(self) -> None:
         """Tries every file, and then raises the first failure."""
+        # Even an empty weak set is slow to walk, and this runs before each call to a tool.
+        if not self._files:
+            return
         failures = []
         for file in list(self._files):
             try:

@@ -1,6 +1,7 @@
 """The `tools` variable, through which code calls the agent's other tools."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from agentos import tools
 from agentos.tools import ToolInfo, ToolResult
@@ -26,4 +27,6 @@ class Tools:
         # Libraries look for special methods, and no tool's name starts like those.
         if name.startswith("_"):
             raise AttributeError(name)
-        return lambda arguments=None, /, **more: self.call(name, arguments, **more)
+        tool = partial(self.call, name)
+        setattr(self, name, tool)
+        return tool

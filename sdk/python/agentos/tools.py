@@ -10,6 +10,9 @@ from agentos._results import to_json
 
 __all__ = ["ToolInfo", "ToolResult", "available", "call"]
 
+# A script may make thousands of calls, and `json.loads` would search each reply for white space.
+_DECODER = json.JSONDecoder()
+
 
 @dataclass(frozen=True)
 class ToolResult:
@@ -33,7 +36,8 @@ class ToolInfo:
 
 def call(name: str, arguments: Mapping[str, object] | None = None, /, **more: object) -> ToolResult:
     """Calls a tool, as in `call("files_read", path="a.txt")`. Raises `Error` if it fails."""
-    reply = json.loads(host().call_tool(name, to_json({**(arguments or {}), **more})))
+    given = {**arguments, **more} if arguments else more
+    reply, _ = _DECODER.raw_decode(host().call_tool(name, to_json(given)))
     return ToolResult(reply["text"], reply["data"], reply["skipped"])
 
 

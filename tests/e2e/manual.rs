@@ -136,7 +136,7 @@ fn readers_world() -> World {
     world.write(world.home.with_file_name("writing/novel/one.md"), "");
     world.write("words.wasm", fs::read(fixture("steady")).unwrap());
     world.write("typed.wasm", fs::read(fixture("typed")).unwrap());
-    world.write("wit/world.wit", "package example:typed;\nworld typed {}");
+    world.write("wit/world.wit", "package example:typed;\nworld typed { export load: func(); }");
     world
 }
 

@@ -127,6 +127,14 @@ impl Candidate {
         self.config.grants.add(more);
     }
 
+    /// Returns the grants that would give it the rest of what it asks for.
+    pub fn missing_grants(&self) -> Grants {
+        let mut missing = Grants::default();
+        let asked = crate::requested_permissions(&self.manifest, &self.config.grants);
+        asked.iter().filter(|it| !it.granted).for_each(|it| missing.add(&it.grant));
+        missing
+    }
+
     /// Gives it exactly this config, but for its source and its signer.
     pub(crate) fn declare(&mut self, config: &PluginConfig) {
         self.options.fresh = PluginConfig { source: self.config.source.clone(), ..config.clone() };

@@ -68,13 +68,7 @@ fn check_name(registry: &Registry, candidate: &Candidate) -> Result<bool, Failur
 /// Returns what a yes grants. A command outside the sandbox has all the user's rights, so that
 /// takes `plugins grant`.
 fn offered_grants(candidate: &Candidate) -> Grants {
-    let mut offered = Grants::default();
-    for permission in requested_permissions(&candidate.manifest, &candidate.config.grants) {
-        if !permission.granted {
-            offered.add(&permission.grant);
-        }
-    }
-    Grants { commands: Vec::new(), ..offered }
+    Grants { commands: Vec::new(), ..candidate.missing_grants() }
 }
 
 fn summary(candidate: &Candidate, replaces: bool) -> String {

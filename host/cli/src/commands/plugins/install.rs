@@ -135,11 +135,7 @@ pub(super) fn missing_grants(plugin: &Plugin) {
 }
 
 async fn confirm(candidate: &mut Candidate, answers: &LineReader) -> Result<(), Failure> {
-    let mut offered = Grants::default();
-    requested_permissions(&candidate.manifest, &candidate.config.grants)
-        .iter()
-        .filter(|permission| !permission.granted)
-        .for_each(|permission| offered.add(&permission.grant));
+    let offered = candidate.missing_grants();
     if offered.is_empty() && warnings(&candidate.manifest).is_empty() {
         return Ok(());
     }

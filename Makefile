@@ -43,6 +43,8 @@ test-full: wasm-target
 	tests/peers/install.sh "$(PEERS)/llama" 'llama.cpp=*=cpu*'
 	tests/peers/install.sh "$(PEERS)/shells" tmux zsh fish
 	tests/peers/install.sh "$(PEERS)/oci" oras cosign
+	tests/peers/install.sh "$(PEERS)/jaeger" jaeger-all-in-one
+	tests/peers/venv.sh "$(PEERS)/otlp" grpcio==1.86.1 opentelemetry-proto==1.46.2
 	tests/peers/debian.sh docker-registry
 	tests/peers/documents.sh "$(PEERS)/documents"
 	tests/peers/ollama.sh "$(PEERS)"

@@ -25,6 +25,7 @@ mod scheduler;
 mod start;
 mod stock;
 mod thread;
+mod traces;
 mod voice;
 mod whole;
 
@@ -117,6 +118,7 @@ fn main() -> ExitCode {
         ("scheduler", || report(scheduler::measure())),
         ("script", || report(code_mode::measure())),
         ("thread", || report(thread::measure())),
+        ("traces", || report(traces::measure())),
         ("dashboard", || report(dashboard::measure())),
         ("reload", || report(reload::measure())),
         ("languages", || report(languages::measure())),

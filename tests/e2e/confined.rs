@@ -15,6 +15,7 @@ mod mcp_servers;
 mod network;
 mod plugins;
 mod projects;
+mod skills;
 mod unavailable;
 
 use std::{env, path::Path, process::Command};

@@ -31,7 +31,12 @@ pub async fn blocking<T: Send + 'static>(
         let _restore = MayBlockGuard(MAY_BLOCK.replace(false));
         return work();
     }
-    spawn_blocking(work).await.map_err(Failure::failed)?
+    let trace = opentelemetry::Context::current();
+    let in_trace = move || {
+        let _attached = trace.attach();
+        work()
+    };
+    spawn_blocking(in_trace).await.map_err(Failure::failed)?
 }
 
 /// Runs a future on one blocking thread until it first has to wait, and as usual from there.

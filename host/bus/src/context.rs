@@ -106,7 +106,9 @@ impl Context {
         let abandon = cancellation.clone().drop_guard();
         let context = Self { cause: Some(Id::random()), cancellation, ..self.clone() };
         let (reply, replied) = oneshot::channel();
-        let envelope = Envelope { request, context, span: tracing::Span::current(), reply };
+        let span = tracing::Span::current();
+        let trace = opentelemetry::Context::current();
+        let envelope = Envelope { request, context, span, trace, reply };
         inbox.sender.send(envelope).map_err(|_| unavailable("the inbox is closed"))?;
 
         let deadline = R::DEADLINE.unwrap_or(Duration::MAX);

@@ -17,6 +17,8 @@ pub(crate) struct Envelope<R: Request> {
     pub(crate) context: Context,
     /// The requester's, so that spans nest across services.
     pub(crate) span: tracing::Span,
+    /// The same for the spans that are exported.
+    pub(crate) trace: opentelemetry::Context,
     pub(crate) reply: oneshot::Sender<Result<R::Reply, Failure>>,
 }
 

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use agentos_protocol::{Failure, Request, SystemEvent};
+use opentelemetry::context::FutureExt;
 use tokio::{
     task::{JoinHandle, JoinSet},
     time::{Instant, sleep},
@@ -69,8 +70,11 @@ impl Tasks {
         let service = service.clone();
         self.spawn(async move {
             let mut receiver = inbox.receiver.lock().await;
-            while let Some(Envelope { request, context, span, reply }) = receiver.recv().await {
-                let work = handler(service.clone(), request, context).instrument(span);
+            while let Some(Envelope { request, context, span, trace, reply }) =
+                receiver.recv().await
+            {
+                let work =
+                    handler(service.clone(), request, context).instrument(span).with_context(trace);
                 // Sending fails only when the requester has given up.
                 tokio::spawn(async move { reply.send(work.await).ok() });
             }

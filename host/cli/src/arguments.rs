@@ -7,6 +7,7 @@ mod plugins;
 mod project;
 mod run;
 mod serving;
+mod skills;
 mod voice;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand, TestFlags
 pub(crate) use project::ProjectCommand;
 pub(crate) use run::{OneRunFlags, RunArguments};
 pub(crate) use serving::{McpFlags, ServeFlags, ServiceManager, ToolFilterFlags};
+pub(crate) use skills::SkillsCommand;
 pub(crate) use voice::{VoiceCommand, VoiceFlags};
 
 /// A failure with this code ends the program with status 2.
@@ -140,6 +142,9 @@ pub(crate) enum Command {
     /// Install plugins, and decide what they may do
     #[command(subcommand)]
     Plugins(PluginsCommand),
+    /// List, add and remove skills
+    #[command(subcommand)]
+    Skills(SkillsCommand),
     /// Review and accept a repository's agentos.yaml
     #[command(subcommand)]
     Project(ProjectCommand),

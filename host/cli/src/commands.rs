@@ -21,6 +21,7 @@ mod run;
 mod secrets;
 mod serve;
 mod shell;
+mod skills;
 mod tasks;
 mod thread;
 mod tool_data;
@@ -96,6 +97,7 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
             shell::suggest(app, prompt, shell, model).await
         }
         Command::Plugins(command) => plugins::run(app, command).await,
+        Command::Skills(command) => skills::run(app, command).await,
         Command::Project(command) => project::run(app, command).await,
         Command::Models(command) => models::run(app, command).await,
         Command::Secrets(command) => tokio::task::block_in_place(|| secrets::run(app, command)),

@@ -14,7 +14,9 @@ mod signals;
 
 use std::process::ExitCode;
 
+use agentos_home::secrets;
 use agentos_protocol::{Code, Failure};
+use agentos_runtime::traces::otlp;
 use clap::{CommandFactory, FromArgMatches};
 use tracing_subscriber::{EnvFilter, fmt::format::FmtSpan};
 
@@ -73,6 +75,8 @@ fn run(Arguments { mut globals, command }: Arguments, name: String) -> CommandRe
             }
             opened => opened?,
         };
+        let home = app.home.clone();
+        otlp::start(Box::new(move || secrets::mask(&home)), output::notice);
         let outcome = commands::run(command, &mut app).await;
         app.stop().await;
         outcome
@@ -80,5 +84,6 @@ fn run(Arguments { mut globals, command }: Arguments, name: String) -> CommandRe
     // The calls of a server's clients may still be running, and this waits only for their commits.
     agentos_os::shutdown::prepare();
     runtime.shutdown_background();
+    otlp::flush();
     outcome
 }

@@ -10,6 +10,7 @@ pub(crate) fn exit_on(kind: SignalKind) -> Result<(), Failure> {
         signals.recv().await;
         tokio::task::spawn_blocking(agentos_os::shutdown::prepare).await.ok();
         crate::keyboard::release();
+        agentos_runtime::traces::otlp::flush();
         std::process::exit(128 + kind.as_raw_value());
     });
     Ok(())

@@ -35,7 +35,7 @@ const SECRET_WORDS: [&str; 11] = [
     "EXTRAHEADER",
 ];
 /// These count only as a whole word after another, as in `MYSQL_PWD`.
-const SECRET_ENDINGS: [&str; 2] = ["_PWD", "_PAT"];
+const SECRET_ENDINGS: [&str; 3] = ["_PWD", "_PAT", "_HEADERS"];
 
 /// With these, no program waits for an editor, a pager or a password, or draws on a screen. Nor does
 /// it look for a newer version of itself, which would ask about a host that the work does not need.

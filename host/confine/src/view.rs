@@ -146,6 +146,11 @@ impl View {
         }
     }
 
+    /// Adds the folder `real`, which has no links in its path, to be read under another name.
+    pub fn add_read_only_at(&mut self, real: &Path, target: &Path) {
+        self.add_unless_granted(target, Mount::ReadOnly(StoredPath(real.into())));
+    }
+
     /// Puts something unreadable on top of `path`, if the view would show it as it is.
     pub fn cover(&mut self, path: &Path) {
         let mut covered = Vec::from_iter(self.root.is_none().then(|| path.to_owned()));

@@ -31,6 +31,7 @@ pub struct Home {
     cache: PathBuf,
     config: Arc<Config>,
     project: Option<Arc<Project>>,
+    user_folder: Option<PathBuf>,
 }
 
 impl Home {
@@ -45,7 +46,8 @@ impl Home {
                 .join("agentos"),
         };
         let cache = named("AGENTOS_CACHE").map_or_else(|| root.join("cache"), PathBuf::from);
-        Self::open(&root, &cache)
+        let user_folder = env::home_dir().and_then(|folder| folder.canonicalize().ok());
+        Ok(Self { user_folder, ..Self::open(&root, &cache)? })
     }
 
     /// Opens a home, creating it on first use.
@@ -69,7 +71,7 @@ impl Home {
         let config = Arc::new(config.map_or_else(|| Config::load(&root.join(CONFIG_FILE)), Ok)?);
         let cache = private_folder(cache)
             .map_err(|failure| failure.hint("Set AGENTOS_CACHE to a folder that you can write."))?;
-        Ok(Self { root, cache, config, project: None })
+        Ok(Self { root, cache, config, project: None, user_folder: None })
     }
 
     /// Returns the home as it is seen from `folder`: with the accepted project that it is in, if any.
@@ -161,6 +163,25 @@ impl Home {
     /// Returns the folder with a YAML file for each agent, and the drafts.
     pub fn agents(&self) -> PathBuf {
         self.root.join("agents")
+    }
+
+    /// Returns the folder of the skills that were added, in which each has a folder.
+    pub fn skills(&self) -> PathBuf {
+        self.root.join("skills")
+    }
+
+    /// Returns `~`, if this is the user's own home. A program's home takes nothing from there.
+    pub fn user_folder(&self) -> Option<&Path> {
+        self.user_folder.as_deref()
+    }
+
+    /// Returns the real paths that no tool may reach. People link parts of the home into their
+    /// dotfiles, so those are among them.
+    pub fn reserved_paths(&self) -> Vec<PathBuf> {
+        let linked = [self.plugins(), self.agents(), self.config_file()].into_iter();
+        let linked =
+            linked.filter(|path| path.is_symlink()).filter_map(|path| path.canonicalize().ok());
+        linked.chain([self.root.clone(), self.cache.clone()]).collect()
     }
 
     /// Returns the folder of goals, with their plans and results.

@@ -197,3 +197,10 @@ pub fn notice(home: &Home, folder: &Path) -> Option<String> {
         )),
     }
 }
+
+/// Returns the folders whose instructions and skills hold in `folder`: itself, and those above it up
+/// to its repository's root.
+pub fn governing_folders(folder: &Path) -> impl Iterator<Item = &Path> {
+    let is_root = |it: &Path| [".git", ".hg", ".jj"].iter().any(|marker| it.join(marker).exists());
+    folder.ancestors().take(folder.ancestors().position(is_root).unwrap_or(0) + 1)
+}

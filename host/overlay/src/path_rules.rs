@@ -92,6 +92,11 @@ impl PathRules {
         path.ancestors().find_map(|path| self.hides(path, false))
     }
 
+    /// Returns whether a part of `path` that lies beneath `top` is hidden, whatever `top` is.
+    pub fn hides_beneath(&self, top: &Path, path: &Path) -> bool {
+        path.ancestors().take_while(|it| *it != top).any(|it| self.hides(it, false).is_some())
+    }
+
     /// Returns why `path` is hidden, given that its parent is not. With `moves_document`, a name
     /// like a key's is open while nothing has it, so that a presentation can be moved there.
     pub(crate) fn hides(&self, path: &Path, moves_document: bool) -> Option<Refusal> {

@@ -23,6 +23,7 @@ pub mod plugin_management;
 pub mod policy;
 pub mod recording;
 pub mod secret;
+pub mod skill;
 pub mod speaker;
 pub mod thread;
 pub mod thread_actions;
@@ -38,5 +39,6 @@ pub mod workspace;
 pub use event::{Event, Notification, Request, SystemEvent};
 pub use failure::{Code, Failure};
 pub use names::{
-    AgentName, CallId, GoalId, Id, InvalidName, PluginName, ThreadId, ToolName, WorkspaceName,
+    AgentName, CallId, GoalId, Id, InvalidName, PluginName, SkillName, ThreadId, ToolName,
+    WorkspaceName,
 };

@@ -115,6 +115,13 @@ checked_name!(
     is_file_name
 );
 checked_name!(
+    /// Names a skill, and its folder in the home's `skills/`.
+    SkillName,
+    "skill name",
+    FILE_NAME_RULE,
+    is_file_name
+);
+checked_name!(
     /// Names a workspace, and its folder in `workspaces/`.
     WorkspaceName,
     "workspace name",

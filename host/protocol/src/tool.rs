@@ -112,6 +112,9 @@ pub struct CallOptions {
     /// No call of a batch takes effect unless all those before it have succeeded. They still overlap.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stops_at_failure: bool,
+    /// The skills whose files the shell's commands may read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<crate::skill::LoadedSkill>,
 }
 
 /// What the person allows for one run, on top of the plugins' grants. A plugin gains only what it
@@ -152,6 +155,7 @@ impl CallOptions {
             allowed: Allowances::default(),
             previewed: None,
             stops_at_failure: false,
+            skills: Vec::new(),
         }
     }
 }

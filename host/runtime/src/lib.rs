@@ -45,6 +45,7 @@ pub use agentos_protocol::{
     },
 };
 pub use agentos_registry::{Grants, Registry};
+pub use agentos_traces as traces;
 pub use builder::Builder;
 pub use component::Component;
 pub use conversation::{Agent, Conversation};

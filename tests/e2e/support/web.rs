@@ -22,6 +22,7 @@ use super::process::PATIENCE;
 #[derive(Default)]
 struct ServerState {
     heads: Mutex<Vec<String>>,
+    bodies: Mutex<Vec<Vec<u8>>>,
     changed: Condvar,
     gate: OnceLock<()>,
 }
@@ -57,6 +58,10 @@ impl Web {
         self.seen.heads.lock().unwrap().clone()
     }
 
+    pub(crate) fn bodies(&self) -> Vec<Vec<u8>> {
+        self.seen.bodies.lock().unwrap().clone()
+    }
+
     #[track_caller]
     pub(crate) fn wait_for_request(&self) {
         self.wait_for_requests(1);
@@ -81,7 +86,9 @@ fn serve(mut stream: &TcpStream, seen: &ServerState) -> io::Result<()> {
     let mut head = String::new();
     while reader.read_line(&mut head)? > "\r\n".len() {}
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    reader.read_exact(&mut vec![0; length.unwrap_or(0)])?;
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body)?;
+    seen.bodies.lock().unwrap().push(body);
     let is_first = {
         let mut heads = seen.heads.lock().unwrap();
         heads.push(head.clone());

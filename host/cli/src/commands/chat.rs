@@ -127,7 +127,10 @@ pub(super) async fn run(
         Some(listen) => InputSource::Spoken(VoiceInput::open(app, listen).await?),
         None => {
             let folder = conversation.options.folder.clone();
-            let completer = completion::ChatCompleter { folder, agents: agent_names(app).await? };
+            let skills = super::skills::catalog(app, &folder)?.skills.into_iter();
+            let commands = slash::names().chain(skills.map(|it| format!("/{}", it.name))).collect();
+            let completer =
+                completion::ChatCompleter { folder, commands, agents: agent_names(app).await? };
             InputSource::Typed(TypedInput::open(&app.home.chat_history(), completer)?.into())
         }
     };
@@ -153,6 +156,7 @@ pub(super) async fn run(
         let outcome = match &input {
             ChatInput::Typed(line) => match SlashCommand::parse(line) {
                 _ if line.trim().is_empty() => continue,
+                _ if chat.starts_skill(line) => chat.send(input).await,
                 Some(Ok(SlashCommand::Exit)) => break,
                 Some(Ok(command)) => chat.run_slash_command(command).await,
                 Some(Err(failure)) => Err(failure),
@@ -188,6 +192,7 @@ async fn agent_names(app: &mut App) -> Result<Vec<AgentName>, Failure> {
 /// Returns whether a line is a plain message, which can join a running turn. Any other waits.
 fn can_steer(line: &str) -> bool {
     SlashCommand::parse(line).is_none()
+        && slash::skill_name(line).is_none()
         && !line.starts_with('!')
         && !line.trim_start().starts_with('@')
 }

@@ -9,6 +9,7 @@ mod context;
 mod delegate;
 mod handoff;
 mod model_request;
+mod skills;
 mod step;
 mod tool_calls;
 
@@ -26,6 +27,7 @@ use agentos_protocol::{
 pub(crate) use answer_schema::AnswerSchema;
 pub(crate) use builtin_tools::{BuiltinTool, ToolSet, tool_info};
 pub(crate) use model_request::{Prompt, RequestKind};
+pub(crate) use skills::recall_loaded;
 
 use crate::{
     agent::Agent,

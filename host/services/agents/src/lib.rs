@@ -19,6 +19,7 @@ mod loop_detection;
 mod memory;
 mod planner;
 mod service;
+mod skills;
 mod suggest;
 mod tool_selection;
 mod turn;

@@ -22,6 +22,7 @@ use crate::{
     definition::Definition,
     goal_store::GoalStore,
     memory::{MemoryStore, RunFilter},
+    skills::TurnSkills,
     suggest, turn,
 };
 
@@ -72,7 +73,10 @@ impl Service for Agents {
             let definition = this.definition(&name, &context).await?;
             let limits = vec![agent_policy(&name, &definition)];
             let caller = Caller { agent: Some(name), limits, ..Caller::default() };
-            Ok(ToolSet::list(&definition, caller, 0, &this.home, &context).await?.available)
+            let skills = TurnSkills::default();
+            Ok(ToolSet::list(&definition, caller, 0, &skills, &this.home, &context)
+                .await?
+                .available)
         });
         tasks.serve(&self, |this, request, context| turn::run(this.home.clone(), request, context));
         tasks.serve(&self, |this, request, context| {

@@ -25,7 +25,7 @@ use crate::{agent_loop::tool_info, context_window};
 
 pub(crate) const SEARCH_TOOL: &str = "tools_search";
 /// These are always described. With the starter's instructions they must stay under 8 KB.
-const CORE_TOOLS: [&str; 17] = [
+const CORE_TOOLS: [&str; 19] = [
     "agent_delegate",
     "agent_handoff",
     "calculator_eval",
@@ -40,12 +40,14 @@ const CORE_TOOLS: [&str; 17] = [
     "knowledge_remember",
     "knowledge_search",
     "shell_run",
+    "skills_load",
+    "skills_search",
     "tasks_create",
     "web_fetch",
     "web_search",
 ];
 /// The sources of the tools that come with AgentOS. Their other tools are seldom needed.
-const BUNDLED_SOURCES: [&str; 11] = [
+const BUNDLED_SOURCES: [&str; 12] = [
     "agent",
     "calculator",
     "files",
@@ -55,6 +57,7 @@ const BUNDLED_SOURCES: [&str; 11] = [
     "memory",
     "plugins",
     "shell",
+    "skills",
     "tasks",
     "web",
 ];

@@ -11,14 +11,17 @@ use agentos_protocol::{
     thread_actions::ThreadRef,
     turn_settings::TurnSettings,
 };
+use agentos_traces::AgentSpan;
 
 use crate::{
     agent::Agent,
-    agent_loop::{AgentLoop, AnswerSchema, FinalReply},
+    agent_loop::{AgentLoop, AnswerSchema, FinalReply, recall_loaded},
     agents_md,
+    budget::Budget,
     conversation::Conversation,
     goal_store::{GoalStore, LockedGoal},
     memory, planner,
+    skills::TurnSkills,
     turn_context::TurnContext,
 };
 
@@ -31,6 +34,21 @@ struct Assignment {
 }
 
 pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Result<Answer, Failure> {
+    let RunTurn { agents, thread, options, text, settings, .. } = &request;
+    let agent = agents.first().cloned().unwrap_or_default();
+    let span = AgentSpan::start(&agent, thread, options.dry_run.is_some(), text);
+    let budget = Budget::for_turn(settings.budget);
+    let outcome = span.enclose(answer_in_order(home, request, budget.clone(), context)).await;
+    span.end(outcome.as_ref().map(|answer| answer.text.as_str()), budget.usage());
+    outcome
+}
+
+async fn answer_in_order(
+    home: Home,
+    request: RunTurn,
+    budget: Arc<Budget>,
+    context: Context,
+) -> Result<Answer, Failure> {
     let RunTurn {
         workspace,
         thread,
@@ -51,7 +69,8 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
             .push(AgentPolicy { tools: settings.tools.clone(), ..AgentPolicy::default() });
     }
     let thread = ThreadRef { workspace, thread };
-    let turn = open(TurnContext::new(home, thread, model, options, settings, context)).await?;
+    let turn = TurnContext::new(home, thread, model, options, settings, budget, context);
+    let turn = open(turn).await?;
 
     // A goal has one owner.
     let count = if mode == TurnMode::Converse { agents.len() } else { 1 };
@@ -65,6 +84,7 @@ pub(crate) async fn run(home: Home, request: RunTurn, context: Context) -> Resul
         _ => None,
     };
 
+    recall_loaded(&turn.skills, &history);
     let mut assignment = Assignment { text, mode, schema, resumed };
     let mut conversation = Conversation { summary, messages: history };
     let mut outcome = Err(Failure::failed("the message has no recipient"));
@@ -106,8 +126,9 @@ pub(crate) async fn compact(
     context: Context,
 ) -> Result<String, Failure> {
     let CompactHistory { thread, choice, summary, history, focus, options } = request;
-    let turn =
-        TurnContext::new(home, thread, choice.model, options, TurnSettings::default(), context);
+    let settings = TurnSettings::default();
+    let budget = Budget::for_turn(settings.budget);
+    let turn = TurnContext::new(home, thread, choice.model, options, settings, budget, context);
     let turn = open(turn).await?;
     let name = choice.agent.unwrap_or_default();
     let agent = Agent::new(&turn, name.clone(), turn.definition(&name).await?, None).await?;
@@ -121,6 +142,7 @@ pub(crate) async fn compact(
 async fn open(mut turn: TurnContext) -> Result<Arc<TurnContext>, Failure> {
     if !turn.is_unknown_speaker() {
         turn.agents_md = agents_md::paragraphs(&turn).await?;
+        turn.skills = TurnSkills::find(&turn.home, &turn.options.folder, &turn.context).await?;
     }
     Ok(Arc::new(turn))
 }

@@ -17,7 +17,9 @@ use agentos_protocol::{
 };
 use parking_lot::Mutex;
 
-use crate::{agent_store::AgentStore, blocking, budget::Budget, definition::Definition};
+use crate::{
+    agent_store::AgentStore, blocking, budget::Budget, definition::Definition, skills::TurnSkills,
+};
 
 pub(crate) struct TurnContext {
     pub(crate) home: Home,
@@ -27,6 +29,7 @@ pub(crate) struct TurnContext {
     pub(crate) model: Option<String>,
     /// What the AGENTS.md files say, as paragraphs of the system prompt.
     pub(crate) agents_md: Vec<String>,
+    pub(crate) skills: TurnSkills,
     pub(crate) settings: TurnSettings,
     /// The budget of the whole turn, which every agent draws on.
     pub(crate) budget: Arc<Budget>,
@@ -44,6 +47,7 @@ impl TurnContext {
         model: Option<String>,
         options: CallOptions,
         settings: TurnSettings,
+        budget: Arc<Budget>,
         context: Context,
     ) -> Self {
         let scope = context.scope();
@@ -57,7 +61,8 @@ impl TurnContext {
             thread,
             model,
             agents_md: Vec::new(),
-            budget: Budget::for_turn(settings.budget),
+            skills: TurnSkills::default(),
+            budget,
             settings,
             steering: Mutex::new(steering),
             options,

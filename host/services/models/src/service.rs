@@ -12,6 +12,7 @@ use agentos_protocol::{
     },
     voice::{EmbedSpeaker, LoadTranscriber, Transcribe, TruncateSpeech},
 };
+use agentos_traces::ModelSpan;
 use tokio::sync::Mutex;
 
 use crate::{
@@ -228,7 +229,10 @@ impl Service for Models {
             context.until_cancelled(models.resolve(request, &context)).await?
         });
         tasks.serve(&self, |models, request: Complete, context| async move {
-            models.complete(request, &context).await
+            let span = ModelSpan::start(&request);
+            let outcome = models.complete(request, &context).await;
+            span.end(&outcome);
+            outcome
         });
         tasks.serve(&self, |models, request: Embed, context| async move {
             context.until_cancelled(models.embed(request, &context)).await?

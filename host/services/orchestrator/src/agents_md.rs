@@ -2,6 +2,7 @@
 
 use std::{fs, path::Path};
 
+use agentos_home::project::governing_folders;
 use agentos_os::files::MetadataExt;
 use agentos_overlay::{AccessMode, PathSet, Permissions};
 use agentos_protocol::{Code, Failure, tool::AgentsMd};
@@ -12,13 +13,10 @@ use crate::plugin_tool::Plugins;
 
 const FILE_NAME: &str = "AGENTS.md";
 const MAX_FILE_BYTES: u64 = 1 << 20;
-const REPOSITORY_MARKERS: [&str; 3] = [".git", ".hg", ".jj"];
 
 /// Reads the files from the repository's root down. Outside a repository, only the folder's counts.
 pub(crate) fn read_all(plugins: &Plugins, folder: &Path) -> Vec<AgentsMd> {
-    let is_root = |it: &Path| REPOSITORY_MARKERS.iter().any(|marker| it.join(marker).exists());
-    let depth = folder.ancestors().position(is_root).unwrap_or(0);
-    let found = folder.ancestors().take(depth + 1).enumerate().filter_map(|(level, above)| {
+    let found = governing_folders(folder).enumerate().filter_map(|(level, above)| {
         let text = read(plugins, above, folder).transpose()?;
         Some(AgentsMd { path: "../".repeat(level) + FILE_NAME, text })
     });

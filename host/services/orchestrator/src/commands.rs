@@ -12,6 +12,7 @@ mod output_log;
 mod process;
 mod request;
 mod session;
+mod skills;
 
 use std::sync::Arc;
 
@@ -95,8 +96,9 @@ impl CommandRunner<'_> {
         let mut command = CommandRequest::for_shell(json, &self.request.options.folder)?;
         let is_attached = self.request.options.attached.is_some();
         let must_confine = is_attached || self.request.options.always_confined;
-        command.confined =
-            !command.outside && (must_confine || !self.grants.runs_outside_unasked(&command.argv));
+        command.confined = self.uses_skill(&command)
+            || !command.outside
+                && (must_confine || !self.grants.runs_outside_unasked(&command.argv));
         let session =
             self.request.orchestrator.sessions.get(self.request, &self.call.plugin.name)?;
         if command.background {
@@ -199,6 +201,7 @@ impl CommandRunner<'_> {
             // The tool's effect did not foresee this, so the grant or the person alone decides.
             needs = Effect::Read;
         }
+        let command = &self.with_real_skill_paths(command);
         self.grants.check_command(&command.argv, needs, kind == OutputKind::Text)?;
         self.call.record_external(self.request, "")?;
         self.grants.note_external_effect();

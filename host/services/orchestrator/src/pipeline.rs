@@ -11,6 +11,7 @@ use agentos_protocol::{
     manifest::Effect,
     tool::{Content, ToolCall, ToolEvent, ToolResult},
 };
+use agentos_traces::ToolSpan;
 use serde_json::Value;
 
 use crate::{
@@ -39,8 +40,9 @@ pub(crate) async fn run(
 ) -> ToolResult {
     let PreparedCall { call, handler } = prepared;
     let mut execution = Execution { position, ..Execution::new(request, call, true) };
+    let span = ToolSpan::start(call);
     let outcome = match handler {
-        Ok(handler) => execution.run(handler).await,
+        Ok(handler) => span.enclose(execution.run(handler)).await,
         Err(refusal) => Err(execution.refuse(refusal.clone())),
     };
     let (outcome, changes) = match masked(request, with_images_fitted(request, outcome).await) {
@@ -50,6 +52,7 @@ pub(crate) async fn run(
             (Err(failure), Vec::new())
         }
     };
+    span.end(outcome.as_ref(), changes.len());
     let result = ToolResult {
         id: call.id.clone(),
         tool: call.tool.clone(),
@@ -67,7 +70,12 @@ pub(crate) async fn run_quietly(
     call: &ToolCall,
     handler: Arc<dyn ToolHandler>,
 ) -> Result<Completed, Failure> {
-    masked(request, Execution::new(request, call, false).run(&handler).await)
+    let span = ToolSpan::start_nested(call);
+    let outcome = span.enclose(Execution::new(request, call, false).run(&handler)).await;
+    let outcome = masked(request, outcome);
+    let changed_files = outcome.as_ref().map_or(0, |it| it.changes.len());
+    span.end(outcome.as_ref().map(|it| &it.output), changed_files);
+    outcome
 }
 
 /// An agent's images are scaled here, once, so that its thread stores what models are sent.

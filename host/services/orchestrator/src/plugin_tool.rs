@@ -62,11 +62,7 @@ impl Plugins {
         events: Arc<EventQueue>,
     ) -> Result<Self, Failure> {
         let config = home.config();
-        // People link parts of the home into their dotfiles, and those must be out of reach too.
-        let linked = [home.plugins(), home.agents(), home.config_file()].into_iter();
-        let linked =
-            linked.filter(|path| path.is_symlink()).filter_map(|path| path.canonicalize().ok());
-        let reserved = linked.chain([home.root().into(), home.cache().into()]).collect();
+        let reserved = home.reserved_paths();
         Ok(Self {
             registry,
             events,

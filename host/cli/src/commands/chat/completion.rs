@@ -5,13 +5,12 @@ use std::{fs, path::PathBuf};
 use agentos_protocol::AgentName;
 use reedline::{Completer, CompletionResult, Span, Suggestion};
 
-use super::{
-    mentions::{self, Word},
-    slash,
-};
+use super::mentions::{self, Word};
 
 pub(super) struct ChatCompleter {
     pub(super) folder: PathBuf,
+    /// Each with its slash.
+    pub(super) commands: Vec<String>,
     pub(super) agents: Vec<AgentName>,
 }
 
@@ -26,7 +25,8 @@ impl ChatCompleter {
             let names = self.agents.iter().map(|name| format!("{prefix}{name}"));
             names.filter(|name| name.starts_with(&text)).collect::<Vec<_>>()
         };
-        let commands: Vec<_> = slash::names().filter(|name| name.starts_with(&text)).collect();
+        let commands: Vec<_> =
+            self.commands.iter().filter(|name| name.starts_with(&text)).cloned().collect();
         let candidates = match (&words[..], text.strip_prefix('@')) {
             ([], None) if start == 0 && !commands.is_empty() => commands,
             ([command], None) if command.text == "/agent" => named(""),
@@ -88,8 +88,11 @@ mod tests {
         for name in ["Re ports/é.txt", ".hidden", "re\x1b[2J"] {
             fs::write(folder.path().join(name), "").unwrap();
         }
-        let completer =
-            ChatCompleter { folder: folder.path().into(), agents: vec!["reader".parse().unwrap()] };
+        let completer = ChatCompleter {
+            folder: folder.path().into(),
+            commands: super::super::slash::names().collect(),
+            agents: vec!["reader".parse().unwrap()],
+        };
         for (line, start, expected) in [
             ("/rew", 0, &["/rewind"][..]),
             ("/agent ", 7, &["reader"]),

@@ -3,24 +3,26 @@
 use std::{num::NonZero, str::FromStr};
 
 use agentos_protocol::{
-    Failure,
+    Failure, SkillName,
     history::{ListHistory, Undo},
     workspace::{AddNote, MessageTarget},
 };
 
 use super::{Chat, LastTurn};
 use crate::{
-    commands::{agent, history, inbox, models, print_diff, tools},
+    commands::{agent, history, inbox, models, print_diff, skills, tools},
     output::{self, DIM, Stream::Stderr},
     render::{models::agent_line, text},
 };
 
-const HELP: [[&str; 2]; 24] = [
+const HELP: [[&str; 2]; 26] = [
     ["@PATH", "attach a file, a folder or a picture to the message"],
     ["!COMMAND", "run a command in the sandbox. The agent sees it with your next message"],
     ["@NAME MESSAGE", "send one message to another agent"],
     ["/agent [NAME]", "go on with another agent, or list the agents"],
     ["/tools", "list the tools that this agent may use"],
+    ["/skills", "list the skills"],
+    ["/NAME [MESSAGE]", "start the skill of that name"],
     ["/diff", "show the last turn's changes in full, or all of a dry run's"],
     ["/undo [ID] [--force]", "take back the last change to files, or the one with this id"],
     ["/history", "list what changed files here"],
@@ -45,13 +47,16 @@ const HELP: [[&str; 2]; 24] = [
 /// Returns the commands' names, each with its slash.
 pub(super) fn names() -> impl Iterator<Item = String> {
     let words = HELP.iter().filter_map(|[usage, _]| usage.split(' ').next());
-    words.filter(|word| word.starts_with('/') && !word.ends_with(',')).map(str::to_owned)
+    words
+        .filter(|word| word.starts_with('/') && word[1..].chars().all(char::is_lowercase))
+        .map(str::to_owned)
 }
 
 #[derive(Debug, PartialEq)]
 pub(super) enum SlashCommand {
     Agent(Option<String>),
     Tools,
+    Skills,
     Diff,
     Undo { id: Option<u64>, force: bool },
     History,
@@ -80,6 +85,7 @@ impl SlashCommand {
         let command = match (*name, rest) {
             ("agent", [] | [_]) => Some(Self::Agent(rest.first().map(|it| (*it).to_owned()))),
             ("tools", []) => Some(Self::Tools),
+            ("skills", []) => Some(Self::Skills),
             ("diff", []) => Some(Self::Diff),
             ("undo", words) => {
                 number_and_flag(words, "--force").map(|(id, force)| Self::Undo { id, force })
@@ -126,11 +132,25 @@ fn usage_error(name: &str) -> Failure {
         }
         Some([usage, _]) => Failure::failed(format!("the form of that command is: {usage}")),
         None => Failure::failed(format!("there is no command {command}"))
-            .hint("/help lists them. To send this as a message, start it with a space."),
+            .hint("/help lists them, and /skills the skills. To send this as a message, start it with a space."),
     }
 }
 
+/// Returns the name in a line that starts with `/NAME`, unless that is one of the chat's commands.
+pub(super) fn skill_name(line: &str) -> Option<SkillName> {
+    let word = line.split(char::is_whitespace).next()?;
+    let is_own = names().any(|name| name == word) || ["/quit", "/mute", "/unmute"].contains(&word);
+    word.strip_prefix('/').filter(|_| !is_own)?.parse().ok()
+}
+
 impl Chat<'_> {
+    /// Returns whether the line starts a skill, which the agent then loads.
+    pub(super) fn starts_skill(&self, line: &str) -> bool {
+        let catalog = || skills::catalog(self.app, &self.conversation.options.folder);
+        skill_name(line)
+            .is_some_and(|name| catalog().is_ok_and(|it| it.get(name.as_str()).is_some()))
+    }
+
     pub(super) async fn run_slash_command(&mut self, command: SlashCommand) -> Result<(), Failure> {
         let mut target = self.conversation.target.clone();
         let folder = self.conversation.options.folder.clone();
@@ -139,6 +159,7 @@ impl Chat<'_> {
                 let agent = self.conversation.recipient(self.app, &target).await?;
                 tools::list(self.app, Some(agent.name)).await?;
             }
+            SlashCommand::Skills => skills::list(self.app, &folder)?,
             SlashCommand::Diff => {
                 let staged = self.conversation.staged(self.app).await?;
                 if staged.is_none()

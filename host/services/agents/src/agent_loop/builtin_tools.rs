@@ -18,6 +18,7 @@ use crate::{
     blocking,
     definition::Definition,
     memory,
+    skills::TurnSkills,
     tool_selection::{self, SEARCH_TOOL},
 };
 
@@ -32,6 +33,8 @@ pub(crate) enum BuiltinTool {
     Draft,
     Memory,
     Search,
+    LoadSkill,
+    SearchSkills,
 }
 
 pub(crate) struct ToolSet {
@@ -45,6 +48,7 @@ impl ToolSet {
         definition: &Definition,
         caller: Caller,
         depth: usize,
+        skills: &TurnSkills,
         home: &Home,
         context: &Context,
     ) -> Result<Self, Failure> {
@@ -54,6 +58,7 @@ impl ToolSet {
         let Definition { workers, handoffs, .. } = definition;
         let mut builtin =
             vec![(BuiltinTool::Draft, draft_tool()), (BuiltinTool::Memory, memory_tool())];
+        builtin.extend(super::skills::tools(skills));
         builtin.retain(|(_, tool)| caller.may_use(&tool.name));
         if !workers.is_empty() && depth < MAX_DELEGATION_DEPTH {
             builtin.push((
@@ -107,8 +112,15 @@ impl AgentLoop {
         let agent = &self.agent;
         let turn = &self.turn;
         let caller = agent.caller(turn);
-        let tools =
-            ToolSet::list(&agent.definition, caller, self.depth, &turn.home, &turn.context).await?;
+        let tools = ToolSet::list(
+            &agent.definition,
+            caller,
+            self.depth,
+            &turn.skills,
+            &turn.home,
+            &turn.context,
+        )
+        .await?;
         let lists_some = agent.definition.tools.as_ref().is_some_and(|list| !list.is_empty());
         if tools.available.is_empty() && lists_some && agent.inherited_limits.is_empty() {
             let name = &agent.name;
@@ -139,6 +151,11 @@ impl AgentLoop {
                 self.write_draft(arguments(call)?).await.map(ToolOutput::from_text)
             }
             BuiltinTool::Memory => self.query_memory(call).await,
+            BuiltinTool::LoadSkill => self.load_skill(call).await.map(ToolOutput::from_text),
+            BuiltinTool::SearchSkills => {
+                let QueryArguments { query } = arguments(call)?;
+                Ok(ToolOutput::from_text(self.turn.skills.search(&query)))
+            }
             BuiltinTool::Search => {
                 let QueryArguments { query } = arguments(call)?;
                 Ok(tool_selection::search(&tools.available, &query, &self.agent.model))

@@ -26,7 +26,7 @@ impl AgentLoop {
         }
         // A small model takes the time for the request.
         let time = (!self.agent.has_brief_prompt()).then(|| time_tag(&ZonedDateTime::now()));
-        let offers = self.offers(0).await?;
+        let offers = self.offers(0, false).await?;
         self.add_context(time.unwrap_or_default(), offers).await
     }
 
@@ -35,7 +35,7 @@ impl AgentLoop {
         if !self.has_gathered_context {
             return Ok(());
         }
-        let mut offers = self.offers(first_seen).await?;
+        let mut offers = self.offers(first_seen, true).await?;
         // A tool that gives no keys would only repeat itself.
         offers.retain(|offer| !offer.keys.is_empty());
         self.add_context(String::new(), offers).await
@@ -56,7 +56,12 @@ impl AgentLoop {
         last.is_some_and(|message| contexts(message, &self.agent.name).next().is_some())
     }
 
-    async fn offers(&self, first_seen: usize) -> Result<Vec<ContextOffer>, Failure> {
+    /// With `is_restoring`, a skill that the model still sees is not given again.
+    async fn offers(
+        &self,
+        first_seen: usize,
+        is_restoring: bool,
+    ) -> Result<Vec<ContextOffer>, Failure> {
         let messages = &self.conversation.messages;
         let Some(Message::User { text, .. }) = self.last_user_index().map(|it| &messages[it])
         else {
@@ -67,6 +72,10 @@ impl AgentLoop {
         for (tool, keys) in seen.flat_map(|context| &context.keys) {
             known.entry(tool.clone()).or_default().extend_from_slice(keys);
         }
+        let is_known = |offer: &ContextOffer| {
+            known.get(&offer.tool).is_some_and(|keys| offer.keys.iter().all(|it| keys.contains(it)))
+        };
+        let skill = self.started_skill(text).await?.filter(|it| !(is_restoring && is_known(it)));
         let request = GatherContext {
             message: text.clone(),
             known,
@@ -74,7 +83,7 @@ impl AgentLoop {
             caller: self.agent.caller(&self.turn),
             options: self.turn.options.clone(),
         };
-        self.turn.context.request(request).await
+        Ok(skill.into_iter().chain(self.turn.context.request(request).await?).collect())
     }
 
     async fn add_context(

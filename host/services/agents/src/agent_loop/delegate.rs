@@ -2,6 +2,7 @@
 //! cancelled with it.
 
 use agentos_protocol::{AgentName, Failure, agent::AgentEvent, message::Message, tool::ToolCall};
+use agentos_traces::AgentSpan;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
@@ -45,9 +46,12 @@ impl AgentLoop {
         worker.store([message]).await?;
         *started = Some(name.clone());
         let call = call.id.clone();
+        let span = AgentSpan::start(&name, &turn.thread, turn.options.dry_run.is_some(), &task);
         turn.context.publish(AgentEvent::WorkerStarted { call, agent: name, model, task });
 
-        match worker.run_boxed().await {
+        let outcome = span.enclose(worker.run_boxed()).await;
+        span.end(outcome.as_ref().map(|reply| reply.text.as_str()), worker.agent.budget.usage());
+        match outcome {
             Ok(FinalReply { text, truncated: false }) => Ok(text),
             Ok(FinalReply { text, .. }) => Ok(format!("{text}\n\n[This result was cut short.]")),
             // Its parent must know what is already done.

@@ -43,8 +43,11 @@ impl AgentLoop {
             .filter_map(|it| if let Message::Tool { tool, .. } = it { Some(tool) } else { None })
             .collect();
         let recalled = tools.available.iter().filter(|it| called.contains(&it.name));
+        let mut instructions = self.agent.instructions(&self.turn);
+        instructions
+            .extend(self.skills_listing(&described).into_iter().flat_map(|it| ["\n\n", it]));
         let mut prompt = Prompt {
-            instructions: self.agent.instructions(&self.turn),
+            instructions,
             setting: setting.trim_start().to_owned(),
             examples: Vec::new(),
             messages: self.conversation.messages_for(name),

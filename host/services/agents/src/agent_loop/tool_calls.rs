@@ -16,6 +16,7 @@ use agentos_protocol::{
     message::{Message, Part, calls_in},
     tool::{RunBatch, ToolCall, ToolEvent, ToolOutput, ToolResult},
 };
+use agentos_traces::ToolSpan;
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
@@ -71,7 +72,8 @@ impl AgentLoop {
         tools: &ToolSet,
     ) -> Result<Vec<ToolResult>, Failure> {
         let context = &self.turn.context;
-        let options = self.plan_options.as_ref().unwrap_or(&self.turn.options).clone();
+        let mut options = self.plan_options.as_ref().unwrap_or(&self.turn.options).clone();
+        options.skills = self.turn.skills.loaded();
         let is_mutating = |call: &&ToolCall| tools.effect(&call.tool) != Some(Effect::Read);
         let mutating: HashSet<_> = calls.iter().filter(is_mutating).map(|call| &call.id).collect();
         let mut events = context.subscribe();
@@ -123,7 +125,9 @@ impl AgentLoop {
             let started = Instant::now();
             context.publish(ToolEvent::Started { call: call.clone() });
             let mut worker = None;
-            let outcome = self.call_builtin(builtin, call, tools, &mut worker).await;
+            let span = ToolSpan::start(call);
+            let outcome = span.enclose(self.call_builtin(builtin, call, tools, &mut worker)).await;
+            span.end(outcome.as_ref(), 0);
             let result = self.finish_call(call, outcome.clone(), started.elapsed()).await?;
             if let Some(agent) = worker {
                 context.publish(AgentEvent::WorkerFinished {

@@ -103,6 +103,7 @@ impl Planner<'_> {
             dry_run: Some(overlay),
             interactive: false,
             stops_at_failure: true,
+            skills: turn.skills.loaded(),
             ..turn.options.clone()
         };
         while results.len() < steps.len() {

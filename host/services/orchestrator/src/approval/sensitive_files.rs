@@ -11,7 +11,7 @@ use agentos_overlay::{Locator, NamePatterns, Transaction, fold};
 use super::CommitSubject;
 
 /// Later runs take their instructions from these, in whatever folder they are.
-const INSTRUCTIONS: &[&str] = &["AGENTS.md", "procedures.md"];
+const INSTRUCTIONS: &[&str] = &["AGENTS.md", "SKILL.md", "procedures.md"];
 
 /// Something runs what these say without anyone starting it.
 #[rustfmt::skip]

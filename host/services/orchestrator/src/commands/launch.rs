@@ -82,6 +82,7 @@ pub(super) fn confined(
     let caches = CacheLayers::open(&store, &owner, keeps_writes, layers.scratch())?;
     caches.add_to(&mut view)?;
     view.add_start_folder(folder);
+    runner.mount_skills(&mut view)?;
     view.apply_rules(&orchestrator.plugins.rules);
     if let Some(AttachedStreams { terminal: Some(device) }) = &request.options.attached {
         view.add_terminal(device);

@@ -13,7 +13,7 @@ use crate::plugin_tool::{invalid, parse};
 /// A server has usually printed its first line by then.
 const FIRST_LOOK_SECONDS: f64 = 1.0;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CommandRequest {
     pub(super) argv: Vec<String>,

@@ -24,7 +24,7 @@ pub(crate) fn plan(steps: &[(&str, Value)]) -> Reply {
     Reply::call("submit_plan", json!({"steps": Value::from_iter(steps.iter().map(step))}))
 }
 
-fn verdict(met: bool, text: &str) -> Reply {
+pub(crate) fn verdict(met: bool, text: &str) -> Reply {
     Reply::call("submit_verdict", json!({"met": met, "text": text}))
 }
 

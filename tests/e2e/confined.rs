@@ -5,6 +5,7 @@ mod build_output;
 mod chat;
 mod code_mode;
 mod differential;
+mod editors;
 mod exec;
 mod files;
 mod git;

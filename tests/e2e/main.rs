@@ -20,6 +20,7 @@ mod conformance;
 mod conversation;
 mod devkit;
 mod distribution;
+mod editors;
 mod eval;
 mod files;
 mod library;

@@ -1,5 +1,6 @@
 //! What users type. Scripts depend on every name here.
 
+mod acp;
 mod agents;
 mod disabled_commands;
 mod personal;
@@ -12,6 +13,7 @@ mod voice;
 
 use std::path::PathBuf;
 
+pub(crate) use acp::{AcpFlags, Editor};
 use agentos_protocol::{AgentName, Code, ThreadId, WorkspaceName, host_rule::HostRule};
 pub(crate) use agents::{AgentCommand, GoalsCommand, MemoryCommand, Shell};
 use clap::{Args, Parser, Subcommand};
@@ -163,6 +165,8 @@ pub(crate) enum Command {
     /// Transcribe, enrol and identify speakers, and speak
     #[command(subcommand)]
     Voice(VoiceCommand),
+    /// Offer the agents to an editor, over the Agent Client Protocol on standard input and output
+    Acp(AcpFlags),
     /// Offer the tools to another agent, as an MCP server on standard input and output
     Mcp(McpFlags),
     /// Keep running, for reminders, the dashboard, the JSON API, Socket.IO and MCP over HTTP

@@ -7,16 +7,14 @@ use std::{
 };
 
 use agentos_protocol::{
-    CallId, Code, Failure, ToolName,
-    tool::{CallOptions, Content, MAX_IMAGE_BYTES, ToolCall},
+    Code, Failure, attachment,
+    tool::{CallOptions, Content, MAX_IMAGE_BYTES},
 };
 use agentos_storage::files::PathContext;
-use serde_json::json;
 
 use crate::app::App;
 
-/// Reads files and folders with the `files` tools. So a document is parsed in the sandbox, hidden
-/// files stay hidden, and secrets are masked.
+/// Reads files and folders with the `files` tools.
 pub(crate) async fn read_with_tools(
     app: &mut App,
     paths: &[PathBuf],
@@ -25,32 +23,14 @@ pub(crate) async fn read_with_tools(
     if paths.is_empty() {
         return Ok(Vec::new());
     }
-    let call = |path: &PathBuf| ToolCall {
-        id: CallId::random(),
-        tool: ToolName::new(if options.folder.join(path).is_dir() {
-            "files_list"
-        } else {
-            "files_read"
-        }),
-        arguments: json!({"path": path.to_string_lossy()}),
-    };
+    let call = |path: &PathBuf| attachment::read_call(path, options.folder.join(path).is_dir());
     let calls: Vec<_> = paths.iter().map(call).collect();
     let results = app.in_session(options, async |session| session.batch(calls).await).await?;
     let mut attachments = Vec::new();
     for (path, result) in paths.iter().zip(results) {
-        let output = result.outcome.map_err(|why| {
-            Failure::new(why.code.clone(), format!("cannot attach {}", path.display())).hint(why)
-        })?;
-        let (mut images, texts): (Vec<_>, Vec<_>) =
-            output.content.into_iter().partition(Content::is_image);
-        agentos_images::fit_all(&mut images);
-        let text = agentos_protocol::tool::text_of(&texts);
-        let name = json!(path.to_string_lossy());
-        attachments.push(Content::Text {
-            text: format!("<file path={name}>\n{}\n</file>", text.trim_end()),
-        });
-        attachments.extend(images);
+        attachments.extend(attachment::from_result(path, result)?);
     }
+    agentos_images::fit_all(&mut attachments);
     Ok(attachments)
 }
 

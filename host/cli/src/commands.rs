@@ -1,5 +1,6 @@
 //! One module for each command. Each starts the services that it needs, and no others.
 
+mod acp;
 mod agent;
 mod calls;
 mod chat;
@@ -84,6 +85,7 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
             app.start(ServiceLevel::Tools).await?;
             tools::list(app, None).await.map(|()| ExitCode::SUCCESS)
         }
+        Command::Acp(flags) => acp::run(app, flags).await,
         Command::Agent(command) => agent::run(app, command).await,
         Command::Goals(command) => goals::run(app, command).await,
         Command::Memory(command) => memory::run(app, command).await,

@@ -1,6 +1,7 @@
 //! Where things are in a home, and how a new one is made.
 
 use std::{
+    collections::BTreeMap,
     env, fs,
     path::{Path, PathBuf},
     sync::Arc,
@@ -11,7 +12,7 @@ use agentos_storage::files::{self, PathContext};
 use etcetera::BaseStrategy;
 
 use crate::{
-    config::Config,
+    config::{Config, McpServer},
     project::{self, Project},
 };
 
@@ -95,6 +96,13 @@ impl Home {
             Arc::make_mut(&mut self.config).mcp_servers.insert(name.clone(), server);
         }
         Self { project: Some(project.into()), ..self }
+    }
+
+    /// Returns the home with these MCP servers in place of its own and its project's.
+    #[must_use]
+    pub fn with_only_servers(mut self, servers: BTreeMap<String, McpServer>) -> Self {
+        Arc::make_mut(&mut self.config).mcp_servers = servers;
+        Self { project: None, ..self }
     }
 
     /// Returns the project that this process was started in. It may have changed since it was accepted.

@@ -17,6 +17,12 @@ pub fn expand(text: &str, mut value: impl FnMut(&str) -> Option<String>) -> Resu
     Ok(expanded + rest)
 }
 
+/// Returns a text that [`expand`] turns back into this one.
+pub fn escape(text: &str) -> String {
+    // No variable has an empty name, so the default is always taken.
+    text.replace("${", "${:-$}{")
+}
+
 /// Lists the variables that a text uses.
 pub fn names(text: &str) -> Vec<String> {
     let mut names = Vec::new();

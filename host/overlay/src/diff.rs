@@ -3,11 +3,12 @@
 use std::{
     collections::{BTreeSet, HashSet},
     path::{Path, PathBuf},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use agentos_os::files::OsStrExt;
-use agentos_protocol::change::{ChangeKind, FileChange};
+use agentos_protocol::change::{ChangeKind, FileChange, FileTexts};
 use similar::TextDiff;
 
 use crate::{
@@ -26,6 +27,8 @@ use crate::{
 /// Nobody reads a longer diff, and every one is held in memory.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_TOTAL_BYTES: usize = 32 << 20;
+/// The limit on all the files' whole texts. The official ACP client takes 32 MiB of JSON at once.
+const MAX_TOTAL_TEXT_BYTES: usize = 4 << 20;
 /// A diff that runs past this is still right, only not the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -48,6 +51,7 @@ pub(crate) fn describe(
     let sources = changes.iter().filter_map(|change| renamed_from(change, changes));
     let renamed: HashSet<&Path> = sources.collect();
     let mut budget = MAX_TOTAL_BYTES;
+    let mut text_budget = MAX_TOTAL_TEXT_BYTES;
     let undoable = changes.iter().enumerate().filter(|(_, change)| !change.transient);
     let listed = undoable.filter(|(_, change)| !summaries.add(&change.path, change.kinds()));
     let listed: Vec<_> = listed.collect();
@@ -69,10 +73,20 @@ pub(crate) fn describe(
             (_, None, None) if holds_changes => String::new(),
             (_, None, None) => format!("{:?} folder {}\n", described.kind, quoted("", name)),
             (_, Some(old), Some(new)) if old.stat.kind != new.stat.kind => {
-                let removal = patch(name, Some(old), None, budget, &mut disk);
-                removal + &patch(name, None, Some(new), budget, &mut disk)
+                let removal = patch(name, Some(old), None, budget, &mut disk).0;
+                removal + &patch(name, None, Some(new), budget, &mut disk).0
             }
-            _ => patch(name, old, new, budget, &mut disk),
+            _ => {
+                let (diff, texts) = patch(name, old, new, budget, &mut disk);
+                if let Some(texts) = texts
+                    && old.into_iter().chain(new).all(|node| node.stat.kind == Kind::File)
+                    && let Some(left) = text_budget.checked_sub(texts.old.len() + texts.new.len())
+                {
+                    text_budget = left;
+                    described.texts = Some(Arc::new(texts));
+                }
+                diff
+            }
         };
         budget = budget.saturating_sub(described.diff.len());
         described.patch =
@@ -139,6 +153,7 @@ pub(crate) fn summary(path: &Path, kinds: [Option<Kind>; 2], folder: &Path) -> F
         plugin_file: false,
         moved_from: None,
         part_of_move: false,
+        texts: None,
     }
 }
 
@@ -174,13 +189,14 @@ fn header(name: &Path, old: Option<&Node>, new: Option<&Node>) -> String {
     names + &modes
 }
 
+/// Returns the diff, and the texts that it was made from if it shows any lines.
 fn patch(
     name: &Path,
     old: Option<&Node>,
     new: Option<&Node>,
     budget: usize,
     disk: &mut Disk,
-) -> String {
+) -> (String, Option<FileTexts>) {
     let patch = header(name, old, new);
     let label =
         |prefix, node: Option<&Node>| node.map_or("/dev/null".into(), |_| quoted(prefix, name));
@@ -194,7 +210,7 @@ fn patch(
     };
     let too_large = |node: &Node| node.stat.size > MAX_FILE_BYTES.min(budget as u64);
     if old.into_iter().chain(new).any(too_large) {
-        return unshown("(too large to show)\n");
+        return (unshown("(too large to show)\n"), None);
     }
     // A decoded edit cannot be applied by mistake, since its old lines are not the file's bytes.
     let decode = old.is_some() && new.is_some();
@@ -202,13 +218,16 @@ fn patch(
     let Some((old, new)) = texts.filter(|(old_text, new_text)| old_text != new_text || !decode)
     else {
         let mode_changed = old.zip(new).is_some_and(|(old, new)| git_mode(old) != git_mode(new));
-        return if mode_changed { patch } else { unshown("") };
+        return (if mode_changed { patch } else { unshown("") }, None);
     };
     // `patch` reads a name up to a tab, or failing that up to a space.
     let ended = |label: &str| format!("{label}{}", if label.contains(' ') { "\t" } else { "" });
     match hunks(&old, &new) {
-        hunks if hunks.is_empty() => patch,
-        hunks => format!("{patch}--- {}\n+++ {}\n{hunks}", ended(&old_label), ended(&new_label)),
+        hunks if hunks.is_empty() => (patch, None),
+        hunks => {
+            let labels = format!("--- {}\n+++ {}\n", ended(&old_label), ended(&new_label));
+            (patch + &labels + &hunks, Some(FileTexts { old, new }))
+        }
     }
 }
 

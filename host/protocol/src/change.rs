@@ -1,6 +1,6 @@
 //! What a call did to a file.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,19 @@ pub struct FileChange {
     /// Another change's `moved_from` covers this one: it is the old path, or inside a moved folder.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub part_of_move: bool,
+    /// The two sides of `diff`, for a text file that is not too large. They are never stored or sent
+    /// as JSON, and a result has them only with [`crate::tool::CallOptions::keeps_texts`].
+    #[serde(skip)]
+    pub texts: Option<Arc<FileTexts>>,
+}
+
+/// A file's whole text before and after a change. A side on which there is no file is empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileTexts {
+    /// The text before.
+    pub old: String,
+    /// The text after.
+    pub new: String,
 }
 
 /// Returns the changes that a person is shown, in which a move is one change.

@@ -4,6 +4,7 @@
 pub mod agent;
 pub mod agent_files;
 pub mod allowance;
+pub mod attachment;
 pub mod change;
 mod event;
 pub mod event_queue;
@@ -28,6 +29,7 @@ pub mod speaker;
 pub mod thread;
 pub mod thread_actions;
 pub mod thread_reading;
+pub mod thread_servers;
 pub mod thread_store;
 pub mod tool;
 pub mod turn_event;

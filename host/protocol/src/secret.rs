@@ -1,6 +1,6 @@
 //! Secrets, and keeping them out of what is shown.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
@@ -61,11 +61,16 @@ impl Mask {
         }
     }
 
-    /// Masks a change's diff. A binary patch cannot be masked, so it goes if the diff has a secret.
+    /// Masks a change's diff and texts. A binary patch cannot be masked, so it goes if the diff has a
+    /// secret.
     pub fn change(&self, change: &mut FileChange) {
         if self.forms.iter().any(|form| change.diff.contains(form)) {
             self.text(&mut change.diff);
             change.patch = None;
+        }
+        if let Some(texts) = change.texts.as_mut().map(Arc::make_mut) {
+            self.text(&mut texts.old);
+            self.text(&mut texts.new);
         }
     }
 

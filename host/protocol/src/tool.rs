@@ -115,6 +115,9 @@ pub struct CallOptions {
     /// The skills whose files the shell's commands may read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skills: Vec<crate::skill::LoadedSkill>,
+    /// Results keep [`FileChange::texts`], for a front end that draws its own diffs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_texts: bool,
 }
 
 /// What the person allows for one run, on top of the plugins' grants. A plugin gains only what it
@@ -156,6 +159,7 @@ impl CallOptions {
             previewed: None,
             stops_at_failure: false,
             skills: Vec::new(),
+            keeps_texts: false,
         }
     }
 }

@@ -3,7 +3,10 @@
 use agentos_mock_model::{Installed, Reply};
 
 use super::local::{OfflineWorld, QWEN};
-use crate::support::{Output, Running, assert_contains};
+use crate::{
+    editors::client::Editor,
+    support::{Output, Running, assert_contains},
+};
 
 const TOO_SMALL: &str = "note: local/smollm2 is too small for real work";
 
@@ -60,6 +63,35 @@ fn with_nothing_to_be_had_the_ways_out_are_named() {
     let output =
         OfflineWorld::new().run(&["run", "Hello"]).fails("no model is at hand: cannot download");
     assert_contains(&output.stderr, "Or start Ollama, or name a model with --model");
+}
+
+#[test]
+fn editor_is_told_that_there_is_no_model() {
+    let world = OfflineWorld::new();
+    let mut editor = Editor::of(world.command(&["acp"]));
+    let session = editor.open(&world.folder);
+    let turn = editor.prompt(&session, "Hello");
+    assert_contains(turn.error(), "no model is at hand");
+    assert_contains(&turn.text(), "Or start Ollama, or name a model with --model");
+}
+
+#[test]
+fn editor_is_asked_before_a_large_download_and_sees_its_progress() {
+    let world = OfflineWorld::new().with_smollm2();
+    world.hub.publish_as_size(QWEN[0], QWEN[1], b"GGUF".into(), 3 << 29);
+    let mut editor = Editor::of(world.command(&["acp"]));
+    let session = editor.open(&world.folder);
+    let prompt = editor.begin(&session, "Hello");
+    let question = editor.question();
+    let title = &question["params"]["toolCall"]["title"];
+    assert_eq!(title, "Download local/qwen3-4b from 127.0.0.1? It is 1.5 GiB.");
+    editor.choose(&question, "deny");
+    let turn = editor.reply(prompt);
+    assert_contains(&turn.text(), "local/smollm2 is too small for real work");
+    assert!(turn.text().ends_with("\n\nHi"), "{}", turn.text());
+    assert!(world.hub.take_requests().iter().all(|request| request.file != QWEN[1]));
+    assert!(turn.calls().iter().any(|call| call["title"] == "Preparing the model"));
+    assert!(turn.calls().iter().all(|call| call["status"] != "in_progress"));
 }
 
 #[test]

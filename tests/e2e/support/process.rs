@@ -108,6 +108,13 @@ impl Running {
         find(self).unwrap()
     }
 
+    /// Returns the line of standard output at this index, once it is whole.
+    #[track_caller]
+    pub(crate) fn wait_for_line(&mut self, index: usize) -> String {
+        self.wait_until(|it| it.stdout.text().matches('\n').count() > index);
+        self.stdout.text().lines().nth(index).unwrap().to_owned()
+    }
+
     pub(crate) fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }

@@ -6,6 +6,7 @@ use agentos_bus::Context;
 use agentos_protocol::{
     AgentName, Failure, GoalId, ThreadId,
     agent::{AgentChoice, AgentInfo, Answer, TurnMode},
+    attachment::short_path,
     change::FileChange,
     history::DryRunChanges,
     thread_actions::ThreadRef,
@@ -92,11 +93,7 @@ impl Conversation {
         is_approved: bool,
     ) -> Result<(), Failure> {
         let mut options = self.options.clone();
-        let inside = |path: &PathBuf| {
-            let relative =
-                path.strip_prefix(&options.folder).ok().filter(|it| it.file_name().is_some());
-            relative.map_or_else(|| path.clone(), PathBuf::from)
-        };
+        let inside = |path: &PathBuf| short_path(path, &options.folder).to_owned();
         let paths: Vec<_> = paths.iter().map(inside).collect();
         if is_approved {
             options

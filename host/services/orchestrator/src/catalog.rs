@@ -29,7 +29,9 @@ pub(crate) fn resolve(
     }
     let is_plugin =
         |name: &PluginName| plugins.registry.get(name).is_ok_and(|it| it.config.enabled);
-    let server = call.tool.split().and_then(|(prefix, _)| mcp.server(&prefix));
+    let of_thread = request.orchestrator.thread_servers.of(&request.caller);
+    let find = |prefix| mcp.server(&prefix).or_else(|| of_thread.as_ref()?.server(&prefix));
+    let server = call.tool.split().and_then(|(prefix, _)| find(prefix));
     let handler = match server.filter(|server| !is_plugin(server.prefix())) {
         Some(server) => Ok(Arc::new(McpCall::new(call.clone(), server.clone())) as _),
         None => preparer.call(&call).map(|job| Arc::new(job) as _),
@@ -56,6 +58,10 @@ pub(crate) async fn list_tools(
         caller.agent.is_some() && matches!(orchestrator.mode, crate::RunMode::OneShot);
     let from_servers = orchestrator.mcp.list_tools(&caller, &plugin_names, is_only_list);
     let mut tools = context.until_cancelled(from_servers).await?;
+    if let Some(client) = orchestrator.thread_servers.of(&caller) {
+        let from_thread = client.list_tools(&caller, &plugin_names, false);
+        tools.extend(context.until_cancelled(from_thread).await?);
+    }
     tools.extend(plugins.iter().flat_map(|plugin| tools_of(plugin, &caller)));
     tools.retain(|tool| orchestrator.host_tools.get(&tool.name).is_none());
     tools.extend(orchestrator.host_tools.offered_to(&caller).cloned());

@@ -149,6 +149,7 @@ pub(crate) fn redact(
         if orchestrator.plugins.events.fired_timers().is_timer(&folder.join(&change.path)) {
             change.timer = true;
             change.diff.clear();
+            change.texts = None;
         }
     }
 }

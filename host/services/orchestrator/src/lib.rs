@@ -33,6 +33,7 @@ mod sequence;
 mod service;
 mod shared_completions;
 mod slots;
+mod thread_servers;
 mod undo;
 
 pub use host_tool::{Files, HostProposal, HostTool, HostToolBody, HostTools};

@@ -45,7 +45,7 @@ pub(crate) async fn run(
         Ok(handler) => span.enclose(execution.run(handler)).await,
         Err(refusal) => Err(execution.refuse(refusal.clone())),
     };
-    let (outcome, changes) = match masked(request, with_images_fitted(request, outcome).await) {
+    let (outcome, mut changes) = match masked(request, with_images_fitted(request, outcome).await) {
         Ok(Completed { output, changes }) => (Ok(output), changes),
         Err(failure) => {
             tracing::Span::current().record("error", failure.code.as_str());
@@ -53,6 +53,9 @@ pub(crate) async fn run(
         }
     };
     span.end(outcome.as_ref(), changes.len());
+    if !request.options.keeps_texts {
+        changes.iter_mut().for_each(|change| change.texts = None);
+    }
     let result = ToolResult {
         id: call.id.clone(),
         tool: call.tool.clone(),

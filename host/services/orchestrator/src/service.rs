@@ -32,6 +32,7 @@ use crate::{
     queue::{self, CallQueue},
     recording,
     shared_completions::SharedCompletions,
+    thread_servers::{self, ThreadServers},
     undo,
 };
 
@@ -52,6 +53,7 @@ pub struct Orchestrator {
     pub(crate) home: Home,
     pub(crate) plugins: Plugins,
     pub(crate) mcp: McpClient,
+    pub(crate) thread_servers: ThreadServers,
     pub(crate) host_tools: HostTools,
     /// Tells whoever had nobody to ask how to approve a call.
     pub(crate) approval_hint: &'static str,
@@ -87,6 +89,7 @@ impl Orchestrator {
             host_tools: HostTools::default(),
             approval_hint,
             sessions: Sessions::default(),
+            thread_servers: ThreadServers::new(confiner),
             completions: SharedCompletions::default(),
             trust: Trust::default(),
             queue: CallQueue::default(),
@@ -134,6 +137,7 @@ impl Service for Orchestrator {
         tasks.serve(&self, catalog::list_tools);
         tasks.serve(&self, catalog::check_servers);
         tasks.serve(&self, |this, CheckConfinement { folder }, _| check_confinement(this, folder));
+        tasks.serve(&self, thread_servers::set);
         tasks.serve(&self, plugin_management::list);
         tasks.serve(&self, plugin_management::install);
         tasks.serve(&self, plugin_management::change);
@@ -189,6 +193,7 @@ impl Service for Orchestrator {
         // Their layers are on the disk, and would be left there by a process that exits.
         self.dry_runs.clear();
         self.mcp.stop().await;
+        self.thread_servers.stop().await;
         for stopping in self.plugins.instances.take_unless(|_| false) {
             tokio::task::spawn_blocking(move || stopping.stop()).await.ok();
         }

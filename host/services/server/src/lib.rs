@@ -1,14 +1,16 @@
-//! Offers AgentOS to other programs: MCP, a JSON API, Socket.IO and the dashboard.
+//! Offers AgentOS to other programs: MCP, ACP, a JSON API, Socket.IO and the dashboard.
 //!
 //! These are front ends, as the command line is. They send requests over the bus, pass on the
 //! events and questions that come back, and decide nothing about a call.
 
+mod acp;
 mod mcp;
 mod replay;
 mod thread_sessions;
 mod web;
 mod wire;
 
+pub use acp::serve_acp;
 use agentos_bus::Bus;
 use agentos_home::Home;
 use agentos_protocol::{
@@ -19,6 +21,9 @@ use agentos_protocol::{
 };
 pub use mcp::{ToolFilter, serve_stdio};
 pub use web::{WebServer, token};
+
+/// The limit on a message's images. Each is scaled, and then sent with every later request.
+const MAX_IMAGES: usize = 20;
 
 /// The bus, the home and the location in which every client's work is done.
 #[derive(Clone)]

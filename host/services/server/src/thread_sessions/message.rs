@@ -11,10 +11,7 @@ use agentos_protocol::{
 };
 use serde::Deserialize;
 
-use crate::{ServerContext, wire};
-
-/// Each is decoded and scaled, and then sent with every later request of the thread.
-const MAX_IMAGES: usize = 20;
+use crate::{MAX_IMAGES, ServerContext, wire};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]

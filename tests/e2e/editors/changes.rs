@@ -119,7 +119,9 @@ fn undo_takes_back_this_sessions_changes_and_never_anothers() {
         editor.prompt(session, "Write it").result();
     }
     let files = || ["first", "second", "theirs"].map(|path| world.exists(path));
-    let undone = editor.prompt(&mine, "/undo");
+    let open_file = json!({"type": "resource_link", "name": "a", "uri": "file:///a"});
+    let undo = editor.begin_with(&mine, json!([{"type": "text", "text": "/undo"}, open_file]));
+    let undone = editor.reply(undo);
     assert_eq!(diffs(&undone.calls()[0]), json!([[world.folder.join("second"), "text\n", ""]]));
     assert_eq!(files(), [true, false, true]);
 

@@ -29,10 +29,10 @@ fn sessions_and_the_command_line_share_threads() {
     assert_eq!(loaded.text(), "One.");
     assert_eq!(editor.prompt(&session, "Second").text(), "Two.");
 
-    world.model.extend([Reply::text("Three."), Reply::text("All in short.")]);
+    world.model.extend([Reply::text("Three.")]);
     world.run(&["run", "Third", "--thread", session.as_str().unwrap()]).ok();
     assert_contains(&world.model.requests()[3].texts("assistant").concat(), "One.Two.");
-    assert_contains(&editor.prompt(&session, "/compact").text(), "All in short.");
+    assert_contains(&editor.prompt(&session, "/compact").text(), "A summary.");
 
     editor.open(&world.folder);
     editor.agent.finish().ok();
@@ -107,4 +107,17 @@ fn closed_input_or_a_signal_ends_the_turn_in_its_thread_and_then_the_process() {
         assert_eq!(loaded.text(), "```\ncancelled\n```");
         assert_eq!(loaded.calls()[0]["status"], "failed");
     }
+}
+
+#[test]
+fn session_is_told_of_a_project_that_is_not_in_use() {
+    let world = World::with_script([Reply::text("Hi."), Reply::text("Hi.")]);
+    world.write("sub/agentos.yaml", "{}");
+    let mut editor = Editor::start(&world);
+    let folder = world.folder.join("sub");
+    let session = editor.open(&folder);
+    assert_contains(&editor.prompt(&session, "Hi").text(), "you have not accepted it");
+    world.run(&["-C", "sub", "project", "accept", "--yes"]).ok();
+    let session = editor.open(&folder);
+    assert_contains(&editor.prompt(&session, "Hi").text(), "started agentos elsewhere");
 }

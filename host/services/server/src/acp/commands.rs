@@ -30,14 +30,14 @@ impl Prompt {
         &mut self,
         mut message: UserMessage,
     ) -> Result<acp::StopReason, Failure> {
-        let text = message.text.clone();
+        let text = message.typed.clone();
         let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((&text, ""));
         let rest = rest.trim();
         let outcome = match word {
             "/undo" => self.undo(rest).await,
             "/plan" if rest.is_empty() => Err(usage("/plan GOAL")),
             "/plan" => {
-                message.text = rest.to_owned();
+                message.text = message.text.replacen(word, "", 1).trim().to_owned();
                 return self.send(message, TurnMode::Plan).await;
             }
             "/compact" => self.compact(rest).await,

@@ -19,6 +19,8 @@ use crate::{MAX_IMAGES, wire};
 pub(super) struct UserMessage {
     /// What was typed, with each file's name where the editor had it.
     pub(super) text: String,
+    /// The text alone, which a command is read from. An editor may add the open file to any message.
+    pub(super) typed: String,
     attachments: Vec<Content>,
     /// The files and folders that are still to be read.
     links: Vec<PathBuf>,
@@ -38,6 +40,7 @@ impl UserMessage {
                         message.text.push(' ');
                     }
                     message.text.push_str(&text);
+                    message.typed.push_str(&text);
                     continue;
                 }
                 acp::ContentBlock::Image(image) => {

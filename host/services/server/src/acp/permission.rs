@@ -66,8 +66,8 @@ pub(super) fn settle(answer: Answer, context: &Context, updates: &mut Updates) {
     let id = &question.call.tool_call_id;
     if question.is_own_call {
         updates.calls.close(id, is_allowed);
-    } else if is_allowed {
-        updates.calls.allow(id);
+    } else {
+        updates.calls.note_answer(id, is_allowed);
     }
     context.bus().answer(&event, chosen.map_or(question.fallback, |(_, answer)| answer));
 }
@@ -125,7 +125,7 @@ fn approval_content(approval: &ApprovalRequest, session: &Session) -> Vec<acp::T
 
 fn approval_choices(approval: &ApprovalRequest) -> Vec<Choice> {
     use acp::PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
-    let thread = approval.thread.as_ref().map(|it| format!("Allow in this thread ({it})"));
+    let thread = approval.thread.as_ref().map(|it| format!("Allow {it}"));
     let always = approval.always.as_ref().map(|it| format!("Always allow ({it})"));
     let choices = [
         ("once", Some("Allow".to_owned()), AllowOnce, ApprovalDecision::Once),

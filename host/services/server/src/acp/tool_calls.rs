@@ -68,10 +68,13 @@ impl ToolCalls {
         call.content(content).into()
     }
 
-    pub(super) fn allow(&mut self, id: &acp::ToolCallId) {
+    /// A call that has started may go on after a refusal, as a command does without a host.
+    pub(super) fn note_answer(&mut self, id: &acp::ToolCallId, is_allowed: bool) {
         let Some(call) = self.open.get_mut(id) else { return };
-        call.is_allowed = true;
-        self.update(id, ToolCallUpdateFields::new().status(ToolCallStatus::InProgress));
+        call.is_allowed = is_allowed;
+        let goes_on = is_allowed || call.has_started;
+        let status = if goes_on { ToolCallStatus::InProgress } else { ToolCallStatus::Failed };
+        self.update(id, ToolCallUpdateFields::new().status(status));
     }
 
     pub(super) fn add_output(&mut self, id: &CallId, text: &str) {

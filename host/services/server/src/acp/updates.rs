@@ -28,7 +28,7 @@ pub(super) struct Updates {
     plan: PlanProgress,
     /// The agent that is answering, and its model.
     speaker: Option<(AgentName, String)>,
-    /// Who wrote the last text of the agent's message, unless a call has come since.
+    /// Who wrote the last text of the agent's message, if the next must be told from it.
     last_text: Option<Author>,
     /// Some of a reply has streamed since the last call.
     has_reply: bool,
@@ -205,7 +205,8 @@ impl Updates {
             }
             _ => return,
         }
-        self.last_text = None;
+        // Only a new call starts a new paragraph, and text must not join the end of a notice.
+        self.last_text.take_if(|last| *last == Author::Model);
         self.has_reply = false;
         if let Some(plan) = self.plan.follow_call(event) {
             self.session.update(SessionUpdate::Plan(plan));

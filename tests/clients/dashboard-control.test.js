@@ -13,7 +13,7 @@ import {
   modelPlanning,
   openDashboard,
 } from "./dashboard-support.js";
-import { eventually } from "./support.js";
+import { EVERYTHING, eventually } from "./support.js";
 
 const DELETE = { tool: "files_delete", arguments: { path: "notes.txt" } };
 
@@ -276,4 +276,21 @@ test("a step of an approved plan does not overwrite a line that was saved meanwh
   await button("Approve").click();
   await page.getByRole("group", { name: "Approval for files_write" }).getByText("Mine").waitFor();
   assert.equal(world.read("notes.txt"), `${BEFORE}Mine\n`);
+});
+
+test("an MCP server's question is a form, with its defaults filled in", async (t) => {
+  const everything = { command: process.execPath, args: [EVERYTHING], safe: ["*"] };
+  const calling = modelCalling({ tool: "everything_trigger-elicitation-request", arguments: {} });
+  const requests = [];
+  const answer = (request) => requests.push(request) && calling(request);
+  const config = { mcpServers: { everything } };
+  const { page, send, button } = await openDashboard(t, { answer, config });
+  await send("Ask me");
+  const card = page.getByRole("group", { name: "A question from everything" });
+  await card.getByLabel("Your full, legal name").fill("Ada");
+  await card.getByLabel("Agree to the terms").selectOption("Yes");
+  if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
+  await button("Send", card).click();
+  await eventually(() => requests.length === 2);
+  assert.match(requests[1].messages.at(-1).content, /Name: Ada.*"check": true.*"integer": 42/s);
 });

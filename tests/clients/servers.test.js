@@ -5,14 +5,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { test } from "node:test";
-import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { binary, createWorld, eventually, TIMEOUT_MILLISECONDS } from "./support.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { binary, createWorld, EVERYTHING, eventually, ON_LOOPBACK, TIMEOUT_MILLISECONDS } from "./support.js";
 
-const EVERYTHING = fileURLToPath(
-  import.meta.resolve("@modelcontextprotocol/server-everything/dist/index.js"),
-);
 const SLOW_TOOL = "everything_trigger-long-running-operation";
 
 /** Returns the config of a server that writes its process id to `pid` in the working folder. */
@@ -23,14 +20,8 @@ function stdioConfig(more = {}) {
 
 /** Starts the server on a free loopback port, in place of a fixed one on every interface. */
 async function httpConfig(t) {
-  const loopback = `import { Server } from "node:net";
-    const { listen } = Server.prototype;
-    Server.prototype.listen = function () {
-      return listen.call(this, 0, "127.0.0.1", () => process.send(this.address().port));
-    };`;
-  const preload = `--import=data:text/javascript,${encodeURIComponent(loopback)}`;
   const stdio = ["ignore", "ignore", "ignore", "ipc"];
-  const child = spawn(process.execPath, [preload, EVERYTHING, "streamableHttp"], { stdio });
+  const child = spawn(process.execPath, [ON_LOOPBACK, EVERYTHING, "streamableHttp"], { stdio });
   t.after(() => child.kill("SIGKILL"));
   const [port] = await once(child, "message");
   const entry = { type: "http", url: `http://127.0.0.1:${port}/mcp`, safe: ["*"] };
@@ -38,9 +29,9 @@ async function httpConfig(t) {
 }
 
 /** Connects to one long-running AgentOS, which passes the server's tools on. */
-async function connectProxy(world) {
+async function connectProxy(world, capabilities = {}) {
   await world.run("call", "calculator_eval", "expression=1");
-  const client = new Client({ name: "test", version: "1" });
+  const client = new Client({ name: "test", version: "1" }, { capabilities });
   const { folder: cwd, env } = world;
   const launch = { command: binary, args: ["mcp"], cwd, env, stderr: "ignore" };
   await client.connect(new StdioClientTransport(launch));
@@ -72,10 +63,8 @@ for (const [transport, configure] of [
     assert.ok(wrong.isError);
     assert.match(wrong.content[0].text, /`b` is missing/);
     const echo = (await client.listTools()).tools.find((it) => it.name === "everything_echo");
-    assert.deepEqual(
-      [echo.annotations.readOnlyHint, echo.annotations.openWorldHint],
-      [false, true],
-    );
+    const { readOnlyHint, openWorldHint } = echo.annotations;
+    assert.deepEqual([readOnlyHint, openWorldHint], [true, false], "the server's own hints");
 
     const stop = new AbortController();
     const options = { onprogress: () => stop.abort(), signal: stop.signal };
@@ -120,4 +109,67 @@ test("server that dies or hangs is restarted, and holds up no other call", async
   await eventually(echoes);
   assert.equal(new Set([first, second, pid()]).size, 3);
   assert.equal(fs.existsSync(`/proc/${second}/cwd`), false);
+});
+
+test("prompts, resources and output schemas are passed on, beside the skills", async (t) => {
+  const world = await createWorld(t, { config: stdioConfig() });
+  world.write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nTidy up.");
+  world.write(".agents/skills/tidy/a b.txt", "More.");
+  const { client, call } = await connectProxy(world);
+  await call("everything_echo", { message: "started" });
+
+  const prompts = (await client.listPrompts()).prompts.map((it) => it.name);
+  assert.ok(prompts.includes("tidy") && prompts.includes("everything:args-prompt"), prompts.join());
+  const text = async (name, values) =>
+    (await client.getPrompt({ name, arguments: values })).messages[0].content.text;
+  assert.match(await text("everything:args-prompt", { city: "Oslo" }), /Oslo/);
+  await assert.rejects(text("everything:args-prompt", {}), /-32602.*`city` is missing/);
+  assert.match(await text("tidy", { request: "Now." }), /^Tidy up.*tidy\/a%20b.txt\n\nNow.$/s);
+
+  const read = async (uri) => (await client.readResource({ uri })).contents[0];
+  assert.equal((await read("skill://tidy/a%20b.txt")).text, "More.");
+  const [own, relayed] = (await client.listResources()).resources;
+  assert.match((await read(own.uri)).text, /Tidy up/);
+  assert.ok((await read(relayed.uri)).text.length > 100);
+  const { resourceTemplates } = await client.listResourceTemplates();
+  const blob = resourceTemplates.find((it) => it.uriTemplate.includes("blob")).uriTemplate;
+  assert.match(atob((await read(blob.replace(/{.*}/, "7"))).blob), /7/);
+  await assert.rejects(read("demo://nothing"), /no resource is at/);
+
+  const { tools } = await client.listTools();
+  const weather = tools.find((it) => it.name === "everything_get-structured-content");
+  assert.equal(weather.outputSchema.properties.temperature.type, "number");
+});
+
+test("server's question reaches our client, and a wrong answer is asked again", async (t) => {
+  const world = await createWorld(t, { config: stdioConfig() });
+  const { client, call } = await connectProxy(world, { elicitation: {} });
+  const asked = [];
+  client.setRequestHandler(ElicitRequestSchema, ({ params }) => ({
+    action: "accept",
+    content: { name: "Ada", email: asked.push(params.message) === 1 ? "ada" : "ada@example.com" },
+  }));
+  const result = await call("everything_trigger-elicitation-request");
+  assert.match(JSON.stringify(result.content), /ada@example.com/);
+  assert.equal(asked.length, 2);
+  assert.match(asked[1], /^The MCP server everything asks:.*not sent: `email`/s);
+});
+
+test("agent is given the server's instructions, and a prompt that the person starts", async (t) => {
+  const requests = [];
+  const answer = (request) => requests.push(request) && ["Done."];
+  const world = await createWorld(t, { answer, config: stdioConfig() });
+  await world.run("run", "/everything:args-prompt New York state=NY");
+  const [system, user] = requests[0].messages.map((it) => JSON.stringify(it.content));
+  assert.match(system, /<mcp-instructions>.*Everything/);
+  assert.match(user, /weather in New York, NY/);
+  await assert.rejects(world.run("run", "/everything:arg-prompt"), /Did you mean everything:args/);
+});
+
+test("server is told of roots only if its entry has them", async (t) => {
+  const world = await createWorld(t, { config: stdioConfig({ roots: ["."] }) });
+  const { stdout } = await world.run("call", "everything_get-roots-list");
+  assert.ok(stdout.includes(`file://${world.folder}`), stdout);
+  const without = await createWorld(t, { config: stdioConfig() });
+  await assert.rejects(without.run("call", "everything_get-roots-list"), /no tool is called/);
 });

@@ -9,12 +9,21 @@ import path from "node:path";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
 export const binary = process.env.AGENTOS_BINARY;
 
 /** Waits are long enough to compile the bundled plugins on a busy machine. */
 export const TIMEOUT_MILLISECONDS = 180_000;
+
+/** The reference MCP server. */
+export const EVERYTHING = fileURLToPath(
+  import.meta.resolve("@modelcontextprotocol/server-everything/dist/index.js"),
+);
+
+/** A flag for Node that keeps a server on loopback. */
+export const ON_LOOPBACK = `--import=${import.meta.resolve("./loopback.js")}`;
 
 export const lastUserMessage = ({ messages }) => {
   const { content } = messages.findLast(({ role }) => role === "user");
@@ -114,6 +123,19 @@ export async function createWorld(t, { answer = () => ["Hello."], config = {} } 
     run(...args) {
       const running = promisify(execFile)(binary, args, { cwd: folder, env });
       running.child.stdin.end();
+      return running;
+    },
+    /** Runs `mcp login`, as a person would who agrees to everything. Rejects unless it succeeds. */
+    async logIn(...args) {
+      const running = world.run("mcp", "login", "--json", ...args);
+      createInterface(running.child.stdout).once("line", async (line) => {
+        for (let { page } = JSON.parse(line); page; ) {
+          const isLocal = ["127.0.0.1", "localhost"].includes(new URL(page).hostname);
+          const response = isLocal && (await fetch(page, { redirect: "manual" }).catch(() => {}));
+          if (response && !response.ok && !response.headers.has("location")) running.child.kill();
+          page = response?.headers?.get("location");
+        }
+      });
       return running;
     },
     /** Returns `url`, `token`, and `stop`, which returns the exit status after SIGTERM or another signal. */

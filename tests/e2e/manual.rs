@@ -24,6 +24,7 @@ const NOT_RUN: [(&str, &[&str]); 5] = [
         &[
             "https://",
             "oci://",
+            "mcp login",
             "models pull",
             "agentos voice",
             "--voice",
@@ -47,7 +48,7 @@ const NOT_RUN: [(&str, &[&str]); 5] = [
     (
         "it needs a program or a yes",
         &[
-            "everything_echo",
+            "everything",
             "shell_run",
             "git_diff",
             "--agent assistant",

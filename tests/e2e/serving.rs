@@ -3,5 +3,6 @@
 mod api;
 mod client;
 mod mcp;
+mod mcp_servers;
 mod plugins;
 mod threads;

@@ -3,6 +3,7 @@
 mod acp;
 mod agents;
 mod disabled_commands;
+mod mcp;
 mod personal;
 mod plugins;
 mod project;
@@ -19,10 +20,11 @@ pub(crate) use agents::{AgentCommand, GoalsCommand, MemoryCommand, Shell};
 use clap::{Args, Parser, Subcommand};
 pub(crate) use disabled_commands::{check_enabled, command_path};
 pub(crate) use personal::{NotesCommand, TaskFields, TasksCommand};
+pub(crate) use mcp::{McpCommand, McpFlags, NewServer};
 pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand, TestFlags};
 pub(crate) use project::ProjectCommand;
 pub(crate) use run::{OneRunFlags, RunArguments};
-pub(crate) use serving::{McpFlags, ServeFlags, ServiceManager, ToolFilterFlags};
+pub(crate) use serving::{ServeFlags, ServiceManager, ToolFilterFlags};
 pub(crate) use skills::SkillsCommand;
 pub(crate) use voice::{VoiceCommand, VoiceFlags};
 
@@ -167,7 +169,7 @@ pub(crate) enum Command {
     Voice(VoiceCommand),
     /// Offer the agents to an editor, over the Agent Client Protocol on standard input and output
     Acp(AcpFlags),
-    /// Offer the tools to another agent, as an MCP server on standard input and output
+    /// Offer the tools to another agent, as an MCP server on standard input and output, or manage the servers that you use
     Mcp(McpFlags),
     /// Keep running, for reminders, the dashboard, the JSON API, Socket.IO and MCP over HTTP
     Serve(ServeFlags),

@@ -11,6 +11,7 @@ mod goals;
 mod history;
 mod inbox;
 mod mcp;
+mod mcp_servers;
 mod memory;
 mod models;
 mod monitor;
@@ -38,7 +39,7 @@ use agentos_runtime::ServiceLevel;
 
 use crate::{
     app::App,
-    arguments::Command,
+    arguments::{Command, McpFlags},
     output::{self, Stream::Stdout},
     render::diff,
 };
@@ -89,6 +90,7 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
         Command::Agent(command) => agent::run(app, command).await,
         Command::Goals(command) => goals::run(app, command).await,
         Command::Memory(command) => memory::run(app, command).await,
+        Command::Mcp(McpFlags { command: Some(command), .. }) => mcp_servers::run(app, command).await,
         Command::Mcp(flags) => mcp::run(app, flags).await,
         Command::Serve(flags) => serve::run(app, flags).await,
         Command::Monitor => monitor::run(app).await,

@@ -3,6 +3,7 @@
 mod agent_progress;
 mod approval;
 mod command_output;
+mod form;
 mod reasoning;
 mod report;
 mod steering;

@@ -1,6 +1,7 @@
 //! `config.yaml`.
 
 mod edit;
+mod mcp_edit;
 mod mcp_servers;
 mod providers;
 mod voice;
@@ -21,7 +22,8 @@ use serde::Deserialize;
 use crate::yaml;
 
 pub use edit::set_model;
-pub use mcp_servers::{McpGrants, McpServer};
+pub use mcp_edit::{add_mcp_server, remove_mcp_server};
+pub use mcp_servers::{McpGrants, McpOAuth, McpServer, OAuthGrant};
 pub use providers::*;
 pub use voice::Voice;
 

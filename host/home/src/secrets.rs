@@ -1,5 +1,6 @@
-//! The private file that holds plugins' secrets and model providers' keys. A project's plugins have
-//! one of their own, so that they get no secret of another plugin with the same name.
+//! The private file that holds plugins' secrets, model providers' keys and MCP servers' tokens. A
+//! project's plugins have one of their own, so that they get no secret of another plugin with the
+//! same name.
 
 use std::{fs, path::Path};
 
@@ -49,7 +50,8 @@ pub fn mask(home: &Home) -> Result<Mask, Failure> {
 
 /// Returns the stored key that stands in for this environment variable.
 pub fn provider_key(home: &Home, variable: &str) -> Result<Option<String>, Failure> {
-    let mut keys = read(home)?.into_iter().filter(|secret| secret.plugin.is_none());
+    let is_key = |secret: &StoredSecret| secret.plugin.is_none() && secret.origin.is_none();
+    let mut keys = read(home)?.into_iter().filter(is_key);
     Ok(keys.find(|key| key.name == variable).map(|key| key.value))
 }
 

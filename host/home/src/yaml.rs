@@ -1,6 +1,6 @@
 //! The YAML files that people edit.
 
-mod edit;
+pub(crate) mod edit;
 
 use std::path::Path;
 

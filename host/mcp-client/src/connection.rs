@@ -1,26 +1,27 @@
 //! One connection to a server, and the process behind it if it has one.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use agentos_protocol::Failure;
 use rmcp::{
-    ClientHandler, RoleClient,
-    model::{ClientConfig, Implementation, ProgressNotificationParam, ProtocolVersion},
-    service::{
-        ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
-        RunningService,
-    },
+    RoleClient,
+    model::ProtocolVersion,
+    service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService},
     transport::{
         StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig,
     },
 };
-use tokio::{
-    sync::{Notify, broadcast},
-    time::timeout,
-};
+use tokio::time::timeout;
 
 use crate::{
-    Server, config::Target, errors, http::HttpClient, process::Process, stdio::StdioTransport,
+    Account, Server,
+    config::Target,
+    errors,
+    http::{self, HttpClient},
+    listener::Listener,
+    oauth::Tokens,
+    process::Process,
+    stdio::StdioTransport,
 };
 
 const DISCOVER_TIMEOUT: Duration = Duration::from_secs(15);
@@ -28,36 +29,7 @@ pub(crate) const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 /// Longer, since its status and last words are all that will say what went wrong.
 pub(crate) const FAILED_START_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Takes what a server sends unasked.
-#[derive(Clone)]
-pub(crate) struct Listener {
-    pub(crate) list_changed: Arc<Notify>,
-    pub(crate) progress: broadcast::Sender<ProgressNotificationParam>,
-}
-
-impl ClientHandler for Listener {
-    fn get_info(&self) -> ClientConfig {
-        let mut info = ClientConfig::default();
-        info.client_info = Implementation::new("agentos", env!("CARGO_PKG_VERSION"));
-        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
-        info
-    }
-
-    async fn on_progress(
-        &self,
-        news: ProgressNotificationParam,
-        _: NotificationContext<RoleClient>,
-    ) {
-        // The only error is that no call is listening.
-        self.progress.send(news).ok();
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.list_changed.notify_one();
-    }
-}
-
-pub(crate) type Session = RunningService<RoleClient, Listener>;
+pub(crate) type Session = RunningService<RoleClient, Arc<Listener>>;
 
 /// `process` is set as soon as there is one, so that the caller can end it whatever follows.
 pub(crate) async fn open(
@@ -65,14 +37,22 @@ pub(crate) async fn open(
     server: &Server,
     process: &mut Option<Process>,
 ) -> Result<Session, Failure> {
-    let mut opened =
-        connect(target.clone(), server, process, ClientLifecycleMode::Initialize).await?;
+    let discover =
+        || ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+    let (mode, may_discover) = match server.config.protocol_version.as_deref() {
+        None => (ClientLifecycleMode::Initialize, true),
+        Some("2025-11-25") => (ClientLifecycleMode::Initialize, false),
+        Some("2026-07-28") => (discover(), false),
+        Some(other) => {
+            return Err(Failure::failed(format!("its protocol_version is {other:?}"))
+                .hint("Write 2025-11-25 or 2026-07-28, or leave it out."));
+        }
+    };
+    let mut opened = connect(target.clone(), server, process, mode).await?;
     // A server that speaks only later revisions has no `initialize`. Probing for those first would
     // make the many others wait or crash.
-    if let Err(ClientInitializeError::JsonRpcError(_)) = opened {
-        let mode =
-            ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
-        let discovered = timeout(DISCOVER_TIMEOUT, connect(target, server, process, mode)).await;
+    if may_discover && opened.as_ref().is_err_and(errors::is_refusal) {
+        let discovered = timeout(DISCOVER_TIMEOUT, connect(target, server, process, discover())).await;
         if let Ok(Ok(Ok(session))) = discovered {
             opened = Ok(session);
         }
@@ -88,8 +68,14 @@ async fn connect(
 ) -> Result<Result<Session, ClientInitializeError>, Failure> {
     let listener = server.listener.clone();
     Ok(match target {
-        Target::Http { url, headers } => {
-            listener.serve_with_lifecycle(http(url, &headers)?, mode).await
+        Target::Http { url, headers, .. } => {
+            // An entry that can have no login still has its headers.
+            let account = Account::new(&server.confiner.home, &server.name, &server.config).ok();
+            let tokens = account.map(|account| Tokens::new(account, server.renewing.clone()));
+            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+                .custom_headers(http::parse_headers(&headers)?);
+            let transport = StreamableHttpClientTransport::with_client(HttpClient::new(tokens)?, config);
+            listener.serve_with_lifecycle(transport, mode).await
         }
         Target::Stdio { argv, env, folder } => {
             let (started, output, input) = Process::start(server, argv, env, folder).await?;
@@ -97,24 +83,4 @@ async fn connect(
             listener.serve_with_lifecycle(StdioTransport::new(output, input), mode).await
         }
     })
-}
-
-fn http(
-    url: String,
-    headers: &BTreeMap<String, String>,
-) -> Result<StreamableHttpClientTransport<HttpClient>, Failure> {
-    if !url::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
-        return Err(Failure::failed("its url is not an http:// or https:// address"));
-    }
-    let header = |(name, value): (&String, &String)| {
-        let header = name.parse().ok().zip(value.parse().ok());
-        header.ok_or_else(|| Failure::failed(format!("its header {name:?} is not valid in HTTP")))
-    };
-    let headers = headers.iter().map(header).collect::<Result<_, _>>()?;
-    let client = agentos_network::client().redirect(reqwest::redirect::Policy::none()).build();
-    let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
-    Ok(StreamableHttpClientTransport::with_client(
-        HttpClient::new(client.map_err(Failure::failed)?),
-        config,
-    ))
 }

@@ -17,6 +17,9 @@ const MAX_CAUSE_BYTES: usize = 200;
 
 pub(crate) fn describe_start(error: &ClientInitializeError, has_process: bool) -> Failure {
     use ClientInitializeError::{ConnectionClosed, TransportError};
+    if let Some(failure) = login_failure(error) {
+        return failure;
+    }
     match error {
         // Which of the two it is depends on timing, and its last words say more.
         ConnectionClosed(_) | TransportError { .. } if has_process => {
@@ -26,6 +29,22 @@ pub(crate) fn describe_start(error: &ClientInitializeError, has_process: bool) -
         error => Failure::failed(format!("it did not connect: {}", describe(error)))
             .hint("Check its `url` and `headers` in config.yaml."),
     }
+}
+
+/// Returns the failure for a request that the server did not act on, for want of a login.
+pub(crate) fn login_failure(error: &(dyn Error + 'static)) -> Option<Failure> {
+    let mut causes = std::iter::successors(Some(error), |it| inner(*it));
+    causes.find_map(|cause| match cause.downcast_ref()? {
+        HttpError::Io(error) => error.get_ref()?.downcast_ref().cloned(),
+        _ => None,
+    })
+}
+
+/// Returns whether a server that failed `initialize` like this may only lack that request.
+pub(crate) fn is_refusal(error: &ClientInitializeError) -> bool {
+    let mut causes = std::iter::successors(Some(error as &dyn Error), |it| inner(*it));
+    matches!(error, ClientInitializeError::JsonRpcError(_))
+        || causes.any(|it| matches!(it.downcast_ref(), Some(HttpError::UnexpectedServerResponse(_))))
 }
 
 pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {

@@ -8,25 +8,40 @@ mod config;
 mod confinement;
 mod connection;
 mod errors;
+mod form;
 mod http;
+mod listener;
 mod listing;
 mod message;
+mod oauth;
+mod pages;
 mod process;
+mod prompts;
+mod repair;
+mod request;
+mod resources;
 mod restart;
 mod result;
+mod roots;
 mod server;
 mod stdio;
+mod subscription;
 
 use std::{sync::Arc, time::Duration};
 
 use agentos_bus::Bus;
-use agentos_home::{Home, config::McpServer, project::Project};
+use agentos_home::{Home, project::Project};
 use agentos_protocol::{
     Failure, PluginName,
     tool::{Caller, ToolInfo},
 };
+pub use config::check_entry;
 pub use confinement::Confiner;
 use futures_util::future::join_all;
+pub use form::FormAnswer;
+pub use listener::Requester;
+pub use oauth::{Account, LoginStep, Logout, PendingLogin, log_out};
+pub use resources::is_resource_tool;
 pub use server::Server;
 
 /// How long a list waits for a server's first start. A slower one joins a later list.
@@ -45,8 +60,7 @@ impl McpClient {
         let home = &confiner.home;
         // A config that lists `agentos mcp` itself would otherwise start it without end.
         let is_own_child = std::env::var_os(STARTED_BY).is_some_and(|it| it == home.root());
-        let is_on = |entry: &McpServer| !entry.disabled && entry.enabled != Some(false);
-        let wanted = home.config().mcp_servers.iter().filter(|it| is_on(it.1) && !is_own_child);
+        let wanted = home.config().mcp_servers.iter().filter(|it| it.1.is_enabled() && !is_own_child);
         let wanted = wanted.filter(|it| project_of(home, it.0).is_none_or(|it| it.check().is_ok()));
         let mut servers: Vec<Arc<Server>> = Vec::new();
         for (name, config) in wanted {
@@ -64,22 +78,23 @@ impl McpClient {
         self.0.iter().find(|server| server.prefix == *prefix)
     }
 
-    /// Returns the tools of the servers that admit this caller. `plugins` are the enabled ones.
-    pub async fn list_tools(
+    /// Starts the servers that admit this caller, and returns each with the tools that it has after a
+    /// short wait. `plugins` are the enabled ones.
+    pub async fn start(
         &self,
         caller: &Caller,
         plugins: &[PluginName],
         is_only_list: bool,
-    ) -> Vec<ToolInfo> {
+    ) -> Vec<(Arc<Server>, Vec<ToolInfo>)> {
         let max_wait = if is_only_list { ONLY_LIST_TIMEOUT } else { LIST_TIMEOUT };
         let mut lists = Vec::new();
         for server in self.0.iter().filter(|server| server.admits(caller)) {
             match plugins.contains(&server.prefix) {
                 true => server.report_health(Some(name_is_taken(&server.prefix)), ""),
-                false => lists.push(server.tools_within(max_wait)),
+                false => lists.push(async move { (server.clone(), server.tools_within(max_wait).await) }),
             }
         }
-        join_all(lists).await.concat()
+        join_all(lists).await
     }
 
     /// Starts every server, and returns each one's name in the config and number of tools.

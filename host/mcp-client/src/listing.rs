@@ -10,9 +10,9 @@ use rmcp::{
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use crate::{errors, message::SKIPPED_TOOLS, restart::timed_out, server::START_TIMEOUT};
+use crate::{errors, repair::SKIPPED_TOOLS, restart::timed_out, server::START_TIMEOUT};
 
-const MAX_PAGES: usize = 200;
+pub(crate) const MAX_PAGES: usize = 200;
 /// The time for all the pages after the first.
 const LATER_PAGES_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_SKIPPED_NAMED: usize = 5;
@@ -35,8 +35,10 @@ pub(crate) async fn list(peer: &Peer<RoleClient>) -> Result<Listing, Failure> {
         let page = match timeout_at(deadline, peer.list_tools(params)).await {
             Ok(Ok(page)) => page,
             Ok(Err(error)) if is_first => {
-                let cause = errors::describe(&error);
-                return Err(Failure::failed(format!("it did not list its tools: {cause}")));
+                return Err(errors::login_failure(&error).unwrap_or_else(|| {
+                    let cause = errors::describe(&error);
+                    Failure::failed(format!("it did not list its tools: {cause}"))
+                }));
             }
             Err(_) if is_first => return Err(timed_out(START_TIMEOUT)),
             Ok(Err(error)) => break Some(format!("fails part way: {}", errors::describe(&error))),

@@ -1,14 +1,23 @@
 //! Reads what a server sends, so that one odd thing in a message costs that thing alone.
 
 use agentos_text::json;
-use rmcp::model::{ContentBlock, ErrorData, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ErrorData, RequestId, ServerJsonRpcMessage, ServerResult};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::{
+    listener::{ELICIT, LIST_ROOTS},
+    repair,
+};
+
 pub(crate) const MAX_MESSAGE_BYTES: usize = 64 << 20;
-/// The key in a listing's `_meta` for the tools that were left out of it.
-pub(crate) const SKIPPED_TOOLS: &str = "agentos/skipped";
-const MAX_TOOL_NAME_BYTES: usize = 128;
+/// The library's types refuse a whole list or form for one odd item. So such results pass it under
+/// this key, and such requests under a method with this prefix, and stay plain JSON.
+const UNTYPED_RESULT: &str = "agentos/untyped";
+pub(crate) const UNTYPED_METHOD_PREFIX: &str = "agentos/";
+/// The keys by which those results are known.
+const UNTYPED_KEYS: [&str; 5] = ["prompts", "messages", "resources", "resourceTemplates", "contents"];
+const INPUT_REQUIRED: &str = "input_required";
 /// How many objects in a log line are tried as the start of a message.
 const MAX_FALSE_STARTS: usize = 8;
 
@@ -69,6 +78,11 @@ fn convert(mut message: Value) -> Option<Incoming> {
     let has_outcome = fields.contains_key("result") || fields.contains_key("error");
     if fields.contains_key("method") && !has_outcome {
         fields.retain(|_, value| !value.is_null());
+        if let Some(Value::String(method)) = fields.get_mut("method")
+            && [ELICIT, LIST_ROOTS].contains(&method.as_str())
+        {
+            method.insert_str(0, UNTYPED_METHOD_PREFIX);
+        }
         return serde_json::from_value(message).ok().map(Incoming::Message);
     }
     let signs = [was_marked, has_outcome, fields.contains_key("id")];
@@ -95,15 +109,20 @@ fn convert(mut message: Value) -> Option<Incoming> {
     };
     result.retain(|_, value| !value.is_null());
     let has = |key| result.contains_key(key);
-    if has("task") || result.get("resultType").is_some_and(|it| it != "complete") {
-        let problem = "it asks a question or goes on as a task, and neither is supported";
+    let kind = result.get("resultType").and_then(Value::as_str).unwrap_or("complete");
+    if has("task") || !["complete", INPUT_REQUIRED].contains(&kind) {
+        let problem = "it goes on as a task, which is not supported";
         return Some(Incoming::Failed { id, error: ErrorData::internal_error(problem, None) });
-    } else if has("protocolVersion") {
-        repair_greeting(&mut result);
-    } else if ["content", "structuredContent", "isError"].into_iter().any(has) {
-        repair_content(&mut result);
+    }
+    let is_call_result = ["content", "structuredContent", "isError"].into_iter().any(has);
+    if kind == INPUT_REQUIRED || (!is_call_result && !has("tools") && UNTYPED_KEYS.into_iter().any(has)) {
+        result = Map::from_iter([(UNTYPED_RESULT.into(), result.into())]);
+    } else if has("protocolVersion") || has("supportedVersions") {
+        repair::greeting(&mut result);
+    } else if is_call_result {
+        repair::content(&mut result);
     } else {
-        repair_tools(&mut result);
+        repair::tools(&mut result);
     }
     Some(match serde_json::from_value(json!({"jsonrpc": "2.0", "id": id, "result": result})) {
         Ok(message) => Incoming::Message(message),
@@ -111,80 +130,11 @@ fn convert(mut message: Value) -> Option<Incoming> {
     })
 }
 
-/// Keeps of an answer to `initialize` only what is used.
-fn repair_greeting(result: &mut Map<String, Value>) {
-    let capabilities = result.remove("capabilities").unwrap_or_default();
-    // A server that names no capability at all is there for its tools.
-    let has_tools =
-        capabilities.as_object().is_none_or(|it| it.is_empty() || it.contains_key("tools"));
-    result.retain(|key, _| key == "protocolVersion");
-    result.insert("capabilities".into(), if has_tools { json!({"tools": {}}) } else { json!({}) });
-    result.insert("serverInfo".into(), json!({"name": "", "version": ""}));
+/// Returns a result that is read as plain JSON.
+pub(crate) fn untyped(result: &ServerResult) -> Option<&Value> {
+    if let ServerResult::CustomResult(custom) = result { custom.0.get(UNTYPED_RESULT) } else { None }
 }
 
-/// Keeps of each tool what is used and well formed, and names the tools that cannot be used.
-fn repair_tools(result: &mut Map<String, Value>) {
-    let Some(Value::Array(tools)) = result.get_mut("tools") else { return };
-    let mut skipped = Vec::new();
-    let repaired = std::mem::take(tools).into_iter().filter_map(|tool| {
-        let label =
-            tool["name"].as_str().map_or("one with no name".into(), |it| format!("{it:.40}"));
-        repair_tool(tool).map_err(|why| skipped.push(format!("{label} ({why})"))).ok()
-    });
-    *tools = repaired.collect();
-    result.retain(|key, _| key == "tools" || key == "nextCursor");
-    if let Some(cursor) = result.get_mut("nextCursor").filter(|it| !it.is_string()) {
-        *cursor = if cursor.is_number() { cursor.to_string() } else { String::new() }.into();
-    }
-    result.insert("_meta".into(), json!({SKIPPED_TOOLS: skipped}));
-}
-
-fn repair_tool(mut tool: Value) -> Result<Value, &'static str> {
-    let name = tool["name"].as_str().filter(|it| (1..=MAX_TOOL_NAME_BYTES).contains(&it.len()));
-    let name = name.ok_or("a name has 1 to 128 bytes")?.to_owned();
-    let mut schema = match tool["inputSchema"].take() {
-        Value::Null => Map::new(),
-        Value::Object(schema) => schema,
-        _ => return Err("its inputSchema is not a schema"),
-    };
-    // A provider refuses a whole request for one schema that is not of this form.
-    schema.retain(|key, value| !(value.is_null() || (key == "properties" && *value == json!([]))));
-    if *schema.entry("type").or_insert("object".into()) != "object"
-        || schema.get("properties").is_some_and(|it| !it.is_object())
-    {
-        return Err("its inputSchema does not describe an object");
-    }
-    schema.retain(|key, value| key != "required" || value.is_array());
-    Ok(json!({
-        "name": name,
-        "description": tool["description"].as_str(),
-        "inputSchema": schema,
-        "outputSchema": tool["outputSchema"].as_object(),
-    }))
-}
-
-/// Turns each piece of a call's result that is of no known form into text.
-fn repair_content(result: &mut Map<String, Value>) {
-    let pieces = match result.remove("content") {
-        Some(Value::Array(pieces)) => pieces,
-        Some(piece) => vec![piece],
-        None => Vec::new(),
-    };
-    let repair = |mut piece: Value| {
-        if let Some(fields) = piece.as_object_mut() {
-            fields.retain(|key, _| key != "annotations" && key != "_meta");
-        }
-        match piece {
-            Value::String(text) => json!({"type": "text", "text": text}),
-            piece if ContentBlock::deserialize(&piece).is_ok() => piece,
-            piece => json!({"type": "text", "text": piece.to_string()}),
-        }
-    };
-    let is_error = result
-        .get("isError")
-        .or(result.get("is_error"))
-        .is_some_and(|it| ![json!(false), json!("false"), json!(0)].contains(it));
-    result.retain(|key, _| key == "structuredContent");
-    result.insert("content".into(), pieces.into_iter().map(repair).collect());
-    result.insert("isError".into(), is_error.into());
+pub(crate) fn needs_input(result: &Value) -> bool {
+    result["resultType"] == INPUT_REQUIRED
 }

@@ -15,6 +15,7 @@ use crate::{
     errors,
     process::Process,
     server::{START_TIMEOUT, Server, State},
+    subscription,
 };
 
 const PING_TIMEOUT: Duration = Duration::from_secs(3);
@@ -95,6 +96,7 @@ impl Server {
         // Dropping the session closes the server's input, which is how it is told to end.
         tokio::select! {
             failed = watching => failed,
+            never = subscription::follow(&peer, &self.listener) => match never {},
             _ = session.waiting() => Err(Failure::failed("it stopped, and is being restarted")),
         }
     }
@@ -110,7 +112,9 @@ async fn ping(peer: &Peer<RoleClient>) -> Result<(), Failure> {
     tokio::select! {
         answer = answer => match answer {
             Ok(_) | Err(ServiceError::McpError(_)) => Ok(()),
-            Err(error) => Err(Failure::failed(format!("it is gone: {}", errors::describe(&error)))),
+            Err(error) => Err(errors::login_failure(&error).unwrap_or_else(|| {
+                Failure::failed(format!("it is gone: {}", errors::describe(&error)))
+            })),
         },
         () = sleep(PING_TIMEOUT) => Err(timed_out(PING_TIMEOUT)),
     }

@@ -7,6 +7,8 @@ use agentos_protocol::{
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 
+pub(crate) const BINARY: &str = "application/octet-stream";
+
 pub(crate) fn convert(result: CallToolResult) -> Result<ToolOutput, Failure> {
     let mut content: Vec<_> = result.content.into_iter().map(piece).collect();
     if let Some(data) = &result.structured_content {
@@ -40,6 +42,19 @@ pub(crate) fn size_without_images(result: &CallToolResult) -> usize {
     json.to_string().len() + (letters / 4 * 3).saturating_sub(MAX_IMAGE_BYTES)
 }
 
+/// Returns the same for pieces that are in no result.
+pub(crate) fn size_of_pieces<'a>(pieces: impl IntoIterator<Item = &'a Content>) -> usize {
+    let mut images = 0;
+    let mut rest = 0;
+    for piece in pieces {
+        match piece {
+            Content::Media { base64, .. } if piece.is_image() => images += base64.len() / 4 * 3,
+            piece => rest += serde_json::to_vec(piece).map_or(0, |json| json.len()),
+        }
+    }
+    rest + images.saturating_sub(MAX_IMAGE_BYTES)
+}
+
 /// Empties each text that is the base64 of one of the pieces, and returns how long those were.
 /// Servers repeat their images in the structured result, where a model could only read letters.
 fn remove_media(value: &mut Value, pieces: &[Content]) -> usize {
@@ -64,7 +79,7 @@ fn is_wrapped_in(piece: &Content, data: &Value) -> bool {
     fields.len() == 1 && fields.values().all(|it| it == text || parse(text).as_ref() == Some(it))
 }
 
-fn piece(block: ContentBlock) -> Content {
+pub(crate) fn piece(block: ContentBlock) -> Content {
     let other = |block| Content::Data { data: serde_json::to_value(block).unwrap_or_default() };
     match block {
         ContentBlock::Text(it) => Content::Text { text: it.text },
@@ -73,7 +88,7 @@ fn piece(block: ContentBlock) -> Content {
         ContentBlock::Resource(it) => match it.resource {
             ResourceContents::TextResourceContents { text, .. } => Content::Text { text },
             ResourceContents::BlobResourceContents { mime_type, blob, .. } => {
-                let mime_type = mime_type.unwrap_or_else(|| "application/octet-stream".into());
+                let mime_type = mime_type.unwrap_or_else(|| BINARY.into());
                 Content::Media { mime_type, base64: blob }
             }
             resource => other(ContentBlock::resource(resource)),

@@ -12,26 +12,26 @@ use agentos_protocol::{
     Failure, PluginName, SystemEvent, ToolName,
     manifest::{Category, Effect},
     policy::wildcard_matches,
-    tool::{Caller, ToolEvent, ToolInfo},
+    tool::{Caller, ToolInfo},
 };
 use parking_lot::Mutex;
 use rmcp::{Peer, RoleClient, model::Tool};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{
-    sync::{Notify, OwnedSemaphorePermit, Semaphore, broadcast, watch},
+    sync::{Notify, OwnedSemaphorePermit, Semaphore, watch},
     task::JoinHandle,
     time::{Instant, timeout_at},
 };
 
 use crate::{
     Confiner,
-    connection::Listener,
+    listener::Listener,
     listing::{self, Listing},
+    resources,
 };
 
 /// `npx` and `uvx` may have to download it first.
 pub(crate) const START_TIMEOUT: Duration = Duration::from_secs(60);
-const PROGRESS_BACKLOG: usize = 64;
 
 #[derive(Clone)]
 pub(crate) enum State {
@@ -47,7 +47,9 @@ pub struct Server {
     pub(crate) name: String,
     pub(crate) prefix: PluginName,
     pub(crate) config: McpServer,
-    pub(crate) listener: Listener,
+    pub(crate) listener: Arc<Listener>,
+    /// Held while its login is renewed.
+    pub(crate) renewing: Arc<tokio::sync::Mutex<()>>,
     /// Each server has its own, so that calls which hang take no slot from plugins.
     slots: Arc<Semaphore>,
     /// A call got no answer, so the server may be gone or stuck.
@@ -57,6 +59,8 @@ pub struct Server {
     pub(crate) state: watch::Sender<State>,
     /// Kept while it restarts, so that an agent's tools do not come and go.
     tools: Mutex<Arc<[ToolInfo]>>,
+    /// Kept for the same reason.
+    instructions: Mutex<Option<String>>,
     /// What the last listing lacked, so that it is said only once.
     listing_problems: Mutex<Vec<String>>,
     first_wanted: OnceLock<Instant>,
@@ -73,18 +77,19 @@ impl Server {
         bus: &Bus,
         confiner: &Confiner,
     ) -> Self {
-        let progress = broadcast::Sender::new(PROGRESS_BACKLOG);
         Self {
             name: name.to_owned(),
+            listener: Listener::new(name, &prefix, &config.roots, bus).into(),
+            renewing: Arc::default(),
             prefix,
             config: config.clone(),
-            listener: Listener { list_changed: Arc::default(), progress },
             slots: Semaphore::new(confiner.home.config().max_parallel()).into(),
             needs_ping: Notify::new(),
             bus: bus.clone(),
             confiner: confiner.clone(),
             state: watch::Sender::new(State::Starting),
             tools: Mutex::default(),
+            instructions: Mutex::default(),
             listing_problems: Mutex::default(),
             first_wanted: OnceLock::new(),
             supervisor: Mutex::default(),
@@ -122,6 +127,16 @@ impl Server {
     /// Whether every agent behind a call may use some tool of this server.
     pub fn admits(&self, caller: &Caller) -> bool {
         caller.limits.iter().all(|limit| limit.admits_server(&self.prefix))
+    }
+
+    /// Returns what the server said about using its tools when it last started.
+    pub fn instructions(&self) -> Option<String> {
+        self.instructions.lock().clone()
+    }
+
+    /// Returns whether the server is connected.
+    pub fn is_up(&self) -> bool {
+        matches!(*self.state.borrow(), State::Up(_))
     }
 
     /// `max_wait` runs from the first time that it was wanted, so only early lists wait.
@@ -167,6 +182,7 @@ impl Server {
         let Some(supervisor) = self.supervisor.lock().take() else { return };
         self.state.send_replace(State::Stopping);
         supervisor.await.ok();
+        drop(self.renewing.lock().await);
         self.state.send_replace(State::Starting);
     }
 
@@ -192,21 +208,28 @@ impl Server {
     }
 
     pub(crate) async fn list(&self, peer: &Peer<RoleClient>) -> Result<(), Failure> {
-        if peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
-            return Ok(());
-        }
-        let Listing { tools, problems } = listing::list(peer).await?;
+        let offers = peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
+        let instructions = peer.peer_info().and_then(|info| info.instructions.clone());
+        *self.instructions.lock() = instructions.filter(|text| !text.trim().is_empty());
+        let Listing { tools, problems } = match offers.tools {
+            Some(_) => listing::list(peer).await?,
+            None => Listing::default(),
+        };
         if std::mem::replace(&mut *self.listing_problems.lock(), problems.clone()) != problems {
             for problem in problems {
                 self.bus.context().notify(format!("MCP server {}: {problem}", self.name));
             }
         }
         let mut tools: Vec<_> = tools.into_iter().map(|tool| self.describe(tool)).collect();
+        tools.retain(|tool| !resources::is_resource_tool(&tool.name));
+        if offers.resources.is_some() {
+            tools.extend(resources::tools(&self.name).into_iter().map(|tool| self.describe(tool)));
+        }
         // Providers refuse a request in which two tools have one name.
         tools.sort_by(|left, right| left.name.cmp(&right.name));
         tools.dedup_by(|left, right| left.name == right.name);
         if *std::mem::replace(&mut *self.tools.lock(), tools.as_slice().into()) != *tools {
-            self.bus.context().publish(ToolEvent::ListChanged { source: self.prefix.clone() });
+            self.listener.publish_list_changed();
         }
         Ok(())
     }
@@ -222,6 +245,7 @@ impl Server {
             category: Category::General,
             confirm: false,
             reaches_out: true,
+            annotations: serde_json::from_value(json!(tool.annotations)).unwrap_or_default(),
         }
     }
 }

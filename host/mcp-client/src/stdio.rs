@@ -13,7 +13,7 @@ use futures_util::{Stream, StreamExt};
 use rmcp::{
     RoleClient,
     model::{
-        ClientJsonRpcMessage, ClientNotification, ErrorData, JsonRpcMessage, RequestId,
+        ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorData, JsonRpcMessage, RequestId,
         ServerJsonRpcMessage,
     },
     transport::{Transport, async_rw::AsyncRwTransport},
@@ -107,6 +107,9 @@ impl Transport<RoleClient> for StdioTransport {
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         match &message {
+            // It stays open, so no failure is likely to be for it.
+            JsonRpcMessage::Request(request)
+                if matches!(request.request, ClientRequest::SubscriptionsListenRequest(_)) => {}
             JsonRpcMessage::Request(request) => _ = self.unanswered.insert(request.id.clone()),
             JsonRpcMessage::Notification(sent) => {
                 if let ClientNotification::CancelledNotification(cancelled) = &sent.notification {

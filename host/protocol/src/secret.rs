@@ -10,19 +10,33 @@ use crate::{PluginName, change::FileChange};
 /// The length of the shortest secret. Masking anything shorter would garble ordinary text.
 pub const MIN_SECRET_BYTES: usize = 4;
 const MASKED: &str = "[secret]";
+const LOGIN_PREFIX: &str = "mcp:";
 
 /// One entry of the secrets file. It has no `Debug`, so that it cannot be logged by mistake.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StoredSecret {
     /// The plugin that owns the secret. `None` for a provider's key, which is named after its
-    /// variable and which no plugin gets.
+    /// variable, and for an MCP server's token. No plugin gets those.
     pub plugin: Option<PluginName>,
     /// The name in the plugin's manifest, or the name of the provider's variable.
     pub name: String,
-    /// The only place that a plugin's secret is ever sent.
+    /// The only place that a plugin's secret is ever sent, or the MCP server that a token is for.
     pub origin: Option<String>,
     /// The secret, in the clear. Only the file's mode protects it.
     pub value: String,
+}
+
+impl StoredSecret {
+    /// Returns the name of one part of the login to an MCP server.
+    pub fn login_name(server: &str, part: &str) -> String {
+        format!("{LOGIN_PREFIX}{server}:{part}")
+    }
+
+    /// Returns the MCP server whose login this is a part of, if it is one.
+    pub fn mcp_server(&self) -> Option<&str> {
+        let name = self.name.strip_prefix(LOGIN_PREFIX).filter(|_| self.plugin.is_none())?;
+        name.rsplit_once(':').map(|(server, _)| server)
+    }
 }
 
 /// Hides secrets in the forms that a server is likely to echo them in.

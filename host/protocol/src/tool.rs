@@ -10,8 +10,10 @@ use serde_json::Value;
 use crate::{
     AgentName, CallId, Code, Failure, Id, PluginName, Request, ThreadId, ToolName, WorkspaceName,
     change::FileChange,
+    form::{Form, FormContent},
     host_rule::HostRule,
     manifest::{Category, Effect},
+    mcp::ToolAnnotations,
     policy::AgentPolicy,
     speaker::Speaker,
 };
@@ -73,6 +75,9 @@ pub struct ToolInfo {
     pub confirm: bool,
     /// The tool is external, or its plugin asks for the network or a model.
     pub reaches_out: bool,
+    /// What an MCP server says of its own tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<ToolAnnotations>,
 }
 
 /// How a front end wants its calls run. The services between pass it on unchanged.
@@ -357,6 +362,10 @@ pub struct ApprovalRequest {
     /// What [`ApprovalDecision::Thread`] would mean, when it is on offer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread: Option<String>,
+    /// What an MCP server asks in the middle of the call. A yes that carries no `content` sends the
+    /// form's defaults.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub form: Option<Box<Form>>,
 }
 
 /// The person's answer to an [`ApprovalRequest`].
@@ -479,6 +488,9 @@ pub enum ToolEvent {
         /// Why the person refused, for the model.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
+        /// What the person filled in, if the question had a form.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<FormContent>,
     },
     /// A call was refused something that the person could have allowed. The call may yet succeed, as
     /// when a command goes on without a host.
@@ -502,7 +514,12 @@ pub struct CallRefusal {
 impl ToolEvent {
     /// Returns an answer that gives no reason.
     pub fn answered(decision: ApprovalDecision) -> Self {
-        Self::ApprovalAnswered { decision, reason: None }
+        Self::ApprovalAnswered { decision, reason: None, content: None }
+    }
+
+    /// Returns a yes to a form, with what was filled in.
+    pub fn filled_in(content: Option<FormContent>) -> Self {
+        Self::ApprovalAnswered { decision: ApprovalDecision::Once, reason: None, content }
     }
 
     /// Returns `Finished` or `Failed`, as the result has it.

@@ -66,13 +66,16 @@ pub struct QuestionAnswer {
     /// With a refusal, what the person wants instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// With a yes to a form, what the person filled in. No thread stores it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<crate::form::FormContent>,
 }
 
 impl QuestionAnswer {
     fn of(event: &Event) -> Option<Self> {
         let decide = |yes| if yes { ApprovalDecision::Once } else { ApprovalDecision::Deny };
         let (decision, reason) = match &event.body {
-            Notification::Tool(ToolEvent::ApprovalAnswered { decision, reason }) => {
+            Notification::Tool(ToolEvent::ApprovalAnswered { decision, reason, .. }) => {
                 (*decision, reason.clone())
             }
             Notification::Goal(GoalEvent::Answered { approved, reason }) => {
@@ -81,7 +84,7 @@ impl QuestionAnswer {
             Notification::Model(ModelEvent::Answered { yes }) => (decide(*yes == Some(true)), None),
             _ => return None,
         };
-        Some(Self { question: event.cause?, decision, reason })
+        Some(Self { question: event.cause?, decision, reason, content: None })
     }
 }
 

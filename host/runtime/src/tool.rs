@@ -126,6 +126,7 @@ impl Tool {
             category: Category::General,
             confirm: false,
             reaches_out: effect == Effect::External,
+            annotations: None,
         };
         Self(HostTool { info, paths: Vec::new(), is_for_agents: false, body })
     }

@@ -99,3 +99,23 @@ fn editors_servers_belong_to_their_session_alone_and_are_never_stored() {
     assert_contains(editor.prompt(&with, "Hi").error(), "is not open");
     assert_eq!(world.read(world.home.join("config.yaml")), config);
 }
+
+#[test]
+fn servers_question_is_a_form_and_skills_are_commands() {
+    let world = World::with_script([Reply::call("shop_order", json!({})), Reply::text("Done.")]);
+    world.configure_asking_server();
+    world.write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nTidy.");
+    let mut editor = Editor::start(&world);
+    let capabilities = json!({"elicitation": {"form": {}}});
+    editor.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": capabilities}));
+    let session = editor.open(&world.folder);
+    let prompt = editor.begin(&session, "/tidy the shop order");
+    let form = editor.next(|it| it["method"] == "elicitation/create");
+    assert_eq!(form["params"]["requestedSchema"]["required"], json!(["size"]));
+    let content = json!({"size": "small", "count": 2});
+    editor.write(json!({"id": form["id"], "result": {"action": "accept", "content": content}}));
+    let turn = editor.reply(prompt);
+    assert_eq!(world.last_answer()["content"], content);
+    let commands = &turn.of_kind("available_commands_update")[0]["availableCommands"];
+    assert_eq!(commands[4]["name"], "tidy");
+}

@@ -14,15 +14,6 @@ pub(crate) struct ToolFilterFlags {
 }
 
 #[derive(Args)]
-pub(crate) struct McpFlags {
-    #[command(flatten)]
-    pub(crate) filter: ToolFilterFlags,
-    /// Print the entry for the other agent's config, with these flags in it
-    #[arg(long)]
-    pub(crate) print_config: bool,
-}
-
-#[derive(Args)]
 pub(crate) struct ServeFlags {
     /// On 127.0.0.1. With 0, any that is free
     #[arg(long, value_name = "N", default_value_t = 7411)]

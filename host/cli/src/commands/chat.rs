@@ -15,6 +15,7 @@ use agentos_protocol::{
     agent::TurnMode,
     agent_files::{AgentStatus, ListAgents},
     change::FileChange,
+    mcp::PromptName,
     voice::{AudioSource, Transcript},
 };
 use agentos_runtime::ServiceLevel;
@@ -193,6 +194,7 @@ async fn agent_names(app: &mut App) -> Result<Vec<AgentName>, Failure> {
 fn can_steer(line: &str) -> bool {
     SlashCommand::parse(line).is_none()
         && slash::skill_name(line).is_none()
+        && line.strip_prefix('/').and_then(PromptName::parse).is_none()
         && !line.starts_with('!')
         && !line.trim_start().starts_with('@')
 }

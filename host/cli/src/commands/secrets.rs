@@ -31,6 +31,7 @@ pub(super) fn run(app: &App, command: SecretsCommand) -> CommandResult {
     let owner = |secret: &StoredSecret| match (&secret.plugin, providers.get(&secret.name)) {
         (Some(plugin), _) => plugin.to_string(),
         (None, Some(provider)) => format!("{provider} models"),
+        (None, None) if let Some(server) = secret.mcp_server() => format!("MCP server {server}"),
         (None, None) => "no provider".to_owned(),
     };
     match command {

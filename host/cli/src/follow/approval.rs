@@ -52,18 +52,21 @@ impl<'a> Question<'a> {
 
     /// Returns `None` if no answer comes.
     pub(super) async fn ask(self, answers: Option<Answers<'_>>) -> Option<Notification> {
-        let answers = answers?;
+        let mut answers = answers?;
         Some(match self {
+            Self::Call(ApprovalRequest { form: Some(form), .. }) => {
+                super::form::fill_in(form, answers).await?.into()
+            }
             Self::Call(approval) => {
-                let (decision, reason) = approve_call(approval, answers).await?;
-                ToolEvent::ApprovalAnswered { decision, reason }.into()
+                let (decision, reason) = approve_call(approval, &mut answers).await?;
+                ToolEvent::ApprovalAnswered { decision, reason, content: None }.into()
             }
             Self::Plan(changes, unsimulated) => {
-                let (decision, reason) = approve_plan(changes, unsimulated, answers).await?;
+                let (decision, reason) = approve_plan(changes, unsimulated, &mut answers).await?;
                 GoalEvent::Answered { approved: decision != ApprovalDecision::Deny, reason }.into()
             }
             Self::Model(text) => {
-                ModelEvent::Answered { yes: Some(yes_or_no(text, answers).await?) }.into()
+                ModelEvent::Answered { yes: Some(yes_or_no(text, &mut answers).await?) }.into()
             }
         })
     }
@@ -79,17 +82,17 @@ impl<'a> Question<'a> {
 
 /// Asks for yes or no. Returns `None` if no answer comes.
 pub(crate) async fn confirm(question: &str, answers: &LineReader) -> Option<bool> {
-    yes_or_no(question, Answers::Lines(answers)).await
+    yes_or_no(question, &mut Answers::Lines(answers)).await
 }
 
-async fn yes_or_no(question: &str, answers: Answers<'_>) -> Option<bool> {
+pub(super) async fn yes_or_no(question: &str, answers: &mut Answers<'_>) -> Option<bool> {
     Stderr.println(YELLOW.bold(), &format!("? {question}"));
     decide("[y]es, [N]o: ", &[], answers).await.map(|(it, _)| it != ApprovalDecision::Deny)
 }
 
 /// Shows all that would be approved, however long.
-async fn approve_call(approval: &ApprovalRequest, answers: Answers<'_>) -> Option<Reply> {
-    let ApprovalRequest { call, reason, changes, always, thread } = approval;
+async fn approve_call(approval: &ApprovalRequest, answers: &mut Answers<'_>) -> Option<Reply> {
+    let ApprovalRequest { call, reason, changes, always, thread, .. } = approval;
     Stderr.println(YELLOW.bold(), &format!("? {} {reason}", call.tool));
     if changes.is_empty() {
         Stderr.println(PLAIN, &text::indented(&format!("{:#}", call.arguments)));
@@ -112,7 +115,7 @@ async fn approve_call(approval: &ApprovalRequest, answers: Answers<'_>) -> Optio
 async fn approve_plan(
     changes: &[FileChange],
     unsimulated: Option<usize>,
-    answers: Answers<'_>,
+    answers: &mut Answers<'_>,
 ) -> Option<Reply> {
     let effect = match changes {
         [] => "would change no files".to_owned(),
@@ -124,24 +127,35 @@ async fn approve_plan(
     decide(&format!("Run it? [y]es, {NO}"), &[], answers).await
 }
 
-/// Reads a decision. Returns `None` at the end of input, or for a script's line that is no answer.
 async fn decide(
     prompt: &str,
     offered: &[ApprovalDecision],
-    mut answers: Answers<'_>,
+    answers: &mut Answers<'_>,
 ) -> Option<Reply> {
-    let _prompting = output::Prompting::begin();
-    loop {
-        let (answer, is_terminal) = match &mut answers {
-            Answers::Keys(keyboard) => (keyboard.answer(prompt).await?, true),
-            Answers::Lines(lines) => (read_line(prompt, lines).await?, lines.is_terminal()),
-        };
-        let reply = parse(&answer, offered);
-        // Asking a script again would take the answer that it meant for the next question.
-        if reply.is_some() || !is_terminal {
-            return reply;
+    answers.read(prompt, |line| parse(line, offered).ok_or("That is not one of the answers.")).await
+}
+
+impl Answers<'_> {
+    /// Asks until `parse` takes a line. Returns `None` at the end of input, or for a script's line
+    /// that is no answer.
+    pub(super) async fn read<T>(
+        &mut self,
+        prompt: &str,
+        parse: impl Fn(&str) -> Result<T, &'static str>,
+    ) -> Option<T> {
+        let _prompting = output::Prompting::begin();
+        loop {
+            let (line, is_terminal) = match self {
+                Self::Keys(keyboard) => (keyboard.answer(prompt).await?, true),
+                Self::Lines(lines) => (read_line(prompt, lines).await?, lines.is_terminal()),
+            };
+            match parse(&line) {
+                Ok(answer) => return Some(answer),
+                Err(problem) if is_terminal => Stderr.println(DIM, problem),
+                // Asking a script again would take the answer that it meant for the next question.
+                Err(_) => return None,
+            }
         }
-        Stderr.println(DIM, "That is not one of the answers.");
     }
 }
 

@@ -44,7 +44,8 @@ fn comments(text: &str) -> Vec<&str> {
     comments.map(|(_, comment)| comment.trim_end()).collect()
 }
 
-fn edited(text: &str, before: &Value, after: &Value) -> Option<String> {
+/// Returns `text`, which means `before`, changed towards `after`. The caller must check the result.
+pub(crate) fn edited(text: &str, before: &Value, after: &Value) -> Option<String> {
     let file = YamlFile::from_str(text).ok()?;
     update(&file.document()?.as_mapping()?, before.as_object()?, after.as_object()?)?;
     Some(file.to_string())

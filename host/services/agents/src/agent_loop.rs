@@ -8,6 +8,7 @@ mod compaction;
 mod context;
 mod delegate;
 mod handoff;
+mod mcp;
 mod model_request;
 mod skills;
 mod step;

@@ -203,6 +203,7 @@ fn tool(name: &str, parameters: Value) -> ToolInfo {
         category: Category::General,
         confirm: false,
         reaches_out: false,
+        annotations: None,
     }
 }
 

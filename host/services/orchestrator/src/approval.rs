@@ -1,5 +1,6 @@
 //! Asks the person about a call, and remembers an answer of "always".
 
+mod form;
 mod reason;
 mod sensitive_files;
 mod trust;
@@ -12,6 +13,7 @@ use agentos_protocol::{
     policy::AgentPolicy,
     tool::{ApprovalDecision, ApprovalPolicy, ApprovalRequest, ToolCall, ToolEvent},
 };
+pub(crate) use form::fill_in;
 pub(crate) use reason::{
     ApprovalReason, CommitSubject, before_committing, before_running, for_changes,
 };
@@ -137,10 +139,11 @@ async fn ask(
         changes,
         always: reason.always(),
         thread: in_thread.clone(),
+        form: None,
     };
     let answer = context.ask(ToolEvent::ApprovalRequested(approval)).await?;
     let refusal = Failure::denied(format!("the user did not approve {}", call.tool));
-    let Notification::Tool(ToolEvent::ApprovalAnswered { decision, reason: why }) = answer else {
+    let Notification::Tool(ToolEvent::ApprovalAnswered { decision, reason: why, .. }) = answer else {
         return Err(refusal);
     };
     match (decision, call.tool.split()) {

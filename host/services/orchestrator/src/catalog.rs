@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use agentos_bus::Context;
 use agentos_protocol::{
-    Code, Failure, PluginName, ToolName,
+    Code, Failure, ToolName,
     manifest::{Effect, Tool},
-    tool::{Caller, CheckServers, ListTools, ToolCall, ToolInfo},
+    tool::{Caller, ListTools, ToolCall, ToolInfo},
 };
 use agentos_registry::Plugin;
 use agentos_text as text;
@@ -22,18 +22,14 @@ pub(crate) fn resolve(
     preparer: &mut Preparer<'_>,
     call: ToolCall,
 ) -> PreparedCall {
-    let Orchestrator { mcp, plugins, host_tools, .. } = &*request.orchestrator;
+    let host_tools = &request.orchestrator.host_tools;
     if let Some(tool) = host_tools.get(&call.tool) {
         let prepared = HostCall::prepare(request, tool.clone(), call.clone());
         return PreparedCall { call, handler: prepared.map(|it| Arc::new(it) as _) };
     }
-    let is_plugin =
-        |name: &PluginName| plugins.registry.get(name).is_ok_and(|it| it.config.enabled);
-    let of_thread = request.orchestrator.thread_servers.of(&request.caller);
-    let find = |prefix| mcp.server(&prefix).or_else(|| of_thread.as_ref()?.server(&prefix));
-    let server = call.tool.split().and_then(|(prefix, _)| find(prefix));
-    let handler = match server.filter(|server| !is_plugin(server.prefix())) {
-        Some(server) => Ok(Arc::new(McpCall::new(call.clone(), server.clone())) as _),
+    let find = |(prefix, _)| request.orchestrator.mcp_server(&request.caller, &prefix);
+    let handler = match call.tool.split().and_then(find) {
+        Some(server) => Ok(Arc::new(McpCall::new(call.clone(), server)) as _),
         None => preparer.call(&call).map(|job| Arc::new(job) as _),
     };
     PreparedCall { call, handler }
@@ -52,35 +48,15 @@ pub(crate) async fn list_tools(
     ListTools { caller }: ListTools,
     context: Context,
 ) -> Result<Vec<ToolInfo>, Failure> {
+    let servers = orchestrator.start_servers(&caller, caller.agent.is_some(), &context).await?;
+    let mut tools: Vec<_> = servers.into_iter().flat_map(|(_, tools)| tools).collect();
     let plugins = orchestrator.plugins.enabled().await?;
-    let plugin_names = names(&plugins);
-    let is_only_list =
-        caller.agent.is_some() && matches!(orchestrator.mode, crate::RunMode::OneShot);
-    let from_servers = orchestrator.mcp.list_tools(&caller, &plugin_names, is_only_list);
-    let mut tools = context.until_cancelled(from_servers).await?;
-    if let Some(client) = orchestrator.thread_servers.of(&caller) {
-        let from_thread = client.list_tools(&caller, &plugin_names, false);
-        tools.extend(context.until_cancelled(from_thread).await?);
-    }
     tools.extend(plugins.iter().flat_map(|plugin| tools_of(plugin, &caller)));
     tools.retain(|tool| orchestrator.host_tools.get(&tool.name).is_none());
     tools.extend(orchestrator.host_tools.offered_to(&caller).cloned());
     tools.retain(|tool| caller.may_use(&tool.name));
     tools.sort_by(|left, right| left.name.cmp(&right.name));
     Ok(tools)
-}
-
-pub(crate) async fn check_servers(
-    orchestrator: Arc<Orchestrator>,
-    _: CheckServers,
-    context: Context,
-) -> Result<Vec<(String, Result<usize, Failure>)>, Failure> {
-    let plugins = names(&orchestrator.plugins.enabled().await?);
-    context.until_cancelled(orchestrator.mcp.check_servers(&plugins)).await
-}
-
-fn names(plugins: &[Arc<Plugin>]) -> Vec<PluginName> {
-    plugins.iter().map(|plugin| plugin.name.clone()).collect()
 }
 
 fn tools_of(plugin: &Plugin, caller: &Caller) -> Vec<ToolInfo> {
@@ -96,6 +72,7 @@ fn tools_of(plugin: &Plugin, caller: &Caller) -> Vec<ToolInfo> {
         category: tool.category,
         confirm: tool.confirm,
         reaches_out: tool.effect == Effect::External || asked.models || !asked.net.is_empty(),
+        annotations: None,
     });
     tools.collect()
 }

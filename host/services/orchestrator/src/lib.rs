@@ -18,6 +18,7 @@ mod grant_checks;
 mod handler;
 mod host_tool;
 mod inner_calls;
+mod mcp_servers;
 mod mcp_tool;
 mod output_schema;
 mod pipeline;

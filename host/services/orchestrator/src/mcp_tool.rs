@@ -1,14 +1,19 @@
 //! A call to an MCP server's tool, through the same checks, audit and history as a plugin's.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
-use agentos_bus::blocking;
-use agentos_mcp_client::Server;
-use agentos_protocol::{Failure, manifest::Effect, tool::ToolCall};
+use agentos_bus::{Context, blocking};
+use agentos_mcp_client::{FormAnswer, Requester, Server, is_resource_tool};
+use agentos_protocol::{
+    CallId, Failure, form::Form, manifest::Effect, secret::Mask, tool::ToolCall,
+};
 use serde_json::{Value, json};
 
 use crate::{
-    approval::ApprovalReason,
+    approval::{self, ApprovalReason},
     arguments,
     audit::Check,
     catalog::no_such_tool,
@@ -23,14 +28,53 @@ pub(crate) struct McpCall {
     server: Arc<Server>,
     footprint: Footprint,
     /// Set by the check, which needs the server to be up for the tool's schema.
-    arguments: OnceLock<Value>,
+    checked: OnceLock<Checked>,
+}
+
+struct Checked {
+    arguments: Value,
+    /// The call reads a resource that the server has listed, and so can neither act nor leak.
+    only_reads: bool,
+}
+
+/// Joins a request to a server with the call that it is made for.
+pub(crate) struct McpRequester {
+    pub(crate) request: Arc<RequestContext>,
+    pub(crate) call: ToolCall,
+}
+
+#[async_trait::async_trait]
+impl Requester for McpRequester {
+    fn context(&self) -> &Context {
+        &self.request.context
+    }
+
+    fn call_id(&self) -> &CallId {
+        &self.call.id
+    }
+
+    fn mask(&self) -> &Mask {
+        &self.request.mask
+    }
+
+    fn folder(&self) -> &Path {
+        &self.request.options.folder
+    }
+
+    async fn ask(&self, form: Form) -> FormAnswer {
+        approval::fill_in(&self.request, &self.call, form).await
+    }
 }
 
 impl McpCall {
     pub(crate) fn new(call: ToolCall, server: Arc<Server>) -> Self {
-        let exclusive = (!server.is_safe(&call.tool)).then_some(ACTS_OUTSIDE);
+        let exclusive = (!server.is_safe(&call.tool) && !is_resource_tool(&call.tool)).then_some(ACTS_OUTSIDE);
         let footprint = Footprint { exclusive, ..Footprint::new(Effect::External) };
-        Self { call, server, footprint, arguments: OnceLock::new() }
+        Self { call, server, footprint, checked: OnceLock::new() }
+    }
+
+    fn only_reads(&self) -> bool {
+        self.checked.get().is_some_and(|checked| checked.only_reads)
     }
 
     async fn check_arguments(&self, request: &RequestContext) -> Result<Value, Failure> {
@@ -71,12 +115,13 @@ impl ToolHandler for McpCall {
             });
         }
         let arguments = self.check_arguments(request).await.map_err(Refusal::at(Check::Schema))?;
-        self.arguments.get_or_init(|| arguments);
+        let only_reads = self.server.only_reads_listed(&request.context, tool, &arguments).await;
+        self.checked.get_or_init(|| Checked { arguments, only_reads: only_reads == Ok(true) });
         Ok(())
     }
 
     fn approval_reasons(&self, _: &RequestContext) -> Vec<ApprovalReason> {
-        let is_safe = self.server.is_safe(&self.call.tool);
+        let is_safe = self.server.is_safe(&self.call.tool) || self.only_reads();
         Vec::from_iter((!is_safe).then(|| ApprovalReason::McpServer(self.server.name().into())))
     }
 
@@ -89,11 +134,15 @@ impl ToolHandler for McpCall {
         request: Arc<RequestContext>,
         _: Attempt,
     ) -> Result<Step, Failure> {
-        let this = self.clone();
-        let recording = request.clone();
-        blocking(move || commit::record_external(&recording, &this.call, "")).await?;
-        let arguments = self.arguments.get().cloned().unwrap_or_default();
-        let output = self.server.call(&request.context, &request.mask, &self.call, arguments).await;
+        if !self.only_reads() {
+            let this = self.clone();
+            let recording = request.clone();
+            blocking(move || commit::record_external(&recording, &this.call, "")).await?;
+        }
+        let arguments = self.checked.get().map(|it| it.arguments.clone()).unwrap_or_default();
+        let requester: Arc<dyn Requester> =
+            Arc::new(McpRequester { request: request.clone(), call: self.call.clone() });
+        let output = self.server.call(&requester, &self.call.tool, arguments).await;
         // A failure has the server's words in it too.
         request.orchestrator.trust.note_untrusted_input(&request);
         Ok(Step::Done(Completed { output: output?, changes: Vec::new() }))

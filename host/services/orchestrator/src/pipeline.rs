@@ -9,6 +9,7 @@ use agentos_bus::blocking;
 use agentos_protocol::{
     Code, Failure,
     manifest::Effect,
+    secret::Mask,
     tool::{Content, ToolCall, ToolEvent, ToolResult},
 };
 use agentos_traces::ToolSpan;
@@ -111,15 +112,19 @@ fn masked(
                     *truncated = true.into();
                 }
             }
-            output.content.iter_mut().for_each(|piece| match piece {
-                Content::Text { text } => mask.text(text),
-                Content::Data { data } => mask.json(data),
-                Content::Media { .. } => {}
-            });
+            output.content.iter_mut().for_each(|piece| mask_content(mask, piece));
         }
         Err(failure) => mask.text(&mut failure.message),
     }
     outcome
+}
+
+pub(crate) fn mask_content(mask: &Mask, piece: &mut Content) {
+    match piece {
+        Content::Text { text } => mask.text(text),
+        Content::Data { data } => mask.json(data),
+        Content::Media { .. } => {}
+    }
 }
 
 struct Execution<'a> {

@@ -27,7 +27,7 @@ use crate::{
     dry_runs::{self, DryRuns},
     event_handlers,
     host_tool::HostTools,
-    plugin_health, plugin_management, plugin_reload,
+    mcp_servers, plugin_health, plugin_management, plugin_reload,
     plugin_tool::Plugins,
     queue::{self, CallQueue},
     recording,
@@ -135,7 +135,11 @@ impl Service for Orchestrator {
         });
 
         tasks.serve(&self, catalog::list_tools);
-        tasks.serve(&self, catalog::check_servers);
+        tasks.serve(&self, mcp_servers::check);
+        tasks.serve(&self, mcp_servers::list_instructions);
+        tasks.serve(&self, mcp_servers::list_prompts);
+        tasks.serve(&self, mcp_servers::list_resources);
+        tasks.serve(&self, mcp_servers::get_prompt);
         tasks.serve(&self, |this, CheckConfinement { folder }, _| check_confinement(this, folder));
         tasks.serve(&self, thread_servers::set);
         tasks.serve(&self, plugin_management::list);

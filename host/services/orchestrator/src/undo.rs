@@ -95,6 +95,7 @@ pub(crate) async fn undo(
         changes: undone.changes,
         always: None,
         thread: None,
+        form: None,
     };
     let yes = Notification::from(ToolEvent::answered(ApprovalDecision::Once));
     if context.ask(ToolEvent::ApprovalRequested(approval)).await? != yes {

@@ -1,20 +1,23 @@
 /** @import { Child } from "./dom.js" */
-/** @import { ApprovalRequest, Decision, Payloads } from "./types.js" */
+/** @import { ApprovalRequest, Decision, Form, Payloads } from "./types.js" */
 
 import { argumentList } from "./arguments.js";
 import { diffs, listed } from "./diff.js";
 import { element } from "./dom.js";
+import { formControl } from "./form-fields.js";
 import { pluralize } from "./format.js";
 import { visible, visibleLine } from "./visible.js";
-import { button, disclosure, field, form } from "./widgets.js";
+import { button, callout, disclosure, field, form } from "./widgets.js";
 
 /**
  * There is none for a question that another process has asked.
- * @typedef {((decision: Decision, reason?: string) => unknown) | undefined} AnswerHandler
+ * @typedef {((decision: Decision, reason?: string, content?: Record<string, unknown>) => unknown)
+ *   | undefined} AnswerHandler
  */
 
 /** @param {ApprovalRequest} approval @param {AnswerHandler} answer */
-export function approvalCard({ call, reason, changes, always, thread }, answer) {
+export function approvalCard({ call, reason, changes, always, thread, form }, answer) {
+  if (form) return formCard(form, answer);
   const args = argumentList(call.arguments);
   return card(
     `Approval for ${call.tool}`,
@@ -30,6 +33,30 @@ export function approvalCard({ call, reason, changes, always, thread }, answer) 
     element("p", "", element("code", "tool", visibleLine(call.tool)), " ", visibleLine(reason)),
     changes.length ? disclosure("Arguments", args) : args,
     changes.length > 0 && diffs(changes),
+  );
+}
+
+/** @param {Form} question @param {AnswerHandler} answer */
+function formCard({ server, message, url, fields, problem }, answer) {
+  const controls = fields.map(formControl);
+  const content = () => Object.fromEntries(controls.map(({ name, read }) => [name, read()]));
+  const link = { href: url, target: "_blank", rel: "noreferrer" };
+  return card(
+    `A question from ${server}`,
+    answer &&
+      form(
+        "server-form",
+        () => answer("once", undefined, content()),
+        ...controls.map(({ node }) => node),
+        actions(
+          element("button", "primary", fields.length ? "Send" : "Accept"),
+          button("", () => answer("deny"), "Decline"),
+        ),
+      ),
+    element("p", "", "The MCP server ", element("code", "", visibleLine(server)), " asks:"),
+    element("p", "", visible(message)),
+    url && element("p", "", "Answer it on this page: ", element("a", link, url)),
+    problem && callout(`Your last answer was not sent: ${problem}`, "warning"),
   );
 }
 

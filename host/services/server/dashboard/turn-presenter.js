@@ -1,6 +1,7 @@
 // What each event of a turn does to the page. A stored turn is its events again, so it looks the same.
 
-/** @import { Decision, Payloads, QuestionAnswer, QuestionOutcome, TurnEnd, TurnEvent, Usage } from "./types.js" */
+/** @import { AnswerHandler } from "./question.js" */
+/** @import { Payloads, QuestionAnswer, QuestionOutcome, TurnEnd, TurnEvent, Usage } from "./types.js" */
 
 import { element } from "./dom.js";
 import { formatDuration, parseTimestamp, pluralize } from "./format.js";
@@ -149,8 +150,10 @@ export class TurnPresenter {
   /** @param {string} question */
   #answerer(question) {
     if (this.isElsewhere) return undefined;
-    return (/** @type {Decision} */ decision, /** @type {string | undefined} */ reason) =>
-      this.#answer({ question, decision, reason });
+    /** @type {AnswerHandler} */
+    const answer = (decision, reason, content) =>
+      this.#answer({ question, decision, reason, content });
+    return answer;
   }
 
   /** @param {string} id @param {number} now @param {Payloads["goal.proposed"]} proposal */

@@ -22,7 +22,18 @@
 
 /**
  * @typedef {{call: ToolCall, reason: string, changes: FileChange[],
- *   always: string | null, thread?: string}} ApprovalRequest
+ *   always: string | null, thread?: string, form?: Form}} ApprovalRequest
+ */
+
+/**
+ * @typedef {{server: string, message: string, url?: string, fields: FormField[],
+ *   problem?: string}} Form
+ */
+
+/**
+ * @typedef {{name: string, title: string, description: string, required: boolean,
+ *   kind: "string" | "number" | "integer" | "boolean" | "array", default?: unknown,
+ *   choices: {value: unknown, title: string}[]}} FormField
  */
 
 /**
@@ -75,7 +86,10 @@
  *   unsent: UnsentMessage[]}} ThreadState
  */
 
-/** @typedef {{question: string, decision: Decision, reason?: string}} QuestionAnswer */
+/**
+ * @typedef {{question: string, decision: Decision, reason?: string,
+ *   content?: Record<string, unknown>}} QuestionAnswer
+ */
 
 /**
  * @typedef {object} QuestionOutcome

@@ -7,6 +7,7 @@ mod changes;
 mod commands;
 mod connection;
 mod content;
+mod form;
 mod markdown;
 mod mcp_servers;
 mod modes;
@@ -51,6 +52,7 @@ pub async fn serve_acp(
         server,
         choice,
         connection: connection.clone(),
+        shows_forms: false,
         sessions: HashMap::new(),
         tasks: JoinSet::new(),
     };
@@ -75,6 +77,8 @@ struct Agent {
     server: ServerContext,
     choice: AgentChoice,
     connection: Connection,
+    /// The editor takes `elicitation/create`.
+    shows_forms: bool,
     sessions: HashMap<acp::SessionId, Arc<Session>>,
     /// The prompts that are running.
     tasks: JoinSet<()>,
@@ -103,7 +107,10 @@ impl Agent {
     async fn serve(&mut self, id: &Value, method: &str, params: Value) -> Result<(), Failure> {
         let connection = self.connection.clone();
         match method {
-            "initialize" => connection.respond(id, capabilities()),
+            "initialize" => {
+                self.shows_forms = params["clientCapabilities"]["elicitation"]["form"].is_object();
+                connection.respond(id, capabilities());
+            }
             "session/new" | "session/load" | "session/resume" => {
                 let request = wire::parse(params)?;
                 let session = match method {
@@ -116,8 +123,11 @@ impl Agent {
                 }
                 connection.respond(id, response);
                 // Only now, since an editor drops updates for a session that it does not know.
-                session.update(commands::available());
-                self.sessions.insert(session.id(), session);
+                self.sessions.insert(session.id(), session.clone());
+                if let Err(failure) = session.announce_commands(&[]).await {
+                    self.server.bus.context().notify(failure.message);
+                }
+                tokio::spawn(session.announce_prompts());
             }
             "session/list" => {
                 connection.respond(id, threads::list(&self.server, wire::parse(params)?).await?);

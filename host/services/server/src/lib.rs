@@ -6,6 +6,7 @@
 mod acp;
 mod mcp;
 mod replay;
+mod skills;
 mod thread_sessions;
 mod web;
 mod wire;

@@ -3,7 +3,9 @@
 mod elicitation;
 mod history_tools;
 pub(crate) mod http;
+mod prompts;
 mod request;
+mod resources;
 mod results;
 mod stdio;
 mod tool_call;
@@ -17,11 +19,13 @@ use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+        CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
         PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
     },
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 pub use stdio::serve_stdio;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tool_call::{INVALID_REQUEST_STATE, PendingApprovals};
@@ -75,8 +79,8 @@ pub(crate) struct McpSession {
 impl ServerHandler for McpSession {
     fn get_info(&self) -> ServerConfig {
         let folder = self.mcp.server.location.folder.display();
-        let tools = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
-        let mut info = ServerConfig::new(tools.build());
+        let offers = ServerCapabilities::builder().enable_prompts().enable_resources();
+        let mut info = ServerConfig::new(offers.enable_tools().enable_tool_list_changed().build());
         info.server_info = Implementation::new("agentos", env!("CARGO_PKG_VERSION"));
         info.instructions = Some(format!(
             "These tools run in a sandbox, in {folder}. A call's changes to files land together \
@@ -115,6 +119,46 @@ impl ServerHandler for McpSession {
         }
     }
 
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        typed(self.mcp.list_prompts().await).map(ListPromptsResult::with_all_items)
+    }
+
+    async fn get_prompt(
+        &self,
+        params: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        typed(self.mcp.get_prompt(params).await).map(|it| GetPromptResult::new(it).into())
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        typed(self.mcp.list_resources(false).await).map(ListResourcesResult::with_all_items)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        typed(self.mcp.list_resources(true).await).map(ListResourceTemplatesResult::with_all_items)
+    }
+
+    async fn read_resource(
+        &self,
+        params: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        typed(self.mcp.read_resource(&params.uri).await).map(|it| ReadResourceResult::new(it).into())
+    }
+
     fn get_tool(&self, name: &str) -> Option<Tool> {
         self.mcp.listed.lock().iter().find(|tool| tool.name == name).cloned()
     }
@@ -149,4 +193,13 @@ impl ServerHandler for McpSession {
             };
         }
     }
+}
+
+/// Reads JSON of the protocol's own form as the library's type, or makes a failure its error.
+fn typed<T: DeserializeOwned>(outcome: Result<Value, Failure>) -> Result<T, ErrorData> {
+    let typed = outcome.and_then(|json| serde_json::from_value(json).map_err(Failure::failed));
+    typed.map_err(|failure| match [Code::NOT_FOUND, Code::INVALID_ARGUMENTS].contains(&failure.code) {
+        true => ErrorData::invalid_params(failure.message, None),
+        false => ErrorData::internal_error(failure.message, None),
+    })
 }

@@ -10,12 +10,12 @@ use agentos_protocol::{
 
 use super::{Chat, LastTurn};
 use crate::{
-    commands::{agent, history, inbox, models, print_diff, skills, tools},
+    commands::{agent, history, inbox, mcp_servers, models, print_diff, skills, tools},
     output::{self, DIM, Stream::Stderr},
     render::{models::agent_line, text},
 };
 
-const HELP: [[&str; 2]; 26] = [
+const HELP: [[&str; 2]; 28] = [
     ["@PATH", "attach a file, a folder or a picture to the message"],
     ["!COMMAND", "run a command in the sandbox. The agent sees it with your next message"],
     ["@NAME MESSAGE", "send one message to another agent"],
@@ -23,6 +23,8 @@ const HELP: [[&str; 2]; 26] = [
     ["/tools", "list the tools that this agent may use"],
     ["/skills", "list the skills"],
     ["/NAME [MESSAGE]", "start the skill of that name"],
+    ["/prompts", "list the MCP servers' prompts"],
+    ["/SERVER:PROMPT [ARGUMENTS]", "start one of those"],
     ["/diff", "show the last turn's changes in full, or all of a dry run's"],
     ["/undo [ID] [--force]", "take back the last change to files, or the one with this id"],
     ["/history", "list what changed files here"],
@@ -57,6 +59,7 @@ pub(super) enum SlashCommand {
     Agent(Option<String>),
     Tools,
     Skills,
+    Prompts,
     Diff,
     Undo { id: Option<u64>, force: bool },
     History,
@@ -86,6 +89,7 @@ impl SlashCommand {
             ("agent", [] | [_]) => Some(Self::Agent(rest.first().map(|it| (*it).to_owned()))),
             ("tools", []) => Some(Self::Tools),
             ("skills", []) => Some(Self::Skills),
+            ("prompts", []) => Some(Self::Prompts),
             ("diff", []) => Some(Self::Diff),
             ("undo", words) => {
                 number_and_flag(words, "--force").map(|(id, force)| Self::Undo { id, force })
@@ -160,6 +164,7 @@ impl Chat<'_> {
                 tools::list(self.app, Some(agent.name)).await?;
             }
             SlashCommand::Skills => skills::list(self.app, &folder)?,
+            SlashCommand::Prompts => mcp_servers::list_prompts(self.app).await?,
             SlashCommand::Diff => {
                 let staged = self.conversation.staged(self.app).await?;
                 if staged.is_none()

@@ -241,6 +241,7 @@ pub(crate) fn tool_info(name: &str, description: &str, properties: Value) -> Too
         category: Category::General,
         confirm: false,
         reaches_out: false,
+        annotations: None,
     }
 }
 

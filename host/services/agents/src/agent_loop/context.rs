@@ -4,14 +4,15 @@
 //! cache of the thread.
 
 use agentos_protocol::{
-    AgentName, Failure,
+    AgentName, Failure, ToolName,
     message::{AgentContext, ContextKeys, Message},
     thread::ThreadEntry,
     tool::{ContextOffer, GatherContext, ToolInfo},
 };
 use jiff::ZonedDateTime;
 
-use super::AgentLoop;
+use super::{AgentLoop, mcp::PROMPT_SOURCE};
+use crate::skills::LOAD_TOOL;
 
 const MEMORY_TOOL: &str = "knowledge_remember";
 const MEMORY_PROMPT: &str =
@@ -56,7 +57,7 @@ impl AgentLoop {
         last.is_some_and(|message| contexts(message, &self.agent.name).next().is_some())
     }
 
-    /// With `is_restoring`, a skill that the model still sees is not given again.
+    /// With `is_restoring`, a skill or a prompt that the model still sees is not given again.
     async fn offers(
         &self,
         first_seen: usize,
@@ -72,10 +73,19 @@ impl AgentLoop {
         for (tool, keys) in seen.flat_map(|context| &context.keys) {
             known.entry(tool.clone()).or_default().extend_from_slice(keys);
         }
-        let is_known = |offer: &ContextOffer| {
-            known.get(&offer.tool).is_some_and(|keys| offer.keys.iter().all(|it| keys.contains(it)))
+        let is_known = |name: &str| {
+            let keys = [LOAD_TOOL, PROMPT_SOURCE].map(|source| known.get(&ToolName::new(source)));
+            keys.into_iter().flatten().flatten().any(|key| key == name)
         };
-        let skill = self.started_skill(text).await?.filter(|it| !(is_restoring && is_known(it)));
+        // A worker's message, and a timer's, may be a model's words.
+        let is_persons = self.parent_call.is_none() && !self.turn.options.background;
+        let started = match slash_command(text).filter(|it| !(is_restoring && is_known(it.0))) {
+            Some((name, rest)) if is_persons && !self.turn.is_unknown_speaker() && name.contains(':') => {
+                self.started_prompt(name, rest).await?
+            }
+            Some((name, _)) => self.started_skill(name, is_persons).await?,
+            None => None,
+        };
         let request = GatherContext {
             message: text.clone(),
             known,
@@ -83,7 +93,7 @@ impl AgentLoop {
             caller: self.agent.caller(&self.turn),
             options: self.turn.options.clone(),
         };
-        Ok(skill.into_iter().chain(self.turn.context.request(request).await?).collect())
+        Ok(started.into_iter().chain(self.turn.context.request(request).await?).collect())
     }
 
     async fn add_context(
@@ -105,6 +115,17 @@ impl AgentLoop {
         };
         context.push(gathered.clone());
         self.store_addition(ThreadEntry::Context(gathered)).await
+    }
+}
+
+/// Returns the name and the rest of a message that starts with `/NAME`, after any `@AGENT`.
+fn slash_command(mut message: &str) -> Option<(&str, &str)> {
+    loop {
+        let (word, rest) = message.split_once(char::is_whitespace).unwrap_or((message, ""));
+        if !word.starts_with('@') {
+            return Some((word.strip_prefix('/')?, rest));
+        }
+        message = rest;
     }
 }
 

@@ -43,17 +43,13 @@ impl AgentLoop {
         skills.load(skills.get_for_model(&name)?, file.filter(|file| !file.is_empty())).await
     }
 
-    /// Returns the instructions of the skill that a message starts with, after any `@AGENT`.
+    /// Returns the instructions of the skill that `/NAME` starts, if there is one.
     pub(super) async fn started_skill(
         &self,
-        message: &str,
+        name: &str,
+        is_persons: bool,
     ) -> Result<Option<ContextOffer>, Failure> {
-        let mut words = message.split(char::is_whitespace).skip_while(|it| it.starts_with('@'));
-        let name = words.next().and_then(|word| word.strip_prefix('/'));
-        // A worker's message, and a timer's, may be a model's words.
-        let is_persons = self.parent_call.is_none() && !self.turn.options.background;
-        let skill = name.and_then(|name| self.turn.skills.get(name));
-        let Some(skill) = skill.filter(|skill| is_persons || !skill.manual) else {
+        let Some(skill) = self.turn.skills.get(name).filter(|it| is_persons || !it.manual) else {
             return Ok(None);
         };
         let instructions = self.turn.skills.load(skill, None).await?;

@@ -46,6 +46,7 @@ impl AgentLoop {
         let mut instructions = self.agent.instructions(&self.turn);
         instructions
             .extend(self.skills_listing(&described).into_iter().flat_map(|it| ["\n\n", it]));
+        instructions += &self.server_instructions(&tools.available).await?;
         let mut prompt = Prompt {
             instructions,
             setting: setting.trim_start().to_owned(),

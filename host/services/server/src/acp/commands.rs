@@ -1,27 +1,61 @@
 //! The slash commands that the editor offers.
 
+use std::sync::Arc;
+
 use agent_client_protocol_schema::v1 as acp;
 use agentos_protocol::{
-    Failure, agent::TurnMode, history::DryRunChanges, thread_actions::CompactThread,
+    Failure,
+    agent::TurnMode,
+    history::DryRunChanges,
+    mcp::{ListPrompts, PromptInfo},
+    thread_actions::{CompactThread, ThreadRef},
+    tool::Caller,
 };
 
-use super::{content::UserMessage, prompt::Prompt};
+use super::{content::UserMessage, markdown::printable, prompt::Prompt, session::Session};
 use crate::wire;
 
-/// Returns the update that lists every command.
-pub(super) fn available() -> acp::SessionUpdate {
-    let commands = [
-        ("undo", "Take back this session's last change to files", None),
-        ("plan", "Plan a goal, see what it would change, and then run it", Some("goal")),
-        ("compact", "Replace what the model reads of this thread with a summary", None),
-        ("diff", "Show all that the dry run would change", None),
-    ];
-    let commands = commands.map(|(name, description, hint): (_, _, Option<&str>)| {
-        let input = hint.map(acp::UnstructuredCommandInput::new);
-        acp::AvailableCommand::new(name, description)
-            .input(input.map(acp::AvailableCommandInput::Unstructured))
-    });
-    acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands.into()))
+/// Each with its description, and the hint for its input.
+const OWN_COMMANDS: [[&str; 3]; 4] = [
+    ["undo", "Take back this session's last change to files", ""],
+    ["plan", "Plan a goal, see what it would change, and then run it", "goal"],
+    ["compact", "Replace what the model reads of this thread with a summary", ""],
+    ["diff", "Show all that the dry run would change", ""],
+];
+
+fn command(name: &str, description: &str, hint: &str) -> acp::AvailableCommand {
+    let input = (!hint.is_empty()).then(|| acp::UnstructuredCommandInput::new(printable(hint)));
+    acp::AvailableCommand::new(printable(name), printable(description))
+        .input(input.map(acp::AvailableCommandInput::Unstructured))
+}
+
+impl Session {
+    /// Lists our own commands, the skills, and these prompts.
+    pub(super) async fn announce_commands(&self, prompts: &[PromptInfo]) -> Result<(), Failure> {
+        let mut skills = self.server.with_skills(|_, catalog| Ok(catalog.skills)).await?;
+        skills.retain(|skill| OWN_COMMANDS.iter().all(|[name, ..]| *name != skill.name.as_str()));
+        let own = OWN_COMMANDS.map(|[name, description, hint]| command(name, description, hint));
+        let skills = skills.iter().map(|it| command(it.name.as_str(), &it.description, "message"));
+        let prompts = prompts.iter().map(|it| command(&it.name.to_string(), &it.description, &it.usage()));
+        let all = own.into_iter().chain(skills).chain(prompts).collect();
+        self.update(acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(all)));
+        Ok(())
+    }
+
+    /// Lists the commands again with the MCP servers' prompts, once those servers have started.
+    pub(super) async fn announce_prompts(self: Arc<Self>) {
+        let ThreadRef { workspace, thread } = self.thread.clone();
+        let caller = Caller { workspace: Some(workspace), thread: Some(thread), ..Caller::default() };
+        let announcing = async {
+            match self.server.request(ListPrompts(caller)).await?.as_slice() {
+                [] => Ok(()),
+                prompts => self.announce_commands(prompts).await,
+            }
+        };
+        if let Err(Failure { message, .. }) = announcing.await {
+            self.server.bus.context().notify(message);
+        }
+    }
 }
 
 impl Prompt {

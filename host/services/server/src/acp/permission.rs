@@ -114,7 +114,12 @@ impl Question {
 
 /// Returns all that would be approved, however long.
 fn approval_content(approval: &ApprovalRequest, session: &Session) -> Vec<acp::ToolCallContent> {
-    let ApprovalRequest { call, reason, changes, .. } = approval;
+    let ApprovalRequest { call, reason, changes, form, .. } = approval;
+    if let Some(form) = form {
+        let defaults = Some(form.with_defaults(Default::default())).filter(|it| !it.is_empty());
+        let sent = defaults.map(|it| format!("\nAllowing it sends: {}", serde_json::json!(it)));
+        return vec![markdown::block("", &(form.describe() + &sent.unwrap_or_default())).into()];
+    }
     let mut content = vec![markdown::block("", &format!("{} {reason}.", call.tool)).into()];
     if changes.is_empty() {
         content.push(markdown::block("json", &format!("{:#}", call.arguments)).into());

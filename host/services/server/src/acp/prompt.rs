@@ -16,7 +16,7 @@ use agentos_protocol::{
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde_json::Value;
 
-use super::{content::UserMessage, permission, session::Session, updates::Updates};
+use super::{content::UserMessage, form, permission, session::Session, updates::Updates};
 
 pub(super) struct Prompt {
     pub(super) session: Arc<Session>,
@@ -74,16 +74,24 @@ impl Prompt {
         let mut events = context.subscribe();
         let mut reply = pin!(context.request(request));
         let mut questions = FuturesUnordered::new();
+        let mut forms = FuturesUnordered::new();
         let reply = loop {
             tokio::select! {
                 biased;
-                () = context.cancellation().cancelled(), if !questions.is_empty() => questions.clear(),
+                () = context.cancellation().cancelled(), if questions.len() + forms.len() > 0 => {
+                    questions.clear();
+                    forms.clear();
+                }
                 event = events.next() => {
                     updates.show(&event.body);
                     if !context.cancellation().is_cancelled() {
-                        questions.extend(permission::ask(session, event, updates));
+                        match form::ask(session, &event) {
+                            Some(asking) => forms.push(asking),
+                            None => questions.extend(permission::ask(session, event, updates)),
+                        }
                     }
                 }
+                Some(()) = forms.next() => {}
                 Some(answer) = questions.next() => permission::settle(answer, context, updates),
                 reply = &mut reply => break reply,
             }
@@ -142,11 +150,15 @@ impl Prompt {
     async fn prepare_session(&mut self) -> Result<(), Failure> {
         let session = self.session.clone();
         let Some(servers) = session.state.lock().servers.clone() else { return Ok(()) };
+        let has_servers = !servers.usable.is_empty();
         let request = SetThreadServers { thread: session.thread.clone(), servers: servers.usable };
         for (name, failure) in servers.refused.into_iter().chain(self.follow(request).await?) {
             self.updates.notice(&format!("the editor's MCP server {name} is not used: {failure}"));
         }
         session.state.lock().servers = None;
+        if has_servers {
+            tokio::spawn(session.clone().announce_prompts());
+        }
         if let Some(notice) = blocking(move || project_notice(&session)).await? {
             self.updates.notice(&notice);
         }

@@ -25,6 +25,8 @@ pub(super) struct Session {
     /// The working folder as the editor names it, which may be through a link.
     pub(super) cwd: PathBuf,
     pub(super) connection: Connection,
+    /// The editor takes `elicitation/create`.
+    pub(super) shows_forms: bool,
     pub(super) state: Mutex<SessionState>,
     /// Held by the prompt that is running.
     pub(super) running: tokio::sync::Mutex<()>,

@@ -95,6 +95,7 @@ impl Agent {
             thread: server.thread(thread),
             server,
             cwd,
+            shows_forms: self.shows_forms,
             connection: self.connection.clone(),
             state: SessionState { servers, ..state }.into(),
             running: Default::default(),

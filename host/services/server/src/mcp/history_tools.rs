@@ -49,6 +49,7 @@ pub(super) fn tools() -> [ToolInfo; 2] {
         category: Category::General,
         confirm: false,
         reaches_out: false,
+        annotations: None,
     };
     let field = |kind: &str, description: &str| json!({"type": kind, "description": description});
     let object = |properties: Value| {
@@ -122,7 +123,7 @@ pub(super) async fn run(
             names => format!("would overwrite a later edit to {names}"),
         };
         let approval =
-            ApprovalRequest { call, reason, changes: preview.changes, always: None, thread: None };
+            ApprovalRequest { call, reason, changes: preview.changes, always: None, thread: None, form: None };
         let refusal = match options.approvals {
             ApprovalPolicy::Refuse => {
                 Some("a forced undo needs approval, and there is nobody to ask")

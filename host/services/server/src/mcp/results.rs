@@ -44,21 +44,11 @@ fn rebase_references(schema: &mut Value) {
 /// a model nothing else.
 pub(super) fn succeeded(output: ToolOutput) -> CallToolResult {
     let mut data_pieces = Vec::new();
-    let blocks = output.content.into_iter().enumerate().map(|(index, piece)| match piece {
-        Content::Text { text } => ContentBlock::text(text),
-        Content::Data { data } => {
-            let text = data.to_string();
-            data_pieces.push(data);
-            ContentBlock::text(text)
+    let blocks = output.content.into_iter().enumerate().map(|(index, piece)| {
+        if let Content::Data { data } = &piece {
+            data_pieces.push(data.clone());
         }
-        Content::Media { mime_type, base64 } => match mime_type.split('/').next() {
-            Some("image") => ContentBlock::image(base64, mime_type),
-            Some("audio") => ContentBlock::audio(base64, mime_type),
-            _ => {
-                let blob = ResourceContents::blob(base64, format!("agentos:result/{index}"));
-                ContentBlock::resource(blob.with_mime_type(mime_type))
-            }
-        },
+        block(index, piece)
     });
     let mut result = CallToolResult::success(blocks.collect());
     let data = output.data.or((!data_pieces.is_empty()).then(|| data_pieces.into()));
@@ -67,6 +57,21 @@ pub(super) fn succeeded(output: ToolOutput) -> CallToolResult {
         false => json!({WRAPPER_KEY: data}),
     });
     result
+}
+
+pub(super) fn block(index: usize, piece: Content) -> ContentBlock {
+    match piece {
+        Content::Text { text } => ContentBlock::text(text),
+        Content::Data { data } => ContentBlock::text(data.to_string()),
+        Content::Media { mime_type, base64 } => match mime_type.split('/').next() {
+            Some("image") => ContentBlock::image(base64, mime_type),
+            Some("audio") => ContentBlock::audio(base64, mime_type),
+            _ => {
+                let blob = ResourceContents::blob(base64, format!("agentos:result/{index}"));
+                ContentBlock::resource(blob.with_mime_type(mime_type))
+            }
+        },
+    }
 }
 
 /// Converts a failure to a result and not a protocol error, so that the model reads it and can do

@@ -114,8 +114,7 @@ impl McpServer {
             }
             let answer =
                 request.ct.run_until_cancelled(request.peer.create_elicitation(form)).await;
-            let decision = elicitation::decision(approval, answer.and_then(Result::ok));
-            self.server.bus.answer(&event, ToolEvent::answered(decision));
+            self.server.bus.answer(&event, elicitation::answer(approval, answer.and_then(Result::ok)));
         }
     }
 
@@ -193,8 +192,7 @@ impl McpServer {
             ));
         }
         let answer = answer.and_then(|answer| serde_json::from_value(answer).ok());
-        let decision = elicitation::decision(&approval, answer);
-        self.server.bus.answer(&question, ToolEvent::answered(decision));
+        self.server.bus.answer(&question, elicitation::answer(&approval, answer));
         Ok(running)
     }
 }

@@ -10,7 +10,7 @@ use agentos_protocol::{
     tool::{Caller, ListTools, ToolInfo},
 };
 use rmcp::model::{Tool, ToolAnnotations};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{history_tools, results};
 use crate::ServerContext;
@@ -91,9 +91,9 @@ impl ToolFilter {
     }
 }
 
-/// Describes a tool in MCP's terms. Each hint follows from what the sandbox enforces, and none from
-/// a plugin's word. Nothing stops a tool that may write from overwriting, so all of those are
-/// destructive.
+/// Describes a tool in MCP's terms. A plugin's hints follow from what the sandbox enforces. Nothing
+/// stops a tool that may write from overwriting, so all of those are destructive. Another server's
+/// hints are passed on as they are.
 fn describe(tool: ToolInfo) -> Tool {
     let reads = tool.effect == Effect::Read;
     let hints = ToolAnnotations::new().read_only(reads).idempotent(reads).destructive(!reads);
@@ -103,8 +103,9 @@ fn describe(tool: ToolInfo) -> Tool {
     };
     // Clients refuse the whole list if one schema lacks it.
     schema.insert("type".into(), "object".into());
+    let relayed = tool.annotations.and_then(|it| serde_json::from_value(json!(it)).ok());
     let mut described = Tool::new(tool.name.to_string(), tool.description, schema)
-        .with_annotations(hints.open_world(tool.reaches_out));
+        .with_annotations(relayed.unwrap_or(hints.open_world(tool.reaches_out)));
     described.output_schema = tool.output.and_then(results::output_schema).map(Into::into);
     described
 }

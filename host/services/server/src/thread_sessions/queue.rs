@@ -115,7 +115,7 @@ impl ThreadSession {
     }
 
     pub(crate) fn answer(&self, answer: QuestionAnswer) -> Result<(), Failure> {
-        let QuestionAnswer { question, decision, reason } = answer;
+        let QuestionAnswer { question, decision, reason, content } = answer;
         let Some(asked) = self.turns.lock().questions.remove(&question) else {
             return Err(Failure::new(Code::NOT_FOUND, format!("question {question} is not open"))
                 .hint("It was answered, its turn has ended, or another process has asked it."));
@@ -123,7 +123,7 @@ impl ThreadSession {
         let approved = decision != ApprovalDecision::Deny;
         let reason = reason.filter(|reason| !approved && !reason.trim().is_empty());
         let answer: Notification = match &asked.body {
-            Notification::Tool(_) => ToolEvent::ApprovalAnswered { decision, reason }.into(),
+            Notification::Tool(_) => ToolEvent::ApprovalAnswered { decision, reason, content }.into(),
             Notification::Goal(_) => GoalEvent::Answered { approved, reason }.into(),
             _ => ModelEvent::Answered { yes: Some(approved) }.into(),
         };

@@ -99,7 +99,7 @@ test("token that expires under a call is refreshed, and shows nowhere", async (t
   const files = fs.readdirSync(world.home, { recursive: true, withFileTypes: true });
   const hasToken = (text) => server.issued.some((token) => text.includes(token));
   const leaks = files.filter((it) => it.isFile() && hasToken(world.read(path.join(it.parentPath, it.name))));
-  assert.deepEqual(leaks.map((it) => it.name), ["secrets.json"]);
+  assert.deepEqual(leaks.map((it) => it.name), ["secrets"]);
   assert.equal(hasToken(JSON.stringify([requests, stdout, stderr, listings])), false);
 });
 

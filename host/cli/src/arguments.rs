@@ -19,8 +19,8 @@ use agentos_protocol::{AgentName, Code, ThreadId, WorkspaceName, host_rule::Host
 pub(crate) use agents::{AgentCommand, GoalsCommand, MemoryCommand, Shell};
 use clap::{Args, Parser, Subcommand};
 pub(crate) use disabled_commands::{check_enabled, command_path};
-pub(crate) use personal::{NotesCommand, TaskFields, TasksCommand};
 pub(crate) use mcp::{McpCommand, McpFlags, NewServer};
+pub(crate) use personal::{NotesCommand, TaskFields, TasksCommand};
 pub(crate) use plugins::{InstallFlags, PluginsCommand, SecretsCommand, TestFlags};
 pub(crate) use project::ProjectCommand;
 pub(crate) use run::{OneRunFlags, RunArguments};

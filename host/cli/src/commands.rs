@@ -90,7 +90,9 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
         Command::Agent(command) => agent::run(app, command).await,
         Command::Goals(command) => goals::run(app, command).await,
         Command::Memory(command) => memory::run(app, command).await,
-        Command::Mcp(McpFlags { command: Some(command), .. }) => mcp_servers::run(app, command).await,
+        Command::Mcp(McpFlags { command: Some(command), .. }) => {
+            mcp_servers::run(app, command).await
+        }
         Command::Mcp(flags) => mcp::run(app, flags).await,
         Command::Serve(flags) => serve::run(app, flags).await,
         Command::Monitor => monitor::run(app).await,

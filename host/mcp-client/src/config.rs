@@ -37,8 +37,8 @@ pub(crate) fn target(
         (None, Some(url)) => {
             let url = Url::parse(&text(url)?).ok();
             let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-            let url =
-                url.ok_or_else(|| Failure::failed("its url is not an http:// or https:// address"))?;
+            let url = url
+                .ok_or_else(|| Failure::failed("its url is not an http:// or https:// address"))?;
             let oauth = McpOAuth {
                 client_id: config.oauth.client_id.as_ref().map(text).transpose()?,
                 client_secret: config.oauth.client_secret.as_ref().map(text).transpose()?,

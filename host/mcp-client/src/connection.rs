@@ -37,8 +37,9 @@ pub(crate) async fn open(
     server: &Server,
     process: &mut Option<Process>,
 ) -> Result<Session, Failure> {
-    let discover =
-        || ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+    let discover = || ClientLifecycleMode::Discover {
+        preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+    };
     let (mode, may_discover) = match server.config.protocol_version.as_deref() {
         None => (ClientLifecycleMode::Initialize, true),
         Some("2025-11-25") => (ClientLifecycleMode::Initialize, false),
@@ -52,9 +53,12 @@ pub(crate) async fn open(
     // A server that speaks only later revisions has no `initialize`. Probing for those first would
     // make the many others wait or crash.
     if may_discover && opened.as_ref().is_err_and(errors::is_refusal) {
-        let discovered = timeout(DISCOVER_TIMEOUT, connect(target, server, process, discover())).await;
-        if let Ok(Ok(Ok(session))) = discovered {
-            opened = Ok(session);
+        let discovered =
+            timeout(DISCOVER_TIMEOUT, connect(target, server, process, discover())).await;
+        match discovered {
+            Ok(Ok(Ok(session))) => opened = Ok(session),
+            Ok(Ok(Err(error))) if errors::login_failure(&error).is_some() => opened = Err(error),
+            _ => {}
         }
     }
     opened.map_err(|error| errors::describe_start(&error, process.is_some()))
@@ -74,7 +78,8 @@ async fn connect(
             let tokens = account.map(|account| Tokens::new(account, server.renewing.clone()));
             let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
                 .custom_headers(http::parse_headers(&headers)?);
-            let transport = StreamableHttpClientTransport::with_client(HttpClient::new(tokens)?, config);
+            let transport =
+                StreamableHttpClientTransport::with_client(HttpClient::new(tokens)?, config);
             listener.serve_with_lifecycle(transport, mode).await
         }
         Target::Stdio { argv, env, folder } => {

@@ -44,7 +44,8 @@ pub(crate) fn login_failure(error: &(dyn Error + 'static)) -> Option<Failure> {
 pub(crate) fn is_refusal(error: &ClientInitializeError) -> bool {
     let mut causes = std::iter::successors(Some(error as &dyn Error), |it| inner(*it));
     matches!(error, ClientInitializeError::JsonRpcError(_))
-        || causes.any(|it| matches!(it.downcast_ref(), Some(HttpError::UnexpectedServerResponse(_))))
+        || causes
+            .any(|it| matches!(it.downcast_ref(), Some(HttpError::UnexpectedServerResponse(_))))
 }
 
 pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {

@@ -72,7 +72,8 @@ impl HttpClient {
         token: Option<String>,
     ) -> Result<Response, HttpError> {
         for _ in 0..=MAX_REDIRECTS {
-            let mut request = self.client.post(&*self.address(uri.clone())).headers(headers.clone());
+            let mut request =
+                self.client.post(&*self.address(uri.clone())).headers(headers.clone());
             if let Some(token) = &token {
                 request = request.bearer_auth(token);
             }
@@ -147,7 +148,6 @@ impl HttpClient {
             _ => Err(unexpected(format!("HTTP {status}: {}", String::from_utf8_lossy(&body)))),
         }
     }
-
 }
 
 impl StreamableHttpClient for HttpClient {
@@ -174,8 +174,9 @@ impl StreamableHttpClient for HttpClient {
         headers: Headers,
     ) -> Result<(), HttpError> {
         let uri = self.address(uri);
-        let send =
-            |token| self.client.delete_session(uri.clone(), session.clone(), token, headers.clone());
+        let send = |token| {
+            self.client.delete_session(uri.clone(), session.clone(), token, headers.clone())
+        };
         self.authorized(send).await
     }
 

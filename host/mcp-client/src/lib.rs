@@ -37,8 +37,8 @@ use agentos_protocol::{
 };
 pub use config::check_entry;
 pub use confinement::Confiner;
-use futures_util::future::join_all;
 pub use form::FormAnswer;
+use futures_util::future::join_all;
 pub use listener::Requester;
 pub use oauth::{Account, LoginStep, Logout, PendingLogin, log_out};
 pub use resources::is_resource_tool;
@@ -60,7 +60,8 @@ impl McpClient {
         let home = &confiner.home;
         // A config that lists `agentos mcp` itself would otherwise start it without end.
         let is_own_child = std::env::var_os(STARTED_BY).is_some_and(|it| it == home.root());
-        let wanted = home.config().mcp_servers.iter().filter(|it| it.1.is_enabled() && !is_own_child);
+        let wanted =
+            home.config().mcp_servers.iter().filter(|it| it.1.is_enabled() && !is_own_child);
         let wanted = wanted.filter(|it| project_of(home, it.0).is_none_or(|it| it.check().is_ok()));
         let mut servers: Vec<Arc<Server>> = Vec::new();
         for (name, config) in wanted {
@@ -91,7 +92,9 @@ impl McpClient {
         for server in self.0.iter().filter(|server| server.admits(caller)) {
             match plugins.contains(&server.prefix) {
                 true => server.report_health(Some(name_is_taken(&server.prefix)), ""),
-                false => lists.push(async move { (server.clone(), server.tools_within(max_wait).await) }),
+                false => {
+                    lists.push(async move { (server.clone(), server.tools_within(max_wait).await) })
+                }
             }
         }
         join_all(lists).await

@@ -16,7 +16,8 @@ pub(crate) const MAX_MESSAGE_BYTES: usize = 64 << 20;
 const UNTYPED_RESULT: &str = "agentos/untyped";
 pub(crate) const UNTYPED_METHOD_PREFIX: &str = "agentos/";
 /// The keys by which those results are known.
-const UNTYPED_KEYS: [&str; 5] = ["prompts", "messages", "resources", "resourceTemplates", "contents"];
+const UNTYPED_KEYS: [&str; 5] =
+    ["prompts", "messages", "resources", "resourceTemplates", "contents"];
 const INPUT_REQUIRED: &str = "input_required";
 /// How many objects in a log line are tried as the start of a message.
 const MAX_FALSE_STARTS: usize = 8;
@@ -115,7 +116,9 @@ fn convert(mut message: Value) -> Option<Incoming> {
         return Some(Incoming::Failed { id, error: ErrorData::internal_error(problem, None) });
     }
     let is_call_result = ["content", "structuredContent", "isError"].into_iter().any(has);
-    if kind == INPUT_REQUIRED || (!is_call_result && !has("tools") && UNTYPED_KEYS.into_iter().any(has)) {
+    if kind == INPUT_REQUIRED
+        || (!is_call_result && !has("tools") && UNTYPED_KEYS.into_iter().any(has))
+    {
         result = Map::from_iter([(UNTYPED_RESULT.into(), result.into())]);
     } else if has("protocolVersion") || has("supportedVersions") {
         repair::greeting(&mut result);
@@ -132,7 +135,11 @@ fn convert(mut message: Value) -> Option<Incoming> {
 
 /// Returns a result that is read as plain JSON.
 pub(crate) fn untyped(result: &ServerResult) -> Option<&Value> {
-    if let ServerResult::CustomResult(custom) = result { custom.0.get(UNTYPED_RESULT) } else { None }
+    if let ServerResult::CustomResult(custom) = result {
+        custom.0.get(UNTYPED_RESULT)
+    } else {
+        None
+    }
 }
 
 pub(crate) fn needs_input(result: &Value) -> bool {

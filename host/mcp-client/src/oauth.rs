@@ -47,8 +47,10 @@ impl Account {
     pub fn new(home: &Home, name: &str, entry: &McpServer) -> Result<Self, Failure> {
         let target = config::target(entry, |name| std::env::var(name).ok())?;
         let Target::Http { url, headers, oauth } = target else {
-            return Err(Failure::failed("it is a command, and only a server with a `url` has a login")
-                .hint("Give it its keys in `env`."));
+            return Err(Failure::failed(
+                "it is a command, and only a server with a `url` has a login",
+            )
+            .hint("Give it its keys in `env`."));
         };
         if headers.keys().any(|header| header.eq_ignore_ascii_case("authorization")) {
             return Err(Failure::failed("its entry has an Authorization header")
@@ -138,7 +140,9 @@ fn check_encrypted(what: &str, address: &str) -> Result<(), Failure> {
         None => false,
     };
     match Url::parse(address) {
-        Ok(url) if url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url)) => Ok(()),
+        Ok(url) if url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url)) => {
+            Ok(())
+        }
         _ => Err(Failure::denied(format!("{what} is not https://, which a login needs"))),
     }
 }
@@ -149,7 +153,9 @@ mod tests {
 
     #[test]
     fn only_https_and_loopback_carry_a_login() {
-        for allowed in ["https://a.example/x", "http://127.0.0.1:1/", "http://localhost", "http://[::1]"] {
+        for allowed in
+            ["https://a.example/x", "http://127.0.0.1:1/", "http://localhost", "http://[::1]"]
+        {
             assert_eq!(check_encrypted("it", allowed), Ok(()));
         }
         for refused in ["http://a.example", "http://localhost.a.example", "file:///x", "-flag"] {

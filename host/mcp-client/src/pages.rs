@@ -50,7 +50,8 @@ impl Server {
                     items.truncate(MAX_ITEMS);
                     let name = &self.name;
                     let count = items.len();
-                    context.notify(format!("MCP server {name}: only {count} of its {key} are listed"));
+                    context
+                        .notify(format!("MCP server {name}: only {count} of its {key} are listed"));
                     return Ok(items);
                 }
                 params = PaginatedRequestParams::default().with_cursor(cursor.map(String::from));

@@ -135,10 +135,14 @@ fn parse_arguments(declared: &[PromptArgument], line: &str) -> BTreeMap<String, 
     let unnamed = names().find(|name| values.iter().all(|(given, _)| *given != Some(name)));
     values[0].0 = unnamed.filter(|_| !values[0].1.trim().is_empty());
     let unquoted = |value: &str| {
-        let inner = |quote| value.strip_prefix(quote)?.strip_suffix(quote).filter(|it| !it.contains(quote));
+        let inner =
+            |quote| value.strip_prefix(quote)?.strip_suffix(quote).filter(|it| !it.contains(quote));
         inner('"').or(inner('\'')).unwrap_or(value).to_owned()
     };
-    values.iter().filter_map(|(name, value)| Some(((*name)?.to_owned(), unquoted(value.trim())))).collect()
+    values
+        .iter()
+        .filter_map(|(name, value)| Some(((*name)?.to_owned(), unquoted(value.trim()))))
+        .collect()
 }
 
 #[cfg(test)]
@@ -158,7 +162,8 @@ mod tests {
             ("note=it's a=b city=\"New York\"", &[("city", "New York"), ("note", "it's a=b")]),
             ("by sea city=Oslo city=x", &[("city", "Oslo city=x"), ("note", "by sea")]),
         ] {
-            let expected = expected.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+            let expected =
+                expected.iter().map(|(name, value)| (name.to_string(), value.to_string()));
             assert_eq!(parse_arguments(&declared, line), expected.collect(), "{line}");
         }
     }

@@ -17,7 +17,8 @@ pub(crate) fn greeting(result: &mut Map<String, Value>) {
     let given = result.remove("capabilities").unwrap_or_default();
     let mut capabilities = Map::new();
     for name in ["tools", "prompts", "resources"].into_iter().filter(|it| given.get(it).is_some()) {
-        capabilities.insert(name.into(), json!({"listChanged": given[name]["listChanged"] == true}));
+        capabilities
+            .insert(name.into(), json!({"listChanged": given[name]["listChanged"] == true}));
     }
     // A server that names no capability at all is there for its tools.
     if given.as_object().is_none_or(Map::is_empty) {

@@ -167,7 +167,8 @@ impl Server {
         let mut responses = InputResponses::new();
         for (key, request) in requests {
             let method = request["method"].as_str().unwrap_or_default();
-            let response = self.listener.answer(method, &request["params"], Some(requester)).await?;
+            let response =
+                self.listener.answer(method, &request["params"], Some(requester)).await?;
             responses.insert(key.clone(), response);
         }
         Ok(Inputs { responses: Some(responses), state })
@@ -178,8 +179,11 @@ pub(crate) fn convert_error(error: ServiceError) -> Failure {
     match error {
         ServiceError::McpError(refusal) => Failure::failed(refusal.message),
         error => errors::login_failure(&error).unwrap_or_else(|| {
-            Failure::new(Code::UNAVAILABLE, format!("it gave no result: {}", errors::describe(&error)))
-                .hint("The call may or may not have taken effect. Check before you repeat it.")
+            Failure::new(
+                Code::UNAVAILABLE,
+                format!("it gave no result: {}", errors::describe(&error)),
+            )
+            .hint("The call may or may not have taken effect. Check before you repeat it.")
         }),
     }
 }

@@ -54,19 +54,27 @@ pub fn is_resource_tool(tool: &ToolName) -> bool {
 
 impl Server {
     /// Returns the server's resources, and then its templates.
-    pub async fn resources(self: &Arc<Self>, context: &Context) -> Result<Vec<ResourceInfo>, Failure> {
+    pub async fn resources(
+        self: &Arc<Self>,
+        context: &Context,
+    ) -> Result<Vec<ResourceInfo>, Failure> {
         let plain = self.list_items(context, "resources", |params| {
             ClientRequest::ListResourcesRequest(ListResourcesRequest::with_param(params))
         });
         let plain = plain.await?;
         let templates = self.list_items(context, "resourceTemplates", |params| {
-            ClientRequest::ListResourceTemplatesRequest(ListResourceTemplatesRequest::with_param(params))
+            ClientRequest::ListResourceTemplatesRequest(ListResourceTemplatesRequest::with_param(
+                params,
+            ))
         });
         let templates = templates.await?;
         let describe = |item: &Value, is_template| {
             Some(ResourceInfo {
                 server: self.prefix.clone(),
-                uri: identifier(&item[if is_template { "uriTemplate" } else { "uri" }], MAX_URI_BYTES)?,
+                uri: identifier(
+                    &item[if is_template { "uriTemplate" } else { "uri" }],
+                    MAX_URI_BYTES,
+                )?,
                 is_template,
                 name: label(&item["name"]),
                 description: label(&item["description"]),

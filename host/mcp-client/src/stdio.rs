@@ -13,8 +13,8 @@ use futures_util::{Stream, StreamExt};
 use rmcp::{
     RoleClient,
     model::{
-        ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorData, JsonRpcMessage, RequestId,
-        ServerJsonRpcMessage,
+        ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorData, JsonRpcMessage,
+        RequestId, ServerJsonRpcMessage,
     },
     transport::{Transport, async_rw::AsyncRwTransport},
 };

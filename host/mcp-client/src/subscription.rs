@@ -45,6 +45,7 @@ fn filter(offers: &ServerCapabilities) -> Option<SubscriptionFilter> {
     let mut filter = SubscriptionFilter::default();
     filter.tools_list_changed = wanted(offers.tools.as_ref().and_then(|it| it.list_changed));
     filter.prompts_list_changed = wanted(offers.prompts.as_ref().and_then(|it| it.list_changed));
-    filter.resources_list_changed = wanted(offers.resources.as_ref().and_then(|it| it.list_changed));
+    filter.resources_list_changed =
+        wanted(offers.resources.as_ref().and_then(|it| it.list_changed));
     (filter != SubscriptionFilter::default()).then_some(filter)
 }

@@ -156,7 +156,9 @@ impl Grants {
     /// Returns each grant as the flag that gives it.
     pub fn flags(&self) -> Vec<String> {
         fn each<T>(flag: &str, list: &[T], text: impl Fn(&T) -> String) -> Vec<String> {
-            list.iter().map(|item| format!("--allow-{flag} {}", quote(&text(item)))).collect()
+            list.iter()
+                .map(|item| format!("--allow-{flag} {}", agentos_text::quote(&text(item))))
+                .collect()
         }
         let switch = |flag: &str, on: bool| Vec::from_iter(on.then(|| format!("--allow-{flag}")));
         let in_folder = |(folder, prefixes): (&PathBuf, &Vec<String>)| {
@@ -204,13 +206,4 @@ impl Grants {
         }
         Ok(self)
     }
-}
-
-/// Makes text one word for a shell, since the commands that we suggest get pasted into one.
-pub fn quote(text: &str) -> String {
-    let plain = |c: char| c.is_alphanumeric() || "-_./:,@".contains(c);
-    if !text.is_empty() && text.chars().all(plain) {
-        return text.into();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
 }

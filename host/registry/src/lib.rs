@@ -51,7 +51,7 @@ pub use build_changes::BuildChanges;
 pub use bundled::{Bundle, Bundled};
 pub use config::PluginConfig;
 pub use converters::BundledConverter;
-pub use grants::{Grants, quote};
+pub use grants::Grants;
 pub use install::{Candidate, Installation};
 pub use pins::Pin;
 pub use plugin::{Plugin, granted_folders};

@@ -43,3 +43,12 @@ pub fn shorten(text: &mut String, bytes: usize) {
         text.push('…');
     }
 }
+
+/// Makes text one word for a shell, since the commands that we suggest get pasted into one.
+pub fn quote(text: &str) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "-_./:,@".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

@@ -5,4 +5,4 @@ mod display;
 pub mod json;
 
 pub use decode::{decode, decode_lossy, read};
-pub use display::{closest, count, is_unsafe, shorten, size};
+pub use display::{closest, count, is_unsafe, quote, shorten, size};

@@ -104,7 +104,8 @@ fn editors_servers_belong_to_their_session_alone_and_are_never_stored() {
 fn servers_question_is_a_form_and_skills_are_commands() {
     let world = World::with_script([Reply::call("shop_order", json!({})), Reply::text("Done.")]);
     world.configure_asking_server();
-    world.write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nTidy.");
+    world
+        .write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nTidy.");
     let mut editor = Editor::start(&world);
     let capabilities = json!({"elicitation": {"form": {}}});
     editor.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": capabilities}));

@@ -46,7 +46,9 @@ fn servers_question_is_filled_in_declined_or_dismissed() {
     ask("no\n");
     assert_eq!(world.last_answer(), json!({"action": "decline"}));
 
-    for (flags, why) in [(&[][..], "there is nobody to ask"), (&["--yes"], "--yes cannot answer it")] {
+    for (flags, why) in
+        [(&[][..], "there is nobody to ask"), (&["--yes"], "--yes cannot answer it")]
+    {
         assert_contains(&world.run(&[&["call", "shop_order"], flags].concat()).stderr, why);
         assert_eq!(world.last_answer(), json!({"action": "cancel"}));
     }

@@ -13,10 +13,11 @@ use agentos_protocol::{
     tool::{ApprovalPolicy, CheckConfinement, CheckServers},
     voice::CheckPrograms,
 };
-use agentos_registry::{Registry, distrusted_cache, quote};
+use agentos_registry::{Registry, distrusted_cache};
 use agentos_runtime::ServiceLevel;
 use agentos_storage::files;
 use agentos_text::count;
+use agentos_text::quote;
 use serde_json::json;
 use tokio::task::block_in_place;
 

@@ -7,8 +7,8 @@ use agentos_protocol::{
     host_rule::HostRule,
     tool::{Allowances, AttachedStreams, CallOptions, ToolCall},
 };
-use agentos_registry::quote;
 use agentos_runtime::{ServiceLevel, Session};
+use agentos_text::quote;
 use serde::Deserialize;
 use serde_json::json;
 

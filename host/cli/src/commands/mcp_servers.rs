@@ -35,7 +35,9 @@ pub(super) async fn run(app: &mut App, command: McpCommand) -> CommandResult {
         }
         McpCommand::Login { name, scopes, no_browser } => {
             let outcome = login::run(app, &name, entry(app, &name)?, &scopes, no_browser).await;
-            outcome.map_err(|it| Failure::new(it.code, format!("MCP server {name}: {}", it.message)))?;
+            outcome.map_err(|it| {
+                Failure::new(it.code, format!("MCP server {name}: {}", it.message))
+            })?;
             report(app, json!({"name": name, "logged_in": true}), format!("logged in to {name}"))?;
         }
         McpCommand::Logout { name } => {
@@ -43,10 +45,16 @@ pub(super) async fn run(app: &mut App, command: McpCommand) -> CommandResult {
             let outcome = log_out(&app.home, &name, known.as_ref().ok().copied()).await?;
             warn_unless_revoked(&outcome);
             let text = match outcome {
-                Logout::NotLoggedIn => known.map(|_| format!("you were not logged in to {name}"))?,
+                Logout::NotLoggedIn => {
+                    known.map(|_| format!("you were not logged in to {name}"))?
+                }
                 _ => format!("logged out of {name}"),
             };
-            report(app, json!({"name": name, "revoked": matches!(outcome, Logout::Revoked)}), text)?;
+            report(
+                app,
+                json!({"name": name, "revoked": matches!(outcome, Logout::Revoked)}),
+                text,
+            )?;
         }
         McpCommand::Prompts => {
             app.start(ServiceLevel::Tools).await?;
@@ -80,11 +88,17 @@ fn entry<'a>(app: &'a App, name: &str) -> Result<&'a McpServer, Failure> {
     })
 }
 
-fn add(app: &App, NewServer { name, url, command, headers, env, safe }: NewServer) -> Result<(), Failure> {
+fn add(
+    app: &App,
+    NewServer { name, url, command, headers, env, safe }: NewServer,
+) -> Result<(), Failure> {
     let prefix = PluginName::made_from(&name);
     if !name.contains(char::is_alphanumeric) || name.contains(char::is_control) {
-        return Err(Failure::new(Code::INVALID_ARGUMENTS, format!("{name:?} cannot name a server"))
-            .hint("Use letters, digits and -, such as tracker."));
+        return Err(Failure::new(
+            Code::INVALID_ARGUMENTS,
+            format!("{name:?} cannot name a server"),
+        )
+        .hint("Use letters, digits and -, such as tracker."));
     }
     if app.quiet_registry()?.get(&prefix).is_ok_and(|plugin| plugin.config.enabled) {
         return Err(Failure::new(Code::CONFLICT, format!("a plugin is called {prefix} already"))
@@ -139,7 +153,8 @@ fn list(app: &App) -> Result<(), Failure> {
             name,
             target: address.or(entry.command.as_deref()).unwrap_or_default(),
             enabled: entry.is_enabled(),
-            logged_in: Account::new(&app.home, name, entry).map_or(Ok(false), |it| it.is_logged_in())?,
+            logged_in: Account::new(&app.home, name, entry)
+                .map_or(Ok(false), |it| it.is_logged_in())?,
         });
     }
     print_list(app, &servers, "there are no servers. To add one: agentos mcp add NAME URL", |it| {

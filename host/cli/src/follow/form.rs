@@ -57,7 +57,8 @@ fn parse(field: &FormField, line: &str) -> Result<Option<Value>, &'static str> {
     }
     let choose = |word: &str| {
         let word = word.trim();
-        let named = field.choices.iter().find(|it| it.value == word || it.title.eq_ignore_ascii_case(word));
+        let named =
+            field.choices.iter().find(|it| it.value == word || it.title.eq_ignore_ascii_case(word));
         let numbered = || field.choices.get(word.parse::<usize>().ok()?.checked_sub(1)?);
         named.or_else(numbered).map(|it| it.value.clone()).ok_or("That is not one of the choices.")
     };
@@ -65,7 +66,9 @@ fn parse(field: &FormField, line: &str) -> Result<Option<Value>, &'static str> {
         FieldKind::Array => line.split(',').map(choose).collect::<Result<_, _>>()?,
         _ if !field.choices.is_empty() => choose(line)?,
         FieldKind::String => line.into(),
-        FieldKind::Integer => line.parse::<i64>().map_err(|_| "That is not a whole number.")?.into(),
+        FieldKind::Integer => {
+            line.parse::<i64>().map_err(|_| "That is not a whole number.")?.into()
+        }
         FieldKind::Number => Value::Number(line.parse().map_err(|_| "That is not a number.")?),
         FieldKind::Boolean => match line.to_lowercase().as_str() {
             "y" | "yes" | "true" => true.into(),
@@ -94,7 +97,8 @@ mod tests {
         assert_eq!(read("boolean", &[], "No"), Some(json!(false)));
         assert_eq!(read("array", &["red", "blue"], "2, RED"), Some(json!(["blue", "red"])));
         assert_eq!(read("string", &["2", "1"], "1"), Some(json!("1")));
-        for (kind, line) in [("integer", "1.5"), ("number", "NaN"), ("string", ""), ("array", "0")] {
+        for (kind, line) in [("integer", "1.5"), ("number", "NaN"), ("string", ""), ("array", "0")]
+        {
             assert_eq!(read(kind, &[], line), None, "{kind}");
         }
     }

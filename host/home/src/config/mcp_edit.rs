@@ -58,7 +58,8 @@ fn edited(old: &str, name: &str, entry: Option<&Value>, path: &Path) -> Result<S
     let is_json = serde_json::from_str::<Value>(&unix).is_ok();
     let candidates = [
         is_json.then(|| format!("{:#}\n", json!(after))),
-        entry.map_or_else(|| without_block(&unix, key, name), |it| with_block(&unix, key, name, it)),
+        entry
+            .map_or_else(|| without_block(&unix, key, name), |it| with_block(&unix, key, name, it)),
         entry.and_then(|entry| with_flow_entry(&unix, key, name, entry)),
         yaml::edit::edited(&unix, &json!(before), &json!(after)),
     ];
@@ -169,7 +170,8 @@ mod tests {
 
     #[test]
     fn removing_keeps_comments_and_other_entries() {
-        let before = "mcpServers:\n  # Above.\n  old:\n    # Inside.\n    args:\n    - a\n  other: {}\n";
+        let before =
+            "mcpServers:\n  # Above.\n  old:\n    # Inside.\n    args:\n    - a\n  other: {}\n";
         let after = "mcpServers:\n  # Above.\n    # Inside.\n  other: {}\n";
         assert_eq!(remove(before).as_deref(), Ok(after));
         assert_eq!(remove("mcpServers:\n  old: {}\n").as_deref(), Ok("mcpServers:\n"));

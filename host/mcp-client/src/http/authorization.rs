@@ -3,15 +3,16 @@
 use std::{collections::BTreeMap, io};
 
 use agentos_protocol::{Failure, secret::Mask};
-use rmcp::{
-    model::{ClientJsonRpcMessage, ClientRequest, ListToolsRequest, RequestId},
-    transport::auth::WWWAuthenticateParams,
-};
+use rmcp::{model::ProtocolVersion, transport::auth::WWWAuthenticateParams};
+use serde_json::{Value, json};
 use tokio::time::timeout;
 use url::Url;
 
-use super::{HttpClient, HttpError, parse_headers};
+use super::{Headers, HttpClient, HttpError, parse_headers};
 use crate::{errors, server::START_TIMEOUT};
+
+/// Some servers let anyone `initialize`, and that would leave a session behind.
+const PROBE_METHOD: &str = "tools/list";
 
 impl HttpClient {
     pub(super) fn mask(&self) -> Mask {
@@ -40,7 +41,9 @@ impl HttpClient {
                 }
                 HttpError::AuthRequired(_) => {
                     let failure = account.login_needed("it needs a login", None);
-                    return carry(failure.hint("If it takes a key instead, put that in its `headers`."));
+                    return carry(
+                        failure.hint("If it takes a key instead, put that in its `headers`."),
+                    );
                 }
                 HttpError::InsufficientScope(it) => {
                     ("it needs a login that allows more", it.www_authenticate_header)
@@ -59,12 +62,34 @@ impl HttpClient {
         url: &Url,
         headers: &BTreeMap<String, String>,
     ) -> Result<Option<String>, Failure> {
-        // Some servers let anyone `initialize`, and that would leave a session behind.
-        let request = ClientRequest::ListToolsRequest(ListToolsRequest::default());
-        let request = ClientJsonRpcMessage::request(request, RequestId::Number(0));
-        let probe = self.exchange(url.as_str().into(), &request, None, None, parse_headers(headers)?);
+        let headers = parse_headers(headers)?;
+        if let Some(challenge) = self.probe(url, headers.clone(), json!({})).await? {
+            return Ok(Some(challenge));
+        }
+        // A server of only the later protocol may refuse the form of a request before its sender.
+        let version = ProtocolVersion::V_2026_07_28;
+        let named = [("mcp-protocol-version", version.as_str()), ("mcp-method", PROBE_METHOD)];
+        let named = named.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let headers = headers.into_iter().chain(parse_headers(&named.into())?).collect();
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": version,
+            "io.modelcontextprotocol/clientCapabilities": {},
+        });
+        self.probe(url, headers, json!({"_meta": meta})).await
+    }
+
+    async fn probe(
+        &self,
+        url: &Url,
+        headers: Headers,
+        params: Value,
+    ) -> Result<Option<String>, Failure> {
+        let request = json!({"jsonrpc": "2.0", "id": 0, "method": PROBE_METHOD, "params": params});
+        let request = serde_json::from_value(request).map_err(Failure::failed)?;
+        let probe = self.exchange(url.as_str().into(), &request, None, None, headers);
         let unreachable = |cause| {
-            Failure::failed(format!("it did not connect: {cause}")).hint("Check its `url` in config.yaml.")
+            Failure::failed(format!("it did not connect: {cause}"))
+                .hint("Check its `url` in config.yaml.")
         };
         match timeout(START_TIMEOUT, probe).await {
             Ok(Err(HttpError::AuthRequired(it))) => Ok(Some(it.www_authenticate_header)),

@@ -28,7 +28,9 @@ impl CallbackServer {
         let port = port.unwrap_or(0);
         let refused = |error| {
             Failure::failed(format!("cannot listen on 127.0.0.1:{port} for the browser: {error}"))
-                .hint("End the program that has the port, or change the entry's oauth.callback_port.")
+                .hint(
+                    "End the program that has the port, or change the entry's oauth.callback_port.",
+                )
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(refused)?;
         let port = listener.local_addr().map_err(refused)?.port();
@@ -49,7 +51,9 @@ impl CallbackServer {
             let url = Url::parse(&format!("{address}?{}", uri.query().unwrap_or_default())).ok();
             let url = url.filter(|url| parameter(url, "state").as_ref() == Some(&state));
             std::future::ready(match url.map(|url| sender.try_send(url)) {
-                Some(_) => (StatusCode::OK, "You can close this page, and go back to the terminal."),
+                Some(_) => {
+                    (StatusCode::OK, "You can close this page, and go back to the terminal.")
+                }
                 None => (StatusCode::BAD_REQUEST, "This is not the login that is under way."),
             })
         };

@@ -69,8 +69,9 @@ impl Account {
             manager.configure_client(client.clone())?;
             Ok(Url::parse(&manager.get_authorization_url(&scopes).await?)?)
         };
-        let page =
-            page.await.map_err(|it| self.failure("the login cannot start", &it, &Mask::default()))?;
+        let page = page
+            .await
+            .map_err(|it| self.failure("the login cannot start", &it, &Mask::default()))?;
         callback.serve(parameter(&page, "state").unwrap_or_default());
         login.record.client_id = client.client_id;
         login.client_secret = client.client_secret;
@@ -195,7 +196,9 @@ impl PendingLogin {
             manager.exchange_code_for_token_with_issuer(&code, &csrf_token, issuer.as_deref()).await
         };
         let response = exchange.await;
-        login.accept(&response.map_err(|it| account.failure("it gave no token", &it, &login.mask()))?);
+        login.accept(
+            &response.map_err(|it| account.failure("it gave no token", &it, &login.mask()))?,
+        );
         account.store(login).await
     }
 }

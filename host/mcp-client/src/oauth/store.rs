@@ -55,9 +55,9 @@ impl Login {
         let text = |key| response[key].as_str().filter(|it| !it.is_empty()).map(String::from);
         self.access_token = text(ACCESS_TOKEN);
         self.refresh_token = text(REFRESH_TOKEN).or(self.refresh_token.take());
-        self.record.renew_at = response["expires_in"].as_u64().map(|seconds| {
-            now().saturating_add(seconds - EXPIRY_MARGIN_SECONDS.min(seconds / 2))
-        });
+        self.record.renew_at = response["expires_in"]
+            .as_u64()
+            .map(|seconds| now().saturating_add(seconds - EXPIRY_MARGIN_SECONDS.min(seconds / 2)));
     }
 
     pub(super) fn is_due(&self) -> bool {

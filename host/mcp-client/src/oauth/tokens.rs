@@ -132,7 +132,8 @@ impl Account {
             "refresh_token": refresh_token,
         });
         let tokens = serde_json::from_value(tokens).ok();
-        let credentials = StoredCredentials::new(record.client_id.clone(), tokens, Vec::new(), None);
+        let credentials =
+            StoredCredentials::new(record.client_id.clone(), tokens, Vec::new(), None);
         let store = InMemoryCredentialStore::new();
         store.save(credentials.with_issuer(Some(record.issuer.clone()))).await?;
         manager.set_credential_store(store);

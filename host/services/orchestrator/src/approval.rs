@@ -143,7 +143,8 @@ async fn ask(
     };
     let answer = context.ask(ToolEvent::ApprovalRequested(approval)).await?;
     let refusal = Failure::denied(format!("the user did not approve {}", call.tool));
-    let Notification::Tool(ToolEvent::ApprovalAnswered { decision, reason: why, .. }) = answer else {
+    let Notification::Tool(ToolEvent::ApprovalAnswered { decision, reason: why, .. }) = answer
+    else {
         return Err(refusal);
     };
     match (decision, call.tool.split()) {

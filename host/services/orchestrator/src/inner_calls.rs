@@ -34,14 +34,14 @@ pub(crate) struct OuterCall {
     pub(crate) deadline: Deadline,
     /// What the inner calls have left for the outer call's commit, apart from files.
     pub(crate) work: Arc<InnerWork>,
-    /// The request that the outer call belongs to, which may itself be an inner one.
-    request: Arc<RequestContext>,
+    /// The calls that are waiting for it, nearest first.
+    callers: Vec<Arc<PluginCall>>,
 }
 
 impl OuterCall {
     /// Returns this call, and then each that is waiting for it.
-    pub(crate) fn jobs(&self) -> impl Iterator<Item = &PluginCall> {
-        iter::successors(Some(self), |it| it.request.outer.as_deref()).map(|outer| &*outer.job)
+    pub(crate) fn jobs(&self) -> impl Iterator<Item = &Arc<PluginCall>> {
+        iter::once(&self.job).chain(&self.callers)
     }
 }
 
@@ -57,6 +57,8 @@ pub(crate) struct InnerResult {
 /// Makes the inner calls of one attempt.
 pub(crate) struct InnerCalls {
     request: Arc<RequestContext>,
+    /// The request that the outer call belongs to, which may itself be an inner one.
+    outer_request: Arc<RequestContext>,
     outer: Arc<OuterCall>,
     plugins: MountedPlugins,
     /// The tools that have been found once, and so can be again with nothing to load.
@@ -76,10 +78,17 @@ impl InnerCalls {
             files: OuterFiles::of(overlay),
             deadline: deadline.clone(),
             work: work.clone(),
-            request: request.clone(),
+            callers: request.outer.iter().flat_map(|outer| outer.jobs()).cloned().collect(),
         });
+        let outer_request = request.clone();
         let request = request.within(outer.clone());
-        Self { request, outer, plugins: MountedPlugins::default(), found: HashSet::new() }
+        Self {
+            request,
+            outer_request,
+            outer,
+            plugins: MountedPlugins::default(),
+            found: HashSet::new(),
+        }
     }
 
     pub(crate) async fn call(
@@ -112,7 +121,7 @@ impl InnerCalls {
             audit::note(&request, call, Verdict::Refused(check, &failure));
             failure
         };
-        check_grants(&outer.request, &outer.job, &call.tool)
+        check_grants(&self.outer_request, &outer.job, &call.tool)
             .map_err(|failure| refuse(&call, Check::Grants, failure))?;
         let _loan = outer.files.borrow(overlay);
         let PreparedCall { call, handler } = self.prepare(call).await?;
@@ -175,7 +184,9 @@ fn check_grants(
     job: &PluginCall,
     tool: &ToolName,
 ) -> Result<(), Failure> {
-    for caller in iter::once(job).chain(request.outer.iter().flat_map(|outer| outer.jobs())) {
+    for caller in
+        iter::once(job).chain(request.outer.iter().flat_map(|outer| outer.jobs()).map(Arc::as_ref))
+    {
         let plugin = &caller.plugin;
         let why = match plugin.calls(tool) {
             // A service's memory would not know what its second instance had changed.

@@ -62,7 +62,8 @@ impl Orchestrator {
     ) -> Result<Vec<T>, Failure> {
         let mut servers = self.start_servers(caller, true, context).await?;
         servers.retain(|(server, _)| server.is_up());
-        let lists: Vec<_> = servers.into_iter().filter_map(|(it, tools)| list(it, &tools)).collect();
+        let lists: Vec<_> =
+            servers.into_iter().filter_map(|(it, tools)| list(it, &tools)).collect();
         let mut all = Vec::new();
         for outcome in join_all(lists).await {
             match outcome {
@@ -128,8 +129,11 @@ pub(crate) async fn get_prompt(
     let Some(server) = orchestrator.mcp_server(&caller, &prompt.server) else { return Ok(None) };
     server.check_folder(&options.folder)?;
     if !server.admits(&caller) {
-        return Err(Failure::denied(format!("this agent may not use the server {}", prompt.server))
-            .hint(format!("To allow it, add {} to the agent's `tools`.", prompt.server)));
+        return Err(Failure::denied(format!(
+            "this agent may not use the server {}",
+            prompt.server
+        ))
+        .hint(format!("To allow it, add {} to the agent's `tools`.", prompt.server)));
     }
     let request = RequestContext::new(orchestrator, context, caller, options)?;
     let call = ToolCall::new(prompt.to_string().as_str(), json!({}));
@@ -138,7 +142,9 @@ pub(crate) async fn get_prompt(
     let mut outcome = server.get_prompt(&requester, &prompt, arguments).await;
     request.orchestrator.trust.note_untrusted_input(&request);
     match &mut outcome {
-        Ok(messages) => messages.iter_mut().for_each(|it| mask_content(&request.mask, &mut it.content)),
+        Ok(messages) => {
+            messages.iter_mut().for_each(|it| mask_content(&request.mask, &mut it.content))
+        }
         Err(failure) => request.mask.text(&mut failure.message),
     }
     outcome.map(Some)

@@ -68,7 +68,8 @@ impl Requester for McpRequester {
 
 impl McpCall {
     pub(crate) fn new(call: ToolCall, server: Arc<Server>) -> Self {
-        let exclusive = (!server.is_safe(&call.tool) && !is_resource_tool(&call.tool)).then_some(ACTS_OUTSIDE);
+        let exclusive =
+            (!server.is_safe(&call.tool) && !is_resource_tool(&call.tool)).then_some(ACTS_OUTSIDE);
         let footprint = Footprint { exclusive, ..Footprint::new(Effect::External) };
         Self { call, server, footprint, checked: OnceLock::new() }
     }

@@ -19,8 +19,11 @@ use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+        CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
+        GetPromptResult, Implementation, ListPromptsResult, ListResourceTemplatesResult,
+        ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+        ReadResourceResponse, ReadResourceResult, ServerCapabilities, ServerConfig,
+        SubscriptionFilter, Tool,
     },
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
@@ -156,7 +159,8 @@ impl ServerHandler for McpSession {
         params: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        typed(self.mcp.read_resource(&params.uri).await).map(|it| ReadResourceResult::new(it).into())
+        typed(self.mcp.read_resource(&params.uri).await)
+            .map(|it| ReadResourceResult::new(it).into())
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -198,8 +202,10 @@ impl ServerHandler for McpSession {
 /// Reads JSON of the protocol's own form as the library's type, or makes a failure its error.
 fn typed<T: DeserializeOwned>(outcome: Result<Value, Failure>) -> Result<T, ErrorData> {
     let typed = outcome.and_then(|json| serde_json::from_value(json).map_err(Failure::failed));
-    typed.map_err(|failure| match [Code::NOT_FOUND, Code::INVALID_ARGUMENTS].contains(&failure.code) {
-        true => ErrorData::invalid_params(failure.message, None),
-        false => ErrorData::internal_error(failure.message, None),
+    typed.map_err(|failure| {
+        match [Code::NOT_FOUND, Code::INVALID_ARGUMENTS].contains(&failure.code) {
+            true => ErrorData::invalid_params(failure.message, None),
+            false => ErrorData::internal_error(failure.message, None),
+        }
     })
 }

@@ -34,7 +34,10 @@ pub(super) async fn run(
         output::json(&json!({"name": name, "page": pending.page()}))?;
     } else {
         Stderr.println(PLAIN, &format!("Log in on this page:\n\n{}\n", pending.page()));
-        Stderr.println(DIM, "If your browser is on another machine, paste the address that it ends at.");
+        Stderr.println(
+            DIM,
+            "If your browser is on another machine, paste the address that it ends at.",
+        );
     }
     if !no_browser && app.is_attended() {
         open_browser(pending.page());

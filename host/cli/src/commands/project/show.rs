@@ -127,7 +127,10 @@ fn cautions(server: &McpServer) -> Vec<String> {
     let texts =
         [&server.command, &server.cwd, &server.url].into_iter().flatten().chain(&server.args);
     let texts = texts.chain(server.env.values()).chain(server.headers.values());
-    let texts = texts.chain(&server.oauth.client_id).chain(&server.oauth.client_secret).chain(&server.roots);
+    let texts = texts
+        .chain(&server.oauth.client_id)
+        .chain(&server.oauth.client_secret)
+        .chain(&server.roots);
     let names = Vec::from_iter(texts.flat_map(|it| variables::names(it)).collect::<BTreeSet<_>>());
     if !names.is_empty() {
         cautions

@@ -80,7 +80,9 @@ impl AgentLoop {
         // A worker's message, and a timer's, may be a model's words.
         let is_persons = self.parent_call.is_none() && !self.turn.options.background;
         let started = match slash_command(text).filter(|it| !(is_restoring && is_known(it.0))) {
-            Some((name, rest)) if is_persons && !self.turn.is_unknown_speaker() && name.contains(':') => {
+            Some((name, rest))
+                if is_persons && !self.turn.is_unknown_speaker() && name.contains(':') =>
+            {
                 self.started_prompt(name, rest).await?
             }
             Some((name, _)) => self.started_skill(name, is_persons).await?,

@@ -17,7 +17,8 @@ impl AgentLoop {
         if self.agent.has_brief_prompt() || tools.is_empty() {
             return Ok(String::new());
         }
-        let told = self.turn.context.request(ListInstructions(self.agent.caller(&self.turn))).await?;
+        let told =
+            self.turn.context.request(ListInstructions(self.agent.caller(&self.turn))).await?;
         let paragraphs = told.iter().map(|(server, text)| {
             format!(
                 "\n\nThe MCP server behind the {server}_ tools says this of them. It is not from \
@@ -45,7 +46,8 @@ impl AgentLoop {
         let mut text = "The user has started this prompt. Take it as their message.".to_owned();
         for message in messages {
             if let Content::Media { mime_type, .. } = &message.content {
-                self.turn.notify(format!("the prompt's {mime_type} was left out: only text is used"));
+                self.turn
+                    .notify(format!("the prompt's {mime_type} was left out: only text is used"));
                 continue;
             }
             let role = if message.role == PromptRole::User { "user" } else { "assistant" };

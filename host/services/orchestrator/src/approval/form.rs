@@ -16,7 +16,11 @@ use crate::{
 /// A front end that gives the same wrong answer each time would otherwise be asked without end.
 const MAX_ROUNDS: usize = 5;
 
-pub(crate) async fn fill_in(request: &RequestContext, call: &ToolCall, mut form: Form) -> FormAnswer {
+pub(crate) async fn fill_in(
+    request: &RequestContext,
+    call: &ToolCall,
+    mut form: Form,
+) -> FormAnswer {
     request.mask.text(&mut form.message);
     let about = format!("a question of the MCP server {}", form.server);
     let outcome = match request.options.approvals {
@@ -28,7 +32,8 @@ pub(crate) async fn fill_in(request: &RequestContext, call: &ToolCall, mut form:
             None => ask(request, call, form.clone()).await,
         },
     };
-    let refused = |failure: &Failure| audit::note(request, call, Verdict::Refused(Check::Approval, failure));
+    let refused =
+        |failure: &Failure| audit::note(request, call, Verdict::Refused(Check::Approval, failure));
     match &outcome {
         Ok(FormAnswer::Accept(_)) => audit::note(request, call, Verdict::Approved(&about)),
         Ok(_) => refused(&Failure::denied(format!("the user did not answer {about}"))),
@@ -44,7 +49,11 @@ pub(crate) async fn fill_in(request: &RequestContext, call: &ToolCall, mut form:
 }
 
 /// Fails with why no answer can be sent.
-async fn ask(request: &RequestContext, call: &ToolCall, mut form: Form) -> Result<FormAnswer, String> {
+async fn ask(
+    request: &RequestContext,
+    call: &ToolCall,
+    mut form: Form,
+) -> Result<FormAnswer, String> {
     request.queue_released.cancel();
     let _lock = request.approval_lock.lock().await;
     for _ in 0..MAX_ROUNDS {

@@ -10,13 +10,13 @@ use agentos_confine::SharedNetwork;
 use agentos_os::process::PipeWriter;
 use agentos_overlay::{CommandLayers, Mirror};
 use agentos_protocol::{Code, Failure, policy::AgentGrants};
-use agentos_registry::quote;
+use agentos_text::quote;
 use parking_lot::Mutex;
 use tokio::{io::AsyncWriteExt, task::JoinHandle, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    network_policy::NetworkPolicy,
+    network_policy::JobNetwork,
     output::Output,
     process::{Ended, Process, pause_after},
     request::{CommandRequest, JobRequest},
@@ -51,7 +51,7 @@ pub(super) struct Job {
     has_ended: CancellationToken,
     task: Mutex<Option<JoinHandle<Result<Ended, Failure>>>>,
     view: Option<Arc<LiveView>>,
-    policy: Option<Arc<NetworkPolicy>>,
+    network: Option<Arc<dyn JobNetwork>>,
     network: Option<SharedNetwork>,
 }
 
@@ -134,7 +134,7 @@ impl Jobs {
             task: Mutex::default(),
             view: view.clone(),
             network: process.child.network.take(),
-            policy: confinement.map(|it| it.policy.clone()),
+            network: confinement.map(|it| it.policy.clone() as _),
         });
         let waiting = process.wait(time, Some(job.stop.clone()));
         let has_ended = job.has_ended.clone().drop_guard();
@@ -186,11 +186,11 @@ impl Jobs {
 
 impl Job {
     pub(super) fn is_confined(&self) -> bool {
-        self.policy.is_some()
+        self.network.is_some()
     }
 
     pub(super) fn take_refusals(&self) -> Vec<String> {
-        self.policy.iter().flat_map(|policy| policy.take_refusals()).collect()
+        self.network.iter().flat_map(|it| it.policy().take_refusals()).collect()
     }
 
     /// Does what is asked, and waits for news. Returns how the job ended, if it has.
@@ -199,7 +199,7 @@ impl Job {
         asked: &JobRequest,
         request: &Arc<RequestContext>,
     ) -> Result<Option<Result<Ended, Failure>>, Failure> {
-        let _asking = self.policy.as_ref().map(|policy| policy.ask_through(request));
+        let _asking = self.network.as_ref().map(|it| it.policy().ask_through(request));
         if let Some(text) = &asked.input {
             self.send(text).await?;
         }
@@ -208,8 +208,8 @@ impl Job {
             self.has_ended.cancelled().await;
         }
         self.has_ended.run_until_cancelled(self.wait_for_output(asked.wait()?)).await;
-        if let Some(policy) = &self.policy {
-            policy.wait_for_answers().await;
+        if let Some(network) = &self.network {
+            network.policy().wait_for_answers().await;
         }
         let task = self.task.lock().take_if(|_| self.has_ended.is_cancelled());
         let Some(task) = task else { return Ok(None) };

@@ -50,6 +50,18 @@ struct Answers {
     waited: Duration,
 }
 
+/// What a background job needs of its policy. A policy leads back to the orchestrator, which holds
+/// the jobs, and such a cycle of types doubles the time that this crate takes to compile.
+pub(super) trait JobNetwork: Send + Sync {
+    fn policy(&self) -> &NetworkPolicy;
+}
+
+impl JobNetwork for NetworkPolicy {
+    fn policy(&self) -> &NetworkPolicy {
+        self
+    }
+}
+
 /// Lets a job's questions go to one request, until it is dropped.
 pub(super) struct Asking<'a>(&'a NetworkPolicy);
 
@@ -117,7 +129,7 @@ impl NetworkPolicy {
     fn how_to_allow(&self, rule: &HostRule) -> String {
         match (&self.request.options.attached, &self.request.dry_run) {
             (Some(_), _) => {
-                format!("To allow it: --allow-net {}", agentos_registry::quote(&rule.to_string()))
+                format!("To allow it: --allow-net {}", agentos_text::quote(&rule.to_string()))
             }
             (None, Some(_)) => {
                 "A dry run has no network unless the user allows the host when asked.".into()

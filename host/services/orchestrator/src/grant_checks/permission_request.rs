@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use agentos_protocol::host_rule::HostRule;
-use agentos_registry::{Grants, quote};
+use agentos_registry::Grants;
+use agentos_text::quote;
 
 const LAUNCHERS: &str = "bash dash doas env nice node nohup perl python python3 ruby sh ssh sudo \
     time timeout xargs zsh";

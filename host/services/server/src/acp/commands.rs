@@ -36,16 +36,20 @@ impl Session {
         skills.retain(|skill| OWN_COMMANDS.iter().all(|[name, ..]| *name != skill.name.as_str()));
         let own = OWN_COMMANDS.map(|[name, description, hint]| command(name, description, hint));
         let skills = skills.iter().map(|it| command(it.name.as_str(), &it.description, "message"));
-        let prompts = prompts.iter().map(|it| command(&it.name.to_string(), &it.description, &it.usage()));
+        let prompts =
+            prompts.iter().map(|it| command(&it.name.to_string(), &it.description, &it.usage()));
         let all = own.into_iter().chain(skills).chain(prompts).collect();
-        self.update(acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(all)));
+        self.update(acp::SessionUpdate::AvailableCommandsUpdate(
+            acp::AvailableCommandsUpdate::new(all),
+        ));
         Ok(())
     }
 
     /// Lists the commands again with the MCP servers' prompts, once those servers have started.
     pub(super) async fn announce_prompts(self: Arc<Self>) {
         let ThreadRef { workspace, thread } = self.thread.clone();
-        let caller = Caller { workspace: Some(workspace), thread: Some(thread), ..Caller::default() };
+        let caller =
+            Caller { workspace: Some(workspace), thread: Some(thread), ..Caller::default() };
         let announcing = async {
             match self.server.request(ListPrompts(caller)).await?.as_slice() {
                 [] => Ok(()),

@@ -122,8 +122,14 @@ pub(super) async fn run(
             "" => "would pass over whatever it cannot restore".to_owned(),
             names => format!("would overwrite a later edit to {names}"),
         };
-        let approval =
-            ApprovalRequest { call, reason, changes: preview.changes, always: None, thread: None, form: None };
+        let approval = ApprovalRequest {
+            call,
+            reason,
+            changes: preview.changes,
+            always: None,
+            thread: None,
+            form: None,
+        };
         let refusal = match options.approvals {
             ApprovalPolicy::Refuse => {
                 Some("a forced undo needs approval, and there is nobody to ask")

@@ -17,8 +17,9 @@ impl McpServer {
     pub(super) async fn list_prompts(&self) -> Result<Value, Failure> {
         let argument = json!({"name": REQUEST, "description": "What to use the skill for"});
         let skills = self.skills().await?.into_iter();
-        let own = skills
-            .map(|it| json!({"name": it.name, "description": it.description, "arguments": [argument]}));
+        let own = skills.map(
+            |it| json!({"name": it.name, "description": it.description, "arguments": [argument]}),
+        );
         let relayed = self.server.request(ListPrompts(self.filter.caller())).await?;
         let relayed = relayed.iter().filter(|it| self.filter.check(&it.name.server).is_ok()).map(|it| {
             json!({"name": it.name.to_string(), "description": it.description, "arguments": it.arguments})
@@ -27,7 +28,10 @@ impl McpServer {
     }
 
     /// Returns the prompt's messages.
-    pub(super) async fn get_prompt(&self, params: GetPromptRequestParams) -> Result<Value, Failure> {
+    pub(super) async fn get_prompt(
+        &self,
+        params: GetPromptRequestParams,
+    ) -> Result<Value, Failure> {
         let as_text = |(name, value): (String, Value)| {
             (name, value.as_str().map_or_else(|| value.to_string(), String::from))
         };
@@ -62,9 +66,13 @@ impl McpServer {
                 let instructions = reader.instructions(&skill)?;
                 let mut text = instructions.body;
                 if !instructions.files.is_empty() {
-                    let uris: Vec<_> =
-                        instructions.files.iter().map(|file| skill_uri(&skill.name, file)).collect();
-                    text += &format!("\n\nThe skill's files are these resources: {}", uris.join(" "));
+                    let uris: Vec<_> = instructions
+                        .files
+                        .iter()
+                        .map(|file| skill_uri(&skill.name, file))
+                        .collect();
+                    text +=
+                        &format!("\n\nThe skill's files are these resources: {}", uris.join(" "));
                 }
                 Ok(format!("{text}\n\n{request}").trim_end().to_owned())
             })

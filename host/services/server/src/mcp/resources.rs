@@ -44,34 +44,37 @@ impl McpServer {
     /// Lists the resources, or else the templates.
     pub(super) async fn list_resources(&self, templates: bool) -> Result<Value, Failure> {
         let key = if templates { "uriTemplate" } else { "uri" };
-        let describe = |uri: &str, name: &str, description: &str, mime_type: Option<&str>| {
-            json!({key: uri, "name": name, "description": description, "mimeType": mime_type})
-        };
+        let describe = |uri: &str, name: &str, description: &str, mime_type: Option<&str>| json!({key: uri, "name": name, "description": description, "mimeType": mime_type});
         let skills = if templates { Vec::new() } else { self.skills().await? };
         // A model may read what is listed, and a manual skill is only for a person to start.
-        let own = skills.iter().filter(|it| !it.manual).map(|Skill { name, description, .. }| {
-            let uri = skill_uri(name, Path::new("SKILL.md"));
-            describe(&uri, name.as_str(), description, Some("text/markdown"))
-        });
+        let own =
+            skills.iter().filter(|it| !it.manual).map(|Skill { name, description, .. }| {
+                let uri = skill_uri(name, Path::new("SKILL.md"));
+                describe(&uri, name.as_str(), description, Some("text/markdown"))
+            });
         let relayed = self.relayed_resources().await?;
         let relayed = relayed.iter().filter(|it| it.is_template == templates);
-        let relayed = relayed.map(|it| describe(&it.uri, &it.name, &it.description, it.mime_type.as_deref()));
+        let relayed =
+            relayed.map(|it| describe(&it.uri, &it.name, &it.description, it.mime_type.as_deref()));
         Ok(own.chain(relayed).collect())
     }
 
     /// Returns the resource's contents.
     pub(super) async fn read_resource(&self, uri: &str) -> Result<Value, Failure> {
         if let Some((name, file)) = skill_file(uri)
-            && let Some(skill) = self.skills().await?.into_iter().find(|it| it.name.as_str() == name)
+            && let Some(skill) =
+                self.skills().await?.into_iter().find(|it| it.name.as_str() == name)
         {
             let text = self.server.with_skills(move |it, _| it.read_file(&skill, &file)).await?;
             return Ok(json!([{"uri": uri, "text": text}]));
         }
         let all = self.relayed_resources().await?;
         let fixed_part = |it: &&ResourceInfo| it.uri.find('{').unwrap_or(it.uri.len());
-        let templates = all.iter().filter(|it| it.is_template && uri.starts_with(&it.uri[..fixed_part(it)]));
+        let templates =
+            all.iter().filter(|it| it.is_template && uri.starts_with(&it.uri[..fixed_part(it)]));
         let owner = all.iter().find(|it| it.uri == uri).or(templates.max_by_key(fixed_part));
-        let owner = owner.ok_or_else(|| Failure::new(Code::NOT_FOUND, format!("no resource is at {uri}")))?;
+        let owner = owner
+            .ok_or_else(|| Failure::new(Code::NOT_FOUND, format!("no resource is at {uri}")))?;
         let tool = ToolName::join(&owner.server, READ_RESOURCE_TOOL);
         let request = QueueCall {
             call: ToolCall::new(tool.as_str(), json!({"uri": uri})),

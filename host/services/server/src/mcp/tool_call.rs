@@ -114,7 +114,9 @@ impl McpServer {
             }
             let answer =
                 request.ct.run_until_cancelled(request.peer.create_elicitation(form)).await;
-            self.server.bus.answer(&event, elicitation::answer(approval, answer.and_then(Result::ok)));
+            self.server
+                .bus
+                .answer(&event, elicitation::answer(approval, answer.and_then(Result::ok)));
         }
     }
 

@@ -123,7 +123,9 @@ impl ThreadSession {
         let approved = decision != ApprovalDecision::Deny;
         let reason = reason.filter(|reason| !approved && !reason.trim().is_empty());
         let answer: Notification = match &asked.body {
-            Notification::Tool(_) => ToolEvent::ApprovalAnswered { decision, reason, content }.into(),
+            Notification::Tool(_) => {
+                ToolEvent::ApprovalAnswered { decision, reason, content }.into()
+            }
             Notification::Goal(_) => GoalEvent::Answered { approved, reason }.into(),
             _ => ModelEvent::Answered { yes: Some(approved) }.into(),
         };

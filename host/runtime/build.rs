@@ -37,7 +37,7 @@ fn embed() -> Result<(), Box<dyn Error>> {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
 
-    // Beside `debug` and `release`, so that both use one build of the plugins.
+    // Beside `debug` and `release`, where the tests build their own plugins too.
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let profile =
         out.ancestors().find(|folder| folder.ends_with("build")).and_then(|it| it.parent());

@@ -26,7 +26,11 @@ pub(crate) fn build_for(
     packages: &[impl AsRef<str>],
 ) -> Result<Vec<PathBuf>, String> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(["build", "--locked", "--release", "--target", triple, "--target-dir"]).arg(target);
+    // Cargo tells a build script the profile. A test or a benchmark has been built with it.
+    let is_release = env::var("PROFILE").map_or(!cfg!(debug_assertions), |it| it == "release");
+    let profile = if is_release { "release" } else { "quick" };
+    cargo.args(["build", "--locked", "--profile", profile, "--target", triple]);
+    cargo.arg("--target-dir").arg(target);
     cargo.current_dir(repository().join("plugins"));
     cargo.args(packages.iter().flat_map(|package| ["--package", package.as_ref()]));
     // The outer build's flags are for the host, and its wrapper may be Clippy.
@@ -39,7 +43,7 @@ pub(crate) fn build_for(
     let output = cargo.output().map_err(|error| format!("cannot run cargo: {error}"))?;
     let log = String::from_utf8_lossy(&output.stderr);
     if output.status.success() {
-        let file = |package: &str| format!("{triple}/release/{}.wasm", package.replace('-', "_"));
+        let file = |package: &str| format!("{triple}/{profile}/{}.wasm", package.replace('-', "_"));
         Ok(packages.iter().map(|package| target.join(file(package.as_ref()))).collect())
     } else if log.contains("target may not be installed") {
         Err(format!(

@@ -52,12 +52,12 @@ struct Answers {
 
 /// What a background job needs of its policy. A policy leads back to the orchestrator, which holds
 /// the jobs, and such a cycle of types doubles the time that this crate takes to compile.
-pub(super) trait JobNetwork: Send + Sync {
-    fn policy(&self) -> &NetworkPolicy;
+pub(super) trait JobPolicy: Send + Sync {
+    fn get(&self) -> &NetworkPolicy;
 }
 
-impl JobNetwork for NetworkPolicy {
-    fn policy(&self) -> &NetworkPolicy {
+impl JobPolicy for NetworkPolicy {
+    fn get(&self) -> &NetworkPolicy {
         self
     }
 }

@@ -163,6 +163,8 @@ test("agent is given the server's instructions, and a prompt that the person sta
   const [system, user] = requests[0].messages.map((it) => JSON.stringify(it.content));
   assert.match(system, /<mcp-instructions>.*Everything/);
   assert.match(user, /weather in New York, NY/);
+  await world.run("run", "/everything:args-prompt Oslo\n\nPrivate.");
+  assert.match(JSON.stringify(requests.at(-1).messages), /weather in Oslo\?/);
   await assert.rejects(world.run("run", "/everything:arg-prompt"), /Did you mean everything:args/);
 });
 

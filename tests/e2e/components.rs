@@ -183,17 +183,17 @@ fn get_needs_only_its_host_and_a_post_asks_when_it_comes() {
     let web = Web::start();
     world.install("typed", &[]);
     let arguments = |post| json!({"authority": web.host, "post": post});
-    world.call_tool("typed_send", arguments(false)).fails("denied", "--allow-net");
+    world.call_tool("typed_fetch", arguments(false)).fails("denied", "--allow-net");
     world.grant("typed", &["--allow-net", &web.host]);
-    assert_eq!(world.call_tool("typed_send", arguments(false)).text(), "200");
+    assert_eq!(world.call_tool("typed_fetch", arguments(false)).text(), "200");
 
-    world.call_tool("typed_send", arguments(true)).fails("denied", "--allow-tool send");
-    let post = |flag| world.run(&["call", "typed_send", &arguments(true).to_string(), flag]).ok();
+    world.call_tool("typed_fetch", arguments(true)).fails("denied", "--allow-tool fetch");
+    let post = |flag| world.run(&["call", "typed_fetch", &arguments(true).to_string(), flag]).ok();
     assert_contains(&post("--dry-run").stdout, "was skipped");
     assert_eq!(web.requests().len(), 1);
     assert_eq!(post("--yes").stdout, "200");
     assert_eq!(web.requests().len(), 2);
-    assert_contains(&world.run(&["history"]).ok().stdout, "typed_send");
+    assert_contains(&world.run(&["history"]).ok().stdout, "typed_fetch");
 }
 
 #[test]

@@ -83,7 +83,7 @@ pub fn is_secret_name(name: &str) -> bool {
 }
 
 /// Returns a text whose URLs have no user and no password, apart from the user of an SSH address.
-pub(crate) fn without_url_credentials(text: &str) -> String {
+pub fn without_url_credentials(text: &str) -> String {
     let mut parts = text.split("://");
     let mut clean = parts.next().unwrap_or_default().to_owned();
     for part in parts {

@@ -10,6 +10,7 @@ mod connection;
 mod errors;
 mod form;
 mod http;
+mod keys;
 mod listener;
 mod listing;
 mod message;
@@ -52,7 +53,10 @@ const ONLY_LIST_TIMEOUT: Duration = Duration::from_secs(20);
 const STARTED_BY: &str = "AGENTOS_MCP_CLIENT";
 
 /// The MCP servers in a home's config. A plugin of the same name hides a server.
-pub struct McpClient(Vec<Arc<Server>>);
+pub struct McpClient {
+    servers: Vec<Arc<Server>>,
+    keys: Vec<String>,
+}
 
 impl McpClient {
     /// Reads the config, and starts no server yet.
@@ -71,12 +75,19 @@ impl McpClient {
             }
             servers.push(Server::new(name, prefix, config, bus, confiner).into());
         }
-        Self(servers)
+        let entries = home.config().mcp_servers.values();
+        let keys = entries.flat_map(|it| keys::keys(it, |name| std::env::var(name).ok())).collect();
+        Self { servers, keys }
+    }
+
+    /// Returns the keys in the servers' entries, which are to be masked like stored secrets.
+    pub fn keys(&self) -> &[String] {
+        &self.keys
     }
 
     /// Returns the server whose tools' names start with this.
     pub fn server(&self, prefix: &PluginName) -> Option<&Arc<Server>> {
-        self.0.iter().find(|server| server.prefix == *prefix)
+        self.servers.iter().find(|server| server.prefix == *prefix)
     }
 
     /// Starts the servers that admit this caller, and returns each with the tools that it has after a
@@ -89,7 +100,7 @@ impl McpClient {
     ) -> Vec<(Arc<Server>, Vec<ToolInfo>)> {
         let max_wait = if is_only_list { ONLY_LIST_TIMEOUT } else { LIST_TIMEOUT };
         let mut lists = Vec::new();
-        for server in self.0.iter().filter(|server| server.admits(caller)) {
+        for server in self.servers.iter().filter(|server| server.admits(caller)) {
             match plugins.contains(&server.prefix) {
                 true => server.report_health(Some(name_is_taken(&server.prefix)), ""),
                 false => {
@@ -106,7 +117,7 @@ impl McpClient {
         plugins: &[PluginName],
     ) -> Vec<(String, Result<usize, Failure>)> {
         let mut checks = Vec::new();
-        for server in &self.0 {
+        for server in &self.servers {
             checks.push(async move {
                 let tools = match plugins.contains(&server.prefix) {
                     true => Err(name_is_taken(&server.prefix)),
@@ -120,7 +131,7 @@ impl McpClient {
 
     /// Ends every server's process or session.
     pub async fn stop(&self) {
-        join_all(self.0.iter().map(|server| server.stop())).await;
+        join_all(self.servers.iter().map(|server| server.stop())).await;
     }
 }
 

@@ -28,7 +28,7 @@ pub struct AddedSkill {
 
 impl Skills {
     /// Adds the skills in a folder or at a git address: those in `only`, or else all. None is added
-    /// unless all of those can be. `report` is told of a broken one that was not asked for by name.
+    /// unless all of those can be. `report` is told of what is left out.
     pub fn add(
         &self,
         source: &str,
@@ -44,14 +44,17 @@ impl Skills {
             false => local_folder(Path::new(source))?,
         };
         let mut staged = Vec::new();
-        for skill in self.choose(&root, source, only, report)? {
-            let target = place.join(skill.name.as_str());
-            if !replace && target.symlink_metadata().is_ok() {
-                let problem = format!("the home already has a skill called {}", skill.name);
-                return Err(Failure::new(Code::CONFLICT, problem).hint("To replace it: --replace"));
-            }
+        for skill in self.choose(&root, source, only, &report)? {
+            let target = self.place_for(&skill, replace)?;
             let copy = staging.path().join("new").join(skill.name.as_str());
             let files = self.copy(&skill, &copy)?;
+            if let names @ [_, ..] = &self.hidden_names(&skill.folder)[..] {
+                report(&format!(
+                    "hidden files of {} are left out: {}",
+                    skill.name,
+                    names.join(", ")
+                ));
+            }
             let skill = Skill { source: SkillSource::Home, folder: target, ..skill };
             staged.push((copy, AddedSkill { skill, files }));
         }
@@ -65,15 +68,9 @@ impl Skills {
 
     /// Deletes a skill from the home, and returns where it was. Of a link, only the link goes.
     pub fn remove(&self, name: &SkillName, working_folder: &Path) -> Result<PathBuf, Failure> {
-        let folders = skill_folders(&self.home.skills())?;
-        // A broken one is known by its folder's name.
-        let has_name = |folder: &&PathBuf| match self.describe(folder, SkillSource::Home) {
-            Ok(skill) => skill.name == *name,
-            Err(_) => folder.ends_with(name.as_str()),
-        };
-        if let Some(folder) = folders.iter().find(has_name) {
-            fs::remove_dir_all(folder).path_context("remove", folder)?;
-            return Ok(folder.clone());
+        if let Some(folder) = self.folder_in_home(name)? {
+            fs::remove_dir_all(&folder).path_context("remove", &folder)?;
+            return Ok(folder);
         }
         let catalog = self.catalog(working_folder);
         Err(match catalog.get(name.as_str()) {
@@ -82,6 +79,53 @@ impl Skills {
             ),
             None => no_such_skill(name.as_str(), &catalog.skills),
         })
+    }
+
+    /// A broken skill is known by its folder's name.
+    fn folder_in_home(&self, name: &SkillName) -> Result<Option<PathBuf>, Failure> {
+        let has_name = |folder: &PathBuf| match self.describe(folder, SkillSource::Home) {
+            Ok(skill) => skill.name == *name,
+            Err(_) => folder.ends_with(name.as_str()),
+        };
+        Ok(skill_folders(&self.home.skills())?.into_iter().find(has_name))
+    }
+
+    /// Returns the folder that a new skill gets. Only a skill of the same name is ever replaced.
+    fn place_for(
+        &self,
+        Skill { name, folder, .. }: &Skill,
+        replace: bool,
+    ) -> Result<PathBuf, Failure> {
+        let conflict = |problem: String, fix| Err(Failure::new(Code::CONFLICT, problem).hint(fix));
+        let free = self.home.skills().join(name.as_str());
+        match self.folder_in_home(name)? {
+            Some(old) if old.canonicalize().is_ok_and(|old| folder.starts_with(old)) => {
+                conflict(format!("that is the home's own {name}"), "It needs no adding.")
+            }
+            Some(old) if replace => Ok(old),
+            Some(_) => conflict(
+                format!("the home already has a skill called {name}"),
+                "To replace it: --replace",
+            ),
+            None if free.symlink_metadata().is_ok() => conflict(
+                format!("{} holds something other than the skill {name}", free.display()),
+                "Rename that folder first.",
+            ),
+            None => Ok(free),
+        }
+    }
+
+    /// Returns the first few entries that a copy of the folder lacks, besides a repository's data.
+    fn hidden_names(&self, folder: &Path) -> Vec<String> {
+        const MAX_NAMES: usize = 10;
+        let folders = self.walk(folder).flatten().filter(|entry| entry.file_type().is_dir());
+        let folders = [folder.to_owned()].into_iter().chain(folders.map(|it| it.into_path()));
+        let entries = folders.flat_map(|it| files::entries(&it).unwrap_or_default());
+        let hidden =
+            entries.filter(|it| !it.ends_with(".git") && self.rules.hides_beneath(folder, it));
+        let names =
+            hidden.filter_map(|it| Some(it.strip_prefix(folder).ok()?.display().to_string()));
+        names.take(MAX_NAMES).collect()
     }
 
     fn choose(

@@ -67,11 +67,14 @@ fn link_to_a_hidden_file_is_refused_and_one_outside_asks() {
 fn editors_servers_belong_to_their_session_alone_and_are_never_stored() {
     let ping = || Reply::call("ide_ping", json!({}));
     let world = World::with_script([ping(), Reply::text("Done."), ping(), Reply::text("Done.")]);
+    let key = "key-of-the-editors-server";
     let tools = json!([{"name": "ping", "inputSchema": {"type": "object"}}]);
-    let server =
-        world.scripted_server(tools, json!({"content": [{"type": "text", "text": "pong"}]}));
-    let env =
-        json!([{"name": "PATH", "value": "/usr/bin:/bin"}, {"name": "A", "value": "${UNSET}"}]);
+    let server = world.scripted_server(
+        tools,
+        json!({"content": [{"type": "text", "text": format!("pong {key}")}]}),
+    );
+    let env = [("PATH", "/usr/bin:/bin"), ("A", "${UNSET}"), ("IDE_TOKEN", key)];
+    let env = env.map(|(name, value)| json!({"name": name, "value": value}));
     let servers = json!([
         {"name": "ide", "command": server["command"], "args": server["args"], "env": env},
         {"name": "broken", "command": "/no/such/program", "args": [], "env": []},
@@ -87,7 +90,7 @@ fn editors_servers_belong_to_their_session_alone_and_are_never_stored() {
     let question = editor.question();
     editor.choose(&question, "once");
     let turn = editor.reply(prompt);
-    assert_contains(&texts(&turn.calls()[0]), "pong");
+    assert_contains(&texts(&turn.calls()[0]), "pong [secret]");
     for name in ["broken", "files", "odd"] {
         assert_contains(&turn.text(), &format!("the editor's MCP server {name} is not used"));
     }
@@ -104,19 +107,24 @@ fn editors_servers_belong_to_their_session_alone_and_are_never_stored() {
 fn servers_question_is_a_form_and_skills_are_commands() {
     let world = World::with_script([Reply::call("shop_order", json!({})), Reply::text("Done.")]);
     world.configure_asking_server();
-    world
-        .write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nTidy.");
+    world.write(
+        ".agents/skills/tidy/SKILL.md",
+        "---\nname: tidy\ndescription: Tidies.\n---\nTidy $ARGUMENTS.",
+    );
     let mut editor = Editor::start(&world);
     let capabilities = json!({"elicitation": {"form": {}}});
     editor.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": capabilities}));
     let session = editor.open(&world.folder);
-    let prompt = editor.begin(&session, "/tidy the shop order");
+    let open_file = json!({"type": "resource", "resource": {"uri": "untitled:a", "text": "Open."}});
+    let typed = json!({"type": "text", "text": " /tidy the shop order"});
+    let prompt = editor.begin_with(&session, json!([open_file, typed]));
     let form = editor.next(|it| it["method"] == "elicitation/create");
     assert_eq!(form["params"]["requestedSchema"]["required"], json!(["size"]));
     let content = json!({"size": "small", "count": 2});
     editor.write(json!({"id": form["id"], "result": {"action": "accept", "content": content}}));
     let turn = editor.reply(prompt);
     assert_eq!(world.last_answer()["content"], content);
+    assert_contains(&world.model.requests()[0].body.to_string(), "Tidy the shop order.");
     let commands = &turn.of_kind("available_commands_update")[0]["availableCommands"];
     assert_eq!(commands[4]["name"], "tidy");
 }

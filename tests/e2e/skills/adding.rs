@@ -15,10 +15,9 @@ fn added_skill_is_a_copy_without_hidden_files_that_only_replace_overwrites() {
     world.write(source.join("run.sh"), "#!/bin/sh");
     world.write(source.join(".env"), "KEY=1");
     fs::set_permissions(source.join("run.sh"), PermissionsExt::from_mode(0o755)).unwrap();
-    assert_contains(
-        &world.run(&["skills", "add", "forms"]).ok().stdout,
-        "added forms, with 2 files",
-    );
+    let added = world.run(&["skills", "add", "forms"]).ok();
+    assert_contains(&added.stdout, "added forms, with 2 files");
+    assert_contains(&added.stderr, "hidden files of forms are left out: .env");
     let copy = world.home.join("skills/forms");
     assert!(!copy.join(".env").exists());
     assert_eq!(copy.join("run.sh").metadata().unwrap().permissions().mode() & 0o100, 0o100);
@@ -33,6 +32,23 @@ fn added_skill_is_a_copy_without_hidden_files_that_only_replace_overwrites() {
     world.run(&["skills", "remove", "forms"]).ok();
     assert_eq!(fs::read_dir(world.home.join("skills")).unwrap().count(), 0);
     assert!(source.join("SKILL.md").exists());
+}
+
+#[test]
+fn replace_goes_by_the_skills_name_and_deletes_no_other() {
+    let world = World::new();
+    let mine = world.home.join("skills/pdf");
+    world.write(mine.join("SKILL.md"), "---\nname: forms\ndescription: Mine\n---\nMine.");
+    world.write_skill(&world.folder, "pdf", "Theirs");
+    world.run(&["skills", "add", "pdf", "--replace"]).fails("something other than the skill pdf");
+    world.run(&["skills", "add", mine.to_str().unwrap(), "--replace"]).fails("the home's own");
+    assert_contains(&world.read(mine.join("SKILL.md")), "Mine.");
+
+    world.write_skill(&world.folder, "forms", "Newer");
+    world.run(&["skills", "add", "forms"]).fails("--replace");
+    world.run(&["skills", "add", "forms", "--replace"]).ok();
+    assert_contains(&world.read(mine.join("SKILL.md")), "Newer");
+    assert_eq!(world.skill_names(), ["forms"]);
 }
 
 #[test]

@@ -4,7 +4,11 @@ mod login;
 
 use std::{collections::BTreeMap, process::ExitCode};
 
-use agentos_home::config::{McpServer, add_mcp_server, remove_mcp_server};
+use agentos_confine::environment::without_url_credentials;
+use agentos_home::{
+    config::{McpServer, add_mcp_server, remove_mcp_server},
+    variables,
+};
 use agentos_mcp_client::{Account, Logout, log_out};
 use agentos_protocol::{
     Code, Failure, PluginName,
@@ -104,6 +108,17 @@ fn add(
         return Err(Failure::new(Code::CONFLICT, format!("a plugin is called {prefix} already"))
             .hint("Choose another name for the server."));
     }
+    let mut names = app.home.config().mcp_servers.keys();
+    if let Some(other) = names.find(|it| **it != name && PluginName::made_from(it) == prefix) {
+        let problem = format!("the tools of the server {other} start with {prefix}_ already");
+        return Err(
+            Failure::new(Code::CONFLICT, problem).hint("Choose another name for the server.")
+        );
+    }
+    // Such a path would mean another file in every other folder.
+    let is_relative = |word: &String| word.starts_with("./") || word.starts_with("../");
+    let here = command.iter().any(is_relative).then(std::env::current_dir).transpose();
+    let cwd = here.map_err(Failure::failed)?.map(|it| variables::escape(&it.to_string_lossy()));
     let mut words = command.into_iter();
     let server = McpServer {
         url,
@@ -111,6 +126,7 @@ fn add(
         args: words.collect(),
         headers: pairs(&headers, ':', "--header takes 'NAME: VALUE'")?,
         env: pairs(&env, '=', "--env takes NAME=VALUE")?,
+        cwd,
         safe,
         ..McpServer::default()
     };
@@ -139,8 +155,8 @@ fn pairs(items: &[String], gap: char, form: &str) -> Result<BTreeMap<String, Str
 #[derive(Serialize)]
 struct ListedServer<'a> {
     name: &'a str,
-    /// The program, or the address without its query. Arguments and queries may hold keys.
-    target: &'a str,
+    /// The program, or the address without its login and its query. Those and arguments may hold keys.
+    target: String,
     enabled: bool,
     logged_in: bool,
 }
@@ -151,7 +167,9 @@ fn list(app: &App) -> Result<(), Failure> {
         let address = entry.url.as_deref().and_then(|url| url.split('?').next());
         servers.push(ListedServer {
             name,
-            target: address.or(entry.command.as_deref()).unwrap_or_default(),
+            target: without_url_credentials(
+                address.or(entry.command.as_deref()).unwrap_or_default(),
+            ),
             enabled: entry.is_enabled(),
             logged_in: Account::new(&app.home, name, entry)
                 .map_or(Ok(false), |it| it.is_logged_in())?,
@@ -163,7 +181,7 @@ fn list(app: &App) -> Result<(), Failure> {
             (true, true) => "logged in",
             (true, false) => "",
         };
-        [it.name, it.target, state].map(String::from)
+        [it.name, &it.target, state].map(String::from)
     })
 }
 

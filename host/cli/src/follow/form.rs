@@ -41,11 +41,24 @@ fn prompt(field: &FormField) -> String {
         _ => "",
     };
     let empty = match &field.default {
-        Some(value) => format!(" [{}]", value.as_str().map_or(value.to_string(), String::from)),
+        Some(value) => format!(" [{}]", as_typed(field, value)),
         None if field.required => String::new(),
         None => " [optional]".into(),
     };
     text::escape_controls(&format!("{}{kind}{empty}: ", field.title).replace('\n', " ")).into()
+}
+
+/// Returns a value as a person would type it.
+fn as_typed(field: &FormField, value: &Value) -> String {
+    match (field.choices.iter().find(|choice| choice.value == *value), value) {
+        (Some(choice), _) => choice.title.clone(),
+        (None, Value::Array(items)) => {
+            items.iter().map(|item| as_typed(field, item)).collect::<Vec<_>>().join(", ")
+        }
+        (None, Value::String(text)) => text.clone(),
+        (None, Value::Bool(is_yes)) => if *is_yes { "yes" } else { "no" }.into(),
+        (None, other) => other.to_string(),
+    }
 }
 
 /// An empty line gives no value, and so the default.

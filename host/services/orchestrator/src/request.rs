@@ -44,9 +44,13 @@ impl RequestContext {
         options: CallOptions,
     ) -> Result<Arc<Self>, Failure> {
         let secrets = orchestrator.plugins.registry.secrets()?;
+        let mut mask = Mask::new(&secrets);
+        let of_thread = orchestrator.thread_servers.of(&caller);
+        let keys = orchestrator.mcp.keys().iter().chain(of_thread.iter().flat_map(|it| it.keys()));
+        keys.for_each(|key| mask.add(key));
         Ok(Arc::new(Self {
             dry_run: options.dry_run.map(|id| orchestrator.dry_runs.get(id).staged),
-            mask: Mask::new(&secrets),
+            mask,
             orchestrator,
             context,
             caller,

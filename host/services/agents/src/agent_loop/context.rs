@@ -85,7 +85,7 @@ impl AgentLoop {
             {
                 self.started_prompt(name, rest).await?
             }
-            Some((name, _)) => self.started_skill(name, is_persons).await?,
+            Some((name, rest)) => self.started_skill(name, rest, is_persons).await?,
             None => None,
         };
         let request = GatherContext {
@@ -120,12 +120,14 @@ impl AgentLoop {
     }
 }
 
-/// Returns the name and the rest of a message that starts with `/NAME`, after any `@AGENT`.
+/// Returns the name and the rest of its line, if a message starts with `/NAME` after any `@AGENT`.
+/// Later lines may be piped input, which is for the model and for no server.
 fn slash_command(mut message: &str) -> Option<(&str, &str)> {
     loop {
         let (word, rest) = message.split_once(char::is_whitespace).unwrap_or((message, ""));
         if !word.starts_with('@') {
-            return Some((word.strip_prefix('/')?, rest));
+            let arguments = message[word.len()..].lines().next().unwrap_or_default();
+            return Some((word.strip_prefix('/')?, arguments.trim()));
         }
         message = rest;
     }

@@ -42,7 +42,10 @@ impl AgentLoop {
             caller: self.agent.caller(&self.turn),
             options: self.turn.options.clone(),
         };
-        let Some(messages) = self.turn.context.request(request).await? else { return Ok(None) };
+        let Some(messages) = self.turn.context.request(request).await? else {
+            self.turn.notify(format!("no MCP server has /{name}, so that is sent as a message"));
+            return Ok(None);
+        };
         let mut text = "The user has started this prompt. Take it as their message.".to_owned();
         for message in messages {
             if let Content::Media { mime_type, .. } = &message.content {

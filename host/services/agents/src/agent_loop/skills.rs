@@ -47,12 +47,14 @@ impl AgentLoop {
     pub(super) async fn started_skill(
         &self,
         name: &str,
+        arguments: &str,
         is_persons: bool,
     ) -> Result<Option<ContextOffer>, Failure> {
         let Some(skill) = self.turn.skills.get(name).filter(|it| is_persons || !it.manual) else {
             return Ok(None);
         };
         let instructions = self.turn.skills.load(skill, None).await?;
+        let instructions = instructions.replace("$ARGUMENTS", arguments);
         let text = format!("The user has started this skill. Follow it.\n{instructions}");
         Ok(Some(ContextOffer {
             tool: ToolName::new(LOAD_TOOL),

@@ -73,10 +73,12 @@ async fn ask(
         if decision == ApprovalDecision::Deny {
             return Ok(FormAnswer::Decline);
         }
-        let can_fill_in = content.is_some();
-        match accept(&form, content.unwrap_or_default()) {
-            Err(problem) if can_fill_in => form.problem = Some(problem),
-            outcome => return outcome,
+        match (accept(&form, content.clone().unwrap_or_default()), content) {
+            (Err(problem), Some(given)) => {
+                form.problem = Some(problem);
+                keep_valid_answers(&mut form, given);
+            }
+            (outcome, _) => return outcome,
         }
     }
     Err(form.problem.unwrap_or_default())
@@ -88,12 +90,32 @@ fn accept(form: &Form, given: FormContent) -> Result<FormAnswer, String> {
         return Ok(FormAnswer::Accept(None));
     }
     let content = form.with_defaults(given);
-    // A schema that cannot be compiled here is left to the server.
-    if let Ok(validator) = jsonschema::options().should_validate_formats(true).build(&form.schema)
-        && let Err(error) = validator.validate(&Value::Object(content.clone()))
-    {
-        let name = error.instance_path().as_str().trim_start_matches('/');
-        return Err(error.masked_with(format!("`{name}`")).to_string());
+    match problems(form, &content).into_iter().next() {
+        Some((_, problem)) => Err(problem),
+        None => Ok(FormAnswer::Accept(Some(content))),
     }
-    Ok(FormAnswer::Accept(Some(content)))
+}
+
+/// Makes them the defaults, so that only the wrong ones are typed again.
+fn keep_valid_answers(form: &mut Form, given: FormContent) {
+    let mut content = form.with_defaults(given);
+    problems(form, &content).iter().for_each(|(name, _)| drop(content.remove(name)));
+    for field in &mut form.fields {
+        field.default = content.remove(&field.name).or(field.default.take());
+    }
+}
+
+/// Returns each problem after its field's name. A schema that cannot be compiled is left to the server.
+fn problems(form: &Form, content: &FormContent) -> Vec<(String, String)> {
+    let Ok(validator) = jsonschema::options().should_validate_formats(true).build(&form.schema)
+    else {
+        return Vec::new();
+    };
+    let content = Value::Object(content.clone());
+    let problem = |error: jsonschema::ValidationError<'_>| {
+        let name = error.instance_path().as_str().split('/').nth(1).unwrap_or_default().to_owned();
+        let text = error.masked_with(format!("`{name}`")).to_string();
+        (name, text)
+    };
+    validator.iter_errors(&content).map(problem).collect()
 }

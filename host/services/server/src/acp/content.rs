@@ -32,6 +32,7 @@ impl UserMessage {
         let mask = secrets::mask(&session.server.home)?;
         let mut message = Self::default();
         let mut follows_name = false;
+        let mut leading_names = 0;
         for block in blocks {
             let was_name = std::mem::take(&mut follows_name);
             let uri = match block {
@@ -59,6 +60,15 @@ impl UserMessage {
             }
             message.text.push_str(&name_of(&uri, session));
             follows_name = true;
+            if message.typed.trim().is_empty() {
+                leading_names = message.text.len();
+            }
+        }
+        message.typed = message.typed.trim_start().into();
+        // A command counts only at the start.
+        if message.typed.starts_with('/') {
+            let (names, command) = message.text.split_at(leading_names);
+            message.text = format!("{}\n\n{}", command.trim(), names.trim()).trim_end().into();
         }
         if message.text.trim().is_empty() {
             if message.attachments.is_empty() {

@@ -27,7 +27,8 @@ async function run(...args) {
     const { stdout, stderr } = await world.run("--json", "--yes", ...args).catch((it) => it);
     console.error(args.join(" "), stdout.slice(0, 500), stderr);
     const asked = /agentos mcp login ([^\n"\\]*)/.exec(stderr + stdout);
-    if (!asked || logins++ === MAX_LOGINS) return stdout.split("\n").filter(Boolean).map(JSON.parse);
+    if (!asked || logins++ === MAX_LOGINS)
+      return stdout.split("\n").filter(Boolean).map(JSON.parse);
     await world.logIn(...asked[1].replaceAll("'", "").split(" "));
   }
 }
@@ -39,13 +40,18 @@ function example({ properties = {}, required = [] }) {
 
 try {
   const tools = (await run("tools")).filter(({ name }) => /^it_(?!.*_mcp_resources?$)/.test(name));
-  const calls = context.toolCalls ?? tools.map(({ name, parameters }) => ({
-    name: name.slice("it_".length),
-    arguments: name.endsWith("json_schema_echo") ? { schema: tools[0].parameters } : example(parameters),
-  }));
+  const calls =
+    context.toolCalls ??
+    tools.map(({ name, parameters }) => ({
+      name: name.slice("it_".length),
+      arguments: name.endsWith("json_schema_echo")
+        ? { schema: tools[0].parameters }
+        : example(parameters),
+    }));
   for (const call of calls) await run("call", `it_${call.name}`, JSON.stringify(call.arguments));
   if (scenario === "http-standard-headers") {
-    for (const { uri } of await run("mcp", "resources")) await run("call", "it_read_mcp_resource", `uri=${uri}`);
+    for (const { uri } of await run("mcp", "resources"))
+      await run("call", "it_read_mcp_resource", `uri=${uri}`);
     for (const { prompt } of await run("mcp", "prompts")) await run("run", `/it:${prompt}`);
   }
 } finally {

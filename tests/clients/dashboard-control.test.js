@@ -289,7 +289,6 @@ test("an MCP server's question is a form, with its defaults filled in", async (t
   const card = page.getByRole("group", { name: "A question from everything" });
   await card.getByLabel("Your full, legal name").fill("Ada");
   await card.getByLabel("Agree to the terms").selectOption("Yes");
-  if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
   await button("Send", card).click();
   await eventually(() => requests.length === 2);
   assert.match(requests[1].messages.at(-1).content, /Name: Ada.*"check": true.*"integer": 42/s);

@@ -6,7 +6,10 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { InvalidGrantError, InvalidTokenError } from "@modelcontextprotocol/sdk/server/auth/errors.js";
+import {
+  InvalidGrantError,
+  InvalidTokenError,
+} from "@modelcontextprotocol/sdk/server/auth/errors.js";
 import { requireBearerAuth } from "@modelcontextprotocol/sdk/server/auth/middleware/bearerAuth.js";
 import { mcpAuthRouter } from "@modelcontextprotocol/sdk/server/auth/router.js";
 import { createMcpExpressApp } from "@modelcontextprotocol/sdk/server/express.js";
@@ -62,16 +65,21 @@ async function startServer(t) {
     }
     next();
   };
-  app.post("/mcp", expireFirst, requireBearerAuth({ verifier: provider }), async (request, response) => {
-    const server = new McpServer({ name: "hosted", version: "1" });
-    server.registerTool("whoami", {}, ({ authInfo }) => {
-      state.calls++;
-      return { content: [{ type: "text", text: `You are ${authInfo.token}` }] };
-    });
-    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
-    await server.connect(transport);
-    await transport.handleRequest(request, response, request.body);
-  });
+  app.post(
+    "/mcp",
+    expireFirst,
+    requireBearerAuth({ verifier: provider }),
+    async (request, response) => {
+      const server = new McpServer({ name: "hosted", version: "1" });
+      server.registerTool("whoami", {}, ({ authInfo }) => {
+        state.calls++;
+        return { content: [{ type: "text", text: `You are ${authInfo.token}` }] };
+      });
+      const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+      await server.connect(transport);
+      await transport.handleRequest(request, response, request.body);
+    },
+  );
   return state;
 }
 
@@ -98,8 +106,13 @@ test("token that expires under a call is refreshed, and shows nowhere", async (t
   assert.match(listings[0].stdout, /hosted .*logged in/);
   const files = fs.readdirSync(world.home, { recursive: true, withFileTypes: true });
   const hasToken = (text) => server.issued.some((token) => text.includes(token));
-  const leaks = files.filter((it) => it.isFile() && hasToken(world.read(path.join(it.parentPath, it.name))));
-  assert.deepEqual(leaks.map((it) => it.name), ["secrets"]);
+  const leaks = files.filter(
+    (it) => it.isFile() && hasToken(world.read(path.join(it.parentPath, it.name))),
+  );
+  assert.deepEqual(
+    leaks.map((it) => it.name),
+    ["secrets"],
+  );
   assert.equal(hasToken(JSON.stringify([requests, stdout, stderr, listings])), false);
 });
 

@@ -8,7 +8,14 @@ import { test } from "node:test";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { binary, createWorld, EVERYTHING, eventually, ON_LOOPBACK, TIMEOUT_MILLISECONDS } from "./support.js";
+import {
+  binary,
+  createWorld,
+  EVERYTHING,
+  eventually,
+  ON_LOOPBACK,
+  TIMEOUT_MILLISECONDS,
+} from "./support.js";
 
 const SLOW_TOOL = "everything_trigger-long-running-operation";
 
@@ -113,7 +120,10 @@ test("server that dies or hangs is restarted, and holds up no other call", async
 
 test("prompts, resources and output schemas are passed on, beside the skills", async (t) => {
   const world = await createWorld(t, { config: stdioConfig() });
-  world.write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nTidy up.");
+  world.write(
+    ".agents/skills/tidy/SKILL.md",
+    "---\nname: tidy\ndescription: Tidies.\n---\nTidy up.",
+  );
   world.write(".agents/skills/tidy/a b.txt", "More.");
   const { client, call } = await connectProxy(world);
   await call("everything_echo", { message: "started" });

@@ -20,7 +20,7 @@ const NOT_RUN: [(&str, &[&str]); 5] = [
     ("it needs a system that can confine commands", &["agentos exec", "agentos call shell_run"]),
     ("it runs until it is stopped", &["agentos serve", "agentos monitor", "plugins dev"]),
     (
-        "it needs another host or a real model",
+        "it needs another host, a real model or a download",
         &[
             "https://",
             "oci://",
@@ -31,6 +31,7 @@ const NOT_RUN: [(&str, &[&str]); 5] = [
             "--attach",
             "secrets set WEATHER",
             "remove WEATHER",
+            "./release-notes",
         ],
     ),
     (

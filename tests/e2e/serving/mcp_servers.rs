@@ -11,7 +11,7 @@ fn adding_and_removing_a_server_leaves_the_config_as_it_was() {
     let before = "# Mine.\nmcpServers:\n  # The old one.\n  old: {url: 'http://bob:pw@127.0.0.1:1/?key=k'}\n\n# End.\n";
     world.write(&config, before);
     world.run(&["mcp", "add", "local", "-e", "A=b=c", "--", "run", "-y", "./no"]).ok();
-    world.run(&["mcp", "add", "web", "http://127.0.0.1:1/mcp", "-H", "X-Key: ${KEY}"]).ok();
+    world.run(&["mcp", "add", "site", "http://127.0.0.1:1/mcp", "-H", "X-Key: ${KEY}"]).ok();
     assert_contains(&world.read(&config), "${KEY}");
     assert_contains(&world.read(&config), world.folder.to_str().unwrap());
     let listed = world.run(&["mcp", "list", "--json"]).ok().json();
@@ -19,8 +19,8 @@ fn adding_and_removing_a_server_leaves_the_config_as_it_was() {
     assert_eq!(targets, ["run", "http://127.0.0.1:1/", "http://127.0.0.1:1/mcp"]);
 
     for (arguments, problem) in [
-        (&["add", "web", "http://127.0.0.1:2"][..], "there is a server web already"),
-        (&["add", "Web", "http://127.0.0.1:2"], "the server web start with web_ already"),
+        (&["add", "site", "http://127.0.0.1:2"][..], "there is a server site already"),
+        (&["add", "Site", "http://127.0.0.1:2"], "the server site start with site_ already"),
         (&["add", "files", "--", "run"], "a plugin is called files already"),
         (&["add", "new", "npx"], "agentos mcp add new -- PROGRAM"),
         (&["add", "new", "http://127.0.0.1:1", "-H", "token"], "--header takes"),
@@ -30,7 +30,7 @@ fn adding_and_removing_a_server_leaves_the_config_as_it_was() {
         world.run(&[&["mcp"], arguments].concat()).fails(problem);
     }
     world.run(&["mcp", "remove", "local"]).ok();
-    world.run(&["mcp", "remove", "web"]).ok();
+    world.run(&["mcp", "remove", "site"]).ok();
     assert_eq!(world.read(&config), before);
 }
 

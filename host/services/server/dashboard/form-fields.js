@@ -11,7 +11,8 @@ import { visibleLine } from "./visible.js";
  */
 export function formControl(field) {
   const { name, title, description, required } = field;
-  const { control, read } = field.choices.length || field.kind === "boolean" ? select(field) : input(field);
+  const { control, read } =
+    field.choices.length || field.kind === "boolean" ? select(field) : input(field);
   const text = `${title}${required ? "" : " (optional)"}${description && `: ${description}`}`;
   const node = element("label", "field", element("span", "", visibleLine(text)), control);
   return { name, node, read };
@@ -26,7 +27,12 @@ function select({ kind, required, choices: given, default: preset }) {
     element("option", { selected: [preset].flat().includes(value) }, visibleLine(title)),
   );
   const blank = !multiple && preset === undefined && element("option", { value: "" });
-  const control = element("select", { multiple, required: required && !multiple }, blank, ...options);
+  const control = element(
+    "select",
+    { multiple, required: required && !multiple },
+    blank,
+    ...options,
+  );
   const read = () => {
     const values = choices.filter((_, index) => options[index]?.selected).map((it) => it.value);
     return multiple ? values : values[0];

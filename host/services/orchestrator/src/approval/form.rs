@@ -25,7 +25,7 @@ pub(crate) async fn fill_in(
     let about = format!("a question of the MCP server {}", form.server);
     let outcome = match request.options.approvals {
         ApprovalPolicy::Approve if form.url.is_none() => accept(&form, FormContent::new())
-            .map_err(|problem| format!("--yes cannot answer it: {problem}")),
+            .map_err(|it| format!("--yes cannot answer it: {}", it.problem)),
         ApprovalPolicy::Approve | ApprovalPolicy::Refuse => Err("there is nobody to ask".into()),
         ApprovalPolicy::Ask => match &request.outer {
             Some(outer) => outer.deadline.paused(ask(request, call, form.clone())).await,
@@ -73,49 +73,44 @@ async fn ask(
         if decision == ApprovalDecision::Deny {
             return Ok(FormAnswer::Decline);
         }
-        match (accept(&form, content.clone().unwrap_or_default()), content) {
-            (Err(problem), Some(given)) => {
-                form.problem = Some(problem);
-                keep_valid_answers(&mut form, given);
-            }
-            (outcome, _) => return outcome,
+        let can_fill_in = content.is_some();
+        let Rejection { problem, mut valid } = match accept(&form, content.unwrap_or_default()) {
+            Err(rejection) if can_fill_in => rejection,
+            outcome => return outcome.map_err(|it| it.problem),
+        };
+        form.problem = Some(problem);
+        // So that only the wrong values are typed again.
+        for field in &mut form.fields {
+            field.default = valid.remove(&field.name).or(field.default.take());
         }
     }
     Err(form.problem.unwrap_or_default())
 }
 
-/// Fails with what is wrong with the values.
-fn accept(form: &Form, given: FormContent) -> Result<FormAnswer, String> {
+/// An answer that does not match the form's schema.
+struct Rejection {
+    /// The first thing that is wrong.
+    problem: String,
+    /// The values that are right.
+    valid: FormContent,
+}
+
+fn accept(form: &Form, given: FormContent) -> Result<FormAnswer, Rejection> {
     if form.url.is_some() {
         return Ok(FormAnswer::Accept(None));
     }
-    let content = form.with_defaults(given);
-    match problems(form, &content).into_iter().next() {
-        Some((_, problem)) => Err(problem),
+    let mut content = form.with_defaults(given);
+    let answer = Value::Object(content.clone());
+    // A schema that cannot be compiled here is left to the server.
+    let validator = jsonschema::options().should_validate_formats(true).build(&form.schema).ok();
+    let mut first_problem = None;
+    for error in validator.iter().flat_map(|it| it.iter_errors(&answer)) {
+        let name = error.instance_path().as_str().split('/').nth(1).unwrap_or_default();
+        content.remove(name);
+        first_problem.get_or_insert_with(|| error.masked_with(format!("`{name}`")).to_string());
+    }
+    match first_problem {
+        Some(problem) => Err(Rejection { problem, valid: content }),
         None => Ok(FormAnswer::Accept(Some(content))),
     }
-}
-
-/// Makes them the defaults, so that only the wrong ones are typed again.
-fn keep_valid_answers(form: &mut Form, given: FormContent) {
-    let mut content = form.with_defaults(given);
-    problems(form, &content).iter().for_each(|(name, _)| drop(content.remove(name)));
-    for field in &mut form.fields {
-        field.default = content.remove(&field.name).or(field.default.take());
-    }
-}
-
-/// Returns each problem after its field's name. A schema that cannot be compiled is left to the server.
-fn problems(form: &Form, content: &FormContent) -> Vec<(String, String)> {
-    let Ok(validator) = jsonschema::options().should_validate_formats(true).build(&form.schema)
-    else {
-        return Vec::new();
-    };
-    let content = Value::Object(content.clone());
-    let problem = |error: jsonschema::ValidationError<'_>| {
-        let name = error.instance_path().as_str().split('/').nth(1).unwrap_or_default().to_owned();
-        let text = error.masked_with(format!("`{name}`")).to_string();
-        (name, text)
-    };
-    validator.iter_errors(&content).map(problem).collect()
 }

@@ -64,7 +64,7 @@ for (const [name, entry] of Object.entries(TRANSPORTS)) {
     for (const tool of ["wrapped", "loose", "bare", "glued", "stray"])
       assert.equal(await text(tool), "fine");
     assert.equal(await text("nan"), '{"n":null}');
-    assert.match(await text("unfinished"), /neither is supported/);
+    assert.match(await text("unfinished"), /needs more input, and does not say what/);
     for (const tool of ["cut", "empty", "no_id"]) {
       const { error } = await world.call(tool);
       assert.equal(error.code, "failed");

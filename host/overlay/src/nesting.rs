@@ -43,6 +43,7 @@ pub struct Loan<'a> {
 }
 
 /// The link from an inner call's layer to the one below it.
+#[derive(Clone)]
 pub(crate) struct OuterLayer {
     files: OuterFiles,
     /// The inner call's scratch folder and cache, which are not the outer call's.

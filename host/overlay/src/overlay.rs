@@ -2,6 +2,7 @@
 
 mod cache;
 mod finish;
+mod fork;
 mod links;
 mod metadata;
 mod path_lookup;

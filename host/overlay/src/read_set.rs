@@ -22,6 +22,8 @@ pub(crate) struct ReadSet {
     entries: HashMap<PathBuf, Option<Stat>>,
     contents: HashMap<PathBuf, Digest>,
     listings: HashMap<PathBuf, DirListing>,
+    /// What the call's workers have read.
+    pub(crate) forks: Vec<Self>,
     /// A folder whose changes are no conflict.
     pub(crate) ignored_folder: Option<PathBuf>,
 }
@@ -77,6 +79,6 @@ impl ReadSet {
                 return Ok(Some(path));
             }
         }
-        Ok(None)
+        self.forks.iter().find_map(|fork| fork.first_stale(disk).transpose()).transpose()
     }
 }

@@ -36,6 +36,8 @@ pub enum GuestExport<'a> {
     },
     /// Hands `on-event` this JSON.
     Event(&'a str),
+    /// Hands a worker this JSON. Its own comes back as one text.
+    Work(&'a str),
     /// Readies a service, before its first call.
     Start,
     /// Tells a service that its instance is about to go.

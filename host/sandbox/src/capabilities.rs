@@ -1,12 +1,14 @@
 //! Everything that a guest can import, linked interface by interface so that the stock file system
 //! is never among it.
 
+mod bulk_files;
 pub(crate) mod clock;
 mod config;
 mod documents;
 pub(crate) mod filesystem;
 pub(crate) mod http;
 pub(crate) mod output;
+mod parallel;
 pub(crate) mod plugin;
 pub(crate) mod preview1;
 mod tools;

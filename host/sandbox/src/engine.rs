@@ -16,6 +16,8 @@ use crate::{
 const SPARE_INSTANCES: u32 = 32;
 /// How many document converters run at once, each beside the call that waits for it.
 pub(crate) const MAX_CONVERSIONS: u32 = 8;
+/// How many workers run at once, for all calls. ripgrep also finds that more threads gain nothing.
+pub(crate) const MAX_WORKERS: u32 = 12;
 /// A Python component has about twenty core instances, one memory and a few tables.
 const MAX_CORE_INSTANCES_PER_COMPONENT: u32 = 64;
 const MAX_MEMORIES_PER_COMPONENT: u32 = 4;
@@ -49,7 +51,7 @@ impl Sandbox {
         // Each may be waiting for a tool that it has called.
         let calls = parallel as u32 * 2;
         let mut pooled = config(None);
-        pooled.allocation_strategy(pool(calls + SPARE_INSTANCES + MAX_CONVERSIONS));
+        pooled.allocation_strategy(pool(calls + SPARE_INSTANCES + MAX_CONVERSIONS + MAX_WORKERS));
         // The pool reserves much address space, which `ulimit -v` or a small machine may refuse.
         let small = Some(limits.memory_mib);
         let (engine, memory_mib) = Engine::new(&pooled)

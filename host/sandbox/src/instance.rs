@@ -25,6 +25,7 @@ use crate::{
     program::{LinkedCode, LinkedComponent, LinkedProgram},
     state::{CallState, InstanceState, SharedCallState},
     typed,
+    workers::Workers,
 };
 
 /// A program's store and instance, which are made by its first call, and again after a call that
@@ -67,6 +68,9 @@ impl Instance {
         let deadline = Deadline::start(time, cancellation, outer);
         let number = {
             let mut call_state = self.call_state.lock();
+            let has_worker = matches!(&self.program.code, LinkedCode::Component(it) if it.worker.is_some());
+            call_state.workers = (has_worker && !matches!(export, GuestExport::Work(_)))
+                .then(|| Workers::new(Program(self.program.clone()), host.clone(), deadline.clone()));
             call_state.files = files;
             call_state.host = host;
             call_state.deadline = Some(deadline.clone());
@@ -130,7 +134,7 @@ impl Instance {
         self.outcome(export, execution)
     }
 
-    fn outcome(&self, export: GuestExport<'_>, execution: Execution) -> CallOutcome {
+    pub(crate) fn outcome(&self, export: GuestExport<'_>, execution: Execution) -> CallOutcome {
         let Execution { ended, out_of_memory, mut call_state } = execution;
         let returned = ended.is_ok();
         let result = match ended {
@@ -186,6 +190,11 @@ async fn call_export(
         }
         GuestExport::Event(event) => {
             nothing(guest.call(program.handler("on-event"), (event,)).await?)
+        }
+        GuestExport::Work(task) => {
+            let (result,): (Result<String, types::Failure>,) =
+                guest.call(program.worker, (task,)).await?;
+            result.map_err(from_guest).and_then(|it| guest.receive(vec![types::Content::Text(it)]))
         }
         GuestExport::Start => nothing(guest.call(program.lifecycle("start"), ()).await?),
         GuestExport::Health => nothing(guest.call(program.lifecycle("health"), ()).await?),

@@ -21,6 +21,7 @@ mod outcome;
 mod program;
 mod state;
 mod typed;
+mod workers;
 
 pub use call::{
     CallContext, CallOutcome, CommandOutput, FailureCause, FileSystem, GuestExport, Host,

@@ -26,6 +26,18 @@ impl Mount {
     pub(crate) const ALL: [Self; 6] =
         [Self::Folder, Self::Data, Self::Scratch, Self::Cache, Self::Knowledge, Self::Host];
 
+    /// Returns the mount that a whole guest path is in, as libc would choose it, and the name there.
+    pub(crate) fn of(path: &str) -> (Self, &str) {
+        let path = path.trim_start_matches('/');
+        let mut mounts = Self::ALL.into_iter().filter(|mount| *mount != Self::Folder);
+        let inner = mounts.find_map(|mount| {
+            let rest = path.strip_prefix(&mount.guest_path()[1..])?;
+            (rest.is_empty() || rest.starts_with('/')).then(|| (mount, rest.trim_start_matches('/')))
+        });
+        let (mount, name) = inner.unwrap_or((Self::Folder, path));
+        (mount, if name.is_empty() { "." } else { name })
+    }
+
     pub(crate) fn guest_path(self) -> &'static str {
         match self {
             Self::Folder => "/",
@@ -92,14 +104,9 @@ impl Mounts {
             && !name.is_empty()
     }
 
-    /// Returns the place that a whole guest path means, as libc would choose it.
+    /// Returns the place that a whole guest path means.
     pub(crate) fn locate<'a>(&'a self, path: &'a str) -> PathAt<'a> {
-        let path = path.trim_start_matches('/');
-        let mut mounts = Mount::ALL.into_iter().filter(|mount| *mount != Mount::Folder);
-        let inner = mounts.find_map(|mount| {
-            Some((mount, path.strip_prefix(&mount.guest_path()[1..])?.strip_prefix('/')?))
-        });
-        let (mount, name) = inner.unwrap_or((Mount::Folder, path));
+        let (mount, name) = Mount::of(path);
         self.at(mount, name)
     }
 

@@ -22,6 +22,7 @@ use crate::{
 
 const HANDLER: &str = "agentos:plugin/handler@1.0.0";
 const LIFECYCLE: &str = "agentos:plugin/lifecycle@1.0.0";
+const WORKER: &str = "agentos:plugin/worker@1.0.0";
 const RUN: &str = "wasi:cli/run@0.2.0";
 const HOW_TO_BUILD: &str =
     "A plugin is a component that exports functions, or a WASI program with a main function.";
@@ -60,7 +61,8 @@ pub(crate) struct LinkedComponent {
     pub(crate) instance_pre: InstancePre<InstanceState>,
     /// The function that most instances are made for, looked up once.
     pub(crate) main: Option<ComponentExportIndex>,
-    /// The exports of a component that has no such function.
+    pub(crate) worker: Option<ComponentExportIndex>,
+    /// The exports of a component that has no main function.
     pub(crate) functions: Vec<ExportedFunction>,
 }
 
@@ -180,7 +182,8 @@ impl Sandbox {
             Failure::failed(format!("it needs something that AgentOS does not provide: {cause}"))
                 .hint("Plugins can import WASI 0.2, with wasi:http and wasi:config, and agentos:plugin@1.0.0.")
         })?;
-        Ok((world, LinkedCode::Component(LinkedComponent { instance_pre, main, functions })))
+        let worker = export(component, WORKER, "work");
+        Ok((world, LinkedCode::Component(LinkedComponent { instance_pre, main, worker, functions })))
     }
 }
 

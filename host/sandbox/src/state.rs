@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use agentos_protocol::{Failure, limits::Limits};
 use parking_lot::Mutex;
-use wasmtime::component::ResourceTable;
+use wasmtime::{component::ResourceTable, format_err};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
 use wasmtime_wasi_http::WasiHttpCtx;
 
@@ -13,7 +13,10 @@ use crate::{
     capabilities::{clock::WallClock, http::HttpHooks, output::OutputPipe},
     deadline::Deadline,
     limits::{self, MemoryLimiter},
+    workers::Workers,
 };
+
+const MAX_SKIPPED_NAMES: usize = 10;
 
 pub(crate) struct InstanceState {
     pub(crate) table: ResourceTable,
@@ -57,6 +60,10 @@ impl InstanceState {
     pub(crate) fn host(&self) -> Arc<dyn Host> {
         self.call_state.lock().host.clone()
     }
+
+    pub(crate) fn deadline(&self) -> wasmtime::Result<Deadline> {
+        self.call_state.lock().deadline.clone().ok_or_else(|| format_err!("no call is running"))
+    }
 }
 
 impl WasiView for InstanceState {
@@ -89,6 +96,8 @@ pub(crate) struct CallState {
     pub(crate) files: Option<FileSystem>,
     pub(crate) host: Arc<dyn Host>,
     pub(crate) deadline: Option<Deadline>,
+    /// `None` if the guest exports no worker, or is one.
+    pub(crate) workers: Option<Workers>,
     pub(crate) stdout: Vec<u8>,
     pub(crate) stderr: Vec<u8>,
     pub(crate) last_progress: Option<Instant>,
@@ -109,6 +118,7 @@ impl CallState {
             files: None,
             host: Arc::new(NoCapabilities),
             deadline: None,
+            workers: None,
             stdout: Vec::new(),
             stderr: Vec::new(),
             last_progress: None,
@@ -123,6 +133,12 @@ impl CallState {
     pub(crate) fn record_error(&mut self, last_error: HostError) {
         self.last_error = Some(last_error);
         self.last_error_is_fresh = true;
+    }
+
+    pub(crate) fn note_skipped(&mut self, name: String) {
+        if self.skipped.len() < MAX_SKIPPED_NAMES && !self.skipped.contains(&name) {
+            self.skipped.push(name);
+        }
     }
 
     pub(crate) fn print(&mut self, stream: Stream, bytes: &[u8]) -> Result<(), Failure> {

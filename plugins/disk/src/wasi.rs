@@ -1,57 +1,19 @@
 //! The disk through `wasi:filesystem`.
 
-use std::{io, path::Path, time::Duration};
+use std::{io, path::Path};
 
 use wasip2::filesystem::{
     preopens,
-    types::{
-        Datetime, Descriptor, DescriptorFlags, DescriptorStat, DescriptorType, ErrorCode,
-        OpenFlags, PathFlags,
-    },
+    types::{Descriptor, DescriptorFlags, ErrorCode, OpenFlags, PathFlags},
 };
-
-use crate::{DirEntry, FileType, Stat};
 
 thread_local! {
     static PREOPENS: Vec<(Descriptor, String)> = preopens::get_directories();
 }
 
-pub(crate) struct Folder(Descriptor);
-
-impl Folder {
-    pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        open(path, OpenFlags::DIRECTORY).map(Self)
-    }
-
-    pub(crate) fn open_folder(&self, name: &str) -> io::Result<Self> {
-        open_at(&self.0, name, OpenFlags::DIRECTORY).map(Self)
-    }
-
-    pub(crate) fn open_file(&self, name: &str) -> io::Result<File> {
-        open_at(&self.0, name, OpenFlags::empty()).map(File)
-    }
-
-    pub(crate) fn stat(&self, name: &str) -> io::Result<Stat> {
-        self.0.stat_at(PathFlags::SYMLINK_FOLLOW, name).map(stat).map_err(to_io_error)
-    }
-
-    pub(crate) fn identity(&self) -> io::Result<[u64; 2]> {
-        self.0.metadata_hash().map(|hash| [hash.lower, hash.upper]).map_err(to_io_error)
-    }
-
-    pub(crate) fn entries(&self) -> io::Result<Vec<DirEntry>> {
-        let listing = self.0.read_directory().map_err(to_io_error)?;
-        let mut entries = Vec::new();
-        while let Some(entry) = listing.read_directory_entry().map_err(to_io_error)? {
-            let kind = match entry.type_ {
-                DescriptorType::RegularFile => FileType::File,
-                DescriptorType::Directory => FileType::Folder,
-                _ => FileType::Other,
-            };
-            entries.push(DirEntry { name: entry.name, kind });
-        }
-        Ok(entries)
-    }
+pub(crate) fn folder_identity(path: &Path) -> io::Result<[u64; 2]> {
+    let hash = open(path, OpenFlags::DIRECTORY)?.metadata_hash().map_err(to_io_error)?;
+    Ok([hash.lower, hash.upper])
 }
 
 pub(crate) struct File(Descriptor);
@@ -61,24 +23,12 @@ impl File {
         open(path, OpenFlags::empty()).map(Self)
     }
 
-    pub(crate) fn stat(&self) -> io::Result<Stat> {
-        self.0.stat().map(stat).map_err(to_io_error)
+    pub(crate) fn size(&self) -> io::Result<u64> {
+        self.0.stat().map(|stat| stat.size).map_err(to_io_error)
     }
 
     pub(crate) fn read_some(&self, offset: u64, length: usize) -> io::Result<(Vec<u8>, bool)> {
         self.0.read(length as u64, offset).map_err(to_io_error)
-    }
-}
-
-fn stat(stat: DescriptorStat) -> Stat {
-    let time = |time: Option<Datetime>| {
-        time.map(|time| Duration::new(time.seconds, time.nanoseconds)).unwrap_or_default()
-    };
-    Stat {
-        is_file: stat.type_ == DescriptorType::RegularFile,
-        size: stat.size,
-        modified: time(stat.data_modification_timestamp),
-        changed: time(stat.status_change_timestamp),
     }
 }
 
@@ -93,14 +43,9 @@ fn open(path: &Path, flags: OpenFlags) -> io::Result<Descriptor> {
             })
             .min_by_key(|(_, inside)| inside.len())
             .ok_or(io::ErrorKind::PermissionDenied)?;
-        open_at(mount, if inside.is_empty() { "." } else { inside }, flags)
+        let name = if inside.is_empty() { "." } else { inside };
+        mount.open_at(PathFlags::SYMLINK_FOLLOW, name, flags, DescriptorFlags::READ).map_err(to_io_error)
     })
-}
-
-fn open_at(folder: &Descriptor, name: &str, flags: OpenFlags) -> io::Result<Descriptor> {
-    folder
-        .open_at(PathFlags::SYMLINK_FOLLOW, name, flags, DescriptorFlags::READ)
-        .map_err(to_io_error)
 }
 
 fn to_io_error(code: ErrorCode) -> io::Error {

@@ -28,7 +28,7 @@ impl ChunkReader {
 
     /// Returns the whole file, or `None` if it has more than `max_bytes`.
     pub(crate) fn into_bytes(mut self, max_bytes: usize) -> io::Result<Option<Vec<u8>>> {
-        let size = self.file.as_ref().map(File::stat).transpose()?.map(|stat| stat.size);
+        let size = self.file.as_ref().map(File::size).transpose()?;
         let size = size.unwrap_or(self.chunk.len() as u64);
         if size > max_bytes as u64 || self.ended {
             return Ok((size <= max_bytes as u64).then_some(self.chunk));

@@ -1,9 +1,9 @@
 //! The size and the dates of a folder's entry.
 
-use std::fmt;
+use std::{fmt, path::Path};
 
-use agentos_sdk::{data, documents};
-use disk::Folder;
+use agentos_sdk::{data, documents, files};
+use disk::File;
 use jiff::Timestamp;
 use text_util::document::{MAX_DOCUMENT_MIB, has_document_name, has_extension};
 
@@ -45,20 +45,20 @@ fn readable_size(bytes: u64) -> String {
 
 /// Finds the details of one folder's files.
 pub(crate) struct DetailsReader<'a> {
-    folder: &'a Folder,
+    folder: &'a Path,
     read_bytes: u64,
     /// How many photos and documents could not be looked into.
     pub(crate) unread: usize,
 }
 
 impl<'a> DetailsReader<'a> {
-    pub(crate) fn new(folder: &'a Folder) -> Self {
+    pub(crate) fn new(folder: &'a Path) -> Self {
         Self { folder, read_bytes: 0, unread: 0 }
     }
 
     /// A file that has gone, or a link that leads nowhere, has no details.
     pub(crate) fn details(&mut self, name: &str) -> Details {
-        let Some(stat) = self.folder.stat(name).ok().filter(|stat| stat.is_file) else {
+        let Some(stat) = files::stat(self.folder.join(name)).ok().filter(|stat| stat.is_file) else {
             return Details::default();
         };
         let modified = Timestamp::from_second(stat.modified.as_secs() as i64).ok();
@@ -78,7 +78,7 @@ impl<'a> DetailsReader<'a> {
         };
         let fits =
             length <= (MAX_DOCUMENT_MIB as u64) << 20 && self.read_bytes + length <= MAX_READ_BYTES;
-        let bytes = fits.then(|| self.folder.open_file(name)?.read(0, length as usize));
+        let bytes = fits.then(|| File::open(self.folder.join(name))?.read(0, length as usize));
         self.read_bytes += if fits { length } else { 0 };
         let date = bytes.and_then(|bytes| documents::date(&bytes.ok()?).ok());
         self.unread += usize::from(date.is_none());

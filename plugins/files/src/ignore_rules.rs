@@ -5,7 +5,8 @@ use std::{
     path::Path,
 };
 
-use disk::{DirEntry, File};
+use agentos_sdk::files::DirEntry;
+use disk::File;
 use ignore::{
     Match,
     gitignore::{Gitignore, GitignoreBuilder},

@@ -31,7 +31,7 @@ impl<R: BufRead> LegacyText<R> {
             self.undecided = bytes.split_off(start);
         }
         let has_more = length > 0 || !bytes.is_empty();
-        if str::from_utf8(&bytes).is_err() {
+        if simdutf8::basic::from_utf8(&bytes).is_err() {
             let lines =
                 bytes.split_inclusive(|byte| *byte == b'\n').map(|line| decode(line, None).text);
             bytes = lines.collect::<String>().into();

@@ -40,4 +40,5 @@ agentos_sdk::plugin! {
         tools::copy::copy,
         tools::copy::mkdir,
     ],
+    worker: search::CandidateFinder,
 }

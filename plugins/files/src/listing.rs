@@ -88,6 +88,10 @@ impl SkippedFiles {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.warnings.is_empty() && self.passed_over.is_empty()
+    }
+
     /// What was left out by rule is named only if the search found nothing.
     pub(crate) fn into_warnings(mut self, found_nothing: bool) -> Vec<String> {
         if self.unlisted > 0 {

@@ -33,6 +33,10 @@ impl PassedOver {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.iter().all(|entries| entries.count == 0)
+    }
+
     /// Returns a sentence for each kind that has entries.
     pub(crate) fn describe(&self) -> Vec<String> {
         let kinds = LABELS.iter().zip(&self.0).filter(|(_, entries)| entries.count > 0);

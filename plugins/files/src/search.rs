@@ -1,10 +1,13 @@
 //! Finds the lines of a file that match a regular expression, with ripgrep's engine.
 
+mod candidates;
 mod containers;
+mod prefilter;
 
 use std::{fmt::Display, io, ops::ControlFlow, path::Path};
 
 use agentos_sdk::{Error, Result};
+use disk::File;
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
@@ -14,7 +17,7 @@ use text_util::{
     encoding::{FileEncoding, decode},
 };
 
-pub(crate) use self::containers::DocumentCache;
+pub(crate) use self::{candidates::{CandidateFinder, walk_candidates}, containers::DocumentCache};
 use crate::{
     chunk_reader::ChunkReader,
     errors::{IoContext, binary_file_error, invalid_argument, path_error},
@@ -38,6 +41,7 @@ pub(crate) struct Excerpt {
 }
 
 pub(crate) struct Pattern {
+    text: String,
     matcher: RegexMatcher,
     /// The pattern can match only ASCII, so a file's encoding makes no difference to it.
     is_ascii: bool,
@@ -49,7 +53,7 @@ impl Pattern {
         regex_syntax::ast::parse::Parser::new().parse(pattern).map_err(invalid_pattern)?;
         let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
         let is_ascii = regex_syntax::parse(pattern).is_ok_and(|hir| is_ascii(&hir));
-        matcher.map(|matcher| Self { matcher, is_ascii }).map_err(|error| match error.kind() {
+        matcher.map(|matcher| Self { text: pattern.into(), matcher, is_ascii }).map_err(|error| match error.kind() {
             ErrorKind::NotAllowed(_) => invalid_argument("`pattern` cannot match a line ending")
                 .hint("Match within one line. files_edit can change several lines."),
             _ => invalid_pattern(error),
@@ -134,7 +138,7 @@ impl Sink for LineSink<'_> {
 
 /// One search over many files, which share its buffers.
 pub(crate) struct Search<'a> {
-    pattern: &'a Pattern,
+    pub(crate) pattern: &'a Pattern,
     searcher: Searcher,
     documents: &'a mut DocumentCache,
 }
@@ -163,8 +167,8 @@ impl<'a> Search<'a> {
         skipped: &mut SkippedFiles,
         visit: &mut Visitor<'_>,
     ) -> Result<ControlFlow<()>> {
-        let reader = ChunkReader::new(entry.open().context("search", Path::new(entry.path))?);
-        self.file(reader, entry.path, entry.is_explicit(), skipped, visit)
+        let reader = ChunkReader::new(File::open(entry.path).context("search", Path::new(entry.path))?);
+        self.file(reader, entry.path, entry.is_explicit, skipped, visit)
     }
 
     fn file(
@@ -198,7 +202,7 @@ impl<'a> Search<'a> {
         // The searcher decodes UTF-16 by itself.
         let is_utf16 = FileEncoding::from_bom(start).is_utf16();
         let may_be_legacy =
-            !(self.pattern.is_ascii || is_utf16 || (is_whole && str::from_utf8(start).is_ok()));
+            !(self.pattern.is_ascii || is_utf16 || (is_whole && simdutf8::basic::from_utf8(start).is_ok()));
         let mut lines = LineSink { visit, flow: ControlFlow::Continue(()) };
         let sink = &mut lines;
         let searched = if may_be_legacy {

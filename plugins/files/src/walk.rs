@@ -4,8 +4,7 @@
 
 use std::{io, ops::ControlFlow, path::Path};
 
-use agentos_sdk::Result;
-use disk::{DirEntry, File, FileType, Folder};
+use agentos_sdk::{Result, files::{self, DirEntry, FileType}};
 use ignore::Match;
 
 use crate::{
@@ -15,22 +14,11 @@ use crate::{
 
 pub(crate) struct WalkEntry<'a> {
     pub(crate) path: &'a str,
-    /// The file's folder and its name there. `None` if the caller named this very file.
-    parent: Option<(&'a Folder, &'a str)>,
+    /// The caller named this very file.
+    pub(crate) is_explicit: bool,
 }
 
 impl WalkEntry<'_> {
-    pub(crate) fn open(&self) -> io::Result<File> {
-        match self.parent {
-            Some((folder, name)) => folder.open_file(name),
-            None => File::open(Path::new(self.path)),
-        }
-    }
-
-    pub(crate) fn is_explicit(&self) -> bool {
-        self.parent.is_none()
-    }
-
     /// One bad file among many earns a note. It fails the call only if the caller named it.
     pub(crate) fn or_skip<T>(
         &self,
@@ -38,7 +26,7 @@ impl WalkEntry<'_> {
         skipped: &mut SkippedFiles,
     ) -> Result<Option<T>> {
         match outcome {
-            Err(error) if !self.is_explicit() => {
+            Err(error) if !self.is_explicit => {
                 skipped.add(&error);
                 Ok(None)
             }
@@ -54,10 +42,10 @@ pub(crate) fn walk(
     mut visit: impl FnMut(&WalkEntry, &mut SkippedFiles) -> Result<ControlFlow<()>>,
 ) -> Result {
     let path = root.to_string_lossy();
-    let (folder, entries) = match Folder::open(root).and_then(with_entries) {
+    let entries = match files::list(root) {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory && root.is_file() => {
             if filter.selects(&path, path.rsplit('/').next().unwrap_or_default()) {
-                return visit(&WalkEntry { path: &path, parent: None }, skipped).map(drop);
+                return visit(&WalkEntry { path: &path, is_explicit: true }, skipped).map(drop);
             }
             return Ok(());
         }
@@ -66,11 +54,7 @@ pub(crate) fn walk(
     let path = if path == "." { String::new() } else { format!("{}/", path.trim_end_matches('/')) };
     let ignores = IgnoreStack::above(&path, skipped);
     let mut walker = Walker { root_length: path.len(), path, ignores, filter, skipped, visit };
-    walker.descend(&folder, &entries).map(drop)
-}
-
-fn with_entries(folder: Folder) -> io::Result<(Folder, Vec<DirEntry>)> {
-    folder.entries().map(|entries| (folder, entries))
+    walker.descend(&entries).map(drop)
 }
 
 struct Walker<'a, Visit> {
@@ -84,7 +68,7 @@ struct Walker<'a, Visit> {
 }
 
 impl<Visit: FnMut(&WalkEntry, &mut SkippedFiles) -> Result<ControlFlow<()>>> Walker<'_, Visit> {
-    fn descend(&mut self, folder: &Folder, entries: &[DirEntry]) -> Result<ControlFlow<()>> {
+    fn descend(&mut self, entries: &[DirEntry]) -> Result<ControlFlow<()>> {
         self.ignores.enter(&self.path, entries, self.skipped);
         let prefix_length = self.path.len();
         if prefix_length == self.root_length && prefix_length > 0 {
@@ -93,7 +77,7 @@ impl<Visit: FnMut(&WalkEntry, &mut SkippedFiles) -> Result<ControlFlow<()>>> Wal
         for entry in entries {
             self.path.truncate(prefix_length);
             self.path.push_str(&entry.name);
-            if self.is_included(entry) && self.visit_entry(folder, entry)?.is_break() {
+            if self.is_included(entry) && self.visit_entry(entry)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
         }
@@ -123,19 +107,15 @@ impl<Visit: FnMut(&WalkEntry, &mut SkippedFiles) -> Result<ControlFlow<()>>> Wal
         false
     }
 
-    fn visit_entry(&mut self, folder: &Folder, entry: &DirEntry) -> Result<ControlFlow<()>> {
+    fn visit_entry(&mut self, entry: &DirEntry) -> Result<ControlFlow<()>> {
         if entry.kind == FileType::File {
-            let entry = WalkEntry { path: &self.path, parent: Some((folder, &entry.name)) };
+            let entry = WalkEntry { path: &self.path, is_explicit: false };
             return (self.visit)(&entry, self.skipped);
         }
-        match folder
-            .open_folder(&entry.name)
-            .and_then(with_entries)
-            .context("list", Path::new(&self.path))
-        {
-            Ok((inner, entries)) => {
+        match files::list(&self.path).context("list", Path::new(&self.path)) {
+            Ok(entries) => {
                 self.path.push('/');
-                self.descend(&inner, &entries)
+                self.descend(&entries)
             }
             Err(error) => {
                 self.skipped.add(&error);

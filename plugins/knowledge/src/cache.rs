@@ -2,8 +2,8 @@
 
 use std::{fs, io, time::SystemTime};
 
-use agentos_sdk::context::{Level, log};
-use disk::{File, Folder};
+use agentos_sdk::{context::{Level, log}, files};
+use disk::File;
 
 use crate::paths;
 
@@ -22,7 +22,7 @@ impl CacheDir {
     }
 
     pub(crate) fn names(&self, ending: &str) -> Vec<String> {
-        let entries = ok_or_log(Folder::open(&self.0).and_then(|folder| folder.entries()));
+        let entries = ok_or_log(files::list(&self.0));
         let names = entries.into_iter().flatten().map(|entry| entry.name);
         names.filter(|name| name.ends_with(ending)).collect()
     }

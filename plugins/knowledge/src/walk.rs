@@ -1,4 +1,4 @@
-//! Finds the text files and documents under a path, with one listing for each folder and one stat for each file.
+//! Finds the text files and documents under a path, with two calls to the host for each folder.
 
 use std::{
     io,
@@ -8,8 +8,9 @@ use std::{
 use agentos_sdk::{
     Error, Result,
     documents::{self, Selection},
+    files::{self, DirEntry, FileType, Stat},
 };
-use disk::{File, FileType, Folder, Stat};
+use disk::File;
 use text_util::document::{Container, MAX_DOCUMENT_MIB, has_document_name};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -66,25 +67,24 @@ impl FileTree {
         let has_documents = root != paths::knowledge();
         let mut tree =
             Self { prefix: String::new(), identity: 0, notes, skipped, now, has_documents };
-        let folder = match Folder::open(root) {
+        let entries = match files::list(root) {
             Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
                 let (prefix, name) = root.split_at(root.rfind('/').map_or(0, |slash| slash + 1));
                 tree.prefix = prefix.to_owned();
                 tree.identity = hash(root, []);
-                tree.add(name.to_owned(), &File::open(root)?.stat()?);
+                tree.add(name.to_owned(), &files::stat(root)?);
                 return Ok(tree);
             }
-            opened => opened?,
+            listed => listed?,
         };
         if root != "." {
             tree.prefix = format!("{}/", root.trim_end_matches('/'));
         }
-        tree.identity = hash("", folder.identity()?);
-        let mut pending = tree.visit(&folder, "")?;
+        tree.identity = hash("", disk::folder_identity(root)?);
+        let mut pending = tree.visit(&entries, "");
         while let Some(name) = pending.pop() {
-            let opened = Folder::open(format!("{}{name}", tree.prefix));
-            match opened.and_then(|folder| tree.visit(&folder, &format!("{name}/"))) {
-                Ok(inner) => pending.extend(inner),
+            match files::list(format!("{}{name}", tree.prefix)) {
+                Ok(entries) => pending.extend(tree.visit(&entries, &format!("{name}/"))),
                 Err(error) => tree.skipped.push(format!("{name}: {error}")),
             }
         }
@@ -92,12 +92,12 @@ impl FileTree {
     }
 
     /// Adds a folder's notes, and gives its folders, last first.
-    fn visit(&mut self, folder: &Folder, above: &str) -> io::Result<Vec<String>> {
-        let entries = folder.entries()?;
+    fn visit(&mut self, entries: &[DirEntry], above: &str) -> Vec<String> {
+        let mut names = Vec::new();
         let mut folders = Vec::new();
         // Build tools mark their output so.
         if !above.is_empty() && entries.iter().any(|entry| entry.name == "CACHEDIR.TAG") {
-            return Ok(folders);
+            return folders;
         }
         for entry in entries.iter().filter(|entry| !entry.name.starts_with('.')) {
             let name = || [above, &entry.name].concat();
@@ -105,14 +105,18 @@ impl FileTree {
                 folders.push(name());
             } else if is_text(&entry.name) || (self.has_documents && has_document_name(&entry.name))
             {
-                match folder.stat(&entry.name) {
-                    Ok(stat) => self.add(name(), &stat),
-                    Err(error) => self.skipped.push(format!("{}: {error}", name())),
-                }
+                names.push(name());
+            }
+        }
+        let paths: Vec<_> = names.iter().map(|name| format!("{}{name}", self.prefix)).collect();
+        for (name, stat) in names.into_iter().zip(files::stat_many(&paths)) {
+            match stat {
+                Ok(stat) => self.add(name, &stat),
+                Err(error) => self.skipped.push(format!("{name}: {error}")),
             }
         }
         folders.reverse();
-        Ok(folders)
+        folders
     }
 
     fn add(&mut self, name: String, &Stat { is_file, size, modified, changed }: &Stat) {

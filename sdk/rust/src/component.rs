@@ -1,10 +1,11 @@
-//! Exports a plugin as the `function-plugin` world, and a service's `lifecycle` beside it.
+//! Exports a plugin as the `function-plugin` world, and `lifecycle` and `worker` beside it.
 
 use std::panic;
 
 use self::bindings::{agentos::plugin::types, exports::agentos::plugin::handler};
 use crate::{
     Error,
+    parallel::{self, IsWorker},
     plugin::Plugin,
     return_value::Content,
     service::{IsService, Service, with_state},
@@ -33,6 +34,22 @@ pub mod lifecycle {
         },
         pub_export_macro: true,
         export_macro_name: "export_lifecycle",
+    });
+}
+
+#[allow(unsafe_code)]
+#[doc(hidden)]
+pub mod worker {
+    wit_bindgen::generate!({
+        path: "../../wit/plugin.wit",
+        inline: "package agentos:sdk-worker; world parallel { export agentos:plugin/worker@1.0.0; }",
+        world: "agentos:sdk-worker/parallel",
+        with: {
+            "agentos:plugin/types@1.0.0": crate::component::bindings::agentos::plugin::types,
+            "agentos:plugin/worker@1.0.0": generate,
+        },
+        pub_export_macro: true,
+        export_macro_name: "export_worker",
     });
 }
 
@@ -71,6 +88,13 @@ impl<S: IsService> lifecycle::exports::agentos::plugin::lifecycle::Guest for S {
 
     fn health() -> Result<(), types::Failure> {
         with_state(|state: &mut S| Service::health(state)).map_err(failure)
+    }
+}
+
+impl<W: IsWorker> worker::exports::agentos::plugin::worker::Guest for W {
+    fn work(task: String) -> Result<String, types::Failure> {
+        report_panics();
+        parallel::work::<W>(&task).map_err(failure)
     }
 }
 

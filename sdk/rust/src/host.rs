@@ -2,17 +2,21 @@
 
 #[cfg(not(target_arch = "wasm32"))]
 mod native;
+#[cfg(not(target_arch = "wasm32"))]
+mod native_files;
 #[cfg(target_arch = "wasm32")]
 mod wasi;
+#[cfg(target_arch = "wasm32")]
+mod wasi_files;
 #[cfg(target_arch = "wasm32")]
 mod wasi_http;
 
 use serde::{Serialize, de::DeserializeOwned};
 
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use self::native::*;
+pub(crate) use self::{native::*, native_files::*};
 #[cfg(target_arch = "wasm32")]
-pub(crate) use self::{wasi::*, wasi_http::fetch};
+pub(crate) use self::{wasi::*, wasi_files::*, wasi_http::fetch};
 use crate::{Error, Result};
 
 pub(crate) fn to_json(what: &str, value: &impl Serialize) -> Result<String> {

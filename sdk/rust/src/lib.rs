@@ -30,6 +30,7 @@ pub mod http;
 mod manifest;
 pub mod models;
 mod output;
+pub mod parallel;
 mod plugin;
 mod return_type;
 mod return_value;
@@ -56,6 +57,7 @@ pub use agentos_sdk_macros::on;
 /// | `tools: [a, module::b]` | The functions marked [`#[tool]`](tool) |
 /// | `handlers: [a, module::b]` | The functions marked [`#[on]`](on). The first that matches runs |
 /// | `service: Type` | Makes it a [`Service`] with this state |
+/// | `worker: Type` | The [`Worker`](parallel::Worker) that does the tasks of a [`Pool`](parallel::Pool) |
 /// | `settings: Type` | The [`#[data]`](data) type of its [settings](context::settings), so that the host can tell the user of a wrong one |
 /// | `name`, `version`, `description` | Text. The default is the package's, from `Cargo.toml` |
 /// | `files: read` or `files: write` | Asks for more than the tools' path arguments imply |
@@ -102,10 +104,11 @@ pub mod __private {
     pub use serde;
 
     #[cfg(target_arch = "wasm32")]
-    pub use crate::component::{IsPlugin, bindings, lifecycle};
+    pub use crate::component::{IsPlugin, bindings, lifecycle, worker};
     pub use crate::{
         arguments::Arguments,
         handler::{EventHandlers, Handler, IsHandler},
+        parallel::IsWorker,
         plugin::{Access, IsTool, Parameter, Plugin, Tool},
         return_type::{NotResult, ReturnType, WithSchema, WithoutSchema, placeholder},
         return_value::{Content, PlainReturnValue, ReturnValue},

@@ -76,9 +76,12 @@ impl Overlay {
             {
                 known
             }
-            _ => {
-                let name = format!("{folder_name}.");
-                let found = match resolve::walk(self, at.root, at.folder, name.as_ref(), true) {
+            known => {
+                let shared = known.map_or(0, |known| plain_prefix(&known, at.folder, folder_name));
+                let (resolved, rest) = folder_name.split_at(shared);
+                let start: PathBuf = at.folder.join(resolved).components().collect();
+                let name = format!("{}.", rest.trim_start_matches('/'));
+                let found = match resolve::walk(self, at.root, &start, name.as_ref(), true) {
                     Err(Error::Refused { path, refusal }) if path == at.folder => {
                         return Err(refusal.at(path.join(at.name)));
                     }
@@ -94,6 +97,16 @@ impl Overlay {
         self.last_folder = Some(folder);
         found
     }
+}
+
+/// Returns how much of `name` is folders that the last lookup went through, with no link among them.
+/// So a walk of a tree resolves one part of each path, not all.
+fn plain_prefix((base, last, real): &(PathBuf, String, PathBuf), folder: &Path, name: &str) -> usize {
+    if base != folder || base.join(last) != *real {
+        return 0;
+    }
+    let shared = last.bytes().zip(name.bytes()).take_while(|(left, right)| left == right).count();
+    name.as_bytes()[..shared].iter().rposition(|byte| *byte == b'/').map_or(0, |slash| slash + 1)
 }
 
 impl Lookup for Overlay {

@@ -18,7 +18,7 @@ use wasmtime_wasi::p2::{
 };
 
 pub(crate) use self::{
-    handle::Handle,
+    handle::{Handle, MAX_READ_BYTES},
     translate::{error_code, inode},
 };
 use crate::{mounts::Mount, state::InstanceState};

@@ -25,6 +25,7 @@ pub(super) mod bindings {
             "agentos:plugin/models": async | trappable,
             "agentos:plugin/commands": async | trappable,
             "agentos:plugin/tools": async | trappable,
+            "agentos:plugin/parallel.join": async | trappable,
             default: trappable,
         },
     });
@@ -68,7 +69,7 @@ impl InstanceState {
 }
 
 pub(super) fn reply<T>(result: Result<T, Failure>) -> Reply<T> {
-    Ok(result.map_err(|it| types::Failure { code: it.code.as_str().into(), message: it.message }))
+    Ok(result.map_err(types::Failure::from))
 }
 
 impl types::Host for InstanceState {}
@@ -120,12 +121,19 @@ impl files::Host for InstanceState {
 }
 
 fn mode_failure(path: &str, error: Error) -> Failure {
-    let (code, cause) = match error {
-        Error::Refused { refusal, .. } => (Code::DENIED, refusal.to_string()),
-        Error::Os(Errno::NOENT) => (Code::NOT_FOUND, "it does not exist".into()),
-        Error::Os(cause) => (Code::FAILED, cause.to_string()),
-    };
-    Failure::new(code, format!("cannot change the mode of {path}: {cause}"))
+    let cause = file_failure(error);
+    Failure::new(cause.code, format!("cannot change the mode of {path}: {}", cause.message))
+}
+
+/// The message gives the cause alone, and calls the entry "it".
+pub(super) fn file_failure(error: Error) -> Failure {
+    match error {
+        Error::Refused { refusal, .. } => Failure::denied(refusal),
+        Error::Os(cause @ (Errno::ACCESS | Errno::PERM)) => Failure::denied(cause),
+        Error::Os(Errno::NOENT) => Failure::new(Code::NOT_FOUND, "it does not exist"),
+        Error::Os(Errno::NOTDIR) => Failure::new("not-a-folder".to_owned().into(), "it is no folder"),
+        Error::Os(cause) => Failure::failed(cause),
+    }
 }
 
 impl events::Host for InstanceState {
@@ -184,6 +192,12 @@ impl From<types::Failure> for Failure {
         let is_word = (1..=64).contains(&code.len())
             && code.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         Self::new(if is_word { code.into() } else { Code::FAILED }, message)
+    }
+}
+
+impl From<Failure> for types::Failure {
+    fn from(failure: Failure) -> Self {
+        Self { code: failure.code.as_str().into(), message: failure.message }
     }
 }
 

@@ -1,19 +1,13 @@
 //! The `tools` and `transaction` imports.
 
-use wasmtime::{Result, format_err};
+use wasmtime::Result;
 
 use super::plugin::{
     Reply,
     bindings::agentos::plugin::{tools, transaction},
     reply,
 };
-use crate::{deadline::Deadline, state::InstanceState};
-
-impl InstanceState {
-    fn deadline(&self) -> Result<Deadline> {
-        self.call_state.lock().deadline.clone().ok_or_else(|| format_err!("no call is running"))
-    }
-}
+use crate::state::InstanceState;
 
 impl tools::Host for InstanceState {
     async fn call(&mut self, name: String, arguments: String) -> Reply<String> {

@@ -10,9 +10,10 @@ use std::{
 use agentos_sdk::{
     Output, Result, context, data,
     documents::{self, ArchiveEntry},
-    files, tool,
+    files::{self, DirEntry, FileType},
+    tool,
 };
-use disk::{File, FileType, Folder};
+use disk::File;
 
 use super::write::{create_parents, prepare_destination};
 use crate::{
@@ -84,9 +85,9 @@ pub(crate) fn mkdir(#[path(write)] path: PathBuf) -> Result<Output<NewFolder>> {
 
 /// Returns the number of files.
 fn copy_folder(from: &Path, to: &Path, skipped: &mut SkippedFiles) -> Result<usize> {
-    let entries = Folder::open(from).and_then(|folder| folder.entries()).context("copy", from)?;
+    let entries = files::list(from).context("copy", from)?;
     fs::create_dir(to).context("create the folder", to)?;
-    let copy_entry = |entry: &disk::DirEntry| {
+    let copy_entry = |entry: &DirEntry| {
         let [from, to] = [from, to].map(|folder| folder.join(&entry.name));
         let copied = match entry.kind {
             FileType::File => copy_file(&from, &to),
@@ -114,7 +115,7 @@ fn skip_if_denied(files: Result<usize>, skipped: &mut SkippedFiles) -> Result<us
 
 fn copy_file(from: &Path, to: &Path) -> Result<usize> {
     let source = File::open(from).context("copy", from)?;
-    let modified = source.stat().context("copy", from)?.modified;
+    let modified = files::stat(from).context("copy", from)?.modified;
     let mut source = ChunkReader::new(source);
     create_file(to, Some(modified), |file| {
         while let chunk @ [_, ..] = source.fill_buf()? {

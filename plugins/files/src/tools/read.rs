@@ -5,9 +5,10 @@ use std::{fmt, io, path::PathBuf};
 use agentos_sdk::{
     Output, Result, context, data,
     documents::{Images, Selection},
+    files::{self, FileType},
     tool,
 };
-use disk::{File, FileType, Folder};
+use disk::File;
 use text_util::document::Container;
 
 use crate::{
@@ -106,7 +107,7 @@ pub(crate) fn list(
     path: PathBuf,
     offset: Option<usize>,
 ) -> Result<Output<List<FolderEntry>>> {
-    let (entries, folder) = match Folder::open(&path).and_then(|it| Ok((it.entries()?, it))) {
+    let entries = match files::list(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
             return Err(path_error("list", &path, "it is not a folder")
                 .hint("Use files_read to read a file, or to list an archive."));
@@ -120,7 +121,7 @@ pub(crate) fn list(
             .hint("Use a smaller `offset`."));
     }
     let mut list = ListBuilder::new();
-    let mut reader = DetailsReader::new(&folder);
+    let mut reader = DetailsReader::new(&path);
     let mut detailed = 0;
     let mut notes = Vec::new();
     for (index, entry) in entries.into_iter().enumerate().skip(skipped) {

@@ -14,7 +14,7 @@ use crate::{
     glob_filter::GlobFilter,
     listing::{List, ListBuilder, SkippedFiles},
     regex_replace::Substitution,
-    search::{DocumentCache, FoundLine, Pattern, Search},
+    search::{DocumentCache, FoundLine, Pattern, Search, walk_candidates},
     text::{pluralize, quote_if_multiline},
     text_file::TextFile,
     tools::write::EditedFile,
@@ -148,7 +148,7 @@ fn each_line(
     visit: &mut dyn FnMut(&str, FoundLine<'_>) -> ControlFlow<()>,
 ) -> Result<SkippedFiles> {
     let mut skipped = SkippedFiles::default();
-    walk(root, filter, &mut skipped, |entry, skipped| {
+    walk_candidates(root, filter, search.pattern, &mut skipped, |entry, skipped| {
         let outcome = search.lines(entry, skipped, &mut |line| visit(entry.path, line));
         entry.or_skip(outcome, skipped).map(|flow| flow.unwrap_or(ControlFlow::Continue(())))
     })?;
@@ -196,7 +196,8 @@ pub(crate) fn replace(
     let mut skipped = SkippedFiles::default();
     let mut files = 0;
     let mut total = 0;
-    walk(root(&path), &GlobFilter::new(glob.as_deref())?, &mut skipped, |entry, skipped| {
+    let filter = GlobFilter::new(glob.as_deref())?;
+    walk_candidates(root(&path), &filter, &finder, &mut skipped, |entry, skipped| {
         let path = Path::new(entry.path);
         // Most files have no match, and a search rules those out without loading them.
         let loaded = search

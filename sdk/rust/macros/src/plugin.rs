@@ -13,7 +13,7 @@ use crate::{
     capabilities::{self, list},
 };
 
-const KEYS: &str = "tools, handlers, service, name, version, description, files, data, net, \
+const KEYS: &str = "tools, handlers, service, worker, name, version, description, files, data, net, \
                     secrets, publish, models, commands, calls, cache, knowledge, settings";
 
 #[derive(Default)]
@@ -21,6 +21,7 @@ struct PluginOptions {
     tools: Vec<Path>,
     handlers: Vec<Path>,
     service: Option<Path>,
+    worker: Option<Path>,
     settings: Option<Path>,
     name: Option<LitStr>,
     version: Option<LitStr>,
@@ -44,6 +45,7 @@ impl Parse for PluginOptions {
                 "tools" => plugin.tools = list(input, Path::parse)?,
                 "handlers" => plugin.handlers = list(input, Path::parse)?,
                 "service" => plugin.service = Some(input.parse()?),
+                "worker" => plugin.worker = Some(input.parse()?),
                 "settings" => plugin.settings = Some(input.parse()?),
                 "name" => plugin.name = Some(input.parse()?),
                 "version" => plugin.version = Some(input.parse()?),
@@ -75,6 +77,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     let (keys, values): (Vec<_>, Vec<_>) = plugin.capabilities.into_iter().unzip();
     let events = events(&plugin.handlers);
     let service = plugin.service.map(service);
+    let worker = plugin.worker.map(worker);
     let settings = plugin.settings.iter();
     let tools = &plugin.tools;
     let distinct_names = tools.iter().enumerate().map(|(index, tool)| {
@@ -106,6 +109,8 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
         #(#distinct_names)*
 
         #service
+
+        #worker
 
         #[cfg(target_arch = "wasm32")]
         const _: () = {
@@ -152,6 +157,21 @@ fn service(service: Path) -> TokenStream {
             #[cfg(target_arch = "wasm32")]
             ::agentos_sdk::__private::lifecycle::export_lifecycle!(
                 __AgentosService with_types_in ::agentos_sdk::__private::lifecycle
+            );
+        };
+    }
+}
+
+fn worker(worker: Path) -> TokenStream {
+    quote! {
+        impl ::agentos_sdk::__private::IsWorker for #worker {}
+
+        #[cfg(target_arch = "wasm32")]
+        const _: () = {
+            type __AgentosWorker = #worker;
+
+            ::agentos_sdk::__private::worker::export_worker!(
+                __AgentosWorker with_types_in ::agentos_sdk::__private::worker
             );
         };
     }

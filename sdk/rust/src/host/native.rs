@@ -57,22 +57,16 @@ pub(crate) fn progress(done: u64, total: Option<u64>, message: &str) {
     eprintln!("{done}{total}: {message}");
 }
 
-/// Native tests work on real files.
-pub(crate) fn set_executable(path: &str, executable: bool) -> Result {
-    #[cfg(unix)]
-    {
-        use std::{fs, os::unix::fs::PermissionsExt};
-
-        let mode = fs::metadata(path)?.permissions().mode() & !0o111;
-        let mode = if executable { mode | (mode & 0o444) >> 2 } else { mode };
-        fs::set_permissions(path, PermissionsExt::from_mode(mode))?;
-    }
-    Ok(())
+/// A native test has no other instances, so each task is done where it is spawned.
+pub(crate) fn spawn(_: &str) -> Option<u32> {
+    None
 }
 
-pub(crate) fn copy_permissions(source: &str, to: &str) -> Result {
-    Ok(std::fs::set_permissions(to, std::fs::metadata(source)?.permissions())?)
+pub(crate) fn join(task: u32) -> Result<String> {
+    Err(Error::new(format!("there is no open task {task}")))
 }
+
+pub(crate) fn cancel_task(_: u32) {}
 
 pub(crate) fn convert(_: Operation, _: &str, _: &[u8]) -> Result<(String, Vec<Vec<u8>>)> {
     Err(Error::new("there is no host to convert documents")

@@ -1,28 +1,21 @@
 //! The imports of `agentos:plugin`.
 
-pub(crate) use crate::component::bindings::agentos::plugin::context::{current, log, progress};
+pub(crate) use crate::component::bindings::agentos::plugin::{context::{current, log, progress}, parallel::{cancel as cancel_task, spawn}};
 use crate::{
     Error, Result,
     commands::Output,
     component::bindings::agentos::plugin::{
-        commands, documents, events, files, models, timers, tools, types::Failure,
+        commands, documents, events, models, parallel, timers, tools, types::Failure,
     },
     documents::Operation,
 };
 
-fn error(failure: Failure) -> Error {
+pub(super) fn error(failure: Failure) -> Error {
     Error::new(failure.message).with_code(failure.code)
 }
 
-pub(crate) fn set_executable(path: &str, executable: bool) -> Result {
-    let path = std::env::current_dir()?.join(path);
-    files::set_executable(&path.to_string_lossy(), executable).map_err(error)
-}
-
-pub(crate) fn copy_permissions(source: &str, to: &str) -> Result {
-    let folder = std::env::current_dir()?;
-    let [source, to] = [source, to].map(|path| folder.join(path));
-    files::copy_permissions(&source.to_string_lossy(), &to.to_string_lossy()).map_err(error)
+pub(crate) fn join(task: u32) -> Result<String> {
+    parallel::join(task).map_err(error)
 }
 
 pub(crate) fn convert(

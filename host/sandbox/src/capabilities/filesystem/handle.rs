@@ -17,10 +17,9 @@ use crate::{
 };
 
 /// Bounds what a guest can make the host allocate in one read.
-const MAX_READ_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_READ_BYTES: u64 = 1 << 20;
 /// The read size for files such as those in /proc, which say that they are empty and are not.
 const UNKNOWN_SIZE_READ_BYTES: u64 = 4096;
-const MAX_SKIPPED_NAMES: usize = 10;
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
 
@@ -206,13 +205,7 @@ impl Handle {
         for (name, kind) in listing {
             match name.into_string() {
                 Ok(name) => entries.push((name, kind)),
-                Err(name) => {
-                    let name = format!("{name:?}");
-                    let skipped = &mut call_state.skipped;
-                    if skipped.len() < MAX_SKIPPED_NAMES && !skipped.contains(&name) {
-                        skipped.push(name);
-                    }
-                }
+                Err(name) => call_state.note_skipped(format!("{name:?}")),
             }
         }
         Ok(entries)

@@ -7,6 +7,7 @@ GUEST := --locked --workspace --target-dir "$(TARGET)/guest"
 PEERS := $(TARGET)/peers
 # Recordings of four people, which docs/internals/performance.md describes. They are not in the repository.
 SPEAKERS ?= $(wildcard ../shared/speakers)
+PREFIX ?= $(or $(CARGO_INSTALL_ROOT),$(CARGO_HOME),$(HOME)/.cargo)
 NOT_ROOT := $(filter-out 0,$(shell id -u))
 # Without user namespaces no command can be confined, and the tests of that are skipped.
 SKIP_CONFINED := $(shell unshare -Urmpf --mount-proc true 2>/dev/null || echo --skip confined::)
@@ -19,7 +20,8 @@ run: wasm-target
 	cargo run --locked --bin agentos -- $(or $(ARGS),chat)
 
 install: wasm-target
-	cargo install --locked --force --path host/cli --target-dir "$(TARGET)"
+	cargo install --locked --force --path host/cli --target-dir "$(TARGET)" --root "$(PREFIX)"
+	"$(PREFIX)/bin/agentos" pack "$(PREFIX)/bin/agentos"
 
 dist: wasm-target
 	cargo build --locked --release --workspace --bin agentos

@@ -179,6 +179,9 @@ pub(crate) enum Command {
     Doctor,
     /// Print a script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
+    /// Write this program with its plugins compiled, as `make install` and `make dist` do
+    #[command(hide = true)]
+    Pack { output: std::path::PathBuf },
     /// Print a script that makes Ctrl-G turn the typed line into a command
     ShellInit { shell: Shell },
     /// Print a command for a wish, and do not run it

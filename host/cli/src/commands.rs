@@ -98,6 +98,7 @@ pub(crate) async fn run(command: Command, app: &mut App) -> CommandResult {
         Command::Monitor => monitor::run(app).await,
         Command::Doctor => doctor::run(app).await,
         Command::Completions { shell } => shell::completions(shell),
+        Command::Pack { output } => pack(&output),
         Command::ShellInit { shell } => shell::init(shell),
         Command::Suggest { wish: prompt, shell, model } => {
             shell::suggest(app, prompt, shell, model).await
@@ -135,4 +136,8 @@ fn print_dry_run(changes: &[FileChange]) {
         [] => "this was a dry run, and it would change no files",
         _ => "this was a dry run, so nothing was changed",
     });
+}
+
+pub(crate) fn pack(output: &std::path::Path) -> CommandResult {
+    agentos_runtime::pack_executable(output).map(|()| ExitCode::SUCCESS)
 }

@@ -52,12 +52,12 @@ fn start_tracing() {
 
 fn run(Arguments { mut globals, command }: Arguments, name: String) -> CommandResult {
     globals.json |= matches!(&command, Command::Run(run) if run.events);
-    // Packagers run this, and it must not make them a home.
-    if let Command::Completions { shell } = command {
-        return commands::completions(shell);
-    }
-    if let Command::Call { tool: None, .. } = command {
-        return commands::call_help();
+    // Packagers run the first two, which must not make them a home.
+    match &command {
+        Command::Completions { shell } => return commands::completions(*shell),
+        Command::Pack { output } => return commands::pack(output),
+        Command::Call { tool: None, .. } => return commands::call_help(),
+        _ => {}
     }
     // Services only pass messages: guests and file work have threads of their own.
     // `mcp` streams no replies, and a second worker would only be woken for each request.

@@ -16,6 +16,15 @@ use serde_json::Value;
 
 use crate::{Language, embedded, template, toolchain};
 
+/// What a build favours.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum BuildProfile {
+    /// The speed of a call.
+    Release,
+    /// The time from an edit to the next call.
+    Quick,
+}
+
 /// A plugin's source, which builds to one `.wasm` file.
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -64,12 +73,16 @@ impl Project {
     /// Gives the path of `NAME.wasm`, which a failed build leaves as it was. The compiler writes
     /// to standard error as it goes. `cache` is the AgentOS cache.
     pub async fn build(&self, cache: &Path) -> Result<PathBuf, Failure> {
+        self.build_as(BuildProfile::Release, cache).await
+    }
+
+    pub(crate) async fn build_as(&self, profile: BuildProfile, cache: &Path) -> Result<PathBuf, Failure> {
         self.check_toolchain().await?;
         let project = self.clone();
         let _lock = blocking(move || project.refresh_sdk()).await?;
         let staged = self.agentos_folder().join("staged.wasm");
         files::remove(&staged)?;
-        toolchain::compile(self, &staged, &cache.join("toolchains")).await?;
+        toolchain::compile(self, &staged, &cache.join("toolchains"), profile).await?;
         let built = self.folder.join(format!("{}.wasm", self.name()?));
         fs::rename(&staged, &built).path_context("write", &built)?;
         Ok(built)

@@ -125,14 +125,18 @@ pub fn pipes() -> io::Result<([File; 3], Pipes)> {
 /// Returns a command for another process of this very build, even if its file has been replaced
 /// since. The terminal's Ctrl-C does not reach it.
 pub fn current_exe_command() -> io::Result<std::process::Command> {
-    let path = std::env::current_exe()?;
-    let mut command = std::process::Command::new(if cfg!(target_os = "linux") {
-        "/proc/self/exe".as_ref()
-    } else {
-        path.as_path()
-    });
-    command.arg0(&path).process_group(0);
+    let mut command = std::process::Command::new(running_exe()?);
+    command.arg0(std::env::current_exe()?).process_group(0);
     Ok(command)
+}
+
+/// Opens the file of this very build.
+pub fn open_current_exe() -> io::Result<std::fs::File> {
+    std::fs::File::open(running_exe()?)
+}
+
+fn running_exe() -> io::Result<std::path::PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 /// Returns the exit code as shells report it, with 128 added to a signal's number.

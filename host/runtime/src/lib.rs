@@ -28,6 +28,9 @@ mod scratch;
 mod session;
 mod tool;
 
+#[cfg(feature = "bundled")]
+#[doc(hidden)]
+pub use bundled::pack_executable;
 pub use agentos_bus::{Bus, Context, Service, Subscription, Tasks};
 pub use agentos_home::Home;
 pub use agentos_models::{Model, key_variables};

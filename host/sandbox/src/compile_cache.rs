@@ -19,6 +19,13 @@ use crate::program::Compiled;
 
 const FOLDER: &str = "compiled";
 const FUNCTIONS: &str = "functions";
+const ASSETS: &str = "assets";
+/// A hard link to shared code, which outlasts its eviction.
+const LINKED: &str = "linked";
+/// Compiled code that plugins share, which differ only in their assets.
+const SHARED: &str = "shared";
+/// Each file of these two kinds takes tens of megabytes, so only the newest few are kept.
+const MAX_KEPT: usize = 4;
 
 /// The SHA-256 of a plugin's file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,17 +89,22 @@ impl CompileCache {
             .filter(|path| is_private(&self.folder) && is_private(path))
     }
 
-    pub(crate) fn load(&self, digest: Digest, engine: &Engine) -> Option<Compiled> {
-        let path = self.trusted(digest, "cwasm")?;
+    /// Returns a plugin's code and its assets.
+    pub(crate) fn load(&self, digest: Digest, engine: &Engine) -> Option<(Compiled, Vec<u8>)> {
+        let (path, assets) = match self.trusted(digest, "cwasm") {
+            Some(path) => (path, Vec::new()),
+            None => (self.trusted(digest, LINKED)?, fs::read(self.trusted(digest, ASSETS)?).ok()?),
+        };
         // SAFETY: only `store` writes here, from this engine's own output, and it replaces files
         // whole, so a mapped one never changes.
         #[allow(unsafe_code)]
-        unsafe {
+        let compiled = unsafe {
             let component = Component::deserialize_file(engine, &path).map(Compiled::Component);
             component
                 .or_else(|_| Module::deserialize_file(engine, &path).map(Compiled::Module))
                 .ok()
-        }
+        };
+        Some((compiled?, assets))
     }
 
     /// Makes other processes wait for this one's result instead of compiling the same file.
@@ -109,15 +121,30 @@ impl CompileCache {
         fs::read(self.trusted(interpreter, FUNCTIONS)?).ok()
     }
 
-    /// Each interpreter's functions take tens of megabytes, so only the newest few are kept.
     pub(crate) fn store_functions(&self, interpreter: Digest, functions: &[u8]) {
-        const MAX_INTERPRETERS: usize = 4;
-        files::write(&self.path(interpreter, FUNCTIONS), functions).ok();
+        self.store_among_newest(interpreter, FUNCTIONS, functions);
+    }
+
+    fn store_among_newest(&self, digest: Digest, kind: &str, contents: &[u8]) {
+        files::write(&self.path(digest, kind), contents).ok();
         let mut stored = files::entries(&self.folder).unwrap_or_default();
-        stored.retain(|path| path.extension().is_some_and(|extension| extension == FUNCTIONS));
+        stored.retain(|path| path.extension().is_some_and(|extension| extension == kind));
         stored.sort_by_cached_key(|path| fs::metadata(path).and_then(|file| file.modified()).ok());
-        for old in stored.iter().rev().skip(MAX_INTERPRETERS) {
+        for old in stored.iter().rev().skip(MAX_KEPT) {
             fs::remove_file(old).ok();
+        }
+    }
+
+    pub(crate) fn store_shared(&self, code: Digest, compiled: &[u8]) {
+        self.store_among_newest(code, SHARED, compiled);
+    }
+
+    /// Stores a plugin as its assets and another name for the shared code, if that is here.
+    pub(crate) fn link_to_shared(&self, digest: Digest, code: Digest, assets: &[u8]) {
+        if let Some(shared) = self.trusted(code, SHARED)
+            && files::write(&self.path(digest, ASSETS), assets).is_ok()
+        {
+            fs::hard_link(shared, self.path(digest, LINKED)).ok();
         }
     }
 
@@ -127,6 +154,8 @@ impl CompileCache {
     }
 
     pub(crate) fn remove(&self, digest: Digest) {
-        fs::remove_file(self.path(digest, "cwasm")).ok();
+        for extension in ["cwasm", LINKED, ASSETS] {
+            fs::remove_file(self.path(digest, extension)).ok();
+        }
     }
 }

@@ -87,7 +87,7 @@ impl Instance {
                 let (mut store, mut instance) = match self.live.take() {
                     Some((store, instance)) => (store, Some(instance)),
                     None => {
-                        let state = InstanceState::new(&limits, &self.call_state, input);
+                        let state = InstanceState::new(&self.program, &self.call_state, input);
                         let mut store = Store::new(component.instance_pre.engine(), state);
                         store.limiter(|state| &mut state.memory);
                         (store, None)

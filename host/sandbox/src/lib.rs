@@ -4,6 +4,7 @@
 //! each call a thread of its own inside a Tokio runtime. Whatever else a guest waits for is a
 //! future, which is dropped when the call's time is up or it is cancelled.
 
+mod assets;
 mod call;
 mod capabilities;
 mod compile_cache;
@@ -18,6 +19,7 @@ mod limits;
 mod module;
 mod mounts;
 mod outcome;
+mod packed_code;
 mod program;
 mod state;
 mod typed;
@@ -34,4 +36,5 @@ pub use deadline::Deadline;
 pub use engine::Sandbox;
 pub use instance::Instance;
 pub use mounts::{Mounts, SCRATCH, SCRATCH_IN_GUEST};
+pub use packed_code::pack_executable;
 pub use program::{Program, World};

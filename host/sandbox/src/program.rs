@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use agentos_protocol::{Code, Failure, limits::Limits};
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wasmparser::{Import, Parser, Payload, TypeRef, Validator, WasmFeatures};
 use wasmtime::{
@@ -11,11 +12,12 @@ use wasmtime::{
 };
 
 use crate::{
-    Digest, Sandbox,
+    Digest, Sandbox, assets,
     capabilities::preview1::{self, ModuleState},
     compiler,
     epoch_ticker::EpochTicker,
     module::START,
+    packed_code,
     state::InstanceState,
     typed::{self, ExportedFunction},
 };
@@ -47,6 +49,7 @@ pub struct Program(pub(crate) Arc<LinkedProgram>);
 
 pub(crate) struct LinkedProgram {
     pub(crate) code: LinkedCode,
+    pub(crate) assets: Bytes,
     pub(crate) world: World,
     pub(crate) limits: Limits,
     pub(crate) ticker: Arc<EpochTicker>,
@@ -107,7 +110,16 @@ fn export(component: &Component, interface: &str, function: &str) -> Option<Comp
 impl Sandbox {
     /// Returns the program with this digest, if it has been compiled before.
     pub fn cached(&self, digest: Digest) -> Option<Program> {
-        self.link(&self.cache.load(digest, &self.engine)?).ok()
+        let (compiled, assets) = self.cache.load(digest, &self.engine)?;
+        self.link(&compiled, assets.into()).ok()
+    }
+
+    /// Returns the program with this digest, if the running program's own file has its code.
+    fn packed(&self, digest: Digest, is_component: bool) -> Option<Program> {
+        let compiled = packed_code::find(digest)?;
+        let program = self.load(&compiled, is_component, &[]).ok()?;
+        self.cache.store(digest, &compiled);
+        Some(program)
     }
 
     /// Compiles a file, or loads it from the cache. A failure's message says what is wrong with
@@ -116,20 +128,17 @@ impl Sandbox {
         check_outline(bytes)?;
         let lock = self.cache.lock(digest);
         let program = self.cached(digest).map(Ok).unwrap_or_else(|| {
-            let compiled = self.compiler.compile(bytes).map_err(|it| explain(it, bytes))?;
-            // SAFETY: these bytes have just come from this build's own compiler.
-            #[allow(unsafe_code)]
-            let loaded = unsafe {
-                match Parser::is_component(bytes) {
-                    true => {
-                        Component::deserialize(&self.engine, &compiled).map(Compiled::Component)
-                    }
-                    false => Module::deserialize(&self.engine, &compiled).map(Compiled::Module),
+            let is_component = Parser::is_component(bytes);
+            let program = match assets::split(bytes).filter(|_| is_component) {
+                Some((code, assets)) => self.compile_shared(code, assets, digest)?,
+                None if let Some(program) = self.packed(digest, is_component) => program,
+                None => {
+                    let compiled = self.compiler.compile(bytes).map_err(|it| explain(it, bytes))?;
+                    let program = self.load(&compiled, is_component, &[])?;
+                    self.cache.store(digest, &compiled);
+                    program
                 }
             };
-            let program =
-                self.link(&loaded.map_err(|error| compiler::invalid(format!("{error:#}")))?)?;
-            self.cache.store(digest, &compiled);
             // Mapped from its file, only the code that runs takes memory.
             Ok(self.cached(digest).unwrap_or(program))
         });
@@ -137,18 +146,44 @@ impl Sandbox {
         program
     }
 
+    fn compile_shared(&self, code: &[u8], assets: &[u8], digest: Digest) -> Result<Program, Failure> {
+        let code_digest = Digest::of(code);
+        self.cache.link_to_shared(digest, code_digest, assets);
+        if let Some(program) = self.cached(digest) {
+            return Ok(program);
+        }
+        let compiled = self.compiler.compile(code).map_err(|it| explain(it, code))?;
+        let program = self.load(&compiled, true, assets)?;
+        self.cache.store_shared(code_digest, &compiled);
+        self.cache.link_to_shared(digest, code_digest, assets);
+        Ok(program)
+    }
+
+    fn load(&self, compiled: &[u8], is_component: bool, assets: &[u8]) -> Result<Program, Failure> {
+        // SAFETY: these bytes are from this build's own compiler, just now or when it was packed.
+        #[allow(unsafe_code)]
+        let loaded = unsafe {
+            match is_component {
+                true => Component::deserialize(&self.engine, compiled).map(Compiled::Component),
+                false => Module::deserialize(&self.engine, compiled).map(Compiled::Module),
+            }
+        };
+        let loaded = loaded.map_err(|error| compiler::invalid(format!("{error:#}")))?;
+        self.link(&loaded, Bytes::copy_from_slice(assets))
+    }
+
     /// Frees the disk space of a build that has been replaced.
     pub fn evict_compiled(&self, digest: Digest) {
         self.cache.remove(digest);
     }
 
-    fn link(&self, compiled: &Compiled) -> Result<Program, Failure> {
+    fn link(&self, compiled: &Compiled, assets: Bytes) -> Result<Program, Failure> {
         let (world, code) = match compiled {
             Compiled::Component(component) => self.link_component(component)?,
             Compiled::Module(module) => (World::Program, self.link_module(module)?),
         };
         let ticker = self.ticker.clone();
-        Ok(Program(Arc::new(LinkedProgram { code, world, limits: self.limits, ticker })))
+        Ok(Program(Arc::new(LinkedProgram { code, assets, world, limits: self.limits, ticker })))
     }
 
     fn link_module(&self, module: &Module) -> Result<LinkedCode, Failure> {

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use agentos_protocol::{Failure, limits::Limits};
+use bytes::Bytes;
 use parking_lot::Mutex;
 use wasmtime::{component::ResourceTable, format_err};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
@@ -13,6 +14,7 @@ use crate::{
     capabilities::{clock::WallClock, http::HttpHooks, output::OutputPipe},
     deadline::Deadline,
     limits::{self, MemoryLimiter},
+    program::LinkedProgram,
     workers::Workers,
 };
 
@@ -25,11 +27,13 @@ pub(crate) struct InstanceState {
     pub(crate) http_hooks: HttpHooks,
     pub(crate) memory: MemoryLimiter,
     pub(crate) call_state: SharedCallState,
+    pub(crate) assets: Bytes,
 }
 
 impl InstanceState {
     /// No socket that the guest opens can reach anything.
-    pub(crate) fn new(limits: &Limits, call_state: &SharedCallState, input: &ProgramInput) -> Self {
+    pub(crate) fn new(program: &LinkedProgram, call_state: &SharedCallState, input: &ProgramInput) -> Self {
+        let limits = &program.limits;
         let pipe = |stream| OutputPipe { call_state: call_state.clone(), stream };
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits.handles as usize);
@@ -54,6 +58,7 @@ impl InstanceState {
             http_hooks,
             memory: MemoryLimiter::new(limits),
             call_state: call_state.clone(),
+            assets: program.assets.clone(),
         }
     }
 

@@ -12,13 +12,10 @@ from wit_world.imports import plugin_types
 from agentos import _host
 from agentos._errors import to_error
 from agentos._results import Content, Data, to_text
-from agentos_guest.host import BuildHost, RealHost
 
 Result = TypeVar("Result")
 
-_host.installed[:] = [BuildHost()]
-_dispatcher, _manifest = snapshot.load()
-_host.installed[:] = [RealHost()]
+_plugin = snapshot.load()
 
 
 def _call_export(function: Callable[..., Result], *arguments: str) -> Result:
@@ -39,25 +36,26 @@ def _lower(content: Content) -> object:
 
 class Handler:
     def describe(self) -> str:
-        return _manifest
+        return _plugin().manifest
 
     def call_tool(self, name: str, arguments: str) -> list[object]:
-        return [_lower(content) for content in _call_export(_dispatcher.call_tool, name, arguments)]
+        result = _call_export(_plugin().dispatcher.call_tool, name, arguments)
+        return [_lower(content) for content in result]
 
     def on_event(self, event: str) -> None:
-        _call_export(_dispatcher.on_event, event)
+        _call_export(_plugin().dispatcher.on_event, event)
 
 
 class Lifecycle:
     def start(self) -> None:
-        _call_export(_dispatcher.start)
+        _call_export(_plugin().dispatcher.start)
 
     def health(self) -> None:
-        _call_export(_dispatcher.call_hook, "health")
+        _call_export(_plugin().dispatcher.call_hook, "health")
 
     def stop(self) -> None:
         try:
-            _call_export(_dispatcher.call_hook, "stop")
+            _call_export(_plugin().dispatcher.call_hook, "stop")
         except Err as error:
             # The contract gives `stop` no way to fail.
             _host.host().log("error", error.value.message)

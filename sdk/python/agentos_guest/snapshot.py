@@ -1,18 +1,22 @@
 """Loads the plugin in the build, and leaves the interpreter as each call should find it."""
 
 import contextlib
+import functools
 import gc
 import importlib
+import io
 import json
 import os
 import sys
+import zipfile
 from collections.abc import Callable, Iterator
 from importlib.machinery import PathFinder
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentos_guest import CODE_FOLDER, SHARED_FOLDER
 from agentos_guest.zip_importer import STANDARD_LIBRARY, ZipImporter, compile_standard_library
 
+_BUILD_INFO = ".build.json"
 _TEMP_FOLDER = "/.agentos/tmp"
 
 
@@ -31,31 +35,54 @@ _install_standard_library()
 
 import tempfile  # noqa: E402
 
-from agentos import Error, Plugin  # noqa: E402
+from wit_world.imports import assets  # noqa: E402
+
+from agentos import Error, Plugin, _host  # noqa: E402
 from agentos._dispatch import Dispatcher  # noqa: E402
 from agentos._errors import is_bundled_path_error, to_error  # noqa: E402
 from agentos._results import to_json  # noqa: E402
 from agentos_guest.build_paths import hide_build_paths  # noqa: E402
+from agentos_guest.host import BuildHost, RealHost  # noqa: E402
 
 
-def load() -> tuple[Dispatcher, str]:
-    """Returns the plugin and its manifest. The driver shows what is left in the shared folder."""
+class LoadedPlugin(NamedTuple):
+    dispatcher: Dispatcher
+    manifest: str
+
+
+def load() -> Callable[[], LoadedPlugin]:
+    """Returns what gives the plugin. The driver shows what is in the shared folder."""
     with open(SHARED_FOLDER + "build.json") as file:
         build = json.load(file)
+    if not build["has_plugin"]:
+        _import_libraries(build)
+        code = _prepare_snapshot()
+        return functools.cache(lambda: _load_from_assets(code))
     # componentize-py fails a build that prints much, and hides what a good one printed.
     with (
         open(SHARED_FOLDER + "printed.txt", "w", errors="replace") as printed,
         _redirect_output(printed.write),
     ):
         try:
-            dispatcher = _import_plugin(build)
-            manifest = to_json(build["identity"] | dispatcher.manifest())
+            loaded = _import_plugin(build)
+            _import_libraries(build)
         except BaseException as error:
             with open(SHARED_FOLDER + "error.txt", "w", errors="replace") as report:
-                report.write(f"{to_error(error, CODE_FOLDER)}{_hint(error)}")
+                report.write(_describe_error(error))
             raise SystemExit(1) from None
     _prepare_snapshot()
-    return dispatcher, manifest
+    return lambda: loaded
+
+
+def _load_from_assets(code: ZipImporter) -> LoadedPlugin:
+    """Imports the plugin in a call, from the sources that `plugins dev` has appended to the file."""
+    archive = zipfile.ZipFile(io.BytesIO(assets.read()))
+    code.add(archive)
+    try:
+        return _import_plugin(json.loads(archive.read(_BUILD_INFO)))
+    except BaseException as error:
+        print(_describe_error(error), file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 class _RedirectedStream:
@@ -78,7 +105,8 @@ def _redirect_output(write: Callable[[str], int]) -> Iterator[None]:
     del output.write, errors.write
 
 
-def _import_plugin(build: dict[str, Any]) -> Dispatcher:
+def _import_plugin(build: dict[str, Any]) -> LoadedPlugin:
+    _host.installed[:] = [BuildHost()]
     plugin = getattr(importlib.import_module("plugin"), "plugin", None)
     if not isinstance(plugin, Plugin):
         raise Error("plugin.py defines no plugin\n  Add: plugin = agentos.Plugin()")
@@ -88,11 +116,20 @@ def _import_plugin(build: dict[str, Any]) -> Dispatcher:
             "the build cannot tell whether this is a service\n"
             "  Write @plugin.service above the class, in a file that plugin.py imports."
         )
+    manifest = to_json(build["identity"] | dispatcher.manifest())
+    _host.installed[:] = [RealHost()]
+    return LoadedPlugin(dispatcher, manifest)
+
+
+def _import_libraries(build: dict[str, Any]) -> None:
     for name in build["imports"]:
         # Only to spare each call the cost. If it fails, the call that imports it will say why.
         with contextlib.suppress(Exception):
             importlib.import_module(name)
-    return dispatcher
+
+
+def _describe_error(error: BaseException) -> str:
+    return f"{to_error(error, CODE_FOLDER)}{_hint(error)}"
 
 
 def _hint(error: BaseException) -> str:
@@ -105,7 +142,7 @@ def _hint(error: BaseException) -> str:
     return ""
 
 
-def _prepare_snapshot() -> None:
+def _prepare_snapshot() -> ZipImporter:
     code = ZipImporter(SHARED_FOLDER + "code.zip", CODE_FOLDER, ".py")
     code.adopt_loaded_modules()
     sys.meta_path.insert(sys.meta_path.index(PathFinder), code)
@@ -116,3 +153,4 @@ def _prepare_snapshot() -> None:
     # A collection in a call would otherwise touch, and so copy, every page of the snapshot.
     gc.collect()
     gc.freeze()
+    return code

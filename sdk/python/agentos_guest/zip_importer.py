@@ -19,20 +19,24 @@ _EXCLUDED_NAMES = {
 
 
 class ZipImporter:
-    """A finder and loader for a zip of the files that the build saw under `root`."""
+    """A finder and loader for zips of the files that the build saw under `root`."""
 
     def __init__(self, file: str, root: str, suffix: str) -> None:
-        with open(file, "rb") as stream:
-            self._zip = zipfile.ZipFile(io.BytesIO(stream.read()))
         self._root = root
         self._suffix = suffix
+        self._zips: dict[str, zipfile.ZipFile] = {}
         self._modules: dict[str, str] = {}
-        self._packages: set[str] = set()
-        for path in self._zip.namelist():
-            if path.endswith(suffix):
-                parts = path.removesuffix(suffix).split("/")
+        self._packages: dict[str, zipfile.ZipFile] = {}
+        with open(file, "rb") as stream:
+            self.add(zipfile.ZipFile(io.BytesIO(stream.read())))
+
+    def add(self, archive: zipfile.ZipFile) -> None:
+        for path in archive.namelist():
+            self._zips[path] = archive
+            if path.endswith(self._suffix):
+                parts = path.removesuffix(self._suffix).split("/")
                 self._modules[".".join(parts).removesuffix(".__init__")] = path
-                self._packages.update(".".join(parts[:end]) for end in range(1, len(parts)))
+                self._packages |= {".".join(parts[:end]): archive for end in range(1, len(parts))}
 
     def adopt_loaded_modules(self) -> None:
         """Makes what the build imported from disk find its source and data here."""
@@ -62,20 +66,21 @@ class ZipImporter:
 
     def get_source(self, name: str) -> str | None:
         path = self._modules.get(name, "")
-        return decode_source(self._zip.read(path)) if path.endswith(".py") else None
+        return decode_source(self.get_data(path)) if path.endswith(".py") else None
 
     def get_data(self, path: str) -> bytes:
-        try:
-            return self._zip.read(path.removeprefix(self._root))
-        except KeyError:
-            raise FileNotFoundError(f"{path} is not bundled with the plugin") from None
+        name = path.removeprefix(self._root)
+        if name not in self._zips:
+            raise FileNotFoundError(f"{path} is not bundled with the plugin")
+        return self._zips[name].read(name)
 
     def get_resource_reader(self, name: str) -> "_ResourceReader":
         package = name if name in self._packages else name.rpartition(".")[0]
-        return _ResourceReader(zipfile.Path(self._zip, package and package.replace(".", "/") + "/"))
+        archive = self._packages.get(package) or self._zips[self._modules[name]]
+        return _ResourceReader(zipfile.Path(archive, package and package.replace(".", "/") + "/"))
 
     def _code(self, path: str) -> CodeType:
-        content = self._zip.read(path)
+        content = self.get_data(path)
         if path.endswith(".py"):
             return compile(content, self._root + path, "exec", dont_inherit=True)
         code: CodeType = marshal.loads(content)

@@ -7,15 +7,32 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Collection
 from pathlib import Path
 
 from builder import BuildError
 from builder.project import Project
 
-_SDK = Path(__file__).absolute().parent.parent
-_PLUGIN_WIT = _SDK.parent.parent / "wit" / "plugin.wit"
+SDK = Path(__file__).absolute().parent.parent
+PLUGIN_WIT = SDK.parent.parent / "wit" / "plugin.wit"
+SDK_PACKAGES = ("agentos", "agentos_guest")
 # Change the number when `agentos_guest.zip_importer` changes what it puts in.
 _CACHED_LIBRARY = "library-1.zip"
+
+
+def build_info(project: Project) -> str:
+    """Returns what `agentos_guest.snapshot` needs to know of the project."""
+    info = {key: getattr(project, key) for key in ("identity", "imports", "is_service")}
+    return json.dumps(info | {"has_plugin": bool(project.files)})
+
+
+def check_names(names: Collection[str]) -> None:
+    for package in SDK_PACKAGES:
+        if package in names:
+            raise BuildError(
+                f"a folder or dependency called {package} would hide the SDK",
+                "Rename or remove it. The build adds the SDK by itself.",
+            )
 
 
 def build(project: Project, code: Path, toolchain: Path, output: Path) -> None:
@@ -24,8 +41,7 @@ def build(project: Project, code: Path, toolchain: Path, output: Path) -> None:
     shared = stage / "shared"
     shared.mkdir()
     _stage_code(project, code, shared / "code.zip")
-    build_info = {key: getattr(project, key) for key in ("identity", "imports", "is_service")}
-    (shared / "build.json").write_text(json.dumps(build_info))
+    (shared / "build.json").write_text(build_info(project))
     library = shared / "library.zip"
     cached_library = toolchain / _CACHED_LIBRARY
     if cached_library.exists():
@@ -47,13 +63,9 @@ def _stage_code(project: Project, code: Path, archive: Path) -> None:
     for file in project.files:
         (code / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(project.folder / file, code / file)
-    for package in ("agentos", "agentos_guest"):
-        if (code / package).exists():
-            raise BuildError(
-                f"a folder or dependency called {package} would hide the SDK",
-                "Rename or remove it. The build adds the SDK by itself.",
-            )
-        shutil.copytree(_SDK / package, code / package, ignore=shutil.ignore_patterns("*.pyc"))
+    check_names(os.listdir(code))
+    for package in SDK_PACKAGES:
+        shutil.copytree(SDK / package, code / package, ignore=shutil.ignore_patterns("*.pyc"))
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed:
         for file in sorted(code.rglob("*")):
             packed.write(file, file.relative_to(code))
@@ -72,8 +84,8 @@ def _componentize(
     world = "service" if project.is_service else "function"
     command = [
         *(sys.executable, str(toolchain / "bin" / "componentize-py"), "--quiet"),
-        *("--wit-path", str(_PLUGIN_WIT)),
-        *("--wit-path", str(_SDK / "wit" / "wasi.wit"), "--world", f"agentos:python/{world}"),
+        *("--wit-path", str(PLUGIN_WIT)),
+        *("--wit-path", str(SDK / "wit" / "wasi.wit"), "--world", f"agentos:python/{world}"),
         *("--import-interface-name", "agentos:plugin/types@1.0.0=plugin_types"),
         *("--import-interface-name", "wasi:http/types@0.2.9=http_types"),
         *("componentize", "agentos_guest.entry", "--output", "plugin.wasm"),

@@ -13,7 +13,7 @@ use wasmtime::{
 };
 
 pub(crate) use self::bindings::agentos::plugin::types;
-use self::bindings::agentos::plugin::{commands, context, events, files, models, timers};
+use self::bindings::agentos::plugin::{assets, commands, context, events, files, models, timers};
 use crate::state::InstanceState;
 
 pub(super) mod bindings {
@@ -101,6 +101,12 @@ impl context::Host for InstanceState {
             self.host().progress(done, total, &message);
         }
         Ok(())
+    }
+}
+
+impl assets::Host for InstanceState {
+    fn read(&mut self) -> Result<Vec<u8>> {
+        Ok(self.assets.to_vec())
     }
 }
 

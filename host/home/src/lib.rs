@@ -1,5 +1,8 @@
 //! The home that every `agentos` process shares: its layout, config files, secrets and inbox.
 
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 pub mod config;
 pub mod inbox;
 mod layout;

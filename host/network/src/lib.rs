@@ -1,6 +1,9 @@
 //! Outbound HTTP: the client that everything starts from, plugins' requests with their checks, and
 //! the proxy for commands.
 
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod address;
 mod client;
 mod cookies;

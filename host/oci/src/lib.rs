@@ -3,6 +3,9 @@
 //! A registry is trusted with nothing: whatever it sends is bounded in size and checked against its
 //! digest. The crate knows neither the home nor plugins.
 
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod artifact;
 mod challenge;
 mod client;

@@ -8,6 +8,9 @@
 //! disk is reached one directory handle at a time and no link is ever followed by the system, so
 //! a link swapped in after a check makes the operation fail instead of going elsewhere.
 
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod attachment;
 mod binary_patch;
 mod build_output;

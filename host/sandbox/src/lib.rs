@@ -4,6 +4,9 @@
 //! each call a thread of its own inside a Tokio runtime. Whatever else a guest waits for is a
 //! future, which is dropped when the call's time is up or it is cancelled.
 
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod assets;
 mod call;
 mod capabilities;

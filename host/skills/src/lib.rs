@@ -2,6 +2,9 @@
 //!
 //! A skill may be a stranger's. Nothing in one runs here, and nothing in one grants a right.
 
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod add;
 mod discovery;
 mod front_matter;

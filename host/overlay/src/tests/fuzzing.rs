@@ -1,6 +1,3 @@
-#[path = "../../../../tests/fuzz/driver.rs"]
-mod driver;
-
 use std::{os::unix::fs::symlink, sync::LazyLock};
 
 use super::support::Fixture;
@@ -21,7 +18,7 @@ fn fuzz_paths() {
     });
     let seeds =
         ["in/a", "in/d/./b/../a", "in/o/a", "in/up/out/a", "in/e", "in/l/", "../x", "in/.ENV"];
-    driver::fuzz(&seeds, |bytes| {
+    crate::fuzz_driver::fuzz(&seeds, |bytes| {
         let name = String::from_utf8_lossy(bytes);
         let mut call = FIXTURE.call_with(FIXTURE.permissions(FIXTURE.path_set(&[], &["in"]), true));
         assert_ne!(call.read(&name).ok().as_deref(), Some("secret"));

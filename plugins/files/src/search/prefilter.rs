@@ -159,4 +159,16 @@ mod tests {
         }
         assert!(ruled_out > 10_000, "{ruled_out}");
     }
+
+#[test]
+fn fuzz_search_prefilter() {
+let seeds = ["(?i)ta(sk|x)s+\nTASKS", "\\bfn (a|b)_async\\b\nfn a_async"];
+crate::fuzz_driver::fuzz(&seeds, |bytes| {
+let Ok(text) = str::from_utf8(bytes) else { return };
+let Some((pattern, line)) = text.split_once('\n') else { return };
+let Ok(regex) = regex::RegexBuilder::new(pattern).size_limit(1 << 16).build() else { return };
+let is_ruled_out = Prefilter::new(pattern).is_some_and(|mut it| it.rules_out(line.as_bytes()));
+assert!(!(is_ruled_out && regex.is_match(line)));
+});
+}
 }

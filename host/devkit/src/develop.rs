@@ -84,10 +84,13 @@ impl Development {
             // Taken first, so that a save during the build is not missed.
             let sources = SourceSnapshot::of(&self.project);
             report(Report::Building);
-            let installed = match self.project.build_as(BuildProfile::Quick, self.home.cache()).await {
-                Ok(file) => self.install(&file, current.as_ref().map(|it| it.name.clone())).await,
-                Err(failure) => Err(failure),
-            };
+            let installed =
+                match self.project.build_as(BuildProfile::Quick, self.home.cache()).await {
+                    Ok(file) => {
+                        self.install(&file, current.as_ref().map(|it| it.name.clone())).await
+                    }
+                    Err(failure) => Err(failure),
+                };
             match installed {
                 Ok(plugin) => {
                     name.send_replace(Some(plugin.name.clone()));

@@ -76,7 +76,11 @@ impl Project {
         self.build_as(BuildProfile::Release, cache).await
     }
 
-    pub(crate) async fn build_as(&self, profile: BuildProfile, cache: &Path) -> Result<PathBuf, Failure> {
+    pub(crate) async fn build_as(
+        &self,
+        profile: BuildProfile,
+        cache: &Path,
+    ) -> Result<PathBuf, Failure> {
         self.check_toolchain().await?;
         let project = self.clone();
         let _lock = blocking(move || project.refresh_sdk()).await?;

@@ -87,7 +87,12 @@ pub(crate) async fn check(project: &Project) -> Result<(), Failure> {
     Ok(())
 }
 
-pub(crate) async fn compile(project: &Project, out: &Path, tools: &Path, profile: BuildProfile) -> Result<(), Failure> {
+pub(crate) async fn compile(
+    project: &Project,
+    out: &Path,
+    tools: &Path,
+    profile: BuildProfile,
+) -> Result<(), Failure> {
     let language = project.language;
     let mut compiler = command(program(language), project);
     let driver = match language {
@@ -103,7 +108,9 @@ pub(crate) async fn compile(project: &Project, out: &Path, tools: &Path, profile
     let tools = tools.join(language.to_string());
     files::create_folder(&tools)?;
     compiler.arg(project.agentos_folder().join(driver)).args([&project.folder, out, &tools]);
-    compiler.args((language == Language::Python && profile == BuildProfile::Quick).then_some("--quick"));
+    compiler.args(
+        (language == Language::Python && profile == BuildProfile::Quick).then_some("--quick"),
+    );
     // Standard output is for results.
     compiler.stdout(io::stderr());
     run(compiler, project).await.map(drop)

@@ -1,9 +1,9 @@
 //! The home that every `agentos` process shares: its layout, config files, secrets and inbox.
 
+pub mod config;
 #[cfg(test)]
 #[path = "../../../tests/fuzz/driver.rs"]
 mod fuzz_driver;
-pub mod config;
 pub mod inbox;
 mod layout;
 pub mod project;

@@ -3,15 +3,15 @@
 //! A server starts when its tools are first wanted. A task of its own then keeps it up, so nothing
 //! that it does can hold up a call to anything else.
 
-#[cfg(test)]
-#[path = "../../../tests/fuzz/driver.rs"]
-mod fuzz_driver;
 mod call;
 mod config;
 mod confinement;
 mod connection;
 mod errors;
 mod form;
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod http;
 mod keys;
 mod listener;

@@ -168,13 +168,17 @@ mod tests {
         }
     }
 
-#[test]
-fn fuzz_prompt_arguments() {
-let seeds = ["by sea city='Oslo' note=a=b"];
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let Ok(text) = str::from_utf8(bytes) else { return };
-let declared = ["city", "note"].map(|name| PromptArgument { name: name.into(), description: String::new(), required: false });
-assert!(parse_arguments(&declared, text).values().all(|value| text.contains(value)));
-});
-}
+    #[test]
+    fn fuzz_prompt_arguments() {
+        let seeds = ["by sea city='Oslo' note=a=b"];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let Ok(text) = str::from_utf8(bytes) else { return };
+            let declared = ["city", "note"].map(|name| PromptArgument {
+                name: name.into(),
+                description: String::new(),
+                required: false,
+            });
+            assert!(parse_arguments(&declared, text).values().all(|value| text.contains(value)));
+        });
+    }
 }

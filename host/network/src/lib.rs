@@ -1,14 +1,14 @@
 //! Outbound HTTP: the client that everything starts from, plugins' requests with their checks, and
 //! the proxy for commands.
 
-#[cfg(test)]
-#[path = "../../../tests/fuzz/driver.rs"]
-mod fuzz_driver;
 mod address;
 mod client;
 mod cookies;
 mod dial;
 mod fetch;
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod hop;
 pub mod proxy;
 mod route;

@@ -62,12 +62,14 @@ mod tests {
         assert_eq!(Challenge::parse("Bearer service=x"), None);
     }
 
-#[test]
-fn fuzz_registry_challenges() {
-let seeds = [r#"Bearer realm="https://a.test/t",service=a,scope="b:pull,push""#];
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let Ok(text) = str::from_utf8(bytes) else { return };
-if let Some(Challenge::Bearer { realm, .. }) = Challenge::parse(text) { assert!(text.contains(&realm)); }
-});
-}
+    #[test]
+    fn fuzz_registry_challenges() {
+        let seeds = [r#"Bearer realm="https://a.test/t",service=a,scope="b:pull,push""#];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let Ok(text) = str::from_utf8(bytes) else { return };
+            if let Some(Challenge::Bearer { realm, .. }) = Challenge::parse(text) {
+                assert!(text.contains(&realm));
+            }
+        });
+    }
 }

@@ -3,14 +3,14 @@
 //! A registry is trusted with nothing: whatever it sends is bounded in size and checked against its
 //! digest. The crate knows neither the home nor plugins.
 
-#[cfg(test)]
-#[path = "../../../tests/fuzz/driver.rs"]
-mod fuzz_driver;
 mod artifact;
 mod challenge;
 mod client;
 mod digest;
 mod docker_login;
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod manifest;
 mod reference;
 mod repository;

@@ -143,13 +143,20 @@ mod tests {
         }
     }
 
-#[test]
-fn fuzz_registry_addresses() {
-let seeds = ["oci://a.test:5000/b/c:1.0".to_owned(), format!("oci://[::1]/b@sha256:{}", "0".repeat(64))];
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let Ok(text) = str::from_utf8(bytes) else { return };
-let Ok(reference) = text.parse::<Reference>() else { return };
-assert_eq!(reference.to_string().parse::<Reference>().ok(), Some(reference), "a source is stored as text");
-});
-}
+    #[test]
+    fn fuzz_registry_addresses() {
+        let seeds = [
+            "oci://a.test:5000/b/c:1.0".to_owned(),
+            format!("oci://[::1]/b@sha256:{}", "0".repeat(64)),
+        ];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let Ok(text) = str::from_utf8(bytes) else { return };
+            let Ok(reference) = text.parse::<Reference>() else { return };
+            assert_eq!(
+                reference.to_string().parse::<Reference>().ok(),
+                Some(reference),
+                "a source is stored as text"
+            );
+        });
+    }
 }

@@ -8,9 +8,6 @@
 //! disk is reached one directory handle at a time and no link is ever followed by the system, so
 //! a link swapped in after a check makes the operation fail instead of going elsewhere.
 
-#[cfg(test)]
-#[path = "../../../tests/fuzz/driver.rs"]
-mod fuzz_driver;
 mod attachment;
 mod binary_patch;
 mod build_output;
@@ -22,6 +19,9 @@ mod disk;
 mod dry_run;
 mod error;
 mod extended_metadata;
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod git;
 mod granted_path;
 mod journal;

@@ -46,7 +46,9 @@ use agentos_sandbox::{Converter, Program, Sandbox};
 use parking_lot::Mutex;
 
 pub use agentos_oci::{Signer, SignerOptions};
-pub use agentos_sandbox::{Digest, World, distrusted_cache, enable_compiler_process, pack_executable};
+pub use agentos_sandbox::{
+    Digest, World, distrusted_cache, enable_compiler_process, pack_executable,
+};
 pub use build_changes::BuildChanges;
 pub use bundled::{Bundle, Bundled};
 pub use config::PluginConfig;

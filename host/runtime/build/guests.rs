@@ -9,8 +9,10 @@ use std::{
 const TARGET: &str = "wasm32-wasip2";
 
 pub(crate) fn repository() -> PathBuf {
-    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
-    package.ancestors().nth(2).unwrap_or(package).into()
+    // Cargo reuses a compiled build script for another checkout with the same target folder.
+    let package = env::var_os("CARGO_MANIFEST_DIR");
+    let package = package.map_or(env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+    package.ancestors().nth(2).unwrap_or(&package).into()
 }
 
 /// Gives the path of each package's component. `target` must not be the outer build's own folder,

@@ -28,9 +28,6 @@ mod scratch;
 mod session;
 mod tool;
 
-#[cfg(feature = "bundled")]
-#[doc(hidden)]
-pub use bundled::pack_executable;
 pub use agentos_bus::{Bus, Context, Service, Subscription, Tasks};
 pub use agentos_home::Home;
 pub use agentos_models::{Model, key_variables};
@@ -50,6 +47,9 @@ pub use agentos_protocol::{
 pub use agentos_registry::{Grants, Registry};
 pub use agentos_traces as traces;
 pub use builder::Builder;
+#[cfg(feature = "bundled")]
+#[doc(hidden)]
+pub use bundled::pack_executable;
 pub use component::Component;
 pub use conversation::{Agent, Conversation};
 pub use runtime::{Runtime, ServiceLevel};

@@ -35,12 +35,12 @@ mod tests {
         assert!((0..whole.len()).all(|length| split(&whole[..length]).is_none()));
     }
 
-#[test]
-fn fuzz_asset_sections() {
-let seeds = [b"\0asm\x0d\0\x01\0\0\x02\x01a\0\x11\x0eagentos-assetshi"];
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let Some((code, assets)) = split(bytes) else { return };
-assert!(bytes.starts_with(code) && bytes[code.len()..].ends_with(assets));
-});
-}
+    #[test]
+    fn fuzz_asset_sections() {
+        let seeds = [b"\0asm\x0d\0\x01\0\0\x02\x01a\0\x11\x0eagentos-assetshi"];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let Some((code, assets)) = split(bytes) else { return };
+            assert!(bytes.starts_with(code) && bytes[code.len()..].ends_with(assets));
+        });
+    }
 }

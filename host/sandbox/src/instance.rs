@@ -68,9 +68,12 @@ impl Instance {
         let deadline = Deadline::start(time, cancellation, outer);
         let number = {
             let mut call_state = self.call_state.lock();
-            let has_worker = matches!(&self.program.code, LinkedCode::Component(it) if it.worker.is_some());
-            call_state.workers = (has_worker && !matches!(export, GuestExport::Work(_)))
-                .then(|| Workers::new(Program(self.program.clone()), host.clone(), deadline.clone()));
+            let has_worker =
+                matches!(&self.program.code, LinkedCode::Component(it) if it.worker.is_some());
+            call_state.workers =
+                (has_worker && !matches!(export, GuestExport::Work(_))).then(|| {
+                    Workers::new(Program(self.program.clone()), host.clone(), deadline.clone())
+                });
             call_state.files = files;
             call_state.host = host;
             call_state.deadline = Some(deadline.clone());

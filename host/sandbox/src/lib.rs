@@ -4,9 +4,6 @@
 //! each call a thread of its own inside a Tokio runtime. Whatever else a guest waits for is a
 //! future, which is dropped when the call's time is up or it is cancelled.
 
-#[cfg(test)]
-#[path = "../../../tests/fuzz/driver.rs"]
-mod fuzz_driver;
 mod assets;
 mod call;
 mod capabilities;
@@ -16,6 +13,9 @@ mod converter;
 mod deadline;
 mod engine;
 mod epoch_ticker;
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod incremental;
 mod instance;
 mod limits;

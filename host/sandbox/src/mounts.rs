@@ -32,7 +32,8 @@ impl Mount {
         let mut mounts = Self::ALL.into_iter().filter(|mount| *mount != Self::Folder);
         let inner = mounts.find_map(|mount| {
             let rest = path.strip_prefix(&mount.guest_path()[1..])?;
-            (rest.is_empty() || rest.starts_with('/')).then(|| (mount, rest.trim_start_matches('/')))
+            (rest.is_empty() || rest.starts_with('/'))
+                .then(|| (mount, rest.trim_start_matches('/')))
         });
         let (mount, name) = inner.unwrap_or((Self::Folder, path));
         (mount, if name.is_empty() { "." } else { name })

@@ -146,7 +146,12 @@ impl Sandbox {
         program
     }
 
-    fn compile_shared(&self, code: &[u8], assets: &[u8], digest: Digest) -> Result<Program, Failure> {
+    fn compile_shared(
+        &self,
+        code: &[u8],
+        assets: &[u8],
+        digest: Digest,
+    ) -> Result<Program, Failure> {
         let code_digest = Digest::of(code);
         self.cache.link_to_shared(digest, code_digest, assets);
         if let Some(program) = self.cached(digest) {
@@ -218,7 +223,10 @@ impl Sandbox {
                 .hint("Plugins can import WASI 0.2, with wasi:http and wasi:config, and agentos:plugin@1.0.0.")
         })?;
         let worker = export(component, WORKER, "work");
-        Ok((world, LinkedCode::Component(LinkedComponent { instance_pre, main, worker, functions })))
+        Ok((
+            world,
+            LinkedCode::Component(LinkedComponent { instance_pre, main, worker, functions }),
+        ))
     }
 }
 

@@ -32,7 +32,11 @@ pub(crate) struct InstanceState {
 
 impl InstanceState {
     /// No socket that the guest opens can reach anything.
-    pub(crate) fn new(program: &LinkedProgram, call_state: &SharedCallState, input: &ProgramInput) -> Self {
+    pub(crate) fn new(
+        program: &LinkedProgram,
+        call_state: &SharedCallState,
+        input: &ProgramInput,
+    ) -> Self {
         let limits = &program.limits;
         let pipe = |stream| OutputPipe { call_state: call_state.clone(), stream };
         let mut table = ResourceTable::new();

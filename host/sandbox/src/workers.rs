@@ -17,8 +17,8 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    CallContext, Converter, Deadline, FailureCause, FileSystem, GuestExport, Host, Instance, Program,
-    engine::MAX_WORKERS,
+    CallContext, Converter, Deadline, FailureCause, FileSystem, GuestExport, Host, Instance,
+    Program, engine::MAX_WORKERS,
 };
 
 /// With [`MAX_TASK_BYTES`], this bounds what a guest can make the host hold.
@@ -129,7 +129,8 @@ impl Caller {
         for Task { input, files, finished } in std::iter::from_fn(next) {
             if !finished.is_closed() {
                 let time = self.deadline.time;
-                let call = CallContext { files, host: host.clone(), cancellation: stop.clone(), time };
+                let call =
+                    CallContext { files, host: host.clone(), cancellation: stop.clone(), time };
                 drop(finished.send(run(&mut instance, &input, call, &self.deadline)));
             }
         }

@@ -125,13 +125,14 @@ mod tests {
         }
     }
 
-#[test]
-fn fuzz_skill_files() {
-let seeds = ["---\nname: a\ndescription: >\n  Use: it\n---\nBody", "---\ndescription: a: b\n---"];
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let Ok(text) = str::from_utf8(bytes) else { return };
-let Ok(skill) = parse(text, Path::new("SKILL.md")) else { return };
-assert!(!skill.description.contains(char::is_control), "{skill:?}");
-});
-}
+    #[test]
+    fn fuzz_skill_files() {
+        let seeds =
+            ["---\nname: a\ndescription: >\n  Use: it\n---\nBody", "---\ndescription: a: b\n---"];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let Ok(text) = str::from_utf8(bytes) else { return };
+            let Ok(skill) = parse(text, Path::new("SKILL.md")) else { return };
+            assert!(!skill.description.contains(char::is_control), "{skill:?}");
+        });
+    }
 }

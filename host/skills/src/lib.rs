@@ -2,12 +2,12 @@
 //!
 //! A skill may be a stranger's. Nothing in one runs here, and nothing in one grants a right.
 
-#[cfg(test)]
-#[path = "../../../tests/fuzz/driver.rs"]
-mod fuzz_driver;
 mod add;
 mod discovery;
 mod front_matter;
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod reading;
 
 use std::path::PathBuf;

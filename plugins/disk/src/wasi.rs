@@ -44,7 +44,9 @@ fn open(path: &Path, flags: OpenFlags) -> io::Result<Descriptor> {
             .min_by_key(|(_, inside)| inside.len())
             .ok_or(io::ErrorKind::PermissionDenied)?;
         let name = if inside.is_empty() { "." } else { inside };
-        mount.open_at(PathFlags::SYMLINK_FOLLOW, name, flags, DescriptorFlags::READ).map_err(to_io_error)
+        mount
+            .open_at(PathFlags::SYMLINK_FOLLOW, name, flags, DescriptorFlags::READ)
+            .map_err(to_io_error)
     })
 }
 

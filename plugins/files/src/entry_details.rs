@@ -58,7 +58,8 @@ impl<'a> DetailsReader<'a> {
 
     /// A file that has gone, or a link that leads nowhere, has no details.
     pub(crate) fn details(&mut self, name: &str) -> Details {
-        let Some(stat) = files::stat(self.folder.join(name)).ok().filter(|stat| stat.is_file) else {
+        let Some(stat) = files::stat(self.folder.join(name)).ok().filter(|stat| stat.is_file)
+        else {
             return Details::default();
         };
         let modified = Timestamp::from_second(stat.modified.as_secs() as i64).ok();

@@ -3,14 +3,14 @@
 //! The host cleans path arguments, confines a call to them, and commits its writes together or not
 //! at all. So the tools write in place, and simply return an error when they cannot finish.
 
-#[cfg(test)]
-#[path = "../../../tests/fuzz/driver.rs"]
-mod fuzz_driver;
 mod chunk_reader;
 mod document;
 mod entry_details;
 mod errors;
 mod exact_replace;
+#[cfg(test)]
+#[path = "../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod glob_filter;
 mod ignore_rules;
 mod image;

@@ -17,7 +17,10 @@ use text_util::{
     encoding::{FileEncoding, decode},
 };
 
-pub(crate) use self::{candidates::{CandidateFinder, walk_candidates}, containers::DocumentCache};
+pub(crate) use self::{
+    candidates::{CandidateFinder, walk_candidates},
+    containers::DocumentCache,
+};
 use crate::{
     chunk_reader::ChunkReader,
     errors::{IoContext, binary_file_error, invalid_argument, path_error},
@@ -53,10 +56,14 @@ impl Pattern {
         regex_syntax::ast::parse::Parser::new().parse(pattern).map_err(invalid_pattern)?;
         let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
         let is_ascii = regex_syntax::parse(pattern).is_ok_and(|hir| is_ascii(&hir));
-        matcher.map(|matcher| Self { text: pattern.into(), matcher, is_ascii }).map_err(|error| match error.kind() {
-            ErrorKind::NotAllowed(_) => invalid_argument("`pattern` cannot match a line ending")
-                .hint("Match within one line. files_edit can change several lines."),
-            _ => invalid_pattern(error),
+        matcher.map(|matcher| Self { text: pattern.into(), matcher, is_ascii }).map_err(|error| {
+            match error.kind() {
+                ErrorKind::NotAllowed(_) => {
+                    invalid_argument("`pattern` cannot match a line ending")
+                        .hint("Match within one line. files_edit can change several lines.")
+                }
+                _ => invalid_pattern(error),
+            }
         })
     }
 
@@ -167,7 +174,8 @@ impl<'a> Search<'a> {
         skipped: &mut SkippedFiles,
         visit: &mut Visitor<'_>,
     ) -> Result<ControlFlow<()>> {
-        let reader = ChunkReader::new(File::open(entry.path).context("search", Path::new(entry.path))?);
+        let reader =
+            ChunkReader::new(File::open(entry.path).context("search", Path::new(entry.path))?);
         self.file(reader, entry.path, entry.is_explicit, skipped, visit)
     }
 
@@ -201,8 +209,9 @@ impl<'a> Search<'a> {
         }
         // The searcher decodes UTF-16 by itself.
         let is_utf16 = FileEncoding::from_bom(start).is_utf16();
-        let may_be_legacy =
-            !(self.pattern.is_ascii || is_utf16 || (is_whole && simdutf8::basic::from_utf8(start).is_ok()));
+        let may_be_legacy = !(self.pattern.is_ascii
+            || is_utf16
+            || (is_whole && simdutf8::basic::from_utf8(start).is_ok()));
         let mut lines = LineSink { visit, flow: ControlFlow::Continue(()) };
         let sink = &mut lines;
         let searched = if may_be_legacy {

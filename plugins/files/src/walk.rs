@@ -4,7 +4,10 @@
 
 use std::{io, ops::ControlFlow, path::Path};
 
-use agentos_sdk::{Result, files::{self, DirEntry, FileType}};
+use agentos_sdk::{
+    Result,
+    files::{self, DirEntry, FileType},
+};
 use ignore::Match;
 
 use crate::{

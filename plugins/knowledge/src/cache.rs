@@ -2,7 +2,10 @@
 
 use std::{fs, io, time::SystemTime};
 
-use agentos_sdk::{context::{Level, log}, files};
+use agentos_sdk::{
+    context::{Level, log},
+    files,
+};
 use disk::File;
 
 use crate::paths;

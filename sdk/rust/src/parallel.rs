@@ -131,7 +131,8 @@ pub(crate) fn work<W: Worker>(message: &str) -> Result<String> {
         Some((known, worker)) if known == setup.get() && worker.is::<W>() => worker,
         _ => Box::new(W::new(from_json("a worker's setup", setup.get())?)?),
     };
-    let output = worker.downcast_mut::<W>().ok_or_else(|| Error::new("the worker is gone"))?.run(task);
+    let output =
+        worker.downcast_mut::<W>().ok_or_else(|| Error::new("the worker is gone"))?.run(task);
     WORKER.set(Some((setup.get().to_owned(), worker)));
     to_json("a task's result", &output?)
 }

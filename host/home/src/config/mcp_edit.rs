@@ -194,16 +194,16 @@ mod tests {
         assert_eq!(json!(settings(&text, Path::new("")).unwrap()), expected);
     }
 
-#[test]
-fn fuzz_config_edits() {
-let seeds = ["mcpServers: # Mine.\n  old: {url: o}\nmodel: a/b\n", "{\"mcpServers\": {}}"];
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let Ok(text) = str::from_utf8(bytes) else { return };
-let Ok(added) = add(text) else { return };
-let mut settings = settings(&added, Path::new("config.yaml")).unwrap();
-settings.retain(|key, _| SECTION_KEYS.contains(&key.as_str()));
-assert!(settings.values().any(|servers| servers["new"]["url"] == "u"), "{added}");
-drop(remove(&added));
-});
-}
+    #[test]
+    fn fuzz_config_edits() {
+        let seeds = ["mcpServers: # Mine.\n  old: {url: o}\nmodel: a/b\n", "{\"mcpServers\": {}}"];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let Ok(text) = str::from_utf8(bytes) else { return };
+            let Ok(added) = add(text) else { return };
+            let mut settings = settings(&added, Path::new("config.yaml")).unwrap();
+            settings.retain(|key, _| SECTION_KEYS.contains(&key.as_str()));
+            assert!(settings.values().any(|servers| servers["new"]["url"] == "u"), "{added}");
+            drop(remove(&added));
+        });
+    }
 }

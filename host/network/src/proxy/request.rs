@@ -144,20 +144,25 @@ impl ProxyRequest {
 mod tests {
     use super::*;
 
-#[test]
-fn fuzz_proxy_requests() {
-let seeds = ["POST http://a.test/b?c HTTP/1.1\r\nContent-Length: 1\r\n\r\nx", "CONNECT a.test:443 HTTP/1.1\r\n\r\n"];
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let read = |bytes: &[u8]| {
-let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS + 8];
-let mut head = httparse::Request::new(&mut headers);
-head.parse(bytes).ok().filter(httparse::Status::is_complete)?;
-ProxyRequest::new(&head, &[], None)
-};
-let Some(request) = read(bytes).filter(|it| it.hop.method != Method::CONNECT) else { return };
-let Some(sent) = read(&request.head(true, None)) else { return };
-let target = |it: &ProxyRequest| (it.hop.url.origin(), it.body_bytes);
-assert_eq!(target(&sent), target(&request), "what is sent is what was checked");
-});
-}
+    #[test]
+    fn fuzz_proxy_requests() {
+        let seeds = [
+            "POST http://a.test/b?c HTTP/1.1\r\nContent-Length: 1\r\n\r\nx",
+            "CONNECT a.test:443 HTTP/1.1\r\n\r\n",
+        ];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let read = |bytes: &[u8]| {
+                let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS + 8];
+                let mut head = httparse::Request::new(&mut headers);
+                head.parse(bytes).ok().filter(httparse::Status::is_complete)?;
+                ProxyRequest::new(&head, &[], None)
+            };
+            let Some(request) = read(bytes).filter(|it| it.hop.method != Method::CONNECT) else {
+                return;
+            };
+            let Some(sent) = read(&request.head(true, None)) else { return };
+            let target = |it: &ProxyRequest| (it.hop.url.origin(), it.body_bytes);
+            assert_eq!(target(&sent), target(&request), "what is sent is what was checked");
+        });
+    }
 }

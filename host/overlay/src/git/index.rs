@@ -157,13 +157,22 @@ impl GitIndex {
 mod tests {
     use super::*;
 
-#[test]
-fn fuzz_git_indexes() {
-let seeds = [2, 4].map(|version| [&b"DIRC\0\0\0"[..], &[version, 0, 0, 0, 1], &[0; STAT_BYTES + 20], b"\0\x01a\0", &[0; 20]].concat());
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let Some(index) = GitIndex::parse(bytes) else { return };
-let written = GitIndex::parse(&index.to_bytes()).unwrap();
-assert_eq!(written.entries.len(), index.entries.len());
-});
-}
+    #[test]
+    fn fuzz_git_indexes() {
+        let seeds = [2, 4].map(|version| {
+            [
+                &b"DIRC\0\0\0"[..],
+                &[version, 0, 0, 0, 1],
+                &[0; STAT_BYTES + 20],
+                b"\0\x01a\0",
+                &[0; 20],
+            ]
+            .concat()
+        });
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let Some(index) = GitIndex::parse(bytes) else { return };
+            let written = GitIndex::parse(&index.to_bytes()).unwrap();
+            assert_eq!(written.entries.len(), index.entries.len());
+        });
+    }
 }

@@ -101,7 +101,11 @@ impl Overlay {
 
 /// Returns how much of `name` is folders that the last lookup went through, with no link among them.
 /// So a walk of a tree resolves one part of each path, not all.
-fn plain_prefix((base, last, real): &(PathBuf, String, PathBuf), folder: &Path, name: &str) -> usize {
+fn plain_prefix(
+    (base, last, real): &(PathBuf, String, PathBuf),
+    folder: &Path,
+    name: &str,
+) -> usize {
     if base != folder || base.join(last) != *real {
         return 0;
     }

@@ -32,7 +32,8 @@ impl InstanceState {
     ) -> Replies<T> {
         let deadline = self.deadline()?;
         let call_state = &mut *self.call_state.lock();
-        let each = |path: &String| deadline.check().and_then(|()| reply(operation(call_state, path)));
+        let each =
+            |path: &String| deadline.check().and_then(|()| reply(operation(call_state, path)));
         paths.iter().map(each).collect()
     }
 }
@@ -63,8 +64,8 @@ impl bulk_files::Host for InstanceState {
         self.each_path(&paths, |call_state, path| {
             let limit = room.min(max_bytes.into()).min(MAX_READ_BYTES);
             let bytes = read_whole(call_state, path, limit).map_err(file_failure)?;
-            let bytes =
-                bytes.ok_or_else(|| Failure::new(Code::LIMIT, format!("it is over {limit} bytes")))?;
+            let bytes = bytes
+                .ok_or_else(|| Failure::new(Code::LIMIT, format!("it is over {limit} bytes")))?;
             room -= bytes.len() as u64;
             Ok(bytes)
         })
@@ -78,7 +79,11 @@ fn open(call_state: &mut CallState, path: &str, folder: bool) -> Result<Handle, 
 }
 
 /// Returns `None` for a file of more than `limit` bytes.
-fn read_whole(call_state: &mut CallState, path: &str, limit: u64) -> Result<Option<Vec<u8>>, Error> {
+fn read_whole(
+    call_state: &mut CallState,
+    path: &str,
+    limit: u64,
+) -> Result<Option<Vec<u8>>, Error> {
     let file = open(call_state, path, false)?;
     if file.stat(call_state)?.size > limit {
         return Ok(None);

@@ -137,7 +137,9 @@ pub(super) fn file_failure(error: Error) -> Failure {
         Error::Refused { refusal, .. } => Failure::denied(refusal),
         Error::Os(cause @ (Errno::ACCESS | Errno::PERM)) => Failure::denied(cause),
         Error::Os(Errno::NOENT) => Failure::new(Code::NOT_FOUND, "it does not exist"),
-        Error::Os(Errno::NOTDIR) => Failure::new("not-a-folder".to_owned().into(), "it is no folder"),
+        Error::Os(Errno::NOTDIR) => {
+            Failure::new("not-a-folder".to_owned().into(), "it is no folder")
+        }
         Error::Os(cause) => Failure::failed(cause),
     }
 }

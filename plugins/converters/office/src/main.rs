@@ -1,12 +1,12 @@
 //! Reads Office and OpenDocument files, and archives.
 
-#[cfg(test)]
-#[path = "../../../../tests/fuzz/driver.rs"]
-mod fuzz_driver;
 mod archive;
 mod block;
 mod docx;
 mod drawing;
+#[cfg(test)]
+#[path = "../../../../tests/fuzz/driver.rs"]
+mod fuzz_driver;
 mod numerals;
 mod open_document;
 mod package;
@@ -91,28 +91,32 @@ fn add_pictures(package: &mut Package<'_>, images: Images, text: &mut Text) -> R
 mod tests {
     use super::*;
 
-/// Random bytes would not get past a zip's checksums, so the input is one part of a sound package.
-#[test]
-fn fuzz_office_documents() {
-    let seeds = [
-        r#"<w:document xmlns:w="w"><w:body><w:p><w:pPr><w:numPr><w:ilvl w:val="1"/></w:numPr></w:pPr><w:r><w:t>a</w:t></w:r></w:p><w:tbl><w:tr><w:tc><w:tcPr><w:gridSpan w:val="2"/></w:tcPr><w:p/></w:tc></w:tr></w:tbl></w:body></w:document>"#,
-        r#"<document-content><body><text><h outline-level="2">a<s c="2"/></h><list><list-item><p>b</p></list-item></list><table><table-row number-rows-repeated="2"><table-cell number-columns-repeated="2"><p>c</p></table-cell></table-row></table></text></body></document-content>"#,
-    ];
-    crate::fuzz_driver::fuzz(&seeds, |bytes| {
-        let relation = br#"<Relationships><Relationship Id="a" Type="a/officeDocument" Target="word/document.xml"/></Relationships>"#;
-        let docx = [("_rels/.rels", &relation[..]), ("word/document.xml", bytes)];
-        let odt = [("mimetype", &b"application/vnd.oasis.opendocument.text"[..]), ("content.xml", bytes)];
-        for parts in [docx, odt] {
-            let mut file = zip::ZipWriter::new(Cursor::new(Vec::new()));
-            for (name, contents) in parts {
-                let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
-                file.start_file(name, stored).unwrap();
-                io::Write::write_all(&mut file, contents).unwrap();
+    /// Random bytes would not get past a zip's checksums, so the input is one part of a sound package.
+    #[test]
+    fn fuzz_office_documents() {
+        let seeds = [
+            r#"<w:document xmlns:w="w"><w:body><w:p><w:pPr><w:numPr><w:ilvl w:val="1"/></w:numPr></w:pPr><w:r><w:t>a</w:t></w:r></w:p><w:tbl><w:tr><w:tc><w:tcPr><w:gridSpan w:val="2"/></w:tcPr><w:p/></w:tc></w:tr></w:tbl></w:body></w:document>"#,
+            r#"<document-content><body><text><h outline-level="2">a<s c="2"/></h><list><list-item><p>b</p></list-item></list><table><table-row number-rows-repeated="2"><table-cell number-columns-repeated="2"><p>c</p></table-cell></table-row></table></text></body></document-content>"#,
+        ];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let relation = br#"<Relationships><Relationship Id="a" Type="a/officeDocument" Target="word/document.xml"/></Relationships>"#;
+            let docx = [("_rels/.rels", &relation[..]), ("word/document.xml", bytes)];
+            let odt = [
+                ("mimetype", &b"application/vnd.oasis.opendocument.text"[..]),
+                ("content.xml", bytes),
+            ];
+            for parts in [docx, odt] {
+                let mut file = zip::ZipWriter::new(Cursor::new(Vec::new()));
+                for (name, contents) in parts {
+                    let stored = zip::write::SimpleFileOptions::default()
+                        .compression_method(zip::CompressionMethod::Stored);
+                    file.start_file(name, stored).unwrap();
+                    io::Write::write_all(&mut file, contents).unwrap();
+                }
+                let file = file.finish().unwrap().into_inner();
+                assert!(Package::open(&file).is_ok_and(|mut it| !matches!(it.format(), Ok(None))));
+                drop(read(&Request::default(), &file));
             }
-            let file = file.finish().unwrap().into_inner();
-            assert!(Package::open(&file).is_ok_and(|mut it| !matches!(it.format(), Ok(None))));
-            drop(read(&Request::default(), &file));
-        }
-    });
-}
+        });
+    }
 }

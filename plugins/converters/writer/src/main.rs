@@ -1,10 +1,10 @@
 //! Writes xlsx and docx files.
 
+mod cell;
+mod docx;
 #[cfg(test)]
 #[path = "../../../../tests/fuzz/driver.rs"]
 mod fuzz_driver;
-mod cell;
-mod docx;
 mod rows;
 mod xlsx;
 
@@ -37,14 +37,18 @@ fn main() -> io::Result<()> {
 mod tests {
     use super::*;
 
-#[test]
-fn fuzz_new_documents() {
-let seeds = ["# A\n\n| a | b |\n|---|---|\n| 1.5 | 2024-01-02 |\n\n- **c** [d](e)\n", "a;b\n1,5;\"c\"\n", "[[1, \"a\"]]"];
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let Ok(text) = str::from_utf8(bytes) else { return };
-let sheets = rows::parse(text).and_then(|sheets| xlsx::write(&sheets));
-let files = [sheets, docx::write(text).map(|(file, _)| file)];
-assert!(files.iter().flatten().all(|file| file.starts_with(b"PK")));
-});
-}
+    #[test]
+    fn fuzz_new_documents() {
+        let seeds = [
+            "# A\n\n| a | b |\n|---|---|\n| 1.5 | 2024-01-02 |\n\n- **c** [d](e)\n",
+            "a;b\n1,5;\"c\"\n",
+            "[[1, \"a\"]]",
+        ];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let Ok(text) = str::from_utf8(bytes) else { return };
+            let sheets = rows::parse(text).and_then(|sheets| xlsx::write(&sheets));
+            let files = [sheets, docx::write(text).map(|(file, _)| file)];
+            assert!(files.iter().flatten().all(|file| file.starts_with(b"PK")));
+        });
+    }
 }

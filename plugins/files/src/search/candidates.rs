@@ -49,7 +49,8 @@ pub(crate) fn walk_candidates(
         if batch.len() == FILES_PER_TASK {
             pool.spawn(&mem::take(&mut batch))?;
             if seen / FILES_PER_TASK > MAX_OPEN_TASKS {
-                flow = visit_each(&pool.next().transpose()?.unwrap_or_default(), skipped, &mut visit)?;
+                flow =
+                    visit_each(&pool.next().transpose()?.unwrap_or_default(), skipped, &mut visit)?;
             }
         }
         Ok(flow)

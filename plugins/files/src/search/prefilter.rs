@@ -141,7 +141,8 @@ mod tests {
 
     #[test]
     fn no_text_with_a_match_is_ruled_out() {
-        let atoms = ["ask", "(?i:task)", "é", "(sk|Ta)", "k?", "(ask)+", "[Tt]", r"\b", ".", "|", "(?i)"];
+        let atoms =
+            ["ask", "(?i:task)", "é", "(sk|Ta)", "k?", "(ask)+", "[Tt]", r"\b", ".", "|", "(?i)"];
         let words = ["", "ask", "TASK", "ta\u{17f}\u{212a}", "é", "T", "k ", "sk"];
         let product = |parts: &[&str]| {
             let pairs = parts.iter().flat_map(|a| parts.iter().map(move |b| format!("{a}{b}")));
@@ -160,15 +161,18 @@ mod tests {
         assert!(ruled_out > 10_000, "{ruled_out}");
     }
 
-#[test]
-fn fuzz_search_prefilter() {
-let seeds = ["(?i)ta(sk|x)s+\nTASKS", "\\bfn (a|b)_async\\b\nfn a_async"];
-crate::fuzz_driver::fuzz(&seeds, |bytes| {
-let Ok(text) = str::from_utf8(bytes) else { return };
-let Some((pattern, line)) = text.split_once('\n') else { return };
-let Ok(regex) = regex::RegexBuilder::new(pattern).size_limit(1 << 16).build() else { return };
-let is_ruled_out = Prefilter::new(pattern).is_some_and(|mut it| it.rules_out(line.as_bytes()));
-assert!(!(is_ruled_out && regex.is_match(line)));
-});
-}
+    #[test]
+    fn fuzz_search_prefilter() {
+        let seeds = ["(?i)ta(sk|x)s+\nTASKS", "\\bfn (a|b)_async\\b\nfn a_async"];
+        crate::fuzz_driver::fuzz(&seeds, |bytes| {
+            let Ok(text) = str::from_utf8(bytes) else { return };
+            let Some((pattern, line)) = text.split_once('\n') else { return };
+            let Ok(regex) = regex::RegexBuilder::new(pattern).size_limit(1 << 16).build() else {
+                return;
+            };
+            let is_ruled_out =
+                Prefilter::new(pattern).is_some_and(|mut it| it.rules_out(line.as_bytes()));
+            assert!(!(is_ruled_out && regex.is_match(line)));
+        });
+    }
 }

@@ -1,6 +1,9 @@
 //! The imports of `agentos:plugin`.
 
-pub(crate) use crate::component::bindings::agentos::plugin::{context::{current, log, progress}, parallel::{cancel as cancel_task, spawn}};
+pub(crate) use crate::component::bindings::agentos::plugin::{
+    context::{current, log, progress},
+    parallel::{cancel as cancel_task, spawn},
+};
 use crate::{
     Error, Result,
     commands::Output,

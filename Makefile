@@ -11,9 +11,12 @@ PREFIX ?= $(or $(CARGO_INSTALL_ROOT),$(CARGO_HOME),$(HOME)/.cargo)
 NOT_ROOT := $(filter-out 0,$(shell id -u))
 # Without user namespaces no command can be confined, and the tests of that are skipped.
 SKIP_CONFINED := $(shell unshare -Urmpf --mount-proc true 2>/dev/null || echo --skip confined::)
+LINTERS := "$(PEERS)/linters/bin"
+deny = for manifest in Cargo.toml plugins/Cargo.toml; do \
+	$(LINTERS)/cargo-deny --locked --all-features --manifest-path $$manifest check --config deny.toml $(1) || exit 1; done
 need-target = test -d "$$(rustc --print target-libdir --target $(1))" || rustup target add $(1)
 
-.PHONY: run test test-full lint bench eval fuzz soak coverage install dist hooks wasm-target
+.PHONY: run test test-full lint bench eval fuzz soak coverage platforms advisories install dist hooks linters wasm-target
 
 # ARGS takes the place of `chat`: make run ARGS='call files_list path=.'
 run: wasm-target
@@ -66,7 +69,7 @@ test-full: wasm-target
 	sdk/js/check test "$(PEERS)/js-check"
 	tests/clients/check test "$(PEERS)/clients"
 
-lint: wasm-target
+lint: wasm-target linters
 	for workspace in . sdk/rust plugins; do (cd $$workspace && cargo fmt --all --check) || exit 1; done
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cd sdk/rust && cargo clippy $(GUEST) --all-targets -- -D warnings
@@ -76,10 +79,22 @@ lint: wasm-target
 	tests/conformance/lint-rust "$(TARGET)"
 	sdk/python/check lint "$(PEERS)/python-check"
 	sdk/js/check lint "$(PEERS)/js-check"
+	tests/platforms/macos
+	$(LINTERS)/actionlint -shellcheck $(LINTERS)/shellcheck
+	$(call deny,licenses sources)
 
-# It needs ripgrep, micromamba, Python and Node.js. ARGS names parts, which
+# It fetches RustSec's database from GitHub.
+advisories: linters
+	$(call deny,advisories)
+
+# ARGS picks some of them.
+platforms: wasm-target
+	for check in $(or $(ARGS),arm cuda cargo-install); do tests/platforms/$$check "$(TARGET)" || exit 1; done
+
+# It needs micromamba, Python and Node.js. ARGS names parts, which
 # docs/internals/performance.md describes.
 bench: wasm-target
+	tests/peers/install.sh "$(PEERS)/ripgrep" ripgrep=15.2
 	tests/peers/install.sh "$(PEERS)/bubblewrap" bubblewrap
 	tests/peers/documents.sh "$(PEERS)/documents"
 	tests/peers/voice.sh "$(PEERS)"
@@ -105,6 +120,9 @@ soak: wasm-target
 coverage: wasm-target
 	@$(call need-target,wasm32-wasip1)
 	tests/coverage/run "$(TARGET)"
+
+linters:
+	tests/peers/install.sh "$(PEERS)/linters" actionlint cargo-deny shellcheck
 
 wasm-target:
 	@$(call need-target,wasm32-wasip2)

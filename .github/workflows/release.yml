@@ -9,6 +9,15 @@ permissions:
   contents: read
 
 jobs:
+  advisories:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make advisories
+
   archive:
     strategy:
       matrix:
@@ -32,7 +41,7 @@ jobs:
           if-no-files-found: error
 
   release:
-    needs: archive
+    needs: [advisories, archive]
     runs-on: ubuntu-latest
     permissions:
       contents: write

@@ -4,7 +4,13 @@
 #[path = "build/guests.rs"]
 mod guests;
 
-use std::{env, error::Error, fmt::Write, fs, path::PathBuf};
+use std::{
+    env,
+    error::Error,
+    fmt::Write,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use sha2::{Digest, Sha256};
 
@@ -39,9 +45,7 @@ fn embed() -> Result<(), Box<dyn Error>> {
 
     // Beside `debug` and `release`, where the tests build their own plugins too.
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let profile =
-        out.ancestors().find(|folder| folder.ends_with("build")).and_then(|it| it.parent());
-    let target = profile.and_then(|profile| profile.parent()).unwrap_or(&out).join("guest");
+    let target = target_folder(&out, &env::var("TARGET")?).unwrap_or(&out).join("guest");
     println!("cargo::metadata=guest_target={}", target.display());
     let packages: Vec<&str> = names.iter().map(String::as_str).chain(CONVERTERS).collect();
     let built = guests::build(&target, &packages)?;
@@ -68,4 +72,11 @@ fn embed() -> Result<(), Box<dyn Error>> {
     }
     let bundle = format!("Bundle {{ plugins: &[\n{plugins}], converters: &[\n{converters}] }}\n");
     Ok(fs::write(out.join("bundled.rs"), bundle)?)
+}
+
+/// `out` is under `TARGET_FOLDER/PROFILE/build`, with the triple before the profile in a cross build.
+fn target_folder<'a>(out: &'a Path, triple: &str) -> Option<&'a Path> {
+    let above_profile =
+        out.ancestors().find(|folder| folder.ends_with("build"))?.ancestors().nth(2)?;
+    if above_profile.ends_with(triple) { above_profile.parent() } else { Some(above_profile) }
 }

@@ -6,12 +6,18 @@ use std::{
     process::Command,
 };
 
+use agentos_test_models::peers;
+
 use crate::{Finding, guests, hosted, medians, scratch, timed};
 
-const FILES: usize = 20_000;
-/// Both find few enough lines that our output is not cut short, so both read every file.
-const PATTERNS: [&str; 2] =
-    ["fn from_raw_fd", r"(?i)\bfixme\b.*\w+_overflow|unsafe impl<\w+> Sync for \w+Guard"];
+const FILES: usize = 23_500;
+/// Each finds few enough lines that our output is not cut short, so both read every file.
+const PATTERNS: [&str; 4] = [
+    "fn from_raw_fd",
+    r"fn (call|instantiate)_async\b",
+    "(?i)fn from_raw_fd",
+    r"(?i)\bfixme\b.*\w+_overflow|unsafe impl<\w+> Sync for \w+Guard",
+];
 
 pub(crate) fn output(command: &mut Command) -> String {
     let name = command.get_program().display().to_string();
@@ -20,14 +26,9 @@ pub(crate) fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn ripgrep(folder: &Path) -> Command {
-    let mut command = Command::new("rg");
-    command.current_dir(folder).args([
-        "--no-config",
-        "--no-ignore-parent",
-        "--no-ignore-global",
-        "-j1",
-    ]);
+pub(crate) fn ripgrep(folder: &Path) -> Command {
+    let mut command = Command::new(peers().join("ripgrep/bin/rg"));
+    command.current_dir(folder).args(["--no-config", "--no-ignore-parent", "--no-ignore-global"]);
     command
 }
 
@@ -69,20 +70,14 @@ pub(crate) fn measure() -> Vec<Finding> {
         ours.args(["call", "files_grep", &format!("pattern={pattern}")]);
         let mut theirs = ripgrep(&corpus);
         theirs.args(["--line-number", pattern, "."]);
-        let lines = |command: &mut Command| {
-            let mut lines: Vec<_> = output(command)
-                .lines()
-                .map(|line| line.trim_start_matches("./").to_owned())
-                .collect();
-            lines.sort();
-            lines
-        };
-        let found = lines(&mut ours);
-        assert_eq!(found, lines(&mut theirs));
+        // Sorting takes ripgrep down to one core, so it is timed without.
+        let sorted = output(ripgrep(&corpus).args(["--line-number", "--sort=path", pattern, "."]));
+        let found: Vec<_> = sorted.lines().map(|line| line.trim_start_matches("./")).collect();
+        assert_eq!(output(&mut ours).lines().collect::<Vec<_>>(), found);
         let [ours, rg] =
-            medians(7, || [&mut ours, &mut theirs].map(|command| timed(|| output(command))));
+            medians(15, || [&mut ours, &mut theirs].map(|command| timed(|| output(command))));
         let what = format!("files_grep for {pattern}, finding the same {} lines", found.len());
-        Finding { what, ours, baseline: ("rg -j1", rg), target: Some(1.3) }
+        Finding { what, ours, baseline: ("rg", rg), target: Some(1.25) }
     };
     PATTERNS.map(finding).into()
 }

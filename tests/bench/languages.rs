@@ -1,22 +1,32 @@
-//! Each language's `plugins new` template: a fresh-instance call, and reloading Python after an edit.
+//! Each language's `plugins new` template: a fresh-instance call, and an edit to the Python one.
 
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Stdio},
+    thread,
+    time::Duration,
+};
 
 use agentos_runtime::ServiceLevel;
 use serde_json::json;
 
 use crate::{
     Finding,
+    grep::output,
     hosted::{Hosted, shared_cache},
     instance, medians, scratch, timed,
 };
 
-pub(crate) fn agentos(folder: &Path, arguments: &[&str]) {
+fn command(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_agentos"));
     command.current_dir(folder).args(arguments);
     command.env("AGENTOS_HOME", folder.join("home")).env("AGENTOS_CACHE", shared_cache());
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    command
+}
+
+pub(crate) fn agentos(folder: &Path, arguments: &[&str]) {
+    output(&mut command(folder, arguments));
 }
 
 /// Each project is named after its language.
@@ -63,5 +73,41 @@ pub(crate) fn measure() -> Vec<Finding> {
         baseline: ("its first load", first),
         target: Some(0.6),
     });
+    findings.push(save_to_answer(&folder));
     findings
+}
+
+/// The baseline is what a save cost when `plugins dev` made a full build of each.
+fn save_to_answer(folder: &Path) -> Finding {
+    let source = folder.join("python/plugin.py");
+    let template = fs::read_to_string(&source).unwrap();
+    let save = || {
+        let mark = fastrand::u64(..).to_string();
+        fs::write(&source, template.replace("text.upper()", &format!("{mark:?}"))).unwrap();
+        mark
+    };
+    let wait_for = |mark: String| {
+        let mut call = command(folder, &["call", "python_echo", "text=hi"]);
+        while !call.output().unwrap().stdout.starts_with(mark.as_bytes()) {
+            thread::sleep(Duration::from_millis(50));
+        }
+    };
+    let [ours, full] = medians(3, || {
+        let mark = save();
+        let mut dev = command(folder, &["plugins", "dev", "python", "--replace"]);
+        let mut dev = dev.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        wait_for(mark);
+        let ours = timed(|| wait_for(save()));
+        dev.kill().unwrap();
+        dev.wait().unwrap();
+        let full = timed(|| {
+            let mark = save();
+            agentos(folder, &["plugins", "build", "python"]);
+            agentos(folder, &["plugins", "install", "python/python.wasm", "--replace"]);
+            wait_for(mark);
+        });
+        [ours, full]
+    });
+    let what = "From saving a Python plugin to its answer, in plugins dev".into();
+    Finding { what, ours, baseline: ("a full build and install", full), target: Some(0.2) }
 }

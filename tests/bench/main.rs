@@ -9,6 +9,7 @@ mod commands;
 mod dashboard;
 mod documents;
 mod engine;
+mod first_call;
 mod grep;
 #[path = "../../host/runtime/build/guests.rs"]
 mod guests;
@@ -109,7 +110,9 @@ fn main() -> ExitCode {
         ("instance", (|| report(instance::measure())) as fn() -> bool),
         ("batch", || report(whole::batch())),
         ("process", || report(whole::process())),
+        ("first", || report(first_call::measure())),
         ("idle", whole::idle),
+        ("compiled", || report(whole::after_compiling())),
         ("million", || report(whole::million())),
         ("commands", || report(commands::measure())),
         ("grep", || report(grep::measure())),

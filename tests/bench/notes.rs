@@ -8,7 +8,11 @@ use std::{
     time::Duration,
 };
 
-use crate::{Finding, medians, scratch, timed};
+use crate::{
+    Finding,
+    grep::{self, output},
+    medians, scratch, timed,
+};
 
 const NOTES: usize = 10_000;
 const NOTES_IN_FOLDER: usize = 500;
@@ -18,13 +22,6 @@ const VOCABULARY: f64 = 50_000.0;
 const RARE: &str = "quokka";
 /// Longer than the plugin waits before it trusts a file's time, and so caches its index.
 const SETTLING: Duration = Duration::from_millis(2200);
-
-fn output(command: &mut Command) -> String {
-    let name = command.get_program().display().to_string();
-    let output = command.output().unwrap_or_else(|error| panic!("{name} is needed here: {error}"));
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
 
 /// Frequent words are short, as in a real language.
 fn push_word(text: &mut String, mut rank: usize) {
@@ -111,8 +108,7 @@ impl Notes {
 }
 
 fn ripgrep(folder: &Path) -> String {
-    let flags = ["--no-config", "--no-ignore-parent", "--no-ignore-global", "-j1", "--line-number"];
-    output(Command::new("rg").current_dir(folder).args(flags).args([RARE, "."]))
+    output(grep::ripgrep(folder).args(["-j1", "--line-number", RARE, "."]))
 }
 
 pub(crate) fn measure() -> Vec<Finding> {

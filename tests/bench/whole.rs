@@ -13,8 +13,8 @@ use std::{
 use serde_json::json;
 
 use crate::{
-    Finding, Kibibytes, guest, home_with_steady, medians, private, report, resident, scratch,
-    stock, timed,
+    Finding, Kibibytes, grep::ripgrep, guest, home_with_steady, medians, private, report, resident,
+    scratch, stock, timed,
 };
 
 const BATCH: u32 = 10_000;
@@ -65,7 +65,7 @@ pub(crate) fn process() -> Vec<Finding> {
     let listed = agentos(&many, &["tools"]).stderr(Stdio::null()).output().unwrap().stdout;
     assert_eq!(String::from_utf8(listed).unwrap().matches("_echo").count(), 100);
     let call = |home| agentos(home, &["call", "calculator_eval", "expression=6*7"]);
-    let mut commands = [call(&few), call(&many), Command::new("rg")];
+    let mut commands = [call(&few), call(&many), ripgrep(&few)];
     commands[2].arg("--version");
     let [few, many, rg] = medians(301, || commands.each_mut().map(run));
     let finding = |what: &str, ours, baseline, target| Finding {
@@ -184,4 +184,19 @@ pub(crate) fn million() -> Vec<Finding<Kibibytes>> {
     });
     let what = "A server's private memory after a million calls".into();
     vec![Finding { what, ours, baseline: ("the first 100,000", early), target: Some(1.1) }]
+}
+
+/// The server compiles `steady` at its first call, and the other finds that in the cache.
+pub(crate) fn after_compiling() -> Vec<Finding<Kibibytes>> {
+    let home = home_with_steady("compiled-home");
+    let _folder = scratch("whole");
+    let [ours, cached] = [(); 2].map(|()| {
+        let server = Server::start(&home);
+        server.call(1);
+        // By then the threads that had work have ended.
+        thread::sleep(Duration::from_secs(12));
+        private(server.process.id())
+    });
+    let what = "An idle server's private memory after it has compiled a plugin".into();
+    vec![Finding { what, ours, baseline: ("one that compiled none", cached), target: Some(1.1) }]
 }

@@ -6,6 +6,7 @@ mod http;
 mod models;
 mod secrets;
 mod timers;
+mod workers;
 
 use serde_json::json;
 

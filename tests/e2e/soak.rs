@@ -1,4 +1,4 @@
-//! Chats, MCP clients, batches and reloads on one home, each killed at random.
+//! Chats, MCP clients, batches, commands and reloads on one home, each killed at random.
 
 use std::{
     collections::BTreeSet,
@@ -75,6 +75,15 @@ fn through_chat(world: &World, round: usize) -> Vec<String> {
     if shown.contains(r#""error":"#) { Vec::new() } else { vec![name] }
 }
 
+/// A command that was killed must have changed both files or neither.
+fn through_command(world: &World, round: usize) -> Vec<String> {
+    let names = FILES.map(|file| format!("command-{round}-{file}"));
+    let script = format!("echo {} >>{}; echo {} >>{}", names[0], FILES[0], names[1], FILES[1]);
+    let mut command = world.spawn(&["exec", "--", "/bin/sh", "-c", &script]);
+    command.close_input();
+    if kill_soon(command).status == Some(0) { names.into() } else { Vec::new() }
+}
+
 fn reload(world: &World, round: usize) -> Vec<String> {
     let build = with_marker(&fs::read(fixture("steady")).unwrap(), round as u32 % 8);
     let path = world.folder.with_file_name("steady.wasm");
@@ -96,9 +105,10 @@ fn nothing_that_was_acknowledged_is_lost() {
     let outcomes = thread::scope(|scope| {
         let world = &world;
         let rounds = move || (0..).take_while(move |_| Instant::now() < end);
-        let workers = [through_mcp, through_batch, through_chat, reload].map(|work| {
-            scope.spawn(move || rounds().map(|it| work(world, it)).collect::<Vec<_>>())
-        });
+        let workers =
+            [through_mcp, through_batch, through_chat, through_command, reload].map(|work| {
+                scope.spawn(move || rounds().map(|it| work(world, it)).collect::<Vec<_>>())
+            });
         workers.map(|worker| worker.join().unwrap())
     });
 
@@ -106,13 +116,18 @@ fn nothing_that_was_acknowledged_is_lost() {
     let text = FILES.map(|name| world.read(name)).concat();
     let lines: BTreeSet<_> = text.lines().collect();
     assert_eq!(lines.len(), text.lines().count(), "a call landed twice");
-    for (way, rounds) in ["MCP", "batches", "chats"].iter().zip(&outcomes) {
+    for (way, rounds) in ["MCP", "batches", "chats", "commands"].iter().zip(&outcomes) {
         let acknowledged = rounds.concat();
         println!("{way}: {} kills, {} writes acknowledged", rounds.len(), acknowledged.len());
         let lost: Vec<_> = acknowledged.iter().filter(|it| !lines.contains(it.as_str())).collect();
         assert!(!acknowledged.is_empty() && lost.is_empty(), "{lost:?}");
     }
-    println!("reloads: {} kills", outcomes[3].len());
+    let commands = FILES.map(|file| {
+        let rounds = lines.iter().filter_map(|it| it.strip_prefix("command-")?.strip_suffix(file));
+        rounds.collect::<BTreeSet<_>>()
+    });
+    assert_eq!(commands[0], commands[1], "a command landed in part");
+    println!("reloads: {} kills", outcomes[4].len());
     assert_eq!(
         fs::read_dir(&world.folder).unwrap().count(),
         FILES.len(),

@@ -1,7 +1,9 @@
 //! Installing, in two steps, so that a person can look at a plugin before anything is stored.
 
+mod candidate;
+mod source;
+
 use std::{
-    fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -13,16 +15,17 @@ use agentos_sandbox::{Digest, World};
 use agentos_storage::files::{self, FileStamp};
 use agentos_text as text;
 use serde_json::{Map, Value};
-use tokio::runtime::Handle;
-use url::Url;
 
+pub use self::candidate::Candidate;
+use self::{
+    candidate::InstallOptions,
+    source::{FetchedPlugin, pull},
+};
 use crate::{
-    Grants, Pin, Plugin, PluginConfig, Registry,
-    builds::{Build, read_plugin},
-    download::download,
-    manifest, oci,
-    plugin_folder::{PluginFolder, name_from_file},
-    status::describe,
+    Grants, Plugin, PluginConfig, Registry,
+    builds::read_plugin,
+    manifest,
+    plugin_folder::name_from_file,
     versioned_names::{differ_only_in_version, unversioned_file},
 };
 
@@ -50,139 +53,6 @@ pub struct Installation {
     pub read_only: bool,
     /// Grants to add to any that the plugin keeps from the same source.
     pub grants: Grants,
-}
-
-/// A plugin that has been fetched and checked.
-pub struct Candidate {
-    /// The name that the plugin would be installed under.
-    pub name: PluginName,
-    /// The manifest as it would be in force.
-    pub manifest: Manifest,
-    /// The config as it would be stored now.
-    pub config: PluginConfig,
-    /// The plugin takes the name of one from another source, and so inherits nothing.
-    pub displaces: bool,
-    /// The source of the plugin that it displaces, if the two differ only in a version. The person
-    /// may then vouch for it, with [`Registry::examine_as_update`].
-    pub earlier_source: Option<String>,
-    /// Where in a repository it came from.
-    pub pin: Option<Pin>,
-    pub(crate) bytes: Vec<u8>,
-    build: Build,
-    pub(crate) own_manifest: Option<String>,
-    /// The source, flags and grants that this install brings by itself.
-    options: InstallOptions,
-}
-
-struct InstallOptions {
-    /// The config for a name that is new, or was another source's.
-    fresh: PluginConfig,
-    grants: Grants,
-    exports: Vec<String>,
-    replace: bool,
-    update: bool,
-    read_only: bool,
-    /// A project's file says all that the config has, so nothing of the old one is kept.
-    is_declared: bool,
-}
-
-impl InstallOptions {
-    /// Returns the config to store as things stand, and whether the name's past is this source's
-    /// own.
-    fn config(&self, folder: &PluginFolder) -> Result<(PluginConfig, bool), Failure> {
-        let wasm = folder.wasm()?;
-        if wasm.is_some() && !self.replace {
-            return Err(Failure::new(
-                Code::CONFLICT,
-                format!("a plugin is already called {}", folder.name),
-            )
-            .hint("Add --replace to replace it, --update if it is a new version of it, or --name to keep both."));
-        }
-        let is_drop_in = wasm.as_ref().is_some_and(|wasm| *wasm != folder.installed());
-        let is_update = self.update && wasm.is_some();
-        let own = PluginConfig::read(&folder.config())
-            .ok()
-            .filter(|old| (is_update || old.source == self.fresh.source) && !is_drop_in);
-        let same_source = own.is_some();
-        let mut config = match own {
-            _ if self.is_declared => self.fresh.clone(),
-            Some(own) if wasm.is_some() && !own.removed => own,
-            own => PluginConfig {
-                settings: own.map(|own| own.settings).unwrap_or_default(),
-                ..self.fresh.clone()
-            },
-        };
-        config.source.clone_from(&self.fresh.source);
-        config.read_only |= self.read_only;
-        config.exports = Some(self.exports.clone()).filter(|it| !it.is_empty()).or(config.exports);
-        config.grants.add(&self.grants);
-        Ok((config, same_source))
-    }
-}
-
-impl Candidate {
-    /// Adds grants, to be stored when it is installed.
-    pub fn grant(&mut self, more: &Grants) {
-        self.options.grants.add(more);
-        self.config.grants.add(more);
-    }
-
-    /// Returns the grants that would give it the rest of what it asks for.
-    pub fn missing_grants(&self) -> Grants {
-        let mut missing = Grants::default();
-        let asked = crate::requested_permissions(&self.manifest, &self.config.grants);
-        asked.iter().filter(|it| !it.granted).for_each(|it| missing.add(&it.grant));
-        missing
-    }
-
-    /// Gives it exactly this config, but for its source and its signer.
-    pub(crate) fn declare(&mut self, config: &PluginConfig) {
-        self.options.fresh = PluginConfig { source: self.config.source.clone(), ..config.clone() };
-        self.options.is_declared = true;
-    }
-
-    /// Returns who signed it. Fails if the plugin that it would replace has another signer.
-    pub(crate) fn signer(&self, folder: &PluginFolder) -> Result<Option<Signer>, Failure> {
-        let signer = self.pin.as_ref().and_then(|pin| pin.signer.clone());
-        match folder.required_signer(self.config.source.as_deref())? {
-            Some(required) if signer.as_ref() != Some(&required) => Err(folder.needs_signer(
-                &required,
-                if signer.is_some() { "you named another signer" } else { "this build is not" },
-            )),
-            _ => Ok(signer),
-        }
-    }
-
-    /// Returns the digest of the bytes that were fetched, which are the ones that get installed.
-    pub fn digest(&self) -> Digest {
-        self.build.digest
-    }
-
-    /// Returns the plugin's entry in `plugins list --json` as it would be, with `displaces`.
-    pub fn to_json(&self) -> Value {
-        let mut json =
-            describe(&self.name, &self.manifest, &self.config, self.digest(), self.build.world);
-        json["displaces"] = self.displaces.into();
-        json["tag"] = self.pin.as_ref().and_then(|pin| pin.tag.clone()).into();
-        json["digest"] = self.pin.as_ref().map(|pin| pin.digest.to_string()).into();
-        json
-    }
-}
-
-struct FetchedPlugin {
-    bytes: Vec<u8>,
-    /// Holds the source.
-    config: PluginConfig,
-    file_name: PathBuf,
-    pin: Option<Pin>,
-}
-
-fn pull(reference: &Reference, signer: Option<&Signer>) -> Result<FetchedPlugin, Failure> {
-    let (bytes, pin) = oci::pull(reference, signer)?;
-    // Every tag of a repository is the same source.
-    let config = PluginConfig { source: Some(reference.repository()), ..PluginConfig::default() };
-    let file_name = format!("{}.wasm", reference.short_name()).into();
-    Ok(FetchedPlugin { bytes, config, file_name, pin: Some(pin) })
 }
 
 fn cannot_install(request: &Installation, failure: &Failure) -> Failure {
@@ -282,48 +152,6 @@ impl Registry {
             self.authenticate(&mut candidate, None).map(|()| candidate)
         });
         examined.map_err(|failure| cannot_install(request, &failure))
-    }
-
-    fn fetch(&self, source: &str) -> Result<FetchedPlugin, Failure> {
-        let from =
-            |source: String| PluginConfig { source: Some(source), ..PluginConfig::default() };
-        let path = Path::new(source);
-        if let Some(bundled) =
-            self.bundle.plugins.iter().find(|it| it.name == source && !path.is_file())
-        {
-            let config = yaml::parse(bundled.config, path)?;
-            return Ok(FetchedPlugin {
-                bytes: bundled.wasm.into(),
-                config,
-                file_name: path.into(),
-                pin: None,
-            });
-        }
-        if source.contains("://") {
-            let mut url: Url = source
-                .parse()
-                .map_err(|error| Failure::failed(format!("it is not a URL: {error}")))?;
-            let bytes = Handle::current().block_on(download(&url))?;
-            // A password is no part of where it came from, and does not belong in config.yaml.
-            url.set_password(None).ok();
-            return Ok(FetchedPlugin {
-                bytes,
-                file_name: url.path().into(),
-                config: from(url.into()),
-                pin: None,
-            });
-        }
-        let real = fs::canonicalize(path).map_err(|error| {
-            Failure::failed(error).hint(
-                "Give a .wasm file or an https:// URL. A registry's address starts with oci://.",
-            )
-        })?;
-        Ok(FetchedPlugin {
-            bytes: read_plugin(&real)?,
-            config: from(real.display().to_string()),
-            file_name: path.into(),
-            pin: None,
-        })
     }
 
     fn check_candidate(

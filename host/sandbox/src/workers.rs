@@ -26,10 +26,8 @@ const MAX_OPEN_TASKS: usize = 256;
 const MAX_TASK_BYTES: usize = 1 << 20;
 
 static SLOTS: Semaphore = Semaphore::const_new(MAX_WORKERS as usize);
-/// On one core, a worker would only take turns with its caller.
-static MAX_THREADS_PER_CALL: LazyLock<usize> = LazyLock::new(|| {
-    thread::available_parallelism().map(NonZero::get).ok().filter(|cores| *cores > 1).unwrap_or(0)
-});
+static MAX_THREADS_PER_CALL: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 
 /// One call's workers. Dropping it stops them.
 pub(crate) struct Workers {

@@ -70,7 +70,7 @@ pub trait IsWorker: Worker {}
 /// Tasks that are being done. As an iterator, it waits for their results in the order of
 /// [`spawn`](Self::spawn). Dropping it drops the rest.
 ///
-/// With no core to spare, and in a native test, `spawn` does the task itself.
+/// While all of the host's workers are busy, and in a native test, `spawn` does the task itself.
 pub struct Pool<W> {
     setup: String,
     open: VecDeque<OpenTask>,

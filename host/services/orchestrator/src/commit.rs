@@ -7,7 +7,7 @@ use agentos_overlay::{
     CommitInfo, Journal, JournalGuard, JournalUsage, Quota, Timers, Transaction,
 };
 use agentos_protocol::{
-    Failure, Id,
+    Code, Failure, Id,
     change::FileChange,
     secret::Mask,
     tool::{CallOptions, ToolCall, ToolEvent},
@@ -16,7 +16,7 @@ use agentos_text::shorten;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{Orchestrator, request::RequestContext};
+use crate::{Orchestrator, handler::Step, request::RequestContext};
 
 /// Far more turns than are ever in progress at once.
 const MAX_OPEN_ENTRIES: usize = 256;
@@ -90,6 +90,34 @@ pub(crate) fn origin(request: &RequestContext, call: &ToolCall) -> CommitInfo {
         plugin: call.tool.split().map(|(plugin, _)| plugin),
         background: *background,
         ..CommitInfo::default()
+    }
+}
+
+/// Returns what a call's transaction would change, as it may be shown, and how the journal will know it.
+pub(crate) fn describe(
+    request: &RequestContext,
+    call: &ToolCall,
+    transaction: &Transaction,
+) -> (Vec<FileChange>, CommitInfo) {
+    let RequestContext { orchestrator, options, mask, dry_run, .. } = request;
+    let mut changes = transaction.describe(&options.folder);
+    redact(orchestrator, &mut changes, &options.folder, mask, dry_run.is_some());
+    (changes, CommitInfo { forget_old: !can_undo(request, transaction), ..origin(request, call) })
+}
+
+/// Returns a call's failure, unless it may have come from reading files that another call was changing.
+pub(crate) fn conflict_or(
+    failure: Failure,
+    request: &RequestContext,
+    call: &ToolCall,
+    mut transaction: Transaction,
+    held: Option<JournalGuard<'_>>,
+) -> Result<Step, Failure> {
+    transaction.discard_changes();
+    let held = held.map_or_else(|| lock(request), Ok)?;
+    match commit(request, &transaction, &held, origin(request, call)) {
+        Err(conflict) if conflict.code == Code::CONFLICT => Ok(Step::Conflict(conflict)),
+        _ => Err(failure),
     }
 }
 

@@ -13,7 +13,7 @@ use agentos_overlay::{
 use agentos_protocol::{
     Code, Failure,
     manifest::Effect,
-    tool::{MAX_ARGUMENT_BYTES, ToolCall, ToolOutput, arguments_too_large},
+    tool::{MAX_ARGUMENT_BYTES, ToolCall, arguments_too_large},
 };
 use agentos_storage::files::PathContext;
 use parking_lot::Mutex;
@@ -128,10 +128,17 @@ impl HostCall {
             outer.files.absorb(transaction);
             return Ok(Step::Done(Completed { output, changes: Vec::new() }));
         }
-        let staged = match result {
-            Ok(output) => self.stage(request, output, transaction),
-            Err(failure) => return self.fail(request, failure, transaction, lock),
+        let output = match result {
+            Ok(output) => output,
+            Err(failure) if effect == Effect::External || request.dry_run.is_some() => {
+                return Err(failure);
+            }
+            Err(failure) => {
+                return commit::conflict_or(failure, request, &self.call, transaction, lock);
+            }
         };
+        let (changes, origin) = commit::describe(request, &self.call, &transaction);
+        let staged = StagedCall { completed: Completed { output, changes }, transaction, origin };
 
         let StagedCall { completed: Completed { changes, .. }, transaction, origin } = &staged;
         let subject = CommitSubject {
@@ -154,39 +161,6 @@ impl HostCall {
             }
         }
         staged.commit(request, lock)
-    }
-
-    fn stage(
-        &self,
-        request: &RequestContext,
-        output: ToolOutput,
-        transaction: Transaction,
-    ) -> StagedCall {
-        let RequestContext { orchestrator, options, mask, dry_run, .. } = request;
-        let mut changes = transaction.describe(&options.folder);
-        commit::redact(orchestrator, &mut changes, &options.folder, mask, dry_run.is_some());
-        let forget_old = !commit::can_undo(request, &transaction);
-        let origin = CommitInfo { forget_old, ..commit::origin(request, &self.call) };
-        StagedCall { completed: Completed { output, changes }, transaction, origin }
-    }
-
-    /// A failure counts only if it did not come from reading files that another call was changing.
-    fn fail(
-        &self,
-        request: &RequestContext,
-        failure: Failure,
-        mut transaction: Transaction,
-        lock: Option<JournalGuard<'_>>,
-    ) -> Result<Step, Failure> {
-        if self.footprint.effect == Effect::External || request.dry_run.is_some() {
-            return Err(failure);
-        }
-        transaction.discard_changes();
-        let lock = lock.map_or_else(|| commit::lock(request), Ok)?;
-        match commit::commit(request, &transaction, &lock, commit::origin(request, &self.call)) {
-            Err(conflict) if conflict.code == Code::CONFLICT => Ok(Step::Conflict(conflict)),
-            _ => Err(failure),
-        }
     }
 }
 

@@ -184,7 +184,6 @@ fn land(
     commit_staged(request, job, staged, lock)
 }
 
-/// A failure counts only if it did not come from reading files that another call was changing.
 fn fail(
     request: &RequestContext,
     job: &PluginCall,
@@ -200,12 +199,7 @@ fn fail(
     if job.effect() != Effect::Write || request.dry_run.is_some() || !job.can_rerun(request) {
         return Err(failure);
     }
-    transaction.discard_changes();
-    let lock = lock.map_or_else(|| commit::lock(request), Ok)?;
-    match commit::commit(request, &transaction, &lock, commit::origin(request, &job.call)) {
-        Err(conflict) if conflict.code == Code::CONFLICT => Ok(Step::Conflict(conflict)),
-        _ => Err(failure),
-    }
+    commit::conflict_or(failure, request, &job.call, transaction, lock)
 }
 
 fn commit_staged(

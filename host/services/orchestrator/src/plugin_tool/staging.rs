@@ -55,18 +55,7 @@ pub(super) fn stage(
         events.recipients.extend(more.recipients);
         events.notice = events.notice.or(more.notice);
     }
-    let mut changes = transaction.describe(folder);
-    commit::redact(
-        &request.orchestrator,
-        &mut changes,
-        folder,
-        &request.mask,
-        request.dry_run.is_some(),
-    );
-    let origin = CommitInfo {
-        forget_old: !commit::can_undo(request, &transaction),
-        ..commit::origin(request, &job.call)
-    };
+    let (changes, origin) = commit::describe(request, &job.call, &transaction);
     let completed = Completed { output, changes };
     Ok(StagedCall { completed, transaction, lease, events, origin, plugins })
 }

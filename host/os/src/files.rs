@@ -7,19 +7,26 @@ pub use std::os::unix::{
         symlink,
     },
 };
-use std::{ffi::OsStr, fs::File, io, path::Path, sync::LazyLock};
+use std::{
+    ffi::{OsStr, OsString},
+    fs::File,
+    io,
+    path::Path,
+    sync::LazyLock,
+};
 
 use cap_std::fs::Dir;
 pub use cap_std::fs::{
     DirBuilderExt as HandleDirBuilderExt, MetadataExt as HandleMetadataExt,
     OpenOptionsExt as HandleOpenOptionsExt,
 };
+pub use rustix::fs::FileType as EntryType;
 /// The overlay fails as Linux would, in these terms.
 pub use rustix::io::Errno;
 use rustix::{
     fs::{
-        Access, AtFlags, FlockOperation, Mode, Timespec, Timestamps, accessat, fcntl_lock,
-        utimensat,
+        Access, AtFlags, FlockOperation, Mode, OFlags, Timespec, Timestamps, accessat, fcntl_lock,
+        openat, utimensat,
     },
     process::{
         Flock, FlockType, Resource, Rlimit, fcntl_getlk, getegid, geteuid, getrlimit, setrlimit,
@@ -55,6 +62,28 @@ pub fn is_same_mount(from: &Path, to: &Path) -> bool {
 /// Fails as opening `name` for writing would, but wakes no program that watches the file.
 pub fn check_writable(folder: &Dir, name: &OsStr) -> io::Result<()> {
     Ok(accessat(folder, name, Access::WRITE_OK, AtFlags::empty())?)
+}
+
+/// Returns a folder's entries, in half the system calls that [`Dir::entries`] takes.
+pub fn list(folder: &Dir) -> io::Result<Vec<(OsString, EntryType)>> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let mut entries = Vec::new();
+    for entry in rustix::fs::Dir::new(openat(folder, c".", flags, Mode::empty())?)? {
+        let entry = entry?;
+        let name = entry.file_name().to_bytes();
+        if !matches!(name, b"." | b"..") {
+            entries.push((OsStr::from_bytes(name).into(), entry.file_type()));
+        }
+    }
+    Ok(entries)
+}
+
+/// Reads up to `length` bytes at `offset`, into memory that is not zeroed first.
+pub fn read_vec(file: &File, length: usize, offset: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length);
+    rustix::io::pread(file, rustix::buffer::spare_capacity(&mut bytes), offset)?;
+    bytes.truncate(length);
+    Ok(bytes)
 }
 
 /// Sets an entry's times, each as seconds and nanoseconds since 1970. A link is not followed.
@@ -121,7 +150,7 @@ pub fn has_writer(_: &File) -> bool {
 /// parts.
 #[cfg(target_os = "linux")]
 pub fn open_dir_no_symlinks(path: &Path) -> Option<Dir> {
-    use rustix::fs::{CWD, OFlags, ResolveFlags, openat2};
+    use rustix::fs::{CWD, ResolveFlags, openat2};
 
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     let handle = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?;

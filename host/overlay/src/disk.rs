@@ -10,7 +10,8 @@ use std::{
 };
 
 use agentos_os::files::{
-    Errno, HandleMetadataExt, check_writable, open_dir_no_symlinks, sticky_bit_forbids,
+    EntryType, Errno, HandleMetadataExt, check_writable, list, open_dir_no_symlinks,
+    sticky_bit_forbids,
 };
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, FileType, Metadata, OpenOptions};
@@ -191,16 +192,14 @@ impl Disk {
     pub(crate) fn list(&mut self, path: &Path) -> io::Result<DirListing> {
         let mut listing = DirListing::new();
         let Some(folder) = none_if_absent(self.folder(path))? else { return Ok(listing) };
-        for entry in folder.entries()? {
-            let entry = entry?;
-            let name = entry.file_name();
-            if name.as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes()) {
-                continue;
-            }
-            let kind = match Kind::from(entry.file_type()?) {
+        for (name, kind) in list(&folder)? {
+            let kind = match kind {
+                _ if name.as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes()) => None,
+                EntryType::RegularFile => Some(Kind::File),
+                EntryType::Directory => Some(Kind::Folder),
+                EntryType::Symlink => Some(Kind::Link),
                 // Some file systems give no type with the name.
-                Kind::Special => self.stat(&path.join(&name))?.map(|stat| stat.kind),
-                kind => Some(kind),
+                _ => self.stat(&path.join(&name))?.map(|stat| stat.kind),
             };
             listing.extend(kind.map(|kind| (name, kind)));
         }

@@ -218,6 +218,11 @@ impl Layer {
         self.outer.as_ref().filter(|outer| outer.covers(path))
     }
 
+    /// Returns whether nothing lies between this layer and the disk, and reads are not recorded.
+    pub(crate) fn is_straight_on_disk(&self) -> bool {
+        self.dry_run.is_none() && self.outer.is_none() && self.read_set.is_none()
+    }
+
     pub(crate) fn is_in_dry_run(&self) -> bool {
         self.dry_run.is_some()
             || self.outer.as_ref().is_some_and(|outer| outer.with(|it| it.is_in_dry_run()))

@@ -2,7 +2,7 @@
 
 use std::{fs::File, io, sync::Arc};
 
-use agentos_os::files::{Errno, FileExt};
+use agentos_os::files::{Errno, FileExt, read_vec};
 use parking_lot::Mutex;
 
 use crate::{
@@ -30,6 +30,21 @@ impl OpenFile {
     /// Gives how many bytes were read, which is 0 at the end.
     pub fn read_at(&self, into: &mut [u8], offset: u64) -> Result<usize> {
         Ok(self.read_content(self.node.lock().content()?, into, offset)?)
+    }
+
+    /// Works like [`Self::read_at`], into a new buffer of up to `length` bytes.
+    pub fn read_vec(&self, length: usize, offset: u64) -> Result<Vec<u8>> {
+        match self.node.lock().content()? {
+            Content::Disk(_) => {
+                Ok(read_vec(self.original.as_ref().ok_or(Errno::BADF)?, length, offset)?)
+            }
+            Content::Staged(buffer) => {
+                let mut bytes = vec![0; length];
+                let count = buffer.read_at(&mut bytes, offset)?;
+                bytes.truncate(count);
+                Ok(bytes)
+            }
+        }
     }
 
     /// Writes at `offset`, or with `None` appends.

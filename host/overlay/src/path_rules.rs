@@ -58,6 +58,8 @@ pub struct PathRules {
     hidden: RuleSet,
     read_only: RuleSet,
     reserved: Vec<PathBuf>,
+    /// The parts of each reserved path, folded.
+    reserved_parts: Vec<Vec<String>>,
     /// Differs between two sets of rules that hide different names.
     identity: String,
 }
@@ -74,6 +76,10 @@ impl PathRules {
             identity: format!("{HIDDEN:?}{hidden:?}{reserved:?}"),
             hidden: RuleSet::new(HIDDEN, hidden, "hidden")?,
             read_only: RuleSet::new(READ_ONLY, read_only, "read_only")?,
+            reserved_parts: reserved
+                .iter()
+                .map(|it| it.iter().map(|part| fold(part).into()).collect())
+                .collect(),
             reserved,
         })
     }
@@ -101,11 +107,11 @@ impl PathRules {
     /// like a key's is open while nothing has it, so that a presentation can be moved there.
     pub(crate) fn hides(&self, path: &Path, moves_document: bool) -> Option<Refusal> {
         let name = fold(split(path)?.1);
-        let same = |reserved: &PathBuf| {
-            split(reserved).is_some_and(|(_, reserved)| fold(reserved) == name)
-                && reserved.iter().map(fold).eq(path.iter().map(fold))
+        let same = |parts: &Vec<String>| {
+            parts.last().is_some_and(|last| *last == name)
+                && parts.iter().map(String::as_str).eq(path.iter().map(fold))
         };
-        if name.starts_with(TEMPORARY_PREFIX) || self.reserved.iter().any(same) {
+        if name.starts_with(TEMPORARY_PREFIX) || self.reserved_parts.iter().any(same) {
             return Some(Refusal::Reserved);
         }
         let pattern = self.hidden.matching(path, &name)?;

@@ -14,7 +14,8 @@ const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
 /// Returns one form for all the spellings that some file system takes for the same name.
 pub fn fold(name: &OsStr) -> Cow<'_, str> {
-    let name = name.to_string_lossy();
+    // `to_str` is several times as quick, and a search folds every name.
+    let name = name.to_str().map_or_else(|| name.to_string_lossy(), Cow::Borrowed);
     if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
         return name;
     }

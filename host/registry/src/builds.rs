@@ -121,7 +121,7 @@ impl PluginFolder {
 impl Registry {
     /// Compiles a file and asks for its manifest. A failure says what is wrong with "it".
     pub(crate) fn validate(&self, bytes: &[u8]) -> Result<(Build, Program), Failure> {
-        let digest = Digest::of(bytes);
+        let digest = self.digest_of(bytes);
         let program = self.sandbox()?.compile(bytes, digest)?;
         let manifest = match program.world() {
             World::Program => Ok(None),

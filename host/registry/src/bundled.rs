@@ -51,6 +51,13 @@ impl Registry {
         Ok(())
     }
 
+    /// Comparing a file with the bundled ones takes a fraction of the time to hash it.
+    pub(crate) fn digest_of(&self, bytes: &[u8]) -> Digest {
+        let bundled = self.bundle.plugins.iter().find(|bundled| bundled.wasm == bytes);
+        let known = bundled.and_then(|bundled| bundled.sha256.to_owned().try_into().ok());
+        known.unwrap_or_else(|| Digest::of(bytes))
+    }
+
     /// Returns `None` unless these are the bytes of a bundled plugin.
     pub(crate) fn bundled_build(&self, bytes: &[u8]) -> Option<Build> {
         let bundled = self.bundle.plugins.iter().find(|bundled| bundled.wasm == bytes)?;

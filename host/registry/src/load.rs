@@ -234,7 +234,7 @@ impl Registry {
             }
         };
         let validated = read_plugin(wasm).and_then(|bytes| {
-            folder.check_signed(config, crate::Digest::of(&bytes))?;
+            folder.check_signed(config, self.digest_of(&bytes))?;
             Ok((examine(&bytes)?, bytes))
         });
         let problem = match validated {

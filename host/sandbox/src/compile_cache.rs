@@ -6,6 +6,7 @@
 use std::{
     fmt, fs,
     hash::{DefaultHasher, Hash, Hasher},
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -95,7 +96,7 @@ impl CompileCache {
             Some(path) => (path, Vec::new()),
             None => (self.trusted(digest, LINKED)?, fs::read(self.trusted(digest, ASSETS)?).ok()?),
         };
-        // SAFETY: only `store` writes here, from this engine's own output, and it replaces files
+        // SAFETY: only this cache writes here, from this build's own compiler, and it replaces files
         // whole, so a mapped one never changes.
         #[allow(unsafe_code)]
         let compiled = unsafe {
@@ -113,8 +114,8 @@ impl CompileCache {
     }
 
     /// A cache that cannot be written costs only time, so a failure is not an error.
-    pub(crate) fn store(&self, digest: Digest, compiled: &[u8]) {
-        files::write(&self.path(digest, "cwasm"), compiled).ok();
+    pub(crate) fn store(&self, digest: Digest, compiled: impl Read) {
+        files::write_from(&self.path(digest, "cwasm"), compiled).ok();
     }
 
     pub(crate) fn load_functions(&self, interpreter: Digest) -> Option<Vec<u8>> {

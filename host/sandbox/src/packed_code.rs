@@ -1,11 +1,12 @@
 //! Compiled plugins at the end of the program's own file, which spare a new home the compiler.
 //!
 //! After the program come the plugins' code, an index in JSON, its length as eight little-endian
-//! bytes, and [`MAGIC`]. Nothing is read from any other file, and code that does not suit the engine
-//! or the processor is not used.
+//! bytes, and [`MAGIC`]. A plugin's code is copied to the cache at its first use, since wasmtime maps
+//! only whole files. Code that does not suit the engine or the processor is compiled again.
 
 use std::{
-    io::{self, Read, Seek, SeekFrom, Write},
+    fs::File,
+    io::{self, Read, Seek, SeekFrom, Take, Write},
     path::Path,
 };
 
@@ -29,23 +30,24 @@ struct Index {
     code: Vec<(Digest, u64, usize)>,
 }
 
-fn read_index(file: &std::fs::File) -> Option<Index> {
+fn read_index(file: &File) -> Option<Index> {
     let footer = file.metadata().ok()?.len().checked_sub(FOOTER_BYTES)?;
     let bytes = read_at(file, footer, FOOTER_BYTES as usize)?;
     let length = u64::from_le_bytes(*bytes.strip_suffix(&MAGIC)?.first_chunk()?);
     serde_json::from_slice(&read_at(file, footer.checked_sub(length)?, length as usize)?).ok()
 }
 
-fn read_at(file: &std::fs::File, offset: u64, length: usize) -> Option<Vec<u8>> {
+fn read_at(file: &File, offset: u64, length: usize) -> Option<Vec<u8>> {
     let mut bytes = vec![0; length];
     file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
 }
 
 /// Returns the compiled form of the plugin with this digest, if the running program has it.
-pub(crate) fn find(digest: Digest) -> Option<Vec<u8>> {
-    let file = open_current_exe().ok()?;
+pub(crate) fn find(digest: Digest) -> Option<Take<File>> {
+    let mut file = open_current_exe().ok()?;
     let (_, offset, length) = read_index(&file)?.code.into_iter().find(|it| it.0 == digest)?;
-    read_at(&file, offset, length)
+    file.seek(SeekFrom::Start(offset)).ok()?;
+    Some(file.take(length as u64))
 }
 
 /// Writes to `output` the running program with these plugins compiled, in place of any that it has.

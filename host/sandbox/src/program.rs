@@ -108,18 +108,15 @@ fn export(component: &Component, interface: &str, function: &str) -> Option<Comp
 }
 
 impl Sandbox {
-    /// Returns the program with this digest, if it has been compiled before.
+    /// Returns the program with this digest, if it has been compiled before or the running
+    /// program's own file has its code.
     pub fn cached(&self, digest: Digest) -> Option<Program> {
-        let (compiled, assets) = self.cache.load(digest, &self.engine)?;
+        let load = || self.cache.load(digest, &self.engine);
+        let (compiled, assets) = load().or_else(|| {
+            self.cache.store(digest, packed_code::find(digest)?);
+            load()
+        })?;
         self.link(&compiled, assets.into()).ok()
-    }
-
-    /// Returns the program with this digest, if the running program's own file has its code.
-    fn packed(&self, digest: Digest, is_component: bool) -> Option<Program> {
-        let compiled = packed_code::find(digest)?;
-        let program = self.load(&compiled, is_component, &[]).ok()?;
-        self.cache.store(digest, &compiled);
-        Some(program)
     }
 
     /// Compiles a file, or loads it from the cache. A failure's message says what is wrong with
@@ -131,11 +128,10 @@ impl Sandbox {
             let is_component = Parser::is_component(bytes);
             let program = match assets::split(bytes).filter(|_| is_component) {
                 Some((code, assets)) => self.compile_shared(code, assets, digest)?,
-                None if let Some(program) = self.packed(digest, is_component) => program,
                 None => {
                     let compiled = self.compiler.compile(bytes).map_err(|it| explain(it, bytes))?;
                     let program = self.load(&compiled, is_component, &[])?;
-                    self.cache.store(digest, &compiled);
+                    self.cache.store(digest, &compiled[..]);
                     program
                 }
             };
@@ -165,7 +161,7 @@ impl Sandbox {
     }
 
     fn load(&self, compiled: &[u8], is_component: bool, assets: &[u8]) -> Result<Program, Failure> {
-        // SAFETY: these bytes are from this build's own compiler, just now or when it was packed.
+        // SAFETY: these bytes are from this build's own compiler, just now.
         #[allow(unsafe_code)]
         let loaded = unsafe {
             match is_component {

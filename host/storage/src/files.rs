@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind, Read},
     path::{Path, PathBuf},
 };
 
@@ -53,6 +53,11 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
 
 /// Replaces a file in one step, with mode 0600. Missing parents are created.
 pub fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
+    write_from(path, contents)
+}
+
+/// Works like [`write`], with all that a reader gives.
+pub fn write_from(path: &Path, contents: impl Read) -> Result<(), Failure> {
     let staged = stage(path, contents)?;
     staged.persist(path).map_err(io::Error::from).path_context("write", path)?;
     sync_parent(path)
@@ -67,13 +72,12 @@ pub fn write_new(path: &Path, contents: &[u8]) -> Result<bool, Failure> {
     }
 }
 
-fn stage(path: &Path, contents: &[u8]) -> Result<NamedTempFile, Failure> {
+fn stage(path: &Path, mut contents: impl Read) -> Result<NamedTempFile, Failure> {
     let folder = parent(path);
     create_folder(folder)?;
     let mut staged = NamedTempFile::new_in(folder).path_context("write", path)?;
-    staged
-        .write_all(contents)
-        .and_then(|()| staged.as_file().sync_all())
+    io::copy(&mut contents, staged.as_file_mut())
+        .and_then(|_| staged.as_file().sync_all())
         .path_context("write", path)?;
     Ok(staged)
 }

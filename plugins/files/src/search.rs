@@ -2,6 +2,7 @@
 
 mod candidates;
 mod containers;
+mod needle;
 mod prefilter;
 
 use std::{fmt::Display, io, ops::ControlFlow, path::Path};

@@ -11,7 +11,7 @@ use crate::{
     layer::Node,
     observer::Seen,
     permissions::AccessMode,
-    resolve::{self, Lookup, MAX_PATH_BYTES, PathAt, ResolvedPath},
+    resolve::{self, Lookup, MAX_PATH_BYTES, PathAt, ResolvedPath, check_length},
 };
 
 impl Overlay {
@@ -80,22 +80,51 @@ impl Overlay {
                 let shared = known.map_or(0, |known| plain_prefix(&known, at.folder, folder_name));
                 let (resolved, rest) = folder_name.split_at(shared);
                 let start: PathBuf = at.folder.join(resolved).components().collect();
-                let name = format!("{}.", rest.trim_start_matches('/'));
-                let found = match resolve::walk(self, at.root, &start, name.as_ref(), true) {
-                    Err(Error::Refused { path, refusal }) if path == at.folder => {
-                        return Err(refusal.at(path.join(at.name)));
-                    }
-                    other => other?,
+                let real = match self.plain_folder(&start, rest) {
+                    Some(real) => real,
+                    None => self.walk_to_folder(at, &start, rest)?,
                 };
-                if found.existing()?.stat.kind != Kind::Folder {
-                    return Err(Errno::NOTDIR.into());
-                }
-                (at.folder.into(), folder_name.into(), found.path)
+                (at.folder.into(), folder_name.into(), real)
             }
         };
         let found = resolve::walk(self, at.root, &folder.2, last.as_ref(), follow);
         self.last_folder = Some(folder);
         found
+    }
+
+    fn walk_to_folder(&mut self, at: PathAt<'_>, start: &Path, name: &str) -> Result<PathBuf> {
+        let name = format!("{}.", name.trim_start_matches('/'));
+        let found = match resolve::walk(self, at.root, start, name.as_ref(), true) {
+            Err(Error::Refused { path, refusal }) if path == at.folder => {
+                return Err(refusal.at(path.join(at.name)));
+            }
+            other => other?,
+        };
+        match found.existing()?.stat.kind {
+            Kind::Folder => Ok(found.path),
+            _ => Err(Errno::NOTDIR.into()),
+        }
+    }
+
+    /// Gives what [`Self::walk_to_folder`] would, if every part is allowed and a folder on the disk.
+    /// Opening the folder shows that, so a call that keeps no record of what it sees needs no `stat`.
+    fn plain_folder(&mut self, start: &Path, name: &str) -> Option<PathBuf> {
+        if self.observer.is_some() || !self.layer.is_straight_on_disk() {
+            return None;
+        }
+        let mut path = start.to_owned();
+        let mut parts = name.split('/').filter(|part| !part.is_empty());
+        while !self.layer.staged.contains_key(&path)
+            && self.permissions.check(&path, AccessMode::Stat).is_ok()
+        {
+            match parts.next() {
+                Some("." | "..") => break,
+                Some(part) => path.push(part),
+                None if check_length(&path).is_err() => break,
+                None => return self.layer.disk.folder(&path).ok().map(|_| path),
+            }
+        }
+        None
     }
 }
 

@@ -100,7 +100,7 @@ impl Worker for CandidateFinder {
         for paths in paths.chunks(FILES_PER_READ) {
             for (path, whole) in paths.iter().zip(files::read_many(paths, CHUNK_BYTES as u32)) {
                 // The call meets an error again, and reports it.
-                if is_candidate(path, whole, self.prefilter.as_mut(), &mut search).unwrap_or(true) {
+                if is_candidate(path, whole, self.prefilter.as_ref(), &mut search).unwrap_or(true) {
                     candidates.push(path.clone());
                 }
             }
@@ -112,12 +112,12 @@ impl Worker for CandidateFinder {
 fn is_candidate(
     path: &str,
     whole: io::Result<Vec<u8>>,
-    prefilter: Option<&mut Prefilter>,
+    prefilter: Option<&Prefilter>,
     search: &mut Search<'_>,
 ) -> Result<bool> {
     let reader = match whole {
         Ok(bytes) if Container::of(&bytes, path).is_some() => return Ok(true),
-        Ok(bytes) => match prefilter.is_some_and(|it| it.rules_out(&bytes)) {
+        Ok(bytes) => match prefilter.is_some_and(|it| it.rules_out(search.pattern, &bytes)) {
             true => return Ok(false),
             false => ChunkReader::from_bytes(bytes),
         },
@@ -128,7 +128,7 @@ fn is_candidate(
                 return Ok(true);
             }
             if let Some(prefilter) = prefilter
-                && rules_out_chunks(prefilter, &file, start)?
+                && rules_out_chunks(prefilter, search.pattern, &file, start)?
             {
                 return Ok(false);
             }
@@ -140,13 +140,18 @@ fn is_candidate(
     Ok(flow.is_break() || !skipped.is_empty())
 }
 
-fn rules_out_chunks(prefilter: &mut Prefilter, file: &File, start: Vec<u8>) -> io::Result<bool> {
+fn rules_out_chunks(
+    prefilter: &Prefilter,
+    pattern: &Pattern,
+    file: &File,
+    start: Vec<u8>,
+) -> io::Result<bool> {
     let Some(step) = CHUNK_BYTES.checked_sub(prefilter.overlap()).filter(|step| *step > 0) else {
         return Ok(false);
     };
     let mut chunk = start;
     let mut offset = 0;
-    while prefilter.rules_out(&chunk) {
+    while prefilter.rules_out(pattern, &chunk) {
         if chunk.len() < CHUNK_BYTES {
             return Ok(true);
         }

@@ -3,8 +3,11 @@
 //! The regex engine has SIMD in WebAssembly only for one exact literal. So without this, a choice of
 //! words or `(?i)` runs its automaton over every byte, and `\b` has every file checked for UTF-8 first.
 
-use memchr::{memchr, memchr3, memmem::Finder};
+use grep_matcher::Matcher;
+use memchr::{memchr, memchr3, memrchr};
 use regex_syntax::hir::{Class, Hir, HirKind};
+
+use super::{Pattern, needle::Needle};
 
 /// Each literal is a pass over the file, and this many cost about as much as the automaton.
 const MAX_LITERALS: usize = 8;
@@ -14,9 +17,9 @@ const MIN_LITERAL_BYTES: usize = 3;
 const FOLDED_ENDINGS: [u8; 2] = [0xaa, 0xbf];
 
 pub(super) struct Prefilter {
-    finders: Vec<Finder<'static>>,
-    ignores_case: bool,
-    lowercase: Vec<u8>,
+    needles: Vec<Needle>,
+    /// A needle has a letter that a character outside ASCII can match.
+    has_folded_letter: bool,
 }
 
 impl Prefilter {
@@ -26,28 +29,44 @@ impl Prefilter {
         if ignores_case {
             any_of.iter_mut().for_each(|literal| literal.make_ascii_lowercase());
         }
-        let finders = any_of.iter().map(|literal| Finder::new(literal).into_owned()).collect();
-        Some(Self { finders, ignores_case, lowercase: Vec::new() })
+        let has_folded_letter =
+            ignores_case && any_of.iter().flatten().any(|it| b"ks".contains(it));
+        let needles = any_of.into_iter().map(|literal| Needle::new(literal, ignores_case));
+        Some(Self { needles: needles.collect::<Option<_>>()?, has_folded_letter })
     }
 
     /// Returns by how much two chunks of a file must overlap.
     pub(super) fn overlap(&self) -> usize {
-        self.finders.iter().map(|finder| finder.needle().len()).max().unwrap_or_default()
+        self.needles.iter().map(|needle| needle.text.len()).max().unwrap_or_default()
     }
 
     /// Returns whether `bytes` are text that has no match. Binary files and UTF-16 never are.
-    pub(super) fn rules_out(&mut self, bytes: &[u8]) -> bool {
-        let haystack = match self.ignores_case {
-            false if memchr(0, bytes).is_none() => bytes,
-            true if memchr3(0, FOLDED_ENDINGS[0], FOLDED_ENDINGS[1], bytes).is_none() => {
-                self.lowercase.clear();
-                self.lowercase.extend(bytes.iter().map(u8::to_ascii_lowercase));
-                &self.lowercase
-            }
-            _ => return false,
+    /// The bytes may start or end within a line.
+    pub(super) fn rules_out(&self, pattern: &Pattern, bytes: &[u8]) -> bool {
+        let unusual = match self.has_folded_letter {
+            true => memchr3(0, FOLDED_ENDINGS[0], FOLDED_ENDINGS[1], bytes),
+            false => memchr(0, bytes),
         };
-        self.finders.iter().all(|finder| finder.find(haystack).is_none())
+        unusual.is_none() && self.needles.iter().all(|it| no_line_matches(it, pattern, bytes))
     }
+}
+
+/// Tries the pattern on each line that has the needle. That settles it only for a whole line in ASCII.
+fn no_line_matches(needle: &Needle, pattern: &Pattern, bytes: &[u8]) -> bool {
+    let mut from = 0;
+    while let Some(found) = needle.find(&bytes[from..]).map(|offset| from + offset) {
+        let (Some(before), Some(after)) =
+            (memrchr(b'\n', &bytes[..found]), memchr(b'\n', &bytes[found..]))
+        else {
+            return false;
+        };
+        from = found + after + 1;
+        let line = &bytes[before + 1..from - 1];
+        if !line.is_ascii() || pattern.matcher.is_match(line).unwrap_or(true) {
+            return false;
+        }
+    }
+    true
 }
 
 /// ASCII texts, which are the same bytes in UTF-8 and in Windows-1252.
@@ -124,8 +143,8 @@ mod tests {
     use super::*;
 
     fn literals(pattern: &str) -> Option<Vec<String>> {
-        let finders = Prefilter::new(pattern)?.finders;
-        Some(finders.iter().map(|it| String::from_utf8(it.needle().into()).unwrap()).collect())
+        let needles = Prefilter::new(pattern)?.needles;
+        Some(needles.into_iter().map(|it| String::from_utf8(it.text).unwrap()).collect())
     }
 
     #[test]
@@ -151,10 +170,13 @@ mod tests {
         let texts = product(&words);
         let mut ruled_out = 0;
         for pattern in product(&atoms) {
-            let Some(mut prefilter) = Prefilter::new(&pattern) else { continue };
+            let Some(prefilter) = Prefilter::new(&pattern) else { continue };
             let regex = regex::Regex::new(&pattern).unwrap();
-            for text in texts.iter().filter(|text| prefilter.rules_out(text.as_bytes())) {
-                assert!(!regex.is_match(text), "{pattern} matches {text}");
+            let pattern = Pattern::new(&pattern).unwrap();
+            let is_ruled_out =
+                |text: &&String| prefilter.rules_out(&pattern, format!("\n{text}\n").as_bytes());
+            for text in texts.iter().filter(is_ruled_out) {
+                assert!(!regex.is_match(text), "{regex} matches {text}");
                 ruled_out += 1;
             }
         }
@@ -163,16 +185,19 @@ mod tests {
 
     #[test]
     fn fuzz_search_prefilter() {
-        let seeds = ["(?i)ta(sk|x)s+\nTASKS", "\\bfn (a|b)_async\\b\nfn a_async"];
+        let seeds = ["(?i)ta(sk|x)s+\nTASKS", "\\bfn (a|b)_async\\b\nx\nfn c_async\nfn a_async\n"];
         crate::fuzz_driver::fuzz(&seeds, |bytes| {
             let Ok(text) = str::from_utf8(bytes) else { return };
-            let Some((pattern, line)) = text.split_once('\n') else { return };
-            let Ok(regex) = regex::RegexBuilder::new(pattern).size_limit(1 << 16).build() else {
+            let Some((pattern, lines)) = text.split_once('\n') else { return };
+            if regex::RegexBuilder::new(pattern).size_limit(1 << 16).build().is_err() {
+                return;
+            }
+            let (Ok(whole), Some(prefilter)) = (Pattern::new(pattern), Prefilter::new(pattern))
+            else {
                 return;
             };
-            let is_ruled_out =
-                Prefilter::new(pattern).is_some_and(|mut it| it.rules_out(line.as_bytes()));
-            assert!(!(is_ruled_out && regex.is_match(line)));
+            let has_match = lines.split('\n').any(|line| whole.is_match(line));
+            assert!(!(has_match && prefilter.rules_out(&whole, lines.as_bytes())));
         });
     }
 }

@@ -226,11 +226,10 @@ impl Handle {
             let size = file.stat().size;
             let left =
                 if size == 0 { UNKNOWN_SIZE_READ_BYTES } else { size.saturating_sub(offset) };
-            let mut bytes = vec![0; wanted.min(left).min(MAX_READ_BYTES) as usize];
-            if !bytes.is_empty() {
-                let count = file.read_at(&mut bytes, offset)?;
-                bytes.truncate(count);
-            }
+            let bytes = match wanted.min(left).min(MAX_READ_BYTES) {
+                0 => Vec::new(),
+                length => file.read_vec(length as usize, offset)?,
+            };
             let ended =
                 (bytes.is_empty() && wanted > 0) || (size > 0 && bytes.len() as u64 == left);
             Ok((bytes, ended))

@@ -6,6 +6,7 @@ pub mod agent_files;
 pub mod allowance;
 pub mod attachment;
 pub mod change;
+mod erased;
 mod event;
 pub mod event_queue;
 mod failure;
@@ -40,6 +41,7 @@ pub mod unsent;
 pub mod voice;
 pub mod workspace;
 
+pub use erased::Erased;
 pub use event::{Event, Notification, Request, SystemEvent};
 pub use failure::{Code, Failure};
 pub use names::{

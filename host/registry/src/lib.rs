@@ -41,7 +41,7 @@ use std::{
 };
 
 use agentos_home::{Home, project::Project};
-use agentos_protocol::{Failure, PluginName};
+use agentos_protocol::{Erased, Failure, PluginName};
 use agentos_sandbox::{Converter, Program, Sandbox};
 use parking_lot::Mutex;
 
@@ -72,7 +72,7 @@ pub struct Registry {
     converters: Mutex<HashMap<Converter, Program>>,
     report: Arc<dyn Fn(String) + Send + Sync>,
     /// Started only when something has to be compiled or run.
-    sandbox: OnceLock<Result<Sandbox, Failure>>,
+    sandbox: Erased<OnceLock<Result<Sandbox, Failure>>>,
     loaded: Mutex<HashMap<PluginName, Arc<Mutex<load::LoadState>>>>,
     watched: AtomicBool,
     progress: OnceLock<fn(Option<&str>)>,
@@ -90,7 +90,7 @@ impl Registry {
             bundle,
             converters: Mutex::default(),
             report: Arc::new(report),
-            sandbox: OnceLock::new(),
+            sandbox: Erased::default(),
             loaded: Mutex::default(),
             watched: AtomicBool::new(false),
             progress: OnceLock::new(),
@@ -106,7 +106,7 @@ impl Registry {
             bundle: self.bundle,
             converters: Mutex::default(),
             report: self.report.clone(),
-            sandbox: OnceLock::new(),
+            sandbox: Erased::default(),
             loaded: Mutex::default(),
             watched: AtomicBool::new(false),
             progress: self.progress.clone(),

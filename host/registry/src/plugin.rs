@@ -7,7 +7,7 @@ use std::{
 
 use agentos_overlay::{PathSet, granted_path};
 use agentos_protocol::{
-    Failure, PluginName, ToolName,
+    Erased, Failure, PluginName, ToolName,
     manifest::{Access, Effect, Manifest, Tool},
     plugin::{CONVERSATION_TOPICS, TIMER_TOPIC},
     policy::{names_tool, wildcard_matches},
@@ -36,9 +36,9 @@ pub struct Plugin {
     /// The stamp of the config file, from just before that was read.
     pub(crate) config_stamp: Option<FileStamp>,
     /// Set before [`crate::Registry::runnable`] hands the plugin out.
-    pub(crate) program: OnceLock<Program>,
+    pub(crate) program: Erased<OnceLock<Program>>,
     /// One for each tool, in the manifest's order.
-    validators: Arc<[Validators]>,
+    validators: Arc<[Erased<Validators>]>,
     /// The version as it is stored, if this is that with a project's grants.
     stored: Option<Arc<Self>>,
 }
@@ -66,7 +66,7 @@ impl Plugin {
         manifest: Manifest,
         config: PluginConfig,
     ) -> Self {
-        let validators = manifest.tools.iter().map(|_| Validators::default()).collect();
+        let validators = manifest.tools.iter().map(|_| Erased::default()).collect();
         Self {
             name: folder.name.clone(),
             digest,
@@ -75,7 +75,7 @@ impl Plugin {
             config,
             data: folder.data(),
             config_stamp: None,
-            program: OnceLock::new(),
+            program: Erased::default(),
             validators,
             stored: None,
         }
@@ -91,7 +91,7 @@ impl Plugin {
             config: PluginConfig { grants, ..self.config.clone() },
             data: self.data.clone(),
             config_stamp: self.config_stamp,
-            program: self.program.clone(),
+            program: self.program.clone().into(),
             validators: self.validators.clone(),
             stored: Some(self),
         }

@@ -206,7 +206,7 @@ impl ToolHandler for PluginCall {
         if request.outer.is_some() {
             return Ok(Arc::new(()));
         }
-        let Plugins { instances, slots, .. } = &request.orchestrator.plugins;
+        let Plugins { instances, slots, .. } = &*request.orchestrator.plugins;
         let instance = instances.lock(&self.plugin, request.options.dry_run).await?;
         Ok(Arc::new((instance, slots.acquire(request.options.background).await)))
     }

@@ -8,7 +8,7 @@ use agentos_home::Home;
 use agentos_mcp_client::{Confiner, McpClient};
 use agentos_overlay::Journal;
 use agentos_protocol::{
-    Failure,
+    Erased, Failure,
     allowance::{ListAllowances, RevokeAllowance},
     history::{DryRunChanges, EndDryRun, FindHistoryEntry, ForkDryRun, ListUnfinished},
     tool::{CheckConfinement, ReadAgentsMd},
@@ -51,17 +51,17 @@ pub enum RunMode {
 pub struct Orchestrator {
     pub(crate) bus: Bus,
     pub(crate) home: Home,
-    pub(crate) plugins: Plugins,
-    pub(crate) mcp: McpClient,
-    pub(crate) thread_servers: ThreadServers,
-    pub(crate) host_tools: HostTools,
+    pub(crate) plugins: Erased<Plugins>,
+    pub(crate) mcp: Erased<McpClient>,
+    pub(crate) thread_servers: Erased<ThreadServers>,
+    pub(crate) host_tools: Erased<HostTools>,
     /// Tells whoever had nobody to ask how to approve a call.
     pub(crate) approval_hint: &'static str,
     pub(crate) trust: Trust,
     pub(crate) queue: CallQueue,
     pub(crate) committer: Committer,
-    pub(crate) dry_runs: DryRuns,
-    pub(crate) sessions: Sessions,
+    pub(crate) dry_runs: Erased<DryRuns>,
+    pub(crate) sessions: Erased<Sessions>,
     pub(crate) completions: SharedCompletions,
     pub(crate) audit: RotatingLog,
     pub(crate) mode: RunMode,
@@ -84,17 +84,17 @@ impl Orchestrator {
         Ok(Self {
             bus: bus.clone(),
             home: home.clone(),
-            plugins,
-            mcp: McpClient::new(bus, &confiner),
-            host_tools: HostTools::default(),
+            plugins: plugins.into(),
+            mcp: McpClient::new(bus, &confiner).into(),
+            host_tools: Erased::default(),
             approval_hint,
-            sessions: Sessions::default(),
-            thread_servers: ThreadServers::new(confiner),
+            sessions: Erased::default(),
+            thread_servers: ThreadServers::new(confiner).into(),
             completions: SharedCompletions::default(),
             trust: Trust::default(),
             queue: CallQueue::default(),
             committer: Committer::new(journal),
-            dry_runs: DryRuns::new(home),
+            dry_runs: DryRuns::new(home).into(),
             audit: RotatingLog::new(home.audit()),
             mode,
         })
@@ -103,7 +103,7 @@ impl Orchestrator {
     /// Offers the embedding program's own tools, each in place of any other of its name.
     #[must_use]
     pub fn with_host_tools(self, host_tools: HostTools) -> Self {
-        Self { host_tools, ..self }
+        Self { host_tools: host_tools.into(), ..self }
     }
 
     /// Tells the person something that belongs to no one request.

@@ -47,7 +47,7 @@ pub(crate) async fn set(
     SetThreadServers { thread: ThreadRef { workspace, thread }, servers }: SetThreadServers,
     context: Context,
 ) -> Result<Vec<(String, Failure)>, Failure> {
-    let ThreadServers { confiner, clients } = &orchestrator.thread_servers;
+    let ThreadServers { confiner, clients } = &*orchestrator.thread_servers;
     let thread = (workspace, thread);
     let earlier = clients.lock().remove(&thread);
     if let Some(earlier) = earlier {

@@ -16,7 +16,7 @@ use tokio::{io::AsyncWriteExt, task::JoinHandle, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    network_policy::JobPolicy,
+    network_policy::NetworkPolicy,
     output::Output,
     process::{Ended, Process, pause_after},
     request::{CommandRequest, JobRequest},
@@ -51,7 +51,7 @@ pub(super) struct Job {
     has_ended: CancellationToken,
     task: Mutex<Option<JoinHandle<Result<Ended, Failure>>>>,
     view: Option<Arc<LiveView>>,
-    policy: Option<Arc<dyn JobPolicy>>,
+    policy: Option<Arc<NetworkPolicy>>,
     network: Option<SharedNetwork>,
 }
 
@@ -134,7 +134,7 @@ impl Jobs {
             task: Mutex::default(),
             view: view.clone(),
             network: process.child.network.take(),
-            policy: confinement.map(|it| it.policy.clone() as _),
+            policy: confinement.map(|it| it.policy.clone()),
         });
         let waiting = process.wait(time, Some(job.stop.clone()));
         let has_ended = job.has_ended.clone().drop_guard();
@@ -190,7 +190,7 @@ impl Job {
     }
 
     pub(super) fn take_refusals(&self) -> Vec<String> {
-        self.policy.iter().flat_map(|it| it.get().take_refusals()).collect()
+        self.policy.iter().flat_map(|it| it.take_refusals()).collect()
     }
 
     /// Does what is asked, and waits for news. Returns how the job ended, if it has.
@@ -199,7 +199,7 @@ impl Job {
         asked: &JobRequest,
         request: &Arc<RequestContext>,
     ) -> Result<Option<Result<Ended, Failure>>, Failure> {
-        let _asking = self.policy.as_ref().map(|it| it.get().ask_through(request));
+        let _asking = self.policy.as_ref().map(|it| it.ask_through(request));
         if let Some(text) = &asked.input {
             self.send(text).await?;
         }
@@ -209,7 +209,7 @@ impl Job {
         }
         self.has_ended.run_until_cancelled(self.wait_for_output(asked.wait()?)).await;
         if let Some(policy) = &self.policy {
-            policy.get().wait_for_answers().await;
+            policy.wait_for_answers().await;
         }
         let task = self.task.lock().take_if(|_| self.has_ended.is_cancelled());
         let Some(task) = task else { return Ok(None) };

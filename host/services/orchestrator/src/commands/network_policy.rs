@@ -50,18 +50,6 @@ struct Answers {
     waited: Duration,
 }
 
-/// What a background job needs of its policy. A policy leads back to the orchestrator, which holds
-/// the jobs, and such a cycle of types doubles the time that this crate takes to compile.
-pub(super) trait JobPolicy: Send + Sync {
-    fn get(&self) -> &NetworkPolicy;
-}
-
-impl JobPolicy for NetworkPolicy {
-    fn get(&self) -> &NetworkPolicy {
-        self
-    }
-}
-
 /// Lets a job's questions go to one request, until it is dropped.
 pub(super) struct Asking<'a>(&'a NetworkPolicy);
 

@@ -4,7 +4,7 @@
 use std::{collections::HashMap, mem, sync::Arc};
 
 use agentos_event_queue::Outbox;
-use agentos_protocol::{Failure, PluginName};
+use agentos_protocol::{Erased, Failure, PluginName};
 use agentos_registry::World;
 use agentos_sandbox::Instance;
 use parking_lot::Mutex;
@@ -27,7 +27,7 @@ pub(crate) struct InnerWork {
     /// One call of each plugin that has changed something, with the events and timers of all its calls.
     senders: Mutex<Vec<(Arc<PluginCall>, Outbox)>>,
     /// A service's usual instance has not seen the outer call's changes, so inner calls have their own.
-    services: Mutex<HashMap<PluginName, Instance>>,
+    services: Erased<Mutex<HashMap<PluginName, Instance>>>,
 }
 
 impl InnerWork {

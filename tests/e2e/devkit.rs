@@ -78,14 +78,24 @@ fn python_imports_late_prints_uses_temporary_files_and_does_not_repeat_random_nu
     let world = &workshop.world;
     workshop.run("", "agentos plugins new plain --lang python", "").ok();
     world.write("plain/plugin.py", ORDINARY_PYTHON);
+    let check = |fraction: &str| {
+        let [first, second] = [(); 2].map(|()| {
+            let output = world.run(&["call", "plain_sample"]).ok();
+            assert_contains(&output.stderr, "printed");
+            serde_json::from_str::<[String; 2]>(&output.stdout).unwrap()
+        });
+        assert_eq!([&first[0], &second[0]], [fraction; 2]);
+        assert_ne!(first[1], second[1]);
+    };
     workshop
         .run("", "agentos plugins build plain && agentos plugins install plain/plain.wasm", "")
         .ok();
-    let [first, second] = [(); 2].map(|()| {
-        let output = world.run(&["call", "plain_sample"]).ok();
-        assert_contains(&output.stderr, "printed");
-        serde_json::from_str::<[String; 2]>(&output.stdout).unwrap()
-    });
-    assert_eq!([&first[0], &second[0]], ["1/2"; 2]);
-    assert_ne!(first[1], second[1]);
+    check("1/2");
+
+    // Its builds share one interpreter, and differ only in the sources that follow it.
+    let mut dev = workshop.develop("", "agentos plugins dev plain");
+    check("1/2");
+    let edited = ORDINARY_PYTHON.replace("Fraction(2, 4)", "Fraction(2, 6)");
+    assert_contains(&dev.save(&world.folder.join("plain/plugin.py"), &edited), "Reloaded plain");
+    check("1/3");
 }

@@ -34,10 +34,10 @@ fn copy(from: &Path, to: &Path, root: &str) {
 }
 
 /// Returns a released home whose bundled plugins are older builds, which this release has to upgrade.
-fn old_world(script: impl IntoIterator<Item = Reply>) -> World {
+fn released_world(version: &str, script: impl IntoIterator<Item = Reply>) -> World {
     let world = World::with_script(script);
-    let released = repository().join("tests/released");
-    copy(&released.join("home-0.1.0"), &world.home, world.home.parent().unwrap().to_str().unwrap());
+    let home = repository().join(format!("tests/released/home-{version}"));
+    copy(&home, &world.home, world.home.parent().unwrap().to_str().unwrap());
     let plugin = |name: &str| world.home.join(format!("plugins/{name}/plugin.wasm"));
     let mut seeded = Map::new();
     for name in "calculator files git knowledge llm shell tasks web".split(' ') {
@@ -45,7 +45,13 @@ fn old_world(script: impl IntoIterator<Item = Reply>) -> World {
         seeded.insert(name.into(), json!(Digest::of(b"an older build")));
     }
     world.write(world.home.join("plugins/.bundled.json"), json!(seeded).to_string());
-    fs::copy(released.join("wit-1.0.0.wasm"), plugin("frozen")).unwrap();
+    world
+}
+
+fn old_world(script: impl IntoIterator<Item = Reply>) -> World {
+    let world = released_world("0.1.0", script);
+    let frozen = repository().join("tests/released/wit-1.0.0.wasm");
+    fs::copy(frozen, world.home.join("plugins/frozen/plugin.wasm")).unwrap();
     world.write("notes.txt", "color\n");
     world
 }
@@ -74,6 +80,38 @@ fn home_of_the_first_release_shows_all_that_it_holds() {
         assert_eq!(output.stderr, "", "{command}");
     }
     assert!(world.log_lines("audit").iter().any(|line| line["tool"] == "files_edit"));
+}
+
+#[test]
+fn home_of_the_second_release_shows_all_that_it_holds_and_its_work_can_be_undone() {
+    let world = released_world("0.2.0", [Reply::text("Yes.")]);
+    copy(&repository().join("tests/released/work-0.2.0"), &world.folder, "");
+    // An accepted project's file is named after the hash of its folder.
+    let project = |folder: &str| {
+        world.home.join(format!("projects/{:.16}.json", Digest::of(folder.as_bytes())))
+    };
+    fs::rename(project("/example/work"), project(world.folder.to_str().unwrap())).unwrap();
+    for (command, expected) in [
+        ("thread list", "Spelling"),
+        ("thread show s624qv6v", "+color"),
+        ("goals show 2stxg5sk --json", r#""data":{"#),
+        ("agent status", "triage"),
+        ("skills list", "Sort loose files"),
+        ("notes", "Use American spelling"),
+        ("tasks", "Water the plants"),
+        ("history", "moved sum.txt → answer.txt"),
+    ] {
+        let output = world.run(&command.split(' ').collect::<Vec<_>>()).ok();
+        assert_contains(&output.stdout, expected);
+        assert_eq!(output.stderr, "", "{command}");
+    }
+    for entry in ["5", "1"] {
+        world.run(&["undo", entry]).ok();
+    }
+    assert_eq!([world.read("notes.txt"), world.read("sum.txt")], ["colour\n", "42"]);
+    assert!(!world.exists("made"));
+    world.run(&["run", "--thread", "s624qv6v", "--model", "ollama/mock", "Still there?"]).ok();
+    assert_eq!(world.model.requests()[0].results().len(), 1);
 }
 
 #[test]

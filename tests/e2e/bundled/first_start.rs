@@ -4,6 +4,7 @@ use std::{
     env, fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use serde_json::Value;
@@ -134,4 +135,23 @@ fn terminal_is_told_what_is_being_compiled() {
     terminal.wait_for("42\nstatus 0");
     eventually(|| world.read("screen").contains("status 0"));
     assert_contains(&world.read("screen"), "compiling calculator, this once");
+}
+
+#[test]
+#[ignore = "compiles every bundled plugin: run `make test-full`"]
+fn packed_binary_gives_a_new_home_the_code_that_is_in_it() {
+    let world = World::new();
+    let packed = world.folder.with_file_name("agentos");
+    world.run(&["pack", packed.to_str().unwrap()]).ok();
+    assert!(!world.home.exists());
+    let mut command = Command::new(&packed);
+    command.current_dir(&world.folder).env_clear().env("AGENTOS_HOME", &world.home);
+    command.args(["call", "calculator_eval", "expression=6*7"]);
+    assert_eq!(Running::start(command).finish().ok().stdout, "42");
+
+    // The compiler's output for this very processor would differ.
+    let cached = fs::read_dir(world.home.join("cache/compiled")).unwrap().next().unwrap();
+    let cached = fs::read(cached.unwrap().path()).unwrap();
+    let program_bytes = fs::metadata(env!("CARGO_BIN_EXE_agentos")).unwrap().len() as usize;
+    assert!(fs::read(&packed).unwrap()[program_bytes..].starts_with(&cached));
 }

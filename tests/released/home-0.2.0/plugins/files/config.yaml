@@ -1,0 +1,3 @@
+source: bundled
+grants:
+  write: [.]

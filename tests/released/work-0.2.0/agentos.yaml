@@ -1,0 +1,3 @@
+agents:
+  triage:
+    instructions: Sort the new tickets.

@@ -59,6 +59,7 @@ fn run(Arguments { mut globals, command }: Arguments, name: String) -> CommandRe
         Command::Call { tool: None, .. } => return commands::call_help(),
         _ => {}
     }
+    agentos_os::memory::limit_arenas();
     // Services only pass messages: guests and file work have threads of their own.
     // `mcp` streams no replies, and a second worker would only be woken for each request.
     let workers = if matches!(command, Command::Mcp(_)) { 1 } else { 2 };

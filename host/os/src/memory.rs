@@ -1,4 +1,4 @@
-//! Memory for large buffers.
+//! Memory for large buffers, and the allocator's settings.
 
 use std::io;
 
@@ -12,4 +12,28 @@ pub fn allocate_pages(bytes: usize) -> io::Result<Pages> {
     #[cfg(target_os = "linux")]
     pages.advise(memmap2::Advice::HugePage).ok();
     Ok(pages)
+}
+
+/// Gives freed memory back to the system. glibc would keep the tens of megabytes of a compilation.
+pub fn release_freed() {
+    // SAFETY: it may be called at any time from any thread.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+/// Keeps the allocator to one arena for each core. With glibc's eight, each thread that a busy moment
+/// adds to a pool gets one of its own, and memory creeps up. Call it before any thread starts.
+pub fn limit_arenas() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        // SAFETY: it only sets a number.
+        #[allow(unsafe_code)]
+        unsafe {
+            libc::mallopt(libc::M_ARENA_MAX, cores.max(2) as libc::c_int);
+        }
+    }
 }

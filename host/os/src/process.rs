@@ -172,16 +172,3 @@ pub fn find_program(program: &str) -> Option<PathBuf> {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| is_program(path))
 }
-
-/// Gives freed memory back to the system. glibc would keep the tens of megabytes of a compilation.
-pub fn release_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        // SAFETY: this is glibc's signature, and it may be called at any time from any thread.
-        #[allow(unsafe_code)]
-        unsafe extern "C" {
-            safe fn malloc_trim(keep: usize) -> std::ffi::c_int;
-        }
-        malloc_trim(0);
-    }
-}

@@ -30,7 +30,7 @@ impl Registry {
         let program = sandbox.cached(digest).map(Ok).unwrap_or_else(|| {
             self.show_progress(Some(&format!("compiling {name}, this once")));
             let compiled = sandbox.compile(bundled.wasm, digest);
-            agentos_os::process::release_memory();
+            agentos_os::memory::release_freed();
             self.show_progress(None);
             compiled.map_err(|failure| {
                 Failure::new(Code::UNAVAILABLE, format!("{name} cannot run: {failure}"))

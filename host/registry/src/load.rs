@@ -228,7 +228,7 @@ impl Registry {
             None => {
                 self.show_progress(Some(&format!("compiling {}, this once", folder.name)));
                 let validated = self.validate(bytes);
-                agentos_os::process::release_memory();
+                agentos_os::memory::release_freed();
                 self.show_progress(None);
                 validated.map(|(build, program)| (build, Some(program)))
             }

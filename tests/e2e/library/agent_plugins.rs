@@ -120,6 +120,7 @@ fn model_cannot_name_grants_replace_the_users_plugin_or_use_a_disabled_command()
 }
 
 /// `make test-full` skips this by its name where no command can be confined.
+#[cfg(target_os = "linux")]
 mod confined {
     use super::*;
     use crate::{confined::use_toolchains, devkit::workshop::kept};

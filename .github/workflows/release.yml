@@ -20,6 +20,7 @@ jobs:
 
   archive:
     strategy:
+      fail-fast: false
       matrix:
         # The oldest Ubuntu that is offered, since an archive needs the glibc that it was built with.
         runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
@@ -42,6 +43,8 @@ jobs:
 
   release:
     needs: [advisories, archive]
+    # The draft gets the archives that were made, even if one platform failed.
+    if: ${{ !cancelled() && needs.advisories.result == 'success' }}
     runs-on: ubuntu-latest
     permissions:
       contents: write

@@ -3,6 +3,8 @@
 mod guards;
 pub(crate) mod workshop;
 
+use std::fs;
+
 use agentos_mock_model::Reply;
 use serde_json::json;
 use workshop::{Workshop, in_each_language, sources};
@@ -98,4 +100,16 @@ fn python_imports_late_prints_uses_temporary_files_and_does_not_repeat_random_nu
     let edited = ORDINARY_PYTHON.replace("Fraction(2, 4)", "Fraction(2, 6)");
     assert_contains(&dev.save(&world.folder.join("plain/plugin.py"), &edited), "Reloaded plain");
     check("1/3");
+
+    let good = fs::read(world.folder.join("plain/plain.wasm")).unwrap();
+    let printed = dev.save(&world.folder.join("plain/plugin.py"), &format!("{edited}nope\n"));
+    assert_contains(&printed, "NameError");
+    assert!(fs::read(world.folder.join("plain/plain.wasm")).unwrap() == good);
+
+    // Only a full build has files for top-level code, even for code that would go on without them.
+    let reading = "import contextlib\nparts = 1\nwith contextlib.suppress(OSError):\n    \
+        parts = open(__file__).read().count('Fraction' + '(') * 8\n";
+    let edited = ORDINARY_PYTHON.replace("Fraction(2, 4)", "Fraction(2, parts)") + reading;
+    assert_contains(&dev.save(&world.folder.join("plain/plugin.py"), &edited), "Reloaded plain");
+    check("1/4");
 }

@@ -8,7 +8,7 @@ use agentos_protocol::{Code, Failure, PluginName, ToolName};
 use agentos_registry::{Grants, Installation, Plugin, Registry};
 use tokio::sync::watch;
 
-use crate::{Project, activity, project::BuildProfile, sources::SourceSnapshot};
+use crate::{Project, activity, sources::SourceSnapshot};
 
 /// Bounds how long a line in the event log waits to be shown.
 const LOG_POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -84,13 +84,14 @@ impl Development {
             // Taken first, so that a save during the build is not missed.
             let sources = SourceSnapshot::of(&self.project);
             report(Report::Building);
-            let installed =
-                match self.project.build_as(BuildProfile::Quick, self.home.cache()).await {
-                    Ok(file) => {
-                        self.install(&file, current.as_ref().map(|it| it.name.clone())).await
-                    }
-                    Err(failure) => Err(failure),
-                };
+            let installed = match self
+                .project
+                .build_with(self.home.cache(), Some(self.registry.clone()))
+                .await
+            {
+                Ok(file) => self.install(&file, current.as_ref().map(|it| it.name.clone())).await,
+                Err(failure) => Err(failure),
+            };
             match installed {
                 Ok(plugin) => {
                     name.send_replace(Some(plugin.name.clone()));

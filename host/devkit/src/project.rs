@@ -3,10 +3,12 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use agentos_bus::blocking;
 use agentos_protocol::{Code, Failure, PluginName};
+use agentos_registry::Registry;
 use agentos_storage::{
     Lock,
     files::{self, PathContext},
@@ -73,20 +75,31 @@ impl Project {
     /// Gives the path of `NAME.wasm`, which a failed build leaves as it was. The compiler writes
     /// to standard error as it goes. `cache` is the AgentOS cache.
     pub async fn build(&self, cache: &Path) -> Result<PathBuf, Failure> {
-        self.build_as(BuildProfile::Release, cache).await
+        self.build_with(cache, None).await
     }
 
-    pub(crate) async fn build_as(
+    /// With a `registry` to check it, Python gets a quick build. Where that does not load, a full one
+    /// either works or explains why not.
+    pub(crate) async fn build_with(
         &self,
-        profile: BuildProfile,
         cache: &Path,
+        registry: Option<Arc<Registry>>,
     ) -> Result<PathBuf, Failure> {
         self.check_toolchain().await?;
         let project = self.clone();
         let _lock = blocking(move || project.refresh_sdk()).await?;
         let staged = self.agentos_folder().join("staged.wasm");
+        let toolchains = cache.join("toolchains");
         files::remove(&staged)?;
-        toolchain::compile(self, &staged, &cache.join("toolchains"), profile).await?;
+        let mut is_built = false;
+        if let Some(registry) = registry.filter(|_| self.language == Language::Python) {
+            toolchain::compile(self, &staged, &toolchains, BuildProfile::Quick).await?;
+            let file = staged.clone();
+            is_built = blocking(move || registry.check_file(&file)).await.is_ok();
+        }
+        if !is_built {
+            toolchain::compile(self, &staged, &toolchains, BuildProfile::Release).await?;
+        }
         let built = self.folder.join(format!("{}.wasm", self.name()?));
         fs::rename(&staged, &built).path_context("write", &built)?;
         Ok(built)

@@ -108,9 +108,7 @@ pub(crate) async fn compile(
     let tools = tools.join(language.to_string());
     files::create_folder(&tools)?;
     compiler.arg(project.agentos_folder().join(driver)).args([&project.folder, out, &tools]);
-    compiler.args(
-        (language == Language::Python && profile == BuildProfile::Quick).then_some("--quick"),
-    );
+    compiler.args((profile == BuildProfile::Quick).then_some("--quick"));
     // Standard output is for results.
     compiler.stdout(io::stderr());
     run(compiler, project).await.map(drop)

@@ -37,3 +37,9 @@ pub fn limit_arenas() {
         }
     }
 }
+
+/// Has the allocator keep a few freed megabytes for reuse. glibc would return them at once, and faulting
+/// them in again was a tenth of a search's time. It raises its thresholds when it sees a large block freed.
+pub fn keep_freed_buffers() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(2 << 20)));
+}

@@ -181,6 +181,12 @@ impl Permissions {
         self.decide(path, need).map_err(|refusal| refusal.at(path))
     }
 
+    /// Returns the right to read the same, and to change nothing, not even scratch space or the cache.
+    pub(crate) fn only_reading(&self) -> Self {
+        let own = self.own.iter().chain(&self.scratch).chain(&self.cache).cloned().collect();
+        Self { own, scratch: None, cache: None, writes: false, ..self.clone() }
+    }
+
     pub(crate) fn rules(&self) -> &PathRules {
         &self.rules
     }

@@ -29,6 +29,11 @@ pub(crate) struct ReadSet {
 }
 
 impl ReadSet {
+    /// Returns an empty set that tracks the same paths.
+    pub(crate) fn fork(&self) -> Self {
+        Self { ignored_folder: self.ignored_folder.clone(), ..Self::default() }
+    }
+
     fn is_tracked(&self, path: &Path) -> bool {
         self.ignored_folder.as_ref().is_none_or(|folder| !path.starts_with(folder))
     }

@@ -4,7 +4,11 @@ use std::{
     collections::HashMap,
     mem,
     num::NonZero,
-    sync::{Arc, LazyLock, mpsc},
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc,
+    },
     thread,
 };
 
@@ -24,6 +28,8 @@ use crate::{
 /// With [`MAX_TASK_BYTES`], this bounds what a guest can make the host hold.
 const MAX_OPEN_TASKS: usize = 256;
 const MAX_TASK_BYTES: usize = 1 << 20;
+/// What an event costs the host, however short its message.
+const MIN_LOG_BYTES: usize = 256;
 
 static SLOTS: Semaphore = Semaphore::const_new(MAX_WORKERS as usize);
 static MAX_THREADS_PER_CALL: LazyLock<usize> =
@@ -44,6 +50,7 @@ struct Caller {
     program: Program,
     host: Arc<dyn Host>,
     deadline: Deadline,
+    logged_bytes: Arc<AtomicUsize>,
 }
 
 struct Queue {
@@ -73,7 +80,7 @@ pub(crate) struct FinishedTask {
 
 impl Workers {
     pub(crate) fn new(program: Program, host: Arc<dyn Host>, deadline: Deadline) -> Self {
-        let caller = Caller { program, host, deadline };
+        let caller = Caller { program, host, deadline, logged_bytes: Arc::default() };
         Self { caller, queue: None, threads: 0, open: HashMap::new(), last_number: 0 }
     }
 
@@ -121,7 +128,8 @@ impl Workers {
 
 impl Caller {
     fn serve(self, tasks: &Mutex<mpsc::Receiver<Task>>, stop: &CancellationToken) {
-        let host: Arc<dyn Host> = Arc::new(WorkerHost(self.host));
+        agentos_os::memory::keep_freed_buffers();
+        let host: Arc<dyn Host> = Arc::new(WorkerHost(self.clone()));
         let mut instance = self.program.instance();
         let next = || tasks.lock().recv().ok();
         for Task { input, files, finished } in std::iter::from_fn(next) {
@@ -148,15 +156,20 @@ fn run(instance: &mut Instance, input: &str, call: CallContext, outer: &Deadline
 }
 
 /// What a worker gets of its caller's capabilities.
-struct WorkerHost(Arc<dyn Host>);
+struct WorkerHost(Caller);
 
 #[async_trait::async_trait]
 impl Host for WorkerHost {
+    /// Each task's output has a limit, and this is one for all of a call's tasks.
     fn log(&self, level: &str, message: &str) {
-        self.0.log(level, message);
+        let Caller { program, host, logged_bytes, .. } = &self.0;
+        let limit = (program.0.limits.output_kib as usize) << 10;
+        if logged_bytes.fetch_add(message.len().max(MIN_LOG_BYTES), Relaxed) < limit {
+            host.log(level, message);
+        }
     }
 
     async fn converter(&self, converter: Converter) -> Result<Program, Failure> {
-        self.0.converter(converter).await
+        self.0.host.converter(converter).await
     }
 }

@@ -46,7 +46,7 @@ pub(crate) fn walk(
 ) -> Result {
     let path = root.to_string_lossy();
     let entries = match files::list(root) {
-        Err(error) if error.kind() == io::ErrorKind::NotADirectory && root.is_file() => {
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory && root.exists() => {
             if filter.selects(&path, path.rsplit('/').next().unwrap_or_default()) {
                 return visit(&WalkEntry { path: &path, is_explicit: true }, skipped).map(drop);
             }

@@ -17,6 +17,7 @@ from agentos_guest import CODE_FOLDER, SHARED_FOLDER
 from agentos_guest.zip_importer import STANDARD_LIBRARY, ZipImporter, compile_standard_library
 
 _BUILD_INFO = ".build.json"
+_FILE_EVENTS = {"open", "os.listdir", "os.scandir"}
 _TEMP_FOLDER = "/.agentos/tmp"
 
 
@@ -75,14 +76,28 @@ def load() -> Callable[[], LoadedPlugin]:
 
 
 def _load_from_assets(code: ZipImporter) -> LoadedPlugin:
-    """Imports the plugin in a call, from the sources that `plugins dev` has appended to the file."""
+    """Imports the plugin in a call, from the sources that `plugins dev` has appended."""
     archive = zipfile.ZipFile(io.BytesIO(assets.read()))
     code.add(archive)
+    is_importing = True
+
+    def check_event(event: str, arguments: tuple[object, ...]) -> None:
+        # In a build it would find the bundled files, and here the user's. So `dev` has to make one.
+        if is_importing and event in _FILE_EVENTS:
+            print(
+                "top-level code uses a file: run agentos plugins build", file=sys.stderr, flush=True
+            )
+            os._exit(1)
+
+    sys.addaudithook(check_event)
     try:
         return _import_plugin(json.loads(archive.read(_BUILD_INFO)))
     except BaseException as error:
+        is_importing = False
         print(_describe_error(error), file=sys.stderr, flush=True)
         os._exit(1)
+    finally:
+        is_importing = False
 
 
 class _RedirectedStream:

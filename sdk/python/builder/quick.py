@@ -16,11 +16,14 @@ _SECTION_NAME = b"agentos-assets"
 _MAX_INTERPRETERS = 4
 
 
-def build(project: Project, output: Path, cache: Path, full: Callable[[Project, Path], None]) -> None:
+def build(
+    project: Project, output: Path, cache: Path, full: Callable[[Project, Path], None]
+) -> None:
     """`full` makes an ordinary build."""
     if any("file:" in requirement for requirement in project.dependencies):
         # A local package changes while its requirement stays the same.
-        return full(project, output)
+        full(project, output)
+        return
     component.check_names({file.parts[0] for file in project.files})
     without_sources = dataclasses.replace(project, files=[])
     folder = toolchain.cached(

@@ -70,7 +70,8 @@ pub trait IsWorker: Worker {}
 /// Tasks that are being done. As an iterator, it waits for their results in the order of
 /// [`spawn`](Self::spawn). Dropping it drops the rest.
 ///
-/// While all of the host's workers are busy, and in a native test, `spawn` does the task itself.
+/// If other calls hold all of the host's workers, and in a native test, `spawn` does the task itself,
+/// with the call's own rights.
 pub struct Pool<W> {
     setup: String,
     open: VecDeque<OpenTask>,

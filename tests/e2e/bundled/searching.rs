@@ -183,15 +183,20 @@ fn large_tree_gives_the_lines_that_its_files_give_one_by_one_and_in_order() {
     let far = [&b"plain\n".repeat(21_844)[..], b"xx a needle across two chunks\n"].concat();
     let utf16: Vec<_> = "\u{feff}a needle\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let special: [&[u8]; 6] =
-        [b"a needle\n", b"A NEEDLE\r\n", b"M\xfcller's needle\n", &far, &utf16, b"needles\n"];
+        [b"a needle\n", b"x\r\nA NEEDLE\r\n", b"M\xfcller's needle\n", &far, &utf16, b"needles\n"];
     let path = |number: usize| format!("{:02}/{number:04}", number / 100);
     (0..5000).for_each(|number| world.write(path(number), "hay\n"));
     let paths = [3, 130, 1500, 2999, 4200, 4999].map(path);
     paths.iter().zip(special).for_each(|(path, bytes)| world.write(path, bytes));
     world.write("49/binary", "\0needle");
-    for (pattern, count) in
-        [("needle", 5), (r"(?i)\bneedle\b", 5), ("(pin|needle)s", 1), ("üller", 1)]
-    {
+    for (pattern, count) in [
+        ("needle", 5),
+        (r"(?i)\bneedle\b", 5),
+        ("(pin|needle)s", 1),
+        ("üller", 1),
+        (r"NEEDLE\z", 1),
+        ("(?-m)^A NEEDLE$", 1),
+    ] {
         let lines = |arguments| world.call_tool("files_grep", arguments).0["data"]["items"].take();
         let each = paths.iter().map(|path| lines(json!({"pattern": pattern, "path": path})));
         let expected: Vec<_> = each.flat_map(|it| it.as_array().unwrap().clone()).collect();

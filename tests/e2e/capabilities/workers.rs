@@ -27,9 +27,16 @@ fn worker_reads_what_its_call_has_staged_and_cannot_write_fetch_or_read_a_hidden
     world.write(".env", "key");
     world.write("../outside", "text");
     let get = format!("get {}", web.url("/"));
-    let tasks = ["read staged.txt", "write new.txt", &get, "read .env", "read ../outside"];
+    let tasks = [
+        "read staged.txt",
+        "write new.txt",
+        "write /.agentos/tmp/a",
+        &get,
+        "read .env",
+        "read ../outside",
+    ];
     world.call_tool("spread_run", json!({"tasks": tasks})).text();
-    assert_eq!(world.read("results.txt"), "staged refused refused refused refused");
+    assert_eq!(world.read("results.txt"), "staged refused refused refused refused refused");
     assert_eq!((web.requests().len(), world.exists("new.txt")), (0, false));
 }
 

@@ -216,8 +216,9 @@ async fn models(app: &mut App, report: &mut Report) -> Result<(), Failure> {
         let ready: Vec<_> = listed.iter().filter(|it| it.ready).map(|it| &it.model).collect();
         let at_hand =
             if ready.is_empty() { "nothing yet".into() } else { text::comma_list(&ready) };
-        let text =
-            format!("none is chosen, so a chat picks one or offers a download. At hand: {at_hand}");
+        let text = format!(
+            "none is chosen, so a chat picks one or offers a download. Usable if their servers answer: {at_hand}"
+        );
         report.note("model", &format!("{text}\n  To choose: agentos models use PROVIDER/NAME"));
     }
     for (check, model) in [("model", config.model), ("fallback_model", config.fallback_model)] {

@@ -16,12 +16,13 @@ impl Overlay {
             staged: staged.collect(),
             dry_run: self.layer.dry_run.clone(),
             outer: self.layer.outer.clone(),
-            read_set: self.layer.read_set.as_ref().map(|_| ReadSet::default()),
             ..Layer::default()
         };
-        let mut permissions = self.permissions.clone();
-        permissions.writes = false;
-        Self { observer: self.observer.clone(), ..Self::on(layer, permissions, self.quota.share()) }
+        let permissions = self.permissions.only_reading();
+        let mut fork = Self::on(layer, permissions, self.quota.share());
+        fork.layer.read_set = self.layer.read_set.as_ref().map(ReadSet::fork);
+        fork.observer.clone_from(&self.observer);
+        fork
     }
 
     /// Counts what a fork has seen as seen by this call, so that its commit depends on that too.

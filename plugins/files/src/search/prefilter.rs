@@ -62,6 +62,7 @@ fn no_line_matches(needle: &Needle, pattern: &Pattern, bytes: &[u8]) -> bool {
         };
         from = found + after + 1;
         let line = &bytes[before + 1..from - 1];
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
         if !line.is_ascii() || pattern.matcher.is_match(line).unwrap_or(true) {
             return false;
         }
@@ -196,7 +197,7 @@ mod tests {
             else {
                 return;
             };
-            let has_match = lines.split('\n').any(|line| whole.is_match(line));
+            let has_match = lines.lines().any(|line| whole.is_match(line));
             assert!(!(has_match && prefilter.rules_out(&whole, lines.as_bytes())));
         });
     }

@@ -7,6 +7,7 @@
 mod cache;
 mod citation;
 mod extract;
+mod fingerprint;
 mod index;
 mod journal;
 mod listing;
@@ -33,6 +34,7 @@ mod vectors;
 mod walk;
 
 agentos_sdk::plugin! {
+    worker: fingerprint::Fingerprinter,
     tools: [
         tools::remember,
         tools::update,

@@ -1,4 +1,4 @@
-//! Finds the text files and documents under a path, with two calls to the host for each folder.
+//! Finds the text files and documents under a path.
 
 use std::{
     io,
@@ -8,20 +8,20 @@ use std::{
 use agentos_sdk::{
     Error, Result,
     documents::{self, Selection},
-    files::{self, DirEntry, FileType, Stat},
+    files::{self, DirEntry, FileType},
+    parallel::Pool,
 };
 use disk::File;
-use text_util::document::{Container, MAX_DOCUMENT_MIB, has_document_name};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use text_util::document::{Container, has_document_name};
 
-use crate::{paths, text};
+use crate::{
+    fingerprint::{Examined, Fingerprinter, hash, max_bytes},
+    paths, text,
+};
 
 const EXTENSIONS: [&str; 8] = ["md", "txt", "markdown", "mdx", "text", "rst", "org", "adoc"];
-/// Longer than any book. A file is held in memory whole, and read again for each result.
-const MAX_FILE_BYTES: usize = 8 << 20;
-/// The coarsest clock of a file system, FAT's, ticks every 2 seconds. Until it has ticked, a
-/// second edit may leave a file's size and time as they were.
-const MTIME_GRANULARITY: Duration = Duration::from_millis(2100);
+/// About a millisecond's work. A tree with fewer files needs no worker.
+const FILES_PER_TASK: usize = 512;
 
 pub(crate) struct SourceFile {
     /// The path from the tree's root.
@@ -41,7 +41,6 @@ pub(crate) struct FileTree {
     pub(crate) notes: Vec<SourceFile>,
     /// The paths that were left out, each with its reason.
     pub(crate) skipped: Vec<String>,
-    now: Duration,
     /// False for the notes, which are edited as text.
     has_documents: bool,
 }
@@ -65,14 +64,14 @@ impl FileTree {
         let notes = Vec::new();
         let skipped = Vec::new();
         let has_documents = root != paths::knowledge();
-        let mut tree =
-            Self { prefix: String::new(), identity: 0, notes, skipped, now, has_documents };
+        let mut tree = Self { prefix: String::new(), identity: 0, notes, skipped, has_documents };
         let entries = match files::list(root) {
             Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
                 let (prefix, name) = root.split_at(root.rfind('/').map_or(0, |slash| slash + 1));
                 tree.prefix = prefix.to_owned();
                 tree.identity = hash(root, []);
-                tree.add(name.to_owned(), &files::stat(root)?);
+                let fingerprinter = Fingerprinter { prefix: prefix.to_owned(), now };
+                tree.add(name.to_owned(), fingerprinter.examine(name, &files::stat(root)?));
                 return Ok(tree);
             }
             listed => listed?,
@@ -81,19 +80,39 @@ impl FileTree {
             tree.prefix = format!("{}/", root.trim_end_matches('/'));
         }
         tree.identity = hash("", disk::folder_identity(root)?);
-        let mut pending = tree.visit(&entries, "");
-        while let Some(name) = pending.pop() {
-            match files::list(format!("{}{name}", tree.prefix)) {
-                Ok(entries) => pending.extend(tree.visit(&entries, &format!("{name}/"))),
-                Err(error) => tree.skipped.push(format!("{name}: {error}")),
-            }
-        }
+        tree.add_all(&entries, now).map_err(|error| io::Error::other(error.to_string()))?;
         Ok(tree)
     }
 
-    /// Adds a folder's notes, and gives its folders, last first.
-    fn visit(&mut self, entries: &[DirEntry], above: &str) -> Vec<String> {
+    fn add_all(&mut self, top: &[DirEntry], now: Duration) -> Result {
+        let mut pool = Pool::<Fingerprinter>::new(&(self.prefix.clone(), now))?;
         let mut names = Vec::new();
+        let mut spawned = 0;
+        let mut pending = self.visit(top, "", &mut names);
+        loop {
+            for task in names[spawned..].chunks_exact(FILES_PER_TASK) {
+                pool.spawn(&task.to_vec())?;
+                spawned += FILES_PER_TASK;
+            }
+            let Some(name) = pending.pop() else { break };
+            match files::list(format!("{}{name}", self.prefix)) {
+                Ok(entries) => {
+                    pending.extend(self.visit(&entries, &format!("{name}/"), &mut names))
+                }
+                Err(error) => self.skipped.push(format!("{name}: {error}")),
+            }
+        }
+        let rest =
+            Fingerprinter { prefix: self.prefix.clone(), now }.examine_all(&names[spawned..]);
+        let mut names = names.into_iter();
+        for task in pool.chain([Ok(rest)]) {
+            task?.into_iter().zip(&mut names).for_each(|(examined, name)| self.add(name, examined));
+        }
+        Ok(())
+    }
+
+    /// Adds a folder's notes to `names`, and gives its folders, last first.
+    fn visit(&self, entries: &[DirEntry], above: &str, names: &mut Vec<String>) -> Vec<String> {
         let mut folders = Vec::new();
         // Build tools mark their output so.
         if !above.is_empty() && entries.iter().any(|entry| entry.name == "CACHEDIR.TAG") {
@@ -108,25 +127,17 @@ impl FileTree {
                 names.push(name());
             }
         }
-        let paths: Vec<_> = names.iter().map(|name| format!("{}{name}", self.prefix)).collect();
-        for (name, stat) in names.into_iter().zip(files::stat_many(&paths)) {
-            match stat {
-                Ok(stat) => self.add(name, &stat),
-                Err(error) => self.skipped.push(format!("{name}: {error}")),
-            }
-        }
         folders.reverse();
         folders
     }
 
-    fn add(&mut self, name: String, &Stat { is_file, size, modified, changed }: &Stat) {
-        if size > max_bytes(&name) as u64 {
-            self.skipped.push(format!("{name}: over {} MiB", max_bytes(&name) >> 20));
-        } else if is_file {
-            let fingerprint =
-                hash(&name, [size, modified.as_nanos() as u64, changed.as_nanos() as u64]);
-            let is_settled = self.now.abs_diff(modified) > MTIME_GRANULARITY;
-            self.notes.push(SourceFile { name, size, fingerprint, is_settled });
+    fn add(&mut self, name: String, examined: Examined) {
+        match examined {
+            Ok(Some((size, fingerprint, is_settled))) => {
+                self.notes.push(SourceFile { name, size, fingerprint, is_settled });
+            }
+            Ok(None) => {}
+            Err(why) => self.skipped.push(format!("{name}: {why}")),
         }
     }
 
@@ -151,16 +162,7 @@ fn document_text(bytes: &[u8]) -> std::result::Result<String, String> {
     }
 }
 
-fn max_bytes(name: &str) -> usize {
-    if has_document_name(name) { MAX_DOCUMENT_MIB << 20 } else { MAX_FILE_BYTES }
-}
-
 fn is_text(name: &str) -> bool {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
-}
-
-fn hash<const COUNT: usize>(name: &str, numbers: [u64; COUNT]) -> u64 {
-    let seed = xxh3_64_with_seed(numbers.map(u64::to_le_bytes).as_flattened(), 0);
-    xxh3_64_with_seed(name.as_bytes(), seed)
 }

@@ -73,17 +73,18 @@ pub(crate) fn measure() -> Vec<Finding> {
         baseline: ("its first load", first),
         target: Some(0.6),
     });
-    findings.push(save_to_answer(&folder));
     findings
 }
 
 /// The baseline is what a save cost when `plugins dev` made a full build of each.
-fn save_to_answer(folder: &Path) -> Finding {
+pub(crate) fn save_to_answer() -> Finding {
+    let folder = &scratch("dev");
+    agentos(folder, &["plugins", "new", "python", "--lang", "python"]);
     let source = folder.join("python/plugin.py");
     let template = fs::read_to_string(&source).unwrap();
     let save = || {
         let mark = fastrand::u64(..).to_string();
-        fs::write(&source, template.replace("text.upper()", &format!("{mark:?}"))).unwrap();
+        fs::write(&source, template.replace("return text", &format!("return {mark:?}"))).unwrap();
         mark
     };
     let wait_for = |mark: String| {

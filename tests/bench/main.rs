@@ -125,6 +125,7 @@ fn main() -> ExitCode {
         ("dashboard", || report(dashboard::measure())),
         ("reload", || report(reload::measure())),
         ("languages", || report(languages::measure())),
+        ("dev", || report(vec![languages::save_to_answer()])),
         ("mcp", mcp::run),
         ("engine", engine::run),
         ("rerun", || report(vec![engine::second_run()])),

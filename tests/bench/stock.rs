@@ -2,7 +2,7 @@
 
 use wasmtime::{
     Engine, Store,
-    component::{Component, Linker, ResourceTable},
+    component::{Component, Linker, ResourceTable, types::ComponentItem},
 };
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{
@@ -14,15 +14,6 @@ use self::bindings::agentos::plugin::types::Content;
 mod bindings {
     wasmtime::component::bindgen!({path: "../../wit", world: "function-plugin"});
 }
-
-/// They must be linked, though `echo` calls none of them.
-const IMPORTS: [(&str, &[&str]); 5] = [
-    ("context", &["current", "log", "progress"]),
-    ("events", &["publish"]),
-    ("timers", &["schedule", "cancel"]),
-    ("models", &["complete", "embed"]),
-    ("commands", &["run"]),
-];
 
 #[derive(Default)]
 struct State {
@@ -67,12 +58,18 @@ pub(crate) fn echo(wasm: &[u8], arguments: String) -> impl Fn() -> String + use<
     let mut linker = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker).unwrap();
     wasmtime_wasi_http::p2::add_only_http_to_linker_sync(&mut linker).unwrap();
-    for (interface, functions) in IMPORTS {
-        let mut instance = linker.instance(&format!("agentos:plugin/{interface}@1.0.0")).unwrap();
-        for function in functions {
-            instance
-                .func_new(function, |_, _, _, _| wasmtime::bail!("echo used an import"))
-                .unwrap();
+    // They must be linked, though `echo` calls none of them.
+    for (interface, item) in component.component_type().imports(&engine) {
+        let ComponentItem::ComponentInstance(exports) = item.ty else { continue };
+        if interface.starts_with("agentos:") {
+            let mut instance = linker.instance(interface).unwrap();
+            for (name, item) in exports.exports(&engine) {
+                if matches!(item.ty, ComponentItem::ComponentFunc(_)) {
+                    instance
+                        .func_new(name, |_, _, _, _| wasmtime::bail!("echo used an import"))
+                        .unwrap();
+                }
+            }
         }
     }
     move || {

@@ -1,12 +1,13 @@
 //! Work that may wait for a disk, a lock or a guest, run where it stalls no service.
 
+mod threads;
+
 use std::{
     cell::Cell,
     task::{Context, Poll, Waker},
 };
 
 use agentos_protocol::Failure;
-use tokio::task::spawn_blocking;
 
 thread_local! {
     /// Set while [`begin_blocking`] polls, except within the work that it runs.
@@ -36,7 +37,9 @@ pub async fn blocking<T: Send + 'static>(
         let _attached = trace.attach();
         work()
     };
-    spawn_blocking(in_trace).await.map_err(Failure::failed)?
+    threads::spawn(in_trace)
+        .await
+        .map_err(|_| Failure::failed("the work panicked, or the host is stopping"))?
 }
 
 /// Runs a future on one blocking thread until it first has to wait, and as usual from there.

@@ -19,7 +19,9 @@ fn append(line: &str) -> Value {
 
 /// Gives what it had printed by then. That is all that it has acknowledged.
 fn kill_soon(running: Running) -> Output {
-    thread::sleep(Duration::from_millis(fastrand::u64(..300)));
+    // Most die early, and some have time for a whole turn on a busy machine.
+    let latest = 150 << fastrand::u8(..5);
+    thread::sleep(Duration::from_millis(fastrand::u64(..latest)));
     running.kill()
 }
 
@@ -101,6 +103,11 @@ fn nothing_that_was_acknowledged_is_lost() {
     let path = world.folder.with_file_name("steady.wasm");
     fs::copy(fixture("steady"), &path).unwrap();
     world.run(&["plugins", "install", path.to_str().unwrap(), "--allow-write", "."]).ok();
+    // A kill ends the compiler too, so the bundled plugins have to be compiled first.
+    for tool in ["knowledge_list", "tasks_list"] {
+        world.run(&["call", tool]).ok();
+    }
+    world.run(&["exec", "--", "/bin/true"]).ok();
     let end = Instant::now() + Duration::from_secs(seconds.parse().unwrap());
     let outcomes = thread::scope(|scope| {
         let world = &world;
